@@ -1,0 +1,144 @@
+//! QEMU's boards: which one runs some code, and the memory map that a program needs for it.
+
+mod aarch64;
+mod arm;
+mod riscv;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::host::{self, Tool};
+use crate::target::{Arch, Code, Target, describe_features};
+pub use riscv::CpuProperty;
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Region {
+    pub start: u64,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Memory {
+    /// Where the CPU looks for its vectors, if that is too small for the program.
+    pub boot: Option<Region>,
+    pub flash: Region,
+    pub ram: Region,
+    pub stack_size: u64,
+}
+
+impl Memory {
+    /// The map of the board that `run` picks for the target.
+    pub fn of(target: &Target) -> Self {
+        match target.code.arch {
+            Arch::Arm => arm::memory(&target.code),
+            Arch::Aarch64 => aarch64::memory(target),
+            Arch::Riscv32 | Arch::Riscv64 => riscv::memory(&target.code),
+        }
+    }
+
+    const fn new(flash: (u64, u64), ram: (u64, u64)) -> Self {
+        Self {
+            boot: None,
+            flash: Region { start: flash.0, size: flash.1 },
+            ram: Region { start: ram.0, size: ram.1 },
+            stack_size: ram.1 / 8,
+        }
+    }
+}
+
+/// What our semihosted programs say of themselves. ELF attributes are not enough: AArch64 has none, and lld keeps
+/// only the first object's on Arm.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Note {
+    pub code: Code,
+    pub cpu: String,
+    /// Whether `code` covers the whole program. In a toolchain's variant it covers only the runtime.
+    pub exact: bool,
+}
+
+impl Note {
+    pub const OWNER: &str = "crosskiln";
+    /// The note's type, which is the version of its JSON.
+    pub const FORMAT: u32 = 1;
+}
+
+/// What a program asks of a board.
+pub struct Request<'a> {
+    pub code: &'a Code,
+    /// Whether `code` is known to cover the whole program. If not, the most capable CPU is the safe choice.
+    pub exact: bool,
+    /// The addresses that it occupies.
+    pub memory: &'a [Range<u64>],
+}
+
+impl Request<'_> {
+    fn lowest(&self) -> u64 {
+        self.memory.iter().map(|range| range.start).min().unwrap_or(0)
+    }
+
+    /// `-m` for a machine whose memory starts at `base`. The stack lies above what the ELF file lists.
+    fn memory_args(&self, base: u64) -> Vec<String> {
+        let highest = self.memory.iter().map(|range| range.end).max().unwrap_or(base);
+        let size = highest.saturating_sub(base).div_ceil(MIB) + 128;
+        vec!["-m".into(), format!("{}M", size.next_multiple_of(2))]
+    }
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub name: String,
+    /// QEMU's `-cpu`, with properties. Empty for the board's own.
+    pub cpu: String,
+    pub args: Vec<String>,
+    /// Extensions that the CPU lacks, but that compilers use only when the source asks for them.
+    pub unemulated: Vec<String>,
+}
+
+/// What the installed QEMU can do.
+pub struct Qemu {
+    pub version: (u32, u32),
+    /// RISC-V's extensions are properties of the CPU, and change with each release.
+    pub riscv_properties: Vec<CpuProperty>,
+}
+
+pub fn emulator(arch: Arch) -> Tool {
+    match arch {
+        Arch::Arm => host::QEMU_ARM,
+        Arch::Aarch64 => host::QEMU_AARCH64,
+        Arch::Riscv32 => host::QEMU_RISCV32,
+        Arch::Riscv64 => host::QEMU_RISCV64,
+    }
+}
+
+/// The machine that runs the program with the fewest extensions to spare.
+pub fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
+    if request.code.big_endian {
+        return Err(Error::failed("QEMU has no board that runs big-endian bare-metal programs")
+            .hint("run it on hardware, or on an Arm FVP"));
+    }
+    match request.code.arch {
+        Arch::Arm => arm::choose(request),
+        Arch::Aarch64 => aarch64::choose(request, qemu),
+        Arch::Riscv32 | Arch::Riscv64 => riscv::choose(request, qemu),
+    }
+}
+
+/// The CPU to use with a machine that the user named, if that machine has only one.
+pub fn fixed_cpu(machine: &str) -> Option<Machine> {
+    arm::m_board(|board| board.machine == machine)
+}
+
+/// The machine to use with a CPU that the user named, if that CPU has only one.
+pub fn fixed_machine(cpu: &str) -> Option<Machine> {
+    arm::m_board(|board| cpu.split(',').next() == Some(board.cpu.name))
+}
+
+fn no_cpu_with(features: &[String]) -> Error {
+    Error::failed(format!("this QEMU has no CPU with {}", describe_features(features)))
+        .hint("use a newer QEMU, build without that, or name a CPU with `--cpu` to try anyway")
+}

@@ -1,0 +1,133 @@
+//! Turns arguments into calls of the other stages, and prints the results.
+
+mod machine;
+mod output;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::error::Result;
+use crate::store::Store;
+use crate::{driver, report, runner};
+
+/// Builds the target half of an LLVM cross toolchain.
+#[derive(Parser)]
+#[command(name = "crosskiln", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run clang, with the runtime that the arguments call for
+    Cc,
+    /// Run clang++, with the runtime that the arguments call for
+    #[command(name = "c++")]
+    Cxx,
+    /// Run a program under QEMU, and return its exit code
+    Run(RunArgs),
+    /// Look after the store
+    #[command(subcommand)]
+    Cache(CacheCommand),
+    /// Find missing tools
+    Doctor {
+        /// Clang flags: look at what that target needs
+        #[arg(last = true)]
+        flags: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+enum CacheCommand {
+    /// Say where the store is, and what takes its space
+    Info {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+struct RunArgs {
+    /// End the program after this long, with exit code 124
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// QEMU's machine, in place of the one that the program calls for
+    #[arg(long)]
+    machine: Option<String>,
+    /// QEMU's CPU, with any properties
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Leave CPU faults to the program's own handlers
+    #[arg(long)]
+    allow_faults: bool,
+    /// Print QEMU's command
+    #[arg(long, short)]
+    verbose: bool,
+    /// The program, and then its own arguments
+    #[arg(value_name = "ELF [ARGS]", required = true, trailing_var_arg = true)]
+    program: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or_else(|| "expected a number of seconds above 0".into())
+}
+
+/// Runs the `crosskiln` command. `args` starts with the program's name, as [`std::env::args_os`] does.
+///
+/// For `cc` and `c++`, clang replaces the calling process.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    ExitCode::from(dispatch(args.into_iter().collect()).unwrap_or_else(|error| {
+        report::line(&error.to_string());
+        error.exit_code()
+    }))
+}
+
+fn dispatch(args: Vec<OsString>) -> Result<u8> {
+    if let Some((is_cxx, clang_args)) = driver_call(&args) {
+        match driver::run(is_cxx, clang_args)? {}
+    }
+    let command = Cli::parse_from(args).command;
+    let store = Store::from_env()?;
+    match command {
+        Command::Cc | Command::Cxx => unreachable!("`driver_call` takes these"),
+        Command::Run(args) => runner::run(&store, &args.into()),
+        Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
+        Command::Doctor { flags } => machine::doctor(&store, &flags),
+    }
+}
+
+/// Whether it is C++, and clang's arguments, if this is `cc`, `c++` or a link named like `arm-none-eabi-cc`.
+fn driver_call(args: &[OsString]) -> Option<(bool, Vec<OsString>)> {
+    let is_cxx = |name: &str| [("cc", false), ("c++", true)].into_iter().find(|mode| mode.0 == name).map(|mode| mode.1);
+    let program = Path::new(args.first()?).file_name()?.to_string_lossy();
+    if let Some((triple, is_cxx)) = program.rsplit_once('-').and_then(|(triple, name)| Some((triple, is_cxx(name)?))) {
+        let target = (triple != "crosskiln").then(|| OsString::from(format!("--target={triple}")));
+        return Some((is_cxx, target.into_iter().chain(args[1..].iter().cloned()).collect()));
+    }
+    Some((is_cxx(args.get(1)?.to_str()?)?, args[2..].to_vec()))
+}
+
+impl From<RunArgs> for runner::Run {
+    fn from(args: RunArgs) -> Self {
+        let mut words = args.program.into_iter();
+        let program = words.next().map(PathBuf::from).unwrap_or_default();
+        let mut words = words.map(|word| word.to_string_lossy().into_owned()).peekable();
+        words.next_if_eq("--");
+        Self {
+            program,
+            args: words.collect(),
+            timeout: args.timeout,
+            machine: args.machine,
+            cpu: args.cpu,
+            allows_faults: args.allow_faults,
+            is_verbose: args.verbose,
+        }
+    }
+}

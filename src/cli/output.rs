@@ -1,0 +1,33 @@
+//! All that goes to stdout.
+
+use std::io::Write;
+
+use serde::Serialize;
+
+use crate::error::Result;
+
+pub fn text(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        // The reader, such as `head`, has had enough.
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        other => Ok(other?),
+    }
+}
+
+pub fn line(line: impl AsRef<str>) -> Result<()> {
+    text(&format!("{}\n", line.as_ref()))
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    line(serde_json::to_string_pretty(value)?)
+}
+
+/// Rows with their columns lined up.
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; COLUMNS] = std::array::from_fn(width);
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        line(cells.join("  ").trim_end())
+    })
+}

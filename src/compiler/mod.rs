@@ -1,0 +1,138 @@
+//! The clang in use: where it is, what identifies it, and how it reads a command line.
+
+pub mod args;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::store::{self, Inputs, Store};
+use crate::{host, process};
+
+/// The major versions whose runtimes are pinned, the preferred one first.
+pub const PINNED_MAJORS: [u32; 2] = [22, 19];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Compiler {
+    /// LLVM's `bin` directory.
+    pub bin: PathBuf,
+    pub clang: PathBuf,
+    pub version: String,
+    pub major: u32,
+    pub resource_dir: String,
+    /// The version and a digest of the code, wherever it is installed.
+    pub identity: String,
+    /// The files behind `identity`, each with its stamp at the time.
+    stamps: Vec<(PathBuf, String)>,
+}
+
+impl Compiler {
+    /// The one that `CROSSKILN_LLVM` names, or else the first on the PATH whose runtimes are pinned.
+    pub fn find(store: &Store) -> Result<Self> {
+        if let Some(named) = std::env::var_os("CROSSKILN_LLVM").filter(|named| !named.is_empty()) {
+            return Self::at(store, &named_clang(store, Path::new(&named))?);
+        }
+        let versioned = PINNED_MAJORS.into_iter().chain((14..40).rev()).map(|major| format!("clang-{major}"));
+        let mut fallback = None;
+        for clang in std::iter::once("clang".to_owned()).chain(versioned).filter_map(|name| which::which(name).ok()) {
+            match Self::at(store, &clang) {
+                Ok(compiler) if PINNED_MAJORS.contains(&compiler.major) => return Ok(compiler),
+                other => fallback = fallback.or(Some(other)),
+            }
+        }
+        fallback.unwrap_or_else(|| {
+            Err(Error::failed("there is no `clang` on the PATH")
+                .hint(host::install_hint("clang-22 lld-22 llvm-22") + ", or set `CROSSKILN_LLVM`"))
+        })
+    }
+
+    fn at(store: &Store, clang: &Path) -> Result<Self> {
+        let question = Inputs::default().with("compiler", clang.display()).with("stamp", host::stamp(clang)?);
+        let is_current =
+            |known: &Self| known.stamps.iter().all(|(path, stamp)| host::stamp(path).is_ok_and(|now| now == *stamp));
+        store.memo_while(&question, is_current, || Self::examine(clang))
+    }
+
+    fn examine(found: &Path) -> Result<Self> {
+        let banner = process::stdout(process::clean(found).arg("--version"))?;
+        let not_clang = || {
+            Error::failed(format!("`{}` does not say which clang it is", found.display()))
+                .detail(banner.clone())
+                .hint("set `CROSSKILN_LLVM` to the `bin` directory of an LLVM")
+        };
+        let (_, after) = banner.split_once("clang version ").ok_or_else(not_clang)?;
+        let version: String = after.chars().take_while(|c| c.is_ascii_digit() || *c == '.').collect();
+        let major = version.split('.').next().and_then(|major| major.parse().ok()).ok_or_else(not_clang)?;
+        // `found` may be a link or a wrapper; the other tools lie beside the real thing.
+        let bin = banner.lines().find_map(|line| line.strip_prefix("InstalledDir: ")).ok_or_else(not_clang)?;
+        let clang = clang_in(Path::new(bin)).ok_or_else(not_clang)?;
+        let real = fs_err::canonicalize(&clang)?;
+        let bin = real.parent().unwrap_or(Path::new(bin)).to_owned();
+        let clang = clang_in(&bin).unwrap_or(clang);
+
+        let files = code_files(&bin, real);
+        let mut digests = files.iter().map(|file| store::file_digest(file)).collect::<Result<Vec<_>, _>>()?;
+        digests.sort();
+        let stamps = files.into_iter().map(|file| Ok((file.clone(), host::stamp(&file)?))).collect::<Result<_>>()?;
+        let resource_dir = process::stdout(process::clean(&clang).arg("-print-resource-dir"))?.trim().to_owned();
+        let identity = format!("clang {version} ({})", store::digest_of(&digests));
+        Ok(Self { bin, clang, version, major, resource_dir, identity, stamps })
+    }
+
+    /// Clang, in a cleaned environment.
+    pub fn command(&self) -> Command {
+        process::clean(&self.clang)
+    }
+
+    /// Another tool of the same LLVM.
+    pub fn tool(&self, name: &str) -> Result<PathBuf> {
+        Some(self.bin.join(name)).filter(|tool| tool.exists()).ok_or_else(|| {
+            let package = if name.contains("lld") { "lld" } else { "llvm" };
+            Error::failed(format!("`{name}` is missing from `{}`", self.bin.display()))
+                .hint(host::install_hint(&format!("{package}-{}", self.major)))
+        })
+    }
+}
+
+/// LLVM's tools that builds use, besides clang.
+pub const BUILD_TOOLS: [&str; 5] = ["ld.lld", "llvm-ar", "llvm-ranlib", "llvm-nm", "llvm-objcopy"];
+
+fn clang_in(bin: &Path) -> Option<PathBuf> {
+    let names = std::iter::once("clang".to_owned()).chain((14..40).rev().map(|major| format!("clang-{major}")));
+    names.map(|name| bin.join(name)).find(|clang| clang.is_file())
+}
+
+fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
+    let unusable = |why: &str| {
+        Error::bad_input(format!("`CROSSKILN_LLVM` is `{}`, which {why}", named.display()))
+            .hint("name the `bin` directory of an LLVM, or its `llvm-config`")
+    };
+    let bin = if named.is_dir() {
+        std::path::absolute(named)?
+    } else {
+        let config = which::which(named).map_err(|_| unusable("is neither a directory nor a program"))?;
+        let question = Inputs::default().with("bindir", config.display()).with("stamp", host::stamp(&config)?);
+        let ask = || process::stdout(process::clean(&config).arg("--bindir"));
+        store.memo(&question, ask).map_err(|_| unusable("does not answer `--bindir`"))?.trim().into()
+    };
+    clang_in(&bin).or_else(|| clang_in(&bin.join("bin"))).ok_or_else(|| unusable("holds no `clang`"))
+}
+
+/// The program, and the shared libraries that hold most of its code in distributions' builds.
+fn code_files(bin: &Path, clang: PathBuf) -> Vec<PathBuf> {
+    let is_code =
+        |name: &str| (name.starts_with("libclang-cpp") || name.starts_with("libLLVM")) && name.contains(".so");
+    let listing = std::fs::read_dir(bin.join("../lib")).into_iter().flatten().flatten();
+    let libraries = listing.filter(|item| is_code(&item.file_name().to_string_lossy()));
+    let mut files: Vec<PathBuf> = libraries.filter_map(|item| item.path().canonicalize().ok()).chain([clang]).collect();
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// The commands in the output of `clang -###` or `clang -v`.
+pub fn jobs(stderr: &str) -> Vec<Vec<String>> {
+    stderr.lines().filter(|line| line.starts_with(" \"")).filter_map(shlex::split).collect()
+}

@@ -1,0 +1,70 @@
+//! `doctor`: finds what is missing from this machine.
+
+use std::path::Path;
+
+use crate::compiler::{BUILD_TOOLS, Compiler, args};
+use crate::error::{Error, Result};
+use crate::source::{Pin, Project};
+use crate::store::Store;
+use crate::target::{Arch, Flags, Target};
+use crate::{board, host, process};
+
+/// One thing that was looked at.
+pub struct Finding {
+    pub subject: String,
+    pub outcome: Result<String>,
+    /// Whether builds work without it.
+    pub is_optional: bool,
+}
+
+/// With `flags`, looks only at what that target needs, and then QEMU is not optional.
+pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut add =
+        |subject: &str, outcome, is_optional| findings.push(Finding { subject: subject.into(), outcome, is_optional });
+    let mut architectures = vec![Arch::Arm, Arch::Aarch64, Arch::Riscv32, Arch::Riscv64];
+
+    match Compiler::find(store) {
+        Err(error) => add("clang", Err(error), false),
+        Ok(compiler) => {
+            add("clang", Ok(format!("{} ({})", compiler.version, compiler.clang.display())), false);
+            for tool in BUILD_TOOLS {
+                add(tool, compiler.tool(tool).map(|path| path.display().to_string()), false);
+            }
+            add(
+                "LLVM source",
+                Pin::of(Project::Llvm, &compiler).map(|pin| format!("pinned at {}", pin.version)),
+                false,
+            );
+            if !flags.is_empty() {
+                let target = Target::resolve(store, &compiler, &Flags::of(&args::parse(flags)));
+                architectures = target.iter().map(|target| target.code.arch).collect();
+                let describe = |target: Target| {
+                    target.check_buildable().map(|()| format!("{}, {}", target.triple(), target.cpu()))
+                };
+                add("target", target.and_then(describe), false);
+            }
+        }
+    }
+    for (tool, oldest) in
+        [(host::CMAKE, (3, 21)), (host::MESON, (0, 61)), (host::NINJA, (1, 10)), (host::PYTHON, (3, 8))]
+    {
+        add(tool.program, tool.find().and_then(|path| version(&path, oldest)), false);
+    }
+    for emulator in architectures.into_iter().map(board::emulator) {
+        add(emulator.program, emulator.find().and_then(|path| version(&path, (7, 0))), flags.is_empty());
+    }
+    add("store", store.plain_scratch().map(|_| store.root().display().to_string()), false);
+    findings
+}
+
+fn version(program: &Path, oldest: (u32, u32)) -> Result<String> {
+    let banner = process::stdout(process::clean(program).arg("--version"))?;
+    let version = banner.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())).unwrap_or("0");
+    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < oldest {
+        return Err(Error::failed(format!("`{}` is version {version}", program.display()))
+            .hint(format!("install {}.{} or later", oldest.0, oldest.1)));
+    }
+    Ok(format!("{version} ({})", program.display()))
+}

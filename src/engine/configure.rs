@@ -1,0 +1,103 @@
+//! Runs upstream's configure, and turns what it wrote into a plan that works in any workspace.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::workspace::Workspace;
+use super::{cmake, meson, ninja, steps};
+use crate::compiler::args::{self, Arg};
+use crate::error::Result;
+use crate::recipe::{BuildSystem, CLANG, Configure, Install, LLVM, Plan, Step, WORK};
+use crate::report::{self, Progress};
+use crate::store::tree;
+
+/// What build systems keep for themselves. It is large, and full of this workspace's path.
+#[rustfmt::skip]
+const BOOKKEEPING: [&str; 11] = [
+    ".cmake", "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "build.ninja", "compile_commands.json",
+    ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private",
+];
+
+/// Installs the headers into `installed`, keeps generated files in `kept`, and returns the rest of the work.
+pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept: &Path) -> Result<Plan> {
+    let record = &workspace.task.record;
+    report::status(format!("configuring {}", record.title().replacen(" configuration", "", 1)));
+    let progress = Progress::start(&record.name, 1);
+    for (name, text) in &configure.files {
+        tree::write(&workspace.root().join(name), workspace.expand(text))?;
+    }
+    let mut installs = match configure.system {
+        BuildSystem::CMake => cmake::configure(workspace, &configure.args)?,
+        BuildSystem::Meson => meson::configure(workspace, &configure.args)?,
+    };
+    for install in &mut installs {
+        install.from = relative(workspace, &install.from);
+        let name = install.to.rsplit('/').next().unwrap_or_default();
+        if let Some((_, to)) = configure.renames.iter().find(|(start, _)| name.starts_with(start)) {
+            install.to = (*to).to_owned();
+        }
+    }
+    if let Some(missing) = configure.products.iter().find(|product| !installs.iter().any(|i| i.to == **product)) {
+        return Err(workspace.error(format!("its build system would not make `{missing}` for this target")));
+    }
+
+    let commands = ninja::commands(workspace, &installs)?;
+    let (now, later) = split(commands.into_iter().map(|(script, output)| step(workspace, &script, output)).collect());
+    let compiled: HashSet<&str> = later.iter().map(Step::output).collect();
+    let (libraries, headers): (Vec<Install>, Vec<Install>) =
+        installs.into_iter().partition(|install| compiled.contains(install.from.as_str()));
+    steps::run(workspace, &Plan { steps: now, installs: headers }, installed)?;
+
+    fs_err::create_dir(kept)?;
+    for file in tree::files_except(&workspace.build_dir(), |name| BOOKKEEPING.contains(&name))? {
+        tree::link(&workspace.build_dir().join(&file), &kept.join(file))?;
+    }
+    progress.advance(1);
+    Ok(Plan { steps: later, installs: libraries })
+}
+
+/// With paths relative to `build`, no trace of the workspace is left in `__FILE__` or in debug information.
+pub fn relative(workspace: &Workspace, text: &str) -> String {
+    let root = workspace.root_text();
+    text.replace(&format!("{root}/build/"), "").replace(&format!("{root}/build"), ".").replace(root, "..")
+}
+
+fn step(workspace: &Workspace, script: &str, output: String) -> Step {
+    let output = relative(workspace, &output);
+    let portable = script.replace(&workspace.expand(CLANG), CLANG).replace(&workspace.expand(LLVM), LLVM);
+    let compile = shlex::split(&relative(workspace, &portable)).and_then(|words| compile_step(&words));
+    compile.unwrap_or_else(|| Step::Shell { script: portable.replace(workspace.root_text(), WORK), output })
+}
+
+/// The step, if these words are just a compile of one file.
+fn compile_step(words: &[String]) -> Option<Step> {
+    let (program, rest) = words.split_first().filter(|(program, _)| *program == CLANG)?;
+    let mut command = vec![program.clone()];
+    let (mut compiles, mut inputs, mut output) = (false, Vec::new(), None);
+    for arg in args::parse(rest) {
+        match arg {
+            Arg::Input(input) => inputs.push(input),
+            Arg::Pair(option, value) if option == "-o" => output = Some(value),
+            Arg::Flag(flag) if flag == "-c" => compiles = true,
+            // Nothing is rebuilt file by file, and logs are not terminals.
+            Arg::Pair(option, _) if option.starts_with("-M") => {}
+            Arg::Flag(flag) if flag.starts_with("-M") || flag.contains("color") && flag.contains("diagnostics") => {}
+            other => command.extend(other.words()),
+        }
+    }
+    let [input] = <[String; 1]>::try_from(inputs).ok().filter(|_| compiles)?;
+    Some(Step::Compile { command, input, output: output? })
+}
+
+/// Parts the steps that need no compile, such as those that generate headers, from the rest.
+fn split(all: Vec<Step>) -> (Vec<Step>, Vec<Step>) {
+    let mut late_outputs: HashSet<String> = HashSet::new();
+    all.into_iter().partition(|step| {
+        let is_late = match step {
+            Step::Compile { .. } => true,
+            Step::Shell { script, .. } => steps::mentioned_paths(script).any(|path| late_outputs.contains(path)),
+        };
+        late_outputs.extend(is_late.then(|| step.output().to_owned()));
+        !is_late
+    })
+}

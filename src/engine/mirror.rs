@@ -1,0 +1,110 @@
+//! A private, writable likeness of a source tree, made of links into the store.
+//!
+//! A folder starts as one symbolic link, and becomes a real folder of hard links only when something is to be written
+//! in it: a patched file, or the objects that a batched compile leaves beside its inputs.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::host;
+use crate::recipe::Source;
+use crate::source::Tree;
+use crate::store::tree;
+
+/// Large folders that no library is compiled from.
+const NEVER_COMPILED: [&str; 6] = ["test", "tests", "testsuite", "docs", "benchmarks", "www"];
+
+pub struct Mirror {
+    root: PathBuf,
+}
+
+impl Mirror {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    pub fn fill(&self, source: &Source, files: &Tree) -> Result<()> {
+        if source.view.folders.is_empty() {
+            link_children(&files.root, &self.root)?;
+        }
+        for folder in source.view.folders.iter().filter(|folder| files.root.join(folder).exists()) {
+            tree::create_parent(&self.root.join(folder))?;
+            host::symlink(files.root.join(folder), self.root.join(folder))?;
+        }
+        if files.changes.is_empty() && source.wraps.is_empty() {
+            return Ok(());
+        }
+        // From behind a link, `#include "../x.h"` would find the unpatched file.
+        open_all(&self.root)?;
+        for (path, contents) in &files.changes {
+            self.replace(path, contents.as_deref())?;
+        }
+        // A revision that lacks the file does without the fix.
+        for wrap in source.wraps.iter().filter(|wrap| self.root.join(&wrap.path).exists()) {
+            let original = fs_err::read(self.root.join(&wrap.path))?;
+            self.replace(
+                Path::new(&wrap.path),
+                Some(&[wrap.before.as_bytes(), &original, wrap.after.as_bytes()].concat()),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Makes the folder that holds `file` safe to write in.
+    pub fn open_folder_of(&self, file: &Path) -> Result<()> {
+        let mut folder = self.root.clone();
+        for part in file.parent().into_iter().flat_map(Path::components) {
+            folder.push(part);
+            open(&folder)?;
+        }
+        Ok(())
+    }
+
+    fn replace(&self, file: &Path, contents: Option<&[u8]>) -> Result<()> {
+        self.open_folder_of(file)?;
+        let path = self.root.join(file);
+        let is_executable = std::fs::metadata(&path).is_ok_and(|meta| host::is_executable(&meta));
+        tree::remove_if_present(&path)?;
+        if let Some(contents) = contents {
+            tree::write(&path, contents)?;
+            host::set_mode(&path, if is_executable || contents.starts_with(b"#!") { 0o755 } else { 0o644 })?;
+        }
+        Ok(())
+    }
+}
+
+fn open(folder: &Path) -> Result<()> {
+    if folder.is_symlink() && folder.is_dir() {
+        let original = fs_err::canonicalize(folder)?;
+        fs_err::remove_file(folder)?;
+        fs_err::create_dir(folder)?;
+        link_children(&original, folder)?;
+    }
+    Ok(())
+}
+
+fn open_all(folder: &Path) -> Result<()> {
+    open(folder)?;
+    for child in fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()? {
+        let is_skipped = NEVER_COMPILED.iter().any(|name| child.file_name() == *name);
+        // A link that the source itself holds may lead in a circle.
+        let is_sources_own_link = std::fs::read_link(child.path()).is_ok_and(|original| original.is_symlink());
+        if !child.file_type()?.is_file() && child.path().is_dir() && !is_skipped && !is_sources_own_link {
+            open_all(&child.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn link_children(from: &Path, to: &Path) -> Result<()> {
+    for child in fs_err::read_dir(from)? {
+        let child = child?;
+        let link = to.join(child.file_name());
+        if child.file_type()?.is_file() {
+            tree::link(&child.path(), &link)?;
+        } else {
+            host::symlink(child.path(), link)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,191 @@
+//! Turns tasks into store entries: one job pool, batched compiles, progress and logs.
+//!
+//! An entry holds the task's installed files in `tree`. A configuration also holds `build`, the files that its
+//! commands need, and `plan.json`, the commands.
+
+mod batch;
+mod cmake;
+mod configure;
+mod meson;
+mod mirror;
+mod ninja;
+pub mod pool;
+mod steps;
+mod workspace;
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::compiler::{BUILD_TOOLS, Compiler};
+use crate::error::{Error, Result};
+use crate::recipe::{BuildSystem, CONFIGURED, Plan, Task, Work};
+use crate::source::{Project, Tree, View};
+use crate::store::{Key, Store, tree};
+use crate::{host, report};
+use pool::Pool;
+use workspace::Workspace;
+
+const TREE: &str = "tree";
+const BUILD: &str = "build";
+const PLAN: &str = "plan.json";
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub jobs: usize,
+    pub batches: bool,
+    pub offline: bool,
+    /// Whether other tasks go on after one has failed.
+    pub keeps_going: bool,
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let jobs = match variable("CROSSKILN_JOBS") {
+            Some(jobs) => jobs.trim().parse::<NonZero<usize>>().map_err(|_| {
+                Error::bad_input(format!("`CROSSKILN_JOBS` is `{jobs}`")).hint("set it to a whole number above 0")
+            })?,
+            None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+        };
+        let switch = |name: &str, default: bool| match variable(name).map(|value| value.to_lowercase()).as_deref() {
+            None => Ok(default),
+            Some("1" | "on" | "true" | "yes") => Ok(true),
+            Some("0" | "off" | "false" | "no") => Ok(false),
+            Some(other) => Err(Error::bad_input(format!("`{name}` is `{other}`")).hint("set it to `on` or `off`")),
+        };
+        Ok(Self {
+            jobs: jobs.get(),
+            batches: switch("CROSSKILN_BATCH", true)?,
+            offline: switch("CROSSKILN_OFFLINE", false)?,
+            keeps_going: false,
+        })
+    }
+}
+
+pub struct Engine<'a> {
+    store: &'a Store,
+    compiler: &'a Compiler,
+    settings: Settings,
+    pub pool: Pool,
+    /// Equal work is done once, also when it fails.
+    outcomes: Mutex<HashMap<Key, Arc<OnceLock<Result<PathBuf>>>>>,
+    fetches: Mutex<HashMap<Project, Arc<OnceLock<Result<()>>>>>,
+    /// The failure that stops all other work.
+    first_failure: OnceLock<Error>,
+    has_tools: AtomicBool,
+}
+
+/// The task's files, if the store has them.
+pub fn find(store: &Store, task: &Task) -> Option<PathBuf> {
+    store.find(task.bucket(), &task.key).map(|entry| entry.join(TREE))
+}
+
+fn shared_cell<K: Eq + std::hash::Hash, V>(cells: &Mutex<HashMap<K, Arc<OnceLock<V>>>>, key: K) -> Arc<OnceLock<V>> {
+    cells.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(store: &'a Store, compiler: &'a Compiler, settings: Settings) -> Self {
+        Self {
+            store,
+            compiler,
+            pool: Pool::new(settings.jobs),
+            settings,
+            outcomes: Mutex::default(),
+            fetches: Mutex::default(),
+            first_failure: OnceLock::new(),
+            has_tools: AtomicBool::new(false),
+        }
+    }
+
+    /// The task's files, built if need be.
+    pub fn build(&self, task: &Task) -> Result<PathBuf> {
+        self.check_tools(task)?;
+        Ok(self.entry(task)?.join(TREE))
+    }
+
+    /// Finds a missing tool before anything is downloaded or built.
+    fn check_tools(&self, task: &Task) -> Result<()> {
+        if find(self.store, task).is_some() {
+            return Ok(());
+        }
+        let tools: &[host::Tool] = match &task.work {
+            Work::Configure(configure) if configure.system == BuildSystem::Meson => &[host::MESON, host::NINJA],
+            Work::Configure(_) => &[host::CMAKE, host::NINJA, host::PYTHON],
+            _ => &[],
+        };
+        tools.iter().try_for_each(|tool| tool.find().map(drop))?;
+        if !matches!(task.work, Work::Merge { .. }) && !self.has_tools.load(Ordering::Relaxed) {
+            BUILD_TOOLS.iter().try_for_each(|tool| self.compiler.tool(tool).map(drop))?;
+            self.has_tools.store(true, Ordering::Relaxed);
+        }
+        task.dependencies.iter().try_for_each(|(_, dependency)| self.check_tools(dependency))
+    }
+
+    fn entry(&self, task: &Task) -> Result<PathBuf> {
+        if let Some(entry) = self.store.find(task.bucket(), &task.key) {
+            return Ok(entry);
+        }
+        let make = || {
+            let dependencies = &task.dependencies;
+            let entries = pool::map(dependencies.len(), dependencies, |(name, task)| Ok((*name, self.entry(task)?)))?;
+            self.store.obtain(task.bucket(), &task.record, |entry| self.perform(task, &entries, entry))
+        };
+        let outcome = shared_cell(&self.outcomes, task.key.clone()).get_or_init(make).clone();
+        match outcome {
+            Err(error) if !self.settings.keeps_going => Err(self.first_failure.get_or_init(|| error).clone()),
+            outcome => outcome,
+        }
+    }
+
+    /// A view's files, fetched if need be.
+    pub fn source(&self, view: &View) -> Result<Tree> {
+        let open = || view.open(self.store, self.settings.offline);
+        if view.needs_fetching(self.store) {
+            shared_cell(&self.fetches, view.source.project).get_or_init(|| open().map(drop)).clone()?;
+        }
+        open()
+    }
+
+    fn stop_if_failed(&self) -> Result<()> {
+        self.first_failure.get().map_or(Ok(()), |failure| Err(failure.clone()))
+    }
+
+    fn perform(&self, task: &Task, dependencies: &[(&str, PathBuf)], entry: &Path) -> Result<()> {
+        self.stop_if_failed()?;
+        let installed = entry.join(TREE);
+        fs_err::create_dir(&installed)?;
+        let workspace = || Workspace::new(self, task, dependencies);
+        match &task.work {
+            Work::Merge { files } => {
+                for (_, layer) in dependencies {
+                    tree::link_all(&layer.join(TREE), &installed)?;
+                }
+                files.iter().try_for_each(|(name, text)| tree::write(&installed.join(name), text))?;
+            }
+            Work::Configure(configure) => {
+                let workspace = workspace()?;
+                let plan = configure::run(&workspace, configure, &installed, &entry.join(BUILD))?;
+                fs_err::write(entry.join(PLAN), serde_json::to_vec(&plan)?)?;
+            }
+            Work::Compile => {
+                let (_, configured) =
+                    dependencies.iter().find(|(name, _)| *name == CONFIGURED).expect("`compiled` adds it");
+                let plan: Plan = serde_json::from_slice(&fs_err::read(configured.join(PLAN))?)?;
+                let workspace = workspace()?;
+                tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
+                report::status(format!("compiling {} ({} steps)", task.record.title(), plan.steps.len()));
+                steps::run(&workspace, &plan, &installed)?;
+            }
+            Work::Run { files, plan } => {
+                let workspace = workspace()?;
+                files.iter().try_for_each(|(name, text)| tree::write(&workspace.build_dir().join(name), text))?;
+                steps::run(&workspace, plan, &installed)?;
+            }
+        }
+        tree::seal(entry)
+    }
+}

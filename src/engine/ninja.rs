@@ -1,0 +1,38 @@
+//! Asks Ninja for the commands of a build, without having it run them.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Deserialize;
+
+use super::configure::relative;
+use super::workspace::Workspace;
+use crate::error::Result;
+use crate::process;
+use crate::recipe::Install;
+
+#[derive(Deserialize)]
+struct Edge {
+    command: String,
+    output: String,
+}
+
+/// The commands that make the installed files, each with its output, in an order that works.
+pub fn commands(workspace: &Workspace, installs: &[Install]) -> Result<Vec<(String, String)>> {
+    let tool = |args: &[&str]| process::stdout(workspace.command(&["ninja", "-t"]).args(args));
+    let as_written: Vec<Edge> = serde_json::from_str(&tool(&["compdb"])?)?;
+    // `-x` puts the contents of response files in place of their names.
+    let expanded: Vec<Edge> = serde_json::from_str(&tool(&["compdb", "-x"])?)?;
+
+    let wanted: HashSet<&str> = installs.iter().map(|install| install.from.as_str()).collect();
+    let outputs = as_written.iter().map(|edge| edge.output.as_str());
+    let goals: Vec<&str> = outputs.filter(|output| wanted.contains(relative(workspace, output).as_str())).collect();
+    let listing = tool(&[&["commands"], &goals[..]].concat())?;
+
+    let by_command: HashMap<&str, &Edge> = as_written.iter().map(|edge| edge.command.as_str()).zip(&expanded).collect();
+    let with_output = |command: &str| match by_command.get(command) {
+        Some(edge) => (edge.command.clone(), edge.output.clone()),
+        // `compdb` leaves out commands without inputs.
+        None => (command.to_owned(), String::new()),
+    };
+    Ok(listing.lines().map(with_output).collect())
+}

@@ -1,0 +1,59 @@
+//! Runs a plan: first the compiles, then the other steps, as many at once as their inputs allow.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::workspace::Workspace;
+use super::{batch, pool};
+use crate::error::Result;
+use crate::recipe::{Plan, Step};
+use crate::report::Progress;
+use crate::store::tree;
+
+pub fn run(workspace: &Workspace, plan: &Plan, installed: &Path) -> Result<()> {
+    let progress = Progress::start(&workspace.task.record.name, plan.steps.len());
+    let mut compiles = Vec::new();
+    let mut waves: Vec<Vec<&str>> = Vec::new();
+    let mut wave_of: HashMap<&str, usize> = HashMap::new();
+    for step in &plan.steps {
+        tree::create_parent(&workspace.build_dir().join(step.output()))?;
+        match step {
+            Step::Compile { command, input, output } => compiles.push(batch::Compile { command, input, output }),
+            Step::Shell { script, output } => {
+                let wave = mentioned_paths(script).filter_map(|path| wave_of.get(path)).map(|wave| wave + 1).max();
+                let wave = wave.unwrap_or(0);
+                wave_of.insert(output, wave);
+                waves.resize(waves.len().max(wave + 1), Vec::new());
+                waves[wave].push(script);
+            }
+        }
+    }
+    batch::compile_all(workspace, &compiles, &progress)?;
+    for wave in waves {
+        pool::map(workspace.engine.pool.size(), &wave, |script| {
+            run_script(workspace, script)?;
+            progress.advance(1);
+            Ok(())
+        })?;
+    }
+    workspace.install(&plan.installs, installed)
+}
+
+/// The words of a script, as the paths in `build` that they may be.
+pub fn mentioned_paths(script: &str) -> impl Iterator<Item = &str> {
+    let words = script.split_whitespace().map(|word| word.trim_matches(['\'', '"']));
+    words.map(|word| word.strip_prefix("@WORK@/build/").unwrap_or(word))
+}
+
+fn run_script(workspace: &Workspace, script: &str) -> Result<()> {
+    // libc++ starts a process for each of its 1,700 headers.
+    let words = shlex::split(&workspace.expand(script)).unwrap_or_default();
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["cd", folder, "&&", cmake, "-E", "copy" | "copy_if_different" | "create_symlink", from, to]
+            if cmake.ends_with("cmake") && !Path::new(folder).join(to).is_dir() =>
+        {
+            Ok(tree::link(&Path::new(folder).join(from), &Path::new(folder).join(to))?)
+        }
+        _ => workspace.run_script(script),
+    }
+}

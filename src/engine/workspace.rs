@@ -1,0 +1,136 @@
+//! The scratch directory that one task runs in, and the log of its commands.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use super::mirror::Mirror;
+use super::pool::Priority;
+use super::{Engine, TREE};
+use crate::error::{Error, Result};
+use crate::recipe::{CLANG, Install, LLVM, Task, WORK};
+use crate::store::{Scratch, tree};
+use crate::{host, process};
+
+const LINES_SHOWN: usize = 25;
+/// An archiver's command can name a thousand files. The log has them all.
+const COMMAND_SHOWN: usize = 4000;
+
+pub struct Workspace<'a> {
+    pub engine: &'a Engine<'a>,
+    pub task: &'a Task,
+    pub mirror: Mirror,
+    scratch: Scratch,
+    log: fs_err::File,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(engine: &'a Engine, task: &'a Task, dependencies: &[(&str, PathBuf)]) -> Result<Self> {
+        let source =
+            task.source.as_ref().map(|source| Ok::<_, Error>((source, engine.source(&source.view)?))).transpose()?;
+        let scratch = engine.store.plain_scratch()?;
+        let root = scratch.path();
+        for folder in ["build", "empty", "src", "tmp"] {
+            fs_err::create_dir(root.join(folder))?;
+        }
+        // Through a link, so that a path with spaces in it reaches no build system.
+        host::symlink(&engine.compiler.bin, root.join("llvm"))?;
+        for (name, entry) in dependencies {
+            host::symlink(entry.join(TREE), root.join(name))?;
+        }
+        let mirror = Mirror::new(root.join("src"));
+        if let Some((source, files)) = source {
+            mirror.fill(source, &files)?;
+        }
+        let log_path = engine.store.log_path(&task.record)?;
+        fs_err::write(&log_path, "")?;
+        let log = fs_err::OpenOptions::new().append(true).open(log_path)?;
+        Ok(Self { engine, task, mirror, scratch, log })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The root is plain ASCII, and so needs no quoting anywhere.
+    pub fn root_text(&self) -> &str {
+        self.root().to_str().expect("`plain_scratch` gives ASCII")
+    }
+
+    pub fn build_dir(&self) -> PathBuf {
+        self.root().join("build")
+    }
+
+    /// Puts this workspace's paths in place of a recipe's placeholders.
+    pub fn expand(&self, text: &str) -> String {
+        let clang = self.engine.compiler.clang.file_name().unwrap_or_default().to_string_lossy();
+        let root = self.root_text();
+        (text.replace(CLANG, &format!("{LLVM}/{clang}"))).replace(LLVM, &format!("{root}/llvm")).replace(WORK, root)
+    }
+
+    /// A command that runs in `build`, with the compiler's own tools first on the PATH.
+    pub fn command(&self, words: &[impl AsRef<str>]) -> Command {
+        let mut command = process::clean(self.expand(words[0].as_ref()));
+        command.args(words[1..].iter().map(|word| self.expand(word.as_ref())));
+        let mut path = self.root().join("llvm").into_os_string();
+        path.push(":");
+        path.push(std::env::var_os("PATH").unwrap_or_default());
+        command.current_dir(self.build_dir()).env("PATH", path).env("TMPDIR", self.root().join("tmp"));
+        command
+    }
+
+    /// Runs a command in a slot of the pool, and logs it. The exit status is the caller's to judge.
+    pub fn attempt(&self, priority: Priority, command: &mut Command) -> Result<Output> {
+        let output = self.engine.pool.run(priority, || {
+            self.engine.stop_if_failed()?;
+            process::output(command)
+        })?;
+        let record = [b"$ ", process::display(command).as_bytes(), b"\n", &output.stdout, &output.stderr].concat();
+        (&mut self.log.file()).write_all(&record)?;
+        Ok(output)
+    }
+
+    pub fn run(&self, priority: Priority, command: &mut Command) -> Result<Output> {
+        let output = self.attempt(priority, command)?;
+        if output.status.success() { Ok(output) } else { Err(self.failure(&process::display(command), &output)) }
+    }
+
+    pub fn run_script(&self, script: &str) -> Result<()> {
+        // In a file, since a script can be longer than one argument may be.
+        let mut file = tempfile::NamedTempFile::new_in(self.root().join("tmp"))?;
+        let script = self.expand(script);
+        file.write_all(script.as_bytes())?;
+        (&mut self.log.file()).write_all(format!("# {script}\n").as_bytes())?;
+        let output = self.attempt(Priority::Serial, self.command(&["sh"]).arg(file.path()))?;
+        if output.status.success() { Ok(()) } else { Err(self.failure(&script, &output)) }
+    }
+
+    fn failure(&self, command: &str, output: &Output) -> Error {
+        let said = process::text(&output.stdout) + &process::text(&output.stderr);
+        // A compiler's first error is the one that matters, and a configure script's last words.
+        let first_error = said.lines().position(|line| line.contains("error: ") || line.contains("CMake Error"));
+        let relevant = match first_error {
+            Some(line) => said.lines().skip(line).take(LINES_SHOWN).collect::<Vec<_>>().join("\n"),
+            None => process::tail(&said, LINES_SHOWN),
+        };
+        let mut shown: String = command.chars().take(COMMAND_SHOWN).collect();
+        if shown.len() < command.len() {
+            shown += " ...";
+        }
+        self.error(format!("this command failed ({}):\n$ {shown}\n{relevant}", output.status))
+    }
+
+    pub fn error(&self, cause: impl Into<String>) -> Error {
+        Error::failed(format!("cannot build {}", self.task.record.title()))
+            .detail(cause)
+            .hint(format!("the whole log is `{}`", self.log.path().display()))
+    }
+
+    pub fn install(&self, installs: &[Install], to: &Path) -> Result<()> {
+        for install in installs {
+            tree::link(&self.build_dir().join(&install.from), &to.join(&install.to))
+                .map_err(|error| self.error(format!("it did not make `{}`: {error}", install.to)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! The one error type: a fact, its cause and the next step.
+
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone)]
+pub struct Error {
+    message: String,
+    details: Vec<String>,
+    hint: Option<String>,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Kind {
+    Failed,
+    BadInput,
+    /// Finished text, such as clang's own diagnostic, with its exit code.
+    Verbatim(u8),
+}
+
+impl Error {
+    /// The work or the check failed.
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { message: message.into(), details: Vec::new(), hint: None, kind: Kind::Failed }
+    }
+
+    /// The user asked for something that cannot be done as asked.
+    pub fn bad_input(message: impl Into<String>) -> Self {
+        Self { kind: Kind::BadInput, ..Self::failed(message) }
+    }
+
+    pub fn verbatim(text: impl Into<String>, exit_code: u8) -> Self {
+        Self { kind: Kind::Verbatim(exit_code), ..Self::failed(text) }
+    }
+
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.details.push(detail.into());
+        self
+    }
+
+    pub fn details(self, details: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        details.into_iter().fold(self, Self::detail)
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.kind {
+            Kind::Failed => 1,
+            Kind::BadInput => 2,
+            Kind::Verbatim(code) => code,
+        }
+    }
+
+    /// The first line, for use as the cause of another error.
+    pub fn summary(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    /// The whole text under a heading such as `error` or `warning`.
+    pub fn render(&self, heading: &str) -> String {
+        let mut text = match self.kind {
+            Kind::Verbatim(_) => self.message.trim_end().to_owned(),
+            _ => format!("{heading}: {}", self.message),
+        };
+        for line in self.details.iter().flat_map(|detail| detail.lines()) {
+            text += &format!("\n  {line}");
+        }
+        if let Some(hint) = &self.hint {
+            text += &format!("\nhint: {hint}");
+        }
+        text
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render("error"))
+    }
+}
+
+/// File operations go through `fs_err`, so the message names the path.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        let failed = Self::failed(error.to_string());
+        match error.kind() {
+            StorageFull | QuotaExceeded => failed.hint("free some space, or move the store with `CROSSKILN_HOME`"),
+            _ => failed,
+        }
+    }
+}
+
+impl From<walkdir::Error> for Error {
+    fn from(error: walkdir::Error) -> Self {
+        Self::failed(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::failed(format!("unreadable JSON: {error}"))
+    }
+}
+
+/// `a`, `b` and `c`, each in backticks.
+pub fn quoted_list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    prose_list(items.into_iter().map(|item| format!("`{item}`")))
+}
+
+/// a, b and c. A long list ends with a count of the rest.
+pub fn prose_list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    const MOST: usize = 12;
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > MOST {
+        let rest = items.len() - (MOST - 1);
+        items.truncate(MOST - 1);
+        items.push(format!("{rest} more"));
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}

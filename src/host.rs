@@ -1,0 +1,103 @@
+//! All that is particular to the host system, which is Linux.
+
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use crate::error::{Error, Result};
+
+pub use fs_err::os::unix::fs::symlink;
+
+/// A program that crosskiln runs, and the Debian package that has it.
+#[derive(Clone, Copy)]
+pub struct Tool {
+    pub program: &'static str,
+    pub package: &'static str,
+}
+
+pub const CMAKE: Tool = Tool { program: "cmake", package: "cmake" };
+pub const GIT: Tool = Tool { program: "git", package: "git" };
+pub const MESON: Tool = Tool { program: "meson", package: "meson" };
+pub const NINJA: Tool = Tool { program: "ninja", package: "ninja-build" };
+pub const PYTHON: Tool = Tool { program: "python3", package: "python3" };
+pub const QEMU_ARM: Tool = Tool { program: "qemu-system-arm", package: "qemu-system-arm" };
+pub const QEMU_AARCH64: Tool = Tool { program: "qemu-system-aarch64", package: "qemu-system-arm" };
+pub const QEMU_RISCV32: Tool = Tool { program: "qemu-system-riscv32", package: "qemu-system-misc" };
+pub const QEMU_RISCV64: Tool = Tool { program: "qemu-system-riscv64", package: "qemu-system-misc" };
+
+impl Tool {
+    pub fn find(self) -> Result<PathBuf> {
+        which::which(self.program).map_err(|_| {
+            Error::failed(format!("`{}` is not on the PATH", self.program)).hint(install_hint(self.package))
+        })
+    }
+}
+
+pub fn install_hint(packages: &str) -> String {
+    format!("install it; on Debian: `sudo apt-get install {packages}`")
+}
+
+/// Changes whenever the file is replaced or written.
+pub fn stamp(path: &Path) -> io::Result<String> {
+    let meta = fs_err::metadata(path)?;
+    Ok(format!("{}:{}:{}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
+}
+
+/// Equal for all hard links to one file.
+pub fn file_identity(meta: &std::fs::Metadata) -> (u64, u64) {
+    (meta.dev(), meta.ino())
+}
+
+pub fn is_executable(meta: &std::fs::Metadata) -> bool {
+    meta.mode() & 0o100 != 0
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs_err::set_permissions(path, std::fs::Permissions::from_mode(mode))
+}
+
+pub fn make_fifo(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, Mode, mkfifoat};
+    Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
+}
+
+/// Replaces this process, and returns only on failure.
+pub fn exec(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+/// Has the kernel end the child when its parent dies, however that happens.
+pub fn die_with_parent(command: &mut Command) {
+    use rustix::process::{Signal, set_parent_process_death_signal};
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+}
+
+/// What a child that is killed leaves behind on our standard streams: QEMU makes them raw and non-blocking.
+pub struct StreamModes {
+    terminal: Option<rustix::termios::Termios>,
+    flags: [Option<rustix::fs::OFlags>; 2],
+}
+
+impl StreamModes {
+    pub fn save() -> Self {
+        let (input, output) = (io::stdin(), io::stdout());
+        let flags = [rustix::fs::fcntl_getfl(&input).ok(), rustix::fs::fcntl_getfl(&output).ok()];
+        Self { terminal: rustix::termios::tcgetattr(&input).ok(), flags }
+    }
+
+    pub fn restore(&self) {
+        use rustix::termios::{OptionalActions, tcsetattr};
+        // Streams that have gone away need no restoring.
+        let _ = self.terminal.as_ref().map(|modes| tcsetattr(io::stdin(), OptionalActions::Now, modes));
+        let _ = self.flags[0].map(|flags| rustix::fs::fcntl_setfl(io::stdin(), flags));
+        let _ = self.flags[1].map(|flags| rustix::fs::fcntl_setfl(io::stdout(), flags));
+    }
+}
+
+/// The code that a shell would report.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}

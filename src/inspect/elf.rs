@@ -1,0 +1,79 @@
+//! What an ELF file's header, attributes and notes say of its target.
+
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{Endianness, Object, ObjectSymbol, elf};
+
+use super::{Content, attributes};
+use crate::target::{Arch, Code, property};
+
+/// The same number on Arm and RISC-V.
+const ATTRIBUTES_SECTION: u32 = 0x7000_0003;
+const RISCV_FLOAT_ABI: u32 = 0x6;
+const RISCV_EMBEDDED: u32 = 0x8;
+
+pub fn is_elf(data: &[u8]) -> bool {
+    data.starts_with(&elf::ELFMAG)
+}
+
+pub fn is_64_bit(data: &[u8]) -> bool {
+    data.get(4) == Some(&2)
+}
+
+pub fn content(data: &[u8]) -> object::Result<Content> {
+    if is_64_bit(data) {
+        read::<elf::FileHeader64<Endianness>>(data)
+    } else {
+        read::<elf::FileHeader32<Endianness>>(data)
+    }
+}
+
+fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Content> {
+    let header = Elf::parse(data)?;
+    let endian = header.endian()?;
+    let arch = match (header.e_machine(endian), header.is_class_64()) {
+        (elf::EM_ARM, false) => Arch::Arm,
+        (elf::EM_AARCH64, true) => Arch::Aarch64,
+        (elf::EM_RISCV, false) => Arch::Riscv32,
+        (elf::EM_RISCV, true) => Arch::Riscv64,
+        _ => return Ok(Content::Foreign(machine_name(data))),
+    };
+    let mut code = Code::new(arch, header.is_big_endian());
+    for section in header.section_headers(endian, data)? {
+        if section.sh_type(endian).0 == ATTRIBUTES_SECTION && arch != Arch::Aarch64 {
+            attributes::apply(&mut code, &section.attributes(endian, data)?)?;
+        }
+        let Some(notes) = section.notes(endian, data)?.filter(|_| arch == Arch::Aarch64) else { continue };
+        for note in notes {
+            for gnu in note?.gnu_properties(endian).into_iter().flatten() {
+                let gnu = gnu?;
+                if gnu.pr_type() == elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND {
+                    let bits = gnu.data_u32(endian)?;
+                    code.provide_if(property::BTI, bits & elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI != 0);
+                    code.provide_if(property::PAC, bits & elf::GNU_PROPERTY_AARCH64_FEATURE_1_PAC != 0);
+                }
+            }
+        }
+    }
+    // A file made from raw data has no attributes, and its flags mean nothing.
+    if arch.is_riscv() && !code.abi.is_empty() {
+        let flags = header.e_flags(endian).0;
+        let base = if arch == Arch::Riscv32 { "ilp32" } else { "lp64" };
+        let floats = ["", "f", "d", "q"][(flags & RISCV_FLOAT_ABI) as usize >> 1];
+        code.set_abi(property::ABI, format!("{base}{}", if flags & RISCV_EMBEDDED == 0 { floats } else { "e" }));
+    }
+    Ok(Content::Code(code))
+}
+
+fn machine_name(data: &[u8]) -> String {
+    match object::File::parse(data).map(|file| file.architecture()) {
+        Ok(object::Architecture::X86_64) => "x86-64".into(),
+        Ok(object::Architecture::Unknown) | Err(_) => "an unknown machine".into(),
+        Ok(other) => format!("{other:?}"),
+    }
+}
+
+pub fn refers_to(data: &[u8], symbols: &[&str]) -> bool {
+    object::File::parse(data).is_ok_and(|file| {
+        file.symbols().any(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(|name| symbols.contains(&name)))
+    })
+}

@@ -1,0 +1,24 @@
+//! Builds the target half of an LLVM cross toolchain.
+//!
+//! The interface is the command line, and [`main`] is its one entry point. `docs/architecture.md` maps the stages to
+//! the modules.
+
+mod board;
+mod cli;
+mod compiler;
+mod doctor;
+mod driver;
+mod engine;
+mod error;
+mod host;
+mod inspect;
+mod process;
+mod recipe;
+mod report;
+mod runner;
+mod source;
+mod store;
+mod sysroot;
+mod target;
+
+pub use cli::main;

@@ -1,0 +1,69 @@
+//! Running a tool and collecting what it says.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use crate::error::{Error, Result};
+
+/// What tools need in order to start at all. Nothing else reaches a build, so nothing else can change its output.
+const INHERITED: [&str; 5] = ["PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONPATH", "PYENV_ROOT"];
+
+/// A command with a cleaned environment.
+pub fn clean(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().stdin(Stdio::null());
+    command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.envs([("LC_ALL", "C.UTF-8"), ("SOURCE_DATE_EPOCH", "0"), ("PYTHONDONTWRITEBYTECODE", "1")]);
+    command
+}
+
+/// Runs to the end. The exit status is the caller's to judge.
+pub fn output(command: &mut Command) -> Result<Output> {
+    command.output().map_err(|error| cannot_start(command, &error))
+}
+
+pub fn cannot_start(command: &Command, error: &std::io::Error) -> Error {
+    Error::failed(format!("cannot run `{}`: {error}", Path::new(command.get_program()).display()))
+}
+
+/// The standard output of a command that must succeed.
+pub fn stdout(command: &mut Command) -> Result<String> {
+    let output = output(command)?;
+    if !output.status.success() {
+        return Err(Error::failed(format!("`{}` failed", display(command))).detail(tail(&text(&output.stderr), 15)));
+    }
+    Ok(text(&output.stdout))
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+pub fn tail(text: &str, lines: usize) -> String {
+    let all: Vec<&str> = text.trim_end().lines().collect();
+    all[all.len().saturating_sub(lines)..].join("\n")
+}
+
+/// The command as a shell would take it.
+pub fn display(command: &Command) -> String {
+    shell_join(std::iter::once(command.get_program()).chain(command.get_args()).map(OsStr::to_string_lossy))
+}
+
+pub fn shell_join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quote = |word: &str| {
+        // `shlex` also quotes `=` and `,`, which makes every compiler flag unreadable.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,./:@%".contains(c);
+        if !word.is_empty() && word.chars().all(is_plain) {
+            word.to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// Owned words from borrowed ones.
+pub fn words(words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    words.into_iter().map(|word| word.as_ref().to_owned()).collect()
+}

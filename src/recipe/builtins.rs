@@ -1,0 +1,49 @@
+//! compiler-rt's builtins: the helpers that compiled code calls for division, soft float and the like.
+
+use std::sync::Arc;
+
+use super::cmake::{self, define, switch};
+use super::{BuildSystem, Configure, Runtime, TARGET_FLAGS, Task, WORK};
+use crate::error::Result;
+use crate::process::words;
+use crate::source::Project;
+use crate::target::{Arch, arm};
+
+const FOLDERS: &[&str] = &["cmake", "compiler-rt", "llvm/cmake", "third-party"];
+const LIBRARY: &str = "lib/libclang_rt.builtins.a";
+
+pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    // compiler-rt picks its sources by the triple's first word, and knows few spellings of it.
+    let nominal_triple = match target.code.arch {
+        Arch::Arm => format!("{}-none-eabi", arm::builtins_arch(&target.code)),
+        other => other.family().to_owned(),
+    };
+    // Freestanding, it needs no C library: all of those share it, and it builds while they configure.
+    let mut flags = words([options.optimize.flag(), "-ffreestanding", &format!("--sysroot={WORK}/empty")]);
+    flags.extend(runtime.flags(&options.builtins));
+
+    let mut args = cmake::bare_metal("compiler-rt/lib/builtins", &nominal_triple, &flags);
+    args.extend([
+        define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/real-target.cmake")),
+        switch("COMPILER_RT_BAREMETAL_BUILD", true),
+        switch("COMPILER_RT_DEFAULT_TARGET_ONLY", true),
+        switch("COMPILER_RT_BUILTINS_ENABLE_PIC", false),
+        switch("COMPILER_RT_BUILD_CRT", false),
+    ]);
+    args.extend(options.builtins.options.iter().cloned());
+    // Its probes put the nominal triple last, and would then answer for the wrong CPU.
+    let real_target = format!("string(APPEND CMAKE_C_COMPILE_OBJECT [==[ {TARGET_FLAGS}]==])\n");
+
+    let configure = Configure {
+        system: BuildSystem::CMake,
+        files: vec![("real-target.cmake".into(), real_target)],
+        args,
+        renames: &[("libclang_rt.builtins", LIBRARY)],
+        products: &[LIBRARY],
+    };
+    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    Ok(runtime
+        .configure("builtins", options.builtins.settings(options), source, Vec::new(), configure)
+        .compiled("builtins"))
+}

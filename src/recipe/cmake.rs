@@ -1,0 +1,38 @@
+//! What the CMake builds of LLVM's runtimes have in common.
+
+use super::{CLANG, LLVM, WORK};
+use crate::process;
+
+const LANGUAGES: [&str; 3] = ["C", "CXX", "ASM"];
+
+pub fn define(name: &str, value: impl std::fmt::Display) -> String {
+    format!("-D{name}={value}")
+}
+
+pub fn switch(name: &str, on: bool) -> String {
+    define(name, if on { "ON" } else { "OFF" })
+}
+
+/// A bare-metal build of `folder`, which CMake is told is for `triple`.
+pub fn bare_metal(folder: &str, triple: &str, flags: &[String]) -> Vec<String> {
+    let mut args = vec![
+        format!("-S{WORK}/src/{folder}"),
+        define("CMAKE_SYSTEM_NAME", "Generic"),
+        // The flags say how to optimise.
+        define("CMAKE_BUILD_TYPE", "None"),
+        define("CMAKE_TRY_COMPILE_TARGET_TYPE", "STATIC_LIBRARY"),
+        define("CMAKE_INSTALL_PREFIX", "/runtime"),
+        define("CMAKE_AR", format!("{LLVM}/llvm-ar")),
+        define("CMAKE_RANLIB", format!("{LLVM}/llvm-ranlib")),
+        define("CMAKE_NM", format!("{LLVM}/llvm-nm")),
+        // Or it finds the host's packages, of whatever version.
+        switch("CMAKE_DISABLE_FIND_PACKAGE_LLVM", true),
+        switch("CMAKE_DISABLE_FIND_PACKAGE_Clang", true),
+    ];
+    for language in LANGUAGES {
+        args.push(define(&format!("CMAKE_{language}_COMPILER"), CLANG));
+        args.push(define(&format!("CMAKE_{language}_COMPILER_TARGET"), triple));
+        args.push(define(&format!("CMAKE_{language}_FLAGS"), process::shell_join(flags)));
+    }
+    args
+}

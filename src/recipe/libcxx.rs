@@ -1,0 +1,93 @@
+//! libc++, with libc++abi and libunwind.
+
+use std::sync::Arc;
+
+use super::cmake::{self, define, switch};
+use super::{BuildSystem, Configure, Runtime, Task, WORK};
+use crate::error::{Error, Result};
+use crate::process::words;
+use crate::source::Project;
+use crate::store::Inputs;
+use crate::target::property;
+
+const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
+
+const ON: [&str; 8] = [
+    "LIBCXXABI_BAREMETAL",
+    "LIBCXXABI_USE_COMPILER_RT",
+    "LIBCXX_USE_COMPILER_RT",
+    "LIBUNWIND_USE_COMPILER_RT",
+    "LIBUNWIND_IS_BAREMETAL",
+    "LIBCXXABI_USE_LLVM_UNWINDER",
+    // Clang 22 may link only `-lc++`, so that holds all three.
+    "LIBCXX_ENABLE_STATIC_ABI_LIBRARY",
+    "LIBCXXABI_ENABLE_STATIC_UNWINDER",
+];
+
+#[rustfmt::skip]
+const OFF: [&str; 26] = [
+    "LLVM_INCLUDE_TESTS", "LLVM_INCLUDE_DOCS", "LIBCXX_INCLUDE_TESTS", "LIBCXX_INCLUDE_BENCHMARKS",
+    "LIBCXX_ENABLE_SHARED", "LIBCXXABI_ENABLE_SHARED", "LIBUNWIND_ENABLE_SHARED",
+    "LIBCXXABI_ENABLE_ASSERTIONS", "LIBUNWIND_ENABLE_ASSERTIONS",
+    // These need an operating system.
+    "LIBCXX_ENABLE_THREADS", "LIBCXXABI_ENABLE_THREADS", "LIBUNWIND_ENABLE_THREADS", "LIBCXX_ENABLE_FILESYSTEM",
+    "LIBCXX_ENABLE_MONOTONIC_CLOCK", "LIBCXX_ENABLE_RANDOM_DEVICE", "LIBCXX_ENABLE_TIME_ZONE_DATABASE",
+    // Probes are not linked, so each search for a library would succeed.
+    "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL", "LIBCXXABI_HAS_DL_LIB", "LIBCXXABI_HAS_PTHREAD_LIB", "LIBCXX_HAS_PTHREAD_LIB",
+    "LIBCXX_HAS_RT_LIB", "LIBCXX_HAS_ATOMIC_LIB", "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB",
+    "LIBUNWIND_HAVE_GETAUXVAL", "LIBUNWIND_HAVE_ELF_AUX_INFO",
+];
+
+/// Its headers. `compiled` gives its libraries. `c_headers` is a sysroot.
+pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    if target.code.is_on(property::ROPI) {
+        return Err(Error::bad_input("clang does not allow `-fropi` with C++").hint("build without `-fropi`, or use C"));
+    }
+    let exceptions = target.code.is_on(property::EXCEPTIONS);
+    let rtti = target.code.is_on(property::RTTI);
+    let mut args = common_args(runtime);
+    args.extend([
+        define("LLVM_ENABLE_RUNTIMES", "libcxx;libcxxabi;libunwind"),
+        define("RUNTIMES_USE_LIBC", options.libc),
+        switch("LIBCXX_ENABLE_EXCEPTIONS", exceptions),
+        switch("LIBCXXABI_ENABLE_EXCEPTIONS", exceptions),
+        switch("LIBCXX_ENABLE_RTTI", rtti),
+        // Naming an uncaught exception's type would put the demangler, some 50 KiB, into every image.
+        switch("LIBCXXABI_NON_DEMANGLING_TERMINATE", true),
+    ]);
+    args.extend(options.cxx_library.options.iter().cloned());
+
+    let configure = Configure {
+        system: BuildSystem::CMake,
+        files: Vec::new(),
+        args,
+        renames: &[],
+        products: &["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"],
+    };
+    let settings = options.cxx_library.settings(options).with("exceptions", exceptions).with("RTTI", rtti);
+    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    Ok(runtime.configure("libc++", settings, source, vec![("libc", c_headers)], configure))
+}
+
+/// libunwind alone, for C that is compiled with unwind tables.
+pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
+    let configure =
+        Configure { system: BuildSystem::CMake, files: Vec::new(), args, renames: &[], products: &["lib/libunwind.a"] };
+    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let configured = runtime.configure("libunwind", Inputs::default(), source, vec![("libc", c_headers)], configure);
+    Ok(configured.compiled("libunwind"))
+}
+
+fn common_args(runtime: &Runtime) -> Vec<String> {
+    let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
+    flags.extend(runtime.flags(&runtime.options.cxx_library));
+    let mut args = cmake::bare_metal("runtimes", runtime.target.code.arch.family(), &flags);
+    args.extend(ON.map(|name| switch(name, true)));
+    args.extend(OFF.map(|name| switch(name, false)));
+    // Without shared libraries, CMake makes these static too, and the names would collide.
+    let unused_name = |library| define(&format!("{library}_SHARED_OUTPUT_NAME"), format!("unused-{library}"));
+    args.extend(["LIBCXX", "LIBCXXABI", "LIBUNWIND"].map(unused_name));
+    args
+}

@@ -1,0 +1,96 @@
+//! Turns a component and a target into tasks. A recipe describes work and runs none.
+//!
+//! Upstream's own build system decides what to compile, so any revision and any patch works. Each component is two
+//! tasks: configuring, which is all that its headers need, and compiling.
+
+pub mod builtins;
+mod cmake;
+pub mod libcxx;
+mod options;
+pub mod picolibc;
+pub mod startup;
+mod task;
+
+use std::sync::Arc;
+
+use crate::compiler::Compiler;
+use crate::error::Result;
+use crate::process::{self, words};
+use crate::source::{Project, Sources, View};
+use crate::store::{self, Inputs, Store};
+use crate::target::Target;
+pub use options::{Extra, Libc, Optimize, Options, Printf};
+pub use task::{BuildSystem, CLANG, CONFIGURED, Configure, Install, LLVM, Plan, Source, Step, Task, WORK, Work, Wrap};
+
+/// Stands for the target's flags in a recipe's text. They enter the key as the compiler understood them, not as spelt.
+const TARGET_FLAGS: &str = "@TARGET_FLAGS@";
+
+/// One runtime to build: for which target, with which options, from which sources.
+pub struct Runtime<'a> {
+    pub store: &'a Store,
+    pub compiler: &'a Compiler,
+    pub sources: &'a Sources,
+    pub target: &'a Target,
+    pub options: &'a Options,
+}
+
+impl Runtime<'_> {
+    fn source(&self, project: Project, folders: &'static [&'static str], wraps: Vec<Wrap>) -> Result<Source> {
+        Ok(Source { view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?, wraps })
+    }
+
+    /// The flags for a component, with the target's as one placeholder.
+    fn flags(&self, extra: &Extra) -> Vec<String> {
+        let mut flags = words([TARGET_FLAGS, "-Qunused-arguments", "-ffunction-sections", "-fdata-sections"]);
+        if self.options.debug {
+            flags.extend(words(["-g", "-ffile-compilation-dir=."]));
+        }
+        flags.extend(self.options.cflags.iter().chain(&extra.cflags).cloned());
+        flags
+    }
+
+    fn inputs(&self) -> Inputs {
+        let inputs = Inputs::default().with("compiler", &self.compiler.identity);
+        self.target
+            .add_to(inputs)
+            .with("optimisation", self.options.optimize.flag())
+            .with("debug info", self.options.debug)
+    }
+
+    /// The task that runs upstream's configure. `settings` name the options that went into it, to explain a rebuild.
+    fn configure(
+        &self,
+        name: &str,
+        settings: Inputs,
+        source: Source,
+        dependencies: Vec<(&'static str, Arc<Task>)>,
+        mut configure: Configure,
+    ) -> Arc<Task> {
+        let recipe = store::digest_of(&(&configure.args, &configure.files, configure.renames));
+        let inputs = self.inputs().with_all(settings).with("build options", recipe);
+
+        let flags = self.target.library_flags();
+        let spelt = match configure.system {
+            BuildSystem::Meson => flags.iter().map(|flag| picolibc::meson_string(flag)).collect::<Vec<_>>().join(", "),
+            BuildSystem::CMake => process::shell_join(&flags),
+        };
+        let placeholder = match configure.system {
+            BuildSystem::Meson => picolibc::meson_string(TARGET_FLAGS),
+            BuildSystem::CMake => TARGET_FLAGS.to_owned(),
+        };
+        let texts = configure.args.iter_mut().chain(configure.files.iter_mut().map(|(_, text)| text));
+        for text in texts {
+            *text = text.replace(&placeholder, &spelt);
+        }
+        let name = format!("{name} configuration");
+        Task::new(&name, self.target.label(), inputs, Some(source), dependencies, Work::Configure(configure))
+    }
+}
+
+impl Extra {
+    fn settings(&self, common: &Options) -> Inputs {
+        Inputs::default()
+            .with("extra options", process::shell_join(&self.options))
+            .with("extra flags", process::shell_join(common.cflags.iter().chain(&self.cflags)))
+    }
+}

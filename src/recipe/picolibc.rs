@@ -1,0 +1,101 @@
+//! picolibc: the C library, its start-up code, its semihosting library and its linker scripts.
+
+use std::sync::Arc;
+
+use super::{BuildSystem, CLANG, Configure, LLVM, Optimize, Runtime, Task, WORK, Wrap, startup};
+use crate::error::Result;
+use crate::process::words;
+use crate::source::Project;
+use crate::target::{Arch, Code, arm, property};
+
+/// Its headers. `compiled` gives its libraries.
+pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    // Only operating systems have what `-femulated-tls` calls.
+    let has_tls = options.threads && !target.has_option("-femulated-tls");
+    let mut args = words([
+        format!("--cross-file={WORK}/cross.ini").as_str(),
+        "--prefix=/runtime",
+        "--libdir=lib",
+        "-Ddebug=false",
+        if options.optimize == Optimize::Size { "-Doptimization=s" } else { "-Doptimization=2" },
+        "-Dmultilib=false",
+        "-Dspecsdir=none",
+        "-Dio-long-long=true",
+        "-Dio-long-double=true",
+        &format!("-Dformat-default={}", options.printf),
+        &format!("-Dthread-local-storage={has_tls}"),
+        &format!("-Dtls-model={}", target.option("-ftls-model").unwrap_or("local-exec")),
+        &format!("-Dsingle-thread={}", !options.locks),
+        &format!("-Datomic-ungetc={}", options.threads),
+    ]);
+    args.extend(options.c_library.options.iter().cloned());
+
+    let configure = Configure {
+        system: BuildSystem::Meson,
+        files: vec![("cross.ini".into(), cross_file(runtime))],
+        args,
+        renames: &[],
+        products: &["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"],
+    };
+    let settings = (options.c_library.settings(options))
+        .with("printf", options.printf)
+        .with("threads", options.threads)
+        .with("locks", options.locks);
+    let source = runtime.source(Project::Picolibc, &[], wraps(&target.code))?;
+    Ok(runtime.configure("picolibc", settings, source, Vec::new(), configure))
+}
+
+pub fn meson_string(text: &str) -> String {
+    format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
+}
+
+fn cross_file(runtime: &Runtime) -> String {
+    let code = &runtime.target.code;
+    let mut command = words([CLANG, "-nostdlib", &format!("--sysroot={WORK}/empty")]);
+    command.extend(runtime.flags(&runtime.options.c_library));
+    let command = command.iter().map(|word| meson_string(word)).collect::<Vec<_>>().join(", ");
+    let family = match code.arch {
+        Arch::Arm => "arm",
+        Arch::Aarch64 => "aarch64",
+        Arch::Riscv32 => "riscv32",
+        Arch::Riscv64 => "riscv64",
+    };
+    let endian = if code.big_endian { "big" } else { "little" };
+    let has_boot_flash = startup::memory(runtime).boot.is_some();
+    // The scripts get a placeholder for each number, so that variants with other memory maps share the library.
+    let memory: String = startup::MEMORY_NAMES.iter().map(|name| format!("default_{name} = '%{name}%'\n")).collect();
+    // `-fuse-ld` among the compiler's flags would make each probe fail, as an unused argument.
+    format!(
+        "[binaries]\nc = [{command}]\nc_ld = 'lld'\nar = '{LLVM}/llvm-ar'\nnm = '{LLVM}/llvm-nm'\n\n\
+         [host_machine]\nsystem = 'none'\ncpu_family = '{family}'\ncpu = '{family}'\nendian = '{endian}'\n\n\
+         [properties]\nskip_sanity_check = true\nlibgcc = '-nostdlib'\nseparate_boot_flash = {has_boot_flash}\n{memory}"
+    )
+}
+
+fn wraps(code: &Code) -> Vec<Wrap> {
+    let wrap =
+        |path: &str, before: &str, after: &str| Wrap { path: path.into(), before: before.into(), after: after.into() };
+    let mut wraps = vec![wrap("picolibc.h.in", "", include_str!("support/cxx_features.h"))];
+
+    let has_thread_register = code.has("armv6k") || arm::is_m_profile(code) || !code.has("armv6");
+    if code.arch == Arch::Arm && !has_thread_register {
+        // picolibc would keep the thread pointer in a register that came only with Armv6K.
+        wraps.push(wrap("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
+    }
+    if code.is_on(property::SHADOW_CALL_STACK) {
+        // picolibc's `longjmp` leaves the shadow stack as it is, so the next return would go astray.
+        let folder = if code.arch.is_riscv() { "riscv" } else { "aarch64" };
+        wraps.push(wrap(
+            &format!("newlib/libc/machine/{folder}/setjmp.S"),
+            "#define setjmp __setjmp_registers\n#define longjmp __longjmp_registers\n",
+            include_str!("support/shadow_setjmp.S"),
+        ));
+        wraps.push(wrap(
+            "newlib/libc/include/machine/setjmp.h",
+            "#define jmp_buf __registers_jmp_buf\n",
+            "\n#undef jmp_buf\n/* The last word holds the shadow call stack's pointer. */\ntypedef long long jmp_buf[40];\n",
+        ));
+    }
+    wraps
+}

@@ -1,0 +1,147 @@
+//! The language that recipes describe work in.
+//!
+//! A task runs in a workspace that holds its source as `src`, each dependency's files under that dependency's name,
+//! and `build`, where commands run. `@WORK@` stands for the workspace and `@LLVM@` for the compiler's `bin` directory,
+//! so that neither path enters a key.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::source::View;
+use crate::store::{self, Bucket, Inputs, Key, Record};
+
+pub const WORK: &str = "@WORK@";
+pub const LLVM: &str = "@LLVM@";
+pub const CLANG: &str = "@LLVM@/clang";
+
+/// Raised when the engine makes something else of the same task.
+const ENGINE_VERSION: u32 = 1;
+
+pub struct Task {
+    pub record: Record,
+    pub key: Key,
+    pub source: Option<Source>,
+    pub dependencies: Vec<(&'static str, Arc<Task>)>,
+    pub work: Work,
+}
+
+#[derive(Clone)]
+pub struct Source {
+    pub view: View,
+    pub wraps: Vec<Wrap>,
+}
+
+/// Text to put around one of upstream's files. Unlike a patch, it suits any revision.
+#[derive(Clone, Serialize)]
+pub struct Wrap {
+    pub path: String,
+    pub before: String,
+    pub after: String,
+}
+
+pub enum Work {
+    /// Runs upstream's configure, and keeps the headers and the commands that it yields.
+    Configure(Configure),
+    /// Runs the commands of the dependency named `CONFIGURED`.
+    Compile,
+    /// Runs commands of our own. `files` are written into `build` first.
+    Run { files: Vec<(String, String)>, plan: Plan },
+    /// Lays the dependencies' files over each other, in order, and adds `files`.
+    Merge { files: Vec<(String, String)> },
+}
+
+pub const CONFIGURED: &str = "configured";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BuildSystem {
+    CMake,
+    Meson,
+}
+
+pub struct Configure {
+    pub system: BuildSystem,
+    /// Written into the workspace first.
+    pub files: Vec<(String, String)>,
+    pub args: Vec<String>,
+    /// Installed files whose name starts with the first go to the second.
+    pub renames: &'static [(&'static str, &'static str)],
+    /// What it must install. Some builds configure without complaint and then make nothing.
+    pub products: &'static [&'static str],
+}
+
+/// Commands in an order that works, and the files to keep.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub installs: Vec<Install>,
+}
+
+/// Paths are relative to `build`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    /// `command` is the compiler and its flags.
+    Compile {
+        command: Vec<String>,
+        input: String,
+        output: String,
+    },
+    Shell {
+        script: String,
+        output: String,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Install {
+    pub from: String,
+    pub to: String,
+}
+
+impl Step {
+    pub fn output(&self) -> &str {
+        match self {
+            Self::Compile { output, .. } | Self::Shell { output, .. } => output,
+        }
+    }
+}
+
+impl Task {
+    /// `inputs` holds what the work depends on, other than the source and the dependencies.
+    pub fn new(
+        name: &str,
+        purpose: String,
+        inputs: Inputs,
+        source: Option<Source>,
+        dependencies: Vec<(&'static str, Arc<Self>)>,
+        work: Work,
+    ) -> Arc<Self> {
+        let mut inputs = inputs.with("engine version", ENGINE_VERSION);
+        if let Some(source) = &source {
+            inputs = source.view.add_to(inputs).with("source fixes", store::digest_of(&source.wraps));
+        }
+        for (name, dependency) in &dependencies {
+            inputs = inputs.with(format!("needs {name}"), &dependency.key);
+        }
+        let record = Record { name: name.to_owned(), purpose, inputs };
+        Arc::new(Self { key: record.key(), record, source, dependencies, work })
+    }
+
+    /// The task that compiles what this one has configured.
+    pub fn compiled(self: &Arc<Self>, name: &str) -> Arc<Self> {
+        let dependencies = self.dependencies.iter().cloned().chain([(CONFIGURED, self.clone())]).collect();
+        Self::new(
+            name,
+            self.record.purpose.clone(),
+            Inputs::default(),
+            self.source.clone(),
+            dependencies,
+            Work::Compile,
+        )
+    }
+
+    pub fn bucket(&self) -> Bucket {
+        if matches!(self.work, Work::Merge { .. }) { Bucket::Sysroots } else { Bucket::Components }
+    }
+}

@@ -1,0 +1,195 @@
+//! `run`: starts a bare-metal program under QEMU, on the board and CPU that the program itself calls for.
+
+mod fault;
+mod qemu;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use crate::board::{self, Machine, Request};
+use crate::error::{Error, Result, quoted_list};
+use crate::inspect::Program;
+use crate::store::Store;
+use crate::target::{Arch, Code, arm};
+use crate::{process, report};
+use fault::{Fault, Kind};
+use watch::Outcome;
+
+/// As in `support/console.c`.
+const ARGUMENT_END: char = '\x1f';
+const LONGEST_COMMAND_LINE: usize = 16383;
+const FAULT_HANDLER: &str = "__crosskiln_fault";
+/// As for `timeout`.
+const TIMED_OUT: u8 = 124;
+
+pub struct Run {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub machine: Option<String>,
+    pub cpu: Option<String>,
+    pub allows_faults: bool,
+    pub is_verbose: bool,
+}
+
+/// The program's exit code.
+pub fn run(store: &Store, run: &Run) -> Result<u8> {
+    let program = Program::read(&run.program)?;
+    let code = needs(&program);
+    let emulator = board::emulator(code.arch).find()?;
+    let machine = machine(store, &emulator, &program, &code, run)?;
+
+    let folder = tempfile::tempdir()?;
+    let log = folder.path().join("exceptions");
+    let mut command = Command::new(emulator);
+    command.args(["-machine", &machine.name]).args(&machine.args);
+    if !machine.cpu.is_empty() {
+        command.args(["-cpu", &machine.cpu]);
+    }
+    command.args(["-display", "none", "-monitor", "none"]);
+    add_host_interface(&mut command, &program, &machine, run)?;
+    // `-kernel` resets an M-profile core through its vector table. The loader jumps to the entry point.
+    if arm::is_m_profile(&code) || (code.arch == Arch::Aarch64 && machine.name != "none") {
+        command.arg("-kernel").arg(&run.program);
+    } else {
+        command.args(["-device", &format!("loader,cpu-num=0,file={}", escape(&run.program.to_string_lossy()))]);
+    }
+    if run.is_verbose {
+        report::status(process::display(&command));
+    }
+    if !run.allows_faults {
+        command.arg("-D").arg(&log);
+        match program.address_of(FAULT_HANDLER).filter(|_| code.arch == Arch::Arm) {
+            Some(handler) => command.args(["-d", "int,cpu", "-dfilter", &format!("{handler:#x}+1")]),
+            None => command.args(["-d", "int"]),
+        };
+    }
+
+    match watch::watch(&mut command, &log, run.timeout)? {
+        Outcome::Exited(code) => Ok(code),
+        Outcome::Faulted(fault) => {
+            report::line(&describe(&fault, &program, &machine).to_string());
+            Ok(128 + fault.kind as u8)
+        }
+        Outcome::TimedOut => {
+            let seconds = run.timeout.unwrap_or_default().as_secs_f64();
+            report::line(&Error::failed(format!("the program was still running after {seconds} s")).to_string());
+            Ok(TIMED_OUT)
+        }
+    }
+}
+
+/// The note and the attributes together: in a toolchain, the note covers only the runtime.
+fn needs(program: &Program) -> Code {
+    let Some(note) = program.note.as_ref().filter(|note| note.code.arch == program.code.arch) else {
+        return program.code.clone();
+    };
+    let mut code = note.code.clone();
+    // Arm's attributes are the first object's, which for an exact note is our own.
+    if !note.exact || code.arch.is_riscv() {
+        code.features.extend(program.code.features.iter().cloned());
+    }
+    code
+}
+
+fn machine(store: &Store, emulator: &Path, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
+    let exact = program.note.as_ref().is_some_and(|note| note.exact);
+    let qemu = qemu::examine(store, emulator, code.arch)?;
+    let choose = |code: &Code| board::choose(&Request { code, exact, memory: &program.memory }, &qemu);
+
+    let paired = (run.machine.as_deref().and_then(board::fixed_cpu))
+        .or_else(|| run.cpu.as_deref().and_then(board::fixed_machine).filter(|_| run.machine.is_none()));
+    let mut machine = match (paired, &run.machine, &run.cpu) {
+        (Some(machine), ..) => machine,
+        (None, None, None) => {
+            let machine = choose(code)?;
+            say_if_other_cpu(program, &machine);
+            machine
+        }
+        (None, Some(_), _) if arm::is_m_profile(code) => Machine::default(),
+        // The user's CPU stands, so only the board is in question.
+        (None, _, Some(_)) => choose(&Code { features: Default::default(), ..code.clone() })?,
+        (None, Some(_), None) => choose(code)?,
+    };
+    if let Some(name) = run.machine.as_ref().filter(|name| **name != machine.name) {
+        machine.name.clone_from(name);
+        // Other boards have memory of their own, and all but RISC-V's `virt` have a CPU of their own.
+        let is_generic = name.starts_with("virt") || name == "none";
+        if !is_generic {
+            machine.cpu.clear();
+            machine.args = process::words(if code.arch.is_riscv() { &["-bios", "none"][..] } else { &[] });
+        }
+    }
+    if let Some(cpu) = &run.cpu {
+        machine.cpu.clone_from(cpu);
+    }
+    Ok(machine)
+}
+
+fn say_if_other_cpu(program: &Program, machine: &Machine) {
+    let Some(note) = program.note.as_ref().filter(|note| note.exact) else { return };
+    let model = machine.cpu.split(',').next().unwrap_or_default();
+    // RISC-V's one CPU takes any set of extensions, and `arm1176` is short for `arm1176jzf-s`.
+    if !note.code.arch.is_riscv() && !note.cpu.starts_with("generic") && !is_same_core(&note.cpu, model) {
+        report::note(format!("QEMU has no `{}` that fits, so this runs on `{model}`, the nearest superset", note.cpu));
+    }
+    if !machine.unemulated.is_empty() {
+        let extensions = quoted_list(&machine.unemulated);
+        report::note(format!("QEMU's `{model}` lacks {extensions}, which only code that asks for it uses"));
+    }
+}
+
+fn is_same_core(clang: &str, qemu: &str) -> bool {
+    clang == qemu || (qemu.starts_with("arm") && clang.starts_with(qemu)) || qemu.strip_suffix('f') == Some(clang)
+}
+
+/// Arguments and standard streams.
+fn add_host_interface(command: &mut Command, program: &Program, machine: &Machine, run: &Run) -> Result<()> {
+    let name = run.program.to_string_lossy();
+    let words = || std::iter::once(&*name).chain(run.args.iter().map(String::as_str));
+    let (line, console) = if program.note.is_some() {
+        if words().any(|word| word.contains(ARGUMENT_END)) {
+            return Err(Error::bad_input(
+                "an argument holds the control character 0x1f, which cannot reach the program",
+            ));
+        }
+        // It reads stdin itself, so the console must not. That is for programs that write to it or to a UART directly.
+        let console = "file,id=console,mux=on,path=/dev/stdout,append=on";
+        let can_reopen = std::fs::OpenOptions::new().append(true).open("/dev/stdout").is_ok();
+        (words().flat_map(|word| [word, "\x1f"]).collect(), if can_reopen { console } else { "null,id=console,mux=on" })
+    } else {
+        (words().collect::<Vec<_>>().join(" "), "stdio,id=console,mux=on")
+    };
+    if line.len() > LONGEST_COMMAND_LINE {
+        return Err(Error::bad_input(format!("the arguments take more than {LONGEST_COMMAND_LINE} bytes"))
+            .hint("pass them in a file"));
+    }
+    command.args(["-chardev", console, "-serial", if machine.name == "none" { "none" } else { "chardev:console" }]);
+    command.args(["-semihosting-config", &format!("enable=on,target=native,chardev=console,arg={}", escape(&line))]);
+    Ok(())
+}
+
+/// A value within one of QEMU's options.
+fn escape(value: &str) -> String {
+    value.replace(',', ",,")
+}
+
+fn describe(fault: &Fault, program: &Program, machine: &Machine) -> Error {
+    let function = fault.pc.and_then(|pc| program.function_at(pc)).map(|name| format!(" in `{name}`"));
+    let mut error = Error::failed(format!("CPU fault{}: {}", function.unwrap_or_default(), fault.what));
+    if let Some(pc) = fault.pc {
+        error = error.detail(format!("the instruction is at {pc:#x}"));
+    }
+    if let Some(address) = fault.address.filter(|address| Some(*address) != fault.pc) {
+        error = error.detail(format!("it tried to reach {address:#x}"));
+    }
+    let model = machine.cpu.split(',').next().filter(|model| !model.is_empty()).unwrap_or(&machine.name);
+    match fault.kind {
+        Kind::Instruction => error.hint(format!(
+            "if this is no trap, such as `__builtin_trap`, the code was compiled for more than the link's target (run on `{model}`)"
+        )),
+        _ => error.hint("if the program handles such faults itself, run it with `--allow-faults`"),
+    }
+}

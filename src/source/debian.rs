@@ -1,0 +1,66 @@
+//! Downloads from the machine's Debian mirror, without root and without touching the system's APT set-up.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::pin::DebianSource;
+use crate::error::{Error, Result};
+use crate::process;
+
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+
+pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
+    let state = tempfile::tempdir_in(folder)?;
+    let state = state.path();
+    fs_err::create_dir_all(state.join("lists/partial"))?;
+    fs_err::create_dir(state.join("cache"))?;
+    fs_err::write(
+        state.join("sources.list"),
+        format!("deb-src [signed-by={KEYRING}] {} {} main\n", mirror()?, source.suite),
+    )?;
+
+    let private = |action: &[&str]| {
+        let mut command = apt_get();
+        for (option, path) in [("Etc::SourceList", "sources.list"), ("State::Lists", "lists"), ("Cache", "cache")] {
+            command.arg("-o").arg(format!("Dir::{option}={}", state.join(path).display()));
+        }
+        for option in ["Dir::Etc::SourceParts=-", "Acquire::Retries=1", "Acquire::http::Timeout=10"] {
+            command.args(["-o", option]);
+        }
+        run(command.args(action).current_dir(folder))
+    };
+    private(&["update", "--error-on=any"])?;
+    // Without `--tar-only` it also wants files that a mirror may lack.
+    private(&["source", "--download-only", "--only-source", "--tar-only", source.package])?;
+    Some(folder.join(source.file))
+        .filter(|archive| archive.exists())
+        .ok_or_else(|| Error::failed(format!("Debian {} now has another version of {}", source.suite, source.package)))
+}
+
+fn mirror() -> Result<String> {
+    let format = ["indextargets", "--format", "$(REPO_URI)"];
+    let labelled = run(apt_get().args(format).args(["Label: Debian", "Identifier: Packages"]))?;
+    // The label is known only after `apt-get update`, which container images leave out.
+    let configured = || run(apt_get().args(format).arg("--no-release-info")).unwrap_or_default();
+    let is_debian = |uri: &&str| uri.trim_end_matches('/').ends_with("/debian");
+    (labelled.lines().next().map(str::to_owned))
+        .or_else(|| configured().lines().find(is_debian).map(str::to_owned))
+        .ok_or_else(|| Error::failed("this machine's APT knows no Debian mirror"))
+}
+
+/// Keeps the environment, for its proxy settings.
+fn apt_get() -> Command {
+    let mut command = Command::new("apt-get");
+    command.env("LC_ALL", "C").stdin(Stdio::null());
+    command
+}
+
+fn run(command: &mut Command) -> Result<String> {
+    let output = process::output(command)?;
+    if !output.status.success() {
+        let said = process::text(&output.stderr);
+        let cause = said.lines().find_map(|line| line.strip_prefix("E: ")).unwrap_or("it failed without a message");
+        return Err(Error::failed(format!("apt-get: {cause}")));
+    }
+    Ok(process::text(&output.stdout))
+}

@@ -1,0 +1,139 @@
+//! Gets an archive from the first origin that has it with the right checksum.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::debian;
+use super::pin::{DebianSource, Pin};
+use crate::error::{Error, Result};
+use crate::report;
+
+/// Networks that block a host often just drop its packets, so this is what a blocked origin costs.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(15);
+const BODY_TIMEOUT: Duration = Duration::from_secs(3600);
+
+#[derive(Debug, Clone)]
+pub enum Place {
+    Url(String),
+    Debian(&'static DebianSource),
+}
+
+/// One way to get a source.
+#[derive(Debug, Clone)]
+pub struct Candidate {
+    pub place: Place,
+    pub sha256: String,
+}
+
+impl Candidate {
+    /// Without the user name and password that a URL may hold.
+    pub fn describe(&self) -> String {
+        match &self.place {
+            Place::Url(url) => without_credentials(url),
+            Place::Debian(source) => format!("the Debian mirror ({})", source.file),
+        }
+    }
+}
+
+pub fn without_credentials(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let host_end = rest.find('/').unwrap_or(rest.len());
+    format!("{scheme}://{}", rest[..host_end].rfind('@').map_or(rest, |at| &rest[at + 1..]))
+}
+
+/// Where a pin may come from, in the order of `CROSSKILN_ORIGINS`.
+pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
+    let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(|origins| !origins.trim().is_empty());
+    let at = |place, sha256: &str| Candidate { place, sha256: sha256.to_owned() };
+    let mut candidates = Vec::new();
+    for origin in origins.as_deref().unwrap_or("upstream,debian").split(',').map(str::trim).filter(|o| !o.is_empty()) {
+        match origin.to_ascii_lowercase().as_str() {
+            "upstream" => candidates.push(at(Place::Url(pin.url.into()), pin.sha256)),
+            "debian" => candidates.push(at(Place::Debian(&pin.debian), pin.debian.sha256)),
+            lower if ["http://", "https://", "file://"].iter().any(|scheme| lower.starts_with(scheme)) => {
+                let in_folder = |file: &str| Place::Url(format!("{}/{file}", origin.trim_end_matches('/')));
+                candidates.push(at(in_folder(pin.url.rsplit('/').next().unwrap_or_default()), pin.sha256));
+                candidates.push(at(in_folder(pin.debian.file), pin.debian.sha256));
+            }
+            _ => {
+                return Err(Error::bad_input(format!("`CROSSKILN_ORIGINS` names the unknown origin `{origin}`"))
+                    .hint("list `upstream`, `debian` or the URL of a folder of archives, with commas between them"));
+            }
+        }
+    }
+    Ok(candidates)
+}
+
+/// Downloads into `folder`, and returns the archive and the candidate that gave it.
+pub fn first_sound<'a>(title: &str, candidates: &'a [Candidate], folder: &Path) -> Result<(PathBuf, &'a Candidate)> {
+    let mut failures = Vec::new();
+    for (index, candidate) in candidates.iter().enumerate() {
+        report::status(format!("fetching {title} from {}", candidate.describe()));
+        match get(candidate, folder) {
+            Ok(archive) => return Ok((archive, candidate)),
+            Err(cause) => {
+                let failure = format!("{}: {}", candidate.describe(), cause.summary());
+                if index + 1 < candidates.len() {
+                    report::status(format!("{failure}; trying the next origin"));
+                }
+                failures.push(failure);
+            }
+        }
+    }
+    let hint = if failures.iter().any(|failure| failure.contains(WRONG_CHECKSUM)) {
+        "the download is not the expected archive; use another origin, or correct `sha256` if the manifest states it"
+    } else {
+        "check the network and `HTTPS_PROXY`, or add the URL of a folder that holds the archive to `CROSSKILN_ORIGINS`"
+    };
+    Err(Error::failed(format!("cannot fetch {title}")).details(failures).hint(hint))
+}
+
+const WRONG_CHECKSUM: &str = "wrong checksum";
+
+fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
+    let archive = match &candidate.place {
+        Place::Url(url) => match url.strip_prefix("file://") {
+            Some(path) => path.into(),
+            None => http(url, &folder.join("archive"))?,
+        },
+        Place::Debian(source) => debian::download(source, folder)?,
+    };
+    let actual = sha256(&archive)?;
+    if !actual.eq_ignore_ascii_case(&candidate.sha256) {
+        return Err(Error::failed(format!("{WRONG_CHECKSUM}: its SHA-256 is {actual}, not {}", candidate.sha256)));
+    }
+    Ok(archive)
+}
+
+fn http(url: &str, file: &Path) -> Result<PathBuf> {
+    let agent = ureq::Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .accept_encoding("identity")
+        .timeout_resolve(Some(CONNECT_TIMEOUT))
+        .timeout_connect(Some(CONNECT_TIMEOUT))
+        .timeout_recv_response(Some(RESPONSE_TIMEOUT))
+        .timeout_recv_body(Some(BODY_TIMEOUT))
+        .build()
+        .new_agent();
+    let response = agent.get(url).call().map_err(|error| match error {
+        ureq::Error::StatusCode(status) => Error::failed(format!("the server answered {status}")),
+        other => Error::failed(format!("unreachable ({other})")),
+    })?;
+    std::io::copy(&mut response.into_body().into_reader(), &mut fs_err::File::create(file)?)?;
+    Ok(file.to_owned())
+}
+
+fn sha256(path: &Path) -> Result<String> {
+    let mut file = fs_err::File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
+    while let length @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..length]);
+    }
+    Ok(hex::encode(hasher.finalize()))
+}

@@ -1,0 +1,47 @@
+//! Sources in a folder of the user's. Builds read a snapshot, so they cannot change it or see it change.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::host;
+use crate::store::{self, Inputs, Store, tree};
+
+fn files(root: &Path, folders: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for folder in if folders.is_empty() { &[""] } else { folders } {
+        let path = root.join(folder);
+        if path.is_dir() {
+            let below = tree::files_except(&path, |name| [".git", ".hg", ".svn", "__pycache__"].contains(&name))?;
+            found.extend(below.into_iter().map(|file| Path::new(folder).join(file)));
+        } else if path.is_file() {
+            found.push(folder.into());
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::bad_input(format!("`{}` holds none of the source's files", root.display()))
+            .hint("set `path` to the top folder of the project's source"));
+    }
+    Ok(found)
+}
+
+/// A digest of the files' names and contents. They are read again only when a stamp has changed.
+pub fn digest(store: &Store, root: &Path, folders: &[&str]) -> Result<String> {
+    let files = files(root, folders)?;
+    let stamps = files.iter().map(|file| host::stamp(&root.join(file))).collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    store.memo(&Inputs::default().with("local files", store::digest_of(&(&names, stamps))), || {
+        let describe = |file: &PathBuf| {
+            let path = root.join(file);
+            Ok((store::file_digest(&path)?, host::is_executable(&fs_err::metadata(&path)?)))
+        };
+        Ok(store::digest_of(&(&names, files.iter().map(describe).collect::<Result<Vec<_>>>()?)))
+    })
+}
+
+pub fn copy(root: &Path, folders: &[&str], to: &Path) -> Result<()> {
+    for file in files(root, folders)? {
+        tree::create_parent(&to.join(&file))?;
+        fs_err::copy(root.join(&file), to.join(&file))?;
+    }
+    tree::seal(to)
+}

@@ -1,0 +1,260 @@
+//! Turns a pin, or a source that the user names, into a read-only tree in the store.
+
+mod debian;
+mod download;
+pub mod git;
+mod local;
+pub mod patch;
+mod pin;
+mod unpack;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::report::{self, Progress};
+use crate::store::{Bucket, Inputs, Record, Store};
+pub use download::without_credentials;
+use download::{Candidate, Place};
+pub use pin::Pin;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Project {
+    Llvm,
+    Picolibc,
+    Newlib,
+    MuslEmbedded,
+}
+
+impl Project {
+    /// The parts worth unpacking, or none for all. Most of LLVM's 2 GB is the compiler.
+    fn folders(self) -> &'static [&'static str] {
+        match self {
+            Self::Llvm => &[
+                "LICENSE.TXT",
+                "cmake",
+                "compiler-rt",
+                "libc",
+                "libcxx",
+                "libcxxabi",
+                "libunwind",
+                "llvm/cmake",
+                "llvm/utils/lit",
+                "llvm/utils/llvm-lit",
+                "runtimes",
+                "third-party",
+            ],
+            _ => &[],
+        }
+    }
+}
+
+impl fmt::Display for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Llvm => "llvm",
+            Self::Picolibc => "picolibc",
+            Self::Newlib => "newlib",
+            Self::MuslEmbedded => "musl-embedded",
+        })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Location {
+    /// `only` is the checksum of the one archive that a lock file allows.
+    Pin {
+        pin: &'static Pin,
+        only: Option<String>,
+    },
+    Archive {
+        url: String,
+        sha256: String,
+    },
+    Git {
+        url: String,
+        commit: String,
+    },
+    Folder(PathBuf),
+}
+
+#[derive(Debug)]
+pub struct Source {
+    pub project: Project,
+    pub location: Location,
+    pub edits: Vec<patch::Edit>,
+}
+
+/// The sources that depart from the pins.
+#[derive(Debug, Default)]
+pub struct Sources(pub BTreeMap<Project, Arc<Source>>);
+
+impl Sources {
+    pub fn get(&self, project: Project, compiler: &Compiler) -> Result<Arc<Source>> {
+        if let Some(source) = self.0.get(&project) {
+            return Ok(source.clone());
+        }
+        let location = Location::Pin { pin: Pin::of(project, compiler)?, only: None };
+        Ok(Arc::new(Source { project, location, edits: Vec::new() }))
+    }
+}
+
+/// The part of a source that one component reads. A change to the rest does not rebuild it.
+#[derive(Debug, Clone)]
+pub struct View {
+    pub source: Arc<Source>,
+    /// None, for all.
+    pub folders: &'static [&'static str],
+    /// What the unpatched files are.
+    identity: String,
+}
+
+/// A view's files: a pristine tree in the store, and what the patches make of it.
+pub struct Tree {
+    pub root: PathBuf,
+    pub changes: patch::Changes,
+    /// The checksum of the archive that it came from.
+    pub sha256: Option<String>,
+}
+
+impl View {
+    pub fn new(store: &Store, source: Arc<Source>, folders: &'static [&'static str]) -> Result<Self> {
+        let folders = if folders.is_empty() { source.project.folders() } else { folders };
+        let identity = match &source.location {
+            // Both origins' archives hold the same release.
+            Location::Pin { pin, .. } => format!("release {}", pin.version),
+            Location::Archive { sha256, .. } => format!("archive {sha256}"),
+            Location::Git { commit, .. } => format!("commit {commit}"),
+            Location::Folder(root) => format!("local files {}", local::digest(store, root, folders)?),
+        };
+        Ok(Self { source, folders, identity })
+    }
+
+    fn edits(&self) -> impl Iterator<Item = &patch::Edit> {
+        let is_seen =
+            |path: &Path| self.folders.is_empty() || self.folders.iter().any(|folder| path.starts_with(folder));
+        self.source.edits.iter().filter(move |edit| is_seen(edit.path()))
+    }
+
+    pub fn add_to(&self, inputs: Inputs) -> Inputs {
+        let mut by_file: BTreeMap<&Path, String> = BTreeMap::new();
+        for edit in self.edits() {
+            *by_file.entry(edit.path()).or_default() += &edit.digest();
+        }
+        let inputs = inputs.with("source", &self.identity);
+        by_file.iter().fold(inputs, |inputs, (file, edits)| inputs.with(format!("patch of {}", file.display()), edits))
+    }
+
+    pub fn title(&self) -> String {
+        match &self.source.location {
+            Location::Pin { pin, .. } => format!("{} {}", self.source.project, pin.version),
+            _ => self.source.project.to_string(),
+        }
+    }
+
+    fn record(&self, content: &str, folders: &[&str]) -> Record {
+        let inputs = Inputs::default().with("content", content).with("folders", folders.join(" "));
+        Record { name: self.source.project.to_string(), purpose: String::new(), inputs }
+    }
+
+    /// The checksums of the archives that would do.
+    fn checksums(&self) -> Vec<&str> {
+        match &self.source.location {
+            Location::Pin { only: Some(sha256), .. } | Location::Archive { sha256, .. } => vec![sha256],
+            Location::Pin { pin, only: None } => vec![pin.sha256, pin.debian.sha256],
+            Location::Git { .. } | Location::Folder(_) => Vec::new(),
+        }
+    }
+
+    /// The entry, and its archive's checksum, if nothing has to be fetched.
+    fn find(&self, store: &Store) -> Option<(PathBuf, Option<String>)> {
+        let entry =
+            |content: &str| store.find(Bucket::Sources, &self.record(content, self.source.project.folders()).key());
+        match &self.source.location {
+            Location::Git { commit, .. } => Some((entry(commit)?, None)),
+            _ => self.checksums().into_iter().find_map(|sha256| Some((entry(sha256)?, Some(sha256.to_owned())))),
+        }
+    }
+
+    pub fn needs_fetching(&self, store: &Store) -> bool {
+        !matches!(self.source.location, Location::Folder(_)) && self.find(store).is_none()
+    }
+
+    pub fn open(&self, store: &Store, offline: bool) -> Result<Tree> {
+        let (entry, sha256) = match (&self.source.location, self.find(store)) {
+            (_, Some(found)) => found,
+            (Location::Folder(root), _) => {
+                let snapshot = |entry: &Path| local::copy(root, self.folders, &entry.join("tree"));
+                (store.obtain(Bucket::Sources, &self.record(&self.identity, self.folders), snapshot)?, None)
+            }
+            _ => self.fetch(store, offline)?,
+        };
+        let mut tree = Tree { root: entry.join("tree"), changes: patch::Changes::new(), sha256 };
+        for edit in self.edits() {
+            edit.apply(&tree.root, &mut tree.changes)?;
+        }
+        Ok(tree)
+    }
+
+    fn fetch(&self, store: &Store, offline: bool) -> Result<(PathBuf, Option<String>)> {
+        // Which entry it will be is known only once an origin has answered, so this takes a lock of its own.
+        let _lock = store.lock(&self.record(&self.identity, &[]).key(), &format!("the source of {}", self.title()))?;
+        if let Some(found) = self.find(store) {
+            return Ok(found);
+        }
+        let is_local = |url: &str| url.starts_with("file://") || Path::new(url).is_absolute();
+        let not_fetched = || {
+            Error::failed(format!("{} is not in the store, and the network is off", self.title()))
+                .hint("run `crosskiln fetch` first, or leave out `--offline`")
+        };
+        let progress = Progress::start(&self.title(), 2);
+        let scratch = store.scratch()?;
+        let (archive, content, sha256) = if let Location::Git { url, commit } = &self.source.location {
+            if offline && !is_local(url) {
+                return Err(not_fetched());
+            }
+            report::status(format!("fetching {} from {}", self.title(), without_credentials(url)));
+            (git::archive(url, commit, scratch.path())?, commit.clone(), None)
+        } else {
+            let mut candidates = self.candidates()?;
+            candidates.retain(|candidate| !offline || matches!(&candidate.place, Place::Url(url) if is_local(url)));
+            if candidates.is_empty() {
+                return Err(not_fetched());
+            }
+            let (archive, candidate) = download::first_sound(&self.title(), &candidates, scratch.path())?;
+            (archive, candidate.sha256.clone(), Some(candidate.sha256.clone()))
+        };
+        progress.advance(1);
+        report::status(format!("unpacking {}", self.title()));
+        let folders = self.source.project.folders();
+        let unpack = |entry: &Path| unpack::unpack(&archive, folders, &entry.join("tree"));
+        let entry = store.obtain(Bucket::Sources, &self.record(&content, folders), unpack)?;
+        progress.advance(1);
+        Ok((entry, sha256))
+    }
+
+    fn candidates(&self) -> Result<Vec<Candidate>> {
+        let mut candidates = match &self.source.location {
+            Location::Pin { pin, .. } => download::candidates(pin)?,
+            Location::Archive { url, sha256 } => {
+                vec![Candidate { place: Place::Url(url.clone()), sha256: sha256.clone() }]
+            }
+            Location::Git { .. } | Location::Folder(_) => Vec::new(),
+        };
+        candidates.retain(|candidate| self.checksums().contains(&candidate.sha256.as_str()));
+        if candidates.is_empty() {
+            return Err(Error::failed(format!(
+                "no allowed origin has the archive of {} that the lock file names",
+                self.title()
+            ))
+            .hint("add that origin to `CROSSKILN_ORIGINS`, or remove the entry from `crosskiln.lock`"));
+        }
+        Ok(candidates)
+    }
+}

@@ -1,0 +1,132 @@
+//! Unpacks a source archive, without its top folder.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Component, Path, PathBuf};
+
+use liblzma::stream::MtStreamBuilder;
+
+use crate::error::{Error, Result};
+use crate::host;
+
+/// What the parallel xz decoder may use before it drops to fewer threads.
+const DECODER_MEMORY: u64 = 300 << 20;
+
+/// Unpacks the entries below `folders`, or all if there are none.
+pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
+    fs_err::create_dir_all(to)?;
+    let to = fs_err::canonicalize(to)?;
+    let mut top_folder = None;
+    let mut tar = tar::Archive::new(decompress(archive)?);
+    tar.set_preserve_mtime(false);
+    for entry in tar.entries()? {
+        let mut entry = entry?;
+        let kind = entry.header().entry_type();
+        if !(kind.is_file() || kind.is_symlink() || kind.is_hard_link()) {
+            continue;
+        }
+        let path = below_top_folder(&entry.path()?, &mut top_folder)?;
+        if !folders.is_empty() && !folders.iter().any(|folder| path.starts_with(folder)) {
+            continue;
+        }
+        let destination = checked_destination(&to, &path)?;
+        if let Some(original) = entry.link_name()?.filter(|_| kind.is_hard_link()) {
+            let original = checked_destination(&to, &below_top_folder(&original, &mut top_folder)?)?;
+            fs_err::hard_link(original, destination)?;
+            continue;
+        }
+        entry.unpack(&destination)?;
+        if kind.is_file() {
+            host::set_mode(&destination, if entry.header().mode()? & 0o100 == 0 { 0o444 } else { 0o555 })?;
+        }
+    }
+    Ok(())
+}
+
+fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
+    let mut file = BufReader::with_capacity(1 << 16, fs_err::File::open(archive)?);
+    Ok(match file.fill_buf()? {
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+            let threads = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+            let mut decoder = MtStreamBuilder::new();
+            decoder.threads(threads).memlimit_threading(DECODER_MEMORY).memlimit_stop(u64::MAX);
+            let stream = decoder.decoder().map_err(std::io::Error::from)?;
+            Box::new(BufReader::with_capacity(1 << 20, liblzma::bufread::XzDecoder::new_stream(file, stream)))
+        }
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
+        start if start.get(257..262) == Some(b"ustar") => Box::new(file),
+        _ => return Err(Error::bad_input("the archive is not a `.tar`, `.tar.gz` or `.tar.xz` file")),
+    })
+}
+
+fn below_top_folder(path: &Path, top_folder: &mut Option<PathBuf>) -> Result<PathBuf> {
+    if !is_contained(path) {
+        return Err(Error::bad_input(format!("the archive's `{}` would land outside its folder", path.display())));
+    }
+    let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    let top = top_folder.get_or_insert_with(|| path.components().take(1).collect());
+    path.strip_prefix(top).ok().filter(|rest| !rest.as_os_str().is_empty()).map(Path::to_owned).ok_or_else(|| {
+        Error::bad_input(format!("the archive's `{}` is not below a single top folder", path.display()))
+            .hint("pack the source's folder itself, as releases do")
+    })
+}
+
+/// Whether a relative path stays below the folder that it is joined to.
+pub fn is_contained(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// Makes the parent folders, and refuses a path that passes through a link.
+fn checked_destination(root: &Path, path: &Path) -> Result<PathBuf> {
+    let mut folder = root.to_owned();
+    for part in path.parent().into_iter().flat_map(Path::components) {
+        folder.push(part);
+        match std::fs::symlink_metadata(&folder) {
+            Ok(meta) if meta.is_dir() => {}
+            Ok(_) => return Err(Error::bad_input(format!("the archive's `{}` passes through a link", path.display()))),
+            Err(_) => fs_err::create_dir(&folder)?,
+        }
+    }
+    Ok(root.join(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unpack_entries(entries: &[(&str, Option<&str>)], folders: &[&str]) -> (tempfile::TempDir, Result<()>) {
+        let dir = tempfile::tempdir().unwrap();
+        let mut builder = tar::Builder::new(Vec::new());
+        for (path, link) in entries {
+            let mut header = tar::Header::new_ustar();
+            // The crate's setter refuses the paths that these tests need.
+            header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+            header.set_size(0);
+            header.set_mode(0o644);
+            if let Some(link) = link {
+                header.set_entry_type(tar::EntryType::Symlink);
+                header.set_link_name(link).unwrap();
+            }
+            header.set_cksum();
+            builder.append(&header, &[][..]).unwrap();
+        }
+        fs_err::write(dir.path().join("a.tar"), builder.into_inner().unwrap()).unwrap();
+        let result = unpack(&dir.path().join("a.tar"), folders, &dir.path().join("out"));
+        (dir, result)
+    }
+
+    #[test]
+    fn only_the_named_folders_are_unpacked() {
+        let (dir, result) = unpack_entries(&[("top/libc/a", None), ("top/libcxx/b", None)], &["libc"]);
+        result.unwrap();
+        assert_eq!(crate::store::tree::files(&dir.path().join("out")).unwrap(), [Path::new("libc/a")]);
+    }
+
+    #[test]
+    fn nothing_lands_outside_the_folder() {
+        for entries in [&[("top/../escaped", None)][..], &[("top/up", Some("..")), ("top/up/escaped", None)]] {
+            let (dir, result) = unpack_entries(entries, &[]);
+            assert_eq!(result.unwrap_err().exit_code(), 2);
+            assert!(!dir.path().join("escaped").exists());
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Turns a key into a finished, immutable directory.
+//!
+//! An entry is made in a scratch directory and published by rename, under a lock that dies with its process. So an
+//! entry that exists is whole, and reading one takes no lock.
+
+mod key;
+mod scratch;
+pub mod tree;
+mod usage;
+
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::report;
+pub use key::{Inputs, Key, digest_of, file_digest};
+pub use scratch::Scratch;
+
+/// The layout's version. Another layout gets another folder, so releases can share a home.
+const FORMAT: &str = "v1";
+const RECORD: &str = "entry.json";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Bucket {
+    Sources,
+    Components,
+    Sysroots,
+}
+
+impl Bucket {
+    pub const ALL: [Self; 3] = [Self::Sources, Self::Components, Self::Sysroots];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sources => "sources",
+            Self::Components => "components",
+            Self::Sysroots => "sysroots",
+        }
+    }
+}
+
+/// What an entry says of itself.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// What it is, such as `picolibc`.
+    pub name: String,
+    /// What it is for, such as a target. Not part of the key.
+    pub purpose: String,
+    pub inputs: Inputs,
+}
+
+impl Record {
+    pub fn title(&self) -> String {
+        if self.purpose.is_empty() { self.name.clone() } else { format!("{} for {}", self.name, self.purpose) }
+    }
+
+    pub fn key(&self) -> Key {
+        self.inputs.clone().with("entry", &self.name).key()
+    }
+
+    fn read(entry: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs_err::read(entry.join(RECORD)).ok()?).ok()
+    }
+}
+
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    pub fn from_env() -> Result<Self> {
+        let home = match std::env::var_os("CROSSKILN_HOME").filter(|home| !home.is_empty()) {
+            Some(home) => std::path::absolute(home)?,
+            None => dirs::cache_dir()
+                .ok_or_else(|| Error::failed("this user has no cache directory").hint("set `CROSSKILN_HOME`"))?
+                .join("crosskiln"),
+        };
+        Ok(Self::at(&home))
+    }
+
+    pub fn at(home: &Path) -> Self {
+        Self { root: home.join(FORMAT) }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn path(&self, bucket: Bucket, key: &Key) -> PathBuf {
+        self.root.join(bucket.name()).join(key.to_string())
+    }
+
+    pub fn find(&self, bucket: Bucket, key: &Key) -> Option<PathBuf> {
+        Some(self.path(bucket, key)).filter(|entry| entry.join(RECORD).exists())
+    }
+
+    /// The entry for `record`. If there is none, `make` fills an empty directory that then becomes it.
+    pub fn obtain(&self, bucket: Bucket, record: &Record, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let key = record.key();
+        if let Some(entry) = self.find(bucket, &key) {
+            return Ok(entry);
+        }
+        let _lock = self.lock(&key, &record.title())?;
+        if let Some(entry) = self.find(bucket, &key) {
+            return Ok(entry);
+        }
+        let scratch = self.scratch()?;
+        let staging = scratch.path().join("entry");
+        fs_err::create_dir(&staging)?;
+        make(&staging)?;
+        fs_err::write(staging.join(RECORD), serde_json::to_vec_pretty(record)?)?;
+
+        let entry = self.folder(bucket.name())?.join(key.to_string());
+        if entry.exists() {
+            // It has lost its record, so nothing in it can be trusted.
+            fs_err::rename(&entry, scratch.path().join("damaged"))?;
+        }
+        fs_err::rename(&staging, &entry)?;
+        Ok(entry)
+    }
+
+    pub fn lock(&self, key: &Key, title: &str) -> Result<std::fs::File> {
+        let file = fs_err::File::create(self.folder("locks")?.join(key.to_string()))?.into_file();
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                report::status(format!("waiting for another process that is making {title}"));
+                file.lock()?;
+            }
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+        }
+        Ok(file)
+    }
+
+    /// A small answer that is costly to get, such as what clang makes of some flags.
+    pub fn memo<T: Serialize + DeserializeOwned>(
+        &self,
+        question: &Inputs,
+        ask: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.memo_while(question, |_| true, ask)
+    }
+
+    /// As `memo`, for an answer that can go out of date.
+    pub fn memo_while<T: Serialize + DeserializeOwned>(
+        &self,
+        question: &Inputs,
+        is_current: impl FnOnce(&T) -> bool,
+        ask: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let path = self.root.join("answers").join(question.key().to_string());
+        let known = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if let Some(answer) = known.filter(is_current) {
+            return Ok(answer);
+        }
+        let answer = ask()?;
+        // A read-only store still serves what it holds; the answer is just asked for again.
+        let _ = tree::write_atomically(&path, &serde_json::to_vec(&answer)?);
+        Ok(answer)
+    }
+
+    /// A directory on the store's file system that is removed after use, or after a crash by the next user.
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::new_in(&self.folder("tmp")?)
+    }
+
+    /// Scratch space for upstream's build systems, which split and expand paths.
+    pub fn plain_scratch(&self) -> Result<Scratch> {
+        let is_plain = |path: &Path| {
+            path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
+        };
+        let inside = fs_err::canonicalize(self.folder("tmp")?)?;
+        if is_plain(&inside) {
+            return Scratch::new_in(&inside);
+        }
+        let outside = fs_err::canonicalize(std::env::temp_dir())?;
+        if !is_plain(&outside) {
+            return Err(Error::bad_input("upstream's builds cannot work in the store or in the temporary directory")
+                .detail(format!("`{}` and `{}` both hold special characters", inside.display(), outside.display()))
+                .hint("set `TMPDIR` to a path of ASCII letters, digits, `.`, `_` and `-`"));
+        }
+        Scratch::new_in(&outside)
+    }
+
+    pub fn log_path(&self, record: &Record) -> Result<PathBuf> {
+        Ok(self.folder("logs")?.join(format!("{}-{}.log", record.name.replace(' ', "-"), record.key())))
+    }
+
+    fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.root.join(name);
+        fs_err::create_dir_all(&folder).map_err(|error| {
+            Error::failed(format!("cannot write to the store: {error}"))
+                .hint("set `CROSSKILN_HOME` to a directory that you can write to")
+        })?;
+        Ok(folder)
+    }
+
+    /// Each whole entry of a bucket.
+    pub fn entries(&self, bucket: Bucket) -> Vec<(PathBuf, Record)> {
+        let listing = std::fs::read_dir(self.root.join(bucket.name())).into_iter().flatten().flatten();
+        let mut entries: Vec<_> = listing.filter_map(|item| Some((item.path(), Record::read(&item.path())?))).collect();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    fn record() -> Record {
+        Record { name: "thing".into(), purpose: String::new(), inputs: Inputs::default().with("size", 1) }
+    }
+
+    #[test]
+    fn failed_work_publishes_nothing() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::at(home.path());
+        let failed = store.obtain(Bucket::Components, &record(), |dir| {
+            fs_err::write(dir.join("half"), "")?;
+            Err(Error::failed("stopped"))
+        });
+        assert!(failed.is_err());
+        assert_eq!(store.find(Bucket::Components, &record().key()), None);
+
+        let entry = store.obtain(Bucket::Components, &record(), |_| Ok(())).unwrap();
+        assert!(!entry.join("half").exists());
+    }
+
+    #[test]
+    fn rivals_make_an_entry_once() {
+        let home = tempfile::tempdir().unwrap();
+        let made = AtomicUsize::new(0);
+        let make = |_: &Path| {
+            made.fetch_add(1, Ordering::SeqCst);
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| Store::at(home.path()).obtain(Bucket::Components, &record(), make).unwrap());
+            }
+        });
+        assert_eq!(made.into_inner(), 1);
+    }
+}

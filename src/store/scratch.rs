@@ -1,0 +1,45 @@
+//! Scratch directories. Each is locked while in use, so that one left by a dead process can be told from a live one.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use crate::error::Result;
+
+const PREFIX: &str = "crosskiln-work-";
+/// A directory is locked just after it is made, so a young one may not be locked yet.
+const GRACE: Duration = Duration::from_secs(60);
+
+pub struct Scratch {
+    dir: TempDir,
+    _lock: File,
+}
+
+impl Scratch {
+    pub(super) fn new_in(parent: &Path) -> Result<Self> {
+        sweep(parent);
+        let dir = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+        let lock = fs_err::File::open(dir.path())?.into_file();
+        lock.lock()?;
+        Ok(Self { dir, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.dir.path()
+    }
+}
+
+fn sweep(parent: &Path) {
+    for item in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+        let age = || item.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if item.file_name().to_string_lossy().starts_with(PREFIX)
+            && age().is_some_and(|age| age > GRACE)
+            && File::open(item.path()).is_ok_and(|dir| dir.try_lock().is_ok())
+        {
+            // Another user's leftovers are not ours to remove.
+            let _ = std::fs::remove_dir_all(item.path());
+        }
+    }
+}

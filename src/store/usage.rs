@@ -1,0 +1,43 @@
+//! What the store's disk space is spent on.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::{Bucket, Store};
+use crate::host;
+
+#[derive(Serialize)]
+pub struct Usage {
+    pub kind: &'static str,
+    pub name: String,
+    /// The target, for an entry that has one.
+    pub target: String,
+    pub bytes: u64,
+}
+
+impl Store {
+    /// A row for each entry. A file that several entries share counts for the first.
+    pub fn usage(&self) -> Vec<Usage> {
+        let mut seen = HashSet::new();
+        let mut size = |path: &Path| -> u64 {
+            let files = WalkDir::new(path).into_iter().flatten().filter_map(|item| item.path().symlink_metadata().ok());
+            files.filter(|meta| meta.is_file() && seen.insert(host::file_identity(meta))).map(|meta| meta.len()).sum()
+        };
+        let mut rows = Vec::new();
+        for bucket in Bucket::ALL {
+            for (path, record) in self.entries(bucket) {
+                rows.push(Usage { kind: bucket.name(), name: record.name, target: record.purpose, bytes: size(&path) });
+            }
+        }
+        for name in ["answers", "logs", "tmp"] {
+            let bytes = size(&self.root.join(name));
+            if bytes > 0 {
+                rows.push(Usage { kind: "other", name: name.into(), target: String::new(), bytes });
+            }
+        }
+        rows
+    }
+}

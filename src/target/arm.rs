@@ -1,0 +1,150 @@
+//! 32-bit Arm: the architecture versions, the floating-point units, and what follows from them.
+
+use std::collections::BTreeSet;
+
+use super::fit::{Arch, Code, property};
+use super::probe::{Module, Probe};
+use crate::process::words;
+
+/// Each version as a triple spells it, the feature that names it, the version that it extends, and what it adds.
+const VERSIONS: [(&str, &str, &str, &[&str]); 19] = [
+    ("v4", "armv4", "", &[]),
+    ("v4t", "armv4t", "v4", &[]),
+    ("v5", "armv5t", "v4t", &[]),
+    ("v5e", "armv5te", "v5", &["dsp"]),
+    ("v6", "armv6", "v5e", &[]),
+    ("v6k", "armv6k", "v6", &[]),
+    ("v6kz", "armv6k", "v6", &[]),
+    ("v6t2", "armv6t2", "v6", &[]),
+    ("v7", "armv7", "v6t2", &["armv6k"]),
+    ("v7r", "armv7", "v7", &["hwdiv"]),
+    ("v7ve", "armv7", "v7", &["hwdiv", "hwdiv-arm"]),
+    ("v8a", "armv8", "v7ve", &[]),
+    ("v8r", "armv8", "v7ve", &["crc"]),
+    ("v6m", "armv6-m", "", &[]),
+    ("v7m", "armv7-m", "v6m", &["hwdiv"]),
+    ("v7em", "armv7-m", "v7m", &["dsp"]),
+    ("v8m.base", "armv8-m.base", "v6m", &["hwdiv"]),
+    ("v8m.main", "armv8-m.main", "v7m", &["armv8-m.base"]),
+    ("v8.1m.main", "armv8.1-m.main", "v8m.main", &["lob", "ras"]),
+];
+
+/// Clang's name for the least of each generation of floating-point unit, and ours.
+const FPU_GENERATIONS: [(&str, &str); 4] =
+    [("vfp2sp", "vfp2"), ("vfp3d16sp", "vfp3"), ("vfp4d16sp", "vfp4"), ("fp-armv8d16sp", "fp-armv8")];
+
+/// Features that restrict code, which the runtime must then respect too.
+const RESTRICTIONS: [&str; 6] = ["reserve-", "execute-only", "no-movt", "harden-", "fix-", "read-tp-"];
+
+/// Features that name no instructions, or only those that other features or the version already name.
+#[rustfmt::skip]
+const NOT_INSTRUCTIONS: [&str; 16] = [
+    "armv", "v8", "v9", "vfp", "fp-armv8", "fpregs", "crypto", "thumb-mode", "soft-float", "strict-align", "long-calls",
+    "no-", "aapcs-", "xscale", "iwmmxt", "8msecext",
+];
+
+/// The version in a triple: `v7em` in `thumbv7em-unknown-none-eabi`.
+pub fn version(triple: &str) -> &str {
+    let name = triple.split('-').next().unwrap_or_default();
+    name.find('v').map_or("", |start| &name[start..])
+}
+
+/// `A`, `R`, `M`, or `classic` for the cores before Armv7.
+pub fn profile(version: &str) -> &'static str {
+    match version {
+        _ if version.contains('m') => "M",
+        _ if version.ends_with('r') => "R",
+        _ if ["v4", "v5", "v6"].iter().any(|old| version.starts_with(old)) => "classic",
+        _ => "A",
+    }
+}
+
+/// The features that every core of this version has.
+pub fn version_features(version: &str) -> BTreeSet<String> {
+    if let Some((_, name, base, added)) = VERSIONS.iter().find(|known| known.0 == version) {
+        let mut features = version_features(base);
+        features.extend(words(added.iter().chain([name])));
+        features
+    } else if let Some(later) = super::aarch64::later_versions(version) {
+        let mut features = version_features("v8a");
+        features.extend(later.into_iter().map(|version| format!("arm{version}")).chain(["crc".to_owned()]));
+        features
+    } else if version.starts_with("v7") {
+        // Apple's `v7s` and `v7k`.
+        version_features("v7")
+    } else {
+        BTreeSet::new()
+    }
+}
+
+/// The features of a floating-point unit. `generation` runs from 2 for VFPv2 to 5 for FPv5 and Armv8's.
+pub fn fpu_features(generation: usize, double: bool, d32: bool) -> BTreeSet<String> {
+    let generations = FPU_GENERATIONS.iter().take(generation.saturating_sub(1)).map(|(_, name)| *name);
+    let extras = [(generation >= 4, "fp16"), (double, "fp64"), (d32, "d32")];
+    generations.chain(extras.into_iter().filter(|extra| extra.0).map(|extra| extra.1)).map(str::to_owned).collect()
+}
+
+pub fn is_m_profile(code: &Code) -> bool {
+    code.has("armv6-m")
+}
+
+/// The part of `Code` that follows from a version alone.
+pub fn code_of_version(version: &str, big_endian: bool) -> Code {
+    let mut code = Code::new(Arch::Arm, big_endian);
+    code.features = version_features(version);
+    code.setup.insert(property::PROFILE.into(), profile(version).into());
+    code
+}
+
+pub(super) fn code(module: &Module) -> Code {
+    let name = module.triple.split('-').next().unwrap_or_default();
+    let mut code = code_of_version(version(name), name.contains("eb"));
+    for feature in &module.features {
+        if let Some((_, name)) = FPU_GENERATIONS.iter().find(|(least, _)| least == feature) {
+            code.features.insert((*name).to_owned());
+        } else if RESTRICTIONS.iter().any(|prefix| feature.starts_with(prefix)) {
+            code.provides.insert(format!("`{feature}`"));
+        } else if !NOT_INSTRUCTIONS.iter().any(|prefix| feature.starts_with(prefix)) {
+            code.features.insert(feature.clone());
+        }
+    }
+    super::note_alignment(&mut code, !module.features.contains("strict-align"));
+    code.set_abi(property::FLOAT_ABI, if module.triple.ends_with("hf") { "hard" } else { "soft" });
+
+    // Start-up enables these registers, and `setjmp` and the unwinder save them.
+    let has_registers = code.has("vfp2") || code.has("mve");
+    code.provide_if(property::FP_REGISTERS, has_registers);
+    // Start-up code for Armv7-M clears the loop size in FPSCR, after which Armv8.1-M's loops fault.
+    code.provide_if("Armv8-M's floating-point start-up", has_registers && code.has("armv8-m.main"));
+    code
+}
+
+pub(super) fn add_options(code: &mut Code, probe: &Probe) {
+    code.set_abi(property::ABI, probe.value("-target-abi").unwrap_or("aapcs"));
+    let model = probe.value("-mrelocation-model").unwrap_or_default();
+    code.switch(property::ROPI, model.contains("ropi"));
+    code.switch(property::RWPI, model.contains("rwpi"));
+    if is_m_profile(code) {
+        // Start-up turns enforcement on, so the runtime cannot have more than the program either.
+        let protection = match (code.provides.remove(property::PAC), code.provides.remove(property::BTI)) {
+            (true, true) => "pac-ret+bti",
+            (true, false) => "pac-ret",
+            (false, true) => "bti",
+            (false, false) => "none",
+        };
+        code.setup.insert(property::BRANCH_PROTECTION.into(), protection.into());
+    }
+}
+
+/// The name under which compiler-rt keeps the right list of sources. It builds nothing for a name that it lacks.
+pub fn builtins_arch(code: &Code) -> &'static str {
+    let lists = [
+        ("armv7-m", "armv7m"),
+        ("armv8-m.base", "armv8m.base"),
+        ("armv6-m", "armv6m"),
+        ("armv7", "armv7"),
+        ("armv6", "armv6"),
+        ("armv5te", "armv5te"),
+    ];
+    lists.into_iter().find(|(feature, _)| code.has(feature)).map_or("armv4t", |(_, list)| list)
+}

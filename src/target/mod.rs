@@ -1,0 +1,152 @@
+//! Turns clang flags into a `Target`. What they mean comes from the clang in use, never from a table of CPUs.
+
+pub mod aarch64;
+pub mod arm;
+mod fit;
+mod flags;
+mod probe;
+pub mod riscv;
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::store::{Inputs, Store};
+pub use fit::{Arch, Code, Level, Misfit, UNALIGNED, describe_features, property};
+pub use flags::Flags;
+pub use probe::Module;
+use probe::Probe;
+
+const SUPPORTED: &str = "the targets are `arm-none-eabi`, `aarch64-none-elf`, `riscv32-unknown-elf` and \
+                         `riscv64-unknown-elf`, in any spelling";
+
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub code: Code,
+    /// What a program needs on its command line besides the flags that the user gave.
+    pub added_flags: Vec<String>,
+    probe: Probe,
+}
+
+impl Target {
+    pub fn resolve(store: &Store, compiler: &Compiler, flags: &Flags) -> Result<Self> {
+        let mut added_flags = Vec::new();
+        let ask = |added: &[String]| Probe::ask(store, compiler, &[&flags.code, added].concat());
+        let mut probe = ask(&added_flags)?;
+
+        let triple = probe.module.triple.clone();
+        let unsupported = || Error::bad_input(format!("there is no runtime for the target `{triple}`")).hint(SUPPORTED);
+        let has_no_system = matches!(triple.split('-').nth(2), Some("none" | "unknown") | None);
+        let arch = Arch::of_triple(&triple).filter(|_| has_no_system).ok_or_else(unsupported)?;
+        if !probe.has("-nostdsysteminc") {
+            // For a bare `riscv32`, clang would search the host's headers and link with the host's GCC.
+            if arch == Arch::Arm {
+                return Err(unsupported().hint("end the triple in `-none-eabi` or `-none-eabihf`"));
+            }
+            let name = triple.split('-').next().unwrap_or_default();
+            added_flags.push(format!("--target={name}-{}-elf", if arch.is_riscv() { "unknown" } else { "none" }));
+            probe = ask(&added_flags)?;
+        }
+        if probe.value("-pic-level").is_some() && probe.value("-ftls-model").is_none() {
+            // The default for PIC calls `__tls_get_addr`, which only a dynamic loader supplies.
+            added_flags.push("-ftls-model=initial-exec".into());
+            probe = ask(&added_flags)?;
+        }
+
+        let mut code = code_of_probe(arch, &probe);
+        code.provide_if(property::EXCEPTIONS, flags.exceptions);
+        // Matching a thrown type takes RTTI, so libraries with exceptions always have it.
+        code.provide_if(property::RTTI, flags.rtti || flags.exceptions);
+        Ok(Self { code, added_flags, probe })
+    }
+
+    /// Says so if upstream's libraries cannot be built for it. Its headers can still be made.
+    pub fn check_buildable(&self) -> Result<()> {
+        if self.code.arch == Arch::Arm && !self.code.has("armv4t") && !arm::is_m_profile(&self.code) {
+            return Err(Error::bad_input(format!("there is no runtime for `{}`", self.label()))
+                .detail("the C libraries return with `bx`, which Armv4 without Thumb lacks")
+                .hint("the oldest architecture is `-march=armv4t`"));
+        }
+        Ok(())
+    }
+
+    /// The flags that every library is compiled with.
+    pub fn library_flags(&self) -> Vec<String> {
+        let abi = aarch64::library_flags(&self.code).filter(|_| self.code.arch == Arch::Aarch64);
+        self.probe.flags.iter().cloned().chain(abi.map(str::to_owned)).collect()
+    }
+
+    /// The triple as clang's frontend gets it.
+    pub fn triple(&self) -> &str {
+        &self.probe.module.triple
+    }
+
+    pub fn cpu(&self) -> &str {
+        self.probe.value("-target-cpu").unwrap_or("generic")
+    }
+
+    /// The value of one of the frontend's options, such as `-ftls-model`.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.probe.value(name)
+    }
+
+    pub fn has_option(&self, name: &str) -> bool {
+        self.probe.has(name)
+    }
+
+    /// How the user spelt it, for messages.
+    pub fn label(&self) -> String {
+        self.probe.flags.join(" ").replacen("--target=", "", 1)
+    }
+
+    /// Adds all that makes it differ from other targets, exceptions and RTTI aside. Spellings do not.
+    pub fn add_to(&self, inputs: Inputs) -> Inputs {
+        let mut parts = self.triple().split('-');
+        let (name, environment) = (parts.next().unwrap_or_default(), parts.nth(2).unwrap_or_default());
+        let features: Vec<&str> = self.probe.module.features.iter().map(String::as_str).collect();
+        inputs
+            .with("architecture", format!("{name} {environment}"))
+            .with("features", features.join(" "))
+            .with("code generation", self.probe.options.join(" "))
+    }
+}
+
+/// What a module of IR needs, if it is for one of our architectures.
+pub fn code_of_module(module: &Module) -> Option<Code> {
+    Some(code_of(Arch::of_triple(&module.triple)?, module))
+}
+
+fn code_of(arch: Arch, module: &Module) -> Code {
+    let mut code = match arch {
+        Arch::Arm => arm::code(module),
+        Arch::Aarch64 => aarch64::code(module),
+        Arch::Riscv32 | Arch::Riscv64 => riscv::code(arch, module),
+    };
+    for (property, size) in [(property::WCHAR_SIZE, module.wchar_size), (property::ENUM_SIZE, module.enum_size)] {
+        if let Some(size) = size {
+            code.set_abi(property, size);
+        }
+    }
+    code
+}
+
+fn code_of_probe(arch: Arch, probe: &Probe) -> Code {
+    let mut code = code_of(arch, &probe.module);
+    code.set_abi(property::ENUM_SIZE, if probe.has("-fshort-enums") { 1 } else { 4 });
+    let sanitizers = probe.value("-fsanitize").unwrap_or_default();
+    code.switch(property::SHADOW_CALL_STACK, sanitizers.contains("shadow-call-stack"));
+    code.provide_if("`-fsanitize=kcfi`", sanitizers.contains("kcfi"));
+    code.provide_if(property::PIC, probe.value("-pic-level").is_some());
+    code.provide_if(property::BTI, probe.has("-mbranch-target-enforce"));
+    let uses_b_key = probe.value("-msign-return-address-key") == Some("b_key");
+    let signs = probe.value("-msign-return-address").is_some_and(|scope| scope != "none");
+    code.provide_if(if uses_b_key { property::PAC_B_KEY } else { property::PAC }, signs);
+    match arch {
+        Arch::Arm => arm::add_options(&mut code, probe),
+        Arch::Aarch64 => aarch64::add_options(&mut code, probe),
+        Arch::Riscv32 | Arch::Riscv64 => riscv::add_options(&mut code, probe),
+    }
+    code
+}
+
+fn note_alignment(code: &mut Code, may_be_unaligned: bool) {
+    code.features.extend(may_be_unaligned.then(|| UNALIGNED.to_owned()));
+}

@@ -1,0 +1,124 @@
+//! Asks clang what some flags mean, by compiling an empty function with them.
+//!
+//! The frontend's command line gives the options after the driver has resolved them, and the IR gives the CPU's whole
+//! feature set, which the command line does not.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compiler::{self, Compiler};
+use crate::error::{Error, Result};
+use crate::store::{Inputs, Store};
+use crate::{host, process};
+
+const VERSION: u32 = 1;
+
+/// Frontend options that tell of the probe or the host, with a value in the next word and without.
+const NOISE_WITH_VALUE: [&str; 10] = [
+    "-triple",
+    "-target-feature",
+    "-main-file-name",
+    "-resource-dir",
+    "-internal-isystem",
+    "-internal-externc-isystem",
+    "-isysroot",
+    "-ferror-limit",
+    "-o",
+    "-x",
+];
+const NOISE_PREFIXES: [&str; 4] = ["-W", "-fdebug-compilation-dir", "-fcoverage-compilation-dir", "-fmessage-length"];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Probe {
+    pub module: Module,
+    /// The frontend's other options, each joined to its value by `=`.
+    pub options: Vec<String>,
+    /// The flags, less those that clang said it ignores.
+    pub flags: Vec<String>,
+}
+
+/// What LLVM IR says of its target.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Module {
+    pub triple: String,
+    /// The enabled features of the first function.
+    pub features: BTreeSet<String>,
+    pub wchar_size: Option<u32>,
+    pub enum_size: Option<u32>,
+    pub abi: Option<String>,
+}
+
+impl Module {
+    pub fn parse(ir: &str) -> Self {
+        let between = |start: &str, end: char| Some(ir.split_once(start)?.1.split_once(end)?.0);
+        let size = |name: &str| between(&format!("!\"{name}\", i32 "), '}')?.parse().ok();
+        let features = between("\"target-features\"=\"", '"').unwrap_or_default().split(',');
+        Self {
+            triple: between("target triple = \"", '"').unwrap_or_default().to_owned(),
+            features: features.filter_map(|feature| feature.strip_prefix('+')).map(str::to_owned).collect(),
+            wchar_size: size("wchar_size"),
+            enum_size: size("min_enum_size"),
+            abi: between("!\"target-abi\", !\"", '"').map(str::to_owned),
+        }
+    }
+}
+
+impl Probe {
+    pub fn ask(store: &Store, compiler: &Compiler, flags: &[String]) -> Result<Self> {
+        let question = Inputs::default()
+            .with("probe", VERSION)
+            .with("compiler", &compiler.identity)
+            .with("flags", process::shell_join(flags));
+        store.memo(&question, || Self::run(compiler, flags))
+    }
+
+    fn run(compiler: &Compiler, flags: &[String]) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        fs_err::write(folder.path().join("probe.cpp"), "void probe() {}\n")?;
+        // `-fallow-unsupported` lets `-fropi` through, which clang allows only for C.
+        let compile = ["-fallow-unsupported", "-S", "-emit-llvm", "-o", "-", "probe.cpp"];
+        let run = |verbose: &[&str]| {
+            process::output(compiler.command().current_dir(folder.path()).args(flags).args(compile).args(verbose))
+        };
+        let output = run(&["-v"])?;
+        if !output.status.success() {
+            // Once more without `-v`, for clang's message alone.
+            return Err(Error::verbatim(process::text(&run(&[])?.stderr), host::exit_code(output.status)));
+        }
+        let stderr = process::text(&output.stderr);
+        let is_ignored = |flag: &String| {
+            let ignored = [format!("during compilation: '{flag}'"), format!("flag '{flag}' is not supported")];
+            ignored.iter().any(|warning| stderr.contains(warning))
+        };
+        Ok(Self {
+            module: Module::parse(&process::text(&output.stdout)),
+            options: options(compiler::jobs(&stderr).first().map_or(&[], |job| &job[1..])),
+            flags: flags.iter().filter(|flag| !is_ignored(flag)).cloned().collect(),
+        })
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|known| known == option)
+    }
+
+    pub fn value(&self, option: &str) -> Option<&str> {
+        self.options.iter().rev().find_map(|known| known.strip_prefix(option)?.strip_prefix('='))
+    }
+}
+
+fn options(frontend: &[String]) -> Vec<String> {
+    let mut options: Vec<String> = Vec::new();
+    let mut words = frontend.iter();
+    while let Some(word) = words.next() {
+        if NOISE_WITH_VALUE.contains(&word.as_str()) {
+            words.next();
+        } else if word == "probe.cpp" || NOISE_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+        } else if let Some(option) = options.last_mut().filter(|_| !word.starts_with('-')) {
+            *option += &format!("={word}");
+        } else {
+            options.push(word.clone());
+        }
+    }
+    options
+}
