@@ -57,5 +57,7 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
         format!("max,pauth-impdef=on,sve={vectors},sme={}", spare("sme"))
     };
     let (name, base) = if request.lowest() >= VIRT_RAM { ("virt", VIRT_RAM) } else { ("none", 0) };
-    Ok(Machine { name: name.into(), cpu, args: request.memory_args(base), unemulated: Vec::new() })
+    // The default network card needs a ROM that is packaged apart.
+    let args = [request.memory_args(base), words(["-nic", "none"])].concat();
+    Ok(Machine { name: name.into(), cpu, args, unemulated: Vec::new() })
 }

@@ -22,6 +22,13 @@ pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
     // Freestanding, it needs no C library: all of those share it, and it builds while they configure.
     let mut flags = words([options.optimize.flag(), "-ffreestanding", &format!("--sysroot={WORK}/empty")]);
     flags.extend(runtime.flags(&options.builtins));
+    if target.code.arch == Arch::Arm {
+        // Its assembly for the classic cores needs Arm state, which Thumb code can call.
+        let is_thumb_1 = !target.code.has("armv6t2") && !arm::is_m_profile(&target.code);
+        flags.extend(is_thumb_1.then(|| "-marm".to_owned()));
+        // Then it returns with `aut` and `bx`, as compiled code does. Cores without PACBTI misread `bxaut`.
+        flags.extend(target.code.has("pacbti").then(|| "-U__ARM_FEATURE_PAUTH".to_owned()));
+    }
 
     let mut args = cmake::bare_metal("compiler-rt/lib/builtins", &nominal_triple, &flags);
     args.extend([

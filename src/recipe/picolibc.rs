@@ -11,8 +11,7 @@ use crate::target::{Arch, Code, arm, property};
 /// Its headers. `compiled` gives its libraries.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
-    // Only operating systems have what `-femulated-tls` calls.
-    let has_tls = options.threads && !target.has_option("-femulated-tls");
+    let has_tls = options.threads && target.has_thread_locals();
     let mut args = words([
         format!("--cross-file={WORK}/cross.ini").as_str(),
         "--prefix=/runtime",
@@ -76,12 +75,16 @@ fn cross_file(runtime: &Runtime) -> String {
 fn wraps(code: &Code) -> Vec<Wrap> {
     let wrap =
         |path: &str, before: &str, after: &str| Wrap { path: path.into(), before: before.into(), after: after.into() };
-    let mut wraps = vec![wrap("picolibc.h.in", "", include_str!("support/cxx_features.h"))];
+    let mut wraps = vec![wrap("newlib/libc/include/sys/features.h", include_str!("support/cxx_features.h"), "")];
 
     let has_thread_register = code.has("armv6k") || arm::is_m_profile(code) || !code.has("armv6");
     if code.arch == Arch::Arm && !has_thread_register {
         // picolibc would keep the thread pointer in a register that came only with Armv6K.
         wraps.push(wrap("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
+    }
+    if code.has("armv8") && code.setting(property::PROFILE) == Some("R") {
+        // Clang's assembler crashes on a file whose last `.arch` is `armv8-r`.
+        wraps.push(wrap("newlib/libc/machine/arm/memchr.S", "", "\n.arch armv7-r\n"));
     }
     if code.is_on(property::SHADOW_CALL_STACK) {
         // picolibc's `longjmp` leaves the shadow stack as it is, so the next return would go astray.

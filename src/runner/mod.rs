@@ -142,7 +142,9 @@ fn say_if_other_cpu(program: &Program, machine: &Machine) {
 }
 
 fn is_same_core(clang: &str, qemu: &str) -> bool {
-    clang == qemu || (qemu.starts_with("arm") && clang.starts_with(qemu)) || qemu.strip_suffix('f') == Some(clang)
+    clang == qemu
+        || (qemu.starts_with("arm") && clang.starts_with(qemu.trim_end_matches("-r2")))
+        || qemu.strip_suffix('f') == Some(clang)
 }
 
 /// Arguments and standard streams.

@@ -88,8 +88,9 @@ impl Target {
         self.probe.value(name)
     }
 
-    pub fn has_option(&self, name: &str) -> bool {
-        self.probe.has(name)
+    /// Execute-only code cannot have them, and only operating systems have what `-femulated-tls` calls.
+    pub fn has_thread_locals(&self) -> bool {
+        self.probe.has_thread_locals && !self.probe.has("-femulated-tls")
     }
 
     /// How the user spelt it, for messages.

@@ -13,6 +13,7 @@ use crate::store::{Inputs, Store};
 use crate::{host, process};
 
 const VERSION: u32 = 1;
+const SOURCE: &str = "void probe() {}\n#if __has_feature(tls)\nint has_thread_locals;\n#endif\n";
 
 /// Frontend options that tell of the probe or the host, with a value in the next word and without.
 const NOISE_WITH_VALUE: [&str; 10] = [
@@ -36,6 +37,7 @@ pub struct Probe {
     pub options: Vec<String>,
     /// The flags, less those that clang said it ignores.
     pub flags: Vec<String>,
+    pub has_thread_locals: bool,
 }
 
 /// What LLVM IR says of its target.
@@ -67,7 +69,7 @@ impl Module {
 impl Probe {
     pub fn ask(store: &Store, compiler: &Compiler, flags: &[String]) -> Result<Self> {
         let question = Inputs::default()
-            .with("probe", VERSION)
+            .with("probe", format!("{VERSION} {SOURCE}"))
             .with("compiler", &compiler.identity)
             .with("flags", process::shell_join(flags));
         store.memo(&question, || Self::run(compiler, flags))
@@ -75,7 +77,7 @@ impl Probe {
 
     fn run(compiler: &Compiler, flags: &[String]) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        fs_err::write(folder.path().join("probe.cpp"), "void probe() {}\n")?;
+        fs_err::write(folder.path().join("probe.cpp"), SOURCE)?;
         // `-fallow-unsupported` lets `-fropi` through, which clang allows only for C.
         let compile = ["-fallow-unsupported", "-S", "-emit-llvm", "-o", "-", "probe.cpp"];
         let run = |verbose: &[&str]| {
@@ -91,8 +93,10 @@ impl Probe {
             let ignored = [format!("during compilation: '{flag}'"), format!("flag '{flag}' is not supported")];
             ignored.iter().any(|warning| stderr.contains(warning))
         };
+        let ir = process::text(&output.stdout);
         Ok(Self {
-            module: Module::parse(&process::text(&output.stdout)),
+            module: Module::parse(&ir),
+            has_thread_locals: ir.contains("@has_thread_locals"),
             options: options(compiler::jobs(&stderr).first().map_or(&[], |job| &job[1..])),
             flags: flags.iter().filter(|flag| !is_ignored(flag)).cloned().collect(),
         })

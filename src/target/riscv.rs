@@ -66,8 +66,6 @@ pub(super) fn code(arch: Arch, module: &Module) -> Code {
     }
     // A library without them guards its shared state in ways that atomic instructions do not respect.
     code.provide_if(property::ATOMICS, code.has("zaamo") || code.has("zalrsc"));
-    // Start-up has to enable the unit, whatever the ABI.
-    code.provide_if(property::FP_REGISTERS, code.has("f"));
     code
 }
 

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Installs Debian packages for programs that are missing. Sourced by ./x.
+
+# Each argument is PROGRAM=PACKAGE.
+install_missing() {
+    local pair missing=()
+    for pair in "$@"; do
+        command -v "${pair%%=*}" >/dev/null || missing+=("${pair#*=}")
+    done
+    install_packages "${missing[@]}"
+}
+
+install_packages() {
+    [ $# -gt 0 ] || return 0
+    if ! command -v apt-get >/dev/null; then
+        echo "error: install this system's equivalents of the Debian packages: $*" >&2
+        exit 1
+    fi
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    echo "installing $*" >&2
+    # A broken third-party source must not stop us from using Debian's.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+install_rust() {
+    local oldest installed
+    oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    installed=$(cargo --version 2>/dev/null | cut -d' ' -f2) || true
+    if ! printf '%s\n' "$oldest" "${installed:-0}" | sort -VC; then
+        # Debian 12's `rustc` is too old; these are kept current.
+        install_packages ca-certificates rustc-web cargo-web rustfmt-web rust-web-clippy
+        PATH=/usr/bin:$PATH
+    fi
+}
+
+install_build_tools() {
+    install_missing cc=build-essential make=make clang-22=clang-22 ld.lld-22=lld-22 llvm-ar-22=llvm-22 cmake=cmake \
+        ninja=ninja-build meson=meson python3=python3 qemu-system-arm=qemu-system-arm \
+        qemu-system-riscv32=qemu-system-misc
+    install_rust
+}
+
+install_test_tools() {
+    install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git
+    if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
+        rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
+    fi
+}

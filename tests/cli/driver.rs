@@ -1,0 +1,151 @@
+//! `cc` is clang to its user.
+
+use crate::support::*;
+
+#[test]
+fn questions_get_clangs_answers_and_build_nothing() {
+    let project = Project::with_empty_store();
+    for question in ["--version", "-dumpversion", "-print-resource-dir", &format!("{M4F} -print-target-triple")] {
+        assert_eq!(project.kiln(&format!("cc {question}")).ok().stdout, project.llvm("clang", question).stdout);
+    }
+    assert!(!project.home.join("v1/sources").exists());
+}
+
+#[test]
+fn rejected_flags_give_clangs_message_before_any_download() {
+    let project = Project::with_empty_store();
+    for (flags, message) in [
+        (
+            "--target=arm-none-eabi -mcpu=cortex-m99",
+            "clang: error: unsupported argument 'cortex-m99' to option '-mcpu='\n",
+        ),
+        ("--target=riscv32-unknown-elf -march=rv32q9", "clang: error: invalid arch name 'rv32q9'[..]\n"),
+        (&format!("{M4F} --no-such-option"), "clang: error: unknown argument: '--no-such-option'\n"),
+        (&format!("{M4F} missing.c"), "clang: error: no such file or directory: 'missing.c'\n"),
+        (&format!("{M4F} -std=c77"), "error: invalid value 'c77' in '-std=c77'\n[...]"),
+    ] {
+        project.kiln(&format!("cc {flags} runtime.c")).code(1).stderr(message);
+    }
+    assert!(!project.home.join("v1/sources").exists());
+}
+
+#[test]
+fn unsupported_requests_name_the_next_step() {
+    let project = Project::with_empty_store();
+    for (args, message) in [
+        ("", "error: the command names no target\nhint: add one, such as [..]\n"),
+        (
+            "--target=wasm32",
+            "error: there is no runtime for the target `wasm32-unknown-unknown`\nhint: the targets are [..]\n",
+        ),
+        (
+            "--target=arm-none-eabi -mcpu=strongarm",
+            "error: there is no runtime for [...]hint: the oldest architecture is `-march=armv4t`\n",
+        ),
+        ("--kiln-opt=fast", "error: `--kiln-opt=fast` has an unknown value\nhint: the values are `size` and `speed`\n"),
+    ] {
+        project.kiln(&format!("cc {args} runtime.c")).code(2).stderr(message);
+    }
+}
+
+#[test]
+fn a_missing_tool_is_named_before_any_download() {
+    let project = Project::with_empty_store().env("PATH", "/nonexistent");
+    let message = "error: `meson` is not on the PATH\nhint: install it; on Debian: `sudo apt-get install meson`\n";
+    project.kiln(&format!("cc {M4F} runtime.c")).code(1).stderr(message);
+    project
+        .kiln("doctor")
+        .code(1)
+        .stdout("ok [..]clang [...]problem  meson [...]")
+        .stderr(&format!("[...]{message}[...]"));
+    Project::new().kiln(&format!("doctor -- {RV32}")).ok().stderr("");
+}
+
+#[test]
+fn spellings_and_harmless_options_share_one_runtime() {
+    let project = Project::new();
+    let expected = project.library_folder(M4F);
+    for flags in [
+        &format!("{M4F} -O0"),
+        &format!("{M4F} -O2 -g -Wall -DX=1 -ffunction-sections -mtune=generic -ffast-math -fno-exceptions"),
+        "--target=thumbv7em-none-eabihf",
+        "-target armv7em-none-eabi -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -fno-short-enums",
+    ] {
+        assert_eq!(project.library_folder(flags), expected, "{flags}");
+    }
+}
+
+#[test]
+fn options_in_response_and_config_files_count() {
+    let project = Project::new();
+    project.write("flags.rsp", "\u{feff}--target=arm-none-eabi\r\n\r\n@more.rsp \"-DTEXT=\\\"a b\\\"\"\r\n");
+    project
+        .write("more.rsp", "-mcpu=cortex-m4 --kiln-opt=size --config=./float.cfg")
+        .write("float.cfg", "# ABI\n-mfloat-abi=hard\n");
+    project.write("a.c", "#include <stdio.h>\nint main(void) { puts(TEXT); return __ARM_PCS_VFP + 41; }\n");
+    project.build_and_run("cc @flags.rsp a.c").code(42).stdout("a b\n");
+}
+
+#[test]
+fn preprocessing_dependencies_and_stdin_work() {
+    let project = Project::new();
+    project.kiln_with_input(&format!("cc {M4F} -E -P -"), "#include <errno.h>\nERANGE\n").ok().stdout("[...]\n34\n");
+    project
+        .kiln(&format!("cc {M4F} -M runtime.c"))
+        .ok()
+        .stdout("runtime.o: runtime.c [...]/include/setjmp.h[...]")
+        .says("");
+    project.kiln_with_input(&format!("cc {M4F} -Werror -x c - -o a.elf"), RETURNS_42).ok().says("");
+    project.kiln("run a.elf").code(42);
+    project
+        .kiln_with_input(&format!("cc {M4F} -c -x c -"), "int x = ;")
+        .code(1)
+        .says("<stdin>:1:9: error: expected expression[...]");
+}
+
+#[test]
+fn linker_options_pass_through() {
+    let project = Project::new();
+    project.write("main.c", "int answer;\nint main(void) { return answer; }\n");
+    project
+        .write("unused.c", "extern int answer;\n__attribute__((constructor)) static void set(void) { answer = 42; }\n");
+    project.kiln(&format!("cc {M4F} -c unused.c")).ok();
+    project.llvm("llvm-ar", "rc lib.a unused.o").ok();
+    project.build_and_run(&format!("cc {M4F} main.c lib.a")).code(0);
+    let whole = "-Wl,--whole-archive,lib.a -Wl,-rpath-link,. -Wl,--no-whole-archive -Wl,--gc-sections";
+    project.build_and_run(&format!("cc {M4F} main.c {whole}")).code(42);
+    // Left open, it reaches the default libraries, as with clang.
+    let ours = project.kiln(&format!("cc {M4F} main.c -Wl,--whole-archive,lib.a -###")).ok();
+    ours.stderr("[...]\"--whole-archive\" \"lib.a\"[...]");
+}
+
+#[test]
+fn firmware_with_its_own_script_gets_nothing_of_ours() {
+    let project = Project::new();
+    project.write("firmware.ld", "ENTRY(reset)\nSECTIONS { .text 0x08000000 : { KEEP(*(.vectors)) *(.text*) } }\n");
+    project.write(
+        "firmware.c",
+        "#include <string.h>\nvolatile long long n = 7; const char *volatile s = \"x\";\n\
+         void reset(void) { n /= strlen(s); }\n\
+         __attribute__((section(\".vectors\"))) void (*const vectors[])(void) = {0, reset};\n",
+    );
+    project.kiln(&format!("cc {M4F} firmware.c -nostartfiles -T firmware.ld -o firmware.elf")).ok().says("");
+    project.llvm("llvm-nm", "firmware.elf").ok().stdout("[...] __aeabi_ldivmod\n[...] strlen\n08000000 [..] vectors\n");
+    let image = String::from_utf8_lossy(&project.read("firmware.elf")).into_owned();
+    assert!(!image.contains("crosskiln") && !image.contains("semihost") && !image.contains("_start"));
+
+    let bare = project.kiln(&format!("cc {M4F} firmware.c -nostdlib -T firmware.ld"));
+    bare.code(1).says("[...]undefined symbol: strlen[...]");
+}
+
+#[test]
+fn a_links_name_implies_its_target() {
+    let project = Project::new();
+    for name in ["aarch64-none-elf-cc", "aarch64-none-elf-c++"] {
+        std::os::unix::fs::symlink(BINARY, project.path(name)).unwrap();
+    }
+    project.exec(project.path("aarch64-none-elf-cc"), "runtime.c -o c.elf").ok();
+    project.exec(project.path("aarch64-none-elf-c++"), "runtime.cpp -o cxx.elf").ok();
+    project.kiln("run c.elf").code(42).stdout(C_OUTPUT);
+    project.kiln("run cxx.elf").code(42).stdout(CXX_OUTPUT);
+}

@@ -1,0 +1,11 @@
+//! Runs the real binary with the real clang, sources and QEMU. A missing tool fails a test; none is skipped.
+//!
+//! Tests share one store, so a runtime is built once. Those marked `ignore` are the slow sweeps of `./x test --full`.
+
+mod driver;
+mod engine;
+mod link_check;
+mod programs;
+mod run;
+mod sources;
+mod support;

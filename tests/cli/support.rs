@@ -1,0 +1,210 @@
+//! A project folder to run crosskiln in.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_crosskiln");
+pub const LLVM: &str = "/usr/lib/llvm-22/bin";
+
+pub const M0: &str = "--target=arm-none-eabi -mcpu=cortex-m0";
+pub const M4F: &str = "--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard";
+pub const A9: &str = "--target=arm-none-eabi -mcpu=cortex-a9 -mfloat-abi=hard";
+pub const AARCH64: &str = "--target=aarch64-none-elf";
+pub const RV32: &str = "--target=riscv32-unknown-elf -march=rv32imac -mabi=ilp32";
+pub const RV64: &str = "--target=riscv64-unknown-elf -march=rv64gc -mabi=lp64d";
+
+pub const RETURNS_42: &str = "int main(void) { return 42; }\n";
+pub const C_OUTPUT: &str =
+    "float 1.4142 0.479426\ndivision 999997000008 999983\nmalloc heap 50001\nsetjmp 5\nerrno 1, thread-local 7\n";
+pub const CXX_OUTPUT: &str = "constructed before main\n1=0.5;2=1;3=1.5;\nunwound\ncaught\ndestroyed after main\n";
+
+pub struct Project {
+    folder: tempfile::TempDir,
+    pub home: PathBuf,
+    env: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    /// With the shared store, and `runtime.c` and `runtime.cpp` to compile.
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let project = Self { folder, home: Path::new(env!("CARGO_TARGET_TMPDIR")).join("store"), env: Vec::new() };
+        project.write("runtime.c", include_str!("../programs/runtime.c"));
+        project.write("runtime.cpp", include_str!("../programs/runtime.cpp"));
+        project
+    }
+
+    pub fn with_empty_store() -> Self {
+        let mut project = Self::new();
+        project.home = project.path("a störe");
+        project
+    }
+
+    /// With a store that holds the pinned sources and nothing else.
+    pub fn with_only_sources() -> Self {
+        let shared = Self::new();
+        shared.kiln("fetch --preset starter").ok();
+        let project = Self::with_empty_store();
+        std::fs::create_dir_all(project.home.join("v1")).unwrap();
+        let mut copy = Command::new("cp");
+        copy.arg("-al").arg(shared.home.join("v1/sources")).arg(project.home.join("v1"));
+        assert!(copy.status().unwrap().success());
+        project
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// `args` is split as a shell would split it.
+    pub fn command(&self, program: impl AsRef<Path>, args: &str) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.args(shlex::split(args).unwrap()).current_dir(self.folder.path());
+        command.env("CROSSKILN_HOME", &self.home).env("CROSSKILN_ORIGINS", "debian").env("CROSSKILN_LLVM", LLVM);
+        command.envs(self.env.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn exec(&self, program: impl AsRef<Path>, args: &str) -> Outcome {
+        self.command(program, args).output().unwrap().into()
+    }
+
+    pub fn kiln(&self, args: &str) -> Outcome {
+        self.exec(BINARY, args)
+    }
+
+    pub fn kiln_with_input(&self, args: &str, input: &str) -> Outcome {
+        let mut child = self.command(BINARY, args).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child.wait_with_output().unwrap().into()
+    }
+
+    /// One of LLVM's own tools.
+    pub fn llvm(&self, tool: &str, args: &str) -> Outcome {
+        self.exec(Path::new(LLVM).join(tool), args)
+    }
+
+    /// Links `a.elf` with `cc` or `c++`, and runs it.
+    pub fn build_and_run(&self, command: &str) -> Outcome {
+        self.kiln(&format!("{command} -o a.elf")).ok();
+        self.kiln("run --timeout 60 a.elf")
+    }
+
+    /// The names of the store's components, sorted.
+    pub fn components(&self) -> Vec<String> {
+        let info: serde_json::Value = serde_json::from_str(&self.kiln("cache info --json").ok().stdout).unwrap();
+        let components = info["entries"].as_array().unwrap().iter().filter(|entry| entry["kind"] == "components");
+        let mut names: Vec<String> = components.map(|entry| entry["name"].as_str().unwrap().to_owned()).collect();
+        names.sort();
+        names
+    }
+
+    /// The folder of the libraries that these flags link.
+    pub fn library_folder(&self, flags: &str) -> PathBuf {
+        Path::new(self.kiln(&format!("cc {flags} -print-libgcc-file-name")).ok().stdout.trim()).parent().unwrap().into()
+    }
+}
+
+impl From<std::process::Output> for Outcome {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn code(self, expected: i32) -> Self {
+        assert_eq!(self.code, expected, "\n--- stdout\n{}--- stderr\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.code(0)
+    }
+
+    /// In `pattern`, `[..]` stands for any text within a line and `[...]` for any at all.
+    #[track_caller]
+    pub fn stdout(self, pattern: &str) -> Self {
+        assert_matches(&self.stdout, pattern);
+        self
+    }
+
+    #[track_caller]
+    pub fn stderr(self, pattern: &str) -> Self {
+        assert_matches(&self.stderr, pattern);
+        self
+    }
+
+    /// As `stderr`, without the lines that report progress, which depend on what the shared store holds.
+    #[track_caller]
+    pub fn says(self, pattern: &str) -> Self {
+        let lines = self.stderr.split_inclusive('\n').filter(|line| !line.starts_with("crosskiln: "));
+        assert_matches(&lines.collect::<String>(), pattern);
+        self
+    }
+}
+
+#[track_caller]
+pub fn assert_matches(text: &str, pattern: &str) {
+    let expression = regex::escape(pattern).replace(r"\[\.\.\.\]", "(?s:.*)").replace(r"\[\.\.\]", ".*");
+    let matches = regex::Regex::new(&format!("^{expression}$")).unwrap().is_match(text);
+    assert!(matches, "\n--- expected\n{pattern}\n--- actual\n{text}");
+}
+
+/// Serves a folder's files on loopback.
+pub struct Server {
+    pub url: String,
+    pub requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Server {
+    pub fn new(folder: PathBuf) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let requests = server.requests.clone();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let head: Vec<_> =
+                    BufReader::new(&stream).lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
+                let path = head[0].split(' ').nth(1).unwrap().trim_start_matches('/');
+                requests.lock().unwrap().push(path.to_owned());
+                let (status, body) = std::fs::read(folder.join(path)).map_or((404, Vec::new()), |body| (200, body));
+                let head =
+                    format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+                stream.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+            }
+        });
+        server
+    }
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# The project's tasks. Each installs what is missing, on Debian 12.
+set -euo pipefail
+cd "$(dirname "$0")"
+# shellcheck source=scripts/install.sh
+. scripts/install.sh
+
+usage() {
+    cat <<'END'
+usage: ./x demo            compile and run programs on Arm and RISC-V
+       ./x test [--full]   format, lints and tests; --full adds the slow sweeps
+       ./x bench           time crosskiln beside upstream's builds and plain clang
+END
+    exit 2
+}
+
+build_release() {
+    cargo build --release --locked
+    PATH=$(realpath "${CARGO_TARGET_DIR:-target}/release"):$PATH
+}
+
+case "${1:-} ${2:-}" in
+"demo ")
+    install_build_tools
+    build_release
+    scripts/demo.sh
+    ;;
+"test " | "test --full")
+    install_build_tools
+    install_test_tools
+    export CROSSKILN_ORIGINS=debian
+    cargo fmt --check
+    cargo clippy --locked --all-targets -- -D warnings
+    shellcheck -x x .ci/run scripts/*.sh
+    cargo test --locked -- ${2:+--include-ignored}
+    if [ $# = 2 ]; then
+        scripts/check-install.sh
+    fi
+    ;;
+"bench ")
+    install_build_tools
+    install_missing /usr/bin/time=time
+    build_release
+    scripts/bench.sh
+    ;;
+*) usage ;;
+esac
