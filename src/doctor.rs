@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::compiler::{BUILD_TOOLS, Compiler, args};
+use crate::compiler::{BUILD_TOOLS, Compiler};
 use crate::error::{Error, Result};
 use crate::source::{Pin, Project};
 use crate::store::Store;
@@ -37,7 +37,7 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                 false,
             );
             if !flags.is_empty() {
-                let target = Target::resolve(store, &compiler, &Flags::of(&args::parse(flags)));
+                let target = Target::resolve(store, &compiler, &Flags::of_words(flags));
                 architectures = target.iter().map(|target| target.code.arch).collect();
                 let describe = |target: Target| {
                     target.check_buildable().map(|()| format!("{}, {}", target.triple(), target.cpu()))

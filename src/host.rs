@@ -19,6 +19,7 @@ pub struct Tool {
 
 pub const CMAKE: Tool = Tool { program: "cmake", package: "cmake" };
 pub const GIT: Tool = Tool { program: "git", package: "git" };
+pub const MAKE: Tool = Tool { program: "make", package: "make" };
 pub const MESON: Tool = Tool { program: "meson", package: "meson" };
 pub const NINJA: Tool = Tool { program: "ninja", package: "ninja-build" };
 pub const PYTHON: Tool = Tool { program: "python3", package: "python3" };

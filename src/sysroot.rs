@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::recipe::{Runtime, Task, Work, builtins, libcxx, picolibc, startup};
+use crate::recipe::{Libc, Runtime, Task, Work, builtins, libcxx, musl, newlib, picolibc, startup};
 use crate::store::Inputs;
 
 /// Without it, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
@@ -28,15 +28,19 @@ pub struct Parts {
 pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
     let mut layers = Vec::new();
     if parts.c >= Extent::Headers || parts.cxx >= Extent::Headers {
-        let libc = picolibc::configured(runtime)?;
+        let libc = match runtime.options.libc {
+            Libc::Picolibc => picolibc::configured(runtime)?,
+            Libc::Newlib | Libc::NewlibNano => newlib::configured(runtime)?,
+            Libc::MuslEmbedded => musl::configured(runtime)?,
+        };
         layers.push(("C headers", libc.clone()));
         let c_headers = merge(runtime, layers.clone());
 
         if parts.c == Extent::Libraries {
             runtime.target.check_buildable()?;
-            let libraries = libc.compiled("picolibc");
+            let libraries = libc.compiled(&runtime.options.libc.to_string());
             layers.push(("C library", libraries.clone()));
-            layers.push(("start-up code", startup::picolibc(runtime, c_headers.clone(), libraries)));
+            layers.extend(startup::task(runtime, c_headers.clone(), libraries).map(|task| ("start-up code", task)));
             layers.push(("builtins", builtins::library(runtime)?));
         }
         if parts.unwinder && parts.cxx < Extent::Libraries {

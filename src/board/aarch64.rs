@@ -7,8 +7,8 @@ use crate::target::{Target, UNALIGNED, property};
 
 const VIRT_RAM: u64 = 0x4000_0000;
 
-const ARMV8_0: [&str; 8] = [UNALIGNED, "v8a", "fp-armv8", "neon", "crc", "aes", "sha2", "perfmon"];
-const ARMV8_2: [&str; 9] = ["v8.1a", "v8.2a", "lse", "rdm", "ras", "rcpc", "dotprod", "fullfp16", "ssbs"];
+const ARMV8_0: [&str; 7] = [UNALIGNED, "v8a", "fp-armv8", "neon", "crc", "aes", "sha2"];
+const ARMV8_2: [&str; 7] = ["v8.1a", "v8.2a", "lse", "rdm", "rcpc", "dotprod", "fullfp16"];
 
 /// Extensions that compilers use unasked, and the QEMU release whose `max` CPU first has them.
 const LATE_EXTENSIONS: [(&str, (u32, u32)); 8] = [
@@ -48,7 +48,7 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
     let within = |sets: &[&[&str]]| request.exact && code.features.iter().all(|f| sets.concat().contains(&f.as_str()));
     let cpu = if within(&[&ARMV8_0]) {
         "cortex-a53".to_owned()
-    } else if within(&[&ARMV8_0, &ARMV8_2, &["spe"]]) {
+    } else if within(&[&ARMV8_0, &ARMV8_2]) {
         "cortex-a76".to_owned()
     } else {
         let spare = |feature: &str| if request.exact && !code.has(feature) { "off" } else { "on" };

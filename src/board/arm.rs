@@ -108,7 +108,7 @@ const OTHER_CPUS: [Cpu; 10] = [
 
 /// Used only through intrinsics, or encoded so that other cores skip it.
 fn is_optional(feature: &str) -> bool {
-    ["pacbti", "ras", "sb", "trustzone", "virtualization", "mp"].contains(&feature) || feature.starts_with("cde")
+    ["pacbti", "trustzone", "virtualization", "mp"].contains(&feature) || feature.starts_with("cde")
 }
 
 impl Cpu {

@@ -6,6 +6,7 @@ mod riscv;
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -59,6 +60,21 @@ pub struct Note {
     pub cpu: String,
     /// Whether `code` covers the whole program. In a toolchain's variant it covers only the runtime.
     pub exact: bool,
+    #[serde(default)]
+    pub board: Choice,
+}
+
+/// A board for the variant's programs, in place of the one that `run` would pick.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Board")]
+pub struct Choice {
+    /// QEMU's `-machine`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// QEMU's `-cpu`, with any properties.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<String>,
 }
 
 impl Note {

@@ -231,8 +231,8 @@ fn kind(path: &str, language: Option<&str>, is_cxx_driver: bool) -> Input {
         };
     }
     match path.rsplit_once('.').map_or(path, |(_, ending)| ending) {
-        "c" | "-" => Input::Source { is_cxx: is_cxx_driver },
-        "S" | "sx" | "m" => Input::Source { is_cxx: false },
+        "c" => Input::Source { is_cxx: is_cxx_driver },
+        "-" | "S" | "sx" | "m" => Input::Source { is_cxx: false },
         "C" | "cc" | "CC" | "cp" | "cpp" | "CPP" | "cxx" | "CXX" | "c++" | "C++" | "cppm" | "ccm" | "cxxm" | "c++m"
         | "mm" => Input::Source { is_cxx: true },
         "h" => Input::Header { is_cxx: is_cxx_driver },

@@ -18,7 +18,7 @@ use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
 use crate::host;
 use crate::process::{self, words};
-use crate::recipe::{Options, Runtime, startup};
+use crate::recipe::{Libc, Options, Runtime, startup};
 use crate::source::Sources;
 use crate::store::Store;
 use crate::sysroot::{self, Extent, Parts};
@@ -49,7 +49,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
     let flags = Flags::of(&args);
     let mut parts = invocation.parts();
 
-    if invocation.links() || invocation.asks_linker_about_itself() {
+    if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {
         // Distributions' clang links with the host's `ld`, and asks for `-lgcc`.
         call.before.extend(["-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=none"].map(OsString::from));
     }
@@ -93,6 +93,10 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
             Engine::new(&store, &compiler, Settings::from_env()?).build(&task)?
         }
     };
+    if options.libc == Libc::MuslEmbedded && invocation.wants_board() {
+        return Err(Error::bad_input("musl-embedded has no start-up code or memory map for a board")
+            .hint("give the link your own, with `-nostartfiles` and `-T`"));
+    }
     call.before.extend(["--sysroot".into(), sysroot.clone().into(), "-stdlib=libc++".into()]);
     if invocation.wants_board() {
         call.add_board(&sysroot, &startup::memory(&runtime), invocation.has_any(&["-mcmse"]));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::workspace::Workspace;
-use super::{cmake, meson, ninja, steps};
+use super::{cmake, make, meson, ninja, steps};
 use crate::compiler::args::{self, Arg};
 use crate::error::Result;
 use crate::recipe::{BuildSystem, CLANG, Configure, Install, LLVM, Plan, Step, WORK};
@@ -13,9 +13,9 @@ use crate::store::tree;
 
 /// What build systems keep for themselves. It is large, and full of this workspace's path.
 #[rustfmt::skip]
-const BOOKKEEPING: [&str; 11] = [
+const BOOKKEEPING: [&str; 12] = [
     ".cmake", "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "build.ninja", "compile_commands.json",
-    ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private",
+    ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private", "config.log",
 ];
 
 /// Installs the headers into `installed`, keeps generated files in `kept`, and returns the rest of the work.
@@ -26,10 +26,23 @@ pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept:
     for (name, text) in &configure.files {
         tree::write(&workspace.root().join(name), workspace.expand(text))?;
     }
-    let mut installs = match configure.system {
-        BuildSystem::CMake => cmake::configure(workspace, &configure.args)?,
-        BuildSystem::Meson => meson::configure(workspace, &configure.args)?,
+    let (headers, libraries) = match &configure.system {
+        BuildSystem::CMake => ninja_plans(workspace, configure, cmake::configure(workspace, &configure.args)?)?,
+        BuildSystem::Meson => ninja_plans(workspace, configure, meson::configure(workspace, &configure.args)?)?,
+        BuildSystem::Make(make) => make::configure(workspace, &configure.args, make)?,
     };
+    steps::run(workspace, &headers, installed)?;
+
+    fs_err::create_dir(kept)?;
+    for file in tree::files_except(&workspace.build_dir(), |name| BOOKKEEPING.contains(&name))? {
+        tree::link(&workspace.build_dir().join(&file), &kept.join(file))?;
+    }
+    progress.advance(1);
+    Ok(libraries)
+}
+
+/// The plans for the headers and for the libraries.
+fn ninja_plans(workspace: &Workspace, configure: &Configure, mut installs: Vec<Install>) -> Result<(Plan, Plan)> {
     for install in &mut installs {
         install.from = relative(workspace, &install.from);
         let name = install.to.rsplit('/').next().unwrap_or_default();
@@ -46,14 +59,7 @@ pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept:
     let compiled: HashSet<&str> = later.iter().map(Step::output).collect();
     let (libraries, headers): (Vec<Install>, Vec<Install>) =
         installs.into_iter().partition(|install| compiled.contains(install.from.as_str()));
-    steps::run(workspace, &Plan { steps: now, installs: headers }, installed)?;
-
-    fs_err::create_dir(kept)?;
-    for file in tree::files_except(&workspace.build_dir(), |name| BOOKKEEPING.contains(&name))? {
-        tree::link(&workspace.build_dir().join(&file), &kept.join(file))?;
-    }
-    progress.advance(1);
-    Ok(Plan { steps: later, installs: libraries })
+    Ok((Plan { steps: now, installs: headers }, Plan { steps: later, installs: libraries }))
 }
 
 /// With paths relative to `build`, no trace of the workspace is left in `__FILE__` or in debug information.
@@ -62,7 +68,7 @@ pub fn relative(workspace: &Workspace, text: &str) -> String {
     text.replace(&format!("{root}/build/"), "").replace(&format!("{root}/build"), ".").replace(root, "..")
 }
 
-fn step(workspace: &Workspace, script: &str, output: String) -> Step {
+pub fn step(workspace: &Workspace, script: &str, output: String) -> Step {
     let output = relative(workspace, &output);
     let portable = script.replace(&workspace.expand(CLANG), CLANG).replace(&workspace.expand(LLVM), LLVM);
     let compile = shlex::split(&relative(workspace, &portable)).and_then(|words| compile_step(&words));

@@ -6,6 +6,7 @@
 mod batch;
 mod cmake;
 mod configure;
+mod make;
 mod meson;
 mod mirror;
 mod ninja;
@@ -113,8 +114,11 @@ impl<'a> Engine<'a> {
             return Ok(());
         }
         let tools: &[host::Tool] = match &task.work {
-            Work::Configure(configure) if configure.system == BuildSystem::Meson => &[host::MESON, host::NINJA],
-            Work::Configure(_) => &[host::CMAKE, host::NINJA, host::PYTHON],
+            Work::Configure(configure) => match configure.system {
+                BuildSystem::CMake => &[host::CMAKE, host::NINJA, host::PYTHON],
+                BuildSystem::Meson => &[host::MESON, host::NINJA],
+                BuildSystem::Make(_) => &[host::MAKE],
+            },
             _ => &[],
         };
         tools.iter().try_for_each(|tool| tool.find().map(drop))?;

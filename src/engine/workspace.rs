@@ -128,8 +128,10 @@ impl<'a> Workspace<'a> {
 
     pub fn install(&self, installs: &[Install], to: &Path) -> Result<()> {
         for install in installs {
-            tree::link(&self.build_dir().join(&install.from), &to.join(&install.to))
-                .map_err(|error| self.error(format!("it did not make `{}`: {error}", install.to)))?;
+            let (from, to) = (self.build_dir().join(&install.from), to.join(&install.to));
+            let linked =
+                if from.is_dir() { tree::link_all(&from, &to) } else { tree::link(&from, &to).map_err(Error::from) };
+            linked.map_err(|error| self.error(format!("it did not make `{}`: {}", install.to, error.summary())))?;
         }
         Ok(())
     }

@@ -50,13 +50,16 @@ impl Program {
         } else {
             layout::<elf::FileHeader32<Endianness>>(data)
         };
-        let Layout { is_linked, is_dynamic, note, memory } = layout.map_err(|error| damaged(&name, error))?;
+        let Layout { is_linked, is_dynamic, note, mut memory } = layout.map_err(|error| damaged(&name, error))?;
         if !is_linked {
             return Err(refuse("is not a linked program").hint("link it first: run `crosskiln cc` without `-c`"));
         }
         if is_dynamic {
             return Err(refuse("needs an operating system's loader").hint("`run` takes bare-metal programs"));
         }
+        // No segment holds the stack, which linker scripts put at the end of RAM.
+        let stack_top = object::File::parse(data).ok().and_then(|file| Some(file.symbol_by_name("__stack")?.address()));
+        memory.extend(stack_top.filter(|top| *top > 0).map(|top| top - 1..top));
         Ok(Self { file, code, note, memory })
     }
 

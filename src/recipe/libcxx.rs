@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{BuildSystem, Configure, Runtime, Task, WORK};
+use super::{BuildSystem, Configure, Libc, Runtime, Task, WORK};
 use crate::error::{Error, Result};
 use crate::process::words;
 use crate::source::Project;
@@ -45,11 +45,20 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
         return Err(Error::bad_input("clang does not allow `-fropi` with C++").hint("build without `-fropi`, or use C"));
     }
     let exceptions = target.code.is_on(property::EXCEPTIONS);
-    let rtti = target.code.is_on(property::RTTI);
+    // Matching a thrown type takes RTTI.
+    let rtti = exceptions || target.code.is_on(property::RTTI);
     let mut args = common_args(runtime);
     args.extend([
         define("LLVM_ENABLE_RUNTIMES", "libcxx;libcxxabi;libunwind"),
-        define("RUNTIMES_USE_LIBC", options.libc),
+        define(
+            "RUNTIMES_USE_LIBC",
+            match options.libc {
+                Libc::Picolibc => "picolibc",
+                Libc::Newlib | Libc::NewlibNano => "newlib",
+                Libc::MuslEmbedded => "system",
+            },
+        ),
+        switch("LIBCXX_HAS_MUSL_LIBC", options.libc == Libc::MuslEmbedded),
         switch("LIBCXX_ENABLE_EXCEPTIONS", exceptions),
         switch("LIBCXXABI_ENABLE_EXCEPTIONS", exceptions),
         switch("LIBCXX_ENABLE_RTTI", rtti),

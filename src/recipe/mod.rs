@@ -6,6 +6,8 @@
 pub mod builtins;
 mod cmake;
 pub mod libcxx;
+pub mod musl;
+pub mod newlib;
 mod options;
 pub mod picolibc;
 pub mod startup;
@@ -20,7 +22,9 @@ use crate::source::{Project, Sources, View};
 use crate::store::{self, Inputs, Store};
 use crate::target::Target;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
-pub use task::{BuildSystem, CLANG, CONFIGURED, Configure, Install, LLVM, Plan, Source, Step, Task, WORK, Work, Wrap};
+pub use task::{
+    BuildSystem, CLANG, CONFIGURED, Configure, Install, LLVM, Make, Plan, Source, Step, Task, WORK, Work, Wrap,
+};
 
 /// Stands for the target's flags in a recipe's text. They enter the key as the compiler understood them, not as spelt.
 const TARGET_FLAGS: &str = "@TARGET_FLAGS@";
@@ -66,17 +70,15 @@ impl Runtime<'_> {
         dependencies: Vec<(&'static str, Arc<Task>)>,
         mut configure: Configure,
     ) -> Arc<Task> {
-        let recipe = store::digest_of(&(&configure.args, &configure.files, configure.renames));
+        let recipe = store::digest_of(&(&configure.system, &configure.args, &configure.files, configure.renames));
         let inputs = self.inputs().with_all(settings).with("build options", recipe);
 
         let flags = self.target.library_flags();
-        let spelt = match configure.system {
-            BuildSystem::Meson => flags.iter().map(|flag| picolibc::meson_string(flag)).collect::<Vec<_>>().join(", "),
-            BuildSystem::CMake => process::shell_join(&flags),
-        };
-        let placeholder = match configure.system {
-            BuildSystem::Meson => picolibc::meson_string(TARGET_FLAGS),
-            BuildSystem::CMake => TARGET_FLAGS.to_owned(),
+        let (placeholder, spelt) = if matches!(configure.system, BuildSystem::Meson) {
+            let strings: Vec<String> = flags.iter().map(|flag| picolibc::meson_string(flag)).collect();
+            (picolibc::meson_string(TARGET_FLAGS), strings.join(", "))
+        } else {
+            (TARGET_FLAGS.to_owned(), process::shell_join(&flags))
         };
         let texts = configure.args.iter_mut().chain(configure.files.iter_mut().map(|(_, text)| text));
         for text in texts {
@@ -92,5 +94,15 @@ impl Extra {
         Inputs::default()
             .with("extra options", process::shell_join(&self.options))
             .with("extra flags", process::shell_join(common.cflags.iter().chain(&self.cflags)))
+    }
+}
+
+impl Options {
+    fn libc_settings(&self) -> Inputs {
+        self.c_library
+            .settings(self)
+            .with("printf", self.printf)
+            .with("threads", self.threads)
+            .with("locks", self.locks)
     }
 }

@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::board::Memory;
+use crate::board::{Choice, Memory};
+use crate::source::Project;
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, ValueEnum,
@@ -15,6 +16,21 @@ use crate::board::Memory;
 pub enum Libc {
     #[default]
     Picolibc,
+    Newlib,
+    /// newlib, configured for small memories.
+    NewlibNano,
+    /// Qualcomm's fork of musl. The manifest must name its source.
+    MuslEmbedded,
+}
+
+impl Libc {
+    pub fn project(self) -> Project {
+        match self {
+            Self::Picolibc => Project::Picolibc,
+            Self::Newlib | Self::NewlibNano => Project::Newlib,
+            Self::MuslEmbedded => Project::MuslEmbedded,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
@@ -71,6 +87,7 @@ pub struct Options {
     pub cxx_library: Extra,
     /// In place of the map of the board that `run` would pick.
     pub memory: Option<Memory>,
+    pub board: Choice,
     /// Whether programs have just the runtime's target, and not any that it can serve.
     pub is_exact: bool,
 }
@@ -89,6 +106,7 @@ impl Default for Options {
             c_library: Extra::default(),
             cxx_library: Extra::default(),
             memory: None,
+            board: Choice::default(),
             is_exact: true,
         }
     }

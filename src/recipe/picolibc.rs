@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, LLVM, Optimize, Runtime, Task, WORK, Wrap, startup};
+use super::{BuildSystem, CLANG, Configure, LLVM, Optimize, Runtime, Task, WORK, Wrap, newlib, startup};
 use crate::error::Result;
 use crate::process::words;
 use crate::source::Project;
-use crate::target::{Arch, Code, arm, property};
+use crate::target::{Arch, Code, arm};
 
 /// Its headers. `compiled` gives its libraries.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
@@ -37,12 +37,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         renames: &[],
         products: &["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"],
     };
-    let settings = (options.c_library.settings(options))
-        .with("printf", options.printf)
-        .with("threads", options.threads)
-        .with("locks", options.locks);
     let source = runtime.source(Project::Picolibc, &[], wraps(&target.code))?;
-    Ok(runtime.configure("picolibc", settings, source, Vec::new(), configure))
+    Ok(runtime.configure("picolibc", options.libc_settings(), source, Vec::new(), configure))
 }
 
 pub fn meson_string(text: &str) -> String {
@@ -73,32 +69,11 @@ fn cross_file(runtime: &Runtime) -> String {
 }
 
 fn wraps(code: &Code) -> Vec<Wrap> {
-    let wrap =
-        |path: &str, before: &str, after: &str| Wrap { path: path.into(), before: before.into(), after: after.into() };
-    let mut wraps = vec![wrap("newlib/libc/include/sys/features.h", include_str!("support/cxx_features.h"), "")];
-
+    let mut wraps = newlib::shared_wraps(code);
     let has_thread_register = code.has("armv6k") || arm::is_m_profile(code) || !code.has("armv6");
     if code.arch == Arch::Arm && !has_thread_register {
         // picolibc would keep the thread pointer in a register that came only with Armv6K.
-        wraps.push(wrap("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
-    }
-    if code.has("armv8") && code.setting(property::PROFILE) == Some("R") {
-        // Clang's assembler crashes on a file whose last `.arch` is `armv8-r`.
-        wraps.push(wrap("newlib/libc/machine/arm/memchr.S", "", "\n.arch armv7-r\n"));
-    }
-    if code.is_on(property::SHADOW_CALL_STACK) {
-        // picolibc's `longjmp` leaves the shadow stack as it is, so the next return would go astray.
-        let folder = if code.arch.is_riscv() { "riscv" } else { "aarch64" };
-        wraps.push(wrap(
-            &format!("newlib/libc/machine/{folder}/setjmp.S"),
-            "#define setjmp __setjmp_registers\n#define longjmp __longjmp_registers\n",
-            include_str!("support/shadow_setjmp.S"),
-        ));
-        wraps.push(wrap(
-            "newlib/libc/include/machine/setjmp.h",
-            "#define jmp_buf __registers_jmp_buf\n",
-            "\n#undef jmp_buf\n/* The last word holds the shadow call stack's pointer. */\ntypedef long long jmp_buf[40];\n",
-        ));
+        wraps.push(Wrap::new("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
     }
     wraps
 }

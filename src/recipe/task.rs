@@ -40,6 +40,12 @@ pub struct Wrap {
     pub after: String,
 }
 
+impl Wrap {
+    pub fn new(path: &str, before: &str, after: &str) -> Self {
+        Self { path: path.into(), before: before.into(), after: after.into() }
+    }
+}
+
 pub enum Work {
     /// Runs upstream's configure, and keeps the headers and the commands that it yields.
     Configure(Configure),
@@ -53,10 +59,21 @@ pub enum Work {
 
 pub const CONFIGURED: &str = "configured";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Serialize)]
 pub enum BuildSystem {
     CMake,
     Meson,
+    /// A `configure` script, which the first argument names, and make.
+    Make(Make),
+}
+
+/// Installs may name folders.
+#[derive(Serialize)]
+pub struct Make {
+    pub header_goals: Vec<String>,
+    pub headers: Vec<Install>,
+    pub library_goals: Vec<String>,
+    pub libraries: Vec<Install>,
 }
 
 pub struct Configure {
@@ -97,6 +114,12 @@ pub enum Step {
 pub struct Install {
     pub from: String,
     pub to: String,
+}
+
+impl Install {
+    pub fn new(from: &str, to: &str) -> Self {
+        Self { from: from.into(), to: to.into() }
+    }
 }
 
 impl Step {

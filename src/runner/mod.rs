@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::board::{self, Machine, Request};
+use crate::board::{self, Choice, Machine, Request};
 use crate::error::{Error, Result, quoted_list};
 use crate::inspect::Program;
 use crate::store::Store;
@@ -17,7 +17,7 @@ use crate::{process, report};
 use fault::{Fault, Kind};
 use watch::Outcome;
 
-/// As in `support/console.c`.
+/// As in `support/host.c`.
 const ARGUMENT_END: char = '\x1f';
 const LONGEST_COMMAND_LINE: usize = 16383;
 const FAULT_HANDLER: &str = "__crosskiln_fault";
@@ -99,6 +99,9 @@ fn machine(store: &Store, emulator: &Path, program: &Program, code: &Code, run: 
     let qemu = qemu::examine(store, emulator, code.arch)?;
     let choose = |code: &Code| board::choose(&Request { code, exact, memory: &program.memory }, &qemu);
 
+    // The command line's choice of either replaces the variant's choice of both.
+    let named = Choice { machine: run.machine.clone(), cpu: run.cpu.clone() };
+    let run = program.note.as_ref().filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
     let paired = (run.machine.as_deref().and_then(board::fixed_cpu))
         .or_else(|| run.cpu.as_deref().and_then(board::fixed_machine).filter(|_| run.machine.is_none()));
     let mut machine = match (paired, &run.machine, &run.cpu) {

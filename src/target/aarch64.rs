@@ -9,6 +9,14 @@ const RESTRICTIONS: [&str; 6] = ["reserve-", "call-saved-", "execute-only", "har
 /// Features that name no instructions.
 const NOT_INSTRUCTIONS: [&str; 7] = ["strict-align", "outline-atomics", "fmv", "no-", "zcm", "zcz", "crypto"];
 
+/// For system software. No library uses them, and clang does not always show them when it selects one.
+#[rustfmt::skip]
+const SYSTEM_FEATURES: [&str; 41] = [
+    "am", "amvs", "brbe", "bti", "ccdp", "ccidx", "ccpp", "chk", "clrbhb", "dit", "ecv", "ete", "fgt", "fpac", "gcs",
+    "hcx", "lor", "mec", "mpam", "nmi", "nv", "pan", "pan-rwv", "perfmon", "predres", "ras", "rasv2", "rme", "sb",
+    "sel2", "spe", "spe-eef", "specres2", "specrestrict", "ssbs", "tlb-rmi", "tracev8.4", "trbe", "uaops", "vh", "xs",
+];
+
 /// For an A-profile version after Armv8.0, such as `v9.1a`: it and all after Armv8.0 that it includes.
 pub fn later_versions(version: &str) -> Option<Vec<String>> {
     let number = version.strip_prefix('v')?.strip_suffix('a')?;
@@ -28,7 +36,9 @@ pub(super) fn code(module: &Module) -> Code {
     for feature in &module.features {
         if RESTRICTIONS.iter().any(|prefix| feature.starts_with(prefix)) {
             code.provides.insert(format!("`{feature}`"));
-        } else if !NOT_INSTRUCTIONS.iter().any(|prefix| feature.starts_with(prefix)) {
+        } else if !NOT_INSTRUCTIONS.iter().any(|prefix| feature.starts_with(prefix))
+            && !SYSTEM_FEATURES.contains(&feature.as_str())
+        {
             code.features.insert(feature.clone());
             code.features.extend(later_versions(feature).unwrap_or_default());
         }

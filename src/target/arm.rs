@@ -26,7 +26,7 @@ const VERSIONS: [(&str, &str, &str, &[&str]); 19] = [
     ("v7em", "armv7-m", "v7m", &["dsp"]),
     ("v8m.base", "armv8-m.base", "v6m", &["hwdiv"]),
     ("v8m.main", "armv8-m.main", "v7m", &["armv8-m.base"]),
-    ("v8.1m.main", "armv8.1-m.main", "v8m.main", &["lob", "ras"]),
+    ("v8.1m.main", "armv8.1-m.main", "v8m.main", &["lob"]),
 ];
 
 /// Clang's name for the least of each generation of floating-point unit, and ours.
@@ -36,17 +36,26 @@ const FPU_GENERATIONS: [(&str, &str); 4] =
 /// Features that restrict code, which the runtime must then respect too.
 const RESTRICTIONS: [&str; 6] = ["reserve-", "execute-only", "no-movt", "harden-", "fix-", "read-tp-"];
 
-/// Features that name no instructions, or only those that other features or the version already name.
+/// Features that name no instructions for a library, or only those that other features or the version already name.
 #[rustfmt::skip]
-const NOT_INSTRUCTIONS: [&str; 16] = [
+const NOT_INSTRUCTIONS: [&str; 18] = [
     "armv", "v8", "v9", "vfp", "fp-armv8", "fpregs", "crypto", "thumb-mode", "soft-float", "strict-align", "long-calls",
-    "no-", "aapcs-", "xscale", "iwmmxt", "8msecext",
+    "no-", "aapcs-", "xscale", "iwmmxt", "8msecext", "ras", "sb",
 ];
+
+/// Start-up code for Armv7-M clears the loop size in FPSCR, after which Armv8.1-M's loops fault.
+pub const V8M_START_UP: &str = "Armv8-M's floating-point start-up";
 
 /// The version in a triple: `v7em` in `thumbv7em-unknown-none-eabi`.
 pub fn version(triple: &str) -> &str {
     let name = triple.split('-').next().unwrap_or_default();
     name.find('v').map_or("", |start| &name[start..])
+}
+
+/// Every version that a triple may name, with room for those to come.
+pub fn all_versions() -> Vec<String> {
+    let named = VERSIONS.iter().map(|known| known.0).chain(["v7s", "v7k"]).map(str::to_owned);
+    named.chain(super::aarch64::later_versions("v9.9a").unwrap_or_default()).collect()
 }
 
 /// `A`, `R`, `M`, or `classic` for the cores before Armv7.
@@ -114,8 +123,7 @@ pub(super) fn code(module: &Module) -> Code {
     // Start-up enables these registers, and `setjmp` and the unwinder save them.
     let has_registers = code.has("vfp2") || code.has("mve");
     code.provide_if(property::FP_REGISTERS, has_registers);
-    // Start-up code for Armv7-M clears the loop size in FPSCR, after which Armv8.1-M's loops fault.
-    code.provide_if("Armv8-M's floating-point start-up", has_registers && code.has("armv8-m.main"));
+    code.provide_if(V8M_START_UP, has_registers && code.has("armv8-m.main"));
     code
 }
 

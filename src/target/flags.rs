@@ -3,7 +3,7 @@
 //! A code-generation option counts unless it is known to be harmless, so one that we never heard of costs a build and
 //! not a fault.
 
-use crate::compiler::args::Arg;
+use crate::compiler::args::{self, Arg};
 
 /// `-f` and `-m` options that leave the runtime's fit alone, without `-f`, `-m` or `no-`. A final `*` matches any rest.
 /// Some would break the libraries if passed on, as `-ffast-math` would break libm.
@@ -15,6 +15,7 @@ const HARMLESS_F: &[&str] = &[
     "optimization-record-*", "proc-stat-report*", "save-optimization-record*", "show-*", "spell-checking*",
     "stack-usage", "stack-size-section", "syntax-only", "temp-file", "time-*", "verbose-asm", "plugin*", "pass-plugin*",
     "use-ld*", "ident", "record-*", "working-directory", "directives-only", "minimize-whitespace", "rewrite-*",
+    "multilib-flag*",
     // Debug information and paths.
     "debug-*", "dwarf*", "eliminate-unused-debug-*", "file-*", "macro-prefix-map*", "limit-debug-info",
     "standalone-debug", "split-dwarf*", "var-tracking*", "extend-variable-liveness*", "omit-frame-pointer",
@@ -44,7 +45,7 @@ const HARMLESS_F: &[&str] = &[
 #[rustfmt::skip]
 const HARMLESS_M: &[&str] = &[
     "cmse", "tune*", "omit-leaf-frame-pointer", "implicit-it*", "outline", "relax-all", "global-merge", "thread-model",
-    "default-build-attributes", "incremental-linker-compatible", "ultilib*", "ulti-lib-config*",
+    "default-build-attributes", "incremental-linker-compatible", "ulti-lib-config*",
 ];
 
 /// The sanitizers that change how functions call each other.
@@ -58,11 +59,13 @@ pub struct Flags {
     /// These two reach only the C++ libraries, so that the others are shared.
     pub exceptions: bool,
     pub rtti: bool,
+    /// The rest, which leave the fit alone.
+    pub harmless: Vec<String>,
 }
 
 impl Flags {
     pub fn of(args: &[Arg]) -> Self {
-        let mut flags = Self { code: Vec::new(), exceptions: true, rtti: true };
+        let mut flags = Self { code: Vec::new(), exceptions: true, rtti: true, harmless: Vec::new() };
         let mut frontend_value_follows = false;
         for arg in args {
             match arg {
@@ -71,22 +74,32 @@ impl Flags {
                     "-fno-exceptions" | "-fno-cxx-exceptions" => flags.exceptions = false,
                     "-frtti" => flags.rtti = true,
                     "-fno-rtti" => flags.rtti = false,
-                    _ => flags.code.extend(what_counts(flag)),
+                    _ => match what_counts(flag) {
+                        Some(counted) => flags.code.push(counted),
+                        None => flags.harmless.push(flag.clone()),
+                    },
                 },
                 Arg::Pair(option, value) if option == "-Xclang" => {
                     let takes_value = value.starts_with("-target-") || value == "-mllvm";
                     if frontend_value_follows || takes_value || what_counts(value).is_some() {
                         flags.code.extend(arg.words());
+                    } else {
+                        flags.harmless.extend(arg.words());
                     }
                     frontend_value_follows = takes_value;
                 }
                 Arg::Pair(option, _) if option == "-G" || what_counts(option).is_some() => {
                     flags.code.extend(arg.words())
                 }
-                Arg::Pair(..) | Arg::Input(_) => {}
+                Arg::Pair(..) => flags.harmless.extend(arg.words()),
+                Arg::Input(_) => {}
             }
         }
         flags
+    }
+
+    pub fn of_words(words: &[String]) -> Self {
+        Self::of(&args::parse(words))
     }
 
     pub fn names_a_target(&self) -> bool {
@@ -115,10 +128,9 @@ fn what_counts(flag: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compiler::args;
 
     fn code(line: &str) -> String {
-        Flags::of(&args::parse(&shlex::split(line).unwrap())).code.join(" ")
+        Flags::of_words(&shlex::split(line).unwrap()).code.join(" ")
     }
 
     #[test]

@@ -53,8 +53,7 @@ impl Target {
 
         let mut code = code_of_probe(arch, &probe);
         code.provide_if(property::EXCEPTIONS, flags.exceptions);
-        // Matching a thrown type takes RTTI, so libraries with exceptions always have it.
-        code.provide_if(property::RTTI, flags.rtti || flags.exceptions);
+        code.provide_if(property::RTTI, flags.rtti);
         Ok(Self { code, added_flags, probe })
     }
 

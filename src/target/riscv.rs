@@ -11,7 +11,7 @@ const NOT_EXTENSIONS: [&str; 8] =
     ["32bit", "64bit", "relax", "save-restore", "unaligned-", "experimental", "forced-atomics", "no-"];
 
 /// Extensions that only stand for a set of others. Compilers differ in which side they list, so we keep the parts.
-pub const SHORTHANDS: [(&str, &[&str]); 8] = [
+const SHORTHANDS: [(&str, &[&str]); 8] = [
     ("a", &["zaamo", "zalrsc"]),
     ("b", &["zba", "zbb", "zbs"]),
     ("c", &["zca"]),
@@ -46,6 +46,11 @@ pub fn features<'a>(arch: Arch, extensions: impl IntoIterator<Item = &'a str>) -
         if features.remove(shorthand) {
             features.extend(words(parts));
         }
+    }
+    // `c` is not just a shorthand: it promises the compressed loads and stores of each float extension present.
+    let has = |name: &str| features.contains(name);
+    if has("zca") && (has("zcf") || !has("f") || arch == Arch::Riscv64) && (has("zcd") || !has("d")) {
+        features.insert("c".into());
     }
     // E is I less some registers, so it needs nothing.
     features.remove("e");

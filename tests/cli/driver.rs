@@ -34,10 +34,7 @@ fn unsupported_requests_name_the_next_step() {
     let project = Project::with_empty_store();
     for (args, message) in [
         ("", "error: the command names no target\nhint: add one, such as [..]\n"),
-        (
-            "--target=wasm32",
-            "error: there is no runtime for the target `wasm32-unknown-unknown`\nhint: the targets are [..]\n",
-        ),
+        ("--target=wasm32", "error: there is no runtime for the target `wasm32`\nhint: the targets are [..]\n"),
         (
             "--target=arm-none-eabi -mcpu=strongarm",
             "error: there is no runtime for [...]hint: the oldest architecture is `-march=armv4t`\n",

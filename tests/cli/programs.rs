@@ -62,7 +62,7 @@ fn link_time_optimisation_works() {
 fn clang_19_gets_its_own_runtimes() {
     let project = Project::new().env("CROSSKILN_LLVM", "llvm-config-19");
     project.build_and_run(&format!("cc {RV32} runtime.c")).code(42).stdout(C_OUTPUT);
-    let macros = project.kiln_with_input(&format!("c++ {RV32} -E -dM -"), "#include <version>\n").ok();
+    let macros = project.kiln_with_input(&format!("c++ {RV32} -E -dM -x c++ -"), "#include <version>\n").ok();
     macros.stdout("[...]#define _LIBCPP_VERSION 190107\n[...]");
 }
 

@@ -1,8 +1,8 @@
 /*
- * The entry point of semihosted programs, and their fault handlers.
+ * The entry point, and the fault handlers.
  *
- * `_start` enables what picolibc's start-up code does not know of, and then jumps to that, which is renamed to
- * `__crosskiln_reset`. The handlers are weak, so a program can have its own.
+ * `_start` enables what the C library's reset code does not know of, and then jumps to that, `__crosskiln_reset`. The
+ * handlers are weak, so a program can have its own.
  */
 
 #include <stdint.h>
@@ -36,7 +36,7 @@ WEAK NAKED void arm_hardfault_isr(void)
 #elif defined(__arm__)
 
 #if __ARM_ARCH == 6 && defined(__ARM_FP)
-/* picolibc grants access to the floating-point unit only from Armv7 on. */
+/* The reset code grants access to the floating-point unit only from Armv7 on. */
 NAKED __attribute__((target("arm"))) void _start(void)
 {
     __asm__("mov r0, #0xf00000; mcr p15, 0, r0, c1, c0, 2; mcr p15, 0, r0, c7, c5, 4; b __crosskiln_reset");
@@ -60,7 +60,7 @@ HANDLER(arm_prefetch_abort_vector, "sub r0, lr, #4")
 HANDLER(arm_data_abort_vector, "sub r0, lr, #8")
 
 #if __ARM_ARCH >= 7
-/* `-mtp` can choose any of the thread pointer registers, and picolibc sets one. */
+/* `-mtp` can choose any of the thread pointer registers, and the reset code sets one. */
 static void copy_thread_pointer(void)
 {
     __asm__ volatile("mrc p15, 0, r0, c13, c0, 3; mcr p15, 0, r0, c13, c0, 2; mcr p15, 0, r0, c13, c0, 4" ::: "r0");
@@ -87,7 +87,7 @@ static void enable_extensions(void)
 {
     /* SVE and SME. Cores without them ignore the bits. */
     __asm__ volatile("mrs x0, cpacr_el1; orr x0, x0, #0x30000; orr x0, x0, #0x3000000; msr cpacr_el1, x0; isb" ::: "x0");
-    /* `-mtp` can choose any of the thread pointer registers, and picolibc sets one. */
+    /* `-mtp` can choose any of the thread pointer registers, and the reset code sets one. */
     __asm__ volatile("mrs x0, tpidr_el0; msr tpidr_el1, x0; msr tpidrro_el0, x0" ::: "x0");
 }
 PREINIT(enable_extensions);
@@ -95,7 +95,7 @@ PREINIT(enable_extensions);
 #elif defined(__riscv)
 
 #if __has_feature(shadow_call_stack)
-/* The shadow stack's register is `gp`, which picolibc loads from this symbol. */
+/* The shadow stack's register is `gp`, which the reset code loads from this symbol. */
 __asm__(".globl __global_pointer$; .set __global_pointer$, shadow_stack");
 #endif
 

@@ -1,0 +1,46 @@
+//! Configures with a `configure` script, and asks make for its compiles.
+//!
+//! The engine runs those. Then make itself runs, finds the objects up to date, and does whatever else is left.
+
+use super::configure::{relative, step};
+use super::pool::Priority;
+use super::workspace::Workspace;
+use crate::error::Result;
+use crate::process::{self, words};
+use crate::recipe::{Make, Plan, Step};
+use crate::store::tree;
+
+/// The plans for the headers and for the libraries.
+pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<(Plan, Plan)> {
+    workspace.run(Priority::Serial, &mut workspace.command(&[&words(["sh"]), args].concat()))?;
+    // Make runs again in another workspace.
+    for makefile in ["Makefile", "config.mak"].map(|name| workspace.build_dir().join(name)) {
+        if makefile.is_file() && !makefile.is_symlink() {
+            tree::write(&makefile, relative(workspace, &fs_err::read_to_string(&makefile)?))?;
+        }
+    }
+    workspace.run(Priority::Serial, workspace.command(&["make"]).args(&make.header_goals))?;
+
+    let dry_run =
+        workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(&make.library_goals))?;
+    let compile = |line: &str| {
+        let line = without_source_lookup(line).replacen("../llvm", &workspace.expand(crate::recipe::LLVM), 1);
+        Some(step(workspace, &line, String::new())).filter(|step| matches!(step, Step::Compile { .. }))
+    };
+    let mut steps: Vec<Step> = process::text(&dry_run.stdout).lines().filter_map(compile).collect();
+    // Automake's objects also depend on stamps of their folders, which would be newer.
+    let objects = steps.iter().map(|step| format!("--old-file={}", step.output()));
+    let script = process::shell_join(words(["make"]).into_iter().chain(objects).chain(make.library_goals.clone()));
+    steps.push(Step::Shell { script, output: String::new() });
+    Ok((Plan { steps: Vec::new(), installs: make.headers.clone() }, Plan { steps, installs: make.libraries.clone() }))
+}
+
+/// Automake writes an input as `` `test -f 'a.c' || echo '../src/'`a.c ``, in case it was generated.
+fn without_source_lookup(line: &str) -> String {
+    let simplified = || {
+        let (before, lookup) = line.split_once("`test -f '")?;
+        let (folder, after) = lookup.split_once("|| echo '")?.1.split_once("'`")?;
+        Some(format!("{before}{folder}{after}"))
+    };
+    simplified().unwrap_or_else(|| line.to_owned())
+}

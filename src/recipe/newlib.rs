@@ -1,0 +1,88 @@
+//! newlib, and newlib-nano, which is the same source configured for small memories.
+
+use std::sync::Arc;
+
+use super::{BuildSystem, CLANG, Configure, Install, LLVM, Libc, Make, Optimize, Printf, Runtime, Task, WORK, Wrap};
+use crate::error::Result;
+use crate::process::{self, words};
+use crate::source::Project;
+use crate::target::{Code, property};
+
+const FULL: [&str; 3] =
+    ["--enable-newlib-io-long-long", "--enable-newlib-io-c99-formats", "--enable-newlib-io-long-double"];
+const NANO: [&str; 8] = [
+    "--enable-newlib-nano-malloc",
+    "--enable-newlib-nano-formatted-io",
+    "--enable-newlib-reent-small",
+    "--enable-lite-exit",
+    "--disable-newlib-fvwrite-in-streamio",
+    "--disable-newlib-fseek-optimization",
+    "--disable-newlib-wide-orient",
+    "--disable-newlib-unbuf-stream-opt",
+];
+
+/// Its headers. `compiled` gives its libraries.
+pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    let is_nano = options.libc == Libc::NewlibNano;
+    let switch = |name: &str, on: bool| format!("--{}-{name}", if on { "enable" } else { "disable" });
+    let mut flags = words([options.optimize.flag()]);
+    flags.extend(runtime.flags(&options.c_library));
+
+    let mut args = vec![
+        "../src/newlib/configure".to_owned(),
+        format!("--host={}", target.code.arch.family()),
+        // Some of its configure tests leave out `CFLAGS`.
+        format!("CC={CLANG} -nostdlib --sysroot={WORK}/empty {}", process::shell_join(flags)),
+        "CFLAGS=".to_owned(),
+        format!("AR={LLVM}/llvm-ar"),
+        format!("RANLIB={LLVM}/llvm-ranlib"),
+        format!("READELF={LLVM}/llvm-readelf"),
+        switch("multilib", false),
+        switch("dependency-tracking", false),
+        switch("newlib-supplied-syscalls", false),
+        switch("newlib-register-fini", true),
+        switch("target-optspace", options.optimize == Optimize::Size),
+        switch("newlib-multithread", options.threads),
+        switch("newlib-retargetable-locking", options.threads && options.locks),
+        switch("newlib-io-float", matches!(options.printf, Printf::Double | Printf::Float)),
+    ];
+    args.extend(words(if is_nano { &NANO[..] } else { &FULL }));
+    args.extend(options.c_library.options.iter().cloned());
+
+    let make = Make {
+        header_goals: words(["stmp-targ-include"]),
+        headers: vec![Install::new("../src/newlib/libc/include", "include"), Install::new("targ-include", "include")],
+        library_goals: words(["libc.a", "libm.a"]),
+        libraries: [("libc.a", "lib/libc.a"), ("libc.a", "lib/libg.a"), ("libm.a", "lib/libm.a")]
+            .map(|(from, to)| Install::new(from, to))
+            .into(),
+    };
+    let configure = Configure { system: BuildSystem::Make(make), files: Vec::new(), args, renames: &[], products: &[] };
+    let source = runtime.source(Project::Newlib, &[], shared_wraps(&target.code))?;
+    Ok(runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure))
+}
+
+/// Fixes for the files that picolibc has from newlib.
+pub(super) fn shared_wraps(code: &Code) -> Vec<Wrap> {
+    let mut wraps = vec![Wrap::new("newlib/libc/include/sys/features.h", include_str!("support/cxx_features.h"), "")];
+    if code.has("armv8") && code.setting(property::PROFILE) == Some("R") {
+        // Clang's assembler crashes on a file whose last `.arch` is `armv8-r`.
+        wraps.push(Wrap::new("newlib/libc/machine/arm/memchr.S", "", "\n.arch armv7-r\n"));
+    }
+    if code.is_on(property::SHADOW_CALL_STACK) {
+        // Their `longjmp` leaves the shadow stack as it is, so the next return would go astray.
+        let folder = if code.arch.is_riscv() { "riscv" } else { "aarch64" };
+        wraps.push(Wrap::new(
+            &format!("newlib/libc/machine/{folder}/setjmp.S"),
+            "#define setjmp __setjmp_registers\n#define longjmp __longjmp_registers\n",
+            include_str!("support/shadow_setjmp.S"),
+        ));
+        wraps.push(Wrap::new(
+            "newlib/libc/include/machine/setjmp.h",
+            "#define jmp_buf __registers_jmp_buf\n",
+            "\n#undef jmp_buf\n/* The last word holds the shadow call stack's pointer. */\ntypedef long long jmp_buf[40];\n",
+        ));
+    }
+    wraps
+}

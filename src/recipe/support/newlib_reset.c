@@ -1,0 +1,179 @@
+/* From reset to `main`, for newlib: vectors, stack, floating point, memory, thread-locals and constructors. */
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WEAK __attribute__((weak))
+#define NAKED __attribute__((naked))
+
+/* From newlib.ld. */
+extern char __data_start[], __data_end[], __data_source[], __bss_start[], __bss_end[], __tls_base[], __stack[];
+extern char __tls_header_size[];
+
+void _start(void);
+void __crosskiln_reset(void);
+int __crosskiln_main(void);
+void __libc_init_array(void);
+void __libc_fini_array(void);
+
+/* GCC's start files would define these. */
+WEAK void _init(void) {}
+WEAK void _fini(void) {}
+WEAK __attribute__((visibility("hidden"))) void *__dso_handle;
+
+static void prepare_cpu(void);
+static void set_thread_pointer(char *base);
+
+__attribute__((used, noreturn)) static void run_program(void)
+{
+    prepare_cpu();
+    memcpy(__data_start, __data_source, __data_end - __data_start);
+    memset(__bss_start, 0, __bss_end - __bss_start);
+    set_thread_pointer(__tls_base);
+    atexit(__libc_fini_array);
+    __libc_init_array();
+    exit(__crosskiln_main());
+}
+
+#if defined(__arm__)
+
+__attribute__((used)) static char *thread_pointer;
+
+/* It may change no register but r0. */
+WEAK NAKED void __aeabi_read_tp(void)
+{
+    __asm__("ldr r0, =thread_pointer; ldr r0, [r0]; bx lr; .ltorg");
+}
+
+#endif
+
+#if defined(__arm__) && __ARM_ARCH_PROFILE == 'M'
+
+void arm_hardfault_isr(void);
+
+static void ignore(void) {}
+#define IGNORED(name) WEAK __attribute__((alias("ignore"))) void name(void)
+IGNORED(arm_nmi_isr);
+IGNORED(arm_svc_isr);
+IGNORED(arm_pendsv_isr);
+IGNORED(arm_systick_isr);
+
+WEAK __attribute__((used, section(".vectors"))) void (*const __interrupt_vector[16])(void) = {
+    [0] = (void (*)(void))__stack, [1] = _start,          [2] = arm_nmi_isr,      [3] = arm_hardfault_isr,
+    [11] = arm_svc_isr,            [14] = arm_pendsv_isr, [15] = arm_systick_isr,
+};
+
+void __crosskiln_reset(void)
+{
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
+    /* CPACR, before any code that may save a floating-point register. */
+    *(volatile uint32_t *)0xe000ed88 |= 0xf << 20;
+    __asm__ volatile("dsb; isb" ::: "memory");
+#endif
+    __asm__ volatile("bl run_program");
+}
+
+static void prepare_cpu(void) {}
+
+static void set_thread_pointer(char *base)
+{
+    thread_pointer = base - (uintptr_t)__tls_header_size;
+}
+
+#elif defined(__arm__)
+
+#define ARM_STATE __attribute__((target("arm"), noinline))
+
+NAKED ARM_STATE __attribute__((used, aligned(32), section(".vectors"))) static void vectors(void)
+{
+    __asm__("b _start; b arm_undef_vector; b .; b arm_prefetch_abort_vector; b arm_data_abort_vector; b .; b .; b .");
+}
+
+NAKED ARM_STATE void __crosskiln_reset(void)
+{
+#if defined(__ARM_FP)
+#if __ARM_ARCH >= 7
+    __asm__("mov r0, #0xf00000; mcr p15, 0, r0, c1, c0, 2; isb");
+#endif
+    __asm__("mov r0, #0x40000000; vmsr fpexc, r0");
+#endif
+    __asm__("ldr sp, =__stack; ldr r0, =run_program; bx r0; .ltorg");
+}
+
+ARM_STATE static void prepare_cpu(void)
+{
+#if __ARM_ARCH_PROFILE == 'A'
+    __asm__ volatile("mcr p15, 0, %0, c12, c0, 0" : : "r"(vectors));
+#endif
+#if __ARM_ARCH_PROFILE == 'A' && defined(__ARM_FEATURE_UNALIGNED)
+    /* With the MMU off, all memory is device memory, where unaligned accesses fault. The upper half stays so. */
+    __attribute__((aligned(16384), section(".noinit"))) static volatile uint32_t sections[4096];
+    for (uint32_t megabyte = 0; megabyte < 4096; megabyte++)
+        sections[megabyte] = megabyte << 20 | (megabyte < 2048 ? 0x1c02 : 0xc06);
+    uint32_t control;
+    __asm__ volatile("dsb; mcr p15, 0, %1, c2, c0, 0; mcr p15, 0, %2, c3, c0, 0; mcr p15, 0, %2, c8, c7, 0; isb\n"
+                     "mrc p15, 0, %0, c1, c0, 0; orr %0, %0, #1; mcr p15, 0, %0, c1, c0, 0; isb"
+                     : "=&r"(control)
+                     : "r"(sections), "r"(1)
+                     : "memory");
+#endif
+}
+
+ARM_STATE static void set_thread_pointer(char *base)
+{
+    thread_pointer = base - (uintptr_t)__tls_header_size;
+#if __ARM_ARCH >= 7
+    __asm__ volatile("mcr p15, 0, %0, c13, c0, 3" : : "r"(thread_pointer));
+#endif
+}
+
+#elif defined(__aarch64__)
+
+/* Of the sixteen entries, a program at EL1 meets the first and the fifth. */
+NAKED __attribute__((used, aligned(2048), section(".vectors"))) static void vectors(void)
+{
+    __asm__(".rept 16; b aarch64_sync_vector; .balign 128; .endr");
+}
+
+NAKED void __crosskiln_reset(void)
+{
+    __asm__("adrp x0, __stack; add x0, x0, :lo12:__stack; mov sp, x0\n"
+            "mov x0, #0x300000; msr cpacr_el1, x0; isb; b run_program");
+}
+
+static void prepare_cpu(void)
+{
+    __asm__ volatile("msr vbar_el1, %0" : : "r"(vectors));
+#if __ARM_ARCH_PROFILE != 'R'
+    /* With the MMU off, all memory is device memory, where unaligned accesses fault. The upper 2 GiB stay so. */
+    __attribute__((aligned(64))) static const uint64_t gigabytes[4] = {0x701, 0x40000701, 0x80000405, 0xc0000405};
+    uint64_t control;
+    __asm__ volatile("msr mair_el1, %1; msr tcr_el1, %2; msr ttbr0_el1, %3; isb\n"
+                     "mrs %0, sctlr_el1; orr %0, %0, #1; msr sctlr_el1, %0; isb"
+                     : "=&r"(control)
+                     : "r"(0xffUL), "r"(0x800020UL), "r"(gigabytes)
+                     : "memory");
+#endif
+}
+
+static void set_thread_pointer(char *base)
+{
+    __asm__ volatile("msr tpidr_el0, %0" : : "r"(base - (uintptr_t)__tls_header_size));
+}
+
+#elif defined(__riscv)
+
+NAKED void __crosskiln_reset(void)
+{
+    __asm__(".option push; .option norelax; lla sp, __stack; lla gp, __global_pointer$; .option pop; tail run_program");
+}
+
+static void prepare_cpu(void) {}
+
+static void set_thread_pointer(char *base)
+{
+    __asm__ volatile("mv tp, %0" : : "r"(base));
+}
+
+#endif

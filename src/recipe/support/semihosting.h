@@ -1,0 +1,28 @@
+/* Calls to the host, as Arm's semihosting specification defines them. RISC-V uses the same. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define WEAK __attribute__((weak))
+
+enum {
+    HOST_OPEN = 0x01,
+    HOST_CLOSE = 0x02,
+    HOST_WRITE = 0x05,
+    HOST_READ = 0x06,
+    HOST_SEEK = 0x0a,
+    HOST_LENGTH = 0x0c,
+    HOST_REMOVE = 0x0e,
+    HOST_CLOCK = 0x10,
+    HOST_TIME = 0x11,
+    HOST_ERRNO = 0x13,
+    HOST_COMMAND_LINE = 0x15,
+    HOST_EXIT = 0x20,
+};
+
+/* An operation takes a block of words, which it may also write to. */
+intptr_t __crosskiln_call(uintptr_t operation, uintptr_t *block);
+#define HOST(operation, ...) __crosskiln_call(operation, (uintptr_t[]){__VA_ARGS__})
+
+/* The host's handle for its stdin, stdout or stderr. */
+uintptr_t __crosskiln_stream(int number);
