@@ -12,6 +12,9 @@ mod engine;
 mod error;
 mod host;
 mod inspect;
+mod manifest;
+mod multilib;
+mod parallel;
 mod process;
 mod recipe;
 mod report;
@@ -20,5 +23,6 @@ mod source;
 mod store;
 mod sysroot;
 mod target;
+mod toolchain;
 
 pub use cli::main;

@@ -2,6 +2,8 @@
 
 mod machine;
 mod output;
+mod selection;
+mod toolchain;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,8 +13,11 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use crate::error::Result;
+use crate::manifest::{self, Preset};
+use crate::recipe::Libc;
 use crate::store::Store;
 use crate::{driver, report, runner};
+use toolchain::{ManifestArgs, VariantArgs};
 
 /// Builds the target half of an LLVM cross toolchain.
 #[derive(Parser)]
@@ -31,6 +36,54 @@ enum Command {
     Cxx,
     /// Run a program under QEMU, and return its exit code
     Run(RunArgs),
+    /// Write a manifest to edit
+    Init {
+        /// The built-in manifest to start from
+        #[arg(long, default_value = "starter", ignore_case = true)]
+        preset: Preset,
+        /// The file to write
+        #[arg(long, short, value_name = "FILE", default_value = manifest::FILE_NAME)]
+        manifest: PathBuf,
+    },
+    /// Print the variant list of CPULLVM or of Arm's toolchain as a manifest
+    Import {
+        /// A multilib.json, with variants/ beside it
+        file: PathBuf,
+        /// The C libraries; the first is the main one [default: picolibc]
+        #[arg(long, value_delimiter = ',', ignore_case = true)]
+        libc: Vec<Libc>,
+    },
+    /// Print the manifest's JSON schema
+    Schema,
+    /// List the variants
+    Variants(Listing),
+    /// Get and unpack the sources, so that the rest works with --offline
+    Fetch(Subset),
+    /// Say what `build` would do, and why
+    Plan(Listing),
+    /// Build the toolchain tree
+    Build {
+        #[command(flatten)]
+        subset: Subset,
+        /// Where the tree goes
+        #[arg(long, short, value_name = "DIR", default_value = "build")]
+        out: PathBuf,
+        /// Build the other variants when one fails
+        #[arg(long, short)]
+        keep_going: bool,
+    },
+    /// Print multilib.yaml
+    Multilib(ManifestArgs),
+    /// Say which variant some clang flags get, and why each near miss lost
+    Select {
+        #[command(flatten)]
+        manifest: ManifestArgs,
+        /// Clang flags
+        #[arg(last = true, required = true)]
+        flags: Vec<String>,
+    },
+    /// Check the manifest, and prove the selection against the real clang
+    Check(ManifestArgs),
     /// Look after the store
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -40,6 +93,23 @@ enum Command {
         #[arg(last = true)]
         flags: Vec<String>,
     },
+}
+
+#[derive(Args)]
+struct Subset {
+    #[command(flatten)]
+    manifest: ManifestArgs,
+    #[command(flatten)]
+    variants: VariantArgs,
+}
+
+#[derive(Args)]
+struct Listing {
+    #[command(flatten)]
+    subset: Subset,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -98,6 +168,27 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
     match command {
         Command::Cc | Command::Cxx => unreachable!("`driver_call` takes these"),
         Command::Run(args) => runner::run(&store, &args.into()),
+        Command::Init { preset, manifest } => toolchain::init(preset, &manifest),
+        Command::Import { file, libc } => toolchain::import(&file, &libc),
+        Command::Schema => output::json(&manifest::json_schema()).map(|()| 0),
+        Command::Variants(Listing { subset, json }) => {
+            subset.manifest.with_toolchain(&store, |loaded| toolchain::variants(loaded, &subset.variants, json))
+        }
+        Command::Fetch(subset) => {
+            subset.manifest.with_toolchain(&store, |loaded| toolchain::fetch(loaded, &subset.variants))
+        }
+        Command::Plan(Listing { subset, json }) => {
+            subset.manifest.with_toolchain(&store, |loaded| toolchain::plan(loaded, &subset.variants, json))
+        }
+        Command::Build { subset, out, keep_going } => subset.manifest.with_toolchain(&store, |loaded| {
+            loaded.settings.keeps_going = keep_going;
+            toolchain::build(loaded, &subset.variants, &out)
+        }),
+        Command::Multilib(manifest) => manifest.with_toolchain(&store, |loaded| selection::multilib(loaded)),
+        Command::Select { manifest, flags } => {
+            manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))
+        }
+        Command::Check(manifest) => manifest.with_toolchain(&store, |loaded| selection::check(loaded)),
         Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
         Command::Doctor { flags } => machine::doctor(&store, &flags),
     }

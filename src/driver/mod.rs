@@ -17,9 +17,9 @@ use crate::compiler::args::{self, Arg};
 use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
 use crate::host;
+use crate::manifest::Variant;
 use crate::process::{self, words};
-use crate::recipe::{Libc, Options, Runtime, startup};
-use crate::source::Sources;
+use crate::recipe::{Libc, Runtime, startup};
 use crate::store::Store;
 use crate::sysroot::{self, Extent, Parts};
 use crate::target::{Arch, Flags, Target};
@@ -42,8 +42,13 @@ struct Call {
 pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
     let store = Store::from_env()?;
     let compiler = Compiler::find(&store)?;
-    let (given, args) = read(given)?;
+    let (mut given, mut args) = read(given)?;
     let kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
+    let recipe = kiln.recipe(&store, &compiler)?;
+    // First, so that the user's own can go further.
+    let variant_flags = recipe.variant.as_ref().map(Variant::program_flags).unwrap_or_default();
+    given.splice(0..0, variant_flags.iter().map(OsString::from));
+    args.splice(0..0, args::parse(&variant_flags));
     let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
     let mut call = Call::new(&compiler, is_cxx, given);
     let flags = Flags::of(&args);
@@ -76,21 +81,17 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
         parts.unwinder = true;
         call.after.push("-lunwind".into());
     }
-    let mut options = Options::default();
-    kiln.apply(&mut options);
-    let runtime = Runtime {
-        store: &store,
-        compiler: &compiler,
-        sources: &Sources::default(),
-        target: &target,
-        options: &options,
-    };
+    let settings = Settings::from_env()?;
+    let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
+    let sources = recipe.sources(&store, &compiler, settings.offline)?;
+    let runtime =
+        Runtime { store: &store, compiler: &compiler, sources: &sources, target: runtime_target, options: &options };
     let task = sysroot::task(&runtime, parts)?;
     let sysroot = match engine::find(&store, &task) {
         Some(sysroot) => sysroot,
         None => {
             call.check_arguments(&compiler, &args, &invocation)?;
-            Engine::new(&store, &compiler, Settings::from_env()?).build(&task)?
+            Engine::new(&store, &compiler, settings).build(&task)?
         }
     };
     if options.libc == Libc::MuslEmbedded && invocation.wants_board() {

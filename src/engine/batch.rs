@@ -7,10 +7,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::pool::{self, Priority};
+use super::pool::Priority;
 use super::workspace::Workspace;
 use crate::compiler;
 use crate::error::Result;
+use crate::parallel;
 use crate::process;
 use crate::report::Progress;
 
@@ -37,7 +38,7 @@ pub fn compile_all(workspace: &Workspace, compiles: &[Compile], progress: &Progr
     let mut jobs = jobs(workspace, compiles)?;
     // The longest first, so that none is left running alone at the end.
     jobs.sort_by_key(|job| Reverse((job.compiles.len(), job.bytes)));
-    pool::map(workspace.engine.pool.size(), &jobs, |job| {
+    parallel::map(workspace.engine.pool.size(), &jobs, |job| {
         let is_done =
             job.frontend.as_ref().map_or(Ok(false), |frontend| run_batch(workspace, frontend, &job.compiles))?;
         // After one file fails the rest of a batch is lost, so only single compiles give a true message.

@@ -10,7 +10,7 @@ mod make;
 mod meson;
 mod mirror;
 mod ninja;
-pub mod pool;
+mod pool;
 mod steps;
 mod workspace;
 
@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 use crate::recipe::{BuildSystem, CONFIGURED, Plan, Task, Work};
 use crate::source::{Project, Tree, View};
 use crate::store::{Key, Store, tree};
-use crate::{host, report};
+use crate::{host, parallel, report};
 use pool::Pool;
 use workspace::Workspace;
 
@@ -70,7 +70,7 @@ pub struct Engine<'a> {
     store: &'a Store,
     compiler: &'a Compiler,
     settings: Settings,
-    pub pool: Pool,
+    pool: Pool,
     /// Equal work is done once, also when it fails.
     outcomes: Mutex<HashMap<Key, Arc<OnceLock<Result<PathBuf>>>>>,
     fetches: Mutex<HashMap<Project, Arc<OnceLock<Result<()>>>>>,
@@ -109,7 +109,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Finds a missing tool before anything is downloaded or built.
-    fn check_tools(&self, task: &Task) -> Result<()> {
+    pub fn check_tools(&self, task: &Task) -> Result<()> {
         if find(self.store, task).is_some() {
             return Ok(());
         }
@@ -135,7 +135,8 @@ impl<'a> Engine<'a> {
         }
         let make = || {
             let dependencies = &task.dependencies;
-            let entries = pool::map(dependencies.len(), dependencies, |(name, task)| Ok((*name, self.entry(task)?)))?;
+            let entries =
+                parallel::map(dependencies.len(), dependencies, |(name, task)| Ok((*name, self.entry(task)?)))?;
             self.store.obtain(task.bucket(), &task.record, |entry| self.perform(task, &entries, entry))
         };
         let outcome = shared_cell(&self.outcomes, task.key.clone()).get_or_init(make).clone();

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::batch;
 use super::workspace::Workspace;
-use super::{batch, pool};
 use crate::error::Result;
+use crate::parallel;
 use crate::recipe::{Plan, Step};
 use crate::report::Progress;
 use crate::store::tree;
@@ -30,7 +31,7 @@ pub fn run(workspace: &Workspace, plan: &Plan, installed: &Path) -> Result<()> {
     }
     batch::compile_all(workspace, &compiles, &progress)?;
     for wave in waves {
-        pool::map(workspace.engine.pool.size(), &wave, |script| {
+        parallel::map(workspace.engine.pool.size(), &wave, |script| {
             run_script(workspace, script)?;
             progress.advance(1);
             Ok(())

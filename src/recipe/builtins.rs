@@ -7,7 +7,7 @@ use super::{BuildSystem, Configure, Runtime, TARGET_FLAGS, Task, WORK};
 use crate::error::Result;
 use crate::process::words;
 use crate::source::Project;
-use crate::target::{Arch, arm};
+use crate::target::{Arch, arm, property};
 
 const FOLDERS: &[&str] = &["cmake", "compiler-rt", "llvm/cmake", "third-party"];
 const LIBRARY: &str = "lib/libclang_rt.builtins.a";
@@ -26,6 +26,8 @@ pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
         // Its assembly for the classic cores needs Arm state, which Thumb code can call.
         let is_thumb_1 = !target.code.has("armv6t2") && !arm::is_m_profile(&target.code);
         flags.extend(is_thumb_1.then(|| "-marm".to_owned()));
+        // CMake tries the C++ compiler, which would refuse.
+        flags.extend(target.code.is_on(property::ROPI).then(|| "-fallow-unsupported".to_owned()));
         // Then it returns with `aut` and `bx`, as compiled code does. Cores without PACBTI misread `bxaut`.
         flags.extend(target.code.has("pacbti").then(|| "-U__ARM_FEATURE_PAUTH".to_owned()));
     }

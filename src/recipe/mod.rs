@@ -21,6 +21,7 @@ use crate::process::{self, words};
 use crate::source::{Project, Sources, View};
 use crate::store::{self, Inputs, Store};
 use crate::target::Target;
+pub(crate) use options::display_as_spelt;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
 pub use task::{
     BuildSystem, CLANG, CONFIGURED, Configure, Install, LLVM, Make, Plan, Source, Step, Task, WORK, Work, Wrap,

@@ -27,6 +27,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let is_nano = options.libc == Libc::NewlibNano;
     let switch = |name: &str, on: bool| format!("--{}-{name}", if on { "enable" } else { "disable" });
     let mut flags = words([options.optimize.flag()]);
+    // The build at the top of its tree would add these.
+    flags.extend(["build/targ-include", "src/newlib/libc/include"].map(|folder| format!("-isystem{WORK}/{folder}")));
     flags.extend(runtime.flags(&options.c_library));
 
     let mut args = vec![

@@ -1,7 +1,5 @@
 //! The choices about a runtime that do not follow from its target.
 
-use std::fmt;
-
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -114,11 +112,12 @@ impl Default for Options {
 
 macro_rules! display_as_spelt {
     ($($choice:ty),*) => {$(
-        impl fmt::Display for $choice {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(self.to_possible_value().expect("no value is skipped").get_name())
+        impl std::fmt::Display for $choice {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(clap::ValueEnum::to_possible_value(self).expect("no value is skipped").get_name())
             }
         }
     )*};
 }
 display_as_spelt!(Libc, Optimize, Printf);
+pub(crate) use display_as_spelt;

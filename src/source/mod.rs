@@ -8,10 +8,10 @@ pub mod patch;
 mod pin;
 mod unpack;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,7 @@ use crate::store::{Bucket, Inputs, Record, Store};
 pub use download::without_credentials;
 use download::{Candidate, Place};
 pub use pin::Pin;
+pub use unpack::is_contained;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -89,6 +90,14 @@ pub struct Source {
     pub project: Project,
     pub location: Location,
     pub edits: Vec<patch::Edit>,
+    /// Of a local source's folders, so that it is walked once and not once for each variant.
+    digests: Mutex<HashMap<&'static [&'static str], String>>,
+}
+
+impl Source {
+    pub fn new(project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
+        Arc::new(Self { project, location, edits, digests: Mutex::default() })
+    }
 }
 
 /// The sources that depart from the pins.
@@ -101,8 +110,13 @@ impl Sources {
             return Ok(source.clone());
         }
         let location = Location::Pin { pin: Pin::of(project, compiler)?, only: None };
-        Ok(Arc::new(Source { project, location, edits: Vec::new() }))
+        Ok(Source::new(project, location, Vec::new()))
     }
+}
+
+/// Whether reading from it needs no network.
+pub fn is_local(url: &str) -> bool {
+    url.starts_with("file://") || Path::new(url).is_absolute()
 }
 
 /// The part of a source that one component reads. A change to the rest does not rebuild it.
@@ -131,7 +145,13 @@ impl View {
             Location::Pin { pin, .. } => format!("release {}", pin.version),
             Location::Archive { sha256, .. } => format!("archive {sha256}"),
             Location::Git { commit, .. } => format!("commit {commit}"),
-            Location::Folder(root) => format!("local files {}", local::digest(store, root, folders)?),
+            Location::Folder(root) => {
+                let mut digests = source.digests.lock().unwrap_or_else(PoisonError::into_inner);
+                if !digests.contains_key(folders) {
+                    digests.insert(folders, local::digest(store, root, folders)?);
+                }
+                format!("local files {}", digests[folders])
+            }
         };
         Ok(Self { source, folders, identity })
     }
@@ -140,6 +160,12 @@ impl View {
         let is_seen =
             |path: &Path| self.folders.is_empty() || self.folders.iter().any(|folder| path.starts_with(folder));
         self.source.edits.iter().filter(move |edit| is_seen(edit.path()))
+    }
+
+    /// The patch files that change nothing in this view, such as a vendor's patches to the compiler.
+    pub fn unused_patches(&self) -> BTreeSet<&Path> {
+        let used: BTreeSet<&Path> = self.edits().map(|edit| edit.patch.as_path()).collect();
+        self.source.edits.iter().map(|edit| edit.patch.as_path()).filter(|patch| !used.contains(patch)).collect()
     }
 
     pub fn add_to(&self, inputs: Inputs) -> Inputs {
@@ -208,7 +234,6 @@ impl View {
         if let Some(found) = self.find(store) {
             return Ok(found);
         }
-        let is_local = |url: &str| url.starts_with("file://") || Path::new(url).is_absolute();
         let not_fetched = || {
             Error::failed(format!("{} is not in the store, and the network is off", self.title()))
                 .hint("run `crosskiln fetch` first, or leave out `--offline`")

@@ -1,6 +1,6 @@
 //! What goes into a store entry. The same named inputs make the key and explain a rebuild.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,44 @@ impl Inputs {
 
     pub fn key(&self) -> Key {
         Key(digest_of(&self.0))
+    }
+
+    pub fn changes_from<'a>(&'a self, earlier: &'a Self) -> Vec<Change<'a>> {
+        let names: BTreeSet<&String> = self.0.keys().chain(earlier.0.keys()).collect();
+        let value = |inputs: &'a Self, name: &String| inputs.0.get(name).map(String::as_str);
+        let changes =
+            names.into_iter().map(|name| Change { name, before: value(earlier, name), after: value(self, name) });
+        changes.filter(|change| change.before != change.after).collect()
+    }
+}
+
+pub struct Change<'a> {
+    pub name: &'a str,
+    before: Option<&'a str>,
+    after: Option<&'a str>,
+}
+
+impl fmt::Display for Change<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (before, after) = match (self.before, self.after) {
+            (Some(before), Some(after)) => (before, after),
+            (None, _) => return write!(f, "{} was added", self.name),
+            (_, None) => return write!(f, "{} was removed", self.name),
+        };
+        let is_digest =
+            |word: &str| word.len() >= 32 && word.trim_matches(['(', ')']).bytes().all(|b| b.is_ascii_hexdigit());
+        let only_in = |these: &str, others: &str| {
+            let words = these
+                .split_whitespace()
+                .filter(|word| !is_digest(word) && !others.split_whitespace().any(|other| other == *word));
+            words.collect::<Vec<_>>().join(" ")
+        };
+        match (only_in(before, after).as_str(), only_in(after, before).as_str()) {
+            ("", "") => write!(f, "{} changed", self.name),
+            ("", new) => write!(f, "{} gained `{new}`", self.name),
+            (old, "") => write!(f, "{} lost `{old}`", self.name),
+            (old, new) => write!(f, "{} changed from `{old}` to `{new}`", self.name),
+        }
     }
 }
 

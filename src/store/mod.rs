@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::report;
-pub use key::{Inputs, Key, digest_of, file_digest};
+pub use key::{Change, Inputs, Key, digest, digest_of, file_digest};
 pub use scratch::Scratch;
 
 /// The layout's version. Another layout gets another folder, so releases can share a home.

@@ -101,6 +101,7 @@ pub struct Code {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     /// It executes on the program's CPU.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the base that the other levels add to"))]
     Executes,
     /// It links with the program.
     Links,

@@ -45,9 +45,8 @@ impl Target {
             added_flags.push(format!("--target={name}-{}-elf", if arch.is_riscv() { "unknown" } else { "none" }));
             probe = ask(&added_flags)?;
         }
-        if probe.value("-pic-level").is_some() && probe.value("-ftls-model").is_none() {
-            // The default for PIC calls `__tls_get_addr`, which only a dynamic loader supplies.
-            added_flags.push("-ftls-model=initial-exec".into());
+        if let Some(model) = workable_tls_model(arch, &probe).filter(|_| probe.value("-ftls-model").is_none()) {
+            added_flags.push(format!("-ftls-model={model}"));
             probe = ask(&added_flags)?;
         }
 
@@ -107,6 +106,16 @@ impl Target {
             .with("features", features.join(" "))
             .with("code generation", self.probe.options.join(" "))
     }
+}
+
+/// A model for thread-locals such as `errno`, where clang's default cannot work.
+fn workable_tls_model(arch: Arch, probe: &Probe) -> Option<&'static str> {
+    if arch == Arch::Aarch64 && probe.value("-mcmodel") == Some("large") {
+        // Clang crashes on the others.
+        return Some("local-exec");
+    }
+    // The default for PIC calls `__tls_get_addr`, which only a dynamic loader supplies.
+    probe.value("-pic-level").map(|_| "initial-exec")
 }
 
 /// What a module of IR needs, if it is for one of our architectures.

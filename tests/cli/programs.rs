@@ -115,7 +115,7 @@ fn libgcc_file_name_is_an_archive_for_the_very_target() {
 #[test]
 fn only_a_program_with_exceptions_holds_the_unwinder() {
     let project = Project::new();
-    let has_unwinder = || project.llvm("llvm-nm", "a.elf").ok().stdout.contains("_Unwind_");
+    let has_unwinder = || project.llvm("llvm-nm", "a.elf").ok().stdout.contains(" _Unwind_");
     project.build_and_run(&format!("c++ {M4F} -Os -fexceptions runtime.cpp")).code(42).stdout(CXX_OUTPUT);
     assert!(has_unwinder());
     let without = project.build_and_run(&format!("c++ {M4F} -Os -fno-exceptions runtime.cpp"));

@@ -1,0 +1,126 @@
+//! The commands about selection: `multilib`, `select` and `check`.
+
+use super::output;
+use crate::error::{Error, Result, quoted_list};
+use crate::manifest::Variant;
+use crate::multilib::Selection;
+use crate::multilib::check::{Proof, Trial};
+use crate::recipe::Libc;
+use crate::report;
+use crate::target::{Level, Misfit};
+use crate::toolchain::Toolchain;
+
+/// Enough to see why the likely candidates lost.
+const MOST_NEAR_MISSES: usize = 10;
+
+/// The selection for the main C library, or for the only one that has variants.
+fn main_selection<'a>(toolchain: &'a Toolchain) -> Result<(Libc, &'a Selection)> {
+    toolchain.clang().check_version()?;
+    let main =
+        toolchain.selections.get_key_value(&toolchain.manifest.main_libc).or(toolchain.selections.first_key_value());
+    main.map(|(libc, selection)| (*libc, selection)).ok_or_else(|| Error::bad_input("the manifest has no variants"))
+}
+
+pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
+    output::text(&main_selection(toolchain)?.1.yaml())?;
+    Ok(0)
+}
+
+pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
+    let (libc, selection) = main_selection(toolchain)?;
+    let (clang, variants) = (toolchain.clang(), toolchain.variants_of(libc));
+    let trial = Trial::new(&clang, &toolchain.manifest, selection, &variants)?;
+    let verdict = trial.judge(flags)?;
+    let picked = verdict.pick.as_ref().ok().map(|variant| variant.name());
+    output::line(picked.unwrap_or("none"))?;
+
+    let misfits = |variant: &Variant| variant.code.misfits(&verdict.code, Level::Serves);
+    let distance = |misfit: &Misfit| match misfit {
+        Misfit::Features(missing) | Misfit::Lacks(missing) => 1 + missing.len(),
+        _ => 4,
+    };
+    let mut others: Vec<&Variant> =
+        variants.iter().copied().filter(|v| v.code.arch == verdict.code.arch && Some(v.name()) != picked).collect();
+    others.sort_by_cached_key(|variant| misfits(variant).iter().map(distance).sum::<usize>());
+    for variant in others.into_iter().take(MOST_NEAR_MISSES) {
+        let reasons: Vec<String> = misfits(variant).iter().map(Misfit::to_string).collect();
+        let unmet = trial.unmet(variant, flags)?;
+        let why = match (selection.blind_spots.get(variant.name()), picked) {
+            _ if !reasons.is_empty() => reasons.join("; "),
+            (Some(reason), _) => format!("it fits, but {reason}; use `--config={}`", toolchain.config_of(variant)),
+            _ if !unmet.is_empty() => format!("it fits, but asks for {}", quoted_list(unmet)),
+            (None, Some(picked)) if variant.stated.select.is_some() => {
+                format!("it fits, but `{picked}` comes later in the list")
+            }
+            (None, Some(picked)) => format!("it fits, but `{picked}` is more specific"),
+            (None, None) => "it fits, but an error entry comes after it".into(),
+        };
+        output::line(format!("  not {}: {why}", variant.name()))?;
+    }
+    match verdict.pick {
+        Ok(variant) if misfits(variant).is_empty() => Ok(0),
+        Ok(variant) => {
+            Err(Error::failed(format!("clang selects `{}`, which cannot serve these flags", variant.name()))
+                .details(misfits(variant).iter().map(Misfit::to_string)))
+        }
+        Err(message) => Err(Error::failed(message)),
+    }
+}
+
+pub fn check(toolchain: &Toolchain) -> Result<u8> {
+    let (main_libc, _) = main_selection(toolchain)?;
+    toolchain.manifest.check_patch_files()?;
+    let clang = toolchain.clang();
+    let mut problems = Vec::new();
+    for (libc, selection) in &toolchain.selections {
+        let variants = toolchain.variants_of(*libc);
+        let trial = Trial::new(&clang, &toolchain.manifest, selection, &variants)?;
+        let proof = trial.prove()?;
+        output::line(format!(
+            "{libc}: {} variants, tried with each CPU of clang {}",
+            variants.len(),
+            toolchain.compiler.version
+        ))?;
+        coverage(&proof)?;
+        for variant in &variants {
+            if let Some(reason) = selection.blind_spots.get(variant.name()) {
+                output::line(format!(
+                    "blind spot: `{}`: {reason}; use `--config={}`",
+                    variant.name(),
+                    toolchain.config_of(variant)
+                ))?;
+            }
+        }
+        if !selection.shared_flags.is_empty() {
+            output::line(format!(
+                "blind spot: clang does not select by {}, so `bin/{libc}.cfg` passes it",
+                quoted_list(&selection.shared_flags)
+            ))?;
+        }
+        problems.extend(proof.problems);
+        problems.extend(trial.unmet_expectations(*libc == main_libc)?);
+    }
+    problems.iter().for_each(|problem| report::line(&problem.to_string()));
+    match problems.len() {
+        0 => output::line("the selection is sound").map(|()| 0),
+        1 => Err(Error::failed("the selection has 1 problem")),
+        count => Err(Error::failed(format!("the selection has {count} problems"))),
+    }
+}
+
+fn coverage(proof: &Proof) -> Result<()> {
+    let heading = ["target", "with", "command lines", "served", "no library", "wrong"].map(str::to_owned);
+    let rows = proof.coverage.iter().map(|((arch, flags), counts)| {
+        let [lines, served, refused, wrong] =
+            [counts.lines, counts.served, counts.refused, counts.wrong].map(|n| n.to_string());
+        [
+            arch.family().into(),
+            if flags.is_empty() { "(defaults)".into() } else { flags.clone() },
+            lines,
+            served,
+            refused,
+            wrong,
+        ]
+    });
+    output::table(&[heading].into_iter().chain(rows).collect::<Vec<_>>())
+}

@@ -1,0 +1,146 @@
+//! The commands that read a manifest.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::output;
+use crate::compiler::Compiler;
+use crate::engine::Settings;
+use crate::error::{Error, Result, prose_list};
+use crate::manifest::{self, Manifest, Preset};
+use crate::recipe::Libc;
+use crate::store::Store;
+use crate::toolchain::{Toolchain, plan};
+use crate::{process, report};
+
+#[derive(Args)]
+pub struct ManifestArgs {
+    /// A crosskiln.toml, or a multilib.json of CPULLVM or of Arm's toolchain
+    #[arg(long, short, value_name = "FILE", default_value = manifest::FILE_NAME)]
+    manifest: PathBuf,
+    /// A built-in manifest, in place of a file
+    #[arg(long, conflicts_with = "manifest", ignore_case = true)]
+    preset: Option<Preset>,
+    /// The C libraries, in place of the toolchain's; the first is the main one
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    libc: Vec<Libc>,
+    /// The most processes to run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Never use the network
+    #[arg(long)]
+    offline: bool,
+}
+
+#[derive(Args)]
+pub struct VariantArgs {
+    /// Only the variants whose name matches; may be repeated
+    #[arg(long = "variant", value_name = "GLOB")]
+    patterns: Vec<String>,
+}
+
+impl ManifestArgs {
+    pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
+        let manifest = match self.preset {
+            Some(preset) => Manifest::from_preset(preset, &self.libc)?,
+            None => Manifest::from_file(&self.manifest, &self.libc)?,
+        };
+        let mut settings = Settings::from_env()?;
+        settings.jobs = self.jobs.map_or(settings.jobs, NonZero::get);
+        settings.offline |= self.offline;
+        command(&mut Toolchain::new(store, &Compiler::find(store)?, settings, manifest)?)
+    }
+}
+
+pub fn init(preset: Preset, path: &Path) -> Result<u8> {
+    use std::io::Write;
+    if path.symlink_metadata().is_ok() {
+        return Err(Error::bad_input(format!("`{}` exists already", path.display()))
+            .hint("remove it, or name another file with `-m`"));
+    }
+    fs_err::File::create_new(path)?.write_all(preset.text().as_bytes())?;
+    report::status(format!(
+        "wrote `{}`; edit it, and then run `crosskiln check` and `crosskiln build`",
+        path.display()
+    ));
+    Ok(0)
+}
+
+pub fn import(path: &Path, libcs: &[Libc]) -> Result<u8> {
+    output::text(&manifest::vendor::import(path, libcs)?)?;
+    Ok(0)
+}
+
+pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<u8> {
+    let variants = toolchain.matching(&wanted.patterns)?;
+    let flags = |variant: &manifest::Variant| process::shell_join(&variant.stated.flags);
+    if as_json {
+        let describe = |variant: &&manifest::Variant| {
+            json!({
+                "name": variant.name(),
+                "dir": variant.dir(),
+                "path": toolchain.path_of(variant),
+                "config": toolchain.config_of(variant),
+                "flags": flags(variant),
+                "libc": variant.libc(),
+                "cxx": variant.stated.cxx,
+            })
+        };
+        output::json(&variants.iter().map(describe).collect::<Vec<_>>())?;
+    } else {
+        output::table(
+            &variants.iter().map(|v| [v.name().to_owned(), v.libc().to_string(), flags(v)]).collect::<Vec<_>>(),
+        )?;
+    }
+    Ok(0)
+}
+
+pub fn fetch(toolchain: &Toolchain, wanted: &VariantArgs) -> Result<u8> {
+    toolchain.fetch(&toolchain.matching(&wanted.patterns)?)?;
+    report::status("the store has all the sources");
+    Ok(0)
+}
+
+pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<u8> {
+    let plan = plan::of(toolchain, &toolchain.matching(&wanted.patterns)?)?;
+    if as_json {
+        output::json(&plan)?;
+        return Ok(0);
+    }
+    let fetches = plan.fetches.iter().map(|source| ["fetch".into(), source.clone(), String::new(), String::new()]);
+    let row = |component: &plan::Component| {
+        let action = if component.reasons.is_empty() { "reuse" } else { "build" };
+        [action.into(), component.name.clone(), prose_list(&component.variants), component.reasons.join("; ")]
+    };
+    output::table(&fetches.chain(plan.components.iter().map(row)).collect::<Vec<_>>())?;
+    let to_build = plan.components.iter().filter(|component| !component.reasons.is_empty()).count();
+    output::line(format!("{to_build} to build, {} up to date", plan.components.len() - to_build))?;
+    Ok(0)
+}
+
+pub fn build(toolchain: &Toolchain, wanted: &VariantArgs, out: &Path) -> Result<u8> {
+    let built = toolchain.build(&toolchain.matching(&wanted.patterns)?, out)?;
+    let mut reported: Vec<String> = Vec::new();
+    for text in built.failures.iter().map(|(_, error)| error.to_string()) {
+        // Variants that share a component share its failure.
+        if !reported.contains(&text) {
+            report::line(&text);
+            reported.push(text);
+        }
+    }
+    let plural = if built.variants == 1 { "" } else { "s" };
+    report::status(format!(
+        "{} variant{plural} of {} ready in `{}`",
+        built.variants,
+        toolchain.manifest.name,
+        out.display()
+    ));
+    if built.failures.is_empty() {
+        return Ok(0);
+    }
+    Err(Error::failed("some variants were not built")
+        .details(built.failures.iter().map(|(name, error)| format!("`{name}`: {}", error.summary()))))
+}

@@ -1,0 +1,169 @@
+//! Turns one `[[variant]]` table, and the defaults, into a variant for each combination of its axes.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::document::{Document, Place};
+use super::schema::{self, At, Axis, Settings};
+use crate::error::Result;
+use crate::recipe::{Extra, Libc, Options};
+use crate::target::Flags;
+
+/// A variant as the manifest states it, before clang has been asked about it.
+#[derive(Debug, Clone)]
+pub struct Stated {
+    pub name: String,
+    /// The name without the C library's suffix, since each C library has its own folder.
+    pub folder: String,
+    /// All its build flags.
+    pub flags: Vec<String>,
+    pub cxx: bool,
+    pub options: Options,
+    pub memory: Option<schema::Memory>,
+    pub select: Option<Vec<String>>,
+    pub multilib_flags: Vec<String>,
+    pub priority: i32,
+    pub is_optional: bool,
+    pub place: Place,
+}
+
+pub struct Expander<'a> {
+    pub document: &'a Arc<Document>,
+    pub defaults: &'a Settings,
+    /// The toolchain's, the main one first.
+    pub libcs: &'a [Libc],
+}
+
+impl Expander<'_> {
+    pub fn expand(&self, table: &Settings, name: &str, place: Place) -> Result<Vec<Stated>> {
+        let defaults = self.defaults;
+        let mut variants = vec![self.without_axes(table, name, place)?];
+        macro_rules! axis {
+            ($key:ident, $suffix:expr, $set:expr) => {
+                if let Some(axis) = table.$key.as_ref().or(defaults.$key.as_ref()) {
+                    variants = self.cross(&variants, axis, $suffix, $set)?;
+                }
+            };
+        }
+        let unless = |word: &'static str| move |on: &bool| (!on).then(|| format!("no{word}"));
+        let flag = |name: &'static str| move |variant: &mut Stated, on: bool| variant.switch(name, on);
+
+        axis!(cxx, unless("cxx"), |variant, on| variant.cxx = on);
+        axis!(exceptions, unless("exceptions"), flag("exceptions"));
+        axis!(rtti, unless("rtti"), flag("rtti"));
+        axis!(threads, unless("threads"), |variant, on| variant.options.threads = on);
+        axis!(locks, unless("locks"), |variant, on| variant.options.locks = on);
+        axis!(tls_model, |model| suffix(model, &schema::TlsModel::LocalExec), |variant, model| {
+            variant.flags.push(format!("-ftls-model={model}"));
+        });
+        axis!(
+            printf,
+            |printf| suffix(printf, &Default::default()).map(|name| format!("printf_{name}")),
+            |variant, printf| {
+                variant.options.printf = printf;
+            }
+        );
+        axis!(optimize, |goal| suffix(goal, &Default::default()), |variant, goal| variant.options.optimize = goal);
+        axis!(debug, |on| on.then(|| "debug".to_owned()), |variant, on| variant.options.debug = on);
+        for variant in &mut variants {
+            variant.folder.clone_from(&variant.name);
+            variant.options.locks &= variant.options.threads;
+        }
+
+        let libc_suffix = |libc: &Libc| suffix(libc, &self.libcs[0]);
+        let set_libc = |variant: &mut Stated, libc| variant.options.libc = libc;
+        match table.libc.as_ref().or(defaults.libc.as_ref()) {
+            Some(axis) => self.cross(&variants, axis, libc_suffix, set_libc),
+            None => Ok(cross(&variants, self.libcs, libc_suffix, set_libc)),
+        }
+    }
+
+    fn without_axes(&self, table: &Settings, name: &str, place: Place) -> Result<Stated> {
+        let defaults = self.defaults;
+        let joined = |first: &Option<At<String>>, second: &Option<At<String>>| -> Result<Vec<String>> {
+            Ok(first.iter().chain(second).map(|text| self.document.words(text)).collect::<Result<Vec<_>>>()?.concat())
+        };
+        macro_rules! extra {
+            ($component:ident) => {
+                Extra {
+                    options: [&defaults.options.$component[..], &table.options.$component].concat(),
+                    cflags: joined(&defaults.cflags.$component, &table.cflags.$component)?,
+                }
+            };
+        }
+        let flags = joined(&defaults.flags, &table.flags)?;
+        let options = Options {
+            cflags: Flags::of_words(&flags).harmless,
+            builtins: extra!(builtins),
+            c_library: extra!(libc),
+            cxx_library: extra!(cxx),
+            board: table.board.clone().or(defaults.board.clone()).unwrap_or_default(),
+            is_exact: false,
+            ..Options::default()
+        };
+        let custom = table.multilib_flags.as_ref().or(defaults.multilib_flags.as_ref());
+        Ok(Stated {
+            name: name.to_owned(),
+            folder: name.to_owned(),
+            flags,
+            cxx: true,
+            options,
+            memory: table.memory.or(defaults.memory),
+            select: table.select.as_ref().map(|select| self.document.words(select)).transpose()?,
+            multilib_flags: custom.into_iter().flatten().map(|value| value.to_string()).collect(),
+            priority: table.priority.or(defaults.priority).unwrap_or(0),
+            is_optional: table.optional.or(defaults.optional).unwrap_or(false),
+            place,
+        })
+    }
+
+    fn cross<T: Copy + PartialEq>(
+        &self,
+        variants: &[Stated],
+        axis: &At<Axis<T>>,
+        suffix: impl Fn(&T) -> Option<String>,
+        set: impl Fn(&mut Stated, T),
+    ) -> Result<Vec<Stated>> {
+        check_axis(self.document, axis)?;
+        let is_list = matches!(**axis, Axis::Many(_));
+        Ok(cross(variants, axis.values(), |value| suffix(value).filter(|_| is_list), set))
+    }
+}
+
+pub fn check_axis<T: PartialEq>(document: &Arc<Document>, axis: &At<Axis<T>>) -> Result<()> {
+    let values = axis.values();
+    if values.is_empty() {
+        return Err(document.error(axis, "this list is empty").hint("give it a value, or remove the key"));
+    }
+    if values.iter().enumerate().any(|(index, value)| values[..index].contains(value)) {
+        return Err(document.error(axis, "this list has a value twice").hint("each value makes a variant; remove one"));
+    }
+    Ok(())
+}
+
+fn cross<T: Copy>(
+    variants: &[Stated],
+    values: &[T],
+    suffix: impl Fn(&T) -> Option<String>,
+    set: impl Fn(&mut Stated, T),
+) -> Vec<Stated> {
+    let with = |variant: &Stated, value: &T| {
+        let mut variant = variant.clone();
+        set(&mut variant, *value);
+        variant.name.extend(suffix(value).map(|suffix| format!("_{suffix}")));
+        variant
+    };
+    variants.iter().flat_map(|variant| values.iter().map(|value| with(variant, value)).collect::<Vec<_>>()).collect()
+}
+
+fn suffix<T: PartialEq + Display>(value: &T, default: &T) -> Option<String> {
+    (value != default).then(|| value.to_string().replace('-', "_"))
+}
+
+impl Stated {
+    /// The key wins over the flags.
+    fn switch(&mut self, name: &str, on: bool) {
+        self.flags.retain(|flag| *flag != format!("-f{name}") && *flag != format!("-fno-{name}"));
+        self.flags.extend((!on).then(|| format!("-fno-{name}")));
+    }
+}

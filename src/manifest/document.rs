@@ -1,0 +1,95 @@
+//! A manifest's text, for messages that point into it.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use super::schema::At;
+use crate::error::{Error, Result, quoted_list};
+
+const LARGEST_FILE: u64 = 8 << 20;
+
+#[derive(Debug)]
+pub struct Document {
+    pub name: String,
+    pub text: String,
+    /// Made from a vendor's JSON, so its lines are not the user's.
+    pub is_generated: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Place {
+    document: Arc<Document>,
+    span: Range<usize>,
+}
+
+/// Without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let unreadable = |error: std::io::Error| Error::bad_input(error.to_string());
+    let meta = fs_err::metadata(path).map_err(unreadable)?;
+    if meta.len() > LARGEST_FILE {
+        return Err(Error::bad_input(format!("`{}` is larger than the limit of 8 MiB", path.display())));
+    }
+    let bytes = fs_err::read(path).map_err(unreadable)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(Error::bad_input(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"));
+    }
+    Ok(text.into_owned())
+}
+
+impl Document {
+    pub fn place(self: &Arc<Self>, span: Range<usize>) -> Place {
+        Place { document: self.clone(), span }
+    }
+
+    pub fn error<T>(self: &Arc<Self>, value: &At<T>, message: impl AsRef<str>) -> Error {
+        self.place(value.span()).error(message)
+    }
+
+    pub fn words(self: &Arc<Self>, value: &At<String>) -> Result<Vec<String>> {
+        shlex::split(value).ok_or_else(|| self.error(value, "a quote in these flags is not closed"))
+    }
+
+    pub fn parse<T: serde::de::DeserializeOwned>(self: &Arc<Self>) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let place = self.place(error.span().unwrap_or(0..0));
+            // serde says "unknown field `a`, expected one of `b`, `c`".
+            let names: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
+            let kinds = [("unknown field", "key"), ("unknown variant", "value")];
+            match (kinds.iter().find(|(start, _)| error.message().starts_with(start)), names.split_first()) {
+                (Some((_, kind)), Some((name, known))) => {
+                    place.error(format!("unknown {kind} `{name}`")).hint(suggestion(name, known.iter().copied()))
+                }
+                _ => place.error(error.message()),
+            }
+        })
+    }
+}
+
+impl Place {
+    pub fn error(&self, message: impl AsRef<str>) -> Error {
+        let Document { name, text, is_generated } = &*self.document;
+        if *is_generated {
+            return Error::bad_input(message.as_ref()).detail(format!("in `{name}`"));
+        }
+        // A table's span runs over all its lines.
+        let line_end = text[self.span.start..].find(['\r', '\n']).map_or(text.len(), |length| self.span.start + length);
+        let span = self.span.start..self.span.end.min(line_end);
+        let snippet = Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
+        let rendered = Renderer::plain().render(&[Level::ERROR.primary_title(message.as_ref()).element(snippet)]);
+        Error::bad_input(rendered.trim_start_matches("error: "))
+    }
+}
+
+/// The nearest of the known names, or else all of them.
+pub fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    let likeness = |other: &&str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    match known.clone().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(&nearest) > 0.8 => format!("did you mean `{nearest}`?"),
+        Some(_) => format!("the choices are {}", quoted_list(known)),
+        None => "there are none to choose from".into(),
+    }
+}

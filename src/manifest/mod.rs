@@ -1,0 +1,281 @@
+//! Turns TOML, presets and vendor JSON into variants, with the place of each value for messages.
+
+mod axes;
+mod document;
+mod lock;
+mod schema;
+mod sources;
+mod variant;
+pub mod vendor;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::ValueEnum;
+
+use crate::error::{Error, Result};
+use crate::recipe::Libc;
+pub use axes::Stated;
+use document::Document;
+pub use document::{Place, suggestion};
+use schema::{At, Settings};
+pub use variant::Variant;
+
+pub const FILE_NAME: &str = "crosskiln.toml";
+const MOST_VARIANTS: usize = 10_000;
+/// In `[[expect]]`, for no variant.
+const NONE: &str = "none";
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+pub enum Preset {
+    /// Six common targets
+    Starter,
+    /// 32-bit Arm: the M, R and A profiles and the classic cores
+    Arm,
+    Aarch64,
+    /// RV32 and RV64
+    Riscv,
+    /// `arm`, `aarch64` and `riscv` together
+    Embedded,
+}
+crate::recipe::display_as_spelt!(Preset);
+
+impl Preset {
+    pub fn text(self) -> String {
+        let (arm, aarch64) = (include_str!("presets/arm.toml"), include_str!("presets/aarch64.toml"));
+        let riscv = include_str!("presets/riscv.toml");
+        let body = match self {
+            Self::Starter => include_str!("presets/starter.toml").to_owned(),
+            Self::Arm => arm.to_owned(),
+            Self::Aarch64 => aarch64.to_owned(),
+            Self::Riscv => riscv.to_owned(),
+            Self::Embedded => [arm, aarch64, riscv].join("\n"),
+        };
+        let defaults = if self == Self::Starter { "" } else { include_str!("presets/defaults.toml") };
+        format!(
+            "format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\nlibc = \"picolibc\"\n\n{defaults}{body}"
+        )
+    }
+}
+
+pub struct Manifest {
+    /// The file, if it is one.
+    pub path: Option<PathBuf>,
+    pub name: String,
+    /// The C library whose variants lie directly in `lib/clang-runtimes`.
+    pub main_libc: Libc,
+    pub variants: Vec<Stated>,
+    /// `[defaults]` as a variant without a target.
+    pub defaults: Stated,
+    pub custom_flags: Vec<CustomFlag>,
+    pub errors: Vec<Refusal>,
+    pub expectations: Vec<Expectation>,
+    sources: Vec<sources::Stated>,
+    /// Vendor JSON has none.
+    lock_path: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct CustomFlag {
+    pub name: String,
+    pub values: Vec<String>,
+    pub default: String,
+}
+
+pub struct Refusal {
+    pub flags: Vec<String>,
+    pub message: String,
+    /// How many of the manifest's variants come before it.
+    pub position: usize,
+}
+
+pub struct Expectation {
+    pub flags: Vec<String>,
+    pub variant: Option<String>,
+    pub place: Place,
+}
+
+pub fn json_schema() -> schemars::Schema {
+    schemars::schema_for!(schema::File)
+}
+
+impl Manifest {
+    /// `libcs`, if there are any, replace the toolchain's.
+    pub fn from_preset(preset: Preset, libcs: &[Libc]) -> Result<Self> {
+        Self::parse(
+            Document { name: format!("the preset `{preset}`"), text: preset.text(), is_generated: true },
+            None,
+            libcs,
+        )
+    }
+
+    pub fn from_file(path: &Path, libcs: &[Libc]) -> Result<Self> {
+        if !path.exists() {
+            return Err(Error::bad_input(format!("there is no manifest `{}`", path.display()))
+                .hint("write one with `crosskiln init`, name one with `-m`, or use `--preset`"));
+        }
+        let name = path.display().to_string();
+        let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+        let text = if is_json { vendor::import(path, libcs)? } else { document::read_text(path)? };
+        Self::parse(Document { name, text, is_generated: is_json }, Some(&std::path::absolute(path)?), libcs)
+    }
+
+    #[cfg(test)]
+    pub fn from_text(text: &str) -> Result<Self> {
+        Self::parse(Document { name: FILE_NAME.into(), text: text.into(), is_generated: false }, None, &[])
+    }
+
+    fn parse(document: Document, path: Option<&Path>, libcs: &[Libc]) -> Result<Self> {
+        let document = Arc::new(document);
+        check_format(&document)?;
+        let file: schema::File = document.parse()?;
+        file.toolchain.libc.iter().try_for_each(|axis| axes::check_axis(&document, axis))?;
+        let stated_libcs = file.toolchain.libc.as_ref().map_or(&[Libc::Picolibc][..], |axis| axis.values());
+        let libcs = if libcs.is_empty() { stated_libcs } else { libcs };
+
+        let no_settings = Settings::default();
+        let defaults = file.defaults.as_deref().unwrap_or(&no_settings);
+        if let Some(own) = defaults.name.as_ref().or(defaults.select.as_ref()) {
+            return Err(document.error(own, "`[defaults]` cannot have this key").hint("move it into a `[[variant]]`"));
+        }
+        let expander = axes::Expander { document: &document, defaults, libcs };
+        let mut variants = Vec::new();
+        for table in &file.variant {
+            let lacking = |key: &str| document.error(table, format!("this variant has no `{key}`"));
+            let name = table.name.as_ref().ok_or_else(|| lacking("name").hint("add one, such as `name = \"m4f\"`"))?;
+            check_name(&document, name)?;
+            let example = "add them, such as `flags = \"--target=arm-none-eabi -mcpu=cortex-m4\"`";
+            table.flags.as_ref().or(defaults.flags.as_ref()).ok_or_else(|| lacking("flags").hint(example))?;
+            variants.extend(expander.expand(table, name, document.place(name.span()))?);
+            if variants.len() > MOST_VARIANTS {
+                return Err(document.error(table, format!("there are more variants than the limit of {MOST_VARIANTS}")));
+            }
+        }
+        check_unique(&variants)?;
+
+        let position = |name: &At<String>| {
+            variants.iter().rposition(|variant| variant.name == **name || variant.folder == **name).ok_or_else(|| {
+                let known = variants.iter().map(|variant| variant.name.as_str());
+                document.error(name, format!("there is no variant `{}`", **name)).hint(suggestion(name, known))
+            })
+        };
+        let refusal = |entry: &schema::ErrorEntry| {
+            let position =
+                entry.after.as_ref().map_or(Ok(variants.len()), |name| position(name).map(|index| index + 1))?;
+            Ok(Refusal { flags: document.words(&entry.flags)?, message: entry.message.clone(), position })
+        };
+        let expectation = |row: &At<schema::Expectation>| {
+            let variant = Some(&row.variant).filter(|name| !name.eq_ignore_ascii_case(NONE));
+            variant.map(position).transpose()?;
+            let variant = variant.map(|name| name.to_string());
+            Ok(Expectation { flags: document.words(&row.flags)?, variant, place: document.place(row.flags.span()) })
+        };
+        let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
+        Ok(Self {
+            path: path.map(Path::to_owned),
+            name: [
+                file.toolchain.name.as_deref().unwrap_or("toolchain"),
+                file.toolchain.version.as_deref().unwrap_or(""),
+            ]
+            .join(" ")
+            .trim()
+            .to_owned(),
+            main_libc: libcs[0],
+            defaults: expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0),
+            custom_flags: custom_flags(&document, &file)?,
+            errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
+            expectations: file.expect.iter().map(expectation).collect::<Result<_>>()?,
+            sources: sources::read(&document, &file.sources, folder)?,
+            lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
+            variants,
+        })
+    }
+
+    pub fn variant(&self, name: &str) -> Result<&Stated> {
+        self.variants.iter().find(|variant| variant.name == name).ok_or_else(|| {
+            Error::bad_input(format!("the manifest has no variant `{name}`"))
+                .hint(suggestion(name, self.variants.iter().map(|variant| variant.name.as_str())))
+        })
+    }
+}
+
+/// First, since a later format may have keys that would be called misspelt.
+fn check_format(document: &Arc<Document>) -> Result<()> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        format: Option<At<u32>>,
+    }
+    match document.parse::<Header>()?.format {
+        Some(format) if *format != schema::FORMAT => Err(document
+            .error(&format, format!("this crosskiln reads format {}", schema::FORMAT))
+            .hint("a later format needs a later crosskiln")),
+        _ => Ok(()),
+    }
+}
+
+fn is_plain_word(word: &str) -> bool {
+    word.len() <= 200
+        && word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c))
+}
+
+fn check_name(document: &Arc<Document>, name: &At<String>) -> Result<()> {
+    if !is_plain_word(name) {
+        return Err(document
+            .error(name, format!("`{}` cannot name a variant's folder", **name))
+            .hint("start with a letter or digit, and use only those, `_`, `-`, `.` and `+`"));
+    }
+    // A variant may get a `bin/<name>.cfg`, as each C library does.
+    if name.eq_ignore_ascii_case(NONE) || Libc::from_str(name, true).is_ok() {
+        return Err(document.error(name, format!("the name `{}` is reserved", **name)).hint("choose another"));
+    }
+    Ok(())
+}
+
+/// Also in letter case, since toolchains are unpacked on file systems that ignore it.
+fn check_unique(variants: &[Stated]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for variant in variants {
+        for name in [variant.name.clone(), format!("{}/{}", variant.options.libc, variant.folder)] {
+            if let Some(first) = seen.insert(name.to_lowercase(), &variant.name) {
+                return Err(variant
+                    .place
+                    .error(format!("there is already a variant `{first}`"))
+                    .hint("rename one; an axis adds suffixes such as `_noexceptions`, which count too"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn custom_flags(document: &Arc<Document>, file: &schema::File) -> Result<Vec<CustomFlag>> {
+    let mut known: Vec<&str> = Vec::new();
+    for flag in &file.multilib_flag {
+        for value in &flag.values {
+            if !is_plain_word(value) || known.contains(&value.as_str()) {
+                return Err(document.error(value, "each value must be a plain word that no other flag has"));
+            }
+            known.push(value);
+        }
+        if !flag.values.iter().any(|value| **value == *flag.default) {
+            let values = flag.values.iter().map(|value| value.as_str());
+            return Err(document
+                .error(&flag.default, "the default is not among the values")
+                .hint(suggestion(&flag.default, values)));
+        }
+    }
+    let tables = file.variant.iter().chain(&file.defaults);
+    if let Some(unknown) =
+        tables.flat_map(|table| table.multilib_flags.iter().flatten()).find(|v| !known.contains(&v.as_str()))
+    {
+        let message = format!("no `[[multilib_flag]]` has the value `{}`", **unknown);
+        return Err(document.error(unknown, message).hint(suggestion(unknown, known.iter().copied())));
+    }
+    let plain = |flag: &schema::MultilibFlag| CustomFlag {
+        name: flag.name.clone(),
+        values: flag.values.iter().map(|value| value.to_string()).collect(),
+        default: flag.default.to_string(),
+    };
+    Ok(file.multilib_flag.iter().map(plain).collect())
+}

@@ -1,0 +1,275 @@
+//! The keys of `crosskiln.toml`. The JSON schema is generated from these types, with their comments.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, IntoDeserializer};
+use serde::{Deserialize, Deserializer};
+
+use crate::board::Choice;
+use crate::recipe::{Libc, Optimize, Printf};
+use crate::source::Project;
+
+/// The format that this release reads.
+pub const FORMAT: u32 = 1;
+
+/// A crosskiln manifest.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "crosskiln.toml")]
+pub struct File {
+    /// The version of this file's format, which is 1.
+    #[expect(dead_code, reason = "it is checked before the rest is read")]
+    pub format: Option<u32>,
+    #[serde(default)]
+    pub toolchain: Toolchain,
+    /// Settings for every variant that does not state its own. Its `flags` go before each variant's.
+    pub defaults: Option<At<Settings>>,
+    #[serde(default)]
+    pub variant: Vec<At<Settings>>,
+    /// Sources that depart from the built-in pins.
+    #[serde(default)]
+    pub sources: BTreeMap<Project, At<Source>>,
+    /// Choices that users make with `-fmultilib-flag=VALUE`.
+    #[serde(default)]
+    pub multilib_flag: Vec<MultilibFlag>,
+    /// Command lines that clang is to refuse.
+    #[serde(default)]
+    pub error: Vec<ErrorEntry>,
+    /// Selections that `check` enforces.
+    #[serde(default)]
+    pub expect: Vec<At<Expectation>>,
+}
+
+#[derive(Deserialize, JsonSchema, Default)]
+#[serde(deny_unknown_fields)]
+pub struct Toolchain {
+    pub name: Option<String>,
+    pub version: Option<String>,
+    /// The C library of variants that name none. The first is the tree's main one.
+    pub libc: Option<At<Axis<Libc>>>,
+}
+
+/// A list is an axis: there is a variant for each value, and each value but the default adds a suffix to the name.
+#[derive(Deserialize, JsonSchema, Default)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Variant")]
+pub struct Settings {
+    /// Also the name of its folder.
+    pub name: Option<At<String>>,
+    /// The clang flags that its libraries are built with, `--target` among them.
+    pub flags: Option<At<String>>,
+    pub libc: Option<At<Axis<Libc>>>,
+    /// Whether it has the C++ libraries. Default: true.
+    pub cxx: Option<At<Axis<bool>>>,
+    /// Default: true, unless `flags` has `-fno-exceptions`.
+    pub exceptions: Option<At<Axis<bool>>>,
+    /// Default: true, unless `flags` has `-fno-rtti`.
+    pub rtti: Option<At<Axis<bool>>>,
+    /// Whether the C library keeps `errno` and its other state for each thread. Default: true.
+    pub threads: Option<At<Axis<bool>>>,
+    /// Whether the C library calls the lock functions that an RTOS supplies. Default: true; off without `threads`.
+    pub locks: Option<At<Axis<bool>>>,
+    pub tls_model: Option<At<Axis<TlsModel>>>,
+    /// Default: `double`.
+    pub printf: Option<At<Axis<Printf>>>,
+    /// Default: `size`.
+    pub optimize: Option<At<Axis<Optimize>>>,
+    /// Whether the libraries have debug information. Default: false.
+    pub debug: Option<At<Axis<bool>>>,
+    /// Further arguments for a component's own CMake, Meson or configure, after those of `[defaults]`.
+    #[serde(default)]
+    pub options: PerComponent<Vec<String>>,
+    /// Further compiler flags for one component, after those of `[defaults]`.
+    #[serde(default)]
+    pub cflags: PerComponent<Option<At<String>>>,
+    pub board: Option<Choice>,
+    /// The memory map in its linker scripts. What is left out stays as on the board that `run` picks.
+    pub memory: Option<Memory>,
+    /// Selection flags, as clang normalises them, in place of the derived ones.
+    pub select: Option<At<String>>,
+    /// The values of `[[multilib_flag]]` entries that it is for.
+    pub multilib_flags: Option<Vec<At<String>>>,
+    /// Among variants that fit, a higher priority wins over a more specific variant. Default: 0.
+    pub priority: Option<i32>,
+    /// If this clang cannot build or select it, leave it out with a warning. Default: false.
+    pub optional: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema, Default)]
+#[serde(deny_unknown_fields, default)]
+pub struct PerComponent<T: Default> {
+    pub builtins: T,
+    pub libc: T,
+    /// libc++, libc++abi and libunwind.
+    pub cxx: T,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum TlsModel {
+    LocalExec,
+    InitialExec,
+    LocalDynamic,
+    GlobalDynamic,
+}
+crate::recipe::display_as_spelt!(TlsModel);
+
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Memory {
+    /// Where the vectors go, if not at the start of `flash`.
+    pub boot: Option<Region>,
+    pub flash: Option<Region>,
+    pub ram: Option<Region>,
+    pub stack: Option<Number>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Region {
+    pub start: Number,
+    pub size: Number,
+}
+
+/// One of `url` with `sha256`, `git` with `rev`, and `path`; or none, to patch the pinned release.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    /// A `.tar`, `.tar.gz` or `.tar.xz` archive with one top folder.
+    pub url: Option<String>,
+    pub sha256: Option<At<String>>,
+    pub git: Option<String>,
+    /// A branch, a tag or a commit. `crosskiln.lock` records which commit it was.
+    pub rev: Option<At<String>>,
+    /// A folder, relative to the manifest.
+    pub path: Option<At<String>>,
+    /// Patch files, and folders of `*.patch` and `*.diff` files, applied in order.
+    #[serde(default)]
+    pub patches: Vec<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MultilibFlag {
+    pub name: String,
+    pub values: Vec<At<String>>,
+    pub default: At<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ErrorEntry {
+    /// Selection flags, as for a variant's `select`.
+    pub flags: At<String>,
+    pub message: String,
+    /// The variant that it follows in `multilib.yaml`, where later entries win. Default: the last.
+    pub after: Option<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expectation {
+    /// A clang command line.
+    pub flags: At<String>,
+    /// The variant that it must get, or `none`.
+    pub variant: At<String>,
+}
+
+/// A value, and where the file has it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct At<T>(#[schemars(with = "T")] toml::Spanned<T>);
+
+impl<T> At<T> {
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.0.span()
+    }
+}
+
+impl<T> std::ops::Deref for At<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.get_ref()
+    }
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+pub enum Axis<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T> Axis<T> {
+    pub fn values(&self) -> &[T] {
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many(values) => values,
+        }
+    }
+}
+
+/// By hand, since serde's untagged enums drop the message that says what is wrong with a value.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Axis<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = Axis<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("one value, or a list of values")
+            }
+            fn visit_bool<E: de::Error>(self, value: bool) -> Result<Axis<T>, E> {
+                T::deserialize(value.into_deserializer()).map(Axis::One)
+            }
+            fn visit_str<E: de::Error>(self, value: &str) -> Result<Axis<T>, E> {
+                T::deserialize(value.into_deserializer()).map(Axis::One)
+            }
+            fn visit_seq<A: de::SeqAccess<'de>>(self, values: A) -> Result<Axis<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(values)).map(Axis::Many)
+            }
+        }
+        deserializer.deserialize_any(Visitor(PhantomData))
+    }
+}
+
+/// An integer, or text such as `"0x20000000"`, `"512K"` or `"4M"`.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "NumberText")]
+pub struct Number(pub u64);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number, or text such as \"512K\"")]
+enum NumberText {
+    Number(u64),
+    Text(String),
+}
+
+impl TryFrom<NumberText> for Number {
+    type Error = String;
+
+    fn try_from(number: NumberText) -> Result<Self, String> {
+        let text = match number {
+            NumberText::Number(number) => return Ok(Self(number)),
+            NumberText::Text(text) => text,
+        };
+        let lower = text.trim().to_ascii_lowercase();
+        let units = [("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30), ("", 1)];
+        let parse = |(suffix, unit): (&str, u64)| {
+            let digits = lower.strip_suffix(suffix)?;
+            let number = digits.strip_prefix("0x").map_or(digits.parse(), |hex| u64::from_str_radix(hex, 16));
+            number.ok()?.checked_mul(unit)
+        };
+        units
+            .into_iter()
+            .find_map(parse)
+            .map(Self)
+            .ok_or(format!("`{text}` is not a number such as 0x1000, 512K or 4M"))
+    }
+}

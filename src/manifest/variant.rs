@@ -1,0 +1,146 @@
+//! A variant once clang has said what its flags mean.
+
+use super::{Manifest, Stated, schema};
+use crate::board::{Memory, Region};
+use crate::compiler::Compiler;
+use crate::compiler::args::{self, Arg};
+use crate::error::{Error, Result};
+use crate::recipe::Libc;
+use crate::store::Store;
+use crate::sysroot::{Extent, Parts};
+use crate::target::{Arch, Code, Flags, Target, arm, property};
+use crate::{parallel, report};
+
+#[derive(Debug, Clone)]
+pub struct Variant {
+    /// With the flags that were derived for it, and its whole memory map.
+    pub stated: Stated,
+    pub target: Target,
+    /// What it can serve.
+    pub code: Code,
+    /// Its folder, relative to its C library's `multilib.yaml`.
+    pub multilib_dir: String,
+    /// The folder of that `multilib.yaml`, relative to `lib/clang-runtimes`: empty, or a name and a slash.
+    pub libc_dir: String,
+    /// Its place among the manifest's variants.
+    pub position: usize,
+}
+
+impl Manifest {
+    /// The variants, less the optional ones that this clang cannot build.
+    pub fn resolve(&self, store: &Store, compiler: &Compiler, jobs: usize) -> Result<Vec<Variant>> {
+        let outcomes = parallel::map(jobs, &self.variants, |stated| match self.resolve_one(store, compiler, stated) {
+            Err(error) if !stated.is_optional => Err(error),
+            outcome => Ok(outcome),
+        })?;
+        let mut variants = Vec::new();
+        for (position, outcome) in outcomes.into_iter().enumerate() {
+            match outcome {
+                Ok(variant) => variants.push(Variant { position, ..variant }),
+                Err(error) => report::warning(&error),
+            }
+        }
+        Ok(variants)
+    }
+
+    pub fn resolve_one(&self, store: &Store, compiler: &Compiler, stated: &Stated) -> Result<Variant> {
+        let mut stated = stated.clone();
+        let (name, place) = (stated.name.clone(), stated.place.clone());
+        if let Some(Arg::Input(word)) = args::parse(&stated.flags).iter().find(|arg| matches!(arg, Arg::Input(_))) {
+            return Err(place
+                .error(format!("`{word}` in the flags of `{name}` is not a flag"))
+                .hint("flags start with `-`"));
+        }
+        if !Flags::of_words(&stated.flags).names_a_target() {
+            return Err(place
+                .error(format!("the flags of `{name}` name no target"))
+                .hint("add one, such as `--target=arm-none-eabi`"));
+        }
+        let is_optional = stated.is_optional;
+        let resolve = |flags: &[String]| {
+            let target = Target::resolve(store, compiler, &Flags::of_words(flags));
+            target.and_then(|target| target.check_buildable().map(|()| target)).map_err(|error| match is_optional {
+                true => Error::failed(format!("leaving out `{name}`, which this clang cannot build"))
+                    .detail(error.summary()),
+                false => place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause")),
+            })
+        };
+        let mut target = resolve(&stated.flags)?;
+        if let Some(flag) = selectable_division(&target).filter(|_| stated.select.is_none()) {
+            stated.flags.push(flag.into());
+            target = resolve(&stated.flags)?;
+        }
+        stated.flags.extend(target.added_flags.iter().cloned());
+        stated.options.memory = stated.memory.map(|memory| whole_memory(&memory, Memory::of(&target)));
+
+        let mut code = target.code.clone();
+        // Clang's flags say `-fexceptions` for C too, and C programs need neither.
+        code.provide_if(property::EXCEPTIONS, !stated.cxx);
+        code.provide_if(property::RTTI, !stated.cxx);
+        Ok(Variant {
+            multilib_dir: format!("{}/{}", code.arch.family(), stated.folder),
+            libc_dir: self.libc_dir(stated.options.libc),
+            position: 0,
+            stated,
+            target,
+            code,
+        })
+    }
+
+    pub fn libc_dir(&self, libc: Libc) -> String {
+        if libc == self.main_libc { String::new() } else { format!("{libc}/") }
+    }
+}
+
+/// When clang selects a library, it does not tell Cortex-A7, which divides, from Cortex-A5, which does not. So the
+/// libraries divide in hardware only as far as every core of the architecture can.
+fn selectable_division(target: &Target) -> Option<&'static str> {
+    let certain = arm::version_features(arm::version(target.triple()));
+    let is_extra = |feature: &str| target.code.has(feature) && !certain.contains(feature);
+    (target.code.arch == Arch::Arm && (is_extra("hwdiv") || is_extra("hwdiv-arm")))
+        .then(|| if certain.contains("hwdiv") { "-mhwdiv=thumb" } else { "-mhwdiv=none" })
+}
+
+fn whole_memory(stated: &schema::Memory, board: Memory) -> Memory {
+    let region =
+        |region: Option<schema::Region>| region.map(|region| Region { start: region.start.0, size: region.size.0 });
+    let ram = region(stated.ram).unwrap_or(board.ram);
+    Memory {
+        // The board's boot region goes with the board's flash.
+        boot: region(stated.boot).or(board.boot.filter(|_| stated.flash.is_none())),
+        flash: region(stated.flash).unwrap_or(board.flash),
+        ram,
+        stack_size: stated.stack.map_or(ram.size / 8, |stack| stack.0),
+    }
+}
+
+impl Variant {
+    pub fn name(&self) -> &str {
+        &self.stated.name
+    }
+
+    pub fn libc(&self) -> Libc {
+        self.stated.options.libc
+    }
+
+    /// Relative to `lib/clang-runtimes`.
+    pub fn dir(&self) -> String {
+        format!("{}{}", self.libc_dir, self.multilib_dir)
+    }
+
+    pub fn parts(&self) -> Parts {
+        let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
+        Parts { c: Extent::Libraries, cxx, unwinder: false }
+    }
+
+    /// The flags that a program needs in order to match it: its build flags, less the harmless ones.
+    pub fn program_flags(&self) -> Vec<String> {
+        let flags = Flags::of_words(&self.stated.flags);
+        let switches = [(flags.exceptions, "-fno-exceptions"), (flags.rtti, "-fno-rtti")];
+        flags
+            .code
+            .into_iter()
+            .chain(switches.iter().filter(|switch| !switch.0).map(|switch| switch.1.to_owned()))
+            .collect()
+    }
+}

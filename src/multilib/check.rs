@@ -1,0 +1,304 @@
+//! The proof: the real clang picks for each command line, and the compatibility rule judges the pick.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::blind::Matcher;
+use super::clang::{Clang, Pick};
+use super::protection::{self, Protection};
+use super::yaml::Outcome;
+use super::{Selection, stated};
+use crate::error::{Error, Result, quoted_list};
+use crate::manifest::{Manifest, Variant};
+use crate::parallel;
+use crate::process::{shell_join, words};
+use crate::recipe::Optimize;
+use crate::report::Progress;
+use crate::target::{Arch, Code, Level, Misfit, UNALIGNED, property};
+
+/// Flags that no library may ignore. Each is tried on each variant's own flags, whether or not any variant has it.
+#[rustfmt::skip]
+const HAZARDS: [&str; 8] = [
+    "-fPIC", "-fexceptions", "-frtti", "-mno-unaligned-access", "-mbig-endian", "-fropi", "-frwpi",
+    "-mbranch-protection=standard",
+];
+
+/// One C library's variants, and their `multilib.yaml` in a file.
+pub struct Trial<'a> {
+    clang: &'a Clang<'a>,
+    manifest: &'a Manifest,
+    selection: &'a Selection,
+    variants: &'a [&'a Variant],
+    by_dir: HashMap<&'a str, &'a Variant>,
+    yaml: tempfile::NamedTempFile,
+}
+
+/// What became of one command line.
+pub struct Verdict<'a> {
+    pub code: Code,
+    /// The variant, or clang's error.
+    pub pick: Result<&'a Variant, String>,
+}
+
+#[derive(Default)]
+pub struct Coverage {
+    pub lines: usize,
+    pub served: usize,
+    pub refused: usize,
+    pub wrong: usize,
+}
+
+#[derive(Default)]
+pub struct Proof {
+    /// By architecture and the flags that were added to each CPU.
+    pub coverage: BTreeMap<(Arch, String), Coverage>,
+    pub problems: Vec<Error>,
+}
+
+/// A command line, and its row in the coverage table if it is one of the CPUs'.
+type Line = (Vec<String>, Option<(Arch, String)>);
+
+impl<'a> Trial<'a> {
+    pub fn new(
+        clang: &'a Clang,
+        manifest: &'a Manifest,
+        selection: &'a Selection,
+        variants: &'a [&'a Variant],
+    ) -> Result<Self> {
+        let yaml = tempfile::Builder::new().suffix(".yaml").tempfile()?;
+        fs_err::write(yaml.path(), selection.yaml())?;
+        let by_dir = variants.iter().map(|variant| (variant.multilib_dir.as_str(), *variant)).collect();
+        Ok(Self { clang, manifest, selection, variants, by_dir, yaml })
+    }
+
+    pub fn judge(&self, flags: &[String]) -> Result<Verdict<'a>> {
+        let flags = [&self.selection.shared_flags, flags].concat();
+        let code = self.clang.code(&flags)?;
+        let pick = match self.clang.pick(self.yaml.path(), &flags)? {
+            Pick::Dir(dir) => self.by_dir.get(dir.as_str()).copied().ok_or(format!("clang chose its own `{dir}`")),
+            Pick::Refused(message) => Err(message),
+        };
+        Ok(Verdict { code, pick })
+    }
+
+    /// The flags that a variant's entry asks for and this command line does not show.
+    pub fn unmet(&self, variant: &Variant, flags: &[String]) -> Result<Vec<String>> {
+        let mut shown = self.clang.selection_flags(flags)?.unwrap_or_default();
+        for custom in &self.manifest.custom_flags {
+            let is_set = custom.values.iter().any(|value| shown.contains(&format!("-fmultilib-flag={value}")));
+            shown.extend((!is_set).then(|| format!("-fmultilib-flag={}", custom.default)));
+        }
+        let is_own = |outcome: &Outcome| matches!(outcome, Outcome::Dir(dir) if *dir == variant.multilib_dir);
+        let conditions =
+            self.selection.entries.iter().find(|entry| is_own(&entry.outcome)).map(|entry| &entry.conditions);
+        let mut matcher = Matcher::default();
+        Ok(conditions.into_iter().flatten().filter(|c| !matcher.is_met(c, &shown)).map(|c| c.flag.clone()).collect())
+    }
+
+    fn selectable(&self) -> impl Iterator<Item = &'a Variant> {
+        self.variants.iter().copied().filter(|variant| !self.selection.blind_spots.contains_key(variant.name()))
+    }
+
+    pub fn prove(&self) -> Result<Proof> {
+        let lines = self.lines()?;
+        let progress = Progress::start("asking clang", lines.len());
+        // A CPU need not take every flag, and clang's refusal is then no fault of the selection.
+        let verdicts = parallel::map(self.clang.jobs, &lines, |(flags, _)| {
+            progress.advance(1);
+            Ok(self.judge(flags).ok())
+        })?;
+
+        let mut proof = Proof::default();
+        let mut reached = BTreeSet::new();
+        let mut faults: BTreeMap<(String, Vec<String>), Vec<&[String]>> = BTreeMap::new();
+        for ((flags, row), verdict) in lines.iter().zip(&verdicts) {
+            let Some(verdict) = verdict else { continue };
+            reached.extend(verdict.pick.as_ref().ok().map(|variant| variant.name()));
+            let fault = self.fault(flags, verdict)?;
+            if let Some(row) = row {
+                let coverage = proof.coverage.entry(row.clone()).or_default();
+                coverage.lines += 1;
+                *match (&verdict.pick, &fault) {
+                    (_, Some(_)) => &mut coverage.wrong,
+                    (Ok(_), None) => &mut coverage.served,
+                    (Err(_), None) => &mut coverage.refused,
+                } += 1;
+            }
+            if let Some(fault) = fault {
+                faults.entry(fault).or_default().push(flags);
+            }
+        }
+        for variant in self.selectable() {
+            proof.problems.extend(self.contradiction(variant));
+            if !reached.contains(variant.name()) {
+                proof.problems.push(self.unreachable(variant)?);
+            }
+        }
+        for ((fact, causes), lines) in faults {
+            let count = if lines.len() == 1 { String::new() } else { format!(", and {} more", lines.len() - 1) };
+            let example = format!("for `{}`{count}", shell_join(lines[0]));
+            proof.problems.push(Error::failed(fact).details(causes).detail(example));
+        }
+        Ok(proof)
+    }
+
+    /// The fact and its causes, if the verdict is wrong.
+    fn fault(&self, flags: &[String], verdict: &Verdict) -> Result<Option<(String, Vec<String>)>> {
+        let message = match &verdict.pick {
+            Ok(variant) => {
+                let misfits = visible_misfits(variant, &verdict.code);
+                let fact = format!("`{}` is selected for programs that it cannot serve", variant.name());
+                return Ok((!misfits.is_empty()).then_some((fact, misfits)));
+            }
+            Err(message) => message,
+        };
+        if self.manifest.errors.iter().any(|refusal| refusal.message.trim() == message) {
+            return Ok(None);
+        }
+        for variant in self.selectable().filter(|variant| variant.code.fits(&verdict.code, Level::Serves)) {
+            // One that waits for a custom flag has not been asked for.
+            if !self.unmet(variant, flags)?.iter().any(|flag| flag.starts_with("-fmultilib-flag=")) {
+                return Ok(Some((format!("nothing is selected where `{}` fits", variant.name()), Vec::new())));
+            }
+        }
+        Ok(None)
+    }
+
+    fn contradiction(&self, variant: &Variant) -> Option<Error> {
+        let select = variant.stated.select.as_ref()?;
+        let misfits = visible_misfits(variant, &self.clang.code(&stated::witness(select, variant.code.arch)).ok()?);
+        (!misfits.is_empty()).then(|| {
+            Error::failed(format!("the selection flags of `{}` contradict its build flags", variant.name()))
+                .detail(format!("it is selected by `{}`", shell_join(select)))
+                .details(misfits)
+                .hint("correct one or the other, or remove the selection flags to have them derived")
+        })
+    }
+
+    fn unreachable(&self, variant: &Variant) -> Result<Error> {
+        let error = Error::failed(format!("`{}` is unreachable: no command line selects it", variant.name()));
+        let own = own_line(variant);
+        let unmet = self.unmet(variant, &own)?;
+        Ok(match self.judge(&own).map(|verdict| verdict.pick) {
+            _ if !unmet.is_empty() => error
+                .detail(format!("it asks for {}, which its own build flags do not give", quoted_list(unmet)))
+                .hint("spell selection flags as `clang -print-multi-flags-experimental` prints them"),
+            Ok(Ok(other)) => error
+                .detail(format!("its own flags select `{}`", other.name()))
+                .hint("remove one, or give it a higher `priority`"),
+            Ok(Err(message)) => error.detail(format!("its own flags are refused: {message}")),
+            Err(rejection) => error.detail(rejection.summary()),
+        })
+    }
+
+    /// The manifest's `[[expect]]` rows that are about this C library and do not hold.
+    pub fn unmet_expectations(&self, is_main: bool) -> Result<Vec<Error>> {
+        let unmet = parallel::map(self.clang.jobs, &self.manifest.expectations, |row| {
+            let is_ours = match &row.variant {
+                Some(name) => self.variants.iter().any(|variant| variant.name() == name),
+                None => is_main,
+            };
+            if !is_ours {
+                return Ok(None);
+            }
+            let expected = row.variant.as_ref().map_or("no library".into(), |name| format!("`{name}`"));
+            let error = |found: String| row.place.error(format!("these flags should get {expected}, and {found}"));
+            Ok(match self.judge(&row.flags).map(|verdict| verdict.pick.map(Variant::name)) {
+                Ok(pick) if pick.as_ref().ok().copied() == row.variant.as_deref() => None,
+                Ok(Ok(name)) => Some(error(format!("get `{name}`"))),
+                Ok(Err(message)) => Some(error("get none".into()).detail(message)),
+                Err(rejection) => Some(error("clang rejects them".into()).detail(rejection.summary())),
+            })
+        })?;
+        Ok(unmet.into_iter().flatten().collect())
+    }
+
+    /// Each CPU with each float ABI and each set of properties in use; then each variant's own flags, with hazards.
+    fn lines(&self) -> Result<Vec<Line>> {
+        let mut properties: BTreeMap<Arch, BTreeSet<Vec<String>>> = BTreeMap::new();
+        for variant in self.selectable() {
+            let sets = properties.entry(variant.code.arch).or_default();
+            sets.extend([Vec::new(), property_flags(variant)]);
+            sets.extend((variant.code.arch == Arch::Arm).then(|| words(["-mthumb"])));
+        }
+        let mut lines: BTreeMap<Vec<String>, Option<(Arch, String)>> = BTreeMap::new();
+        for (arch, sets) in properties {
+            for cpu in self.cpu_lines(arch)? {
+                lines.extend(sets.iter().map(|set| ([&cpu[..], set].concat(), Some((arch, set.join(" "))))));
+            }
+        }
+        for variant in self.selectable() {
+            let own = own_line(variant);
+            let hazards = HAZARDS.iter().filter(|hazard| hazard.starts_with("-f") || !variant.code.arch.is_riscv());
+            let witness = variant.stated.select.as_ref().map(|select| stated::witness(select, variant.code.arch));
+            let for_size =
+                (variant.stated.options.optimize == Optimize::Size).then(|| [own.clone(), words(["-Os"])].concat());
+            for line in hazards
+                .map(|hazard| [own.clone(), words([hazard])].concat())
+                .chain(witness)
+                .chain(for_size)
+                .chain([own.clone()])
+            {
+                lines.entry(line).or_default();
+            }
+        }
+        Ok(lines.into_iter().collect())
+    }
+
+    fn cpu_lines(&self, arch: Arch) -> Result<Vec<Vec<String>>> {
+        let with_abis = |cpu: &String| {
+            let line = |abi: Option<String>| {
+                [format!("--target={}", arch.family()), format!("-mcpu={cpu}")].into_iter().chain(abi).collect()
+            };
+            if arch != Arch::Arm {
+                return Ok(vec![line(None)]);
+            }
+            let mut lines: Vec<Vec<String>> =
+                ["soft", "softfp"].map(|abi| line(Some(format!("-mfloat-abi={abi}")))).into();
+            if self.clang.code(&lines[1])?.is_on(property::FP_REGISTERS) {
+                lines.push(line(Some("-mfloat-abi=hard".into())));
+            }
+            Ok(lines)
+        };
+        Ok(parallel::map(self.clang.jobs, &self.clang.cpus(arch)?, with_abis)?.concat())
+    }
+}
+
+/// Why the variant cannot serve the program, leaving out what clang cannot see and so could not have acted on.
+fn visible_misfits(variant: &Variant, program: &Code) -> Vec<String> {
+    let mut program = program.clone();
+    program.provides.retain(|provided| !provided.starts_with('`') && !provided.ends_with("code model"));
+    variant.code.misfits(&program, Level::Serves).iter().map(Misfit::to_string).collect()
+}
+
+fn own_line(variant: &Variant) -> Vec<String> {
+    variant.program_flags().into_iter().chain(choices(variant)).collect()
+}
+
+fn choices(variant: &Variant) -> Vec<String> {
+    let stated = variant.stated.select.iter().flatten().filter(|flag| flag.starts_with("-fmultilib-flag=")).cloned();
+    stated.chain(variant.stated.multilib_flags.iter().map(|value| format!("-fmultilib-flag={value}"))).collect()
+}
+
+/// The flags, other than the CPU's, that set this variant apart.
+fn property_flags(variant: &Variant) -> Vec<String> {
+    let code = &variant.code;
+    let could_be_unaligned = code.arch == Arch::Aarch64 || code.has("armv6") || code.has("armv7-m");
+    let properties = [
+        (code.big_endian, "-mbig-endian"),
+        (could_be_unaligned && !code.has(UNALIGNED), "-mno-unaligned-access"),
+        (code.arch == Arch::Aarch64 && !code.has("fp-armv8"), "-mgeneral-regs-only -mabi=aapcs-soft"),
+        (code.is_on(property::PIC), "-fPIC"),
+        (code.is_on(property::ROPI), "-fropi"),
+        (code.is_on(property::RWPI), "-frwpi"),
+        (!code.is_on(property::EXCEPTIONS), "-fno-exceptions"),
+        (!code.is_on(property::RTTI), "-fno-rtti"),
+    ];
+    let mut flags =
+        words(properties.into_iter().filter(|property| property.0).flat_map(|property| property.1.split(' ')));
+    flags.extend(Some(Protection::of(code)).filter(|own| *own != protection::NONE).map(Protection::flag));
+    // The soft ABIs also suit CPUs with floating point, which default to a hard one.
+    let soft_abi = code.setting(property::ABI).filter(|abi| code.arch.is_riscv() && ["ilp32", "lp64"].contains(abi));
+    flags.extend(soft_abi.map(|abi| format!("-mabi={abi}")));
+    flags.extend(choices(variant));
+    flags
+}

@@ -1,0 +1,121 @@
+//! What selection asks of clang.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::process::{self, words};
+use crate::store::{Inputs, Store};
+use crate::target::{Arch, Code, Flags, Target};
+use crate::{host, parallel};
+
+/// Earlier releases have no `-multi-lib-config`, and do not select on PIC.
+const OLDEST_MAJOR: u32 = 22;
+
+/// Clang has no option that lists them. What each has is asked of it.
+#[rustfmt::skip]
+const FPU_NAMES: [&str; 22] = [
+    "vfp", "vfpv2", "vfpv3", "vfpv3-fp16", "vfpv3-d16", "vfpv3-d16-fp16", "vfpv3xd", "vfpv3xd-fp16", "vfpv4",
+    "vfpv4-d16", "fpv4-sp-d16", "fpv5-d16", "fpv5-sp-d16", "fp-armv8", "fp-armv8-fullfp16-d16",
+    "fp-armv8-fullfp16-sp-d16", "neon", "neon-fp16", "neon-vfpv4", "neon-fp-armv8", "crypto-neon-fp-armv8", "none",
+];
+
+pub struct Clang<'a> {
+    pub store: &'a Store,
+    pub compiler: &'a Compiler,
+    pub jobs: usize,
+}
+
+/// What clang made of a command line.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Pick {
+    Dir(String),
+    /// With the message of the error entry.
+    Refused(String),
+}
+
+/// Each value of `-mfpu`, and what it adds to a core that has none.
+pub struct Fpus(pub Vec<(&'static str, BTreeSet<String>)>);
+
+impl Fpus {
+    pub fn features(&self, name: &str) -> Option<&BTreeSet<String>> {
+        self.0.iter().find(|(known, _)| *known == name).map(|(_, features)| features)
+    }
+
+    pub fn with_all(&self, features: &BTreeSet<String>) -> impl Iterator<Item = &'static str> {
+        self.0.iter().filter(move |(_, own)| own.is_superset(features)).map(|(name, _)| *name)
+    }
+}
+
+impl Clang<'_> {
+    pub fn check_version(&self) -> Result<()> {
+        if self.compiler.major < OLDEST_MAJOR {
+            return Err(Error::failed(format!(
+                "deriving and proving the selection takes clang {OLDEST_MAJOR} or later"
+            ))
+            .detail(format!("`{}` is clang {}", self.compiler.clang.display(), self.compiler.version))
+            .hint("set `CROSSKILN_LLVM` to a later LLVM's `bin` directory"));
+        }
+        Ok(())
+    }
+
+    pub fn code(&self, flags: &[String]) -> Result<Code> {
+        Ok(Target::resolve(self.store, self.compiler, &Flags::of_words(flags))?.code)
+    }
+
+    fn question(&self, what: &str, about: impl std::fmt::Display) -> Inputs {
+        Inputs::default().with(what, about).with("compiler", &self.compiler.identity)
+    }
+
+    /// The normalised flags that clang selects by, or `None` if it rejects these.
+    pub fn selection_flags(&self, flags: &[String]) -> Result<Option<Vec<String>>> {
+        self.store.memo(&self.question("selection flags", process::shell_join(flags)), || {
+            let output = process::output(self.compiler.command().args(flags).arg("-print-multi-flags-experimental"))?;
+            Ok(output.status.success().then(|| words(process::text(&output.stdout).lines())))
+        })
+    }
+
+    pub fn fpus(&self) -> Result<Fpus> {
+        let with = |name: &str| -> Result<BTreeSet<String>> {
+            let flags = words(["--target=armv7a-none-eabi", "-mfloat-abi=softfp", &format!("-mfpu={name}")]);
+            Ok(self.code(&flags)?.features)
+        };
+        let without = with("none")?;
+        Ok(Fpus(parallel::map(self.jobs, &FPU_NAMES, |name| Ok((*name, &with(name)? - &without)))?))
+    }
+
+    /// Every CPU that it lists and accepts for the architecture.
+    pub fn cpus(&self, arch: Arch) -> Result<Vec<String>> {
+        let target = format!("--target={}", arch.family());
+        self.store.memo(&self.question("CPUs", &target), || {
+            let output = process::output(self.compiler.command().args([&target, "--print-supported-cpus"]))?;
+            let listing = process::text(&output.stdout) + &process::text(&output.stderr);
+            let listed = words(listing.lines().filter_map(|line| line.strip_prefix('\t')));
+            let is_accepted = |cpu: &String| {
+                Ok(self.code(&[target.clone(), format!("-mcpu={cpu}")]).is_ok_and(|code| code.arch == arch))
+            };
+            let accepted = parallel::map(self.jobs, &listed, is_accepted)?;
+            Ok(listed.into_iter().zip(accepted).filter(|(_, is_accepted)| *is_accepted).map(|(cpu, _)| cpu).collect())
+        })
+    }
+
+    pub fn pick(&self, yaml: &Path, flags: &[String]) -> Result<Pick> {
+        let mut command = self.compiler.command();
+        command.arg(format!("-multi-lib-config={}", yaml.display())).arg("-print-multi-directory").args(flags);
+        let output = process::output(&mut command)?;
+        let said = process::text(&output.stderr);
+        if let Some((_, message)) = said.split_once("multilib configuration error: ") {
+            return Ok(Pick::Refused(message.trim().to_owned()));
+        }
+        if !output.status.success() {
+            let errors: Vec<&str> = said.lines().filter(|line| line.contains("error: ")).collect();
+            return Err(Error::verbatim(errors.join("\n"), host::exit_code(output.status)));
+        }
+        // A target that is not bare metal never reads the file.
+        Ok(match process::text(&output.stdout).trim() {
+            "" | "." => Pick::Refused("no entry matches".into()),
+            dir => Pick::Dir(dir.to_owned()),
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The entries of variants that state only their build flags, and the errors that say why none fits.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::needs::{self, LimitKind, Needs};
+use super::protection::{self, Protection};
+use super::yaml::{Condition, Entry, Outcome};
+use crate::error::prose_list;
+use crate::manifest::Variant;
+use crate::target::{Arch, UNALIGNED, property};
+
+pub struct Derived<'a> {
+    pub variant: &'a Variant,
+    pub needs: Needs,
+    /// Custom flags, and `-Os` where that tells it from its twin.
+    pub chosen_by: Vec<Condition>,
+}
+
+impl Derived<'_> {
+    /// Higher is more specific. Code that serves another's programs has no more features than it and provides no less,
+    /// and so ranks below it. The name only makes the order the same whatever the manifest's.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let Variant { code, stated, .. } = self.variant;
+        let versions = code.features.iter().filter(|feature| feature.starts_with("armv")).count();
+        let protection = Protection::of(code) != protection::NONE;
+        let specificity = (versions, code.features.len(), Reverse(code.provides.len()), !protection);
+        (
+            stated.priority,
+            stated.multilib_flags.len(),
+            specificity,
+            self.chosen_by.len(),
+            stated.cxx,
+            Reverse(stated.name.clone()),
+        )
+    }
+
+    pub fn conditions(&self) -> Vec<Condition> {
+        [self.needs.conditions(), self.chosen_by.clone()].concat()
+    }
+
+    fn entry(&self, protection: Protection) -> Entry {
+        let outcome = Outcome::Dir(self.variant.multilib_dir.clone());
+        Entry { outcome, conditions: [self.conditions(), protection.conditions()].concat() }
+    }
+}
+
+/// `derived` is in the order of rank.
+pub fn entries(derived: &[Derived]) -> Vec<Entry> {
+    let served = |protection: Protection| derived.iter().filter(move |one| protection.is_served_by(&one.variant.code));
+    let mut entries = near_misses(derived);
+    entries.extend(served(protection::NONE).map(|one| one.entry(protection::NONE)));
+
+    let families: BTreeSet<(Arch, bool)> =
+        derived.iter().map(|one| (one.variant.code.arch, one.variant.code.big_endian)).collect();
+    for (arch, big_endian) in families {
+        for protection in Protection::sections(arch) {
+            let message = format!("no library with {} fits these flags", protection.flag());
+            entries.push(Entry::error(message, protection.section_conditions(arch, big_endian)));
+            let is_of_family =
+                |one: &&Derived| (one.variant.code.arch, one.variant.code.big_endian) == (arch, big_endian);
+            entries.extend(served(*protection).filter(is_of_family).map(|one| one.entry(*protection)));
+        }
+    }
+    entries
+}
+
+/// Errors for command lines that meet only some tiers of a variant's needs. The nearer the miss, the later its entry.
+fn near_misses(derived: &[Derived]) -> Vec<Entry> {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    enum Tier {
+        Abi,
+        Features,
+        Choice,
+        Limit(LimitKind),
+    }
+    // The least specific variant speaks for all that share its conditions.
+    let mut misses: BTreeMap<(Tier, Vec<Condition>), (usize, String)> = BTreeMap::new();
+    for (rank, Derived { variant, needs, chosen_by }) in derived.iter().enumerate() {
+        let (name, code) = (variant.name(), &variant.code);
+        let mut add = |tier, conditions, how: String| {
+            misses
+                .entry((tier, conditions))
+                .or_insert((rank, format!("no library fits these flags: the nearest, {name}, {how}")));
+        };
+        let abi = match code.setting(property::FLOAT_ABI) {
+            Some(abi) => format!("the {abi} float ABI"),
+            None => format!("-mabi={}", code.setting(property::ABI).unwrap_or_default()),
+        };
+        add(Tier::Abi, needs.base.clone(), format!("is built for {abi}"));
+        if !needs.features.is_empty() {
+            let extensions =
+                code.features.iter().filter(|feature| !feature.starts_with("armv") && *feature != UNALIGNED);
+            add(
+                Tier::Features,
+                [&needs.base[..], &needs.abi].concat(),
+                format!("needs all of {}", prose_list(extensions)),
+            );
+        }
+        let protection = Some(Protection::of(code)).filter(|_| !protection::NONE.is_served_by(code));
+        let choices: Vec<String> =
+            chosen_by.iter().map(|choice| choice.flag.clone()).chain(protection.map(Protection::flag)).collect();
+        if !choices.is_empty() {
+            add(Tier::Choice, needs.conditions(), format!("needs {}", prose_list(choices)));
+        }
+        for limit in &needs.limits {
+            add(
+                Tier::Limit(limit.kind),
+                [needs.core(), vec![limit.broken_by.clone()]].concat(),
+                format!("is built {}", limit.how_built),
+            );
+        }
+    }
+    let mut misses: Vec<_> = misses.into_iter().collect();
+    misses.sort_by(|((a, _), (rank_a, _)), ((b, _), (rank_b, _))| (a, rank_a).cmp(&(b, rank_b)));
+    misses.into_iter().map(|((_, conditions), (_, message))| Entry::error(message, conditions)).collect()
+}
+
+/// The first entries, which catch what no other does. Without them, clang would only warn and link nothing.
+pub fn fallbacks(variants: &[&Variant]) -> Vec<Entry> {
+    let families: BTreeSet<(Arch, bool)> =
+        variants.iter().map(|variant| (variant.code.arch, variant.code.big_endian)).collect();
+    let architectures: BTreeSet<Arch> = families.iter().map(|(arch, _)| *arch).collect();
+    let known = prose_list(architectures.iter().map(|arch| arch.family()));
+    let mut entries =
+        vec![Entry::error(format!("no library for this target; there are libraries for {known}"), Vec::new())];
+    for arch in architectures {
+        for big_endian in [false, true].into_iter().filter(|big_endian| !(*big_endian && arch.is_riscv())) {
+            let is_of_family = |variant: &&&Variant| (variant.code.arch, variant.code.big_endian) == (arch, big_endian);
+            let message = match prose_list(variants.iter().filter(is_of_family).map(|variant| variant.name())) {
+                names if !names.is_empty() => {
+                    format!("no library fits this CPU and these flags; the variants for {arch} are {names}")
+                }
+                _ => format!(
+                    "no library for {arch} is {}",
+                    if big_endian { "big-endian (-mbig-endian)" } else { "little-endian" }
+                ),
+            };
+            entries.push(Entry::error(message, vec![needs::family(arch, big_endian)]));
+        }
+    }
+    entries
+}

@@ -1,0 +1,108 @@
+//! The compatibility rule, put in the terms that clang selects by: what a command line must show to get some code.
+
+use super::clang::Fpus;
+use super::pattern::any_of;
+use super::yaml::Condition;
+use super::{aarch64, arm, riscv};
+use crate::target::{Arch, Code, UNALIGNED, property};
+
+/// In tiers, so that an error entry can say at which one a command line fell short.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Needs {
+    /// Architecture, byte order, version and profile.
+    pub base: Vec<Condition>,
+    pub abi: Vec<Condition>,
+    pub features: Vec<Condition>,
+    pub limits: Vec<Limit>,
+}
+
+/// Something that the code does not offer, so that the program must do without it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Limit {
+    pub kind: LimitKind,
+    pub kept_by: Vec<Condition>,
+    pub broken_by: Condition,
+    /// Completes "it is built ...".
+    pub how_built: &'static str,
+}
+
+/// When a command line breaks several limits, the error names the last, which is the least usual to ask for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LimitKind {
+    Rtti,
+    Exceptions,
+    Registers,
+    Alignment,
+    Pic,
+    Relocation,
+}
+
+impl Limit {
+    pub fn between_flags(kind: LimitKind, kept_by: &str, broken_by: &str, how_built: &'static str) -> Self {
+        Self { kind, kept_by: vec![Condition::flag(kept_by)], broken_by: Condition::flag(broken_by), how_built }
+    }
+}
+
+impl Needs {
+    pub fn of(code: &Code, fpus: &Fpus) -> Self {
+        let mut needs = match code.arch {
+            Arch::Arm => arm::needs(code, fpus),
+            Arch::Aarch64 => aarch64::needs(code),
+            Arch::Riscv32 | Arch::Riscv64 => riscv::needs(code),
+        };
+        needs.base.insert(0, family(code.arch, code.big_endian));
+        let lacks = |provided: &str| !code.provides.contains(provided);
+        let pic = Condition::new("uses:pic", [any_of(["-fpic", "-fPIC", "-fpie", "-fPIE"])]);
+        let limits = [
+            (
+                lacks(property::RTTI),
+                Limit::between_flags(LimitKind::Rtti, "-fno-rtti", "-frtti", "without RTTI (-fno-rtti)"),
+            ),
+            (
+                lacks(property::EXCEPTIONS),
+                Limit::between_flags(
+                    LimitKind::Exceptions,
+                    "-fno-exceptions",
+                    "-fexceptions",
+                    "without exceptions (-fno-exceptions)",
+                ),
+            ),
+            (
+                lacks(property::PIC),
+                Limit { broken_by: pic, ..Limit::between_flags(LimitKind::Pic, "-fno-pic", "", "without -fPIC") },
+            ),
+            (
+                code.has(UNALIGNED) && !code.arch.is_riscv(),
+                Limit::between_flags(
+                    LimitKind::Alignment,
+                    "-munaligned-access",
+                    "-mno-unaligned-access",
+                    "without -mno-unaligned-access",
+                ),
+            ),
+        ];
+        needs.limits.extend(limits.into_iter().filter(|limit| limit.0).map(|limit| limit.1));
+        needs
+    }
+
+    pub fn core(&self) -> Vec<Condition> {
+        [&self.base[..], &self.abi, &self.features].concat()
+    }
+
+    pub fn conditions(&self) -> Vec<Condition> {
+        self.core().into_iter().chain(self.limits.iter().flat_map(|limit| limit.kept_by.clone())).collect()
+    }
+}
+
+/// Any spelling of the architecture's triple.
+pub fn family(arch: Arch, big_endian: bool) -> Condition {
+    let (name, triple) = match (arch, big_endian) {
+        (Arch::Arm, false) => ("arm", "(arm|thumb)v.*"),
+        (Arch::Arm, true) => ("armeb", "(arm|thumb)ebv.*"),
+        (Arch::Aarch64, false) => ("aarch64", "(aarch64|arm64)-.*"),
+        (Arch::Aarch64, true) => ("aarch64_be", "aarch64_be-.*"),
+        (Arch::Riscv32, _) => ("riscv32", "riscv32-.*"),
+        (Arch::Riscv64, _) => ("riscv64", "riscv64-.*"),
+    };
+    Condition::new(format!("arch:{name}"), [format!("--target={triple}")])
+}

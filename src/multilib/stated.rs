@@ -1,0 +1,182 @@
+//! Selection flags that a manifest or a vendor's list states. They rule, even where the compatibility rule disagrees.
+//!
+//! Each names the least that a command line must have, so each gets the mappings from all that includes it. Some are
+//! pseudo flags, which clang never prints: `-march=armvX+nofp` is any `-march` with `+nofp`.
+
+use std::collections::BTreeSet;
+
+use super::clang::{Clang, Fpus};
+use super::pattern::{any_of, has_extension, literal};
+use super::yaml::Condition;
+use super::{aarch64, riscv};
+use crate::error::Result;
+use crate::process::words;
+use crate::target::{self, Arch, arm};
+
+#[derive(Default)]
+pub struct Reading {
+    pub conditions: Vec<Condition>,
+    /// Flags that clang accepts but does not select by.
+    pub unselectable: Vec<String>,
+}
+
+pub struct Reader<'a> {
+    pub clang: &'a Clang<'a>,
+    pub fpus: &'a Fpus,
+    pub default_choices: &'a [&'a str],
+}
+
+fn triple(flags: &[String]) -> Option<&str> {
+    flags.iter().rev().find_map(|flag| flag.strip_prefix("--target="))
+}
+
+impl Reader<'_> {
+    /// `arch` is for flags that name no triple.
+    pub fn read(&self, flags: &[String], arch: Option<Arch>) -> Result<Reading> {
+        let arch = triple(flags).and_then(Arch::of_triple).or(arch).unwrap_or(Arch::Arm);
+        let mut reading = Reading::default();
+        for flag in flags {
+            match flag.split_once('=').unwrap_or((flag, "")) {
+                ("--target", triple) => reading.conditions.push(Condition::new(flag, later_triples(triple))),
+                ("-march", _) if arch.is_riscv() => {
+                    reading.conditions.extend(self.riscv_extensions(flag, arch, flags)?)
+                }
+                ("-march", value) => reading.conditions.extend(march(value, arch)),
+                ("-mfpu", name) => {
+                    // A program with any unit must not get a library without one.
+                    let features = self.fpus.features(name).filter(|features| !features.is_empty());
+                    let units = features.map(|features| format!("-mfpu={}", any_of(self.fpus.with_all(features))));
+                    reading.conditions.push(Condition::new(flag, units));
+                }
+                ("-mbranch-protection", value) => {
+                    reading.conditions.push(Condition::new(flag, [same_protection(value)]))
+                }
+                ("-fpic" | "-fPIC" | "-fpie" | "-fPIE", _) => {
+                    reading.conditions.push(Condition::new(flag, [any_of(["-fpic", "-fPIC", "-fpie", "-fPIE"])]));
+                }
+                ("-mabi" | "-mfloat-abi", _) => reading.conditions.push(Condition::flag(flag)),
+                ("-fmultilib-flag", value) if self.default_choices.contains(&value) => {
+                    reading.conditions.push(Condition::flag(flag))
+                }
+                _ => self.read_other(flag, arch, &mut reading)?,
+            }
+        }
+        Ok(reading)
+    }
+
+    fn read_other(&self, flag: &str, arch: Arch, reading: &mut Reading) -> Result<()> {
+        let plain =
+            words([format!("--target={}", if arch == Arch::Arm { "thumbv7m-none-eabi" } else { arch.family() })]);
+        let with = [plain.clone(), words([flag])].concat();
+        let (shown_plain, shown_with) = (self.clang.selection_flags(&plain)?, self.clang.selection_flags(&with)?);
+        // One that clang rejects, or shows in another spelling, stays: `check` then finds the variant unreachable.
+        let is_hidden =
+            shown_with.is_some_and(|shown| !shown.iter().any(|own| own == flag) && Some(shown) == shown_plain);
+        if !is_hidden && !(flag.starts_with("-fmultilib-flag=") && arch.is_riscv()) {
+            reading.conditions.push(Condition::flag(flag));
+        } else if flag.starts_with("-fmultilib-flag=") || self.clang.code(&with).ok() != self.clang.code(&plain).ok() {
+            reading.unselectable.push(flag.to_owned());
+        }
+        // Otherwise it only states the default, as `-fcf-protection=none` does, and counts as met.
+        Ok(())
+    }
+
+    fn riscv_extensions(&self, flag: &str, arch: Arch, all: &[String]) -> Result<Vec<Condition>> {
+        let abi = all.iter().filter(|flag| flag.starts_with("-mabi=")).cloned();
+        let line = [&format!("--target={}", arch.family()), "-menable-experimental-extensions", flag];
+        let shown =
+            self.clang.selection_flags(&words(line).into_iter().chain(abi).collect::<Vec<_>>())?.unwrap_or_default();
+        Ok(match shown.iter().find_map(|flag| flag.strip_prefix("-march=")) {
+            Some(isa) => target::riscv::isa_extensions(isa).into_iter().map(riscv::extension).collect(),
+            None => vec![Condition::flag(flag)],
+        })
+    }
+}
+
+/// The triples that a library for this one also serves. None, if clang never prints it.
+fn later_triples(triple: &str) -> Option<String> {
+    let parts: Vec<&str> = triple.split('-').collect();
+    let [name, "unknown", system, environment] = parts[..] else { return None };
+    match Arch::of_triple(triple)? {
+        Arch::Arm => {
+            let version = arm::version(name);
+            let all = arm::all_versions();
+            let least = all.iter().any(|known| known == version).then(|| arm::version_features(version))?;
+            let is_later = |other: &&String| {
+                arm::profile(other) == arm::profile(version) && arm::version_features(other).is_superset(&least)
+            };
+            let order = if name.contains("eb") { "eb" } else { "" };
+            let versions = any_of(all.iter().filter(is_later));
+            (system == "none")
+                .then(|| format!("--target=(arm|thumb){order}{versions}-[^-]*-[^-]*-{}", literal(environment)))
+        }
+        _ => (environment == "elf").then(|| format!("--target={}-.*", literal(name))),
+    }
+}
+
+/// A condition for the version, unless that is `armvX`, and one for each extension.
+fn march(value: &str, arch: Arch) -> Vec<Condition> {
+    let mut parts = value.split('+');
+    let name = parts.next().unwrap_or_default();
+    let version = arm::version(&name.replace('-', "")).to_owned();
+    let later = match arch {
+        Arch::Arm => arm::all_versions().contains(&version).then(|| {
+            let least = arm::version_features(&version);
+            super::arm::triples(|other| {
+                arm::profile(other) == arm::profile(&version) && arm::version_features(other).is_superset(&least)
+            })
+        }),
+        _ if target::aarch64::later_versions(&version).is_some() => {
+            Some(Some(aarch64::or_later(&version) + r"(\+.*)?"))
+        }
+        _ => Some(Some(format!(r"-march={}(\+.*)?", literal(name)))),
+    };
+    let of_version = (version != "vX").then(|| Condition::new(format!("-march={name}"), later.flatten()));
+    let of_extension = |extension| Condition::new(format!("-march=armvX+{extension}"), [has_extension(extension)]);
+    of_version.into_iter().chain(parts.map(of_extension)).collect()
+}
+
+/// The same parts in any order. `standard` is `pac-ret+bti`.
+fn same_protection(value: &str) -> String {
+    fn orders(parts: &[&str]) -> Vec<String> {
+        let starting_with = |first: &&str| {
+            let rest: Vec<&str> = parts.iter().copied().filter(|part| part != first).collect();
+            let prefixed = orders(&rest).into_iter().map(|order| format!("{first}+{order}"));
+            prefixed.chain(rest.is_empty().then(|| (*first).to_owned())).collect::<Vec<_>>()
+        };
+        parts.iter().flat_map(starting_with).collect()
+    }
+    const MOST_PARTS: usize = 5;
+    let parts: BTreeSet<&str> = if value == "standard" { "pac-ret+bti" } else { value }.split('+').collect();
+    let standard = (parts == ["bti", "pac-ret"].into()).then(|| "standard".to_owned());
+    let spellings =
+        if parts.len() > MOST_PARTS { words([value]) } else { orders(&parts.into_iter().collect::<Vec<_>>()) };
+    format!("-mbranch-protection={}", any_of(spellings.into_iter().chain(standard)))
+}
+
+/// The least command line that shows these selection flags.
+pub fn witness(flags: &[String], arch: Arch) -> Vec<String> {
+    let values = || flags.iter().filter_map(|flag| flag.strip_prefix("-march=")).map(|value| value.split('+'));
+    let mut line: Vec<String> =
+        flags.iter().filter(|flag| arch.is_riscv() || !flag.starts_with("-march=")).cloned().collect();
+    if triple(flags).is_none() {
+        line.insert(0, format!("--target={}", arch.family()));
+    }
+    if arch.is_riscv() {
+        line.push("-menable-experimental-extensions".into());
+    } else if values().next().is_some() {
+        let named = values().filter_map(|mut parts| parts.next()).rfind(|name| *name != "armvX");
+        let implied = triple(flags).filter(|_| arch == Arch::Arm).map_or("v8-a", arm::version);
+        let version = named.map_or(implied, |name| &name[name.find('v').unwrap_or(0)..]);
+        let extensions: String =
+            values().flat_map(|parts| parts.skip(1)).map(|extension| format!("+{extension}")).collect();
+        line.push(format!("-march=arm{version}{extensions}"));
+    }
+    let uses_registers =
+        flags.iter().any(|flag| flag.starts_with("-mfpu=") && flag != "-mfpu=none" || flag.contains("+mve"));
+    if uses_registers && triple(flags).is_some_and(|triple| triple.ends_with("eabi")) {
+        // Or the triple's `soft` would hide the unit.
+        line.insert(0, "-mfloat-abi=softfp".into());
+    }
+    line
+}

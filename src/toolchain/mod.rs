@@ -1,0 +1,173 @@
+//! A manifest's variants as one toolchain: what to build for them, and the tree that results.
+
+mod layout;
+mod output;
+pub mod plan;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use globset::Glob;
+
+use crate::compiler::Compiler;
+use crate::engine::{Engine, Settings};
+use crate::error::{Error, Result};
+use crate::manifest::{Manifest, Variant, suggestion};
+use crate::multilib::{Clang, Selection};
+use crate::recipe::{Libc, Runtime, Task};
+use crate::source::{Source, Sources, View};
+use crate::store::Store;
+use crate::{parallel, report, sysroot};
+use output::Output;
+
+pub struct Toolchain<'a> {
+    pub store: &'a Store,
+    pub compiler: &'a Compiler,
+    pub settings: Settings,
+    pub manifest: Manifest,
+    pub variants: Vec<Variant>,
+    pub selections: BTreeMap<Libc, Selection>,
+}
+
+/// What `build` came to.
+pub struct Built {
+    pub variants: usize,
+    pub failures: Vec<(String, Error)>,
+}
+
+impl<'a> Toolchain<'a> {
+    pub fn new(store: &'a Store, compiler: &'a Compiler, settings: Settings, manifest: Manifest) -> Result<Self> {
+        let variants = manifest.resolve(store, compiler, settings.jobs)?;
+        if variants.is_empty() {
+            return Err(
+                Error::bad_input("the manifest has no variants").hint("add a `[[variant]]` with `name` and `flags`")
+            );
+        }
+        let mut toolchain = Self { store, compiler, settings, manifest, variants, selections: BTreeMap::new() };
+        let clang = toolchain.clang();
+        for libc in toolchain.variants.iter().map(Variant::libc).collect::<BTreeSet<_>>() {
+            let variants = toolchain.variants_of(libc);
+            let selection = match clang.check_version() {
+                Ok(()) => Selection::derive(&clang, &toolchain.manifest, &variants)?,
+                Err(too_old) => Selection::none(&variants, too_old.summary()),
+            };
+            toolchain.selections.insert(libc, selection);
+        }
+        let selections = &toolchain.selections;
+        toolchain.variants.retain(|variant| !selections[&variant.libc()].left_out.contains(&variant.stated.name));
+        Ok(toolchain)
+    }
+
+    pub fn clang(&self) -> Clang<'a> {
+        Clang { store: self.store, compiler: self.compiler, jobs: self.settings.jobs }
+    }
+
+    pub fn variants_of(&self, libc: Libc) -> Vec<&Variant> {
+        self.variants.iter().filter(|variant| variant.libc() == libc).collect()
+    }
+
+    /// The variants that any of the patterns matches, or all if there are none.
+    pub fn matching(&self, patterns: &[String]) -> Result<Vec<&Variant>> {
+        let mut globs = Vec::new();
+        for pattern in patterns {
+            let glob = Glob::new(pattern).map_err(|error| Error::bad_input(error.to_string()))?.compile_matcher();
+            if !self.variants.iter().any(|variant| glob.is_match(variant.name())) {
+                return Err(Error::bad_input(format!("no variant matches `{pattern}`"))
+                    .hint(suggestion(pattern, self.variants.iter().map(Variant::name))));
+            }
+            globs.push(glob);
+        }
+        Ok(self
+            .variants
+            .iter()
+            .filter(|v| globs.is_empty() || globs.iter().any(|glob| glob.is_match(v.name())))
+            .collect())
+    }
+
+    fn sources(&self, variants: &[&Variant]) -> Result<Sources> {
+        let projects = variants.iter().map(|variant| variant.libc().project()).collect();
+        self.manifest.sources(self.store, self.compiler, projects, self.settings.offline)
+    }
+
+    /// Each variant's sysroot. Equal work has equal keys, and so is done once.
+    fn tasks(&self, variants: &[&Variant], sources: &Sources) -> Result<Vec<Arc<Task>>> {
+        let task = |variant: &&Variant| {
+            let (target, options) = (&variant.target, &variant.stated.options);
+            let runtime = Runtime { store: self.store, compiler: self.compiler, sources, target, options };
+            sysroot::task(&runtime, variant.parts())
+                .map_err(|error| error.detail(format!("for the variant `{}`", variant.name())))
+        };
+        variants.iter().map(task).collect()
+    }
+
+    /// Gets the sources, tries every patch, and writes the lock file.
+    pub fn fetch(&self, variants: &[&Variant]) -> Result<()> {
+        let sources = self.sources(variants)?;
+        self.open(&Engine::new(self.store, self.compiler, self.settings.clone()), &self.tasks(variants, &sources)?)
+    }
+
+    fn open(&self, engine: &Engine, tasks: &[Arc<Task>]) -> Result<()> {
+        let used =
+            plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);
+        let used: BTreeMap<_, &Arc<Source>> = used.map(|source| (source.project, source)).collect();
+        let used: Vec<&Arc<Source>> = used.into_values().collect();
+        let fetched = parallel::map(used.len(), &used, |source| {
+            let whole = View::new(self.store, (*source).clone(), &[])?;
+            for patch in whole.unused_patches() {
+                report::warning(&Error::failed(format!(
+                    "the patch `{}` changes no file of the runtimes",
+                    patch.display()
+                )));
+            }
+            Ok(((*source).clone(), engine.source(&whole)?.sha256))
+        })?;
+        self.manifest.lock(&fetched)
+    }
+
+    /// Builds these variants, and adds them to the tree in `out`.
+    pub fn build(&self, variants: &[&Variant], out: &Path) -> Result<Built> {
+        if let Err(too_old) = self.clang().check_version() {
+            report::warning(
+                &too_old.detail("so the tree gets no `multilib.yaml`, and each variant a `.cfg` of its own"),
+            );
+        }
+        let mut output = Output::open(out)?;
+        let tasks = self.tasks(variants, &self.sources(variants)?)?;
+        let engine = Engine::new(self.store, self.compiler, self.settings.clone());
+        tasks.iter().try_for_each(|task| engine.check_tools(task))?;
+        self.open(&engine, &tasks)?;
+
+        // One more than the pool has slots, so that a variant configures while others compile.
+        let sysroots = parallel::map(self.settings.jobs + 1, &tasks, |task| match engine.build(task) {
+            Err(error) if !self.settings.keeps_going => Err(error),
+            outcome => Ok(outcome),
+        })?;
+        plan::remember(self, variants, &tasks)?;
+
+        let mut built = Built { variants: 0, failures: Vec::new() };
+        output.keep_only(&self.variants.iter().map(layout::variant_path).collect())?;
+        for ((variant, task), sysroot) in variants.iter().zip(&tasks).zip(sysroots) {
+            match sysroot {
+                Ok(sysroot) => {
+                    output.write_folder(&layout::variant_path(variant), &task.key.to_string(), &sysroot)?;
+                    built.variants += 1;
+                }
+                Err(error) => built.failures.push((variant.name().to_owned(), error)),
+            }
+        }
+        let files = layout::selection_files(self, |variant| output.has_folder(&layout::variant_path(variant)));
+        output.write_loose_files(&files)?;
+        Ok(built)
+    }
+
+    /// Relative to the tree.
+    pub fn path_of(&self, variant: &Variant) -> String {
+        layout::variant_path(variant)
+    }
+
+    /// The `.cfg` that gives this variant, relative to the tree.
+    pub fn config_of(&self, variant: &Variant) -> String {
+        layout::config_path(self, variant)
+    }
+}

@@ -1,0 +1,204 @@
+//! Writes the `--out` tree. It replaces and removes only files that it wrote, and keeps a list of those.
+//!
+//! Files are copies, so an edit cannot reach the store. Equal files within the tree are hard links to each other.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::host;
+use crate::store::{self, tree};
+
+const LISTS: &str = ".crosskiln";
+const FORMAT: u32 = 1;
+/// The list for files that belong to no variant.
+const LOOSE: &str = "";
+
+pub struct Output {
+    root: PathBuf,
+    /// By the folder that they are about.
+    lists: BTreeMap<String, List>,
+    /// A file of the tree for each content.
+    originals: HashMap<String, (PathBuf, Written)>,
+    /// Of the store's files, which variants share by hard link.
+    digests: HashMap<(u64, u64), String>,
+    _lock: std::fs::File,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct List {
+    format: u32,
+    folder: String,
+    /// What was written. Empty until it is whole.
+    key: String,
+    files: BTreeMap<PathBuf, Written>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Written {
+    digest: String,
+    size: u64,
+    modified: Option<SystemTime>,
+}
+
+enum Content<'a> {
+    File(PathBuf),
+    Text(&'a str),
+}
+
+impl Written {
+    fn is_intact(&self, path: &Path) -> bool {
+        std::fs::symlink_metadata(path)
+            .is_ok_and(|meta| meta.len() == self.size && meta.modified().ok() == self.modified)
+    }
+}
+
+impl Output {
+    pub fn open(root: &Path) -> Result<Self> {
+        let unusable = |error: std::io::Error| {
+            Error::bad_input(error.to_string()).hint("give `--out` a folder that you can write to")
+        };
+        fs_err::create_dir_all(root.join(LISTS)).map_err(unusable)?;
+        let lock = fs_err::File::create(root.join(LISTS).join("lock")).map_err(unusable)?.into_file();
+        lock.lock()?;
+        let mut output = Self {
+            root: root.to_owned(),
+            lists: BTreeMap::new(),
+            originals: HashMap::new(),
+            digests: HashMap::new(),
+            _lock: lock,
+        };
+        for file in
+            tree::files(&root.join(LISTS))?.iter().filter(|file| file.extension().is_some_and(|end| end == "json"))
+        {
+            let list = serde_json::from_slice::<List>(&fs_err::read(root.join(LISTS).join(file))?).ok();
+            // What an unreadable list names is no longer known to be ours, and so is left alone.
+            let Some(mut list) = list.filter(|list| list.format == FORMAT) else { continue };
+            list.files.retain(|path, _| crate::source::is_contained(path));
+            output.originals.extend(
+                list.files.iter().map(|(path, written)| (written.digest.clone(), (path.clone(), written.clone()))),
+            );
+            output.lists.insert(list.folder.clone(), list);
+        }
+        Ok(output)
+    }
+
+    fn list_path(&self, folder: &str) -> PathBuf {
+        self.root.join(LISTS).join(format!("{}.json", store::digest_of(&folder)))
+    }
+
+    pub fn has_folder(&self, folder: &str) -> bool {
+        self.lists.get(folder).is_some_and(|list| !list.key.is_empty())
+    }
+
+    /// Removes what was written for variants that the manifest no longer has.
+    pub fn keep_only(&mut self, folders: &BTreeSet<String>) -> Result<()> {
+        let stale: Vec<String> =
+            self.lists.keys().filter(|folder| *folder != LOOSE && !folders.contains(*folder)).cloned().collect();
+        for folder in stale {
+            let list = self.lists.remove(&folder).unwrap_or_default();
+            list.files.iter().try_for_each(|(path, written)| self.remove(path, written))?;
+            fs_err::remove_file(self.list_path(&folder))?;
+        }
+        Ok(())
+    }
+
+    /// A file that the user has edited is no longer just ours.
+    fn remove(&self, path: &Path, written: &Written) -> Result<()> {
+        if written.modified.is_none() || written.is_intact(&self.root.join(path)) {
+            tree::remove_if_present(&self.root.join(path))?;
+        }
+        // Only empty folders go.
+        let folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+        let _ = folders.map(|folder| self.root.join(folder)).try_for_each(std::fs::remove_dir);
+        Ok(())
+    }
+
+    fn is_current(&self, folder: &str, key: &str) -> bool {
+        let is_intact = |(path, written): (&PathBuf, &Written)| written.is_intact(&self.root.join(path));
+        self.lists.get(folder).is_some_and(|list| list.key == key && list.files.iter().all(is_intact))
+    }
+
+    pub fn write_folder(&mut self, folder: &str, key: &str, from: &Path) -> Result<()> {
+        if self.is_current(folder, key) {
+            return Ok(());
+        }
+        let mut files = Vec::new();
+        for file in tree::files(from)? {
+            let source = from.join(&file);
+            let identity = host::file_identity(&fs_err::metadata(&source)?);
+            if !self.digests.contains_key(&identity) {
+                self.digests.insert(identity, store::file_digest(&source)?);
+            }
+            files.push((Path::new(folder).join(file), self.digests[&identity].clone(), Content::File(source)));
+        }
+        self.write(folder, key, files)
+    }
+
+    pub fn write_loose_files(&mut self, files: &BTreeMap<String, String>) -> Result<()> {
+        let key = store::digest_of(files);
+        if self.is_current(LOOSE, &key) {
+            return Ok(());
+        }
+        self.write(
+            LOOSE,
+            &key,
+            files.iter().map(|(path, text)| (path.into(), store::digest(text), Content::Text(text))).collect(),
+        )
+    }
+
+    fn write(&mut self, folder: &str, key: &str, files: Vec<(PathBuf, String, Content)>) -> Result<()> {
+        let old = self.lists.remove(folder).unwrap_or_default().files;
+        for (path, digest, _) in files.iter().filter(|(path, ..)| !old.contains_key(path)) {
+            let path = self.root.join(path);
+            if path.symlink_metadata().is_ok() && store::file_digest(&path).ok().as_ref() != Some(digest) {
+                return Err(Error::failed(format!(
+                    "`{}` is in the way, and crosskiln did not write it",
+                    path.display()
+                ))
+                .hint("move it, or give `--out` another folder"));
+            }
+        }
+        // Claimed first, so that the next run knows them as ours if this one is killed.
+        let mut list = List { format: FORMAT, folder: folder.to_owned(), key: String::new(), files: old.clone() };
+        list.files.extend(files.iter().map(|(path, ..)| (path.clone(), Written::default())));
+        tree::write_atomically(&self.list_path(folder), &serde_json::to_vec(&list)?)?;
+
+        list.files.clear();
+        for (path, digest, content) in files {
+            let written = match old.get(&path) {
+                Some(written) if written.digest == digest && written.is_intact(&self.root.join(&path)) => {
+                    written.clone()
+                }
+                _ => self.place(&path, digest, &content)?,
+            };
+            list.files.insert(path, written);
+        }
+        old.iter()
+            .filter(|(path, _)| !list.files.contains_key(*path))
+            .try_for_each(|(path, written)| self.remove(path, written))?;
+        key.clone_into(&mut list.key);
+        tree::write_atomically(&self.list_path(folder), &serde_json::to_vec(&list)?)?;
+        self.lists.insert(folder.to_owned(), list);
+        Ok(())
+    }
+
+    fn place(&mut self, path: &Path, digest: String, content: &Content) -> Result<Written> {
+        let to = self.root.join(path);
+        tree::remove_if_present(&to)?;
+        let original =
+            self.originals.get(&digest).filter(|(original, written)| written.is_intact(&self.root.join(original)));
+        match (original, content) {
+            (Some((original, _)), _) => tree::link(&self.root.join(original), &to)?,
+            (None, Content::File(from)) => tree::write(&to, fs_err::read(from)?)?,
+            (None, Content::Text(text)) => tree::write(&to, text)?,
+        }
+        let meta = fs_err::metadata(&to)?;
+        let written = Written { digest: digest.clone(), size: meta.len(), modified: meta.modified().ok() };
+        self.originals.insert(digest, (path.to_owned(), written.clone()));
+        Ok(written)
+    }
+}

@@ -1,0 +1,125 @@
+//! What `build` would do, and why.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::Toolchain;
+use crate::engine;
+use crate::error::Result;
+use crate::manifest::Variant;
+use crate::recipe::{CONFIGURED, Task, Work};
+use crate::store::{self, Change, Inputs, Key, tree};
+
+/// For each variant, what went into each of its tasks when it was last built.
+type History = BTreeMap<String, BTreeMap<String, Inputs>>;
+
+#[derive(Serialize)]
+pub struct Plan {
+    pub fetches: Vec<String>,
+    pub components: Vec<Component>,
+}
+
+#[derive(Serialize)]
+pub struct Component {
+    pub name: String,
+    /// All that share it.
+    pub variants: Vec<String>,
+    /// Why it has to be built. None if the store has it.
+    pub reasons: Vec<String>,
+}
+
+/// The tasks and all that they depend on, each once, dependencies first.
+pub fn distinct(tasks: &[Arc<Task>]) -> Vec<&Task> {
+    fn visit<'a>(task: &'a Task, seen: &mut HashSet<&'a Key>, found: &mut Vec<&'a Task>) {
+        if seen.insert(&task.key) {
+            task.dependencies.iter().for_each(|(_, dependency)| visit(dependency, seen, found));
+            found.push(task);
+        }
+    }
+    let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    tasks.iter().for_each(|task| visit(task, &mut seen, &mut found));
+    found
+}
+
+fn history_path(toolchain: &Toolchain) -> PathBuf {
+    let manifest =
+        toolchain.manifest.path.as_ref().map_or(toolchain.manifest.name.clone(), |path| path.display().to_string());
+    toolchain.store.root().join("history").join(store::digest(manifest))
+}
+
+fn history(toolchain: &Toolchain) -> History {
+    std::fs::read(history_path(toolchain))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default()
+}
+
+fn is_work(task: &Task) -> bool {
+    !matches!(task.work, Work::Merge { .. })
+}
+
+pub fn remember(toolchain: &Toolchain, variants: &[&Variant], tasks: &[Arc<Task>]) -> Result<()> {
+    let before = history(toolchain);
+    let mut history = before.clone();
+    for (variant, task) in variants.iter().zip(tasks) {
+        let built = distinct(std::slice::from_ref(task))
+            .into_iter()
+            .filter(|task| is_work(task) && engine::find(toolchain.store, task).is_some());
+        let entry = history.entry(variant.name().to_owned()).or_default();
+        entry.extend(built.map(|task| (task.record.name.clone(), task.record.inputs.clone())));
+    }
+    if history != before {
+        tree::write_atomically(&history_path(toolchain), &serde_json::to_vec(&history)?)?;
+    }
+    Ok(())
+}
+
+pub fn of(toolchain: &Toolchain, variants: &[&Variant]) -> Result<Plan> {
+    let tasks = toolchain.tasks(variants, &toolchain.sources(variants)?)?;
+    let history = history(toolchain);
+    let mut plan = Plan { fetches: Vec::new(), components: Vec::new() };
+    let mut places: HashMap<&Key, usize> = HashMap::new();
+    for (variant, task) in variants.iter().zip(&tasks) {
+        let is_component = |task: &&Task| is_work(task) && !matches!(task.work, Work::Configure(_));
+        for task in distinct(std::slice::from_ref(task)).into_iter().filter(is_component) {
+            let place = *places.entry(&task.key).or_insert_with(|| {
+                let is_built = engine::find(toolchain.store, task).is_some();
+                let reasons = if is_built { Vec::new() } else { reasons(task, history.get(variant.name())) };
+                plan.components.push(Component { name: task.record.name.clone(), variants: Vec::new(), reasons });
+                plan.components.len() - 1
+            });
+            plan.components[place].variants.push(variant.name().to_owned());
+        }
+    }
+    let views = distinct(&tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view);
+    let fetches: BTreeSet<String> =
+        views.filter(|view| view.needs_fetching(toolchain.store)).map(|view| view.title()).collect();
+    plan.fetches = fetches.into_iter().collect();
+    Ok(plan)
+}
+
+fn reasons(task: &Task, last_built: Option<&BTreeMap<String, Inputs>>) -> Vec<String> {
+    // A compile's own inputs are only its configuration's key.
+    let task =
+        task.dependencies.iter().find(|(name, _)| *name == CONFIGURED).map_or(task, |(_, configured)| configured);
+    let Some(before) = last_built.and_then(|tasks| tasks.get(&task.record.name)) else {
+        return vec!["not built yet".into()];
+    };
+    let mut changes = task.record.inputs.changes_from(before);
+    // These are digests of the others, and say something only when nothing else does.
+    let is_summary = |change: &Change| ["build options", "start-up code", "source fixes"].contains(&change.name);
+    if !changes.iter().all(is_summary) {
+        changes.retain(|change| !is_summary(change));
+    }
+    let describe = |change: &Change| match change.name.strip_prefix("needs ") {
+        Some(_) => "the C library changed".to_owned(),
+        None if is_summary(change) => "the recipe or its options changed".to_owned(),
+        None => change.to_string(),
+    };
+    let mut reasons: Vec<String> = changes.iter().map(describe).collect();
+    reasons.dedup();
+    if reasons.is_empty() { vec!["it is no longer in the store".into()] } else { reasons }
+}
