@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::host;
-use crate::recipe::Source;
+use crate::recipe::{Fix, Source};
 use crate::source::Tree;
 use crate::store::tree;
 
@@ -31,7 +31,7 @@ impl Mirror {
             tree::create_parent(&self.root.join(folder))?;
             host::symlink(files.root.join(folder), self.root.join(folder))?;
         }
-        if files.changes.is_empty() && source.wraps.is_empty() {
+        if files.changes.is_empty() && source.fixes.is_empty() {
             return Ok(());
         }
         // From behind a link, `#include "../x.h"` would find the unpatched file.
@@ -39,15 +39,29 @@ impl Mirror {
         for (path, contents) in &files.changes {
             self.replace(path, contents.as_deref())?;
         }
-        // A revision that lacks the file does without the fix.
-        for wrap in source.wraps.iter().filter(|wrap| self.root.join(&wrap.path).exists()) {
-            let original = fs_err::read(self.root.join(&wrap.path))?;
-            self.replace(
-                Path::new(&wrap.path),
-                Some(&[wrap.before.as_bytes(), &original, wrap.after.as_bytes()].concat()),
-            )?;
+        source.fixes.iter().try_for_each(|fix| self.mend(fix))
+    }
+
+    /// A revision that lacks the file does without the fix.
+    fn mend(&self, fix: &Fix) -> Result<()> {
+        match fix {
+            Fix::Wrap { path, before, after } if self.root.join(path).exists() => {
+                let original = fs_err::read(self.root.join(path))?;
+                self.replace(Path::new(path), Some(&[before.as_bytes(), &original, after.as_bytes()].concat()))
+            }
+            Fix::Replace { folder, pattern, with } if self.root.join(folder).exists() => {
+                let pattern = regex::bytes::Regex::new(pattern).expect("recipes hold valid patterns");
+                tree::files(&self.root.join(folder))?.iter().map(|file| Path::new(folder).join(file)).try_for_each(
+                    |file| {
+                        self.replace(
+                            &file,
+                            Some(&pattern.replace_all(&fs_err::read(self.root.join(&file))?, with.as_bytes())),
+                        )
+                    },
+                )
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Makes the folder that holds `file` safe to write in.

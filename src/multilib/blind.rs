@@ -86,8 +86,14 @@ fn part_twins<'a>(mut twins: Vec<Derived<'a>>, selection: &mut Selection) -> Vec
             options.debug,
             target.option("-ftls-model").is_some(),
         ];
-        let oddness =
-            (!stated.cxx, unusual, code.provides.len(), stated.flags.len(), options.optimize != usual.optimize);
+        let oddness = (
+            !stated.cxx,
+            unusual,
+            code.provides.len(),
+            stated.flags.len(),
+            options.memory.is_some(),
+            options.optimize != usual.optimize,
+        );
         (-i64::from(stated.priority), oddness, stated.name.clone())
     });
     let goal = |twin: &Derived| twin.variant.stated.options.optimize;

@@ -217,7 +217,11 @@ impl<'a> Trial<'a> {
         let mut properties: BTreeMap<Arch, BTreeSet<Vec<String>>> = BTreeMap::new();
         for variant in self.selectable() {
             let sets = properties.entry(variant.code.arch).or_default();
-            sets.extend([Vec::new(), property_flags(variant)]);
+            // These two are independent of the rest, and crossing them too would only double the time.
+            let (for_cxx, others) = property_flags(variant)
+                .into_iter()
+                .partition(|flag| ["-fno-exceptions", "-fno-rtti"].contains(&flag.as_str()));
+            sets.extend([Vec::new(), for_cxx, others]);
             sets.extend((variant.code.arch == Arch::Arm).then(|| words(["-mthumb"])));
         }
         let mut lines: BTreeMap<Vec<String>, Option<(Arch, String)>> = BTreeMap::new();

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{BuildSystem, Configure, Runtime, TARGET_FLAGS, Task, WORK};
+use super::{BuildSystem, Configure, Fix, Runtime, TARGET_FLAGS, Task, WORK};
 use crate::error::Result;
 use crate::process::words;
 use crate::source::Project;
-use crate::target::{Arch, arm, property};
+use crate::target::{Arch, Code, arm, property};
 
 const FOLDERS: &[&str] = &["cmake", "compiler-rt", "llvm/cmake", "third-party"];
 const LIBRARY: &str = "lib/libclang_rt.builtins.a";
@@ -51,8 +51,18 @@ pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
         renames: &[("libclang_rt.builtins", LIBRARY)],
         products: &[LIBRARY],
     };
-    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let source = runtime.source(Project::Llvm, FOLDERS, fixes(&target.code))?;
     Ok(runtime
         .configure("builtins", options.builtins.settings(options), source, Vec::new(), configure)
         .compiled("builtins"))
+}
+
+fn fixes(code: &Code) -> Vec<Fix> {
+    // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
+    let interworking_returns = Fix::Replace {
+        folder: "compiler-rt/lib/builtins/arm",
+        pattern: r"\bpop\s*\{([^}]*)\bpc\s*\}",
+        with: "pop {${1}lr}; bx lr",
+    };
+    (code.has("armv4t") && !code.has("armv5t")).then_some(interworking_returns).into_iter().collect()
 }

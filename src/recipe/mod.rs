@@ -24,7 +24,7 @@ use crate::target::Target;
 pub(crate) use options::display_as_spelt;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
 pub use task::{
-    BuildSystem, CLANG, CONFIGURED, Configure, Install, LLVM, Make, Plan, Source, Step, Task, WORK, Work, Wrap,
+    BuildSystem, CLANG, CONFIGURED, Configure, Fix, Install, LLVM, Make, Plan, Source, Step, Task, WORK, Work,
 };
 
 /// Stands for the target's flags in a recipe's text. They enter the key as the compiler understood them, not as spelt.
@@ -40,8 +40,8 @@ pub struct Runtime<'a> {
 }
 
 impl Runtime<'_> {
-    fn source(&self, project: Project, folders: &'static [&'static str], wraps: Vec<Wrap>) -> Result<Source> {
-        Ok(Source { view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?, wraps })
+    fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
+        Ok(Source { view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?, fixes })
     }
 
     /// The flags for a component, with the target's as one placeholder.

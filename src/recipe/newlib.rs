@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, Install, LLVM, Libc, Make, Optimize, Printf, Runtime, Task, WORK, Wrap};
+use super::{BuildSystem, CLANG, Configure, Fix, Install, LLVM, Libc, Make, Optimize, Printf, Runtime, Task, WORK};
 use crate::error::Result;
 use crate::process::{self, words};
 use crate::source::Project;
@@ -61,30 +61,30 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
             .into(),
     };
     let configure = Configure { system: BuildSystem::Make(make), files: Vec::new(), args, renames: &[], products: &[] };
-    let source = runtime.source(Project::Newlib, &[], shared_wraps(&target.code))?;
+    let source = runtime.source(Project::Newlib, &[], shared_fixes(&target.code))?;
     Ok(runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure))
 }
 
 /// Fixes for the files that picolibc has from newlib.
-pub(super) fn shared_wraps(code: &Code) -> Vec<Wrap> {
-    let mut wraps = vec![Wrap::new("newlib/libc/include/sys/features.h", include_str!("support/cxx_features.h"), "")];
+pub(super) fn shared_fixes(code: &Code) -> Vec<Fix> {
+    let mut fixes = vec![Fix::wrap("newlib/libc/include/sys/features.h", include_str!("support/cxx_features.h"), "")];
     if code.has("armv8") && code.setting(property::PROFILE) == Some("R") {
         // Clang's assembler crashes on a file whose last `.arch` is `armv8-r`.
-        wraps.push(Wrap::new("newlib/libc/machine/arm/memchr.S", "", "\n.arch armv7-r\n"));
+        fixes.push(Fix::wrap("newlib/libc/machine/arm/memchr.S", "", "\n.arch armv7-r\n"));
     }
     if code.is_on(property::SHADOW_CALL_STACK) {
         // Their `longjmp` leaves the shadow stack as it is, so the next return would go astray.
         let folder = if code.arch.is_riscv() { "riscv" } else { "aarch64" };
-        wraps.push(Wrap::new(
+        fixes.push(Fix::wrap(
             &format!("newlib/libc/machine/{folder}/setjmp.S"),
             "#define setjmp __setjmp_registers\n#define longjmp __longjmp_registers\n",
             include_str!("support/shadow_setjmp.S"),
         ));
-        wraps.push(Wrap::new(
+        fixes.push(Fix::wrap(
             "newlib/libc/include/machine/setjmp.h",
             "#define jmp_buf __registers_jmp_buf\n",
             "\n#undef jmp_buf\n/* The last word holds the shadow call stack's pointer. */\ntypedef long long jmp_buf[40];\n",
         ));
     }
-    wraps
+    fixes
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, LLVM, Optimize, Runtime, Task, WORK, Wrap, newlib, startup};
+use super::{BuildSystem, CLANG, Configure, Fix, LLVM, Optimize, Runtime, Task, WORK, newlib, startup};
 use crate::error::Result;
 use crate::process::words;
 use crate::source::Project;
@@ -37,7 +37,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         renames: &[],
         products: &["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"],
     };
-    let source = runtime.source(Project::Picolibc, &[], wraps(&target.code))?;
+    let source = runtime.source(Project::Picolibc, &[], fixes(&target.code))?;
     Ok(runtime.configure("picolibc", options.libc_settings(), source, Vec::new(), configure))
 }
 
@@ -68,12 +68,12 @@ fn cross_file(runtime: &Runtime) -> String {
     )
 }
 
-fn wraps(code: &Code) -> Vec<Wrap> {
-    let mut wraps = newlib::shared_wraps(code);
+fn fixes(code: &Code) -> Vec<Fix> {
+    let mut fixes = newlib::shared_fixes(code);
     let has_thread_register = code.has("armv6k") || arm::is_m_profile(code) || !code.has("armv6");
     if code.arch == Arch::Arm && !has_thread_register {
         // picolibc would keep the thread pointer in a register that came only with Armv6K.
-        wraps.push(Wrap::new("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
+        fixes.push(Fix::wrap("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
     }
-    wraps
+    fixes
 }

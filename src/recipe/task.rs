@@ -29,20 +29,21 @@ pub struct Task {
 #[derive(Clone)]
 pub struct Source {
     pub view: View,
-    pub wraps: Vec<Wrap>,
+    pub fixes: Vec<Fix>,
 }
 
-/// Text to put around one of upstream's files. Unlike a patch, it suits any revision.
+/// A mend of upstream's source. Unlike a patch, it suits any revision.
 #[derive(Clone, Serialize)]
-pub struct Wrap {
-    pub path: String,
-    pub before: String,
-    pub after: String,
+pub enum Fix {
+    /// Puts text around a file.
+    Wrap { path: String, before: String, after: String },
+    /// Replaces a regular expression in each file of a folder.
+    Replace { folder: &'static str, pattern: &'static str, with: &'static str },
 }
 
-impl Wrap {
-    pub fn new(path: &str, before: &str, after: &str) -> Self {
-        Self { path: path.into(), before: before.into(), after: after.into() }
+impl Fix {
+    pub fn wrap(path: &str, before: &str, after: &str) -> Self {
+        Self::Wrap { path: path.into(), before: before.into(), after: after.into() }
     }
 }
 
@@ -142,7 +143,7 @@ impl Task {
     ) -> Arc<Self> {
         let mut inputs = inputs.with("engine version", ENGINE_VERSION);
         if let Some(source) = &source {
-            inputs = source.view.add_to(inputs).with("source fixes", store::digest_of(&source.wraps));
+            inputs = source.view.add_to(inputs).with("source fixes", store::digest_of(&source.fixes));
         }
         for (name, dependency) in &dependencies {
             inputs = inputs.with(format!("needs {name}"), &dependency.key);

@@ -132,9 +132,13 @@ pub(super) fn add_options(code: &mut Code, probe: &Probe) {
     let model = probe.value("-mrelocation-model").unwrap_or_default();
     code.switch(property::ROPI, model.contains("ropi"));
     code.switch(property::RWPI, model.contains("rwpi"));
+    let signs = code.provides.remove(property::PAC) | code.provides.remove(property::PAC_B_KEY);
+    let enforces = code.provides.remove(property::BTI);
     if is_m_profile(code) {
-        // Start-up turns enforcement on, so the runtime cannot have more than the program either.
-        let protection = match (code.provides.remove(property::PAC), code.provides.remove(property::BTI)) {
+        // Start-up turns enforcement on, so the runtime cannot have more than the program either. Clang ignores the
+        // option except on the mainline cores.
+        let is_mainline = code.has("armv7-m");
+        let protection = match (signs && is_mainline, enforces && is_mainline) {
             (true, true) => "pac-ret+bti",
             (true, false) => "pac-ret",
             (false, true) => "bti",

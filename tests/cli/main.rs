@@ -2,10 +2,15 @@
 //!
 //! Tests share one store, so a runtime is built once. Those marked `ignore` are the slow sweeps of `./x test --full`.
 
+mod build;
 mod driver;
 mod engine;
 mod link_check;
+mod manifest;
+mod own_sources;
 mod programs;
 mod run;
+mod selection;
 mod sources;
 mod support;
+mod vendor;

@@ -67,6 +67,23 @@ fn clang_19_gets_its_own_runtimes() {
 }
 
 #[test]
+fn c_runs_on_newlib() {
+    c_works(&format!("{M4F} --kiln-libc=newlib"));
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn newlib_runs_on_each_architecture_and_with_cxx() {
+    for flags in [M0, A9, AARCH64, RV32] {
+        c_works(&format!("{flags} --kiln-libc=newlib"));
+    }
+    cxx_works(&format!("{M4F} --kiln-libc=newlib"));
+    // Its `printf` has no `long long`.
+    let nano = Project::new().build_and_run(&format!("cc {RV32} --kiln-libc=newlib-nano runtime.c"));
+    nano.code(42).stdout(&C_OUTPUT.replace("999997000008 999983", "[..]"));
+}
+
+#[test]
 fn cortex_m85_links_with_each_float_abi() {
     let project = Project::new();
     for abi in ["soft", "softfp", "hard"] {

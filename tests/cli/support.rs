@@ -21,6 +21,11 @@ pub const C_OUTPUT: &str =
     "float 1.4142 0.479426\ndivision 999997000008 999983\nmalloc heap 50001\nsetjmp 5\nerrno 1, thread-local 7\n";
 pub const CXX_OUTPUT: &str = "constructed before main\n1=0.5;2=1;3=1.5;\nunwound\ncaught\ndestroyed after main\n";
 
+/// A manifest's table, to which further keys can be added.
+pub fn variant(name: &str, flags: &str) -> String {
+    format!("[[variant]]\nname = '{name}'\nflags = '{flags}'\n")
+}
+
 pub struct Project {
     folder: tempfile::TempDir,
     pub home: PathBuf,
@@ -117,6 +122,31 @@ impl Project {
     pub fn build_and_run(&self, command: &str) -> Outcome {
         self.kiln(&format!("{command} -o a.elf")).ok();
         self.kiln("run --timeout 60 a.elf")
+    }
+
+    /// Links with stock clang and a tree's `.cfg`, and runs the program.
+    pub fn run_from_tree(&self, config: &str, clang: &str, args: &str) -> Outcome {
+        let script = if clang == "clang++" { "picolibcpp.ld" } else { "picolibc.ld" };
+        let board = format!("-nostartfiles -lcrt0-semihost -lsemihost -T {script}");
+        self.llvm(clang, &format!("--config={config} {args} {board} -o a.elf")).ok().stderr("");
+        self.kiln("run --timeout 60 a.elf")
+    }
+
+    pub fn variants(&self, args: &str) -> Vec<serde_json::Value> {
+        serde_json::from_str(&self.kiln(&format!("variants --json {args}")).ok().stdout).unwrap()
+    }
+
+    pub fn write_yaml(&self, args: &str) {
+        self.write("multilib.yaml", self.kiln(&format!("multilib {args}")).ok().stdout);
+    }
+
+    /// The variant that stock clang picks from the project's `multilib.yaml`, or its error.
+    pub fn pick(&self, flags: &str) -> Result<String, String> {
+        let outcome = self.llvm("clang", &format!("-multi-lib-config=multilib.yaml -print-multi-directory {flags}"));
+        match outcome.stderr.split_once("multilib configuration error: ") {
+            Some((_, message)) => Err(message.trim().to_owned()),
+            None => Ok(outcome.ok().stdout.trim().split_once('/').unwrap().1.to_owned()),
+        }
     }
 
     /// The names of the store's components, sorted.
