@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::inspect::{self, Content, Mapped};
-use crate::report;
 use crate::target::{Arch, Code, Level, Misfit, Target, arm, describe_features, property};
 
 const HINT: &str = "give the link the same target flags as the compiles, such as `-mcpu`, `-march` and `-mfloat-abi`";
@@ -59,8 +58,8 @@ impl Objects {
         self.loose.first().map(|(name, code)| (name.as_str(), code.arch))
     }
 
-    /// Fails if the program could not work, and warns if it might not. `adds_sources` if the link also compiles.
-    pub fn check(&self, target: &Target, adds_sources: bool, links_cxx: bool) -> Result<()> {
+    /// An error if the program could not work, and warnings if it might not. `adds_sources` if the link also compiles.
+    pub fn check(&self, target: &Target, adds_sources: bool, links_cxx: bool) -> Result<Vec<Error>> {
         let problem =
             |name: &str| Error::failed(format!("`{name}` does not fit the link's target, `{}`", target.label()));
         if let Some((name, machine)) = &self.foreign {
@@ -86,8 +85,7 @@ impl Objects {
             warnings.push((misfits, found.hint(HINT)));
         }
         let doubts = if warnings.is_empty() && !adds_sources { self.doubts(target) } else { Vec::new() };
-        warnings.iter().map(|(_, warning)| warning).chain(&doubts).take(MOST_WARNINGS).for_each(report::warning);
-        Ok(())
+        Ok(warnings.into_iter().map(|(_, warning)| warning).chain(doubts).take(MOST_WARNINGS).collect())
     }
 
     /// What the objects agree on, and the runtime that the link's flags choose would not respect.
@@ -131,4 +129,41 @@ fn is_fatal(misfit: &Misfit) -> bool {
 /// M-profile cores have no Arm state, and start differently from all others.
 fn is_other_kind_of_core(object: &Code, target: &Code) -> bool {
     object.setting(property::PROFILE).is_some() && arm::is_m_profile(object) != arm::is_m_profile(target)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::multilib::Clang;
+    use crate::process::{self, words};
+    use crate::store::Store;
+    use crate::target::Flags;
+
+    /// An object's attributes and its flags' target come from different parts of LLVM, and must agree.
+    #[test]
+    #[ignore = "slow sweep"]
+    fn for_every_cpu_an_object_agrees_with_its_own_flags() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, object) = (Store::at(folder.path()), folder.path().join("a.o"));
+        let compiler = Compiler::find(&store).unwrap();
+        let clang = Clang { store: &store, compiler: &compiler, jobs: 2 };
+        fs_err::write(folder.path().join("a.c"), "float half(float x) { return x / 2; }").unwrap();
+
+        let mut complaints = Vec::new();
+        for arch in [Arch::Arm, Arch::Riscv32, Arch::Riscv64] {
+            let abis = if arch == Arch::Arm { &["-mfloat-abi=soft", "-mfloat-abi=softfp"][..] } else { &["-O0"] };
+            for (cpu, abi) in clang.cpus(arch).unwrap().iter().flat_map(|cpu| abis.iter().map(move |abi| (cpu, abi))) {
+                let flags = words([&format!("--target={}", arch.family()), &format!("-mcpu={cpu}"), *abi]);
+                process::stdout(compiler.command().current_dir(folder.path()).args(&flags).args(["-c", "a.c"]))
+                    .unwrap();
+                let target = Target::resolve(&store, &compiler, &Flags::of_words(&flags)).unwrap();
+                if target.check_buildable().is_err() {
+                    continue;
+                }
+                let outcome = Objects::read(&compiler, std::slice::from_ref(&object)).check(&target, false, false);
+                complaints.extend(outcome.unwrap_or_else(|error| vec![error]).iter().map(Error::to_string));
+            }
+        }
+        assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+    }
 }

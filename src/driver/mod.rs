@@ -16,13 +16,13 @@ use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
 use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
-use crate::host;
 use crate::manifest::Variant;
 use crate::process::{self, words};
-use crate::recipe::{Libc, Runtime, startup};
+use crate::recipe::{Runtime, startup};
 use crate::store::Store;
 use crate::sysroot::{self, Extent, Parts};
 use crate::target::{Arch, Flags, Target};
+use crate::{host, report};
 use invocation::Invocation;
 use link_check::Objects;
 use options::KilnOptions;
@@ -70,7 +70,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
     let target = Target::resolve(&store, &compiler, &flags)?;
     call.after.extend(target.added_flags.iter().map(OsString::from));
     if parts.c == Extent::Libraries {
-        objects.check(&target, invocation.compiles(), parts.cxx == Extent::Libraries)?;
+        objects.check(&target, invocation.compiles(), parts.cxx == Extent::Libraries)?.iter().for_each(report::warning);
     }
     if parts == NO_PARTS {
         return Err(call.exec());
@@ -86,6 +86,9 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
     let sources = recipe.sources(&store, &compiler, settings.offline)?;
     let runtime =
         Runtime { store: &store, compiler: &compiler, sources: &sources, target: runtime_target, options: &options };
+    if invocation.wants_board() {
+        startup::check_supported(&runtime)?;
+    }
     let task = sysroot::task(&runtime, parts)?;
     let sysroot = match engine::find(&store, &task) {
         Some(sysroot) => sysroot,
@@ -94,10 +97,6 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
             Engine::new(&store, &compiler, settings).build(&task)?
         }
     };
-    if options.libc == Libc::MuslEmbedded && invocation.wants_board() {
-        return Err(Error::bad_input("musl-embedded has no start-up code or memory map for a board")
-            .hint("give the link your own, with `-nostartfiles` and `-T`"));
-    }
     call.before.extend(["--sysroot".into(), sysroot.clone().into(), "-stdlib=libc++".into()]);
     if invocation.wants_board() {
         call.add_board(&sysroot, &startup::memory(&runtime), invocation.has_any(&["-mcmse"]));
@@ -148,7 +147,8 @@ impl Call {
     fn add_board(&mut self, sysroot: &Path, memory: &Memory, has_secure_gateways: bool) {
         self.before.extend(["-nostartfiles".into(), sysroot.join("lib/crt0-semihost.o").into()]);
         // The script for C++ keeps unwind tables, which C may have too.
-        self.after.extend(["-lsemihost".into(), "-T".into(), sysroot.join("lib/picolibcpp.ld").into()]);
+        self.after.extend(["-Wl,--no-whole-archive", "-lsemihost", "-lm", "-T"].map(OsString::from));
+        self.after.push(sysroot.join("lib/picolibcpp.ld").into());
         if has_secure_gateways {
             // lld wants an address for them, and the script has none. They get the last 4 KiB of flash.
             let address = memory.flash.start + memory.flash.size - 4096;

@@ -28,8 +28,10 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
         Some(step(workspace, &line, String::new())).filter(|step| matches!(step, Step::Compile { .. }))
     };
     let mut steps: Vec<Step> = process::text(&dry_run.stdout).lines().filter_map(compile).collect();
-    // Automake's objects also depend on stamps of their folders, which would be newer.
-    let objects = steps.iter().map(|step| format!("--old-file={}", step.output()));
+    // Times mean nothing in the next workspace: a patched source is newer than what was configured from it.
+    let configured = tree::files(&workspace.build_dir())?.into_iter().map(|file| file.to_string_lossy().into_owned());
+    let made = steps.iter().map(|step| step.output().to_owned()).chain(configured);
+    let objects = made.map(|file| format!("--old-file={file}"));
     let script = process::shell_join(words(["make"]).into_iter().chain(objects).chain(make.library_goals.clone()));
     steps.push(Step::Shell { script, output: String::new() });
     Ok((Plan { steps: Vec::new(), installs: make.headers.clone() }, Plan { steps, installs: make.libraries.clone() }))

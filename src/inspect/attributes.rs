@@ -45,8 +45,10 @@ impl Attributes {
 pub fn states_feature(arch: Arch, feature: &str) -> bool {
     const STATED_ON_ARM: [&str; 8] = [UNALIGNED, "vfp2", "vfp3", "vfp4", "fp-armv8", "fp64", "neon", "mve"];
     match arch {
-        // Attributes have no numbers for the A profile's minor versions.
-        Arch::Arm => STATED_ON_ARM.contains(&feature) || (feature.starts_with("armv") && !feature.ends_with('a')),
+        // Attributes have no numbers for the A profile's minor versions, and clang writes Armv6K as Armv6.
+        Arch::Arm => {
+            STATED_ON_ARM.contains(&feature) || (feature.starts_with("armv") && !feature.ends_with(['a', 'k']))
+        }
         Arch::Aarch64 => false,
         Arch::Riscv32 | Arch::Riscv64 => feature != UNALIGNED,
     }

@@ -72,7 +72,7 @@ impl Reader<'_> {
         // One that clang rejects, or shows in another spelling, stays: `check` then finds the variant unreachable.
         let is_hidden =
             shown_with.is_some_and(|shown| !shown.iter().any(|own| own == flag) && Some(shown) == shown_plain);
-        if !is_hidden && !(flag.starts_with("-fmultilib-flag=") && arch.is_riscv()) {
+        if !is_hidden {
             reading.conditions.push(Condition::flag(flag));
         } else if flag.starts_with("-fmultilib-flag=") || self.clang.code(&with).ok() != self.clang.code(&plain).ok() {
             reading.unselectable.push(flag.to_owned());

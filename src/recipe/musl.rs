@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, Install, LLVM, Make, Runtime, Task, WORK};
+use super::{BuildSystem, CLANG, Configure, Install, Make, Runtime, Task, WORK};
 use crate::error::Result;
 use crate::process::{self, words};
 use crate::source::Project;
@@ -19,8 +19,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         "--disable-wrapper".to_owned(),
         format!("CC={}", process::shell_join(flags)),
         format!("CFLAGS={}", options.optimize.flag()),
-        format!("AR={LLVM}/llvm-ar"),
-        format!("RANLIB={LLVM}/llvm-ranlib"),
+        "AR=llvm-ar".to_owned(),
+        "RANLIB=llvm-ranlib".to_owned(),
     ];
     args.extend(options.c_library.options.iter().cloned());
 

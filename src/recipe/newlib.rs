@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, Fix, Install, LLVM, Libc, Make, Optimize, Printf, Runtime, Task, WORK};
+use super::{BuildSystem, CLANG, Configure, Fix, Install, Libc, Make, Optimize, Printf, Runtime, Task, WORK};
 use crate::error::Result;
 use crate::process::{self, words};
 use crate::source::Project;
@@ -37,9 +37,9 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         // Some of its configure tests leave out `CFLAGS`.
         format!("CC={CLANG} -nostdlib --sysroot={WORK}/empty {}", process::shell_join(flags)),
         "CFLAGS=".to_owned(),
-        format!("AR={LLVM}/llvm-ar"),
-        format!("RANLIB={LLVM}/llvm-ranlib"),
-        format!("READELF={LLVM}/llvm-readelf"),
+        "AR=llvm-ar".to_owned(),
+        "RANLIB=llvm-ranlib".to_owned(),
+        "READELF=llvm-readelf".to_owned(),
         switch("multilib", false),
         switch("dependency-tracking", false),
         switch("newlib-supplied-syscalls", false),
@@ -61,7 +61,9 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
             .into(),
     };
     let configure = Configure { system: BuildSystem::Make(make), files: Vec::new(), args, renames: &[], products: &[] };
-    let source = runtime.source(Project::Newlib, &[], shared_fixes(&target.code))?;
+    // Clang's assembler does not know this unit, and the target's own has all that the file uses.
+    let unknown_unit = Fix::Replace { folder: "newlib/libc/machine/arm", pattern: r"\.fpu\s+vfpxd", with: "" };
+    let source = runtime.source(Project::Newlib, &[], [shared_fixes(&target.code), vec![unknown_unit]].concat())?;
     Ok(runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure))
 }
 

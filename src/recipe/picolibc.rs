@@ -6,7 +6,7 @@ use super::{BuildSystem, CLANG, Configure, Fix, LLVM, Optimize, Runtime, Task, W
 use crate::error::Result;
 use crate::process::words;
 use crate::source::Project;
-use crate::target::{Arch, Code, arm};
+use crate::target::{Arch, Code, arm, property};
 
 /// Its headers. `compiled` gives its libraries.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
@@ -74,6 +74,15 @@ fn fixes(code: &Code) -> Vec<Fix> {
     if code.arch == Arch::Arm && !has_thread_register {
         // picolibc would keep the thread pointer in a register that came only with Armv6K.
         fixes.push(Fix::wrap("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
+    }
+    // On AArch64 the linker turns such calls into plain accesses.
+    if code.is_on(property::PIC) && code.arch != Arch::Aarch64 {
+        let folder = if code.arch.is_riscv() { "riscv" } else { "arm" };
+        fixes.push(Fix::wrap(
+            &format!("newlib/libc/picolib/machine/{folder}/tls.c"),
+            "",
+            include_str!("support/tls_get_addr.c"),
+        ));
     }
     fixes
 }

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use super::{CLANG, Install, LLVM, Libc, Plan, Printf, Runtime, Step, Task, Work};
 use crate::board::{Memory, Note};
+use crate::error::{Error, Result};
 use crate::process::words;
 use crate::store;
-use crate::target::Arch;
+use crate::target::{Arch, property};
 
 /// picolibc's names for the numbers in its scripts.
 pub(super) const MEMORY_NAMES: [&str; 7] =
@@ -22,6 +23,18 @@ macro_rules! support {
 
 pub fn memory(runtime: &Runtime) -> Memory {
     runtime.options.memory.unwrap_or_else(|| Memory::of(runtime.target))
+}
+
+/// Says so if a program cannot be linked for a board without start-up code of its own.
+pub fn check_supported(runtime: &Runtime) -> Result<()> {
+    let lacking = match runtime.options.libc {
+        Libc::MuslEmbedded => "musl-embedded",
+        // It would have to give the data one static base in r9, which only the user's own layout can.
+        _ if runtime.target.code.is_on(property::RWPI) => "`-frwpi`",
+        _ => return Ok(()),
+    };
+    Err(Error::bad_input(format!("there is no start-up code or board for {lacking}"))
+        .hint("give the link your own, with `-nostartfiles` and `-T`"))
 }
 
 /// `headers` is a sysroot, and `libc` holds the C library's libraries. `None` if that has no board support.

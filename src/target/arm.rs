@@ -117,6 +117,10 @@ pub(super) fn code(module: &Module) -> Code {
             code.features.insert(feature.clone());
         }
     }
+    if module.features.contains("soft-float") {
+        // Clang leaves these on for some cores, though it then uses no floating-point register.
+        code.features.retain(|feature| !["neon", "i8mm", "bf16"].contains(&feature.as_str()));
+    }
     super::note_alignment(&mut code, !module.features.contains("strict-align"));
     code.set_abi(property::FLOAT_ABI, if module.triple.ends_with("hf") { "hard" } else { "soft" });
 

@@ -59,9 +59,16 @@ impl Target {
     /// Says so if upstream's libraries cannot be built for it. Its headers can still be made.
     pub fn check_buildable(&self) -> Result<()> {
         if self.code.arch == Arch::Arm && !self.code.has("armv4t") && !arm::is_m_profile(&self.code) {
-            return Err(Error::bad_input(format!("there is no runtime for `{}`", self.label()))
-                .detail("the C libraries return with `bx`, which Armv4 without Thumb lacks")
-                .hint("the oldest architecture is `-march=armv4t`"));
+            let error = Error::bad_input(format!("there is no runtime for `{}`", self.label()));
+            return Err(if self.code.has("armv4") {
+                error
+                    .detail("the C libraries return with `bx`, which Armv4 without Thumb lacks")
+                    .hint("the oldest architecture is `-march=armv4t`")
+            } else {
+                error
+                    .detail("clang names no architecture version for it")
+                    .hint("name the version instead of the CPU, as in `-march=armv5te`")
+            });
         }
         Ok(())
     }
@@ -114,7 +121,7 @@ fn workable_tls_model(arch: Arch, probe: &Probe) -> Option<&'static str> {
         // Clang crashes on the others.
         return Some("local-exec");
     }
-    // The default for PIC calls `__tls_get_addr`, which only a dynamic loader supplies.
+    // The default for PIC calls `__tls_get_addr`, which is a dynamic loader's job. Only our picolibc has a stand-in.
     probe.value("-pic-level").map(|_| "initial-exec")
 }
 

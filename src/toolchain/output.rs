@@ -2,6 +2,7 @@
 //!
 //! Files are copies, so an edit cannot reach the store. Equal files within the tree are hard links to each other.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -130,10 +131,11 @@ impl Output {
         for file in tree::files(from)? {
             let source = from.join(&file);
             let identity = host::file_identity(&fs_err::metadata(&source)?);
-            if !self.digests.contains_key(&identity) {
-                self.digests.insert(identity, store::file_digest(&source)?);
-            }
-            files.push((Path::new(folder).join(file), self.digests[&identity].clone(), Content::File(source)));
+            let digest = match self.digests.entry(identity) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(unknown) => unknown.insert(store::file_digest(&source)?).clone(),
+            };
+            files.push((Path::new(folder).join(file), digest, Content::File(source)));
         }
         self.write(folder, key, files)
     }

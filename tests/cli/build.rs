@@ -34,7 +34,10 @@ fn a_moved_tree_works_with_stock_clang_alone() {
     project.run_from_tree(config, "clang++", &format!("{M4F} -fno-exceptions runtime.cpp")).code(42);
     // A later core than the library's gets a board that has its instructions.
     project.run_from_tree(config, "clang", &format!("{M4F} -mcpu=cortex-m7 runtime.c")).code(42).stdout(C_OUTPUT);
-    project.run_from_tree("'my tree/bin/newlib.cfg'", "clang", &format!("{M4F} runtime.c")).code(42).stdout(C_OUTPUT);
+    project
+        .run_from_tree("'my tree/bin/newlib.cfg'", "clang", &format!("{M4F} runtime.c -lm"))
+        .code(42)
+        .stdout(C_OUTPUT);
     project.llvm("llvm-nm", "a.elf").ok().stdout("[...] _impure_ptr\n[...]");
 
     let inputs = project.llvm("clang++", &format!("--config={config} {RV32} -M runtime.cpp")).ok().stdout;

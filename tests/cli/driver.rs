@@ -111,9 +111,7 @@ fn linker_options_pass_through() {
     project.build_and_run(&format!("cc {M4F} main.c lib.a")).code(0);
     let whole = "-Wl,--whole-archive,lib.a -Wl,-rpath-link,. -Wl,--no-whole-archive -Wl,--gc-sections";
     project.build_and_run(&format!("cc {M4F} main.c {whole}")).code(42);
-    // Left open, it reaches the default libraries, as with clang.
-    let ours = project.kiln(&format!("cc {M4F} main.c -Wl,--whole-archive,lib.a -###")).ok();
-    ours.stderr("[...]\"--whole-archive\" \"lib.a\"[...]");
+    project.build_and_run(&format!("cc {M4F} main.c -Wl,--whole-archive,lib.a")).code(42);
 }
 
 #[test]
