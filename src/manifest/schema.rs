@@ -5,7 +5,6 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use schemars::JsonSchema;
-use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
@@ -229,10 +228,15 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Axis<T> {
                 T::deserialize(value.into_deserializer()).map(Axis::One)
             }
             fn visit_str<E: de::Error>(self, value: &str) -> Result<Axis<T>, E> {
-                T::deserialize(value.into_deserializer()).map(Axis::One)
+                T::deserialize(value.to_ascii_lowercase().into_deserializer()).map(Axis::One)
             }
-            fn visit_seq<A: de::SeqAccess<'de>>(self, values: A) -> Result<Axis<T>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(values)).map(Axis::Many)
+            fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Axis<T>, A::Error> {
+                let mut values = Vec::new();
+                while let Some(item) = items.next_element()? {
+                    let Axis::One(value) = item else { return Err(de::Error::custom("a list cannot hold a list")) };
+                    values.push(value);
+                }
+                Ok(Axis::Many(values))
             }
         }
         deserializer.deserialize_any(Visitor(PhantomData))

@@ -6,7 +6,7 @@ use super::{BuildSystem, CLANG, Configure, Fix, Install, Libc, Make, Optimize, P
 use crate::error::Result;
 use crate::process::{self, words};
 use crate::source::Project;
-use crate::target::{Code, property};
+use crate::target::{Arch, Code, UNALIGNED, property};
 
 const FULL: [&str; 3] =
     ["--enable-newlib-io-long-long", "--enable-newlib-io-c99-formats", "--enable-newlib-io-long-double"];
@@ -73,6 +73,11 @@ pub(super) fn shared_fixes(code: &Code) -> Vec<Fix> {
     if code.has("armv8") && code.setting(property::PROFILE) == Some("R") {
         // Clang's assembler crashes on a file whose last `.arch` is `armv8-r`.
         fixes.push(Fix::wrap("newlib/libc/machine/arm/memchr.S", "", "\n.arch armv7-r\n"));
+    }
+    if code.arch == Arch::Aarch64 && !(code.has(UNALIGNED) && code.has("neon")) {
+        // The fast string functions use both, whatever the flags. The small ones are plain C.
+        let is_for_size = r"defined \(__OPTIMIZE_SIZE__\)";
+        fixes.push(Fix::Replace { folder: "newlib/libc/machine/aarch64", pattern: is_for_size, with: "1" });
     }
     if code.is_on(property::SHADOW_CALL_STACK) {
         // Their `longjmp` leaves the shadow stack as it is, so the next return would go astray.

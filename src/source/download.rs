@@ -14,7 +14,7 @@ use crate::report;
 
 /// Networks that block a host often just drop its packets, so this is what a blocked origin costs.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(15);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
 const BODY_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Clone)]

@@ -128,7 +128,7 @@ fn the_output_folder_keeps_what_is_not_ours() {
 
 #[test]
 fn a_failed_step_is_shown_and_keep_going_builds_the_rest() {
-    let broken = variant("broken", RV32) + "cxx = false\ncflags.builtins = '-Dsi_int=@'\n";
+    let broken = variant("broken", RV32) + "cxx = false\ncflags.builtins = '-Ddi_int=@'\n";
     let project = m4f(&format!("cxx = false\n{broken}"));
     let failure = "error: cannot build builtins for riscv32[..]\n  this command failed (exit status: 1):\n  \
                    $ [..]clang [..] -c ../src/compiler-rt/[..].c -o [..]\n  [..]: error: [...]hint: the whole log is `[..].log`\n";

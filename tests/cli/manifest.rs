@@ -18,7 +18,7 @@ fn axes_make_a_variant_for_each_value() {
     let project = Project::new();
     project.write(
         "crosskiln.toml",
-        "[toolchain]\nlibc = ['picolibc', 'newlib']\n[defaults]\nflags = '--target=arm-none-eabi'\nrtti = false\n\
+        "[toolchain]\nlibc = ['Picolibc', 'NEWLIB']\n[defaults]\nflags = '--target=arm-none-eabi'\nrtti = false\n\
          [[variant]]\nname = 'm4'\nflags = '-mcpu=cortex-m4'\nexceptions = [true, false]\n\
          [[variant]]\nname = 'm0'\nflags = '-mcpu=cortex-m0'\nlibc = 'picolibc'\nprintf = ['double', 'integer']\n",
     );
@@ -66,8 +66,8 @@ fn each_kind_of_mistake_points_at_its_place() {
     let m4 = variant("m4", M4F);
     for (manifest, message) in [
         (
-            format!("{m4}libc = ['picolibc', 'NewLib']"),
-            "unknown value `NewLib`\n --> crosskiln.toml:4:21[...]did you mean `newlib`?",
+            format!("{m4}libc = ['picolibc', 'newlb']"),
+            "unknown value `newlb`\n --> crosskiln.toml:4:21[...]did you mean `newlib`?",
         ),
         (format!("{m4}cxx = 'yes'"), "invalid type: string \"yes\", expected a boolean\n --> crosskiln.toml:4:7[...]"),
         (format!("{m4}rtti = []"), "this list is empty\n --> crosskiln.toml:4:8[...]"),
