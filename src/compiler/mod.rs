@@ -32,12 +32,12 @@ impl Compiler {
     /// The one that `CROSSKILN_LLVM` names, or else the first on the PATH whose runtimes are pinned.
     pub fn find(store: &Store) -> Result<Self> {
         if let Some(named) = std::env::var_os("CROSSKILN_LLVM").filter(|named| !named.is_empty()) {
-            return Self::at(store, &named_clang(store, Path::new(&named))?);
+            return Self::at(store, &named_clang(store, Path::new(&named))?, true);
         }
         let versioned = PINNED_MAJORS.into_iter().chain((14..40).rev()).map(|major| format!("clang-{major}"));
         let mut fallback = None;
         for clang in std::iter::once("clang".to_owned()).chain(versioned).filter_map(|name| which::which(name).ok()) {
-            match Self::at(store, &clang) {
+            match Self::at(store, &clang, false) {
                 Ok(compiler) if PINNED_MAJORS.contains(&compiler.major) => return Ok(compiler),
                 other => fallback = fallback.or(Some(other)),
             }
@@ -48,14 +48,19 @@ impl Compiler {
         })
     }
 
-    fn at(store: &Store, clang: &Path) -> Result<Self> {
-        let question = Inputs::default().with("compiler", clang.display()).with("stamp", host::stamp(clang)?);
+    fn at(store: &Store, clang: &Path, is_named: bool) -> Result<Self> {
+        // A whole folder of tools that the user names is used as it is, even if it holds links or wrappers.
+        let is_own_folder = is_named && clang.ends_with("clang") && clang.with_file_name("llvm-ar").exists();
+        let question = Inputs::default()
+            .with("compiler", clang.display())
+            .with("own folder", is_own_folder)
+            .with("stamp", host::stamp(clang)?);
         let is_current =
             |known: &Self| known.stamps.iter().all(|(path, stamp)| host::stamp(path).is_ok_and(|now| now == *stamp));
-        store.memo_while(&question, is_current, || Self::examine(clang))
+        store.memo_while(&question, is_current, || Self::examine(clang, is_own_folder))
     }
 
-    fn examine(found: &Path) -> Result<Self> {
+    fn examine(found: &Path, is_own_folder: bool) -> Result<Self> {
         let banner = process::stdout(process::clean(found).arg("--version"))?;
         let not_clang = || {
             Error::failed(format!("`{}` does not say which clang it is", found.display()))
@@ -69,10 +74,11 @@ impl Compiler {
         let bin = banner.lines().find_map(|line| line.strip_prefix("InstalledDir: ")).ok_or_else(not_clang)?;
         let clang = clang_in(Path::new(bin)).ok_or_else(not_clang)?;
         let real = fs_err::canonicalize(&clang)?;
-        let bin = real.parent().unwrap_or(Path::new(bin)).to_owned();
-        let clang = clang_in(&bin).unwrap_or(clang);
+        let installed = real.parent().unwrap_or(Path::new(bin)).to_owned();
+        let clang = if is_own_folder { found.to_owned() } else { clang_in(&installed).unwrap_or(clang) };
+        let bin = clang.parent().unwrap_or(&installed).to_owned();
 
-        let files = code_files(&bin, real);
+        let files = code_files(&installed, [real, fs_err::canonicalize(&clang)?]);
         let mut digests = files.iter().map(|file| store::file_digest(file)).collect::<Result<Vec<_>, _>>()?;
         digests.sort();
         let stamps = files.into_iter().map(|file| Ok((file.clone(), host::stamp(&file)?))).collect::<Result<_>>()?;
@@ -120,13 +126,14 @@ fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
     clang_in(&bin).or_else(|| clang_in(&bin.join("bin"))).ok_or_else(|| unusable("holds no `clang`"))
 }
 
-/// The program, and the shared libraries that hold most of its code in distributions' builds.
-fn code_files(bin: &Path, clang: PathBuf) -> Vec<PathBuf> {
+/// The programs, and the shared libraries that hold most of its code in distributions' builds.
+fn code_files(bin: &Path, programs: [PathBuf; 2]) -> Vec<PathBuf> {
     let is_code =
         |name: &str| (name.starts_with("libclang-cpp") || name.starts_with("libLLVM")) && name.contains(".so");
     let listing = std::fs::read_dir(bin.join("../lib")).into_iter().flatten().flatten();
     let libraries = listing.filter(|item| is_code(&item.file_name().to_string_lossy()));
-    let mut files: Vec<PathBuf> = libraries.filter_map(|item| item.path().canonicalize().ok()).chain([clang]).collect();
+    let mut files: Vec<PathBuf> =
+        libraries.filter_map(|item| item.path().canonicalize().ok()).chain(programs).collect();
     files.sort();
     files.dedup();
     files

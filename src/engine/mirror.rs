@@ -49,16 +49,17 @@ impl Mirror {
                 let original = fs_err::read(self.root.join(path))?;
                 self.replace(Path::new(path), Some(&[before.as_bytes(), &original, after.as_bytes()].concat()))
             }
-            Fix::Replace { folder, pattern, with } if self.root.join(folder).exists() => {
+            Fix::Replace { path, pattern, with } if self.root.join(path).exists() => {
                 let pattern = regex::bytes::Regex::new(pattern).expect("recipes hold valid patterns");
-                tree::files(&self.root.join(folder))?.iter().map(|file| Path::new(folder).join(file)).try_for_each(
-                    |file| {
-                        self.replace(
-                            &file,
-                            Some(&pattern.replace_all(&fs_err::read(self.root.join(&file))?, with.as_bytes())),
-                        )
-                    },
-                )
+                let mut files: Vec<PathBuf> =
+                    tree::files(&self.root.join(path))?.iter().map(|file| Path::new(path).join(file)).collect();
+                files.extend(self.root.join(path).is_file().then(|| path.into()));
+                files.iter().try_for_each(|file| {
+                    self.replace(
+                        file,
+                        Some(&pattern.replace_all(&fs_err::read(self.root.join(file))?, with.as_bytes())),
+                    )
+                })
             }
             _ => Ok(()),
         }

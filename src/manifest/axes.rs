@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::document::{Document, Place};
 use super::schema::{self, At, Axis, Settings};
 use crate::error::Result;
-use crate::recipe::{Extra, Libc, Options};
+use crate::recipe::{Extra, Libc, Optimize, Options};
 use crate::target::Flags;
 
 /// A variant as the manifest states it, before clang has been asked about it.
@@ -92,8 +92,10 @@ impl Expander<'_> {
             };
         }
         let flags = joined(&defaults.flags, &table.flags)?;
+        let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O"));
         let options = Options {
-            cflags: Flags::of_words(&flags).harmless,
+            optimize: if matches!(level, Some("2" | "3" | "fast")) { Optimize::Speed } else { Optimize::Size },
+            cflags: Flags::of_words(&flags).harmless.into_iter().filter(|flag| !flag.starts_with("-O")).collect(),
             builtins: extra!(builtins),
             c_library: extra!(libc),
             cxx_library: extra!(cxx),

@@ -75,7 +75,7 @@ pub struct Settings {
     pub tls_model: Option<At<Axis<TlsModel>>>,
     /// Default: `double`.
     pub printf: Option<At<Axis<Printf>>>,
-    /// Default: `size`.
+    /// Default: `size`, unless `flags` has `-O2` or `-O3`.
     pub optimize: Option<At<Axis<Optimize>>>,
     /// Whether the libraries have debug information. Default: false.
     pub debug: Option<At<Axis<bool>>>,

@@ -60,7 +60,7 @@ pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
 fn fixes(code: &Code) -> Vec<Fix> {
     // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
     let interworking_returns = Fix::Replace {
-        folder: "compiler-rt/lib/builtins/arm",
+        path: "compiler-rt/lib/builtins/arm",
         pattern: r"\bpop\s*\{([^}]*)\bpc\s*\}",
         with: "pop {${1}lr}; bx lr",
     };

@@ -47,9 +47,9 @@ impl Runtime<'_> {
     /// The flags for a component, with the target's as one placeholder.
     fn flags(&self, extra: &Extra) -> Vec<String> {
         let mut flags = words([TARGET_FLAGS, "-Qunused-arguments", "-ffunction-sections", "-fdata-sections"]);
-        if self.options.debug {
-            flags.extend(words(["-g", "-ffile-compilation-dir=."]));
-        }
+        // Also without `debug`, since the user's own flags may hold `-g`.
+        flags.push("-ffile-compilation-dir=.".into());
+        flags.extend(self.options.debug.then(|| "-g".to_owned()));
         flags.extend(self.options.cflags.iter().chain(&extra.cflags).cloned());
         flags
     }

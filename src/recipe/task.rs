@@ -37,8 +37,8 @@ pub struct Source {
 pub enum Fix {
     /// Puts text around a file.
     Wrap { path: String, before: String, after: String },
-    /// Replaces a regular expression in each file of a folder.
-    Replace { folder: &'static str, pattern: &'static str, with: &'static str },
+    /// Replaces a regular expression in a file, or in each file of a folder.
+    Replace { path: &'static str, pattern: &'static str, with: &'static str },
 }
 
 impl Fix {

@@ -15,7 +15,7 @@ const HARMLESS_F: &[&str] = &[
     "optimization-record-*", "proc-stat-report*", "save-optimization-record*", "show-*", "spell-checking*",
     "stack-usage", "stack-size-section", "syntax-only", "temp-file", "time-*", "verbose-asm", "plugin*", "pass-plugin*",
     "use-ld*", "ident", "record-*", "working-directory", "directives-only", "minimize-whitespace", "rewrite-*",
-    "multilib-flag*",
+    "multilib-flag*", "random-seed*", "depfile-entry*", "discard-value-names", "verify-intermediate-code",
     // Debug information and paths.
     "debug-*", "dwarf*", "eliminate-unused-debug-*", "file-*", "macro-prefix-map*", "limit-debug-info",
     "standalone-debug", "split-dwarf*", "var-tracking*", "extend-variable-liveness*", "omit-frame-pointer",

@@ -58,6 +58,30 @@ fn a_missing_tool_is_named_before_any_download() {
     Project::new().kiln(&format!("doctor -- {RV32}")).ok().stderr("");
 }
 
+/// The real LLVM behind a wrapper that gives another version number, and without a linker.
+#[test]
+fn a_named_llvm_is_used_as_it_is() {
+    let with_version = |version: &str| {
+        let project = Project::with_empty_store();
+        let wrapper = format!(
+            "#!/bin/sh\n[ \"$1\" = --version ] || exec {LLVM}/clang \"$@\"\n{LLVM}/clang --version | sed 's/version [0-9.]*/version {version}/'\n"
+        );
+        project.write("llvm/clang", wrapper).exec("chmod", "+x llvm/clang").ok();
+        std::os::unix::fs::symlink(format!("{LLVM}/llvm-ar"), project.path("llvm/llvm-ar")).unwrap();
+        let folder = project.path("llvm");
+        project.env("CROSSKILN_LLVM", folder.to_str().unwrap())
+    };
+    let unpinned = with_version("21.1.0").kiln(&format!("cc {M4F} runtime.c")).code(2);
+    unpinned.stderr("error: there is no pinned source of LLVM's runtimes for clang 21.1.0\n[...]hint: name a source in a manifest, under `[sources.llvm]`[..]\n");
+
+    let project = with_version("22.0.3");
+    project.kiln("doctor").code(1).stdout("[...]ok [..] LLVM source [..] pinned at 22.1.8\n[...]");
+    project
+        .kiln(&format!("cc {M4F} runtime.c"))
+        .code(1)
+        .stderr("error: `ld.lld` is missing from `[..]/llvm`\nhint: [..]lld-22`\n");
+}
+
 #[test]
 fn spellings_and_harmless_options_share_one_runtime() {
     let project = Project::new();

@@ -77,6 +77,12 @@ fn newlib_runs_on_each_architecture_and_with_cxx() {
     for flags in [M0, A9, AARCH64, RV32] {
         c_works(&format!("{flags} --kiln-libc=newlib"));
     }
+    for flags in [
+        "--target=arm-none-eabi -mcpu=cortex-m55 -mfloat-abi=hard",
+        "--target=aarch64-none-elf -march=armv8-a+nofp -mabi=aapcs-soft",
+    ] {
+        c_works(&format!("{flags} --kiln-libc=newlib --kiln-opt=speed"));
+    }
     cxx_works(&format!("{M4F} --kiln-libc=newlib"));
     // Its `printf` has no `long long`.
     let nano = Project::new().build_and_run(&format!("cc {RV32} --kiln-libc=newlib-nano runtime.c"));
@@ -156,6 +162,8 @@ fn c_runs_with_each_kind_of_flag() {
         "--target=arm-none-eabi -mcpu=cortex-m3 -fropi",
         "--target=aarch64-none-elf -mcpu=neoverse-v2 -mbranch-protection=standard -fsanitize=shadow-call-stack -ffixed-x18 -fPIC",
         "--target=aarch64-none-elf -mgeneral-regs-only -mabi=aapcs-soft -mstrict-align -mcmodel=large",
+        "--target=aarch64-none-elf -mstrict-align --kiln-opt=speed",
+        "--target=arm-none-eabi -mcpu=cortex-a53 -mfloat-abi=hard --kiln-opt=speed",
         "--target=riscv32-unknown-elf -march=rv32e",
         "--target=riscv32 -march=rv32imac -fsanitize=shadow-call-stack",
         "--target=riscv64-unknown-elf -march=rv64gcv -mcmodel=medany --kiln-opt=speed",
