@@ -1,24 +1,20 @@
-//! Compiles many files in one `clang -cc1` process.
-//!
-//! Most of a small compile is clang's start-up. The frontend takes any number of inputs, though the driver never gives
-//! it more than one. It then writes each object beside its input, the same bytes as from a single compile.
+//! Sorts compiles into batches that share a process, and runs them.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::frontend::{Frontend, object_beside};
 use super::pool::Priority;
 use super::workspace::Workspace;
-use crate::compiler;
 use crate::error::Result;
 use crate::parallel;
-use crate::process;
 use crate::report::Progress;
 
 /// Asking the driver for the frontend's arguments costs as much as one compile.
 const FEWEST_FILES: usize = 3;
 /// Small enough to share out evenly and to bound memory, and large enough that start-up no longer counts.
-const MOST_C_FILES: usize = 40;
+const MOST_C_FILES: usize = 64;
 const MOST_CXX_FILES: usize = 4;
 
 pub struct Compile<'a> {
@@ -28,8 +24,8 @@ pub struct Compile<'a> {
 }
 
 struct Job<'a> {
-    /// The frontend's command without inputs, for a batch.
-    frontend: Option<Vec<String>>,
+    /// For a batch.
+    frontend: Option<Frontend>,
     compiles: Vec<&'a Compile<'a>>,
     bytes: u64,
 }
@@ -39,8 +35,7 @@ pub fn compile_all(workspace: &Workspace, compiles: &[Compile], progress: &Progr
     // The longest first, so that none is left running alone at the end.
     jobs.sort_by_key(|job| Reverse((job.compiles.len(), job.bytes)));
     parallel::map(workspace.engine.pool.size(), &jobs, |job| {
-        let is_done =
-            job.frontend.as_ref().map_or(Ok(false), |frontend| run_batch(workspace, frontend, &job.compiles))?;
+        let is_done = job.frontend.as_ref().map_or(Ok(false), |frontend| frontend.run(workspace, &job.compiles))?;
         // After one file fails the rest of a batch is lost, so only single compiles give a true message.
         for compile in job.compiles.iter().filter(|_| !is_done) {
             workspace.run(Priority::Compile, &mut single(workspace, compile))?;
@@ -59,10 +54,6 @@ fn single(workspace: &Workspace, compile: &Compile) -> std::process::Command {
     command
 }
 
-fn object_beside(input: &str) -> PathBuf {
-    Path::new(input).with_extension("o")
-}
-
 fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a>>> {
     let mut claims: HashMap<PathBuf, usize> = HashMap::new();
     for compile in compiles {
@@ -71,8 +62,7 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
     let mut groups: BTreeMap<(&[String], &str), Vec<&Compile>> = BTreeMap::new();
     let mut singles = Vec::new();
     for compile in compiles {
-        // Assembly goes through another frontend, which takes one input.
-        let language = compile.input.rsplit('.').next().filter(|end| ["c", "cpp", "cc", "cxx"].contains(end));
+        let language = compile.input.rsplit('.').next().filter(|end| ["c", "cpp", "cc", "cxx", "S"].contains(end));
         let is_in_mirror = compile.input.strip_prefix("../src/").is_some_and(|path| !path.contains(".."));
         let can_batch = workspace.engine.settings.batches && is_in_mirror && claims[&object_beside(compile.input)] == 1;
         match language.filter(|_| can_batch) {
@@ -90,7 +80,8 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
     };
     let mut jobs = Vec::new();
     for ((_, language), mut group) in groups {
-        let frontend = if group.len() >= FEWEST_FILES { frontend(workspace, group[0])? } else { None };
+        let listing = || workspace.attempt(Priority::Serial, single(workspace, group[0]).arg("-###"));
+        let frontend = if group.len() >= FEWEST_FILES { Frontend::parse(&listing()?.stderr) } else { None };
         let Some(frontend) = frontend else {
             singles.extend(group);
             continue;
@@ -98,7 +89,7 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
         for compile in &group {
             workspace.mirror.open_folder_of(Path::new(&compile.input["../src/".len()..]))?;
         }
-        let most = if language == "c" { MOST_C_FILES } else { MOST_CXX_FILES };
+        let most = if matches!(language, "c" | "S") { MOST_C_FILES } else { MOST_CXX_FILES };
         let count = group.len().div_ceil(most).max(workspace.engine.pool.size().min(group.len() / FEWEST_FILES));
         // Dealt out like cards, so that each batch gets its share of the large files.
         group.sort_by_cached_key(|compile| Reverse(size(compile)));
@@ -107,43 +98,4 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
     }
     jobs.extend(singles.into_iter().map(|compile| job(None, vec![compile])));
     Ok(jobs)
-}
-
-/// The frontend's command for files like this one, if they can share a process.
-fn frontend(workspace: &Workspace, sample: &Compile) -> Result<Option<Vec<String>>> {
-    let output = workspace.attempt(Priority::Serial, single(workspace, sample).arg("-###"))?;
-    let Ok([mut words]) = <[_; 1]>::try_from(compiler::jobs(&process::text(&output.stderr))) else { return Ok(None) };
-    // These put the one `-main-file-name`, or the output's name, into the object.
-    let names_the_file =
-        ["-debug-info-kind", "-fcoverage-mapping", "-fprofile-instrument", "-coverage-", "-stack-usage"];
-    if words.pop().as_deref() != Some(sample.input)
-        || words.iter().any(|w| names_the_file.iter().any(|n| w.starts_with(n)))
-    {
-        return Ok(None);
-    }
-    let mut kept = Vec::new();
-    let mut words = words.into_iter();
-    while let Some(word) = words.next() {
-        match word.as_str() {
-            "-o" | "-main-file-name" => drop(words.next()),
-            // It would keep each file's memory until the process ends.
-            "-disable-free" => {}
-            _ => kept.push(word),
-        }
-    }
-    Ok(Some(kept))
-}
-
-/// Whether all the files compiled.
-fn run_batch(workspace: &Workspace, frontend: &[String], compiles: &[&Compile]) -> Result<bool> {
-    let build = workspace.build_dir();
-    let mut command = workspace.command(frontend);
-    command.args(compiles.iter().map(|compile| compile.input));
-    if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {
-        return Ok(false);
-    }
-    for compile in compiles {
-        fs_err::rename(build.join(object_beside(compile.input)), build.join(compile.output))?;
-    }
-    Ok(true)
 }

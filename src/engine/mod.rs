@@ -6,6 +6,7 @@
 mod batch;
 mod cmake;
 mod configure;
+mod frontend;
 mod make;
 mod meson;
 mod mirror;

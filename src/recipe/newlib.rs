@@ -76,6 +76,7 @@ fn fixes(code: &Code) -> Vec<Fix> {
             Fix::Replace { path: "newlib/configure.host", pattern: "libm_machine_dir=aarch64", with: "" },
             Fix::Replace { path: "newlib/libc/machine/aarch64/setjmp.S", pattern: r"(?m)^\s*FPR_LAYOUT$", with: "" },
             Fix::Replace { path: "newlib/libm/common/math_config.h", pattern: r#""\+w""#, with: r#""+r""# },
+            Fix::wrap("newlib/libm/common/math_config.h", "#define HAVE_FAST_FMA 0\n", ""),
             Fix::wrap("newlib/libc/machine/aarch64/machine/fenv-fp.h", "#if 0\n", "\n#endif\n"),
         ]);
     }

@@ -1,0 +1,107 @@
+//! Running clang's frontends directly, for many files at once.
+//!
+//! Most of a small compile is clang's start-up. `clang -cc1` takes any number of inputs, though the driver never gives
+//! it more than one, and the objects are the same bytes as from single compiles.
+
+use std::path::{Path, PathBuf};
+
+use super::batch::Compile;
+use super::pool::Priority;
+use super::workspace::Workspace;
+use crate::error::Result;
+use crate::{compiler, process};
+
+/// These put the one `-main-file-name`, or the output's name, into the object.
+const NAMES_THE_FILE: [&str; 5] =
+    ["-debug-info-kind", "-fcoverage-mapping", "-fprofile-instrument", "-coverage-", "-stack-usage"];
+
+/// Commands without their inputs and outputs.
+#[derive(Clone)]
+pub enum Frontend {
+    /// Writes each object beside its input.
+    Compiler(Vec<String>),
+    /// Only the preprocessor takes many inputs. That leaves one process a file, in place of the driver's three.
+    Assembler { preprocess: Vec<String>, assemble: Vec<String> },
+}
+
+pub fn object_beside(input: &str) -> PathBuf {
+    Path::new(input).with_extension("o")
+}
+
+impl Frontend {
+    /// From the output of `clang -###` for one file. `None` if files like it cannot share a process.
+    pub fn parse(listing: &[u8]) -> Option<Self> {
+        let jobs = compiler::jobs(&process::text(listing));
+        if jobs.iter().flatten().any(|word| NAMES_THE_FILE.iter().any(|option| word.starts_with(option))) {
+            return None;
+        }
+        match &jobs[..] {
+            [compile] => Some(Self::Compiler(without_files(compile))),
+            [preprocess, assemble] if preprocess.contains(&"-E".into()) && assemble.contains(&"-cc1as".into()) => {
+                Some(Self::Assembler { preprocess: without_files(preprocess), assemble: without_files(assemble) })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether all the files compiled.
+    pub fn run(&self, workspace: &Workspace, compiles: &[&Compile]) -> Result<bool> {
+        let build = workspace.build_dir();
+        let (Self::Compiler(first) | Self::Assembler { preprocess: first, .. }) = self;
+        let mut command = workspace.command(first);
+        command.args(compiles.iter().map(|compile| compile.input));
+        let Self::Assembler { assemble, .. } = self else {
+            if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {
+                return Ok(false);
+            }
+            for compile in compiles {
+                fs_err::rename(build.join(object_beside(compile.input)), build.join(compile.output))?;
+            }
+            return Ok(true);
+        };
+
+        // In a file, to keep it out of the log.
+        let all = tempfile::NamedTempFile::new_in(workspace.root().join("tmp"))?;
+        let succeeded = workspace.attempt(Priority::Compile, command.stdout(all.reopen()?))?.status.success();
+        let text = fs_err::read(all.path())?;
+        let Some(sources) = split_preprocessed(&text, compiles).filter(|_| succeeded) else { return Ok(false) };
+        for (compile, source) in compiles.iter().zip(sources) {
+            let preprocessed = format!("{}.s", compile.output);
+            fs_err::write(build.join(&preprocessed), source)?;
+            let name = compile.input.rsplit('/').next().unwrap_or_default();
+            let mut command = workspace.command(assemble);
+            command.args(["-main-file-name", name, "-o", compile.output, &preprocessed]);
+            if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// The input is the last word.
+fn without_files(job: &[String]) -> Vec<String> {
+    let mut kept = Vec::new();
+    let mut words = job[..job.len().saturating_sub(1)].iter();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-o" | "-main-file-name" => drop(words.next()),
+            // It would keep each file's memory until the process ends.
+            "-disable-free" => {}
+            _ => kept.push(word.clone()),
+        }
+    }
+    kept
+}
+
+/// Each file's text starts with two line markers that occur nowhere else.
+fn split_preprocessed<'a>(text: &'a [u8], compiles: &[&Compile]) -> Option<Vec<&'a [u8]>> {
+    let mut starts = Vec::new();
+    for compile in compiles {
+        let markers = format!("# 1 \"{}\"\n# 1 \"<built-in>\"", compile.input);
+        let from = starts.last().map_or(0, |start| start + 1);
+        starts.push(from + text.get(from..)?.windows(markers.len()).position(|window| window == markers.as_bytes())?);
+    }
+    starts.push(text.len());
+    Some(starts.windows(2).map(|range| &text[range[0]..range[1]]).collect())
+}
