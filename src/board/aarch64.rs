@@ -46,10 +46,11 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
         return Err(no_cpu_with(&too_new));
     }
     let within = |sets: &[&[&str]]| request.exact && code.features.iter().all(|f| sets.concat().contains(&f.as_str()));
+    let named_or_first = |alike: &[&str]| request.cpu.filter(|cpu| alike.contains(cpu)).unwrap_or(alike[0]).to_owned();
     let cpu = if within(&[&ARMV8_0]) {
-        "cortex-a53".to_owned()
+        named_or_first(&["cortex-a53", "cortex-a35", "cortex-a57", "cortex-a72"])
     } else if within(&[&ARMV8_0, &ARMV8_2]) {
-        "cortex-a76".to_owned()
+        named_or_first(&["cortex-a76", "neoverse-n1"])
     } else {
         let spare = |feature: &str| if request.exact && !code.has(feature) { "off" } else { "on" };
         let vectors = if spare("sme") == "on" { "on" } else { spare("sve") };
@@ -59,5 +60,5 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
     let (name, base) = if request.lowest() >= VIRT_RAM { ("virt", VIRT_RAM) } else { ("none", 0) };
     // The default network card needs a ROM that is packaged apart.
     let args = [request.memory_args(base), words(["-nic", "none"])].concat();
-    Ok(Machine { name: name.into(), cpu, args, unemulated: Vec::new() })
+    Ok(Machine { name: name.into(), cpu, args, ..Machine::default() })
 }

@@ -93,7 +93,7 @@ const M_BOARDS: [Board; 6] = [
 ];
 
 /// The least capable first.
-const OTHER_CPUS: [Cpu; 10] = [
+const OTHER_CPUS: [Cpu; 11] = [
     cpu("ti925t", "v4t", NO_FPU, &[]),
     cpu("arm926", "v5e", (2, true, false), &[]),
     cpu("arm1136-r2", "v6", (2, true, false), &[]),
@@ -103,6 +103,7 @@ const OTHER_CPUS: [Cpu; 10] = [
     cpu("cortex-a8", "v7", (3, true, true), &["neon"]),
     cpu("cortex-a9", "v7", (3, true, true), &["neon", "fp16"]),
     cpu("cortex-a7", "v7ve", (4, true, true), &["neon"]),
+    cpu("cortex-a15", "v7ve", (4, true, true), &["neon"]),
     cpu("max", "v9.9a", (5, true, true), &["neon", "aes", "sha2", "dotprod", "fullfp16", "fp16fml", "bf16", "i8mm"]),
 ];
 
@@ -133,7 +134,7 @@ impl Cpu {
 
 impl Board {
     fn machine(&self) -> Machine {
-        Machine { name: self.machine.into(), cpu: self.cpu.name.into(), args: words(self.args), unemulated: Vec::new() }
+        Machine { name: self.machine.into(), cpu: self.cpu.name.into(), args: words(self.args), ..Machine::default() }
     }
 
     fn holds(&self, request: &Request) -> bool {
@@ -165,7 +166,8 @@ pub(super) fn choose(request: &Request) -> Result<Machine> {
 }
 
 fn choose_m_board(request: &Request) -> Result<Machine> {
-    let capable: Vec<&Board> = M_BOARDS.iter().filter(|board| board.cpu.runs(request.code)).collect();
+    let mut capable: Vec<&Board> = M_BOARDS.iter().filter(|board| board.cpu.runs(request.code)).collect();
+    capable.sort_by_key(|board| request.cpu != Some(board.cpu.name));
     let Some(least) = capable.first() else {
         return Err(no_cpu_with(&M_BOARDS[M_BOARDS.len() - 1].cpu.lacks(request.code).0));
     };
@@ -195,7 +197,8 @@ fn choose_other_cpu(request: &Request) -> Result<Machine> {
     let profile = code.setting(property::PROFILE).unwrap_or("A");
     let capable = || OTHER_CPUS.iter().filter(|cpu| cpu.runs(code));
     // Start-up for the R profile also works on the A profile, but not the other way round.
-    let cpu = pick(request, capable().filter(|cpu| arm::profile(cpu.version) == profile))
+    let cpu = (capable().find(|cpu| request.cpu == Some(cpu.name)))
+        .or_else(|| pick(request, capable().filter(|cpu| arm::profile(cpu.version) == profile)))
         .or_else(|| pick(request, capable().filter(|cpu| arm::profile(cpu.version) == "A")))
         .ok_or_else(|| no_cpu_with(&OTHER_CPUS[OTHER_CPUS.len() - 1].lacks(code).0))?;
     // QEMU insists that an Armv8 core has both Neon and floating point, or neither.
@@ -205,5 +208,6 @@ fn choose_other_cpu(request: &Request) -> Result<Machine> {
         cpu: format!("{}{}", cpu.name, if spare_neon { ",neon=off" } else { "" }),
         args: request.memory_args(0),
         unemulated: cpu.lacks(code).1,
+        spare: Vec::new(),
     })
 }

@@ -88,6 +88,8 @@ pub struct Request<'a> {
     pub code: &'a Code,
     /// Whether `code` is known to cover the whole program. If not, the most capable CPU is the safe choice.
     pub exact: bool,
+    /// Clang's name for its CPU, which is the one to use if QEMU has it.
+    pub cpu: Option<&'a str>,
     /// The addresses that it occupies.
     pub memory: &'a [Range<u64>],
 }
@@ -113,6 +115,8 @@ pub struct Machine {
     pub args: Vec<String>,
     /// Extensions that the CPU lacks, but that compilers use only when the source asks for them.
     pub unemulated: Vec<String>,
+    /// Extensions that the program lacks, and that QEMU has only together with some that it needs.
+    pub spare: Vec<String>,
 }
 
 /// What the installed QEMU can do.

@@ -99,5 +99,8 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
     } else {
         ("none", request.memory_args(0))
     };
-    Ok(Machine { name: name.into(), cpu: cpu.join(","), args, unemulated: Vec::new() })
+    let is_spare =
+        |extension: &&str| !code.has(extension) && !(*extension == "a" && code.has("zaamo") && code.has("zalrsc"));
+    let spare = words(wanted.into_iter().filter(is_spare));
+    Ok(Machine { name: name.into(), cpu: cpu.join(","), args, spare, ..Machine::default() })
 }

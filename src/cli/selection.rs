@@ -69,7 +69,7 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
 
 pub fn check(toolchain: &Toolchain) -> Result<u8> {
     let (main_libc, _) = main_selection(toolchain)?;
-    toolchain.manifest.check_patch_files()?;
+    toolchain.try_patches()?;
     let clang = toolchain.clang();
     let mut problems = Vec::new();
     for (libc, selection) in &toolchain.selections {

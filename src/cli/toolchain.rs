@@ -105,6 +105,7 @@ pub fn fetch(toolchain: &Toolchain, wanted: &VariantArgs) -> Result<u8> {
 }
 
 pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<u8> {
+    toolchain.try_patches()?;
     let plan = plan::of(toolchain, &toolchain.matching(&wanted.patterns)?)?;
     if as_json {
         output::json(&plan)?;

@@ -128,9 +128,8 @@ impl Manifest {
         Ok(sources)
     }
 
-    /// Reads the patches, without fetching what they apply to.
-    pub fn check_patch_files(&self) -> Result<()> {
-        self.sources.iter().flat_map(|stated| &stated.patches).try_for_each(|path| patch::read(path).map(drop))
+    pub fn has_patches(&self) -> bool {
+        self.sources.iter().any(|stated| !stated.patches.is_empty())
     }
 
     /// Records what was fetched: each source, with the checksum of its archive if it has one.

@@ -95,9 +95,10 @@ fn needs(program: &Program) -> Code {
 }
 
 fn machine(store: &Store, emulator: &Path, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
-    let exact = program.note.as_ref().is_some_and(|note| note.exact);
+    let cpu = program.note.as_ref().filter(|note| note.exact).map(|note| note.cpu.as_str());
+    let exact = cpu.is_some();
     let qemu = qemu::examine(store, emulator, code.arch)?;
-    let choose = |code: &Code| board::choose(&Request { code, exact, memory: &program.memory }, &qemu);
+    let choose = |code: &Code| board::choose(&Request { code, exact, cpu, memory: &program.memory }, &qemu);
 
     // The command line's choice of either replaces the variant's choice of both.
     let named = Choice { machine: run.machine.clone(), cpu: run.cpu.clone() };
@@ -137,6 +138,12 @@ fn say_if_other_cpu(program: &Program, machine: &Machine) {
     // RISC-V's one CPU takes any set of extensions, and `arm1176` is short for `arm1176jzf-s`.
     if !note.code.arch.is_riscv() && !note.cpu.starts_with("generic") && !is_same_core(&note.cpu, model) {
         report::note(format!("QEMU has no `{}` that fits, so this runs on `{model}`, the nearest superset", note.cpu));
+    }
+    if !machine.spare.is_empty() {
+        report::note(format!(
+            "QEMU has no CPU with just these extensions, so this one also has {}",
+            quoted_list(&machine.spare)
+        ));
     }
     if !machine.unemulated.is_empty() {
         let extensions = quoted_list(&machine.unemulated);

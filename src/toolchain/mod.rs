@@ -107,6 +107,20 @@ impl<'a> Toolchain<'a> {
         self.open(&Engine::new(self.store, self.compiler, self.settings.clone()), &self.tasks(variants, &sources)?)
     }
 
+    /// Reads the patches, and tries those whose source needs no download.
+    pub fn try_patches(&self) -> Result<()> {
+        if !self.manifest.has_patches() {
+            return Ok(());
+        }
+        for source in self.sources(&self.matching(&[])?)?.0.into_values().filter(|source| !source.edits.is_empty()) {
+            let whole = View::new(self.store, source, &[])?;
+            if !whole.needs_fetching(self.store) {
+                whole.open(self.store, true)?;
+            }
+        }
+        Ok(())
+    }
+
     fn open(&self, engine: &Engine, tasks: &[Arc<Task>]) -> Result<()> {
         let used =
             plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);

@@ -59,9 +59,11 @@ fn a_patch_that_does_not_apply_names_its_file_and_hunk() {
     let project = Project::with_only_sources();
     project.write("fix.patch", format!("{PATCH}@@ -30,2 +31,2 @@\n-no such line\n+another\n context\n"));
     with_source(&project, "patches = ['fix.patch']");
-    project.kiln("build").code(2).stderr(
+    for command in ["check", "plan", "build"] {
+        project.kiln(command).code(2).stderr(
         "error: the patch `[..]fix.patch` does not apply\n  `newlib/libc/include/cpio.h`: hunk 2, at line 30, does not match\nhint: [..]\n",
     );
+    }
     project.write("fix.patch", "--- /dev/null\n+++ b/../outside\n@@ -0,0 +1 @@\n+text\n");
     project
         .kiln("build")

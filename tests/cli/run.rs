@@ -106,6 +106,18 @@ fn programs_run_stripped_and_without_our_note() {
 }
 
 #[test]
+fn a_core_that_qemu_has_runs_without_a_note() {
+    let project = Project::new();
+    project.write("a.c", RETURNS_42);
+    for (flags, cpu) in
+        [(M0, "cortex-m0"), (M4F, "cortex-m4"), (A9, "cortex-a9"), (RV32, "rv32,[..]"), (RV64, "rv64,[..]")]
+    {
+        project.kiln(&format!("cc {flags} a.c")).ok();
+        project.kiln("run -v a.out").code(42).stderr(&format!("crosskiln: [..] -cpu {cpu} [..]\n"));
+    }
+}
+
+#[test]
 fn the_user_can_name_the_board() {
     let project = Project::new();
     project.kiln(&format!("cc {M0} runtime.c -o a.elf")).ok();
