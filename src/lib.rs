@@ -24,5 +24,6 @@ mod store;
 mod sysroot;
 mod target;
 mod toolchain;
+mod verify;
 
 pub use cli::main;

@@ -4,6 +4,7 @@ mod machine;
 mod output;
 mod selection;
 mod toolchain;
+mod verify;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -84,6 +85,17 @@ enum Command {
     },
     /// Check the manifest, and prove the selection against the real clang
     Check(ManifestArgs),
+    /// Say whether objects, archives, programs and shared libraries fit a target, or each other
+    Verify {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// The target's clang flags
+        #[arg(last = true)]
+        flags: Vec<String>,
+    },
     /// Look after the store
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -189,6 +201,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))
         }
         Command::Check(manifest) => manifest.with_toolchain(&store, |loaded| selection::check(loaded)),
+        Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
         Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
         Command::Doctor { flags } => machine::doctor(&store, &flags),
     }

@@ -79,7 +79,7 @@ impl Objects {
             }
             let found = problem(name).details(misfits.iter().map(Misfit::to_string));
             // The link may never use an archive's member.
-            if is_loose && (misfits.iter().any(is_fatal) || is_other_kind_of_core(code, &target.code)) {
+            if is_loose && (misfits.iter().any(is_fatal) || arm::are_other_kinds_of_core(code, &target.code)) {
                 return Err(found.hint(HINT));
             }
             warnings.push((misfits, found.hint(HINT)));
@@ -105,10 +105,8 @@ impl Objects {
             doubts
                 .push(format!("the runtime will use {}, which no object was compiled for", describe_features(unused)));
         }
-        let is_protected =
-            |code: &Code, kind: &str| code.is_on(kind) || (kind == property::PAC && code.is_on(property::PAC_B_KEY));
         for kind in [property::BTI, property::PAC].into_iter().filter(|_| arch == Arch::Aarch64) {
-            if compiled.iter().all(|code| is_protected(code, kind)) && !is_protected(&target.code, kind) {
+            if compiled.iter().all(|code| code.has_protection(kind)) && !target.code.has_protection(kind) {
                 doubts.push(format!("the objects have {kind}, and the runtime will not"));
             }
         }
@@ -124,11 +122,6 @@ fn is_fatal(misfit: &Misfit) -> bool {
         Misfit::Differs { property, .. } => property.ends_with("ABI"),
         Misfit::Features(_) | Misfit::Lacks(_) => false,
     }
-}
-
-/// M-profile cores have no Arm state, and start differently from all others.
-fn is_other_kind_of_core(object: &Code, target: &Code) -> bool {
-    object.setting(property::PROFILE).is_some() && arm::is_m_profile(object) != arm::is_m_profile(target)
 }
 
 #[cfg(test)]

@@ -24,6 +24,8 @@ mod tag {
     pub const DIV_USE: u64 = 44;
     pub const DSP: u64 = 46;
     pub const MVE_ARCH: u64 = 48;
+    pub const BTI_USE: u64 = 74;
+    pub const PAC_USE: u64 = 76;
 
     pub const RISCV_ARCH: u64 = 5;
     pub const RISCV_UNALIGNED: u64 = 6;
@@ -136,6 +138,9 @@ fn apply_arm(code: &mut Code, attributes: &Attributes) {
         (number(tag::UNALIGNED_ACCESS) == 1, UNALIGNED),
     ];
     code.features.extend(words(extensions.iter().filter(|extension| extension.0).map(|extension| extension.1)));
+
+    code.provide_if(property::BTI, number(tag::BTI_USE) == 1);
+    code.provide_if(property::PAC, number(tag::PAC_USE) == 1);
 
     // Assembly states no number model, and then says nothing of how floats are passed.
     match number(tag::VFP_ARGS) {

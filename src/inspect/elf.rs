@@ -3,7 +3,7 @@
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, Object, ObjectSymbol, elf};
 
-use super::{Content, attributes};
+use super::{Content, Kind, Symbols, attributes};
 use crate::target::{Arch, Code, property};
 
 /// The same number on Arm and RISC-V.
@@ -76,4 +76,31 @@ pub fn refers_to(data: &[u8], symbols: &[&str]) -> bool {
     object::File::parse(data).is_ok_and(|file| {
         file.symbols().any(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(|name| symbols.contains(&name)))
     })
+}
+
+pub fn kind(data: &[u8]) -> Kind {
+    // `e_type` is two bytes in the file's order, and only one of them is not zero.
+    match data.get(16..18).map(|bytes| bytes[0] | bytes[1]) {
+        Some(2) => Kind::Program,
+        Some(3) => Kind::SharedLibrary,
+        _ => Kind::Object,
+    }
+}
+
+pub fn symbols(name: &str, data: &[u8]) -> object::Result<Symbols> {
+    let file = object::File::parse(data)?;
+    let is_stripped = file.symbols().next().is_none();
+    let mut symbols =
+        Symbols { name: name.to_owned(), kind: kind(data), is_stripped, defined: Vec::new(), undefined: Vec::new() };
+    for symbol in file.symbols().chain(file.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
+        let name = crate::process::text(symbol.name_bytes()?);
+        match (symbol.is_undefined(), symbol.is_weak()) {
+            (false, _) => symbols.defined.push(name),
+            (true, false) => symbols.undefined.push(name),
+            (true, true) => {}
+        }
+    }
+    symbols.undefined.sort();
+    symbols.undefined.dedup();
+    Ok(symbols)
 }

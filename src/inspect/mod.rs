@@ -2,6 +2,9 @@
 
 mod attributes;
 mod elf;
+mod instructions;
+#[cfg(test)]
+mod mutations;
 mod program;
 
 use std::path::Path;
@@ -13,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::process;
 use crate::target::{self, Code, Module};
 pub use attributes::states_feature;
+pub use instructions::strays;
 pub use program::Program;
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -21,7 +25,37 @@ const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 pub struct Object {
     /// `libvendor.a(dsp.o)`, for a member.
     pub name: String,
+    pub kind: Kind,
     pub content: Content,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    Object,
+    Program,
+    SharedLibrary,
+    Bitcode,
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Object => "object",
+            Self::Program => "program",
+            Self::SharedLibrary => "shared library",
+            Self::Bitcode => "bitcode",
+        })
+    }
+}
+
+/// The global symbols of one ELF object.
+pub struct Symbols {
+    pub name: String,
+    pub kind: Kind,
+    pub is_stripped: bool,
+    pub defined: Vec<String>,
+    /// Without the weak ones, which need nothing.
+    pub undefined: Vec<String>,
 }
 
 pub enum Content {
@@ -53,15 +87,24 @@ impl Mapped {
     pub fn objects(&self, name: &str) -> Result<Vec<Object>> {
         let mut objects = Vec::new();
         self.for_each_member(name, |name, data| {
-            let content = match data {
-                _ if data.starts_with(BITCODE_MAGIC) => Content::Bitcode,
-                _ if elf::is_elf(data) => elf::content(data)?,
+            let (kind, content) = match data {
+                _ if data.starts_with(BITCODE_MAGIC) => (Kind::Bitcode, Content::Bitcode),
+                _ if elf::is_elf(data) => (elf::kind(data), elf::content(data)?),
                 _ => return Ok(()),
             };
-            objects.push(Object { name: name.to_owned(), content });
+            objects.push(Object { name: name.to_owned(), kind, content });
             Ok(())
         })?;
         Ok(objects)
+    }
+
+    pub fn symbols(&self, name: &str) -> Result<Vec<Symbols>> {
+        let mut tables = Vec::new();
+        self.for_each_member(name, |name, data| {
+            tables.extend(elf::is_elf(data).then(|| elf::symbols(name, data)).transpose()?);
+            Ok(())
+        })?;
+        Ok(tables)
     }
 
     /// Whether it needs one of these symbols from elsewhere.

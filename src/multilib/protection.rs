@@ -41,10 +41,7 @@ impl Protection {
     }
 
     pub fn of(code: &Code) -> Self {
-        let on_m_profile = code.setting(property::BRANCH_PROTECTION).unwrap_or_default();
-        let b_key = code.is_on(property::PAC_B_KEY);
-        let pac = b_key || code.is_on(property::PAC) || on_m_profile.contains("pac-ret");
-        kind(code.is_on(property::BTI) || on_m_profile.contains("bti"), pac, b_key)
+        kind(code.has_protection(property::BTI), code.has_protection(property::PAC), code.is_on(property::PAC_B_KEY))
     }
 
     /// Whether `code` can be the runtime of a program with this protection.

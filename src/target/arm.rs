@@ -97,6 +97,12 @@ pub fn is_m_profile(code: &Code) -> bool {
     code.has("armv6-m")
 }
 
+/// M-profile cores have no Arm state, and start differently from all others.
+pub fn are_other_kinds_of_core(one: &Code, other: &Code) -> bool {
+    [one, other].iter().all(|code| code.setting(property::PROFILE).is_some())
+        && is_m_profile(one) != is_m_profile(other)
+}
+
 /// The part of `Code` that follows from a version alone.
 pub fn code_of_version(version: &str, big_endian: bool) -> Code {
     let mut code = Code::new(Arch::Arm, big_endian);

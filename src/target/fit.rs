@@ -136,6 +136,15 @@ impl Code {
         self.setting(property) == Some("on") || self.provides.contains(property)
     }
 
+    /// Whether it has `property::BTI`, or `property::PAC` with either key.
+    pub fn has_protection(&self, kind: &str) -> bool {
+        let on_m_profile = self.setting(property::BRANCH_PROTECTION).unwrap_or_default();
+        match kind {
+            property::BTI => self.is_on(kind) || on_m_profile.contains("bti"),
+            _ => self.is_on(kind) || self.is_on(property::PAC_B_KEY) || on_m_profile.contains("pac-ret"),
+        }
+    }
+
     pub(crate) fn set_abi(&mut self, property: &str, value: impl ToString) {
         self.abi.insert(property.into(), value.to_string());
     }

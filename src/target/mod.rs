@@ -84,6 +84,11 @@ impl Target {
         &self.probe.module.triple
     }
 
+    /// The features as LLVM's own tools take them.
+    pub fn backend_features(&self) -> impl Iterator<Item = &str> {
+        self.probe.module.features.iter().map(String::as_str)
+    }
+
     pub fn cpu(&self) -> &str {
         self.probe.value("-target-cpu").unwrap_or("generic")
     }
@@ -107,7 +112,7 @@ impl Target {
     pub fn add_to(&self, inputs: Inputs) -> Inputs {
         let mut parts = self.triple().split('-');
         let (name, environment) = (parts.next().unwrap_or_default(), parts.nth(2).unwrap_or_default());
-        let features: Vec<&str> = self.probe.module.features.iter().map(String::as_str).collect();
+        let features: Vec<&str> = self.backend_features().collect();
         inputs
             .with("architecture", format!("{name} {environment}"))
             .with("features", features.join(" "))

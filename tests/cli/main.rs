@@ -14,3 +14,4 @@ mod selection;
 mod sources;
 mod support;
 mod vendor;
+mod verify;

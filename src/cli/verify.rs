@@ -1,0 +1,90 @@
+//! The `verify` command.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::output;
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::inspect::{Content, Object};
+use crate::report;
+use crate::store::Store;
+use crate::target::{Flags, Target, property};
+use crate::verify::{self, File, Findings};
+
+pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
+    let compiler = Compiler::find(store)?;
+    let files = paths.into_iter().map(|path| File::read(&compiler, path)).collect::<Result<Vec<_>>>()?;
+    let findings = match Flags::of_words(flags) {
+        _ if flags.is_empty() => verify::against_each_other(&files),
+        flags if flags.names_a_target() => {
+            verify::against_target(store, &compiler, &files, &Target::resolve(store, &compiler, &flags)?)?
+        }
+        _ => return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`")),
+    };
+    if as_json {
+        output::json(&to_json(&files, &findings))?;
+    } else {
+        files.iter().filter(|_| flags.is_empty()).try_for_each(describe)?;
+        for unchecked in &findings.unchecked {
+            output::line(format!("{}: not checked: {}; {}", unchecked.file, unchecked.what, unchecked.why))?;
+        }
+        findings.problems.iter().for_each(|problem| report::line(&problem.to_error().to_string()));
+        if findings.problems.is_empty() {
+            output::line(if flags.is_empty() { "no conflicts" } else { "fits" })?;
+        }
+    }
+    Ok((!findings.problems.is_empty()).into())
+}
+
+/// An archive gets a line for each kind of member.
+fn describe(file: &File) -> Result<()> {
+    let mut kinds: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for object in &file.objects {
+        kinds.entry(verify::describe(object)).or_default().push(&object.name);
+    }
+    if kinds.is_empty() {
+        return output::line(format!("{}: an archive without objects", file.name));
+    }
+    kinds.iter().try_for_each(|(description, names)| match names.len() - 1 {
+        0 => output::line(format!("{}: {description}", names[0])),
+        more => output::line(format!("{} and {more} more: {description}", names[0])),
+    })
+}
+
+fn to_json(files: &[File], findings: &Findings) -> Value {
+    let problems =
+        findings.problems.iter().map(|p| json!({"objects": p.objects, "problem": p.what, "causes": p.causes}));
+    let unchecked = findings.unchecked.iter().map(|u| json!({"file": u.file, "what": u.what, "why": u.why}));
+    json!({
+        "fits": findings.problems.is_empty(),
+        "objects": files.iter().flat_map(|file| &file.objects).map(object_json).collect::<Vec<_>>(),
+        "problems": problems.collect::<Vec<_>>(),
+        "not_checked": unchecked.collect::<Vec<_>>(),
+    })
+}
+
+/// What a file does not state is null.
+fn object_json(object: &Object) -> Value {
+    let (machine, code) = match &object.content {
+        Content::Code(code) => (json!(code.arch), Some(code)),
+        Content::Foreign(machine) => (json!(machine), None),
+        Content::Bitcode => (Value::Null, None),
+    };
+    let setting = |property| code.and_then(|code| code.setting(property));
+    let size = |property| setting(property).and_then(|size| size.parse::<u64>().ok());
+    json!({
+        "name": object.name,
+        "kind": object.kind.to_string(),
+        "machine": machine,
+        "big_endian": code.map(|code| code.big_endian),
+        "features": code.map(|code| &code.features),
+        "abi": setting(property::ABI).or(setting(property::FLOAT_ABI)),
+        "enum_size": size(property::ENUM_SIZE),
+        "wchar_size": size(property::WCHAR_SIZE),
+        "bti": code.map(|code| code.has_protection(property::BTI)),
+        "pac": code.map(|code| code.has_protection(property::PAC)),
+    })
+}

@@ -1,0 +1,92 @@
+//! Symbols that nothing will supply.
+//!
+//! An object's other undefined symbols may be the program's own or its linker script's, so only the names that a
+//! compiler or a library's headers would have put there are looked for in the runtime.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{File, Findings};
+use crate::compiler::Compiler;
+use crate::engine::{Engine, Settings};
+use crate::error::{Result, quoted_list};
+use crate::inspect::{Content, Kind, Mapped, Symbols};
+use crate::recipe::{Options, Runtime};
+use crate::source::Sources;
+use crate::store::{Store, tree};
+use crate::sysroot::{self, Extent, Parts};
+use crate::target::Target;
+
+static OF_C_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
+    let helpers = "__(gnu|aeabi|aarch64|riscv|sync|atomic|emutls)_.*|__[a-z]+([qhsdtxb][ifc]){1,2}[0-9]?";
+    let of_other_c_libraries =
+        "_(global_)?impure_ptr|_ctype_|__(errno|getreent)|__(errno|ctype|locale|isoc[0-9]+)_.*|__assert_fail";
+    Regex::new(&format!("^({helpers}|{of_other_c_libraries})$")).expect("it is valid")
+});
+static OF_CXX_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("^(_Unwind_|__gxx_|__gnu_unwind_|__aeabi_unwind_|__cxa_|_Z(T[VIST])?N?K?(St|S[absiod]|9__gnu_cxx|10__cxxabiv1))").expect("it is valid")
+});
+
+pub fn check(
+    store: &Store,
+    compiler: &Compiler,
+    files: &[File],
+    target: &Target,
+    findings: &mut Findings,
+) -> Result<()> {
+    let tables = files.iter().map(|file| file.bytes.symbols(&file.name)).collect::<Result<Vec<_>>>()?;
+    let mut supplied: HashSet<String> = tables.iter().flatten().flat_map(|symbols| symbols.defined.clone()).collect();
+    let is_for_target = |file: &File, symbols: &Symbols| {
+        let is_it = |content: &Content| matches!(content, Content::Code(code) if code.arch == target.code.arch);
+        file.objects.iter().any(|object| object.name == symbols.name && is_it(&object.content))
+    };
+    let missing = |symbols: &Symbols, supplied: &HashSet<String>| -> Vec<String> {
+        let is_runtimes = |name: &str| OF_C_RUNTIME.is_match(name) || OF_CXX_RUNTIME.is_match(name);
+        let is_missing =
+            |name: &&String| !supplied.contains(*name) && (symbols.kind == Kind::Program || is_runtimes(name));
+        symbols.undefined.iter().filter(is_missing).cloned().collect()
+    };
+
+    let ours = || {
+        files
+            .iter()
+            .zip(&tables)
+            .flat_map(|(file, table)| table.iter().filter(move |symbols| is_for_target(file, symbols)))
+    };
+    let wanted: Vec<String> = ours().flat_map(|symbols| missing(symbols, &supplied)).collect();
+    if !wanted.is_empty() {
+        supplied.extend(runtime_symbols(
+            store,
+            compiler,
+            target,
+            wanted.iter().any(|name| OF_CXX_RUNTIME.is_match(name)),
+        )?);
+    }
+    for (file, table) in files.iter().zip(&tables) {
+        let found = table.iter().filter(|symbols| is_for_target(file, symbols)).map(|symbols| {
+            let names = missing(symbols, &supplied);
+            let cause = format!("neither the runtime nor these files define {}", quoted_list(&names));
+            (symbols.name.clone(), (!names.is_empty()).then_some(cause).into_iter().collect())
+        });
+        let hint = "it was built for another compiler's runtime or another C library; build it with `crosskiln cc`, or define these";
+        findings.add("needs symbols that nothing will supply", hint, found);
+    }
+    Ok(())
+}
+
+/// Those of the runtime that `cc` would link, which is built if need be.
+fn runtime_symbols(store: &Store, compiler: &Compiler, target: &Target, has_cxx: bool) -> Result<Vec<String>> {
+    let runtime = Runtime { store, compiler, sources: &Sources::default(), target, options: &Options::default() };
+    let parts =
+        Parts { c: Extent::Libraries, cxx: if has_cxx { Extent::Libraries } else { Extent::Nothing }, unwinder: false };
+    let folder =
+        Engine::new(store, compiler, Settings::from_env()?).build(&*sysroot::task(&runtime, parts)?)?.join("lib");
+    let mut defined = Vec::new();
+    for library in tree::files(&folder)? {
+        let table = Mapped::open(&folder.join(&library))?.symbols(&library.to_string_lossy())?;
+        defined.extend(table.into_iter().flat_map(|symbols| symbols.defined));
+    }
+    Ok(defined)
+}
