@@ -99,8 +99,7 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
     } else {
         ("none", request.memory_args(0))
     };
-    let is_spare =
-        |extension: &&str| !code.has(extension) && !(*extension == "a" && code.has("zaamo") && code.has("zalrsc"));
-    let spare = words(wanted.into_iter().filter(is_spare));
+    let has = |extension: &str| code.has(extension) || (extension == "a" && code.has("zaamo") && code.has("zalrsc"));
+    let spare = words(wanted.into_iter().filter(|extension| !has(extension)));
     Ok(Machine { name: name.into(), cpu: cpu.join(","), args, spare, ..Machine::default() })
 }

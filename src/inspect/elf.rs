@@ -90,8 +90,7 @@ pub fn kind(data: &[u8]) -> Kind {
 pub fn symbols(name: &str, data: &[u8]) -> object::Result<Symbols> {
     let file = object::File::parse(data)?;
     let is_stripped = file.symbols().next().is_none();
-    let mut symbols =
-        Symbols { name: name.to_owned(), kind: kind(data), is_stripped, defined: Vec::new(), undefined: Vec::new() };
+    let mut symbols = Symbols { name: name.to_owned(), is_stripped, defined: Vec::new(), undefined: Vec::new() };
     for symbol in file.symbols().chain(file.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
         let name = crate::process::text(symbol.name_bytes()?);
         match (symbol.is_undefined(), symbol.is_weak()) {

@@ -51,7 +51,6 @@ impl std::fmt::Display for Kind {
 /// The global symbols of one ELF object.
 pub struct Symbols {
     pub name: String,
-    pub kind: Kind,
     pub is_stripped: bool,
     pub defined: Vec<String>,
     /// Without the weak ones, which need nothing.

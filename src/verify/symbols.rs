@@ -12,7 +12,7 @@ use super::{File, Findings};
 use crate::compiler::Compiler;
 use crate::engine::{Engine, Settings};
 use crate::error::{Result, quoted_list};
-use crate::inspect::{Content, Kind, Mapped, Symbols};
+use crate::inspect::{Content, Mapped, Symbols};
 use crate::recipe::{Options, Runtime};
 use crate::source::Sources;
 use crate::store::{Store, tree};
@@ -44,8 +44,7 @@ pub fn check(
     };
     let missing = |symbols: &Symbols, supplied: &HashSet<String>| -> Vec<String> {
         let is_runtimes = |name: &str| OF_C_RUNTIME.is_match(name) || OF_CXX_RUNTIME.is_match(name);
-        let is_missing =
-            |name: &&String| !supplied.contains(*name) && (symbols.kind == Kind::Program || is_runtimes(name));
+        let is_missing = |name: &&String| !supplied.contains(*name) && is_runtimes(name);
         symbols.undefined.iter().filter(is_missing).cloned().collect()
     };
 
