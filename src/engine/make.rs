@@ -23,6 +23,15 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
 
     let dry_run =
         workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(&make.library_goals))?;
+    // A header that is generated for one object, as musl's `version.h` is, must be there before the compiles.
+    for line in process::text(&dry_run.stdout).lines() {
+        if let Some((_, header)) =
+            line.rsplit_once("> ").filter(|(_, file)| file.ends_with(".h") && !file.contains(' '))
+        {
+            tree::create_parent(&workspace.build_dir().join(header))?;
+            workspace.run_script(line)?;
+        }
+    }
     let compile = |line: &str| {
         let line = without_source_lookup(line).replacen("../llvm", &workspace.expand(crate::recipe::LLVM), 1);
         Some(step(workspace, &line, String::new())).filter(|step| matches!(step, Step::Compile { .. }))

@@ -29,6 +29,10 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let mut flags = words([options.optimize.flag()]);
     // The build at the top of its tree would add these.
     flags.extend(["build/targ-include", "src/newlib/libc/include"].map(|folder| format!("-isystem{WORK}/{folder}")));
+    // Without floating point, clang would contract the body of `fma` into a call of `fma`.
+    flags.extend(
+        (target.code.arch == Arch::Aarch64 && !target.code.has("fp-armv8")).then(|| "-ffp-contract=off".to_owned()),
+    );
     flags.extend(runtime.flags(&options.c_library));
 
     let mut args = vec![

@@ -137,7 +137,7 @@ fn musl_builds_through_its_own_configure() {
     project.write("crosskiln.toml", format!("{}{extras}[sources.musl-embedded]\n{source}\n", variant("a64", AARCH64)));
     project.kiln("build").ok();
 
-    project.write("a.c", "#include <stdlib.h>\nvoid *entry(void) { return malloc(atoi(\"4\")); }\n");
+    project.write("a.c", "#include <stdlib.h>\nvoid entry(void) { free(malloc(atoi(\"4\"))); }\n");
     project
         .llvm("clang", &format!("--config=build/bin/musl-embedded.cfg {AARCH64} -nostartfiles -e entry a.c"))
         .ok()
