@@ -9,6 +9,9 @@ use crate::store::Inputs;
 /// Without it, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
 const ONE_VARIANT: &str = "MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n";
 
+/// Distributions' clang would link with the host's `ld` and `-lgcc`. `libc++.a` holds the unwinder.
+pub const LINK_FLAGS: [&str; 3] = ["-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=none"];
+
 /// How much of a language's runtime is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {

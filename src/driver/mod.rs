@@ -55,8 +55,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<Infallible> {
     let mut parts = invocation.parts();
 
     if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {
-        // Distributions' clang links with the host's `ld`, and asks for `-lgcc`.
-        call.before.extend(["-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=none"].map(OsString::from));
+        call.before.extend(sysroot::LINK_FLAGS.map(OsString::from));
     }
     // With a sysroot of their own, the user has chosen the runtime.
     if invocation.has_prefix("--sysroot=") || (parts == NO_PARTS && !invocation.links() && !invocation.compiles()) {

@@ -81,7 +81,8 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
     let mut jobs = Vec::new();
     for ((_, language), mut group) in groups {
         let listing = || workspace.attempt(Priority::Serial, single(workspace, group[0]).arg("-###"));
-        let frontend = if group.len() >= FEWEST_FILES { Frontend::parse(&listing()?.stderr) } else { None };
+        let frontend =
+            if group.len() >= FEWEST_FILES { Frontend::parse(&listing()?.stderr, group[0].input) } else { None };
         let Some(frontend) = frontend else {
             singles.extend(group);
             continue;

@@ -29,10 +29,13 @@ pub fn object_beside(input: &str) -> PathBuf {
 }
 
 impl Frontend {
-    /// From the output of `clang -###` for one file. `None` if files like it cannot share a process.
-    pub fn parse(listing: &[u8]) -> Option<Self> {
+    /// From the output of `clang -###` for `input`. `None` if files like it cannot share a process.
+    pub fn parse(listing: &[u8], input: &str) -> Option<Self> {
         let jobs = compiler::jobs(&process::text(listing));
         if jobs.iter().flatten().any(|word| NAMES_THE_FILE.iter().any(|option| word.starts_with(option))) {
+            return None;
+        }
+        if jobs.first()?.last()? != input {
             return None;
         }
         match &jobs[..] {

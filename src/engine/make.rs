@@ -23,8 +23,9 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
 
     let dry_run =
         workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(&make.library_goals))?;
+    let dry_run = process::text(&dry_run.stdout);
     // A header that is generated for one object, as musl's `version.h` is, must be there before the compiles.
-    for line in process::text(&dry_run.stdout).lines() {
+    for line in dry_run.lines() {
         if let Some((_, header)) =
             line.rsplit_once("> ").filter(|(_, file)| file.ends_with(".h") && !file.contains(' '))
         {
@@ -36,7 +37,7 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
         let line = without_source_lookup(line).replacen("../llvm", &workspace.expand(crate::recipe::LLVM), 1);
         Some(step(workspace, &line, String::new())).filter(|step| matches!(step, Step::Compile { .. }))
     };
-    let mut steps: Vec<Step> = process::text(&dry_run.stdout).lines().filter_map(compile).collect();
+    let mut steps: Vec<Step> = dry_run.lines().filter_map(compile).collect();
     // Times mean nothing in the next workspace: a patched source is newer than what was configured from it.
     let configured = tree::files(&workspace.build_dir())?.into_iter().map(|file| file.to_string_lossy().into_owned());
     let made = steps.iter().map(|step| step.output().to_owned()).chain(configured);

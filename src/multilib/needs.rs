@@ -1,7 +1,7 @@
 //! The compatibility rule, put in the terms that clang selects by: what a command line must show to get some code.
 
 use super::clang::Fpus;
-use super::pattern::any_of;
+use super::pattern::{PIC_FLAGS, any_of};
 use super::yaml::Condition;
 use super::{aarch64, arm, riscv};
 use crate::target::{Arch, Code, UNALIGNED, property};
@@ -52,7 +52,7 @@ impl Needs {
         };
         needs.base.insert(0, family(code.arch, code.big_endian));
         let lacks = |provided: &str| !code.provides.contains(provided);
-        let pic = Condition::new("uses:pic", [any_of(["-fpic", "-fPIC", "-fpie", "-fPIE"])]);
+        let pic = Condition::new("uses:pic", [any_of(PIC_FLAGS)]);
         let limits = [
             (
                 lacks(property::RTTI),

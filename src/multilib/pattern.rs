@@ -1,5 +1,7 @@
 //! Patterns for `Mappings`. They are POSIX extended regular expressions that must match a whole flag.
 
+pub const PIC_FLAGS: [&str; 4] = ["-fpic", "-fPIC", "-fpie", "-fPIE"];
+
 pub fn any_of(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("({})", words.into_iter().map(|word| literal(word.as_ref())).collect::<Vec<_>>().join("|"))
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::clang::{Clang, Fpus};
-use super::pattern::{any_of, has_extension, literal};
+use super::pattern::{PIC_FLAGS, any_of, has_extension, literal};
 use super::yaml::Condition;
 use super::{aarch64, riscv};
 use crate::error::Result;
@@ -51,8 +51,8 @@ impl Reader<'_> {
                 ("-mbranch-protection", value) => {
                     reading.conditions.push(Condition::new(flag, [same_protection(value)]))
                 }
-                ("-fpic" | "-fPIC" | "-fpie" | "-fPIE", _) => {
-                    reading.conditions.push(Condition::new(flag, [any_of(["-fpic", "-fPIC", "-fpie", "-fPIE"])]));
+                _ if PIC_FLAGS.contains(&flag.as_str()) => {
+                    reading.conditions.push(Condition::new(flag, [any_of(PIC_FLAGS)]));
                 }
                 ("-mabi" | "-mfloat-abi", _) => reading.conditions.push(Condition::flag(flag)),
                 ("-fmultilib-flag", value) if self.default_choices.contains(&value) => {

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Toolchain;
 use crate::manifest::Variant;
+use crate::sysroot;
 
 const RUNTIMES: &str = "lib/clang-runtimes";
 
-/// Distributions' clang would link with the host's `ld` and `-lgcc`. `libc++.a` holds the unwinder.
-const LINKING: [&str; 4] = ["-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=none", "-stdlib=libc++"];
-/// The default for `-fPIC` calls `__tls_get_addr`, which only a dynamic loader supplies.
+/// A `.cfg` cannot add it only for `-fPIC`, as `cc` does. Without that flag it changes nothing.
 const TLS_MODEL: &str = "-ftls-model=initial-exec";
 
 pub fn variant_path(variant: &Variant) -> String {
@@ -56,6 +55,6 @@ fn config(toolchain: &Toolchain, sysroot: &str, flags: &[String]) -> String {
     );
     let ours = [heading, format!("--sysroot=<CFGDIR>/../{sysroot}")]
         .into_iter()
-        .chain(LINKING.into_iter().chain([TLS_MODEL]).map(str::to_owned));
+        .chain(sysroot::LINK_FLAGS.into_iter().chain(["-stdlib=libc++", TLS_MODEL]).map(str::to_owned));
     ours.chain(flags.iter().map(escape)).map(|line| line + "\n").collect()
 }
