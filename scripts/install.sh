@@ -48,3 +48,14 @@ install_test_tools() {
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi
 }
+
+# Runs ruff or mypy. Debian 12 has no ruff, so they go into the build folder.
+python_linter() {
+    local folder=${CARGO_TARGET_DIR:-target}/linters
+    if [ ! -x "$folder/bin/mypy" ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+        python3 -m venv "$folder"
+        "$folder/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+    fi
+    "$folder/bin/$1" "${@:2}"
+}

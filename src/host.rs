@@ -9,6 +9,7 @@ use std::process::{Command, ExitStatus};
 use crate::error::{Error, Result};
 
 pub use fs_err::os::unix::fs::symlink;
+pub use std::os::unix::net::UnixStream as LocalStream;
 
 /// A program that crosskiln runs, and the Debian package that has it.
 #[derive(Clone, Copy)]
@@ -74,6 +75,31 @@ pub fn die_with_parent(command: &mut Command) {
     use rustix::process::{Signal, set_parent_process_death_signal};
     // SAFETY: the closure makes one system call, and neither allocates nor locks.
     unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+}
+
+/// Ends a process that we started, and all that it started. A process group would keep Ctrl-C from reaching them.
+pub fn kill_with_descendants(root: u32) {
+    use rustix::process::{Pid, Signal, kill_process};
+    let signal = |id: u32, signal| Pid::from_raw(id as i32).map(|id| kill_process(id, signal));
+    let id_and_parent = |item: std::fs::DirEntry| {
+        let stat = std::fs::read_to_string(item.path().join("stat")).ok()?;
+        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()?;
+        Some((item.file_name().to_str()?.parse::<u32>().ok()?, parent))
+    };
+    let (mut stopped, mut generation) = (Vec::new(), vec![root]);
+    while !generation.is_empty() {
+        // Stopped first, so that none starts another or loses its parent meanwhile.
+        for id in &generation {
+            signal(*id, Signal::STOP);
+        }
+        let all = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(id_and_parent);
+        let children = all.filter(|(_, parent)| generation.contains(parent)).map(|(id, _)| id).collect();
+        stopped.append(&mut generation);
+        generation = children;
+    }
+    for id in stopped {
+        signal(id, Signal::KILL);
+    }
 }
 
 /// What a child that is killed leaves behind on our standard streams: QEMU makes them raw and non-blocking.

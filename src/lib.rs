@@ -21,6 +21,7 @@ mod report;
 mod runner;
 mod source;
 mod store;
+mod suite;
 mod sysroot;
 mod target;
 mod toolchain;

@@ -2,7 +2,8 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 
@@ -21,6 +22,22 @@ pub fn clean(program: impl AsRef<OsStr>) -> Command {
 /// Runs to the end. The exit status is the caller's to judge.
 pub fn output(command: &mut Command) -> Result<Output> {
     command.output().map_err(|error| cannot_start(command, &error))
+}
+
+/// Waits for the child. `None` if its time ran out, and it was ended along with all that it started.
+pub fn wait_within(child: &mut Child, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
+    let Some(deadline) = timeout.and_then(|timeout| Instant::now().checked_add(timeout)) else {
+        return Ok(Some(child.wait()?));
+    };
+    while Instant::now() < deadline {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        std::thread::sleep(Duration::from_millis(3));
+    }
+    crate::host::kill_with_descendants(child.id());
+    child.wait()?;
+    Ok(None)
 }
 
 pub fn cannot_start(command: &Command, error: &std::io::Error) -> Error {

@@ -6,7 +6,6 @@ mod riscv;
 
 use std::ops::Range;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -65,9 +64,7 @@ pub struct Note {
 }
 
 /// A board for the variant's programs, in place of the one that `run` would pick.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Board")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     /// QEMU's `-machine`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,6 +81,7 @@ impl Note {
 }
 
 /// What a program asks of a board.
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub code: &'a Code,
     /// Whether `code` is known to cover the whole program. If not, the most capable CPU is the safe choice.

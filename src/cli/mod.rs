@@ -2,14 +2,15 @@
 
 mod machine;
 mod output;
+mod run;
 mod selection;
+mod test;
 mod toolchain;
 mod verify;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
@@ -36,7 +37,7 @@ enum Command {
     #[command(name = "c++")]
     Cxx,
     /// Run a program under QEMU, and return its exit code
-    Run(RunArgs),
+    Run(run::RunArgs),
     /// Write a manifest to edit
     Init {
         /// The built-in manifest to start from
@@ -72,6 +73,9 @@ enum Command {
         /// Build the other variants when one fails
         #[arg(long, short)]
         keep_going: bool,
+        /// Leave out the check that each library fits its variant
+        #[arg(long)]
+        no_verify: bool,
     },
     /// Print multilib.yaml
     Multilib(ManifestArgs),
@@ -85,6 +89,8 @@ enum Command {
     },
     /// Check the manifest, and prove the selection against the real clang
     Check(ManifestArgs),
+    /// Run upstream's test suites on the variants
+    Test(Box<test::TestArgs>),
     /// Say whether objects, archives, programs and shared libraries fit a target, or each other
     Verify {
         #[arg(value_name = "FILE", required = true)]
@@ -134,33 +140,6 @@ enum CacheCommand {
     },
 }
 
-#[derive(Args)]
-struct RunArgs {
-    /// End the program after this long, with exit code 124
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
-    /// QEMU's machine, in place of the one that the program calls for
-    #[arg(long)]
-    machine: Option<String>,
-    /// QEMU's CPU, with any properties
-    #[arg(long)]
-    cpu: Option<String>,
-    /// Leave CPU faults to the program's own handlers
-    #[arg(long)]
-    allow_faults: bool,
-    /// Print QEMU's command
-    #[arg(long, short)]
-    verbose: bool,
-    /// The program, and then its own arguments
-    #[arg(value_name = "ELF [ARGS]", required = true, trailing_var_arg = true)]
-    program: Vec<OsString>,
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.filter(|seconds| !seconds.is_zero()).ok_or_else(|| "expected a number of seconds above 0".into())
-}
-
 /// Runs the `crosskiln` command. `args` starts with the program's name, as [`std::env::args_os`] does.
 ///
 /// For `cc` and `c++`, clang replaces the calling process.
@@ -192,8 +171,9 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Plan(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::plan(loaded, &subset.variants, json))
         }
-        Command::Build { subset, out, keep_going } => subset.manifest.with_toolchain(&store, |loaded| {
+        Command::Build { subset, out, keep_going, no_verify } => subset.manifest.with_toolchain(&store, |loaded| {
             loaded.settings.keeps_going = keep_going;
+            loaded.verifies = !no_verify;
             toolchain::build(loaded, &subset.variants, &out)
         }),
         Command::Multilib(manifest) => manifest.with_toolchain(&store, |loaded| selection::multilib(loaded)),
@@ -201,6 +181,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))
         }
         Command::Check(manifest) => manifest.with_toolchain(&store, |loaded| selection::check(loaded)),
+        Command::Test(args) => test::run(&store, &args),
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
         Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
         Command::Doctor { flags } => machine::doctor(&store, &flags),
@@ -216,22 +197,4 @@ fn driver_call(args: &[OsString]) -> Option<(bool, Vec<OsString>)> {
         return Some((is_cxx, target.into_iter().chain(args[1..].iter().cloned()).collect()));
     }
     Some((is_cxx(args.get(1)?.to_str()?)?, args[2..].to_vec()))
-}
-
-impl From<RunArgs> for runner::Run {
-    fn from(args: RunArgs) -> Self {
-        let mut words = args.program.into_iter();
-        let program = words.next().map(PathBuf::from).unwrap_or_default();
-        let mut words = words.map(|word| word.to_string_lossy().into_owned()).peekable();
-        words.next_if_eq("--");
-        Self {
-            program,
-            args: words.collect(),
-            timeout: args.timeout,
-            machine: args.machine,
-            cpu: args.cpu,
-            allows_faults: args.allow_faults,
-            is_verbose: args.verbose,
-        }
-    }
 }

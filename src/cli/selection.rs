@@ -100,7 +100,7 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
         problems.extend(proof.problems);
         problems.extend(trial.unmet_expectations(*libc == main_libc)?);
     }
-    problems.iter().for_each(|problem| report::line(&problem.to_string()));
+    problems.iter().for_each(|problem| report::line(&problem.error.to_string()));
     match problems.len() {
         0 => output::line("the selection is sound").map(|()| 0),
         1 => Err(Error::failed("the selection has 1 problem")),

@@ -39,10 +39,21 @@ pub struct ManifestArgs {
 pub struct VariantArgs {
     /// Only the variants whose name matches; may be repeated
     #[arg(long = "variant", value_name = "GLOB")]
-    patterns: Vec<String>,
+    pub patterns: Vec<String>,
 }
 
 impl ManifestArgs {
+    /// The arguments that name the same manifest again.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = match self.preset {
+            Some(preset) => vec![format!("--preset={preset}")],
+            None if self.manifest == Path::new(manifest::FILE_NAME) => Vec::new(),
+            None => vec![format!("--manifest={}", self.manifest.display())],
+        };
+        words.extend(self.libc.iter().map(|libc| format!("--libc={libc}")));
+        words
+    }
+
     pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
         let manifest = match self.preset {
             Some(preset) => Manifest::from_preset(preset, &self.libc)?,
@@ -87,6 +98,7 @@ pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> R
                 "flags": flags(variant),
                 "libc": variant.libc(),
                 "cxx": variant.stated.cxx,
+                "features": variant.features(),
             })
         };
         output::json(&variants.iter().map(describe).collect::<Vec<_>>())?;

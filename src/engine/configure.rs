@@ -23,9 +23,7 @@ pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept:
     let record = &workspace.task.record;
     report::status(format!("configuring {}", record.title().replacen(" configuration", "", 1)));
     let progress = Progress::start(&record.name, 1);
-    for (name, text) in &configure.files {
-        tree::write(&workspace.root().join(name), workspace.expand(text))?;
-    }
+    workspace.write_files(&configure.files)?;
     let (headers, libraries) = match &configure.system {
         BuildSystem::CMake => ninja_plans(workspace, configure, cmake::configure(workspace, &configure.args)?)?,
         BuildSystem::Meson => ninja_plans(workspace, configure, meson::configure(workspace, &configure.args)?)?,

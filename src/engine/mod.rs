@@ -8,9 +8,9 @@ mod cmake;
 mod configure;
 mod frontend;
 mod make;
-mod meson;
+pub mod meson;
 mod mirror;
-mod ninja;
+pub mod ninja;
 mod pool;
 mod steps;
 mod workspace;
@@ -28,7 +28,8 @@ use crate::source::{Project, Tree, View};
 use crate::store::{Key, Store, tree};
 use crate::{host, parallel, report};
 use pool::Pool;
-use workspace::Workspace;
+pub use pool::Priority;
+pub use workspace::Workspace;
 
 const TREE: &str = "tree";
 const BUILD: &str = "build";
@@ -135,9 +136,7 @@ impl<'a> Engine<'a> {
             return Ok(entry);
         }
         let make = || {
-            let dependencies = &task.dependencies;
-            let entries =
-                parallel::map(dependencies.len(), dependencies, |(name, task)| Ok((*name, self.entry(task)?)))?;
+            let entries = self.dependencies(task)?;
             self.store.obtain(task.bucket(), &task.record, |entry| self.perform(task, &entries, entry))
         };
         let outcome = shared_cell(&self.outcomes, task.key.clone()).get_or_init(make).clone();
@@ -145,6 +144,30 @@ impl<'a> Engine<'a> {
             Err(error) if !self.settings.keeps_going => Err(self.first_failure.get_or_init(|| error).clone()),
             outcome => outcome,
         }
+    }
+
+    fn dependencies(&self, task: &Task) -> Result<Vec<(&'static str, PathBuf)>> {
+        parallel::map(task.dependencies.len(), &task.dependencies, |(name, task)| Ok((*name, self.entry(task)?)))
+    }
+
+    /// A workspace with the task's source and dependencies, for work whose result is no store entry.
+    pub fn workspace<'w>(&'w self, task: &'w Task) -> Result<Workspace<'w>> {
+        self.check_tools(task)?;
+        Workspace::new(self, task, &self.dependencies(task)?)
+    }
+
+    fn configured(&self, compiled: &Task) -> Result<PathBuf> {
+        self.entry(&compiled.dependencies.iter().find(|(name, _)| *name == CONFIGURED).expect("`compiled` adds it").1)
+    }
+
+    /// The commands that upstream's build system gave for a task that compiles.
+    pub fn plan(&self, compiled: &Task) -> Result<Plan> {
+        Ok(serde_json::from_slice(&fs_err::read(self.configured(compiled)?.join(PLAN))?)?)
+    }
+
+    /// Runs `job` in a slot of the pool.
+    pub fn in_slot<T>(&self, job: impl FnOnce() -> T) -> T {
+        self.pool.run(Priority::Compile, job)
     }
 
     /// A view's files, fetched if need be.
@@ -178,9 +201,7 @@ impl<'a> Engine<'a> {
                 fs_err::write(entry.join(PLAN), serde_json::to_vec(&plan)?)?;
             }
             Work::Compile => {
-                let (_, configured) =
-                    dependencies.iter().find(|(name, _)| *name == CONFIGURED).expect("`compiled` adds it");
-                let plan: Plan = serde_json::from_slice(&fs_err::read(configured.join(PLAN))?)?;
+                let (configured, plan) = (self.configured(task)?, self.plan(task)?);
                 let workspace = workspace()?;
                 tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
                 report::status(format!("compiling {} ({} steps)", task.record.title(), plan.steps.len()));

@@ -11,22 +11,29 @@ use crate::process;
 use crate::recipe::Install;
 
 #[derive(Deserialize)]
-struct Edge {
-    command: String,
-    output: String,
+pub struct Edge {
+    pub command: String,
+    pub output: String,
+}
+
+fn tool(workspace: &Workspace, args: &[&str]) -> Result<String> {
+    process::stdout(workspace.command(&["ninja", "-t"]).args(args))
+}
+
+/// Every command of the build, with the contents of response files in place of their names.
+pub fn edges(workspace: &Workspace) -> Result<Vec<Edge>> {
+    Ok(serde_json::from_str(&tool(workspace, &["compdb", "-x"])?)?)
 }
 
 /// The commands that make the installed files, each with its output, in an order that works.
 pub fn commands(workspace: &Workspace, installs: &[Install]) -> Result<Vec<(String, String)>> {
-    let tool = |args: &[&str]| process::stdout(workspace.command(&["ninja", "-t"]).args(args));
-    let as_written: Vec<Edge> = serde_json::from_str(&tool(&["compdb"])?)?;
-    // `-x` puts the contents of response files in place of their names.
-    let expanded: Vec<Edge> = serde_json::from_str(&tool(&["compdb", "-x"])?)?;
+    let as_written: Vec<Edge> = serde_json::from_str(&tool(workspace, &["compdb"])?)?;
+    let expanded = edges(workspace)?;
 
     let wanted: HashSet<&str> = installs.iter().map(|install| install.from.as_str()).collect();
     let outputs = as_written.iter().map(|edge| edge.output.as_str());
     let goals: Vec<&str> = outputs.filter(|output| wanted.contains(relative(workspace, output).as_str())).collect();
-    let listing = tool(&[&["commands"], &goals[..]].concat())?;
+    let listing = tool(workspace, &[&["commands"], &goals[..]].concat())?;
 
     let by_command: HashMap<&str, &Edge> = as_written.iter().map(|edge| edge.command.as_str()).zip(&expanded).collect();
     let with_output = |command: &str| match by_command.get(command) {

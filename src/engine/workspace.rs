@@ -68,6 +68,11 @@ impl<'a> Workspace<'a> {
         (text.replace(CLANG, &format!("{LLVM}/{clang}"))).replace(LLVM, &format!("{root}/llvm")).replace(WORK, root)
     }
 
+    /// Writes files into the root, with this workspace's paths in place of placeholders.
+    pub fn write_files(&self, files: &[(String, String)]) -> Result<()> {
+        Ok(files.iter().try_for_each(|(name, text)| tree::write(&self.root().join(name), self.expand(text)))?)
+    }
+
     /// A command that runs in `build`, with the compiler's own tools first on the PATH.
     pub fn command(&self, words: &[impl AsRef<str>]) -> Command {
         let mut command = process::clean(self.expand(words[0].as_ref()));

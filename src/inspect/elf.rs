@@ -1,7 +1,7 @@
 //! What an ELF file's header, attributes and notes say of its target.
 
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{Endianness, Object, ObjectSymbol, elf};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, SectionFlags, elf};
 
 use super::{Content, Kind, Symbols, attributes};
 use crate::target::{Arch, Code, property};
@@ -102,4 +102,10 @@ pub fn symbols(name: &str, data: &[u8]) -> object::Result<Symbols> {
     symbols.undefined.sort();
     symbols.undefined.dedup();
     Ok(symbols)
+}
+
+pub fn loaded_size(data: &[u8]) -> object::Result<u64> {
+    let file = object::File::parse(data)?;
+    let is_loaded = |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.0 & elf::SHF_ALLOC.0 != 0);
+    Ok(file.sections().filter(|section| is_loaded(section.flags())).map(|section| section.size()).sum())
 }

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::process;
 use crate::target::{self, Code, Module};
 pub use attributes::states_feature;
-pub use instructions::strays;
+pub use instructions::{Stray, strays};
 pub use program::Program;
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -104,6 +104,16 @@ impl Mapped {
             Ok(())
         })?;
         Ok(tables)
+    }
+
+    /// The bytes of memory that all its objects would take.
+    pub fn loaded_size(&self, name: &str) -> Result<u64> {
+        let mut total = 0;
+        self.for_each_member(name, |_, data| {
+            total += if elf::is_elf(data) { elf::loaded_size(data)? } else { 0 };
+            Ok(())
+        })?;
+        Ok(total)
     }
 
     /// Whether it needs one of these symbols from elsewhere.

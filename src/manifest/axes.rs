@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::document::{Document, Place};
 use super::schema::{self, At, Axis, Settings};
+use crate::board::Choice;
 use crate::error::Result;
 use crate::recipe::{Extra, Libc, Optimize, Options};
 use crate::target::Flags;
@@ -20,6 +21,9 @@ pub struct Stated {
     pub cxx: bool,
     pub options: Options,
     pub memory: Option<schema::Memory>,
+    pub qemu_args: Vec<String>,
+    /// Empty for QEMU.
+    pub runner: Vec<String>,
     pub select: Option<Vec<String>>,
     pub multilib_flags: Vec<String>,
     pub priority: i32,
@@ -93,13 +97,16 @@ impl Expander<'_> {
         }
         let flags = joined(&defaults.flags, &table.flags)?;
         let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O"));
+        let board = table.board.as_ref().or(defaults.board.as_ref());
         let options = Options {
             optimize: if matches!(level, Some("2" | "3" | "fast")) { Optimize::Speed } else { Optimize::Size },
             cflags: Flags::of_words(&flags).harmless.into_iter().filter(|flag| !flag.starts_with("-O")).collect(),
             builtins: extra!(builtins),
             c_library: extra!(libc),
             cxx_library: extra!(cxx),
-            board: table.board.clone().or(defaults.board.clone()).unwrap_or_default(),
+            board: board
+                .map(|board| Choice { machine: board.machine.clone(), cpu: board.cpu.clone() })
+                .unwrap_or_default(),
             is_exact: false,
             ..Options::default()
         };
@@ -111,6 +118,8 @@ impl Expander<'_> {
             cxx: true,
             options,
             memory: table.memory.or(defaults.memory),
+            qemu_args: board.map_or(Ok(Vec::new()), |board| joined(&board.args, &None))?,
+            runner: board.map_or(Ok(Vec::new()), |board| joined(&board.runner, &None))?,
             select: table.select.as_ref().map(|select| self.document.words(select)).transpose()?,
             multilib_flags: custom.into_iter().flatten().map(|value| value.to_string()).collect(),
             priority: table.priority.or(defaults.priority).unwrap_or(0),

@@ -2,6 +2,7 @@
 
 mod axes;
 mod document;
+pub mod failures;
 mod lock;
 mod schema;
 mod sources;
@@ -19,6 +20,7 @@ use crate::recipe::Libc;
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, suggestion};
+pub use schema::Suite;
 use schema::{At, Settings};
 pub use variant::Variant;
 
@@ -71,6 +73,7 @@ pub struct Manifest {
     pub custom_flags: Vec<CustomFlag>,
     pub errors: Vec<Refusal>,
     pub expectations: Vec<Expectation>,
+    pub expected_failures: Vec<failures::ExpectedFailure>,
     sources: Vec<sources::Stated>,
     /// Vendor JSON has none.
     lock_path: Option<PathBuf>,
@@ -153,6 +156,12 @@ impl Manifest {
             }
         }
         check_unique(&variants)?;
+        let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
+        for program in variants.iter_mut().filter_map(|variant| variant.runner.first_mut()) {
+            if program.contains('/') {
+                *program = folder.join(&program).to_string_lossy().into_owned();
+            }
+        }
 
         let position = |name: &At<String>| {
             variants.iter().rposition(|variant| variant.name == **name || variant.folder == **name).ok_or_else(|| {
@@ -171,7 +180,7 @@ impl Manifest {
             let variant = variant.map(|name| name.to_string());
             Ok(Expectation { flags: document.words(&row.flags)?, variant, place: document.place(row.flags.span()) })
         };
-        let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
+
         Ok(Self {
             path: path.map(Path::to_owned),
             name: [
@@ -186,6 +195,7 @@ impl Manifest {
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
             expectations: file.expect.iter().map(expectation).collect::<Result<_>>()?,
+            expected_failures: failures::read(&document, &file.expected_failure)?,
             sources: sources::read(&document, &file.sources, folder)?,
             lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
             variants,

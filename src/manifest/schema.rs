@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
-use crate::board::Choice;
 use crate::recipe::{Libc, Optimize, Printf};
 use crate::source::Project;
 
@@ -41,6 +40,9 @@ pub struct File {
     /// Selections that `check` enforces.
     #[serde(default)]
     pub expect: Vec<At<Expectation>>,
+    /// Tests that are known to fail.
+    #[serde(default)]
+    pub expected_failure: Vec<At<ExpectedFailure>>,
 }
 
 #[derive(Deserialize, JsonSchema, Default)]
@@ -85,7 +87,7 @@ pub struct Settings {
     /// Further compiler flags for one component, after those of `[defaults]`.
     #[serde(default)]
     pub cflags: PerComponent<Option<At<String>>>,
-    pub board: Option<Choice>,
+    pub board: Option<Board>,
     /// The memory map in its linker scripts. What is left out stays as on the board that `run` picks.
     pub memory: Option<Memory>,
     /// Selection flags, as clang normalises them, in place of the derived ones.
@@ -96,6 +98,20 @@ pub struct Settings {
     pub priority: Option<i32>,
     /// If this clang cannot build or select it, leave it out with a warning. Default: false.
     pub optional: Option<bool>,
+}
+
+/// Where the variant's programs run, in place of the board that `run` would pick.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Board {
+    /// QEMU's `-machine`.
+    pub machine: Option<String>,
+    /// QEMU's `-cpu`, with any properties.
+    pub cpu: Option<String>,
+    /// Further arguments for QEMU, in `test`.
+    pub args: Option<At<String>>,
+    /// A command that `test` runs in place of QEMU. `{program}` and `{args}` stand for the program and its arguments.
+    pub runner: Option<At<String>>,
 }
 
 #[derive(Deserialize, JsonSchema, Default)]
@@ -177,6 +193,43 @@ pub struct Expectation {
     /// The variant that it must get, or `none`.
     pub variant: At<String>,
 }
+
+/// It holds where all of its conditions do.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedFailure {
+    /// Default: any.
+    pub suite: Option<Suite>,
+    /// A test's name, a folder of tests, or a glob.
+    pub test: At<String>,
+    /// A glob of variants' names. Default: all.
+    pub variant: Option<At<String>>,
+    /// Features that the variant has, or with a leading `!` lacks, as `variants --json` lists them.
+    #[serde(default)]
+    pub features: Vec<String>,
+    pub reason: At<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Suite {
+    /// A quick program in each language, and whether the libraries fit
+    Smoke,
+    /// The proof of the selection
+    Multilib,
+    /// compiler-rt's
+    Builtins,
+    /// picolibc's
+    Libc,
+    /// libunwind's
+    Unwind,
+    /// libc++abi's
+    Cxxabi,
+    /// libc++'s
+    Cxx,
+}
+
+crate::recipe::display_as_spelt!(Suite);
 
 /// A value, and where the file has it.
 #[derive(Deserialize, JsonSchema)]

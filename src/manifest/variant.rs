@@ -1,11 +1,13 @@
 //! A variant once clang has said what its flags mean.
 
+use std::collections::BTreeSet;
+
 use super::{Manifest, Stated, schema};
 use crate::board::{Memory, Region};
 use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
 use crate::error::{Error, Result};
-use crate::recipe::Libc;
+use crate::recipe::{Libc, Optimize};
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts};
 use crate::target::{Arch, Code, Flags, Target, arm, property};
@@ -131,6 +133,24 @@ impl Variant {
     pub fn parts(&self) -> Parts {
         let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
         Parts { c: Extent::Libraries, cxx, unwinder: false }
+    }
+
+    /// The words that an expected failure can go by.
+    pub fn features(&self) -> BTreeSet<String> {
+        let code = &self.target.code;
+        let float_abi = code.setting(property::FLOAT_ABI).or(code.setting(property::ABI)).unwrap_or_default();
+        let properties = [
+            (true, "bare-metal"),
+            (code.big_endian, "big-endian"),
+            (code.is_on(property::EXCEPTIONS), "exceptions"),
+            (code.is_on(property::RTTI), "rtti"),
+            (code.is_on(property::PIC), "pic"),
+            (self.stated.options.threads, "threads"),
+            (self.stated.options.optimize == Optimize::Speed, "speed"),
+        ];
+        let named = [code.arch.name().to_owned(), self.libc().to_string(), format!("abi-{float_abi}")];
+        let properties = properties.into_iter().filter(|property| property.0).map(|property| property.1.to_owned());
+        code.features.iter().cloned().chain(named).chain(properties).collect()
     }
 
     /// The flags that a program needs in order to match it: its build flags, less the harmless ones.

@@ -51,8 +51,23 @@ pub struct Coverage {
 pub struct Proof {
     /// By architecture and the flags that were added to each CPU.
     pub coverage: BTreeMap<(Arch, String), Coverage>,
-    pub problems: Vec<Error>,
+    pub problems: Vec<Problem>,
 }
+
+pub struct Problem {
+    /// The name of the variant that it is about, if it is about one.
+    pub variant: Option<String>,
+    pub error: Error,
+}
+
+impl Problem {
+    fn of(variant: &str, error: Error) -> Self {
+        Self { variant: Some(variant.to_owned()), error }
+    }
+}
+
+/// The variant's name, the fact and its causes.
+type Fault<'a> = (&'a str, String, Vec<String>);
 
 /// A command line, and its row in the coverage table if it is one of the CPUs'.
 type Line = (Vec<String>, Option<(Arch, String)>);
@@ -109,7 +124,7 @@ impl<'a> Trial<'a> {
 
         let mut proof = Proof::default();
         let mut reached = BTreeSet::new();
-        let mut faults: BTreeMap<(String, Vec<String>), Vec<&[String]>> = BTreeMap::new();
+        let mut faults: BTreeMap<Fault, Vec<&[String]>> = BTreeMap::new();
         for ((flags, row), verdict) in lines.iter().zip(&verdicts) {
             let Some(verdict) = verdict else { continue };
             reached.extend(verdict.pick.as_ref().ok().map(|variant| variant.name()));
@@ -128,26 +143,26 @@ impl<'a> Trial<'a> {
             }
         }
         for variant in self.selectable() {
-            proof.problems.extend(self.contradiction(variant));
+            proof.problems.extend(self.contradiction(variant).map(|error| Problem::of(variant.name(), error)));
             if !reached.contains(variant.name()) {
-                proof.problems.push(self.unreachable(variant)?);
+                proof.problems.push(Problem::of(variant.name(), self.unreachable(variant)?));
             }
         }
-        for ((fact, causes), lines) in faults {
+        for ((name, fact, causes), lines) in faults {
             let count = if lines.len() == 1 { String::new() } else { format!(", and {} more", lines.len() - 1) };
             let example = format!("for `{}`{count}", shell_join(lines[0]));
-            proof.problems.push(Error::failed(fact).details(causes).detail(example));
+            proof.problems.push(Problem::of(name, Error::failed(fact).details(causes).detail(example)));
         }
         Ok(proof)
     }
 
-    /// The fact and its causes, if the verdict is wrong.
-    fn fault(&self, flags: &[String], verdict: &Verdict) -> Result<Option<(String, Vec<String>)>> {
+    /// What is wrong with the verdict, if anything.
+    fn fault(&self, flags: &[String], verdict: &Verdict<'a>) -> Result<Option<Fault<'a>>> {
         let message = match &verdict.pick {
             Ok(variant) => {
                 let misfits = visible_misfits(variant, &verdict.code);
                 let fact = format!("`{}` is selected for programs that it cannot serve", variant.name());
-                return Ok((!misfits.is_empty()).then_some((fact, misfits)));
+                return Ok((!misfits.is_empty()).then_some((variant.name(), fact, misfits)));
             }
             Err(message) => message,
         };
@@ -157,7 +172,11 @@ impl<'a> Trial<'a> {
         for variant in self.selectable().filter(|variant| variant.code.fits(&verdict.code, Level::Serves)) {
             // One that waits for a custom flag has not been asked for.
             if !self.unmet(variant, flags)?.iter().any(|flag| flag.starts_with("-fmultilib-flag=")) {
-                return Ok(Some((format!("nothing is selected where `{}` fits", variant.name()), Vec::new())));
+                return Ok(Some((
+                    variant.name(),
+                    format!("nothing is selected where `{}` fits", variant.name()),
+                    Vec::new(),
+                )));
             }
         }
         Ok(None)
@@ -191,7 +210,7 @@ impl<'a> Trial<'a> {
     }
 
     /// The manifest's `[[expect]]` rows that are about this C library and do not hold.
-    pub fn unmet_expectations(&self, is_main: bool) -> Result<Vec<Error>> {
+    pub fn unmet_expectations(&self, is_main: bool) -> Result<Vec<Problem>> {
         let unmet = parallel::map(self.clang.jobs, &self.manifest.expectations, |row| {
             let is_ours = match &row.variant {
                 Some(name) => self.variants.iter().any(|variant| variant.name() == name),
@@ -202,12 +221,13 @@ impl<'a> Trial<'a> {
             }
             let expected = row.variant.as_ref().map_or("no library".into(), |name| format!("`{name}`"));
             let error = |found: String| row.place.error(format!("these flags should get {expected}, and {found}"));
-            Ok(match self.judge(&row.flags).map(|verdict| verdict.pick.map(Variant::name)) {
+            let unmet = match self.judge(&row.flags).map(|verdict| verdict.pick.map(Variant::name)) {
                 Ok(pick) if pick.as_ref().ok().copied() == row.variant.as_deref() => None,
                 Ok(Ok(name)) => Some(error(format!("get `{name}`"))),
                 Ok(Err(message)) => Some(error("get none".into()).detail(message)),
                 Err(rejection) => Some(error("clang rejects them".into()).detail(rejection.summary())),
-            })
+            };
+            Ok(unmet.map(|error| Problem { variant: row.variant.clone(), error }))
         })?;
         Ok(unmet.into_iter().flatten().collect())
     }

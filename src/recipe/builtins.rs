@@ -26,6 +26,9 @@ pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
         // Its assembly for the classic cores needs Arm state, which Thumb code can call.
         let is_thumb_1 = !target.code.has("armv6t2") && !arm::is_m_profile(&target.code);
         flags.extend(is_thumb_1.then(|| "-marm".to_owned()));
+        // It finds this out only for some versions, and otherwise takes `__muldc3`'s arguments in the wrong registers.
+        let is_hard = target.code.setting(property::FLOAT_ABI) == Some("hard");
+        flags.extend(is_hard.then(|| "-DCOMPILER_RT_ARMHF_TARGET".to_owned()));
         // CMake tries the C++ compiler, which would refuse.
         flags.extend(target.code.is_on(property::ROPI).then(|| "-fallow-unsupported".to_owned()));
         // Then it returns with `aut` and `bx`, as compiled code does. Cores without PACBTI misread `bxaut`.

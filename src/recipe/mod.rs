@@ -40,7 +40,7 @@ pub struct Runtime<'a> {
 }
 
 impl Runtime<'_> {
-    fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
+    pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
         Ok(Source { view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?, fixes })
     }
 

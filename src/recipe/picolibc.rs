@@ -10,6 +10,16 @@ use crate::target::{Arch, Code, arm, property};
 
 /// Its headers. `compiled` gives its libraries.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
+    configure(runtime, Vec::new())
+}
+
+/// The same configuration with its tests, which are to be linked with `sysroot`'s libraries.
+pub fn tests(runtime: &Runtime, sysroot: Arc<Task>) -> Result<Arc<Task>> {
+    configure(runtime, vec![("sysroot", sysroot)])
+}
+
+fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Result<Arc<Task>> {
+    let has_tests = !tested.is_empty();
     let Runtime { target, options, .. } = runtime;
     let has_tls = options.threads && target.has_thread_locals();
     let mut args = words([
@@ -28,41 +38,39 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         &format!("-Dsingle-thread={}", !options.locks),
         &format!("-Datomic-ungetc={}", options.threads),
     ]);
+    args.extend(words(["-Dtests=true", "-Dtests-cdefs=false"]).into_iter().filter(|_| has_tests));
     args.extend(options.c_library.options.iter().cloned());
 
     let configure = Configure {
         system: BuildSystem::Meson,
-        files: vec![("cross.ini".into(), cross_file(runtime))],
+        files: vec![("cross.ini".into(), cross_file(runtime, has_tests))],
         args,
         renames: &[],
         products: &["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"],
     };
     let source = runtime.source(Project::Picolibc, &[], fixes(&target.code))?;
-    Ok(runtime.configure("picolibc", options.libc_settings(), source, Vec::new(), configure))
+    Ok(runtime.configure("picolibc", options.libc_settings(), source, tested, configure))
 }
 
 pub fn meson_string(text: &str) -> String {
     format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
 }
 
-fn cross_file(runtime: &Runtime) -> String {
+fn cross_file(runtime: &Runtime, has_tests: bool) -> String {
     let code = &runtime.target.code;
     let mut command = words([CLANG, "-nostdlib", &format!("--sysroot={WORK}/empty")]);
     command.extend(runtime.flags(&runtime.options.c_library));
     let command = command.iter().map(|word| meson_string(word)).collect::<Vec<_>>().join(", ");
-    let family = match code.arch {
-        Arch::Arm => "arm",
-        Arch::Aarch64 => "aarch64",
-        Arch::Riscv32 => "riscv32",
-        Arch::Riscv64 => "riscv64",
-    };
+    let family = code.arch.name();
     let endian = if code.big_endian { "big" } else { "little" };
     let has_boot_flash = startup::memory(runtime).boot.is_some();
     // The scripts get a placeholder for each number, so that variants with other memory maps share the library.
     let memory: String = startup::MEMORY_NAMES.iter().map(|name| format!("default_{name} = '%{name}%'\n")).collect();
+    let for_tests =
+        if has_tests { format!("cpp = [{command}]\ncpp_ld = 'lld'\nexe_wrapper = ['true']\n") } else { String::new() };
     // `-fuse-ld` among the compiler's flags would make each probe fail, as an unused argument.
     format!(
-        "[binaries]\nc = [{command}]\nc_ld = 'lld'\nar = '{LLVM}/llvm-ar'\nnm = '{LLVM}/llvm-nm'\n\n\
+        "[binaries]\nc = [{command}]\nc_ld = 'lld'\nar = '{LLVM}/llvm-ar'\nnm = '{LLVM}/llvm-nm'\n{for_tests}\n\
          [host_machine]\nsystem = 'none'\ncpu_family = '{family}'\ncpu = '{family}'\nendian = '{endian}'\n\n\
          [properties]\nskip_sanity_check = true\nlibgcc = '-nostdlib'\nseparate_boot_flash = {has_boot_flash}\n{memory}"
     )

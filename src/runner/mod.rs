@@ -1,10 +1,12 @@
 //! `run`: starts a bare-metal program under QEMU, on the board and CPU that the program itself calls for.
 
+mod custom;
 mod fault;
+mod machine;
 mod qemu;
 mod watch;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -13,8 +15,9 @@ use crate::error::{Error, Result, quoted_list};
 use crate::inspect::Program;
 use crate::store::Store;
 use crate::target::{Arch, Code, arm};
-use crate::{process, report};
+use crate::{host, process, report};
 use fault::{Fault, Kind};
+pub use machine::choose as choose_machine;
 use watch::Outcome;
 
 /// As in `support/host.c`.
@@ -30,16 +33,22 @@ pub struct Run {
     pub timeout: Option<Duration>,
     pub machine: Option<String>,
     pub cpu: Option<String>,
+    pub qemu_args: Vec<String>,
+    /// A command in place of QEMU.
+    pub runner: Option<Vec<String>>,
     pub allows_faults: bool,
     pub is_verbose: bool,
 }
 
 /// The program's exit code.
 pub fn run(store: &Store, run: &Run) -> Result<u8> {
+    if let Some(runner) = &run.runner {
+        return run.finish(&mut custom::command(runner, run));
+    }
     let program = Program::read(&run.program)?;
     let code = needs(&program);
     let emulator = board::emulator(code.arch).find()?;
-    let machine = machine(store, &emulator, &program, &code, run)?;
+    let machine = machine(store, &program, &code, run)?;
 
     let folder = tempfile::tempdir()?;
     let log = folder.path().join("exceptions");
@@ -56,6 +65,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
     } else {
         command.args(["-device", &format!("loader,cpu-num=0,file={}", escape(&run.program.to_string_lossy()))]);
     }
+    command.args(&run.qemu_args);
     if run.is_verbose {
         report::status(process::display(&command));
     }
@@ -73,11 +83,25 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
             report::line(&describe(&fault, &program, &machine).to_string());
             Ok(128 + fault.kind as u8)
         }
-        Outcome::TimedOut => {
-            let seconds = run.timeout.unwrap_or_default().as_secs_f64();
-            report::line(&Error::failed(format!("the program was still running after {seconds} s")).to_string());
-            Ok(TIMED_OUT)
+        Outcome::TimedOut => Ok(run.timed_out()),
+    }
+}
+
+impl Run {
+    /// Runs a command that needs no watching but for the time.
+    fn finish(&self, command: &mut Command) -> Result<u8> {
+        if self.is_verbose {
+            report::status(process::display(command));
         }
+        host::die_with_parent(command);
+        let mut child = command.spawn().map_err(|error| process::cannot_start(command, &error))?;
+        Ok(process::wait_within(&mut child, self.timeout)?.map_or_else(|| self.timed_out(), host::exit_code))
+    }
+
+    fn timed_out(&self) -> u8 {
+        let seconds = self.timeout.unwrap_or_default().as_secs_f64();
+        report::line(&Error::failed(format!("the program was still running after {seconds} s")).to_string());
+        TIMED_OUT
     }
 }
 
@@ -94,40 +118,14 @@ fn needs(program: &Program) -> Code {
     code
 }
 
-fn machine(store: &Store, emulator: &Path, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
+fn machine(store: &Store, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
     let cpu = program.note.as_ref().filter(|note| note.exact).map(|note| note.cpu.as_str());
-    let exact = cpu.is_some();
-    let qemu = qemu::examine(store, emulator, code.arch)?;
-    let choose = |code: &Code| board::choose(&Request { code, exact, cpu, memory: &program.memory }, &qemu);
-
     // The command line's choice of either replaces the variant's choice of both.
     let named = Choice { machine: run.machine.clone(), cpu: run.cpu.clone() };
-    let run = program.note.as_ref().filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
-    let paired = (run.machine.as_deref().and_then(board::fixed_cpu))
-        .or_else(|| run.cpu.as_deref().and_then(board::fixed_machine).filter(|_| run.machine.is_none()));
-    let mut machine = match (paired, &run.machine, &run.cpu) {
-        (Some(machine), ..) => machine,
-        (None, None, None) => {
-            let machine = choose(code)?;
-            say_if_other_cpu(program, &machine);
-            machine
-        }
-        (None, Some(_), _) if arm::is_m_profile(code) => Machine::default(),
-        // The user's CPU stands, so only the board is in question.
-        (None, _, Some(_)) => choose(&Code { features: Default::default(), ..code.clone() })?,
-        (None, Some(_), None) => choose(code)?,
-    };
-    if let Some(name) = run.machine.as_ref().filter(|name| **name != machine.name) {
-        machine.name.clone_from(name);
-        // Other boards have memory of their own, and all but RISC-V's `virt` have a CPU of their own.
-        let is_generic = name.starts_with("virt") || name == "none";
-        if !is_generic {
-            machine.cpu.clear();
-            machine.args = process::words(if code.arch.is_riscv() { &["-bios", "none"][..] } else { &[] });
-        }
-    }
-    if let Some(cpu) = &run.cpu {
-        machine.cpu.clone_from(cpu);
+    let named = program.note.as_ref().filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
+    let machine = choose_machine(store, &Request { code, exact: cpu.is_some(), cpu, memory: &program.memory }, named)?;
+    if *named == Choice::default() {
+        say_if_other_cpu(program, &machine);
     }
     Ok(machine)
 }

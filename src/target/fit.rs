@@ -55,6 +55,11 @@ impl Arch {
         }
     }
 
+    /// As a triple starts.
+    pub fn name(self) -> &'static str {
+        self.family().split('-').next().unwrap_or_default()
+    }
+
     pub fn of_triple(triple: &str) -> Option<Self> {
         match triple.split('-').next()? {
             "aarch64" | "aarch64_be" | "arm64" => Some(Self::Aarch64),

@@ -5,7 +5,7 @@ mod output;
 pub mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::Glob;
@@ -18,7 +18,7 @@ use crate::multilib::{Clang, Selection};
 use crate::recipe::{Libc, Runtime, Task};
 use crate::source::{Source, Sources, View};
 use crate::store::Store;
-use crate::{parallel, report, sysroot};
+use crate::{parallel, report, sysroot, verify};
 use output::Output;
 
 pub struct Toolchain<'a> {
@@ -28,6 +28,8 @@ pub struct Toolchain<'a> {
     pub manifest: Manifest,
     pub variants: Vec<Variant>,
     pub selections: BTreeMap<Libc, Selection>,
+    /// Whether `build` checks that each library fits its variant.
+    pub verifies: bool,
 }
 
 /// What `build` came to.
@@ -44,7 +46,8 @@ impl<'a> Toolchain<'a> {
                 Error::bad_input("the manifest has no variants").hint("add a `[[variant]]` with `name` and `flags`")
             );
         }
-        let mut toolchain = Self { store, compiler, settings, manifest, variants, selections: BTreeMap::new() };
+        let mut toolchain =
+            Self { store, compiler, settings, manifest, variants, selections: BTreeMap::new(), verifies: true };
         let clang = toolchain.clang();
         for libc in toolchain.variants.iter().map(Variant::libc).collect::<BTreeSet<_>>() {
             let variants = toolchain.variants_of(libc);
@@ -85,17 +88,20 @@ impl<'a> Toolchain<'a> {
             .collect())
     }
 
-    fn sources(&self, variants: &[&Variant]) -> Result<Sources> {
+    pub fn sources(&self, variants: &[&Variant]) -> Result<Sources> {
         let projects = variants.iter().map(|variant| variant.libc().project()).collect();
         self.manifest.sources(self.store, self.compiler, projects, self.settings.offline)
+    }
+
+    pub fn runtime<'r>(&'r self, variant: &'r Variant, sources: &'r Sources) -> Runtime<'r> {
+        let (target, options) = (&variant.target, &variant.stated.options);
+        Runtime { store: self.store, compiler: self.compiler, sources, target, options }
     }
 
     /// Each variant's sysroot. Equal work has equal keys, and so is done once.
     fn tasks(&self, variants: &[&Variant], sources: &Sources) -> Result<Vec<Arc<Task>>> {
         let task = |variant: &&Variant| {
-            let (target, options) = (&variant.target, &variant.stated.options);
-            let runtime = Runtime { store: self.store, compiler: self.compiler, sources, target, options };
-            sysroot::task(&runtime, variant.parts())
+            sysroot::task(&self.runtime(variant, sources), variant.parts())
                 .map_err(|error| error.detail(format!("for the variant `{}`", variant.name())))
         };
         variants.iter().map(task).collect()
@@ -121,7 +127,8 @@ impl<'a> Toolchain<'a> {
         Ok(())
     }
 
-    fn open(&self, engine: &Engine, tasks: &[Arc<Task>]) -> Result<()> {
+    /// Gets the sources of these tasks, and writes the lock file.
+    pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>]) -> Result<()> {
         let used =
             plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);
         let used: BTreeMap<_, &Arc<Source>> = used.map(|source| (source.project, source)).collect();
@@ -152,16 +159,19 @@ impl<'a> Toolchain<'a> {
         tasks.iter().try_for_each(|task| engine.check_tools(task))?;
         self.open(&engine, &tasks)?;
 
+        let work: Vec<_> = variants.iter().zip(&tasks).collect();
         // One more than the pool has slots, so that a variant configures while others compile.
-        let sysroots = parallel::map(self.settings.jobs + 1, &tasks, |task| match engine.build(task) {
-            Err(error) if !self.settings.keeps_going => Err(error),
-            outcome => Ok(outcome),
+        let sysroots = parallel::map(self.settings.jobs + 1, &work, |(variant, task)| {
+            match self.build_one(&engine, variant, task) {
+                Err(error) if !self.settings.keeps_going => Err(error),
+                outcome => Ok(outcome),
+            }
         })?;
         plan::remember(self, variants, &tasks)?;
 
         let mut built = Built { variants: 0, failures: Vec::new() };
         output.keep_only(&self.variants.iter().map(layout::variant_path).collect())?;
-        for ((variant, task), sysroot) in variants.iter().zip(&tasks).zip(sysroots) {
+        for ((variant, task), sysroot) in work.into_iter().zip(sysroots) {
             match sysroot {
                 Ok(sysroot) => {
                     output.write_folder(&layout::variant_path(variant), &task.key.to_string(), &sysroot)?;
@@ -173,6 +183,15 @@ impl<'a> Toolchain<'a> {
         let files = layout::selection_files(self, |variant| output.has_folder(&layout::variant_path(variant)));
         output.write_loose_files(&files)?;
         Ok(built)
+    }
+
+    fn build_one(&self, engine: &Engine, variant: &Variant, task: &Task) -> Result<PathBuf> {
+        let sysroot = engine.build(task)?;
+        if self.verifies {
+            let check = || verify::own_libraries(self.store, self.compiler, &variant.target, &task.key, &sysroot);
+            engine.in_slot(check).map_err(|error| error.detail(format!("in the variant `{}`", variant.name())))?;
+        }
+        Ok(sysroot)
     }
 
     /// Relative to the tree.

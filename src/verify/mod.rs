@@ -1,5 +1,6 @@
 //! `verify`: do these objects, archives, programs and shared libraries fit a target, or each other?
 
+mod own;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -7,9 +8,11 @@ use std::path::PathBuf;
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result, prose_list, quoted_list};
-use crate::inspect::{self, Content, Kind, Mapped, Object};
+use crate::inspect::{self, Content, Kind, Mapped, Object, Stray};
 use crate::store::Store;
 use crate::target::{Arch, Code, Level, Misfit, Target, UNALIGNED, arm, property};
+
+pub use own::libraries as own_libraries;
 
 /// Enough to find the code, and to see a pattern.
 const MOST_STRAYS: usize = 3;
@@ -44,6 +47,10 @@ pub struct Findings {
 impl File {
     pub fn read(compiler: &Compiler, path: PathBuf) -> Result<Self> {
         let name = path.display().to_string();
+        Self::read_as(compiler, path, name)
+    }
+
+    fn read_as(compiler: &Compiler, path: PathBuf, name: String) -> Result<Self> {
         let bytes = Mapped::open(&path).map_err(|error| Error::bad_input(error.summary()))?;
         let mut objects = bytes.objects(&name)?;
         if objects.is_empty() && !bytes.is_archive() {
@@ -85,6 +92,20 @@ impl Findings {
         }));
     }
 
+    fn add_strays(&mut self, file: &File, strays: Vec<Stray>) {
+        let mut by_object: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for stray in strays {
+            let object = stray.member.map_or(file.name.clone(), |member| format!("{}({member})", file.name));
+            by_object.entry(object).or_default().push(format!("`{}` has `{}`", stray.function, stray.instruction));
+        }
+        for causes in by_object.values_mut().filter(|causes| causes.len() > MOST_STRAYS) {
+            let rest = causes.split_off(MOST_STRAYS).len();
+            causes.push(format!("and {rest} more"));
+        }
+        let hint = "build it again with the target's flags, unless it checks for the extension before it uses it";
+        self.add("has instructions that this target lacks", hint, by_object);
+    }
+
     fn skip(&mut self, file: &File, what: &'static str, why: &'static str) {
         self.unchecked.push(Unchecked { file: file.name.clone(), what, why });
     }
@@ -97,12 +118,16 @@ impl Findings {
 }
 
 impl Problem {
-    pub fn to_error(&self) -> Error {
+    fn headline(&self) -> String {
         let others = match self.objects.len() - 1 {
             0 => String::new(),
             count => format!(", like {count} more of the archive,"),
         };
-        Error::failed(format!("`{}`{others} {}", self.objects[0], self.what)).details(&self.causes).hint(self.hint)
+        format!("`{}`{others} {}", self.objects[0], self.what)
+    }
+
+    pub fn to_error(&self) -> Error {
+        Error::failed(self.headline()).details(&self.causes).hint(self.hint)
     }
 }
 
@@ -169,17 +194,7 @@ fn check_instructions(compiler: &Compiler, file: &File, target: &Target, finding
         findings.skip(file, WHAT, "LLVM's disassembler is missing, or cannot read it");
         return Ok(());
     };
-    let mut by_object: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for stray in strays {
-        let object = stray.member.map_or(file.name.clone(), |member| format!("{}({member})", file.name));
-        by_object.entry(object).or_default().push(format!("`{}` has `{}`", stray.function, stray.instruction));
-    }
-    for causes in by_object.values_mut().filter(|causes| causes.len() > MOST_STRAYS) {
-        let rest = causes.split_off(MOST_STRAYS).len();
-        causes.push(format!("and {rest} more"));
-    }
-    let hint = "build it again with the target's flags, unless it checks for the extension before it uses it";
-    findings.add("has instructions that this target lacks", hint, by_object);
+    findings.add_strays(file, strays);
     Ok(())
 }
 

@@ -12,6 +12,7 @@ mod programs;
 mod run;
 mod selection;
 mod sources;
+mod suites;
 mod support;
 mod vendor;
 mod verify;

@@ -1,0 +1,131 @@
+//! The `test` command.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::output;
+use super::toolchain::{ManifestArgs, VariantArgs};
+use crate::error::{Error, Result};
+use crate::manifest::Suite;
+use crate::manifest::failures::TestPattern;
+use crate::process::words;
+use crate::report;
+use crate::store::{Store, tree};
+use crate::suite::{self, CellResult, Report, Request, html, junit, reproduction};
+
+#[derive(Args)]
+pub struct TestArgs {
+    #[command(flatten)]
+    manifest: ManifestArgs,
+    #[command(flatten)]
+    variants: VariantArgs,
+    /// Only this suite; may be repeated [default: all]
+    #[arg(long = "suite", value_name = "NAME", value_delimiter = ',', ignore_case = true)]
+    suites: Vec<Suite>,
+    /// Only the tests with this name, in this folder, or that match this glob; may be repeated
+    #[arg(long = "test", value_name = "PATTERN")]
+    tests: Vec<String>,
+    /// Only this many tests of each suite, drawn by the seed
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZero<usize>>,
+    #[arg(long, requires = "sample", default_value = "0")]
+    seed: u64,
+    /// Only the Kth of N shares of the tests
+    #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = shard)]
+    shard: (usize, usize),
+    /// The time that each test may take
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = super::run::seconds)]
+    timeout: Duration,
+    /// Also run the tests whose results are remembered
+    #[arg(long)]
+    rerun: bool,
+    /// Fail if a variant cannot be run
+    #[arg(long)]
+    strict: bool,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a page with the results and the libraries' sizes
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Copy the programs of failed tests here
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(k, n)| k.trim().parse::<usize>().ok().zip(n.trim().parse().ok()));
+    numbers.filter(|(k, n)| (1..=*n).contains(k)).map(|(k, n)| (k - 1, n)).ok_or("expected K/N, with K from 1 to N")
+}
+
+pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
+    let is_wanted = |suite: &Suite| args.suites.is_empty() || args.suites.contains(suite);
+    let request = Request {
+        suites: Suite::value_variants().iter().copied().filter(is_wanted).collect(),
+        tests: args.tests.iter().map(|text| TestPattern::new(text)).collect(),
+        sample: args.sample.map(|count| (count.get(), args.seed)),
+        shard: args.shard,
+        timeout: args.timeout,
+        reruns: args.rerun,
+        keep: args.keep.clone(),
+    };
+    // Now, and not after hours of tests. It also leaves no earlier report to be taken for this run's.
+    for file in args.junit.iter().chain(&args.html) {
+        tree::create_parent(file)
+            .and_then(|()| fs_err::write(file, ""))
+            .map_err(|error| Error::bad_input(error.to_string()))?;
+    }
+    args.manifest.with_toolchain(store, |toolchain| {
+        let results = suite::run(toolchain, &toolchain.matching(&args.variants.patterns)?, &request)?;
+        let command = [words(["crosskiln", "test"]), args.manifest.words()].concat();
+        print(&results, &command)?;
+        if let Some(file) = &args.junit {
+            fs_err::write(file, junit::render(&results, &command, args.strict)?)?;
+        }
+        if let Some(file) = &args.html {
+            fs_err::write(file, html::render(&results, &command)?)?;
+        }
+        if args.strict && results.cells().any(|(.., cell)| matches!(cell, CellResult::NotRun(_))) {
+            return Err(
+                Error::failed("some variants were not run").hint("give them a `board.runner`, or leave out `--strict`")
+            );
+        }
+        Ok(results.cells().any(|(.., cell)| cell.has_problem()).into())
+    })
+}
+
+fn print(results: &Report, command: &[String]) -> Result<()> {
+    for (variant, suite, case) in results.cases() {
+        let title = format!("`{}` of {suite} for {variant}", case.name);
+        if case.status.is_problem() {
+            let problem = Error::failed(format!("{title} {}", case.status.complaint())).detail(&case.output);
+            output::line(problem.render("FAIL"))?;
+            output::line(format!("to reproduce: {}\n", reproduction(command, variant, suite, &case.name)))?;
+        } else if let Some(reason) = &case.outdated_reason {
+            report::note(format!("{title} passed, though it is known to fail elsewhere: {reason}"));
+        }
+    }
+    // A variant's suites share most reasons.
+    let mut remarks: Vec<String> = Vec::new();
+    for (variant, _, cell) in results.cells() {
+        let remark = match cell {
+            CellResult::NotRun(reason) => format!("{variant}: not run: {reason}"),
+            CellResult::Broken(error) => format!("{variant}: {error}"),
+            _ => continue,
+        };
+        if !remarks.contains(&remark) {
+            output::line(&remark)?;
+            remarks.push(remark);
+        }
+    }
+    let heading = words(["variant"]).into_iter().chain(results.suites.iter().map(Suite::to_string)).collect();
+    let rows = results
+        .rows
+        .iter()
+        .map(|row| [row.variant.clone()].into_iter().chain(row.cells.iter().map(CellResult::summary)).collect());
+    output::table(&[heading].into_iter().chain(rows).collect::<Vec<Vec<String>>>())?;
+    output::line(results.total())
+}

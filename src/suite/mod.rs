@@ -1,0 +1,150 @@
+//! `test`: runs upstream's suites against the libraries that `build` ships.
+//!
+//! The work is a cell for each variant and suite. Each suite's file gives the cell's task, whose key holds all that
+//! goes into its tests, and a `Harness` that lists and runs them.
+
+mod cell;
+pub mod html;
+pub mod junit;
+mod lit;
+mod memory;
+mod picolibc;
+mod proof;
+mod results;
+mod rig;
+mod smoke;
+mod timed;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::engine::{Engine, Settings};
+use crate::error::{Error, Result};
+use crate::inspect::Mapped;
+use crate::manifest::failures::{self, TestPattern};
+use crate::manifest::{Suite, Variant, suggestion};
+use crate::store::{self, tree};
+use crate::toolchain::Toolchain;
+use crate::{engine, parallel};
+use cell::Cell;
+pub use results::{CellResult, Report, Row, Status, reproduction};
+
+/// Each holds a workspace and perhaps lit. A few are enough to keep the pool full.
+const MOST_CELLS_AT_ONCE: usize = 8;
+
+pub struct Request {
+    pub suites: Vec<Suite>,
+    pub tests: Vec<TestPattern>,
+    /// How many tests to draw from each suite, and the seed.
+    pub sample: Option<(usize, u64)>,
+    /// Which share, from 0, and of how many.
+    pub shard: (usize, usize),
+    pub timeout: Duration,
+    pub reruns: bool,
+    /// Where failed tests' programs are copied to.
+    pub keep: Option<PathBuf>,
+}
+
+/// One suite, ready to run on one variant.
+trait Harness: Sync {
+    fn names(&self) -> Vec<String>;
+
+    /// `folder` is empty, and for the test's files.
+    fn run(&self, name: &str, folder: &std::path::Path) -> Result<results::Attempt>;
+}
+
+/// What all cells share.
+struct Session<'a> {
+    toolchain: &'a Toolchain<'a>,
+    engine: Engine<'a>,
+    request: &'a Request,
+    proofs: proof::Proofs,
+}
+
+pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> Result<Report> {
+    let sources = toolchain.sources(variants)?;
+    let settings = Settings { keeps_going: true, ..toolchain.settings.clone() };
+    let engine = Engine::new(toolchain.store, toolchain.compiler, settings);
+    let session = Session { toolchain, engine, request, proofs: proof::Proofs::new(toolchain) };
+    let built_in = failures::built_in()?;
+    let expected: Vec<_> = toolchain.manifest.expected_failures.iter().chain(&built_in).collect();
+
+    let mut cells = Vec::new();
+    for suite in &request.suites {
+        for variant in variants {
+            cells.push(Cell::new(&session, variant, *suite, &toolchain.runtime(variant, &sources), &expected)?);
+        }
+    }
+    let sysroots: Vec<_> = cells.iter().filter_map(Cell::sysroot).cloned().collect();
+    sysroots.iter().try_for_each(|task| session.engine.check_tools(task))?;
+    toolchain.open(&session.engine, &sysroots)?;
+
+    // Variants that differ only in exceptions have equal cells, and the second then finds the first's results.
+    let turns: HashMap<_, Mutex<()>> = cells.iter().map(|cell| (cell.key(), Mutex::default())).collect();
+    let outcomes = parallel::map(toolchain.settings.jobs.min(MOST_CELLS_AT_ONCE), &cells, |cell| {
+        let _turn = turns[&cell.key()].lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(cell.run(&session))
+    })?;
+    request.check_patterns(&outcomes)?;
+
+    let mut rows: Vec<Row> = variants.iter().map(|variant| Row::new(variant)).collect();
+    for (index, (cell, outcome)) in cells.iter().zip(outcomes).enumerate() {
+        let row = &mut rows[index % variants.len()];
+        row.cells.push(outcome.result);
+        row.add_sysroot(cell.sysroot().and_then(|task| engine::find(toolchain.store, task)));
+    }
+    Ok(Report {
+        toolchain: toolchain.manifest.name.clone(),
+        compiler: toolchain.compiler.version.clone(),
+        suites: request.suites.clone(),
+        rows,
+    })
+}
+
+impl Request {
+    /// The tests that are asked for. `salt` spreads small suites over the shards, and is the same on every machine.
+    fn select<'n>(&self, names: &'n [String], salt: &str) -> Vec<&'n String> {
+        let is_wanted = |name: &&String| self.tests.is_empty() || self.tests.iter().any(|test| test.matches(name));
+        let mut names: Vec<&String> = names.iter().filter(is_wanted).collect();
+        if let Some((count, seed)) = self.sample {
+            names.sort_by_cached_key(|name| store::digest(format!("{seed} {name}")));
+            names.truncate(count);
+        }
+        names.sort();
+        let (share, shares) = self.shard;
+        let offset: usize = store::digest(salt).bytes().map(usize::from).sum();
+        let is_ours = |(index, _): &(usize, _)| (index + offset) % shares == share;
+        names.into_iter().enumerate().filter(is_ours).map(|(_, name)| name).collect()
+    }
+
+    /// A misspelt name must not look like a pass.
+    fn check_patterns(&self, outcomes: &[cell::Outcome]) -> Result<()> {
+        let names = || outcomes.iter().flat_map(|outcome| &outcome.names).map(String::as_str);
+        let is_known = outcomes.iter().all(|outcome| !outcome.names.is_empty() || outcome.result.is_absent());
+        match self.tests.iter().find(|pattern| !names().any(|name| pattern.matches(name))) {
+            Some(TestPattern { text, .. }) if is_known => {
+                let holding = names().find(|name| name.contains(text.as_str()));
+                Err(Error::bad_input(format!("no test matches `{text}`"))
+                    .hint(holding.map_or_else(|| suggestion(text, names()), |name| format!("did you mean `{name}`?"))))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The bytes that each library of these sysroots would take in memory, if all of it were linked.
+fn library_sizes(sysroots: &[PathBuf]) -> Result<BTreeMap<String, u64>> {
+    const LIBRARIES: [&str; 5] = ["libclang_rt.builtins.a", "libc.a", "libunwind.a", "libc++abi.a", "libc++.a"];
+    let mut sizes = BTreeMap::new();
+    for sysroot in sysroots {
+        for file in tree::files_except(sysroot, |name| name == "include")? {
+            let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            if LIBRARIES.contains(&name.as_str()) && !sizes.contains_key(&name) {
+                sizes.insert(name.clone(), Mapped::open(&sysroot.join(&file))?.loaded_size(&name)?);
+            }
+        }
+    }
+    Ok(sizes)
+}

@@ -1,0 +1,78 @@
+//! The `multilib` suite: the proof that `check` makes, with each problem laid at its variant's door.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use super::Harness;
+use super::results::{Attempt, Verdict};
+use crate::error::Result;
+use crate::manifest::Variant;
+use crate::multilib::check::{Problem, Trial};
+use crate::recipe::Libc;
+use crate::store::{self, Inputs, Key};
+use crate::toolchain::Toolchain;
+
+/// One for each C library, made when a variant first needs it.
+pub struct Proofs(BTreeMap<Libc, OnceLock<Result<Vec<Problem>>>>);
+
+pub struct Share<'a> {
+    toolchain: &'a Toolchain<'a>,
+    variant: &'a Variant,
+    problems: &'a OnceLock<Result<Vec<Problem>>>,
+}
+
+/// An error says why there can be no proof.
+pub fn key(toolchain: &Toolchain, variant: &Variant) -> Result<Key> {
+    toolchain.clang().check_version()?;
+    let variants: Vec<_> =
+        toolchain.variants_of(variant.libc()).into_iter().map(|v| (v.name(), &v.stated.flags, &v.code)).collect();
+    let rows: Vec<_> = toolchain.manifest.expectations.iter().map(|row| (&row.flags, &row.variant)).collect();
+    let selection = store::digest_of(&(toolchain.selections[&variant.libc()].yaml(), variants, rows));
+    let inputs = Inputs::default().with("compiler", &toolchain.compiler.identity).with("selection", selection);
+    Ok(inputs.with("variant", variant.name()).key())
+}
+
+impl Proofs {
+    pub fn new(toolchain: &Toolchain) -> Self {
+        Self(toolchain.selections.keys().map(|libc| (*libc, OnceLock::new())).collect())
+    }
+
+    pub fn of<'a>(&'a self, toolchain: &'a Toolchain, variant: &'a Variant) -> Share<'a> {
+        let share = Share { toolchain, variant, problems: &self.0[&variant.libc()] };
+        share.problems();
+        share
+    }
+}
+
+impl Share<'_> {
+    fn problems(&self) -> &Result<Vec<Problem>> {
+        let (toolchain, libc) = (self.toolchain, self.variant.libc());
+        self.problems.get_or_init(|| {
+            let (clang, variants) = (toolchain.clang(), toolchain.variants_of(libc));
+            let trial = Trial::new(&clang, &toolchain.manifest, &toolchain.selections[&libc], &variants)?;
+            let mut problems = trial.prove()?.problems;
+            problems.extend(trial.unmet_expectations(libc == toolchain.manifest.main_libc)?);
+            Ok(problems)
+        })
+    }
+}
+
+impl Harness for Share<'_> {
+    fn names(&self) -> Vec<String> {
+        vec!["selection".into()]
+    }
+
+    fn run(&self, _: &str, _: &Path) -> Result<Attempt> {
+        let name = self.variant.name();
+        let problems = self.problems().as_ref().map_err(Clone::clone)?.iter();
+        let own = problems.filter(|problem| problem.variant.as_ref().is_none_or(|variant| variant == name));
+        let output = own.map(|problem| problem.error.to_string()).collect::<Vec<_>>().join("\n");
+        let verdict = match self.toolchain.selections[&self.variant.libc()].blind_spots.contains_key(name) {
+            _ if !output.is_empty() => Verdict::Failed,
+            true => Verdict::Skipped,
+            false => Verdict::Passed,
+        };
+        Ok(Attempt { verdict, output })
+    }
+}

@@ -1,0 +1,185 @@
+//! What became of each test, and the words for it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::failures::ExpectedFailure;
+use crate::manifest::{Suite, Variant};
+use crate::process;
+
+/// What a harness says of a test, before our expectations are applied.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    /// The test itself says that it does not apply.
+    Skipped,
+    /// The test itself says that it fails here, and it did.
+    FailedAsUpstreamExpects,
+    /// It says so, and did not.
+    PassedAgainstUpstream,
+}
+
+pub struct Attempt {
+    pub verdict: Verdict,
+    pub output: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Status {
+    Passed,
+    Failed,
+    Skipped,
+    /// Each with the reason why it was expected to fail.
+    ExpectedFailure(String),
+    UnexpectedPass(String),
+}
+
+impl Status {
+    pub fn judge(verdict: Verdict, expected: Option<&ExpectedFailure>) -> Self {
+        const UPSTREAM: &str = "upstream marks it so";
+        match (verdict, expected) {
+            (Verdict::Skipped, _) => Self::Skipped,
+            (Verdict::FailedAsUpstreamExpects, _) => Self::ExpectedFailure(UPSTREAM.into()),
+            (Verdict::Failed | Verdict::PassedAgainstUpstream, Some(entry)) => {
+                Self::ExpectedFailure(entry.reason.clone())
+            }
+            (Verdict::Failed, None) => Self::Failed,
+            (Verdict::PassedAgainstUpstream, None) => Self::UnexpectedPass(UPSTREAM.into()),
+            // Another QEMU, source or option may mend what the built-in list knows of, and its user cannot edit it.
+            (Verdict::Passed, Some(entry)) if !entry.is_built_in => Self::UnexpectedPass(entry.reason.clone()),
+            (Verdict::Passed, _) => Self::Passed,
+        }
+    }
+
+    pub fn is_problem(&self) -> bool {
+        matches!(self, Self::Failed | Self::UnexpectedPass(_))
+    }
+
+    /// What to say of a problem.
+    pub fn complaint(&self) -> String {
+        match self {
+            Self::UnexpectedPass(reason) => format!("passed, and was expected to fail: {reason}"),
+            _ => "failed".into(),
+        }
+    }
+}
+
+pub struct Case {
+    pub name: String,
+    pub status: Status,
+    pub output: String,
+    /// `None` for a remembered result.
+    pub time: Option<Duration>,
+    /// The reason of a built-in expected failure that did not happen.
+    pub outdated_reason: Option<String>,
+}
+
+pub enum CellResult {
+    /// The variant has no such library.
+    Absent,
+    /// With the reason.
+    NotRun(String),
+    /// The libraries could not be built, or the suite could not start.
+    Broken(String),
+    Ran(Vec<Case>),
+}
+
+impl CellResult {
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+
+    pub fn cases(&self) -> &[Case] {
+        match self {
+            Self::Ran(cases) => cases,
+            _ => &[],
+        }
+    }
+
+    pub fn has_problem(&self) -> bool {
+        matches!(self, Self::Broken(_)) || self.cases().iter().any(|case| case.status.is_problem())
+    }
+
+    pub fn summary(&self) -> String {
+        match self {
+            Self::NotRun(_) => "not run".into(),
+            Self::Broken(_) => "BROKEN".into(),
+            _ if self.cases().is_empty() => "-".into(),
+            _ => tally(self.cases().iter()),
+        }
+    }
+}
+
+pub fn tally<'a>(cases: impl Iterator<Item = &'a Case>) -> String {
+    let mut counts = [("FAILED", 0), ("UNEXPECTEDLY PASSED", 0), ("passed", 0), ("xfail", 0), ("skipped", 0)];
+    for case in cases {
+        counts[match case.status {
+            Status::Failed => 0,
+            Status::UnexpectedPass(_) => 1,
+            Status::Passed => 2,
+            Status::ExpectedFailure(_) => 3,
+            Status::Skipped => 4,
+        }]
+        .1 += 1;
+    }
+    let parts = counts.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{count} {what}"));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+pub struct Row {
+    pub variant: String,
+    pub flags: String,
+    /// One for each of the report's suites.
+    pub cells: Vec<CellResult>,
+    pub(super) sysroots: Vec<PathBuf>,
+}
+
+impl Row {
+    pub(super) fn new(variant: &Variant) -> Self {
+        let flags = process::shell_join(&variant.stated.flags);
+        Self { variant: variant.name().to_owned(), flags, cells: Vec::new(), sysroots: Vec::new() }
+    }
+
+    pub(super) fn add_sysroot(&mut self, sysroot: Option<PathBuf>) {
+        self.sysroots.extend(sysroot);
+    }
+}
+
+pub struct Report {
+    pub toolchain: String,
+    pub compiler: String,
+    pub suites: Vec<Suite>,
+    pub rows: Vec<Row>,
+}
+
+impl Report {
+    /// Each cell, with its variant's name.
+    pub fn cells(&self) -> impl Iterator<Item = (&str, Suite, &CellResult)> {
+        self.rows
+            .iter()
+            .flat_map(|row| self.suites.iter().zip(&row.cells).map(|(suite, cell)| (&*row.variant, *suite, cell)))
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = (&str, Suite, &Case)> {
+        self.cells().flat_map(|(variant, suite, cell)| cell.cases().iter().map(move |case| (variant, suite, case)))
+    }
+
+    pub fn total(&self) -> String {
+        let remembered = self.cases().filter(|(.., case)| case.time.is_none()).count();
+        match (tally(self.cases().map(|(.., case)| case)), remembered) {
+            (all, _) if all.is_empty() => "no tests ran".into(),
+            (all, 0) => all,
+            (all, _) => format!("{all}; {remembered} remembered from earlier runs"),
+        }
+    }
+}
+
+/// The command that runs one test again. `command` is `crosskiln test` with the manifest's arguments.
+pub fn reproduction(command: &[String], variant: &str, suite: Suite, test: &str) -> String {
+    let own = [format!("--variant={variant}"), format!("--suite={suite}"), format!("--test={test}"), "--rerun".into()];
+    process::shell_join(command.iter().chain(&own))
+}
