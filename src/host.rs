@@ -41,6 +41,37 @@ pub fn install_hint(packages: &str) -> String {
     format!("install it; on Debian: `sudo apt-get install {packages}`")
 }
 
+/// The variables through which clang and the linker would find the host's headers and libraries.
+pub const SEARCH_PATHS: [&str; 8] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "OBJC_INCLUDE_PATH",
+    "OBJCPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "LD_RUN_PATH",
+];
+
+/// Whether it holds the host's own headers or libraries. Cross libraries have folders below `/usr/lib` too.
+pub fn is_system_folder(folder: &Path) -> bool {
+    let Some(folder) = folder.is_absolute().then(|| folder.canonicalize().unwrap_or_else(|_| folder.to_owned())) else {
+        return false;
+    };
+    let folder =
+        ["/usr/local", "/usr", "/"].iter().find_map(|prefix| folder.strip_prefix(prefix).ok()).unwrap_or(&folder);
+    let mut parts = folder.iter().map(|part| part.to_string_lossy());
+    let own_triple = format!("{}-linux-gnu", std::env::consts::ARCH);
+    match (parts.next().as_deref(), parts.next().as_deref()) {
+        (Some("include"), Some(name)) => name == own_triple || !(name.contains("-linux-") || name == "newlib"),
+        (Some("include" | "lib" | "lib64"), None) | (Some("lib" | "share"), Some("pkgconfig")) | (Some("lib64"), _) => {
+            true
+        }
+        (Some("lib"), Some(name)) => name == own_triple,
+        _ => false,
+    }
+}
+
 /// Changes whenever the file is replaced or written.
 pub fn stamp(path: &Path) -> io::Result<String> {
     let meta = fs_err::metadata(path)?;

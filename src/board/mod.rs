@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::host::{self, Tool};
-use crate::target::{Arch, Code, Target, describe_features};
+use crate::store::Key;
+use crate::target::{Arch, Code, System, Target, describe_features, property};
 pub use riscv::CpuProperty;
 
 const KIB: u64 = 1 << 10;
@@ -38,6 +39,7 @@ impl Memory {
             Arch::Arm => arm::memory(&target.code),
             Arch::Aarch64 => aarch64::memory(target),
             Arch::Riscv32 | Arch::Riscv64 => riscv::memory(&target.code),
+            Arch::X86_64 | Arch::I386 => Self::new((0, 0), (0, 0)),
         }
     }
 
@@ -61,6 +63,9 @@ pub struct Note {
     pub exact: bool,
     #[serde(default)]
     pub board: Choice,
+    /// The store's key of the C library that holds a dynamic program's loader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub libc: Option<Key>,
 }
 
 /// A board for the variant's programs, in place of the one that `run` would pick.
@@ -78,6 +83,10 @@ impl Note {
     pub const OWNER: &str = "crosskiln";
     /// The note's type, which is the version of its JSON.
     pub const FORMAT: u32 = 1;
+
+    pub fn is_for_linux(&self) -> bool {
+        self.code.setting(property::SYSTEM).is_some_and(|system| system != System::BareMetal.to_string())
+    }
 }
 
 /// What a program asks of a board.
@@ -130,7 +139,23 @@ pub fn emulator(arch: Arch) -> Tool {
         Arch::Aarch64 => host::QEMU_AARCH64,
         Arch::Riscv32 => host::QEMU_RISCV32,
         Arch::Riscv64 => host::QEMU_RISCV64,
+        Arch::X86_64 | Arch::I386 => user_emulator(&Code::new(arch, false)),
     }
+}
+
+/// The QEMU that runs a Linux program.
+pub fn user_emulator(code: &Code) -> Tool {
+    let program = match (code.arch, code.big_endian) {
+        (Arch::Arm, false) => "qemu-arm",
+        (Arch::Arm, true) => "qemu-armeb",
+        (Arch::Aarch64, false) => "qemu-aarch64",
+        (Arch::Aarch64, true) => "qemu-aarch64_be",
+        (Arch::Riscv32, _) => "qemu-riscv32",
+        (Arch::Riscv64, _) => "qemu-riscv64",
+        (Arch::X86_64, _) => "qemu-x86_64",
+        (Arch::I386, _) => "qemu-i386",
+    };
+    Tool { program, package: "qemu-user" }
 }
 
 /// The machine that runs the program with the fewest extensions to spare.
@@ -143,6 +168,7 @@ pub fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
         Arch::Arm => arm::choose(request),
         Arch::Aarch64 => aarch64::choose(request, qemu),
         Arch::Riscv32 | Arch::Riscv64 => riscv::choose(request, qemu),
+        Arch::X86_64 | Arch::I386 => Err(Error::failed("there is no board for x86")),
     }
 }
 

@@ -152,7 +152,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 
 fn dispatch(args: Vec<OsString>) -> Result<u8> {
     if let Some((is_cxx, clang_args)) = driver_call(&args) {
-        match driver::run(is_cxx, clang_args)? {}
+        return driver::run(is_cxx, clang_args);
     }
     let command = Cli::parse_from(args).command;
     let store = Store::from_env()?;

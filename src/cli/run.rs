@@ -19,6 +19,9 @@ pub struct RunArgs {
     /// QEMU's CPU, with any properties
     #[arg(long)]
     cpu: Option<String>,
+    /// Where a Linux program's loader and shared libraries are
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
     /// A further argument for QEMU; may be repeated
     #[arg(long = "qemu-arg", value_name = "ARG", allow_hyphen_values = true)]
     qemu_args: Vec<String>,
@@ -63,6 +66,7 @@ impl From<RunArgs> for runner::Run {
             cpu: args.cpu,
             qemu_args: args.qemu_args,
             runner: args.runner.map(|line| line.0),
+            sysroot: args.sysroot,
             allows_faults: args.allow_faults,
             is_verbose: args.verbose,
         }

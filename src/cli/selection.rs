@@ -7,7 +7,8 @@ use crate::multilib::Selection;
 use crate::multilib::check::{Proof, Trial};
 use crate::recipe::Libc;
 use crate::report;
-use crate::target::{Level, Misfit};
+use crate::sysroot::Existing;
+use crate::target::{Code, Flags, Level, Misfit, Target};
 use crate::toolchain::Toolchain;
 
 /// Enough to see why the likely candidates lost.
@@ -18,7 +19,9 @@ fn main_selection<'a>(toolchain: &'a Toolchain) -> Result<(Libc, &'a Selection)>
     toolchain.clang().check_version()?;
     let main =
         toolchain.selections.get_key_value(&toolchain.manifest.main_libc).or(toolchain.selections.first_key_value());
-    main.map(|(libc, selection)| (*libc, selection)).ok_or_else(|| Error::bad_input("the manifest has no variants"))
+    main.map(|(libc, selection)| (*libc, selection)).ok_or_else(|| {
+        Error::bad_input("the manifest has no bare-metal variants").hint("a Linux variant is chosen by its own `.cfg`")
+    })
 }
 
 pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
@@ -26,7 +29,32 @@ pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
     Ok(0)
 }
 
+/// Clang does not select among Linux variants, so the rule alone says which `.cfg` to use.
+fn select_for_linux(toolchain: &Toolchain, program: &Code) -> Result<u8> {
+    let candidates =
+        || toolchain.variants.iter().filter(|variant| variant.is_linux() && variant.code.arch == program.arch);
+    let serving = candidates().filter(|variant| variant.code.fits(program, Level::Serves));
+    let best =
+        serving.max_by_key(|v| (v.stated.priority, v.code.features.len(), std::cmp::Reverse(v.code.provides.len())));
+    output::line(best.map_or("none", Variant::name))?;
+    for variant in candidates().filter(|variant| Some(variant.name()) != best.map(Variant::name)).take(MOST_NEAR_MISSES)
+    {
+        let reasons: Vec<String> = variant.code.misfits(program, Level::Serves).iter().map(Misfit::to_string).collect();
+        let why = if reasons.is_empty() { "it fits, but is less specific".into() } else { reasons.join("; ") };
+        output::line(format!("  not {}: {why}", variant.name()))?;
+    }
+    let best = best.ok_or_else(|| Error::failed("no library fits these flags"))?;
+    report::note(format!("use `--config={}`", toolchain.config_of(best)));
+    Ok(0)
+}
+
 pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
+    let program = Target::resolve(toolchain.store, toolchain.compiler, &Flags::of_words(flags));
+    if let Some(program) =
+        program.ok().filter(|program| program.system.is_linux() && Flags::of_words(flags).names_a_target())
+    {
+        return select_for_linux(toolchain, &program.code);
+    }
     let (libc, selection) = main_selection(toolchain)?;
     let (clang, variants) = (toolchain.clang(), toolchain.variants_of(libc));
     let trial = Trial::new(&clang, &toolchain.manifest, selection, &variants)?;
@@ -68,8 +96,12 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
 }
 
 pub fn check(toolchain: &Toolchain) -> Result<u8> {
-    let (main_libc, _) = main_selection(toolchain)?;
+    let main_libc = if toolchain.selections.is_empty() { None } else { Some(main_selection(toolchain)?.0) };
     toolchain.try_patches()?;
+    for variant in toolchain.variants.iter().filter(|variant| variant.is_linux()) {
+        Existing::of(&toolchain.runtime(variant, &Default::default()))?;
+        output::line(format!("`{}` is for Linux; use `--config={}`", variant.name(), toolchain.config_of(variant)))?;
+    }
     let clang = toolchain.clang();
     let mut problems = Vec::new();
     for (libc, selection) in &toolchain.selections {
@@ -98,7 +130,7 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
             ))?;
         }
         problems.extend(proof.problems);
-        problems.extend(trial.unmet_expectations(*libc == main_libc)?);
+        problems.extend(trial.unmet_expectations(Some(*libc) == main_libc)?);
     }
     problems.iter().for_each(|problem| report::line(&problem.error.to_string()));
     match problems.len() {

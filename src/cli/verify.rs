@@ -7,22 +7,22 @@ use serde_json::{Value, json};
 
 use super::output;
 use crate::compiler::Compiler;
-use crate::error::{Error, Result};
+use crate::driver::Wanted;
+use crate::error::Result;
 use crate::inspect::{Content, Object};
 use crate::report;
 use crate::store::Store;
-use crate::target::{Flags, Target, property};
+use crate::target::property;
 use crate::verify::{self, File, Findings};
 
 pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
     let compiler = Compiler::find(store)?;
     let files = paths.into_iter().map(|path| File::read(&compiler, path)).collect::<Result<Vec<_>>>()?;
-    let findings = match Flags::of_words(flags) {
-        _ if flags.is_empty() => verify::against_each_other(&files),
-        flags if flags.names_a_target() => {
-            verify::against_target(store, &compiler, &files, &Target::resolve(store, &compiler, &flags)?)?
-        }
-        _ => return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`")),
+    let findings = if flags.is_empty() {
+        verify::against_each_other(&files)
+    } else {
+        let wanted = Wanted::of(store, &compiler, flags)?;
+        verify::against_target(&wanted.runtime(store, &compiler), &files, &wanted.target)?
     };
     if as_json {
         output::json(&to_json(&files, &findings))?;

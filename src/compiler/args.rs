@@ -84,6 +84,20 @@ pub fn parse(words: &[String]) -> Vec<Arg> {
     args
 }
 
+/// The folders that options add to the search for headers and libraries, each with its option.
+pub fn search_folders(args: &[Arg]) -> impl Iterator<Item = (&'static str, &str)> {
+    args.iter().flat_map(|arg| {
+        let passed = arg.flag().and_then(|flag| flag.strip_prefix("-Wl,")).into_iter().flat_map(|list| list.split(','));
+        let passed = passed.filter_map(|word| Some(("-L", word.strip_prefix("-L")?)));
+        let own = ["-I", "-L", "-isystem", "-idirafter", "-iquote"].into_iter().filter_map(move |option| match arg {
+            Arg::Flag(flag) => Some((option, flag.strip_prefix(option)?)),
+            Arg::Pair(name, value) if name == option => Some((option, value.as_str())),
+            _ => None,
+        });
+        own.chain(passed).filter(|(_, folder)| !folder.is_empty())
+    })
+}
+
 /// Replaces each `@file` with the words in it. As in clang, one that names no file stays a word.
 pub fn expand_response_files(words: &[String]) -> Result<Vec<String>> {
     fn expand(words: &[String], depth: usize, expanded: &mut Vec<String>) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::compiler::args::Arg;
+use crate::sysroot::linux::Linkage;
 use crate::sysroot::{Extent, Parts};
 
 #[rustfmt::skip]
@@ -11,7 +12,7 @@ const STOPS_BEFORE_LINKING: [&str; 15] = [
     "--analyze", "--dependencies", "--user-dependencies", "-emit-ast", "--emit-static-lib",
 ];
 
-const C_LIBRARIES: [&str; 8] = ["c", "m", "g", "nosys", "semihost", "dummyhost", "crt0", "clang_rt"];
+const C_LIBRARIES: [&str; 9] = ["c", "m", "g", "gcc", "nosys", "semihost", "dummyhost", "crt0", "clang_rt"];
 const CXX_LIBRARIES: [&str; 4] = ["c++", "c++abi", "c++experimental", "stdc++"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -61,7 +62,7 @@ impl<'a> Invocation<'a> {
         Self { args, is_cxx_driver, inputs, linker_words }
     }
 
-    fn flags(&self) -> impl DoubleEndedIterator<Item = &'a str> {
+    pub fn flags(&self) -> impl DoubleEndedIterator<Item = &'a str> {
         self.args.iter().filter_map(Arg::flag)
     }
 
@@ -176,7 +177,9 @@ impl<'a> Invocation<'a> {
         Parts {
             c: extent(c_libraries, reads_headers(false)),
             cxx: extent(cxx_libraries, reads_headers(true) && !self.has_any(&["-nostdinc++"])),
-            unwinder: c_libraries && self.names_one_of(&["unwind"]),
+            unwinder: c_libraries
+                && (self.names_one_of(&["unwind"]) || self.libraries().any(|name| name.starts_with("gcc_"))),
+            ..Parts::default()
         }
     }
 
@@ -191,13 +194,19 @@ impl<'a> Invocation<'a> {
             && (is_on("exceptions") || (is_arm && (is_on("unwind-tables") || is_on("asynchronous-unwind-tables"))))
     }
 
-    /// The objects and archives that the link reads, other than the runtime's.
-    pub fn linker_files(&self) -> Vec<PathBuf> {
+    /// The objects and libraries that the link reads, other than the runtime's.
+    pub fn linker_files(&self, takes_shared: bool) -> Vec<PathBuf> {
         let named = self.inputs.iter().filter(|(_, input)| *input == Input::ForLinker).map(|(path, _)| *path);
         let passed = self.linker_words.iter().copied().filter(|word| word.ends_with(".a") || word.ends_with(".o"));
+        let takes_shared = takes_shared && self.stated_linkage() != Linkage::Static;
         let search = |library: &str| {
-            let file = library.strip_prefix(':').map_or(format!("lib{library}.a"), str::to_owned);
-            self.values_of("-L").map(|folder| Path::new(folder).join(&file)).find(|path| path.is_file())
+            let endings = if takes_shared { &["so", "a"][..] } else { &["a"] };
+            let names = endings
+                .iter()
+                .map(|end| library.strip_prefix(':').map_or(format!("lib{library}.{end}"), str::to_owned));
+            self.values_of("-L")
+                .flat_map(|folder| names.clone().map(move |name| Path::new(folder).join(name)))
+                .find(|path| path.is_file())
         };
         named
             .chain(passed)
@@ -205,6 +214,30 @@ impl<'a> Invocation<'a> {
             .filter(|path| path.is_file())
             .chain(self.libraries().filter_map(search))
             .collect()
+    }
+
+    /// As far as the options say. A static program can do none of the things that make one dynamic.
+    pub fn stated_linkage(&self) -> Linkage {
+        let exports_or_loads = |word: &&str| {
+            ["-E", "-Bdynamic", "-shared"].contains(word)
+                || ["-export-dynamic", "-dynamic-linker"].iter().any(|option| {
+                    word.strip_prefix('-').is_some_and(|rest| rest.starts_with(option)) || word.starts_with(option)
+                })
+        };
+        if self.has_any(&["-static", "--static", "-static-pie", "-r"]) {
+            Linkage::Static
+        } else if self.has_any(&["-shared", "--shared", "-dynamic", "-rdynamic", "-pie"])
+            || self.linker_words.iter().any(exports_or_loads)
+            || self.libraries().any(|name| name == "dl")
+        {
+            Linkage::Dynamic
+        } else {
+            Linkage::Default
+        }
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        self.is_cxx_driver
     }
 
     /// The language of the first source, as `-x` names it.
@@ -277,7 +310,7 @@ mod tests {
             ("cc a.o -Wl,-lc++", Libraries, Libraries),
             ("cc -print-file-name=libc++abi.a", Libraries, Libraries),
         ] {
-            assert_eq!(with(line, |invocation| invocation.parts()), Parts { c, cxx, unwinder: false }, "{line}");
+            assert_eq!(with(line, |invocation| invocation.parts()), Parts { c, cxx, ..Parts::default() }, "{line}");
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
-use crate::inspect::{self, Content, Mapped};
+use crate::inspect::{self, Content, Kind, Mapped};
 use crate::target::{Arch, Code, Level, Misfit, Target, arm, describe_features, property};
 
 const HINT: &str = "give the link the same target flags as the compiles, such as `-mcpu`, `-march` and `-mfloat-abi`";
@@ -23,6 +23,9 @@ pub struct Objects {
     foreign: Option<(String, String)>,
     thrower: Option<String>,
     pub need_unwinder: bool,
+    /// Whether there is a shared library, or an object that calls `dlopen`.
+    pub need_loader: bool,
+    shared: Vec<(String, Code)>,
 }
 
 impl Objects {
@@ -31,15 +34,20 @@ impl Objects {
         let mut has_read_bitcode = false;
         for (path, file) in paths.iter().filter_map(|path| Some((path, Mapped::open(path).ok()?))) {
             let name = path.display().to_string();
-            objects.need_unwinder |= file.refers_to(&UNWINDS);
-            if objects.thrower.is_none() && file.refers_to(&THROWS) {
+            objects.need_unwinder = objects.need_unwinder || file.refers_to(&UNWINDS);
+            objects.need_loader |= !file.is_archive() && file.refers_to(&["dlopen"]);
+            if objects.thrower.is_none() && !file.is_archive() && file.refers_to(&THROWS) {
                 objects.thrower = Some(name.clone());
             }
             for object in file.objects(&name).unwrap_or_default() {
                 match (object.content, file.is_archive()) {
+                    (Content::Code(code), false) if object.kind == Kind::SharedLibrary => {
+                        objects.need_loader = true;
+                        objects.shared.push((object.name, code));
+                    }
                     (Content::Code(code), true) => objects.archived.push((object.name, code)),
                     (Content::Code(code), false) => objects.loose.push((object.name, code)),
-                    (Content::Foreign(machine), false) => objects.foreign = Some((object.name, machine)),
+                    (Content::Foreign(machine), _) => objects.foreign = Some((object.name, machine)),
                     // Reading bitcode takes a process, so the first file speaks for all.
                     (Content::Bitcode, false) if !has_read_bitcode => {
                         let code = inspect::bitcode(compiler, path).ok().flatten();
@@ -71,7 +79,7 @@ impl Objects {
         }
 
         let mut warnings: Vec<(Vec<Misfit>, Error)> = Vec::new();
-        let loose = self.loose.iter().map(|object| (object, true));
+        let loose = self.loose.iter().chain(&self.shared).map(|object| (object, true));
         for ((name, code), is_loose) in loose.chain(self.archived.iter().map(|object| (object, false))) {
             let misfits = code.misfits(&target.code, Level::Links);
             if misfits.is_empty() || warnings.iter().any(|(seen, _)| *seen == misfits) {
@@ -80,7 +88,12 @@ impl Objects {
             let found = problem(name).details(misfits.iter().map(Misfit::to_string));
             // The link may never use an archive's member.
             if is_loose && (misfits.iter().any(is_fatal) || arm::are_other_kinds_of_core(code, &target.code)) {
-                return Err(found.hint(HINT));
+                let is_foreign = code.arch != target.code.arch;
+                return Err(found.hint(if is_foreign && code.arch.is_x86() {
+                    "compile it with `crosskiln cc`"
+                } else {
+                    HINT
+                }));
             }
             warnings.push((misfits, found.hint(HINT)));
         }
@@ -116,7 +129,7 @@ impl Objects {
 }
 
 /// A missing feature is not: one object may use it after a check at run time. Nor are type sizes, as in GNU ld.
-fn is_fatal(misfit: &Misfit) -> bool {
+pub fn is_fatal(misfit: &Misfit) -> bool {
     match misfit {
         Misfit::Arch { .. } | Misfit::ByteOrder { .. } => true,
         Misfit::Differs { property, .. } => property.ends_with("ABI"),

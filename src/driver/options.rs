@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, args};
+use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
 use crate::manifest::{self, Manifest, Variant};
-use crate::recipe::{Libc, Optimize, Options};
+use crate::recipe::{Libc, Optimize, Options, Runtime};
 use crate::source::Sources;
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts};
-use crate::target::{Level, Misfit, Target};
+use crate::target::{Flags, Level, Misfit, Target, property};
 
 pub const PREFIX: &str = "--kiln-";
-const KNOWN: [&str; 4] = ["--kiln-libc=NAME", "--kiln-opt=size|speed", "--kiln-manifest=FILE", "--kiln-variant=NAME"];
+const KNOWN: [&str; 5] =
+    ["--kiln-libc=NAME", "--kiln-sysroot=DIR", "--kiln-opt=size|speed", "--kiln-manifest=FILE", "--kiln-variant=NAME"];
 
 #[derive(Debug, Default)]
 pub struct KilnOptions {
@@ -22,6 +24,10 @@ pub struct KilnOptions {
     optimize: Option<Optimize>,
     manifest: Option<PathBuf>,
     variant: Option<String>,
+    sysroot: Option<PathBuf>,
+    stdlib: Option<String>,
+    /// The folder that `export` wrote, whose tools pass this.
+    pub export: Option<PathBuf>,
 }
 
 /// How to build the runtime: by default, by a manifest's sources and defaults, or as one of its variants.
@@ -29,13 +35,20 @@ pub struct Recipe {
     manifest: Option<Manifest>,
     pub variant: Option<Variant>,
     options: Options,
+    is_libc_named: bool,
 }
 
 impl KilnOptions {
     pub fn parse<'a>(flags: impl Iterator<Item = &'a str>) -> Result<Self> {
         let mut options = Self::default();
-        for flag in flags.filter(|flag| flag.starts_with(PREFIX)) {
-            match flag[PREFIX.len()..].split_once('=') {
+        for flag in flags {
+            if let Some(name) = flag.trim_start_matches('-').strip_prefix("stdlib=") {
+                options.stdlib = Some(name.into());
+            }
+            let Some(own) = flag.strip_prefix(PREFIX) else { continue };
+            match own.split_once('=') {
+                Some(("sysroot", path)) => options.sysroot = Some(path.into()),
+                Some(("export", path)) => options.export = Some(path.into()),
                 Some(("libc", name)) => options.libc = Some(choice(flag, name)?),
                 Some(("opt", goal)) => options.optimize = Some(choice(flag, goal)?),
                 Some(("manifest", path)) => options.manifest = Some(path.into()),
@@ -61,15 +74,19 @@ impl KilnOptions {
         let mut options = stated.map(|stated| stated.options.clone()).unwrap_or_default();
         options.libc = self.libc.unwrap_or(options.libc);
         options.optimize = self.optimize.unwrap_or(options.optimize);
-        Ok(Recipe { manifest, variant, options })
+        options.sysroot = self.sysroot.or(options.sysroot);
+        options.stdlib = self.stdlib.or(options.stdlib);
+        Ok(Recipe { manifest, variant, options, is_libc_named: self.libc.is_some() })
     }
 }
 
 impl Recipe {
     /// The target and options of the runtime for a program. A variant's runtime is the very one that `build` makes.
     pub fn runtime_for<'a>(&'a self, program: &'a Target, parts: &Parts) -> Result<(&'a Target, Options)> {
+        let mut options = self.options.clone();
+        options.suit(program.system, self.is_libc_named)?;
         let Some(variant) = &self.variant else {
-            return Ok((program, Options { is_exact: true, ..self.options.clone() }));
+            return Ok((program, Options { is_exact: true, ..options }));
         };
         let name = variant.name();
         let misfits = variant.code.misfits(&program.code, Level::Serves);
@@ -83,11 +100,18 @@ impl Recipe {
                 Error::bad_input(format!("the variant `{name}` has no C++ libraries")).hint("set `cxx = true` for it")
             );
         }
-        Ok((&variant.target, self.options.clone()))
+        Ok((&variant.target, options))
     }
 
-    pub fn sources(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<Sources> {
-        let projects = [self.options.libc.project()].into();
+    pub fn sources(
+        &self,
+        store: &Store,
+        compiler: &Compiler,
+        target: &Target,
+        libc: Libc,
+        offline: bool,
+    ) -> Result<Sources> {
+        let projects = libc.projects(target.system).into_iter().collect();
         self.manifest
             .as_ref()
             .map_or(Ok(Sources::default()), |manifest| manifest.sources(store, compiler, projects, offline))
@@ -99,4 +123,37 @@ fn choice<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T
         Error::bad_input(format!("`{flag}` has an unknown value"))
             .hint(format!("the values are {}", quoted_list(T::value_variants())))
     })
+}
+
+/// A target and its runtime, for the commands that take `cc`'s flags after `--`.
+pub struct Wanted {
+    /// Clang's, with those of the variant if one is named.
+    pub flags: Vec<String>,
+    pub target: Target,
+    pub has_cxx: bool,
+    runtime_target: Target,
+    options: Options,
+    sources: Sources,
+}
+
+impl Wanted {
+    pub fn of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Self> {
+        let recipe = KilnOptions::parse(words.iter().map(String::as_str))?.recipe(store, compiler)?;
+        let mut flags = recipe.variant.as_ref().map(Variant::program_flags).unwrap_or_default();
+        flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).cloned());
+        let parsed = Flags::of(&args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?);
+        if !parsed.names_a_target() {
+            return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`"));
+        }
+        let target = Target::resolve(store, compiler, &parsed)?;
+        let (runtime_target, options) = recipe.runtime_for(&target, &Parts::default())?;
+        let sources = recipe.sources(store, compiler, &target, options.libc, Settings::from_env()?.offline)?;
+        let has_cxx =
+            recipe.variant.as_ref().is_none_or(|variant| variant.stated.cxx) && !target.code.is_on(property::ROPI);
+        Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, options, sources })
+    }
+
+    pub fn runtime<'a>(&'a self, store: &'a Store, compiler: &'a Compiler) -> Runtime<'a> {
+        Runtime { store, compiler, sources: &self.sources, target: &self.runtime_target, options: &self.options }
+    }
 }

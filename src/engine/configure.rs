@@ -52,6 +52,8 @@ fn ninja_plans(workspace: &Workspace, configure: &Configure, mut installs: Vec<I
         return Err(workspace.error(format!("its build system would not make `{missing}` for this target")));
     }
 
+    installs.retain(|install| !configure.only_products || configure.products.contains(&install.to.as_str()));
+    installs.iter_mut().for_each(|install| install.to.insert_str(0, configure.prefix));
     let commands = ninja::commands(workspace, &installs)?;
     let (now, later) = split(commands.into_iter().map(|(script, output)| step(workspace, &script, output)).collect());
     let compiled: HashSet<&str> = later.iter().map(Step::output).collect();

@@ -29,7 +29,7 @@ impl Mirror {
         }
         for folder in source.view.folders.iter().filter(|folder| files.root.join(folder).exists()) {
             tree::create_parent(&self.root.join(folder))?;
-            host::symlink(files.root.join(folder), self.root.join(folder))?;
+            link_child(&files.root.join(folder), &self.root.join(folder))?;
         }
         if files.changes.is_empty() && source.fixes.is_empty() {
             return Ok(());
@@ -114,12 +114,11 @@ fn open_all(folder: &Path) -> Result<()> {
 fn link_children(from: &Path, to: &Path) -> Result<()> {
     for child in fs_err::read_dir(from)? {
         let child = child?;
-        let link = to.join(child.file_name());
-        if child.file_type()?.is_file() {
-            tree::link(&child.path(), &link)?;
-        } else {
-            host::symlink(child.path(), link)?;
-        }
+        link_child(&child.path(), &to.join(child.file_name()))?;
     }
     Ok(())
+}
+
+fn link_child(from: &Path, to: &Path) -> std::io::Result<()> {
+    if fs_err::symlink_metadata(from)?.is_file() { tree::link(from, to) } else { host::symlink(from, to) }
 }

@@ -31,7 +31,7 @@ use pool::Pool;
 pub use pool::Priority;
 pub use workspace::Workspace;
 
-const TREE: &str = "tree";
+pub const TREE: &str = "tree";
 const BUILD: &str = "build";
 const PLAN: &str = "plan.json";
 
@@ -124,7 +124,7 @@ impl<'a> Engine<'a> {
             _ => &[],
         };
         tools.iter().try_for_each(|tool| tool.find().map(drop))?;
-        if !matches!(task.work, Work::Merge { .. }) && !self.has_tools.load(Ordering::Relaxed) {
+        if task.is_work() && !self.has_tools.load(Ordering::Relaxed) {
             BUILD_TOOLS.iter().try_for_each(|tool| self.compiler.tool(tool).map(drop))?;
             self.has_tools.store(true, Ordering::Relaxed);
         }
@@ -186,6 +186,9 @@ impl<'a> Engine<'a> {
     fn perform(&self, task: &Task, dependencies: &[(&str, PathBuf)], entry: &Path) -> Result<()> {
         self.stop_if_failed()?;
         let installed = entry.join(TREE);
+        if let Work::Link(folder) = &task.work {
+            return Ok(host::symlink(folder, installed)?);
+        }
         fs_err::create_dir(&installed)?;
         let workspace = || Workspace::new(self, task, dependencies);
         match &task.work {
@@ -195,6 +198,7 @@ impl<'a> Engine<'a> {
                 }
                 files.iter().try_for_each(|(name, text)| tree::write(&installed.join(name), text))?;
             }
+            Work::Link(_) => {}
             Work::Configure(configure) => {
                 let workspace = workspace()?;
                 let plan = configure::run(&workspace, configure, &installed, &entry.join(BUILD))?;

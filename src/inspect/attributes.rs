@@ -51,7 +51,7 @@ pub fn states_feature(arch: Arch, feature: &str) -> bool {
         Arch::Arm => {
             STATED_ON_ARM.contains(&feature) || (feature.starts_with("armv") && !feature.ends_with(['a', 'k']))
         }
-        Arch::Aarch64 => false,
+        Arch::Aarch64 | Arch::X86_64 | Arch::I386 => false,
         Arch::Riscv32 | Arch::Riscv64 => feature != UNALIGNED,
     }
 }

@@ -35,11 +35,13 @@ fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Con
         (elf::EM_AARCH64, true) => Arch::Aarch64,
         (elf::EM_RISCV, false) => Arch::Riscv32,
         (elf::EM_RISCV, true) => Arch::Riscv64,
+        (elf::EM_X86_64, true) => Arch::X86_64,
+        (elf::EM_386, false) => Arch::I386,
         _ => return Ok(Content::Foreign(machine_name(data))),
     };
     let mut code = Code::new(arch, header.is_big_endian());
     for section in header.section_headers(endian, data)? {
-        if section.sh_type(endian).0 == ATTRIBUTES_SECTION && arch != Arch::Aarch64 {
+        if section.sh_type(endian).0 == ATTRIBUTES_SECTION && (arch == Arch::Arm || arch.is_riscv()) {
             attributes::apply(&mut code, &section.attributes(endian, data)?)?;
         }
         let Some(notes) = section.notes(endian, data)?.filter(|_| arch == Arch::Aarch64) else { continue };
@@ -66,7 +68,6 @@ fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Con
 
 fn machine_name(data: &[u8]) -> String {
     match object::File::parse(data).map(|file| file.architecture()) {
-        Ok(object::Architecture::X86_64) => "x86-64".into(),
         Ok(object::Architecture::Unknown) | Err(_) => "an unknown machine".into(),
         Ok(other) => format!("{other:?}"),
     }

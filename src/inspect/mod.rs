@@ -118,7 +118,12 @@ impl Mapped {
 
     /// Whether it needs one of these symbols from elsewhere.
     pub fn refers_to(&self, symbols: &[&str]) -> bool {
-        elf::refers_to(&self.0, symbols)
+        let mut refers = false;
+        let outcome = self.for_each_member("", |_, data| {
+            refers = refers || elf::refers_to(data, symbols);
+            Ok(())
+        });
+        outcome.is_ok() && refers
     }
 
     fn for_each_member(&self, name: &str, mut visit: impl FnMut(&str, &[u8]) -> object::Result<()>) -> Result<()> {

@@ -16,13 +16,21 @@ pub struct Program {
     /// What its attributes say.
     pub code: Code,
     pub note: Option<Note>,
+    pub is_for_linux: bool,
+    /// The path of its loader, if it is dynamic.
+    pub loader: Option<String>,
     /// The addresses that it is loaded to and runs at.
     pub memory: Vec<Range<u64>>,
 }
 
+#[derive(Default)]
 struct Layout {
     is_linked: bool,
-    is_dynamic: bool,
+    loader: Option<String>,
+    /// Only glibc leaves this note.
+    has_abi_tag: bool,
+    /// A loader reads them; a board's linker script leaves them out.
+    loads_headers: bool,
     note: Option<Note>,
     memory: Vec<Range<u64>>,
 }
@@ -40,7 +48,7 @@ impl Program {
             Content::Code(code) => code,
             Content::Foreign(machine) => {
                 return Err(
-                    refuse(&format!("is for {machine}")).hint("`run` takes programs for Arm, AArch64 and RISC-V")
+                    refuse(&format!("is for {machine}")).hint("`run` takes programs for Arm, AArch64, RISC-V and x86")
                 );
             }
             Content::Bitcode => unreachable!("it is ELF"),
@@ -50,17 +58,28 @@ impl Program {
         } else {
             layout::<elf::FileHeader32<Endianness>>(data)
         };
-        let Layout { is_linked, is_dynamic, note, mut memory } = layout.map_err(|error| damaged(&name, error))?;
+        let Layout { is_linked, loader, has_abi_tag, loads_headers, note, mut memory } =
+            layout.map_err(|error| damaged(&name, error))?;
         if !is_linked {
             return Err(refuse("is not a linked program").hint("link it first: run `crosskiln cc` without `-c`"));
         }
-        if is_dynamic {
-            return Err(refuse("needs an operating system's loader").hint("`run` takes bare-metal programs"));
+        let symbols = super::elf::symbols(&name, data).map_err(|error| damaged(&name, error))?;
+        let has_linux_start_up = if symbols.is_stripped {
+            loads_headers
+        } else {
+            symbols.defined.iter().any(|name| name == "__libc_start_main")
+        };
+        let is_for_linux = match &note {
+            Some(note) => note.is_for_linux(),
+            None => code.arch.is_x86() || loader.is_some() || has_abi_tag || has_linux_start_up,
+        };
+        if is_for_linux && loader.is_none() && object::File::parse(data).is_ok_and(|file| file.entry() == 0) {
+            return Err(refuse("is a shared library").hint("run a program that loads it"));
         }
         // No segment holds the stack, which linker scripts put at the end of RAM.
         let stack_top = object::File::parse(data).ok().and_then(|file| Some(file.symbol_by_name("__stack")?.address()));
         memory.extend(stack_top.filter(|top| *top > 0).map(|top| top - 1..top));
-        Ok(Self { file, code, note, memory })
+        Ok(Self { file, code, note, is_for_linux, loader, memory })
     }
 
     /// Start, size and name. The lowest bit of a Thumb function's address only marks it as one.
@@ -88,9 +107,10 @@ impl Program {
 fn layout<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Layout> {
     let header = Elf::parse(data)?;
     let endian = header.endian()?;
-    let mut layout = Layout { is_linked: false, is_dynamic: false, note: None, memory: Vec::new() };
+    let mut layout = Layout::default();
     for segment in header.program_headers(endian, data)? {
-        layout.is_dynamic |= segment.p_type(endian) == elf::PT_INTERP;
+        layout.loader = layout.loader.or(segment.interpreter(endian, data)?.map(crate::process::text));
+        layout.loads_headers |= segment.p_type(endian) == elf::PT_PHDR;
         if segment.p_type(endian) == elf::PT_LOAD {
             layout.is_linked = true;
             let loaded = (segment.p_paddr(endian).into(), segment.p_filesz(endian).into());
@@ -102,6 +122,7 @@ fn layout<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<L
     for section in header.section_headers(endian, data)? {
         for note in section.notes(endian, data)?.into_iter().flatten() {
             let note = note?;
+            layout.has_abi_tag |= note.name() == b"GNU" && note.n_type(endian) == elf::NT_GNU_ABI_TAG;
             if note.name() == Note::OWNER.as_bytes() && note.n_type(endian).0 == Note::FORMAT {
                 layout.note = serde_json::from_slice(note.desc()).ok();
             }

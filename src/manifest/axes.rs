@@ -1,6 +1,7 @@
 //! Turns one `[[variant]]` table, and the defaults, into a variant for each combination of its axes.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::document::{Document, Place};
@@ -8,7 +9,7 @@ use super::schema::{self, At, Axis, Settings};
 use crate::board::Choice;
 use crate::error::Result;
 use crate::recipe::{Extra, Libc, Optimize, Options};
-use crate::target::Flags;
+use crate::target::{Flags, System};
 
 /// A variant as the manifest states it, before clang has been asked about it.
 #[derive(Debug, Clone)]
@@ -36,6 +37,8 @@ pub struct Expander<'a> {
     pub defaults: &'a Settings,
     /// The toolchain's, the main one first.
     pub libcs: &'a [Libc],
+    /// What paths are relative to.
+    pub folder: &'a Path,
 }
 
 impl Expander<'_> {
@@ -74,11 +77,16 @@ impl Expander<'_> {
             variant.options.locks &= variant.options.threads;
         }
 
-        let libc_suffix = |libc: &Libc| suffix(libc, &self.libcs[0]);
+        // Of the toolchain's C libraries, a variant gets those that suit its triple.
+        let choices = Libc::choices(stated_system(&variants[0].flags), variants[0].options.sysroot.is_some());
+        let mut libcs: Vec<Libc> = self.libcs.iter().copied().filter(|libc| choices.contains(libc)).collect();
+        libcs.extend(libcs.is_empty().then_some(choices[0]));
+        let libc_suffix = |libc: &Libc| suffix(libc, &libcs[0]);
         let set_libc = |variant: &mut Stated, libc| variant.options.libc = libc;
-        match table.libc.as_ref().or(defaults.libc.as_ref()) {
+        let suits = |axis: &&At<Axis<Libc>>| name.is_empty() || axis.values().iter().all(|libc| choices.contains(libc));
+        match table.libc.as_ref().or(defaults.libc.as_ref().filter(suits)) {
             Some(axis) => self.cross(&variants, axis, libc_suffix, set_libc),
-            None => Ok(cross(&variants, self.libcs, libc_suffix, set_libc)),
+            None => Ok(cross(&variants, if name.is_empty() { self.libcs } else { &libcs }, libc_suffix, set_libc)),
         }
     }
 
@@ -107,6 +115,8 @@ impl Expander<'_> {
             board: board
                 .map(|board| Choice { machine: board.machine.clone(), cpu: board.cpu.clone() })
                 .unwrap_or_default(),
+            sysroot: table.sysroot.as_ref().or(defaults.sysroot.as_ref()).map(|path| self.folder.join(path)),
+            stdlib: flags.iter().rev().find_map(|flag| flag.strip_prefix("-stdlib=")).map(str::to_owned),
             is_exact: false,
             ..Options::default()
         };
@@ -138,6 +148,16 @@ impl Expander<'_> {
         check_axis(self.document, axis)?;
         let is_list = matches!(**axis, Axis::Many(_));
         Ok(cross(variants, axis.values(), |value| suffix(value).filter(|_| is_list), set))
+    }
+}
+
+/// By the triple's spelling, since clang has not been asked yet.
+fn stated_system(flags: &[String]) -> System {
+    let code = Flags::of_words(flags).code;
+    match code.iter().rev().find(|flag| flag.starts_with("--target=")).and_then(|flag| flag.split_once("-linux")) {
+        Some((_, environment)) if environment.contains("musl") => System::Musl,
+        Some(_) => System::Glibc,
+        None => System::BareMetal,
     }
 }
 

@@ -17,6 +17,7 @@ use clap::ValueEnum;
 
 use crate::error::{Error, Result};
 use crate::recipe::Libc;
+use crate::target::System;
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, suggestion};
@@ -40,6 +41,8 @@ pub enum Preset {
     Riscv,
     /// `arm`, `aarch64` and `riscv` together
     Embedded,
+    /// Linux with musl, on Arm, AArch64, RISC-V and x86
+    Linux,
 }
 crate::recipe::display_as_spelt!(Preset);
 
@@ -49,14 +52,17 @@ impl Preset {
         let riscv = include_str!("presets/riscv.toml");
         let body = match self {
             Self::Starter => include_str!("presets/starter.toml").to_owned(),
+            Self::Linux => include_str!("presets/linux.toml").to_owned(),
             Self::Arm => arm.to_owned(),
             Self::Aarch64 => aarch64.to_owned(),
             Self::Riscv => riscv.to_owned(),
             Self::Embedded => [arm, aarch64, riscv].join("\n"),
         };
-        let defaults = if self == Self::Starter { "" } else { include_str!("presets/defaults.toml") };
+        let libc = if self == Self::Linux { Libc::Musl } else { Libc::Picolibc };
+        let defaults =
+            if matches!(self, Self::Starter | Self::Linux) { "" } else { include_str!("presets/defaults.toml") };
         format!(
-            "format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\nlibc = \"picolibc\"\n\n{defaults}{body}"
+            "format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\nlibc = \"{libc}\"\n\n{defaults}{body}"
         )
     }
 }
@@ -142,7 +148,8 @@ impl Manifest {
         if let Some(own) = defaults.name.as_ref().or(defaults.select.as_ref()) {
             return Err(document.error(own, "`[defaults]` cannot have this key").hint("move it into a `[[variant]]`"));
         }
-        let expander = axes::Expander { document: &document, defaults, libcs };
+        let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
+        let expander = axes::Expander { document: &document, defaults, libcs, folder };
         let mut variants = Vec::new();
         for table in &file.variant {
             let lacking = |key: &str| document.error(table, format!("this variant has no `{key}`"));
@@ -156,7 +163,7 @@ impl Manifest {
             }
         }
         check_unique(&variants)?;
-        let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
+
         for program in variants.iter_mut().filter_map(|variant| variant.runner.first_mut()) {
             if program.contains('/') {
                 *program = folder.join(&program).to_string_lossy().into_owned();
@@ -181,6 +188,7 @@ impl Manifest {
             Ok(Expectation { flags: document.words(&row.flags)?, variant, place: document.place(row.flags.span()) })
         };
 
+        let bare_metal = Libc::choices(System::BareMetal, false);
         Ok(Self {
             path: path.map(Path::to_owned),
             name: [
@@ -190,7 +198,7 @@ impl Manifest {
             .join(" ")
             .trim()
             .to_owned(),
-            main_libc: libcs[0],
+            main_libc: libcs.iter().copied().find(|libc| bare_metal.contains(libc)).unwrap_or(bare_metal[0]),
             defaults: expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0),
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
@@ -237,7 +245,9 @@ fn check_name(document: &Arc<Document>, name: &At<String>) -> Result<()> {
             .hint("start with a letter or digit, and use only those, `_`, `-`, `.` and `+`"));
     }
     // A variant may get a `bin/<name>.cfg`, as each C library does.
-    if name.eq_ignore_ascii_case(NONE) || Libc::from_str(name, true).is_ok() {
+    if name.eq_ignore_ascii_case(NONE)
+        || Libc::from_str(name, true).is_ok_and(|libc| Libc::choices(System::BareMetal, false).contains(&libc))
+    {
         return Err(document.error(name, format!("the name `{}` is reserved", **name)).hint("choose another"));
     }
     Ok(())

@@ -64,6 +64,8 @@ pub struct Settings {
     /// The clang flags that its libraries are built with, `--target` among them.
     pub flags: Option<At<String>>,
     pub libc: Option<At<Axis<Libc>>>,
+    /// For Linux: an existing sysroot, relative to the manifest, in place of a C library that is built.
+    pub sysroot: Option<String>,
     /// Whether it has the C++ libraries. Default: true.
     pub cxx: Option<At<Axis<bool>>>,
     /// Default: true, unless `flags` has `-fno-exceptions`.

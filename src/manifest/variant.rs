@@ -9,7 +9,7 @@ use crate::compiler::args::{self, Arg};
 use crate::error::{Error, Result};
 use crate::recipe::{Libc, Optimize};
 use crate::store::Store;
-use crate::sysroot::{Extent, Parts};
+use crate::sysroot::{Extent, Instrumentation, Parts};
 use crate::target::{Arch, Code, Flags, Target, arm, property};
 use crate::{parallel, report};
 
@@ -26,6 +26,8 @@ pub struct Variant {
     pub libc_dir: String,
     /// Its place among the manifest's variants.
     pub position: usize,
+    /// What its flags ask for.
+    pub instrumentation: Instrumentation,
 }
 
 impl Manifest {
@@ -68,13 +70,26 @@ impl Manifest {
             })
         };
         let mut target = resolve(&stated.flags)?;
-        if let Some(flag) = selectable_division(&target).filter(|_| stated.select.is_none()) {
+        if let Some(flag) =
+            selectable_division(&target).filter(|_| stated.select.is_none() && !target.system.is_linux())
+        {
             stated.flags.push(flag.into());
             target = resolve(&stated.flags)?;
         }
         stated.flags.extend(target.added_flags.iter().cloned());
         stated.options.memory = stated.memory.map(|memory| whole_memory(&memory, Memory::of(&target)));
 
+        let unusable =
+            |error: Error| place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause"));
+        stated.options.suit(target.system, true).map_err(unusable)?;
+        let mut instrumentation = Instrumentation::default();
+        if target.system.is_linux() {
+            let (supplied, lacking) =
+                Instrumentation::asked_by(store, compiler, &target, stated.flags.iter().map(String::as_str))?;
+            instrumentation = lacking.map_or(Ok(supplied), Err).map_err(unusable)?;
+            // It is for the programs: a C library cannot call a runtime that calls it.
+            stated.options.cflags.retain(|flag| !Instrumentation::is_option(flag) && !flag.starts_with("-stdlib="));
+        }
         let mut code = target.code.clone();
         // Clang's flags say `-fexceptions` for C too, and C programs need neither.
         code.provide_if(property::EXCEPTIONS, !stated.cxx);
@@ -83,6 +98,7 @@ impl Manifest {
             multilib_dir: format!("{}/{}", code.arch.family(), stated.folder),
             libc_dir: self.libc_dir(stated.options.libc),
             position: 0,
+            instrumentation,
             stated,
             target,
             code,
@@ -125,14 +141,21 @@ impl Variant {
         self.stated.options.libc
     }
 
-    /// Relative to `lib/clang-runtimes`.
+    pub fn is_linux(&self) -> bool {
+        self.target.system.is_linux()
+    }
+
+    /// Relative to `lib/clang-runtimes`, or for Linux to the tree.
     pub fn dir(&self) -> String {
+        if self.is_linux() {
+            return format!("sysroots/{}", self.name());
+        }
         format!("{}{}", self.libc_dir, self.multilib_dir)
     }
 
     pub fn parts(&self) -> Parts {
         let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
-        Parts { c: Extent::Libraries, cxx, unwinder: false }
+        Parts { c: Extent::Libraries, cxx, unwinder: self.is_linux(), instrumentation: self.instrumentation }
     }
 
     /// The words that an expected failure can go by.
@@ -140,7 +163,7 @@ impl Variant {
         let code = &self.target.code;
         let float_abi = code.setting(property::FLOAT_ABI).or(code.setting(property::ABI)).unwrap_or_default();
         let properties = [
-            (true, "bare-metal"),
+            (true, if self.is_linux() { "linux" } else { "bare-metal" }),
             (code.big_endian, "big-endian"),
             (code.is_on(property::EXCEPTIONS), "exceptions"),
             (code.is_on(property::RTTI), "rtti"),

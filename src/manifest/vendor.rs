@@ -82,7 +82,7 @@ pub fn import(path: &Path, libcs: &[Libc]) -> Result<String> {
         for libc in libcs.iter().filter(|libc| supports(entry, &file, **libc)) {
             let section = |name: &str| file.args.get(name).cloned().unwrap_or_default();
             let mut args = section("common");
-            args.extend(section(&libc.project().to_string()));
+            args.extend(section(&project_name(*libc)));
             args.extend(section(&libc.to_string()));
             text += &variant(entry, &mut args, *libc, *libc == libcs[0])
                 .map_err(|error| error.detail(format!("in `{}`", file_path.display())))?;
@@ -105,8 +105,12 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     })
 }
 
+fn project_name(libc: Libc) -> String {
+    libc.project().map_or(libc.to_string(), |project| project.to_string())
+}
+
 fn supports(entry: &Entry, file: &VariantFile, libc: Libc) -> bool {
-    let names = [libc.to_string(), libc.project().to_string()];
+    let names = [libc.to_string(), project_name(libc)];
     match &entry.libraries_supported {
         Some(list) => list.split(',').any(|name| names.iter().any(|own| own.eq_ignore_ascii_case(name.trim()))),
         // The fork supports few architectures, and a section is how the list says which.

@@ -49,6 +49,7 @@ impl Needs {
             Arch::Arm => arm::needs(code, fpus),
             Arch::Aarch64 => aarch64::needs(code),
             Arch::Riscv32 | Arch::Riscv64 => riscv::needs(code),
+            Arch::X86_64 | Arch::I386 => Needs::default(),
         };
         needs.base.insert(0, family(code.arch, code.big_endian));
         let lacks = |provided: &str| !code.provides.contains(provided);
@@ -103,6 +104,7 @@ pub fn family(arch: Arch, big_endian: bool) -> Condition {
         (Arch::Aarch64, true) => ("aarch64_be", "aarch64_be-.*"),
         (Arch::Riscv32, _) => ("riscv32", "riscv32-.*"),
         (Arch::Riscv64, _) => ("riscv64", "riscv64-.*"),
+        (Arch::X86_64 | Arch::I386, _) => unreachable!("only bare metal has a selection"),
     };
     Condition::new(format!("arch:{name}"), [format!("--target={triple}")])
 }

@@ -36,7 +36,7 @@ impl Protection {
             Arch::Aarch64 => &KINDS,
             // The M profile has one key.
             Arch::Arm => &KINDS[..3],
-            Arch::Riscv32 | Arch::Riscv64 => &[],
+            _ => &[],
         }
     }
 

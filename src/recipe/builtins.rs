@@ -9,25 +9,29 @@ use crate::process::words;
 use crate::source::Project;
 use crate::target::{Arch, Code, arm, property};
 
-const FOLDERS: &[&str] = &["cmake", "compiler-rt", "llvm/cmake", "third-party"];
+pub(super) const FOLDERS: &[&str] = &["cmake", "compiler-rt", "llvm/cmake", "third-party"];
 const LIBRARY: &str = "lib/libclang_rt.builtins.a";
 
-pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
+const START_FILES: [&str; 2] = ["lib/clang_rt.crtbegin.o", "lib/clang_rt.crtend.o"];
+
+/// On Linux it needs `c_headers`, a sysroot.
+pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
-    // compiler-rt picks its sources by the triple's first word, and knows few spellings of it.
-    let nominal_triple = match target.code.arch {
-        Arch::Arm => format!("{}-none-eabi", arm::builtins_arch(&target.code)),
-        other => other.family().to_owned(),
-    };
-    // Freestanding, it needs no C library: all of those share it, and it builds while they configure.
-    let mut flags = words([options.optimize.flag(), "-ffreestanding", &format!("--sysroot={WORK}/empty")]);
+    let is_linux = target.system.is_linux();
+    // On bare metal it needs no C library: all of those share it, and it builds while they configure.
+    let mut flags = words([options.optimize.flag()]);
+    flags.extend(if is_linux {
+        vec![format!("--sysroot={WORK}/libc")]
+    } else {
+        words(["-ffreestanding", &format!("--sysroot={WORK}/empty")])
+    });
     flags.extend(runtime.flags(&options.builtins));
     if target.code.arch == Arch::Arm {
         // Its assembly for the classic cores needs Arm state, which Thumb code can call.
         let is_thumb_1 = !target.code.has("armv6t2") && !arm::is_m_profile(&target.code);
         flags.extend(is_thumb_1.then(|| "-marm".to_owned()));
         // It finds this out only for some versions, and otherwise takes `__muldc3`'s arguments in the wrong registers.
-        let is_hard = target.code.setting(property::FLOAT_ABI) == Some("hard");
+        let is_hard = target.code.has_hard_float_abi();
         flags.extend(is_hard.then(|| "-DCOMPILER_RT_ARMHF_TARGET".to_owned()));
         // CMake tries the C++ compiler, which would refuse.
         flags.extend(target.code.is_on(property::ROPI).then(|| "-fallow-unsupported".to_owned()));
@@ -35,29 +39,48 @@ pub fn library(runtime: &Runtime) -> Result<Arc<Task>> {
         flags.extend(target.code.has("pacbti").then(|| "-U__ARM_FEATURE_PAUTH".to_owned()));
     }
 
-    let mut args = cmake::bare_metal("compiler-rt/lib/builtins", &nominal_triple, &flags);
+    let mut args = common_args(runtime, "compiler-rt/lib/builtins", &flags);
     args.extend([
-        define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/real-target.cmake")),
-        switch("COMPILER_RT_BAREMETAL_BUILD", true),
-        switch("COMPILER_RT_DEFAULT_TARGET_ONLY", true),
-        switch("COMPILER_RT_BUILTINS_ENABLE_PIC", false),
-        switch("COMPILER_RT_BUILD_CRT", false),
+        switch("COMPILER_RT_BAREMETAL_BUILD", !is_linux),
+        switch("COMPILER_RT_BUILTINS_ENABLE_PIC", is_linux),
+        switch("COMPILER_RT_BUILD_CRT", is_linux),
     ]);
+    // In place of libatomic.
+    args.extend(is_linux.then(|| switch("COMPILER_RT_EXCLUDE_ATOMIC_BUILTIN", false)));
     args.extend(options.builtins.options.iter().cloned());
-    // Its probes put the nominal triple last, and would then answer for the wrong CPU.
-    let real_target = format!("string(APPEND CMAKE_C_COMPILE_OBJECT [==[ {TARGET_FLAGS}]==])\n");
-
     let configure = Configure {
-        system: BuildSystem::CMake,
-        files: vec![("real-target.cmake".into(), real_target)],
-        args,
-        renames: &[("libclang_rt.builtins", LIBRARY)],
+        files: vec![real_target()],
+        renames: &[
+            ("libclang_rt.builtins", LIBRARY),
+            ("clang_rt.crtbegin", START_FILES[0]),
+            ("clang_rt.crtend", START_FILES[1]),
+        ],
         products: &[LIBRARY],
+        ..Configure::new(BuildSystem::CMake, args)
     };
+    let dependencies = c_headers.filter(|_| is_linux).map(|headers| ("libc", headers)).into_iter().collect();
     let source = runtime.source(Project::Llvm, FOLDERS, fixes(&target.code))?;
     Ok(runtime
-        .configure("builtins", options.builtins.settings(options), source, Vec::new(), configure)
+        .configure("builtins", options.builtins.settings(options), source, dependencies, configure)
         .compiled("builtins"))
+}
+
+/// For any part of compiler-rt. The configuration also needs the file `real_target`.
+pub(super) fn common_args(runtime: &Runtime, folder: &str, flags: &[String]) -> Vec<String> {
+    let code = &runtime.target.code;
+    // It picks its sources by the triple's first word, and knows few spellings of it.
+    let arch = if code.arch == Arch::Arm { arm::builtins_arch(code) } else { code.arch.name() };
+    let mut args = cmake::cross(runtime, folder, arch, flags);
+    args.extend([
+        define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/{}", real_target().0)),
+        switch("COMPILER_RT_DEFAULT_TARGET_ONLY", true),
+    ]);
+    args
+}
+
+/// Its probes put the nominal triple last, and would then answer for the wrong CPU.
+pub(super) fn real_target() -> (String, String) {
+    ("real-target.cmake".into(), format!("string(APPEND CMAKE_C_COMPILE_OBJECT [==[ {TARGET_FLAGS}]==])\n"))
 }
 
 fn fixes(code: &Code) -> Vec<Fix> {

@@ -1,7 +1,8 @@
 //! What the CMake builds of LLVM's runtimes have in common.
 
-use super::{CLANG, LLVM, WORK};
+use super::{CLANG, LLVM, Runtime, WORK};
 use crate::process;
+use crate::target::{Arch, System, Target};
 
 const LANGUAGES: [&str; 3] = ["C", "CXX", "ASM"];
 
@@ -13,11 +14,16 @@ pub fn switch(name: &str, on: bool) -> String {
     define(name, if on { "ON" } else { "OFF" })
 }
 
-/// A bare-metal build of `folder`, which CMake is told is for `triple`.
-pub fn bare_metal(folder: &str, triple: &str, flags: &[String]) -> Vec<String> {
+/// A build of `folder`, which CMake is told is for `arch`. The flags hold the real target.
+pub fn cross(runtime: &Runtime, folder: &str, arch: &str, flags: &[String]) -> Vec<String> {
+    let Target { code, system, .. } = runtime.target;
+    let triple = match system {
+        System::BareMetal => code.arch.family().replacen(code.arch.name(), arch, 1),
+        _ => format!("{arch}-unknown-linux-gnu{}", if code.arch == Arch::Arm { "eabi" } else { "" }),
+    };
     let mut args = vec![
         format!("-S{WORK}/src/{folder}"),
-        define("CMAKE_SYSTEM_NAME", "Generic"),
+        define("CMAKE_SYSTEM_NAME", if system.is_linux() { "Linux" } else { "Generic" }),
         // The flags say how to optimise.
         define("CMAKE_BUILD_TYPE", "None"),
         define("CMAKE_TRY_COMPILE_TARGET_TYPE", "STATIC_LIBRARY"),
@@ -31,7 +37,7 @@ pub fn bare_metal(folder: &str, triple: &str, flags: &[String]) -> Vec<String> {
     ];
     for language in LANGUAGES {
         args.push(define(&format!("CMAKE_{language}_COMPILER"), CLANG));
-        args.push(define(&format!("CMAKE_{language}_COMPILER_TARGET"), triple));
+        args.push(define(&format!("CMAKE_{language}_COMPILER_TARGET"), &triple));
         args.push(define(&format!("CMAKE_{language}_FLAGS"), process::shell_join(flags)));
     }
     args

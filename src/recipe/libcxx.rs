@@ -8,16 +8,14 @@ use crate::error::{Error, Result};
 use crate::process::words;
 use crate::source::Project;
 use crate::store::Inputs;
-use crate::target::property;
+use crate::target::{System, property};
 
 const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
 
-const ON: [&str; 8] = [
-    "LIBCXXABI_BAREMETAL",
+const ON: [&str; 6] = [
     "LIBCXXABI_USE_COMPILER_RT",
     "LIBCXX_USE_COMPILER_RT",
     "LIBUNWIND_USE_COMPILER_RT",
-    "LIBUNWIND_IS_BAREMETAL",
     "LIBCXXABI_USE_LLVM_UNWINDER",
     // Clang 22 may link only `-lc++`, so that holds all three.
     "LIBCXX_ENABLE_STATIC_ABI_LIBRARY",
@@ -25,17 +23,21 @@ const ON: [&str; 8] = [
 ];
 
 #[rustfmt::skip]
-const OFF: [&str; 26] = [
+const OFF: [&str; 12] = [
     "LLVM_INCLUDE_TESTS", "LLVM_INCLUDE_DOCS", "LIBCXX_INCLUDE_TESTS", "LIBCXX_INCLUDE_BENCHMARKS",
     "LIBCXX_ENABLE_SHARED", "LIBCXXABI_ENABLE_SHARED", "LIBUNWIND_ENABLE_SHARED",
     "LIBCXXABI_ENABLE_ASSERTIONS", "LIBUNWIND_ENABLE_ASSERTIONS",
-    // These need an operating system.
+    // Probes are not linked, so each search for a library would succeed.
+    "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL", "LIBCXX_HAS_ATOMIC_LIB", "LIBUNWIND_HAVE_ELF_AUX_INFO",
+];
+
+/// These need an operating system.
+#[rustfmt::skip]
+const ON_LINUX: [&str; 14] = [
     "LIBCXX_ENABLE_THREADS", "LIBCXXABI_ENABLE_THREADS", "LIBUNWIND_ENABLE_THREADS", "LIBCXX_ENABLE_FILESYSTEM",
     "LIBCXX_ENABLE_MONOTONIC_CLOCK", "LIBCXX_ENABLE_RANDOM_DEVICE", "LIBCXX_ENABLE_TIME_ZONE_DATABASE",
-    // Probes are not linked, so each search for a library would succeed.
-    "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL", "LIBCXXABI_HAS_DL_LIB", "LIBCXXABI_HAS_PTHREAD_LIB", "LIBCXX_HAS_PTHREAD_LIB",
-    "LIBCXX_HAS_RT_LIB", "LIBCXX_HAS_ATOMIC_LIB", "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB",
-    "LIBUNWIND_HAVE_GETAUXVAL", "LIBUNWIND_HAVE_ELF_AUX_INFO",
+    "LIBCXXABI_HAS_DL_LIB", "LIBCXXABI_HAS_PTHREAD_LIB", "LIBCXX_HAS_PTHREAD_LIB", "LIBCXX_HAS_RT_LIB",
+    "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB", "LIBUNWIND_HAVE_GETAUXVAL",
 ];
 
 /// Its headers. `compiled` gives its libraries. `c_headers` is a sysroot.
@@ -55,24 +57,21 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
             match options.libc {
                 Libc::Picolibc => "picolibc",
                 Libc::Newlib | Libc::NewlibNano => "newlib",
-                Libc::MuslEmbedded => "system",
+                Libc::MuslEmbedded | Libc::Musl | Libc::Glibc => "system",
             },
         ),
-        switch("LIBCXX_HAS_MUSL_LIBC", options.libc == Libc::MuslEmbedded),
+        switch("LIBCXX_HAS_MUSL_LIBC", options.libc == Libc::MuslEmbedded || target.system == System::Musl),
         switch("LIBCXX_ENABLE_EXCEPTIONS", exceptions),
         switch("LIBCXXABI_ENABLE_EXCEPTIONS", exceptions),
         switch("LIBCXX_ENABLE_RTTI", rtti),
         // Naming an uncaught exception's type would put the demangler, some 50 KiB, into every image.
-        switch("LIBCXXABI_NON_DEMANGLING_TERMINATE", true),
+        switch("LIBCXXABI_NON_DEMANGLING_TERMINATE", !target.system.is_linux()),
     ]);
     args.extend(options.cxx_library.options.iter().cloned());
 
     let configure = Configure {
-        system: BuildSystem::CMake,
-        files: Vec::new(),
-        args,
-        renames: &[],
         products: &["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"],
+        ..Configure::new(BuildSystem::CMake, args)
     };
     let settings = options.cxx_library.settings(options).with("exceptions", exceptions).with("RTTI", rtti);
     let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
@@ -82,8 +81,7 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
 /// libunwind alone, for C that is compiled with unwind tables.
 pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
-    let configure =
-        Configure { system: BuildSystem::CMake, files: Vec::new(), args, renames: &[], products: &["lib/libunwind.a"] };
+    let configure = Configure { products: &["lib/libunwind.a"], ..Configure::new(BuildSystem::CMake, args) };
     let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
     let configured = runtime.configure("libunwind", Inputs::default(), source, vec![("libc", c_headers)], configure);
     Ok(configured.compiled("libunwind"))
@@ -92,7 +90,10 @@ pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
 fn common_args(runtime: &Runtime) -> Vec<String> {
     let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
     flags.extend(runtime.flags(&runtime.options.cxx_library));
-    let mut args = cmake::bare_metal("runtimes", runtime.target.code.arch.family(), &flags);
+    let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);
+    let is_linux = runtime.target.system.is_linux();
+    args.extend(["LIBCXXABI_BAREMETAL", "LIBUNWIND_IS_BAREMETAL"].map(|name| switch(name, !is_linux)));
+    args.extend(ON_LINUX.map(|name| switch(name, is_linux)));
     args.extend(ON.map(|name| switch(name, true)));
     args.extend(OFF.map(|name| switch(name, false)));
     // Without shared libraries, CMake makes these static too, and the names would collide.

@@ -5,7 +5,10 @@
 
 pub mod builtins;
 mod cmake;
+pub mod instrumentation;
+pub mod kernel;
 pub mod libcxx;
+pub mod linux_start;
 pub mod musl;
 pub mod newlib;
 mod options;
@@ -44,6 +47,11 @@ impl Runtime<'_> {
         Ok(Source { view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?, fixes })
     }
 
+    /// Where a sysroot has `include` and `lib`: empty, or a folder and a slash.
+    pub fn prefix(&self) -> &'static str {
+        if self.target.system.is_linux() { "usr/" } else { "" }
+    }
+
     /// The flags for a component, with the target's as one placeholder.
     fn flags(&self, extra: &Extra) -> Vec<String> {
         let mut flags = words([TARGET_FLAGS, "-Qunused-arguments", "-ffunction-sections", "-fdata-sections"]);
@@ -72,6 +80,7 @@ impl Runtime<'_> {
         mut configure: Configure,
     ) -> Arc<Task> {
         let recipe = store::digest_of(&(&configure.system, &configure.args, &configure.files, configure.renames));
+        configure.prefix = self.prefix();
         let inputs = self.inputs().with_all(settings).with("build options", recipe);
 
         let flags = self.target.library_flags();

@@ -1,21 +1,27 @@
-//! musl-embedded, through its own `configure`. It brings no start-up code or linker script for a board.
+//! musl, and its fork musl-embedded, through their own `configure`. Neither has start-up code for a board.
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, Install, Make, Runtime, Task, WORK};
+use super::{BuildSystem, CLANG, Configure, Install, Libc, Make, Runtime, Task, WORK};
 use crate::error::Result;
 use crate::process::{self, words};
 use crate::source::Project;
 
-/// Its headers. `compiled` gives its libraries.
+/// Its headers. `compiled` gives its libraries, which on Linux need the dependency `builtins`.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
-    let flags = [words([CLANG, &format!("--sysroot={WORK}/empty")]), runtime.flags(&options.c_library)].concat();
+    let (prefix, is_linux) = (runtime.prefix(), target.system.is_linux());
+    let mut flags = [words([CLANG, &format!("--sysroot={WORK}/empty")]), runtime.flags(&options.c_library)].concat();
+    flags.extend(is_linux.then(|| "-fuse-ld=lld".to_owned()));
     let mut args = vec![
         "../src/configure".to_owned(),
         format!("--target={}", target.code.arch.family()),
-        "--prefix=/".to_owned(),
-        "--disable-shared".to_owned(),
+        format!("--prefix=/{}", prefix.trim_end_matches('/')),
+        if is_linux {
+            format!("LIBCC=../builtins/{prefix}lib/libclang_rt.builtins.a")
+        } else {
+            "--disable-shared".into()
+        },
         "--disable-wrapper".to_owned(),
         format!("CC={}", process::shell_join(flags)),
         format!("CFLAGS={}", options.optimize.flag()),
@@ -23,14 +29,20 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         "RANLIB=llvm-ranlib".to_owned(),
     ];
     args.extend(options.c_library.options.iter().cloned());
-
+    let install =
+        |from: &str, folder: &str| Install::new(&format!("{from}/{prefix}{folder}"), &format!("{prefix}{folder}"));
+    let mut libraries = vec![install("libraries", "lib")];
+    if !args.iter().any(|arg| ["--disable-shared", "--enable-shared=no"].contains(&arg.as_str())) {
+        libraries.push(Install::new("lib/libc.so", &target.code.musl_loader()));
+    }
     let make = Make {
         header_goals: words(["install-headers", "DESTDIR=headers"]),
-        headers: vec![Install::new("headers/include", "include")],
+        headers: vec![install("headers", "include")],
         library_goals: words(["install-libs", "DESTDIR=libraries"]),
-        libraries: vec![Install::new("libraries/lib", "lib")],
+        libraries,
     };
-    let configure = Configure { system: BuildSystem::Make(make), files: Vec::new(), args, renames: &[], products: &[] };
-    let source = runtime.source(Project::MuslEmbedded, &[], Vec::new())?;
-    Ok(runtime.configure("musl-embedded", options.libc_settings(), source, Vec::new(), configure))
+    let project = if options.libc == Libc::Musl { Project::Musl } else { Project::MuslEmbedded };
+    let (source, configure) =
+        (runtime.source(project, &[], Vec::new())?, Configure::new(BuildSystem::Make(make), args));
+    Ok(runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure))
 }

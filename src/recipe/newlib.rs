@@ -64,7 +64,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
             .map(|(from, to)| Install::new(from, to))
             .into(),
     };
-    let configure = Configure { system: BuildSystem::Make(make), files: Vec::new(), args, renames: &[], products: &[] };
+    let configure = Configure::new(BuildSystem::Make(make), args);
     let source = runtime.source(Project::Newlib, &[], fixes(&target.code))?;
     Ok(runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure))
 }

@@ -1,11 +1,15 @@
 //! The choices about a runtime that do not follow from its target.
 
+use std::path::PathBuf;
+
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::board::{Choice, Memory};
+use crate::error::{Error, Result, quoted_list};
 use crate::source::Project;
+use crate::target::System;
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, ValueEnum,
@@ -19,14 +23,35 @@ pub enum Libc {
     NewlibNano,
     /// Qualcomm's fork of musl. The manifest must name its source.
     MuslEmbedded,
+    /// For Linux.
+    Musl,
+    /// For Linux: glibc, or whatever else an existing sysroot holds.
+    Glibc,
 }
 
 impl Libc {
-    pub fn project(self) -> Project {
+    /// The sources of it and its headers.
+    pub fn projects(self, system: System) -> Vec<Project> {
+        let headers = (system.is_linux() && self != Self::Glibc).then_some(Project::Linux);
+        self.project().into_iter().chain(headers).collect()
+    }
+
+    pub fn project(self) -> Option<Project> {
         match self {
-            Self::Picolibc => Project::Picolibc,
-            Self::Newlib | Self::NewlibNano => Project::Newlib,
-            Self::MuslEmbedded => Project::MuslEmbedded,
+            Self::Picolibc => Some(Project::Picolibc),
+            Self::Newlib | Self::NewlibNano => Some(Project::Newlib),
+            Self::MuslEmbedded => Some(Project::MuslEmbedded),
+            Self::Musl => Some(Project::Musl),
+            Self::Glibc => None,
+        }
+    }
+
+    /// Those that a target can have, the default first.
+    pub fn choices(system: System, has_sysroot: bool) -> &'static [Self] {
+        match system {
+            System::BareMetal => &[Self::Picolibc, Self::Newlib, Self::NewlibNano, Self::MuslEmbedded],
+            System::Musl if !has_sysroot => &[Self::Musl, Self::MuslEmbedded],
+            System::Musl | System::Glibc => &[Self::Glibc],
         }
     }
 }
@@ -71,6 +96,10 @@ pub struct Extra {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Options {
     pub libc: Libc,
+    /// An existing one, for Linux.
+    pub sysroot: Option<PathBuf>,
+    /// The value of `-stdlib`.
+    pub stdlib: Option<String>,
     pub optimize: Optimize,
     pub debug: bool,
     /// Whether the C library keeps state such as `errno` for each thread.
@@ -94,6 +123,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             libc: Libc::default(),
+            sysroot: None,
+            stdlib: None,
             optimize: Optimize::default(),
             debug: false,
             threads: true,
@@ -107,6 +138,27 @@ impl Default for Options {
             board: Choice::default(),
             is_exact: true,
         }
+    }
+}
+
+impl Options {
+    /// Makes the C library one that suits the system. If it `is_named`, another is an error.
+    pub fn suit(&mut self, system: System, is_named: bool) -> Result<()> {
+        if self.sysroot.is_some() && !system.is_linux() {
+            return Err(Error::bad_input("an existing sysroot is for Linux targets")
+                .hint("for a bare-metal runtime of your own, give `cc` clang's `--sysroot`"));
+        }
+        let choices = Libc::choices(system, self.sysroot.is_some());
+        if !choices.contains(&self.libc) && is_named {
+            return Err(Error::bad_input(format!("{} is no C library for {system}", self.libc)).hint(format!(
+                "choose from {}, or change the triple, as in `aarch64-linux-musl`",
+                quoted_list(choices)
+            )));
+        }
+        if !choices.contains(&self.libc) {
+            self.libc = choices[0];
+        }
+        Ok(())
     }
 }
 

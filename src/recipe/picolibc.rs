@@ -42,11 +42,9 @@ fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Resul
     args.extend(options.c_library.options.iter().cloned());
 
     let configure = Configure {
-        system: BuildSystem::Meson,
         files: vec![("cross.ini".into(), cross_file(runtime, has_tests))],
-        args,
-        renames: &[],
         products: &["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"],
+        ..Configure::new(BuildSystem::Meson, args)
     };
     let source = runtime.source(Project::Picolibc, &[], fixes(&target.code))?;
     Ok(runtime.configure("picolibc", options.libc_settings(), source, tested, configure))

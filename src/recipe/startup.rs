@@ -28,6 +28,7 @@ pub fn memory(runtime: &Runtime) -> Memory {
 /// Says so if a program cannot be linked for a board without start-up code of its own.
 pub fn check_supported(runtime: &Runtime) -> Result<()> {
     let lacking = match runtime.options.libc {
+        _ if runtime.target.system.is_linux() => return Ok(()),
         Libc::MuslEmbedded => "musl-embedded",
         // It would have to give the data one static base in r9, which only the user's own layout can.
         _ if runtime.target.code.is_on(property::RWPI) => "`-frwpi`",
@@ -51,14 +52,14 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Option<Ar
     let link = |output: &str, objects: &str| shell(output, format!("{LLVM}/ld.lld -r -o {output} {objects}"));
     let archive = |output: &str, object: &str| shell(output, format!("{LLVM}/llvm-ar rcsD {output} {object}"));
     let mut files = support!["semihosting.h", "start.c", "host.c"];
-    files.push(("note.c".into(), note_source(runtime)));
+    files.push(("note.c".into(), note_source(runtime, None)));
     let mut flags =
         words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
 
     let (mut steps, mut products) = (Vec::new(), Vec::new());
     let mut dependencies = vec![("headers", headers)];
     match runtime.options.libc {
-        Libc::MuslEmbedded => return None,
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc => return None,
         Libc::Picolibc => {
             files.extend(support!["picolibc_streams.c"]);
             dependencies.push(("libc", libc));
@@ -109,12 +110,21 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Option<Ar
     Some(Task::new("start-up code", runtime.target.label(), inputs, None, dependencies, work))
 }
 
-fn note_source(runtime: &Runtime) -> String {
+/// `libc` is the C library that holds a Linux program's loader.
+pub(super) fn note_source(runtime: &Runtime, libc: Option<&Task>) -> String {
     let Runtime { target, options, .. } = runtime;
     let mut code = target.code.clone();
     // `run` does not need these, and without them runtimes that differ in exceptions share the note.
     code.provides.clear();
-    let note = Note { code, cpu: target.cpu().into(), exact: options.is_exact, board: options.board.clone() };
+    // An existing C library may use more than the target has.
+    let exact = options.is_exact && options.libc != Libc::Glibc;
+    let note = Note {
+        code,
+        cpu: target.cpu().into(),
+        exact,
+        board: options.board.clone(),
+        libc: libc.map(|libc| libc.key.clone()),
+    };
     let json = serde_json::to_vec(&note).expect("a note is plain data");
     let directives = [
         r#".pushsection .crosskiln.note, \"a\", %note; .balign 4"#.to_owned(),

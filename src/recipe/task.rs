@@ -4,6 +4,7 @@
 //! and `build`, where commands run. `@WORK@` stands for the workspace and `@LLVM@` for the compiler's `bin` directory,
 //! so that neither path enters a key.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -56,6 +57,8 @@ pub enum Work {
     Run { files: Vec<(String, String)>, plan: Plan },
     /// Lays the dependencies' files over each other, in order, and adds `files`.
     Merge { files: Vec<(String, String)> },
+    /// Stands for a folder outside the store. Only a workspace may depend on it.
+    Link(PathBuf),
 }
 
 pub const CONFIGURED: &str = "configured";
@@ -78,6 +81,8 @@ pub struct Make {
 }
 
 pub struct Configure {
+    /// What CMake installs goes below this: empty, or a folder and a slash.
+    pub prefix: &'static str,
     pub system: BuildSystem,
     /// Written into the workspace first.
     pub files: Vec<(String, String)>,
@@ -86,6 +91,14 @@ pub struct Configure {
     pub renames: &'static [(&'static str, &'static str)],
     /// What it must install. Some builds configure without complaint and then make nothing.
     pub products: &'static [&'static str],
+    /// Whether the products are all that is built.
+    pub only_products: bool,
+}
+
+impl Configure {
+    pub fn new(system: BuildSystem, args: Vec<String>) -> Self {
+        Self { prefix: "", system, files: Vec::new(), args, renames: &[], products: &[], only_products: false }
+    }
 }
 
 /// Commands in an order that works, and the files to keep.
@@ -154,7 +167,12 @@ impl Task {
 
     /// The task that compiles what this one has configured.
     pub fn compiled(self: &Arc<Self>, name: &str) -> Arc<Self> {
-        let dependencies = self.dependencies.iter().cloned().chain([(CONFIGURED, self.clone())]).collect();
+        self.compiled_with(name, None)
+    }
+
+    /// As `compiled`, with a dependency that configuring did not have to wait for.
+    pub fn compiled_with(self: &Arc<Self>, name: &str, more: Option<(&'static str, Arc<Self>)>) -> Arc<Self> {
+        let dependencies = self.dependencies.iter().cloned().chain([(CONFIGURED, self.clone())]).chain(more).collect();
         Self::new(
             name,
             self.record.purpose.clone(),
@@ -166,6 +184,11 @@ impl Task {
     }
 
     pub fn bucket(&self) -> Bucket {
-        if matches!(self.work, Work::Merge { .. }) { Bucket::Sysroots } else { Bucket::Components }
+        if self.is_work() { Bucket::Components } else { Bucket::Sysroots }
+    }
+
+    /// Whether it runs any command.
+    pub fn is_work(&self) -> bool {
+        !matches!(self.work, Work::Merge { .. } | Work::Link(_))
     }
 }

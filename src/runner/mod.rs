@@ -1,7 +1,8 @@
-//! `run`: starts a bare-metal program under QEMU, on the board and CPU that the program itself calls for.
+//! `run`: starts a program under QEMU, on the board and CPU that the program itself calls for.
 
 mod custom;
 mod fault;
+pub mod linux;
 mod machine;
 mod qemu;
 mod watch;
@@ -34,6 +35,8 @@ pub struct Run {
     pub machine: Option<String>,
     pub cpu: Option<String>,
     pub qemu_args: Vec<String>,
+    /// Where a Linux program's loader and libraries are.
+    pub sysroot: Option<PathBuf>,
     /// A command in place of QEMU.
     pub runner: Option<Vec<String>>,
     pub allows_faults: bool,
@@ -46,6 +49,9 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
         return run.finish(&mut custom::command(runner, run));
     }
     let program = Program::read(&run.program)?;
+    if program.is_for_linux {
+        return run.finish(&mut linux::command(store, &program, run)?);
+    }
     let code = needs(&program);
     let emulator = board::emulator(code.arch).find()?;
     let machine = machine(store, &program, &code, run)?;

@@ -10,6 +10,23 @@ use crate::process;
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
+    // Without `--tar-only` it also wants files that a mirror may lack.
+    apt_source(source, "--tar-only", folder)?;
+    Some(folder.join(source.file))
+        .filter(|archive| archive.exists())
+        .ok_or_else(|| Error::failed(format!("Debian {} now has another version of {}", source.suite, source.package)))
+}
+
+/// The archive of Debian's own changes, which APT authenticates. `folder` is empty.
+pub fn download_changes(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
+    apt_source(source, "--diff-only", folder)?;
+    let archive = crate::store::tree::files(folder)?.pop();
+    archive
+        .map(|name| folder.join(name))
+        .ok_or_else(|| Error::failed(format!("Debian has no changes to {}", source.package)))
+}
+
+fn apt_source(source: &DebianSource, part: &str, folder: &Path) -> Result<()> {
     let state = tempfile::tempdir_in(folder)?;
     let state = state.path();
     fs_err::create_dir_all(state.join("lists/partial"))?;
@@ -30,11 +47,7 @@ pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
         run(command.args(action).current_dir(folder))
     };
     private(&["update", "--error-on=any"])?;
-    // Without `--tar-only` it also wants files that a mirror may lack.
-    private(&["source", "--download-only", "--only-source", "--tar-only", source.package])?;
-    Some(folder.join(source.file))
-        .filter(|archive| archive.exists())
-        .ok_or_else(|| Error::failed(format!("Debian {} now has another version of {}", source.suite, source.package)))
+    private(&["source", "--download-only", "--only-source", part, source.package]).map(drop)
 }
 
 fn mirror() -> Result<String> {

@@ -46,27 +46,48 @@ pub fn without_credentials(url: &str) -> String {
     format!("{scheme}://{}", rest[..host_end].rfind('@').map_or(rest, |at| &rest[at + 1..]))
 }
 
-/// Where a pin may come from, in the order of `CROSSKILN_ORIGINS`.
-pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
+pub enum Origin {
+    Upstream,
+    Debian,
+    /// A URL, without a final slash.
+    Folder(String),
+}
+
+/// In the order of `CROSSKILN_ORIGINS`.
+pub fn origins() -> Result<Vec<Origin>> {
     let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(|origins| !origins.trim().is_empty());
-    let at = |place, sha256: &str| Candidate { place, sha256: sha256.to_owned() };
-    let mut candidates = Vec::new();
-    for origin in origins.as_deref().unwrap_or("upstream,debian").split(',').map(str::trim).filter(|o| !o.is_empty()) {
-        match origin.to_ascii_lowercase().as_str() {
-            "upstream" => candidates.push(at(Place::Url(pin.url.into()), pin.sha256)),
-            "debian" => candidates.push(at(Place::Debian(&pin.debian), pin.debian.sha256)),
-            lower if ["http://", "https://", "file://"].iter().any(|scheme| lower.starts_with(scheme)) => {
-                let in_folder = |file: &str| Place::Url(format!("{}/{file}", origin.trim_end_matches('/')));
-                candidates.push(at(in_folder(pin.url.rsplit('/').next().unwrap_or_default()), pin.sha256));
-                candidates.push(at(in_folder(pin.debian.file), pin.debian.sha256));
-            }
-            _ => {
-                return Err(Error::bad_input(format!("`CROSSKILN_ORIGINS` names the unknown origin `{origin}`"))
-                    .hint("list `upstream`, `debian` or the URL of a folder of archives, with commas between them"));
-            }
+    let parse = |origin: &str| match origin.to_ascii_lowercase().as_str() {
+        "upstream" => Ok(Origin::Upstream),
+        "debian" => Ok(Origin::Debian),
+        lower if ["http://", "https://", "file://"].iter().any(|scheme| lower.starts_with(scheme)) => {
+            Ok(Origin::Folder(origin.trim_end_matches('/').to_owned()))
         }
-    }
-    Ok(candidates)
+        _ => Err(Error::bad_input(format!("`CROSSKILN_ORIGINS` names the unknown origin `{origin}`"))
+            .hint("list `upstream`, `debian` or the URL of a folder of archives, with commas between them")),
+    };
+    origins
+        .as_deref()
+        .unwrap_or("upstream,debian")
+        .split(',')
+        .map(str::trim)
+        .filter(|o| !o.is_empty())
+        .map(parse)
+        .collect()
+}
+
+/// Where a pin may come from, in order.
+pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
+    let at = |place, sha256: &str| Candidate { place, sha256: sha256.to_owned() };
+    let of_origin = |origin| match origin {
+        Origin::Upstream => vec![at(Place::Url(pin.url.into()), pin.sha256)],
+        Origin::Debian => vec![at(Place::Debian(&pin.debian), pin.debian.sha256)],
+        Origin::Folder(url) => {
+            let names =
+                [(pin.url.rsplit('/').next().unwrap_or_default(), pin.sha256), (pin.debian.file, pin.debian.sha256)];
+            names.map(|(file, sha256)| at(Place::Url(format!("{url}/{file}")), sha256)).into()
+        }
+    };
+    Ok(origins()?.into_iter().flat_map(of_origin).collect())
 }
 
 /// Downloads into `folder`, and returns the archive and the candidate that gave it.
@@ -97,10 +118,7 @@ const WRONG_CHECKSUM: &str = "wrong checksum";
 
 fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
     let archive = match &candidate.place {
-        Place::Url(url) => match url.strip_prefix("file://") {
-            Some(path) => path.into(),
-            None => http(url, &folder.join("archive"))?,
-        },
+        Place::Url(url) => fetch_url(url, &folder.join("archive"))?,
         Place::Debian(source) => debian::download(source, folder)?,
     };
     let actual = sha256(&archive)?;
@@ -108,6 +126,11 @@ fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
         return Err(Error::failed(format!("{WRONG_CHECKSUM}: its SHA-256 is {actual}, not {}", candidate.sha256)));
     }
     Ok(archive)
+}
+
+/// The path of the contents: `file`, unless the URL is itself a file's.
+pub fn fetch_url(url: &str, file: &Path) -> Result<PathBuf> {
+    url.strip_prefix("file://").map_or_else(|| http(url, file), |path| Ok(path.into()))
 }
 
 fn http(url: &str, file: &Path) -> Result<PathBuf> {
@@ -128,7 +151,7 @@ fn http(url: &str, file: &Path) -> Result<PathBuf> {
     Ok(file.to_owned())
 }
 
-fn sha256(path: &Path) -> Result<String> {
+pub fn sha256(path: &Path) -> Result<String> {
     let mut file = fs_err::File::open(path)?;
     let mut hasher = Sha256::new();
     let mut buffer = vec![0; 1 << 16];

@@ -6,6 +6,7 @@ pub mod git;
 mod local;
 pub mod patch;
 mod pin;
+mod security;
 mod unpack;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -31,6 +32,9 @@ pub enum Project {
     Picolibc,
     Newlib,
     MuslEmbedded,
+    Musl,
+    /// For its headers.
+    Linux,
 }
 
 impl Project {
@@ -51,6 +55,14 @@ impl Project {
                 "runtimes",
                 "third-party",
             ],
+            #[rustfmt::skip]
+Self::Linux => &[
+    "COPYING", "LICENSES", "Makefile", "scripts", "tools/include", "include/uapi",
+    "arch/arm/Makefile", "arch/arm/include/uapi", "arch/arm/tools",
+    "arch/arm64/Makefile", "arch/arm64/include/uapi", "arch/arm64/kernel/Makefile.syscalls", "arch/arm64/tools",
+    "arch/riscv/Makefile", "arch/riscv/include/uapi", "arch/riscv/kernel/Makefile.syscalls",
+    "arch/x86/Makefile", "arch/x86/entry/syscalls", "arch/x86/include/uapi", "arch/x86/tools",
+],
             _ => &[],
         }
     }
@@ -63,6 +75,8 @@ impl fmt::Display for Project {
             Self::Picolibc => "picolibc",
             Self::Newlib => "newlib",
             Self::MuslEmbedded => "musl-embedded",
+            Self::Musl => "musl",
+            Self::Linux => "linux",
         })
     }
 }
@@ -258,7 +272,13 @@ impl View {
         progress.advance(1);
         report::status(format!("unpacking {}", self.title()));
         let folders = self.source.project.folders();
-        let unpack = |entry: &Path| unpack::unpack(&archive, folders, &entry.join("tree"));
+        let unpack = |entry: &Path| {
+            unpack::unpack(&archive, folders, &entry.join("tree"))?;
+            match &self.source.location {
+                Location::Pin { pin, .. } => security::apply(pin, &entry.join("tree"), scratch.path(), offline),
+                _ => Ok(()),
+            }
+        };
         let entry = store.obtain(Bucket::Sources, &self.record(&content, folders), unpack)?;
         progress.advance(1);
         Ok((entry, sha256))

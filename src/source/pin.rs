@@ -12,7 +12,22 @@ pub struct Pin {
     pub url: &'static str,
     pub sha256: &'static str,
     pub debian: DebianSource,
+    pub security: Security,
 }
+
+/// Patches that the release is not safe without.
+///
+/// No origin keeps them under a fixed checksum: Debian renames its archive with each update, and upstream's server
+/// signs each patch with its own version. So it is the patched files that are checked.
+#[derive(Debug, PartialEq)]
+pub struct Security {
+    /// Debian's name for each, and upstream's URL.
+    pub patches: &'static [(&'static str, &'static str)],
+    /// Each file that they change, and its SHA-256 afterwards.
+    pub results: &'static [(&'static str, &'static str)],
+}
+
+const NO_PATCHES: Security = Security { patches: &[], results: &[] };
 
 #[derive(Debug, PartialEq)]
 pub struct DebianSource {
@@ -22,7 +37,7 @@ pub struct DebianSource {
     pub sha256: &'static str,
 }
 
-static PINS: [Pin; 4] = [
+static PINS: [Pin; 6] = [
     Pin {
         project: Project::Llvm,
         version: "22.1.8",
@@ -34,6 +49,7 @@ static PINS: [Pin; 4] = [
             file: "llvm-toolchain-22_22.1.8.orig.tar.xz",
             sha256: "b49b9277aef97616320b2da259e1f8174c65b0ce2fbe2e8629644a97693402fe",
         },
+        security: NO_PATCHES,
     },
     Pin {
         project: Project::Llvm,
@@ -46,6 +62,7 @@ static PINS: [Pin; 4] = [
             file: "llvm-toolchain-19_19.1.7.orig.tar.xz",
             sha256: "ae498f3bc58ae2d9f64ef5f0c035c4240152bf015a5b7738b15c22e93bdc97ce",
         },
+        security: NO_PATCHES,
     },
     Pin {
         project: Project::Picolibc,
@@ -58,6 +75,7 @@ static PINS: [Pin; 4] = [
             file: "picolibc_1.8.10.orig.tar.gz",
             sha256: "d1fc2a20f217472f8d9da084a519a25678e8d91852a41c7f3f1840d3508f7163",
         },
+        security: NO_PATCHES,
     },
     Pin {
         project: Project::Newlib,
@@ -70,6 +88,58 @@ static PINS: [Pin; 4] = [
             file: "newlib_4.5.0.20241231.orig.tar.gz",
             sha256: "33f12605e0054965996c25c1382b3e463b0af91799001f5bb8c0630f2ec8c852",
         },
+        security: NO_PATCHES,
+    },
+    Pin {
+        project: Project::Musl,
+        version: "1.2.5",
+        url: "https://musl.libc.org/releases/musl-1.2.5.tar.gz",
+        sha256: "a9a118bbe84d8764da0ea0d28b3ab3fae8477fc7e4085d90102b8596fc7c75e4",
+        debian: DebianSource {
+            suite: "trixie",
+            package: "musl",
+            file: "musl_1.2.5.orig.tar.gz",
+            sha256: "a9a118bbe84d8764da0ea0d28b3ab3fae8477fc7e4085d90102b8596fc7c75e4",
+        },
+        security: Security {
+            patches: &[
+                (
+                    "CVE-2025-26519-0001_iconv_fix_erroneous_input_validation_in_EUC_KR_decod.patch",
+                    "https://git.musl-libc.org/cgit/musl/patch/?id=e5adcd97b5196e29991b524237381a0202a60659",
+                ),
+                (
+                    "CVE-2025-26519-0002_iconv_harden_UTF_8_output_code_path_against_input_de.patch",
+                    "https://git.musl-libc.org/cgit/musl/patch/?id=c47ad25ea3b484e10326f933e927c0bc8cded3da",
+                ),
+                (
+                    "0001-fix-pathological-slowness-incorrect-mappings-in-icon.patch",
+                    "https://git.musl-libc.org/cgit/musl/patch/?id=1781bcc309430129efddeb6a7356487cd505227a",
+                ),
+                (
+                    "0002-qsort-fix-leonardo-heap-corruption-from-bug-in-doubl.patch",
+                    "https://git.musl-libc.org/cgit/musl/patch/?id=b277659b7e2a86fdd830af29d6b9222b1c9172f2",
+                ),
+            ],
+            results: &[
+                ("src/locale/gb18030utf.h", "94b51d272a81a1164a035918253004ab71cc21e29f11100dcf9bd3dc22757c28"),
+                ("src/locale/iconv.c", "9a1fc56619fccf8daab368411e1b48955e8bff933cd00f71d995e71aefc47897"),
+                ("src/stdlib/qsort.c", "9b559c6be71b6bc3514a10bb95fcc7147015ca953e815c11aab002cc0c332ecb"),
+            ],
+        },
+    },
+    Pin {
+        project: Project::Linux,
+        version: "6.12.8",
+        url: "https://cdn.kernel.org/pub/linux/kernel/v6.x/linux-6.12.8.tar.xz",
+        sha256: "2291da065ca04b715c89ee50362aec3f021a7414bc963f1b56736682c8122979",
+        debian: DebianSource {
+            suite: "trixie",
+            // The suite keeps this version beside its current one, since other packages were built from it.
+            package: "linux=6.12.8-1",
+            file: "linux_6.12.8.orig.tar.xz",
+            sha256: "3f258de1f486f02871255d100e8cdf0b9daec4d14994b9fe46184d984120f254",
+        },
+        security: NO_PATCHES,
     },
 ];
 

@@ -16,7 +16,7 @@ use crate::parallel;
 use crate::recipe::{self, Libc, Runtime, Task};
 use crate::report::{self, Progress};
 use crate::store::{Inputs, Key, tree};
-use crate::sysroot::{self, Extent, Parts};
+use crate::sysroot::{self, Existing, Extent, Parts};
 use crate::target::property;
 
 /// Raised when the same libraries and tests can give another result.
@@ -52,8 +52,12 @@ impl<'a> Cell<'a> {
         expected: &[&'a ExpectedFailure],
     ) -> Result<Self> {
         let expected = expected.iter().copied().filter(|entry| entry.applies_to(variant, suite)).collect();
+        let has_gcc = Existing::of(runtime)?.is_some_and(|existing| existing.gcc.is_some());
         let is_present = match suite {
-            Suite::Smoke | Suite::Multilib | Suite::Builtins => true,
+            Suite::Smoke => true,
+            Suite::Multilib => !variant.is_linux(),
+            _ if has_gcc => false,
+            Suite::Builtins => true,
             Suite::Libc => variant.libc() == Libc::Picolibc,
             Suite::Cxx | Suite::Cxxabi => variant.stated.cxx,
             Suite::Unwind => variant.stated.cxx && variant.target.code.is_on(property::EXCEPTIONS),
@@ -192,10 +196,8 @@ fn task(variant: &Variant, suite: Suite, runtime: &Runtime) -> Result<Arc<Task>>
         Suite::Smoke => (smoke::inputs(), None),
         _ => (lit::inputs(), Some(lit::source(runtime, suite)?)),
     };
-    let mut dependencies = vec![("sysroot", sysroot)];
-    if suite == Suite::Builtins {
-        dependencies.push(("builtins", recipe::builtins::library(runtime)?));
-    }
+    let builtins = sysroot.dependencies.iter().find(|(name, _)| *name == "builtins").cloned();
+    let dependencies = [("sysroot", sysroot)].into_iter().chain(builtins).collect();
     let work = recipe::Work::Run { files: Vec::new(), plan: recipe::Plan::default() };
     Ok(Task::new(&format!("{suite} tests"), runtime.target.label(), inputs, source, dependencies, work))
 }

@@ -98,9 +98,14 @@ fn compiler(bench: &Bench, name: &str, flags: &[String]) -> Result<String> {
     script(&bench.workspace.root().join(name), &format!("exec {} \"$@\"", shell_join(command)))
 }
 
+fn prefix(bench: &Bench) -> &'static str {
+    if bench.variant.is_linux() { "usr" } else { "" }
+}
+
 fn builtins(bench: &Bench) -> Result<Value> {
     let code = &bench.variant.target.code;
-    let library = bench.workspace.root().join("builtins/lib/libclang_rt.builtins.a");
+    let folder = bench.workspace.root().join("builtins").join(prefix(bench)).join("lib");
+    let library = folder.join("libclang_rt.builtins.a");
     let members = Mapped::open(&library)?.objects("")?;
     let stems = members.iter().filter_map(|member| member.name.trim_start_matches('(').split('.').next());
     // The tests declare the functions, and so must be told what the library was.
@@ -114,10 +119,12 @@ fn builtins(bench: &Bench) -> Result<Value> {
     }
     let arch = match code.arch {
         Arch::Arm if arm::is_m_profile(code) && !code.has("armv7-m") => "armv6m".to_owned(),
+        Arch::X86_64 | Arch::I386 => "x86".to_owned(),
         other => other.name().to_owned(),
     };
     Ok(json!({
         "compiler": compiler(bench, "cc", &flags)?,
+        "library_folder": folder,
         "link_flags": shell_join(bench.link_flags()),
         "triple": bench.variant.target.triple(),
         "features": stems.map(|stem| format!("librt_has_{stem}")).chain([format!("{arch}-target-arch")]).collect::<Vec<_>>(),
@@ -127,7 +134,7 @@ fn builtins(bench: &Bench) -> Result<Value> {
 fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
     let target = &bench.variant.target;
     let has_exceptions = target.code.is_on(property::EXCEPTIONS);
-    let mut features = words(["libunwind-no-threads"]);
+    let mut features = words((!bench.variant.is_linux()).then_some("libunwind-no-threads"));
     features
         .extend((target.code.arch == Arch::Arm && suite == Suite::Unwind).then(|| "libunwind-arm-ehabi".to_owned()));
     Ok(json!({
@@ -135,6 +142,7 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
         "link_flags": shell_join(bench.link_flags()),
         "triple": target.triple(),
         "features": features,
+        "include": Path::new(prefix(bench)).join("include"),
         "exceptions": has_exceptions,
         "rtti": has_exceptions || target.code.is_on(property::RTTI),
     }))

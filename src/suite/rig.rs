@@ -11,8 +11,10 @@ use crate::engine::Workspace;
 use crate::error::{Error, Result};
 use crate::manifest::Variant;
 use crate::process::{self, words};
-use crate::recipe::{Runtime, WORK, startup};
+use crate::recipe::{Libc, Runtime, WORK, startup};
 use crate::store;
+use crate::sysroot::Existing;
+use crate::sysroot::linux::Linkage;
 use crate::{host, runner, sysroot};
 
 pub struct Rig<'a> {
@@ -21,6 +23,8 @@ pub struct Rig<'a> {
     run_options: Vec<String>,
     /// The state of QEMU, or of the variant's runner and the files that it names.
     stamps: Vec<String>,
+    /// For a Linux variant: how clang uses its runtime, and the folder with its loader.
+    linux: Option<(Vec<String>, String)>,
 }
 
 /// A rig in a workspace.
@@ -30,6 +34,7 @@ pub struct Bench<'a> {
     pub timeout: Duration,
     /// `crosskiln run` and its options.
     pub run: Vec<String>,
+    linux_flags: Option<Vec<String>>,
 }
 
 impl<'a> Rig<'a> {
@@ -37,6 +42,15 @@ impl<'a> Rig<'a> {
     pub fn new(variant: &'a Variant, runtime: &Runtime) -> Result<Self> {
         startup::check_supported(runtime)?;
         let stated = &variant.stated;
+        let mut linux = None;
+        if variant.is_linux() {
+            let (ours, existing) = (format!("{WORK}/sysroot"), Existing::of(runtime)?);
+            let mut flags = sysroot::linux::flags(runtime, &ours, Linkage::Default)?;
+            flags.extend(
+                existing.as_ref().is_none_or(|existing| existing.gcc.is_none()).then(|| "-Wl,-lunwind".to_owned()),
+            );
+            linux = Some((flags, existing.map_or(ours, |existing| existing.root.to_string_lossy().into_owned())));
+        }
         if let Some(program) = stated.runner.first() {
             let program =
                 which::which(program).map_err(|_| Error::failed(format!("the runner `{program}` is not a program")))?;
@@ -47,7 +61,20 @@ impl<'a> Rig<'a> {
                 variant,
                 run_options: vec![format!("--runner={}", process::shell_join(&stated.runner))],
                 stamps,
+                linux,
             });
+        }
+        let (code, cpu) = (&variant.target.code, variant.target.cpu());
+        let qemu_args = stated.qemu_args.iter().map(|arg| format!("--qemu-arg={arg}"));
+        if let Some((_, root)) = &linux {
+            // An existing C library may use more than the variant has.
+            let narrowest =
+                || runner::linux::narrowest_cpu(runtime.store, code, cpu).filter(|_| variant.libc() != Libc::Glibc);
+            let cpu = stated.options.board.cpu.clone().or_else(narrowest).map(|cpu| format!("--cpu={cpu}"));
+            let emulator = (!runner::linux::is_native(code)).then(|| board::user_emulator(code).find()).transpose()?;
+            let stamps = emulator.iter().map(|emulator| host::stamp(emulator)).collect::<Result<_, _>>()?;
+            let run_options = [format!("--sysroot={root}")].into_iter().chain(cpu).chain(qemu_args).collect();
+            return Ok(Self { variant, run_options, stamps, linux });
         }
         let map = startup::memory(runtime);
         let memory: Vec<_> = map
@@ -56,16 +83,16 @@ impl<'a> Rig<'a> {
             .chain([map.flash, map.ram])
             .map(|region| region.start..region.start.saturating_add(region.size))
             .collect();
-        let (code, cpu) = (&variant.target.code, Some(variant.target.cpu()));
+
         let machine = runner::choose_machine(
             runtime.store,
-            &Request { code, exact: true, cpu, memory: &memory },
+            &Request { code, exact: true, cpu: Some(cpu), memory: &memory },
             &stated.options.board,
         )?;
         let mut run_options = vec![format!("--machine={}", machine.name)];
         run_options.extend((!machine.cpu.is_empty()).then(|| format!("--cpu={}", machine.cpu)));
-        run_options.extend(stated.qemu_args.iter().map(|arg| format!("--qemu-arg={arg}")));
-        Ok(Self { variant, run_options, stamps: vec![host::stamp(&board::emulator(code.arch).find()?)?] })
+        run_options.extend(qemu_args);
+        Ok(Self { variant, run_options, stamps: vec![host::stamp(&board::emulator(code.arch).find()?)?], linux })
     }
 
     pub fn identity(&self) -> String {
@@ -74,8 +101,10 @@ impl<'a> Rig<'a> {
 
     pub fn set_up<'b>(&'b self, workspace: &'b Workspace, timeout: Duration) -> Result<Bench<'b>> {
         let own_program = std::env::current_exe()?.to_string_lossy().into_owned();
-        let run = [words([&own_program, "run"]), self.run_options.clone()].concat();
-        Ok(Bench { variant: self.variant, workspace, timeout, run })
+        let expand = |words: &[String]| words.iter().map(|word| workspace.expand(word)).collect::<Vec<_>>();
+        let run = [words([&own_program, "run"]), expand(&self.run_options)].concat();
+        let linux_flags = self.linux.as_ref().map(|(flags, _)| expand(flags));
+        Ok(Bench { variant: self.variant, workspace, timeout, run, linux_flags })
     }
 }
 
@@ -87,12 +116,20 @@ impl Bench<'_> {
     /// For compiling and linking, exceptions and RTTI aside.
     pub fn target_flags(&self) -> Vec<String> {
         let mut flags = self.variant.target.library_flags();
-        flags.push(self.workspace.expand(&format!("--sysroot={WORK}/sysroot")));
+        match &self.linux_flags {
+            Some(linux) => flags.extend(
+                [words(["--start-no-unused-arguments"]), linux.clone(), words(["--end-no-unused-arguments"])].concat(),
+            ),
+            None => flags.push(self.workspace.expand(&format!("--sysroot={WORK}/sysroot"))),
+        }
         flags
     }
 
-    /// Those that a user of the toolchain gives for a semihosted program.
+    /// Those that a user of the toolchain gives; on bare metal, for a semihosted program.
     pub fn link_flags(&self) -> Vec<String> {
+        if self.linux_flags.is_some() {
+            return words(["-pthread", "-lm"]);
+        }
         let board = ["-nostartfiles", "-lcrt0-semihost", "-lsemihost", "-lm", "-Tpicolibcpp.ld", "-Wl,--gc-sections"];
         words(sysroot::LINK_FLAGS.into_iter().chain(board))
     }

@@ -19,6 +19,7 @@ pub mod property {
     pub const ENUM_SIZE: &str = "smallest enum size";
     pub const WCHAR_SIZE: &str = "`wchar_t` size";
 
+    pub const SYSTEM: &str = "system";
     pub const PROFILE: &str = "profile";
     pub const SHADOW_CALL_STACK: &str = "shadow call stack";
     pub const ROPI: &str = "`-fropi`";
@@ -42,6 +43,10 @@ pub enum Arch {
     Aarch64,
     Riscv32,
     Riscv64,
+    #[serde(rename = "x86-64")]
+    X86_64,
+    #[serde(rename = "I386")]
+    I386,
 }
 
 impl Arch {
@@ -52,6 +57,8 @@ impl Arch {
             Self::Aarch64 => "aarch64-none-elf",
             Self::Riscv32 => "riscv32-unknown-elf",
             Self::Riscv64 => "riscv64-unknown-elf",
+            Self::X86_64 => "x86_64-unknown-elf",
+            Self::I386 => "i386-unknown-elf",
         }
     }
 
@@ -65,9 +72,15 @@ impl Arch {
             "aarch64" | "aarch64_be" | "arm64" => Some(Self::Aarch64),
             "riscv32" => Some(Self::Riscv32),
             "riscv64" => Some(Self::Riscv64),
+            "x86_64" | "amd64" => Some(Self::X86_64),
+            "i386" | "i486" | "i586" | "i686" => Some(Self::I386),
             name if name.starts_with("arm64") => None,
             name => (name.starts_with("arm") || name.starts_with("thumb")).then_some(Self::Arm),
         }
+    }
+
+    pub fn is_x86(self) -> bool {
+        matches!(self, Self::X86_64 | Self::I386)
     }
 
     pub fn is_riscv(self) -> bool {
@@ -82,6 +95,8 @@ impl fmt::Display for Arch {
             Self::Aarch64 => "AArch64",
             Self::Riscv32 => "RV32",
             Self::Riscv64 => "RV64",
+            Self::X86_64 => "x86-64",
+            Self::I386 => "i386",
         })
     }
 }

@@ -107,6 +107,13 @@ impl Flags {
     }
 }
 
+/// Whether it only says where code and thread-locals may lie.
+pub(super) fn is_about_position(flag: &str) -> bool {
+    let name = flag.strip_prefix("-fno-").or(flag.strip_prefix("-f")).unwrap_or_default();
+    ["pic", "pie", "plt", "direct-access-external-data"].contains(&name.to_lowercase().as_str())
+        || name.starts_with("tls-model=")
+}
+
 fn what_counts(flag: &str) -> Option<String> {
     if let Some((option @ ("-fsanitize" | "-fno-sanitize"), list)) = flag.split_once('=') {
         let kept: Vec<&str> = list.split(',').filter(|name| CALL_SANITIZERS.contains(name)).collect();

@@ -6,6 +6,8 @@ mod fit;
 mod flags;
 mod probe;
 pub mod riscv;
+mod system;
+mod x86;
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
@@ -14,13 +16,15 @@ pub use fit::{Arch, Code, Level, Misfit, UNALIGNED, describe_features, property}
 pub use flags::Flags;
 pub use probe::Module;
 use probe::Probe;
+pub use system::System;
 
 const SUPPORTED: &str = "the targets are `arm-none-eabi`, `aarch64-none-elf`, `riscv32-unknown-elf` and \
-                         `riscv64-unknown-elf`, in any spelling";
+                         `riscv64-unknown-elf`, in any spelling, and Linux on those and on x86";
 
 #[derive(Debug, Clone)]
 pub struct Target {
     pub code: Code,
+    pub system: System,
     /// What a program needs on its command line besides the flags that the user gave.
     pub added_flags: Vec<String>,
     probe: Probe,
@@ -34,9 +38,14 @@ impl Target {
 
         let triple = probe.module.triple.clone();
         let unsupported = || Error::bad_input(format!("there is no runtime for the target `{triple}`")).hint(SUPPORTED);
-        let has_no_system = matches!(triple.split('-').nth(2), Some("none" | "unknown") | None);
-        let arch = Arch::of_triple(&triple).filter(|_| has_no_system).ok_or_else(unsupported)?;
-        if !probe.has("-nostdsysteminc") {
+        let system = System::of_triple(&triple).ok_or_else(unsupported)?;
+        let arch =
+            Arch::of_triple(&triple).filter(|arch| system.is_linux() || !arch.is_x86()).ok_or_else(unsupported)?;
+        if system.is_linux() {
+            // One position-independent runtime serves static and dynamic programs, and shared libraries.
+            let others = flags.code.iter().filter(|flag| !flags::is_about_position(flag)).cloned();
+            probe = Probe::ask(store, compiler, &others.chain(["-fPIC".to_owned()]).collect::<Vec<_>>())?;
+        } else if !probe.has("-nostdsysteminc") {
             // For a bare `riscv32`, clang would search the host's headers and link with the host's GCC.
             if arch == Arch::Arm {
                 return Err(unsupported().hint("end the triple in `-none-eabi` or `-none-eabihf`"));
@@ -45,7 +54,9 @@ impl Target {
             added_flags.push(format!("--target={name}-{}-elf", if arch.is_riscv() { "unknown" } else { "none" }));
             probe = ask(&added_flags)?;
         }
-        if let Some(model) = workable_tls_model(arch, &probe).filter(|_| probe.value("-ftls-model").is_none()) {
+        if let Some(model) =
+            workable_tls_model(arch, &probe).filter(|_| !system.is_linux() && probe.value("-ftls-model").is_none())
+        {
             added_flags.push(format!("-ftls-model={model}"));
             probe = ask(&added_flags)?;
         }
@@ -53,7 +64,8 @@ impl Target {
         let mut code = code_of_probe(arch, &probe);
         code.provide_if(property::EXCEPTIONS, flags.exceptions);
         code.provide_if(property::RTTI, flags.rtti);
-        Ok(Self { code, added_flags, probe })
+        code.setup.insert(property::SYSTEM.into(), system.to_string());
+        Ok(Self { code, system, added_flags, probe })
     }
 
     /// Says so if upstream's libraries cannot be built for it. Its headers can still be made.
@@ -105,13 +117,21 @@ impl Target {
 
     /// How the user spelt it, for messages.
     pub fn label(&self) -> String {
-        self.probe.flags.join(" ").replacen("--target=", "", 1)
+        let is_ours = |flag: &&String| self.system.is_linux() && *flag == "-fPIC";
+        self.probe.flags.iter().filter(|flag| !is_ours(flag)).cloned().collect::<Vec<_>>().join(" ").replacen(
+            "--target=",
+            "",
+            1,
+        )
     }
 
     /// Adds all that makes it differ from other targets, exceptions and RTTI aside. Spellings do not.
     pub fn add_to(&self, inputs: Inputs) -> Inputs {
         let mut parts = self.triple().split('-');
         let (name, environment) = (parts.next().unwrap_or_default(), parts.nth(2).unwrap_or_default());
+        // Only Arm's name says more than the architecture.
+        let name = if self.code.arch == Arch::Arm { name.to_owned() } else { self.code.arch_name() };
+        let environment = if self.system == System::Glibc && environment.is_empty() { "gnu" } else { environment };
         let features: Vec<&str> = self.backend_features().collect();
         inputs
             .with("architecture", format!("{name} {environment}"))
@@ -140,6 +160,7 @@ fn code_of(arch: Arch, module: &Module) -> Code {
         Arch::Arm => arm::code(module),
         Arch::Aarch64 => aarch64::code(module),
         Arch::Riscv32 | Arch::Riscv64 => riscv::code(arch, module),
+        Arch::X86_64 | Arch::I386 => x86::code(arch, module),
     };
     for (property, size) in [(property::WCHAR_SIZE, module.wchar_size), (property::ENUM_SIZE, module.enum_size)] {
         if let Some(size) = size {
@@ -164,6 +185,10 @@ fn code_of_probe(arch: Arch, probe: &Probe) -> Code {
         Arch::Arm => arm::add_options(&mut code, probe),
         Arch::Aarch64 => aarch64::add_options(&mut code, probe),
         Arch::Riscv32 | Arch::Riscv64 => riscv::add_options(&mut code, probe),
+        Arch::X86_64 | Arch::I386 => {}
+    }
+    if let Some(protection) = probe.value("-fcf-protection").filter(|protection| *protection != "none") {
+        code.provides.insert(format!("`-fcf-protection={protection}`"));
     }
     code
 }

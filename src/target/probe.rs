@@ -79,7 +79,8 @@ impl Probe {
         let folder = tempfile::tempdir()?;
         fs_err::write(folder.path().join("probe.cpp"), SOURCE)?;
         // `-fallow-unsupported` lets `-fropi` through, which clang allows only for C.
-        let compile = ["-fallow-unsupported", "-S", "-emit-llvm", "-o", "-", "probe.cpp"];
+        // The empty sysroot keeps the host's cross compilers from changing clang's defaults.
+        let compile = ["-fallow-unsupported", "--sysroot=.", "-S", "-emit-llvm", "-o", "-", "probe.cpp"];
         let run = |verbose: &[&str]| {
             process::output(compiler.command().current_dir(folder.path()).args(flags).args(compile).args(verbose))
         };

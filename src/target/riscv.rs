@@ -81,9 +81,6 @@ pub(super) fn add_options(code: &mut Code, probe: &Probe) {
     let model = probe.value("-mcmodel").unwrap_or("small");
     code.provide_if(ANY_ADDRESS, code.arch == Arch::Riscv64 && (model != "small" || code.is_on(property::PIC)));
     code.provide_if("the large code model", model == "large");
-    if let Some(protection) = probe.value("-fcf-protection").filter(|protection| *protection != "none") {
-        code.provides.insert(format!("`-fcf-protection={protection}`"));
-    }
 }
 
 #[cfg(test)]

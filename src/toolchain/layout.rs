@@ -3,8 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Toolchain;
+use crate::error::Result;
 use crate::manifest::Variant;
-use crate::sysroot;
+use crate::process::words;
+use crate::recipe::{Libc, Runtime};
+use crate::sysroot::linux::Linkage;
+use crate::sysroot::{self, Existing, Instrumentation};
 
 const RUNTIMES: &str = "lib/clang-runtimes";
 
@@ -12,11 +16,12 @@ const RUNTIMES: &str = "lib/clang-runtimes";
 const TLS_MODEL: &str = "-ftls-model=initial-exec";
 
 pub fn variant_path(variant: &Variant) -> String {
-    format!("{RUNTIMES}/{}", variant.dir())
+    if variant.is_linux() { variant.dir() } else { format!("{RUNTIMES}/{}", variant.dir()) }
 }
 
 pub fn config_path(toolchain: &Toolchain, variant: &Variant) -> String {
-    let is_blind_spot = toolchain.selections[&variant.libc()].blind_spots.contains_key(variant.name());
+    let is_blind_spot =
+        variant.is_linux() || toolchain.selections[&variant.libc()].blind_spots.contains_key(variant.name());
     format!("bin/{}.cfg", if is_blind_spot { variant.name().to_owned() } else { variant.libc().to_string() })
 }
 
@@ -45,7 +50,34 @@ pub fn selection_files(toolchain: &Toolchain, is_present: impl Fn(&Variant) -> b
     files
 }
 
+/// A `.cfg` cannot tell a static link from another, so musl has one for each.
+pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
+    let root = format!("<CFGDIR>/../{}", variant_path(variant));
+    let text = |linkage| -> Result<String> {
+        let mut flags = variant.program_flags();
+        flags.extend(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)).cloned());
+        flags.extend(sysroot::linux::flags(runtime, &root, linkage)?);
+        flags.extend(variant.instrumentation.link_flags(variant.stated.cxx, false));
+        if Existing::of(runtime)?.is_none_or(|existing| existing.gcc.is_none()) {
+            flags.push("-Wl,-lunwind".into());
+        }
+        Ok(render(toolchain, &flags))
+    };
+    let usual = if variant.instrumentation.ubsan { Linkage::Dynamic } else { Linkage::Default };
+    let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
+    if variant.libc() != Libc::Glibc {
+        files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
+    }
+    Ok(files)
+}
+
 fn config(toolchain: &Toolchain, sysroot: &str, flags: &[String]) -> String {
+    let sysroot = format!("--sysroot=<CFGDIR>/../{sysroot}");
+    let ours = [sysroot.as_str()].into_iter().chain(sysroot::LINK_FLAGS).chain(["-stdlib=libc++", TLS_MODEL]);
+    render(toolchain, &[&words(ours), flags].concat())
+}
+
+fn render(toolchain: &Toolchain, flags: &[String]) -> String {
     let escape = |flag: &String| {
         flag.chars().flat_map(|c| " \t\"'\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
     };
@@ -53,8 +85,5 @@ fn config(toolchain: &Toolchain, sysroot: &str, flags: &[String]) -> String {
         "# {}, written by crosskiln. Use it with `clang --config=FILE`.",
         toolchain.manifest.name.replace(['\n', '\r'], " ")
     );
-    let ours = [heading, format!("--sysroot=<CFGDIR>/../{sysroot}")]
-        .into_iter()
-        .chain(sysroot::LINK_FLAGS.into_iter().chain(["-stdlib=libc++", TLS_MODEL]).map(str::to_owned));
-    ours.chain(flags.iter().map(escape)).map(|line| line + "\n").collect()
+    [heading].into_iter().chain(flags.iter().map(escape)).map(|line| line + "\n").collect()
 }

@@ -1,7 +1,7 @@
 //! A manifest's variants as one toolchain: what to build for them, and the tree that results.
 
 mod layout;
-mod output;
+pub mod output;
 pub mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,7 +49,9 @@ impl<'a> Toolchain<'a> {
         let mut toolchain =
             Self { store, compiler, settings, manifest, variants, selections: BTreeMap::new(), verifies: true };
         let clang = toolchain.clang();
-        for libc in toolchain.variants.iter().map(Variant::libc).collect::<BTreeSet<_>>() {
+        for libc in
+            toolchain.variants.iter().filter(|variant| !variant.is_linux()).map(Variant::libc).collect::<BTreeSet<_>>()
+        {
             let variants = toolchain.variants_of(libc);
             let selection = match clang.check_version() {
                 Ok(()) => Selection::derive(&clang, &toolchain.manifest, &variants)?,
@@ -58,7 +60,9 @@ impl<'a> Toolchain<'a> {
             toolchain.selections.insert(libc, selection);
         }
         let selections = &toolchain.selections;
-        toolchain.variants.retain(|variant| !selections[&variant.libc()].left_out.contains(&variant.stated.name));
+        toolchain.variants.retain(|variant| {
+            variant.is_linux() || !selections[&variant.libc()].left_out.contains(&variant.stated.name)
+        });
         Ok(toolchain)
     }
 
@@ -66,8 +70,9 @@ impl<'a> Toolchain<'a> {
         Clang { store: self.store, compiler: self.compiler, jobs: self.settings.jobs }
     }
 
+    /// Those that clang selects among, which are for bare metal.
     pub fn variants_of(&self, libc: Libc) -> Vec<&Variant> {
-        self.variants.iter().filter(|variant| variant.libc() == libc).collect()
+        self.variants.iter().filter(|variant| variant.libc() == libc && !variant.is_linux()).collect()
     }
 
     /// The variants that any of the patterns matches, or all if there are none.
@@ -89,7 +94,7 @@ impl<'a> Toolchain<'a> {
     }
 
     pub fn sources(&self, variants: &[&Variant]) -> Result<Sources> {
-        let projects = variants.iter().map(|variant| variant.libc().project()).collect();
+        let projects = variants.iter().flat_map(|variant| variant.libc().projects(variant.target.system)).collect();
         self.manifest.sources(self.store, self.compiler, projects, self.settings.offline)
     }
 
@@ -148,13 +153,16 @@ impl<'a> Toolchain<'a> {
 
     /// Builds these variants, and adds them to the tree in `out`.
     pub fn build(&self, variants: &[&Variant], out: &Path) -> Result<Built> {
-        if let Err(too_old) = self.clang().check_version() {
+        if let Err(too_old) = self.clang().check_version()
+            && !self.selections.is_empty()
+        {
             report::warning(
                 &too_old.detail("so the tree gets no `multilib.yaml`, and each variant a `.cfg` of its own"),
             );
         }
         let mut output = Output::open(out)?;
-        let tasks = self.tasks(variants, &self.sources(variants)?)?;
+        let sources = self.sources(variants)?;
+        let tasks = self.tasks(variants, &sources)?;
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
         tasks.iter().try_for_each(|task| engine.check_tools(task))?;
         self.open(&engine, &tasks)?;
@@ -180,8 +188,12 @@ impl<'a> Toolchain<'a> {
                 Err(error) => built.failures.push((variant.name().to_owned(), error)),
             }
         }
-        let files = layout::selection_files(self, |variant| output.has_folder(&layout::variant_path(variant)));
-        output.write_loose_files(&files)?;
+        let is_present = |variant: &Variant| output.has_folder(&layout::variant_path(variant));
+        let mut files = layout::selection_files(self, is_present);
+        for variant in self.variants.iter().filter(|variant| variant.is_linux() && is_present(variant)) {
+            files.extend(layout::linux_configs(self, &self.runtime(variant, &sources), variant)?);
+        }
+        output.write_files(output::LOOSE, &files)?;
         Ok(built)
     }
 

@@ -16,7 +16,7 @@ use crate::store::{self, tree};
 const LISTS: &str = ".crosskiln";
 const FORMAT: u32 = 1;
 /// The list for files that belong to no variant.
-const LOOSE: &str = "";
+pub const LOOSE: &str = "";
 
 pub struct Output {
     root: PathBuf,
@@ -95,10 +95,10 @@ impl Output {
         self.lists.get(folder).is_some_and(|list| !list.key.is_empty())
     }
 
-    /// Removes what was written for variants that the manifest no longer has.
+    /// Removes what was written for variants that the manifest no longer has. Only their lists are named by a path.
     pub fn keep_only(&mut self, folders: &BTreeSet<String>) -> Result<()> {
         let stale: Vec<String> =
-            self.lists.keys().filter(|folder| *folder != LOOSE && !folders.contains(*folder)).cloned().collect();
+            self.lists.keys().filter(|folder| folder.contains('/') && !folders.contains(*folder)).cloned().collect();
         for folder in stale {
             let list = self.lists.remove(&folder).unwrap_or_default();
             list.files.iter().try_for_each(|(path, written)| self.remove(path, written))?;
@@ -140,13 +140,14 @@ impl Output {
         self.write(folder, key, files)
     }
 
-    pub fn write_loose_files(&mut self, files: &BTreeMap<String, String>) -> Result<()> {
+    /// `list` names the set, whose earlier files these replace.
+    pub fn write_files(&mut self, list: &str, files: &BTreeMap<String, String>) -> Result<()> {
         let key = store::digest_of(files);
-        if self.is_current(LOOSE, &key) {
+        if self.is_current(list, &key) {
             return Ok(());
         }
         self.write(
-            LOOSE,
+            list,
             &key,
             files.iter().map(|(path, text)| (path.into(), store::digest(text), Content::Text(text))).collect(),
         )
@@ -197,6 +198,13 @@ impl Output {
             (Some((original, _)), _) => tree::link(&self.root.join(original), &to)?,
             (None, Content::File(from)) => tree::write(&to, fs_err::read(from)?)?,
             (None, Content::Text(text)) => tree::write(&to, text)?,
+        }
+        let is_program = match content {
+            Content::File(from) => host::is_executable(&fs_err::metadata(from)?),
+            Content::Text(text) => text.starts_with("#!"),
+        };
+        if is_program {
+            host::set_mode(&to, 0o755)?;
         }
         let meta = fs_err::metadata(&to)?;
         let written = Written { digest: digest.clone(), size: meta.len(), modified: meta.modified().ok() };

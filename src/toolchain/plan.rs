@@ -57,17 +57,13 @@ fn history(toolchain: &Toolchain) -> History {
         .unwrap_or_default()
 }
 
-fn is_work(task: &Task) -> bool {
-    !matches!(task.work, Work::Merge { .. })
-}
-
 pub fn remember(toolchain: &Toolchain, variants: &[&Variant], tasks: &[Arc<Task>]) -> Result<()> {
     let before = history(toolchain);
     let mut history = before.clone();
     for (variant, task) in variants.iter().zip(tasks) {
         let built = distinct(std::slice::from_ref(task))
             .into_iter()
-            .filter(|task| is_work(task) && engine::find(toolchain.store, task).is_some());
+            .filter(|task| task.is_work() && engine::find(toolchain.store, task).is_some());
         let entry = history.entry(variant.name().to_owned()).or_default();
         entry.extend(built.map(|task| (task.record.name.clone(), task.record.inputs.clone())));
     }
@@ -83,7 +79,7 @@ pub fn of(toolchain: &Toolchain, variants: &[&Variant]) -> Result<Plan> {
     let mut plan = Plan { fetches: Vec::new(), components: Vec::new() };
     let mut places: HashMap<&Key, usize> = HashMap::new();
     for (variant, task) in variants.iter().zip(&tasks) {
-        let is_component = |task: &&Task| is_work(task) && !matches!(task.work, Work::Configure(_));
+        let is_component = |task: &&Task| task.is_work() && !matches!(task.work, Work::Configure(_));
         for task in distinct(std::slice::from_ref(task)).into_iter().filter(is_component) {
             let place = *places.entry(&task.key).or_insert_with(|| {
                 let is_built = engine::find(toolchain.store, task).is_some();

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result, prose_list, quoted_list};
 use crate::inspect::{self, Content, Kind, Mapped, Object, Stray};
-use crate::store::Store;
+use crate::recipe::Runtime;
 use crate::target::{Arch, Code, Level, Misfit, Target, UNALIGNED, arm, property};
 
 pub use own::libraries as own_libraries;
@@ -131,7 +131,7 @@ impl Problem {
     }
 }
 
-pub fn against_target(store: &Store, compiler: &Compiler, files: &[File], target: &Target) -> Result<Findings> {
+pub fn against_target(runtime: &Runtime, files: &[File], target: &Target) -> Result<Findings> {
     let mut findings = Findings::default();
     for file in files {
         let causes = |object: &Object| match &object.content {
@@ -142,9 +142,9 @@ pub fn against_target(store: &Store, compiler: &Compiler, files: &[File], target
         let found = file.objects.iter().map(|object| (object.name.clone(), causes(object)));
         findings.add("does not fit this target", "build it again with the target's flags", found);
         findings.skip_bitcode(file);
-        check_instructions(compiler, file, target, &mut findings)?;
+        check_instructions(runtime.compiler, file, target, &mut findings)?;
     }
-    symbols::check(store, compiler, files, target, &mut findings)?;
+    symbols::check(runtime, files, target, &mut findings)?;
     Ok(findings)
 }
 
@@ -174,6 +174,10 @@ fn check_instructions(compiler: &Compiler, file: &File, target: &Target, finding
         || !file.codes().all(|(_, code)| is_for_target(code))
         || !file.codes().any(is_silent)
     {
+        return Ok(());
+    }
+    if target.code.arch.is_x86() {
+        findings.skip(file, WHAT, "LLVM's disassembler for x86 takes every extension");
         return Ok(());
     }
     if target.code.arch.is_riscv() {

@@ -11,7 +11,7 @@ use regex::Regex;
 use super::{File, Findings};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
-use crate::inspect::{self, Content};
+use crate::inspect::{self, Content, Mapped};
 use crate::store::{Inputs, Key, Store, tree};
 use crate::target::{Arch, Level, Misfit, Target};
 
@@ -30,7 +30,9 @@ pub fn libraries(store: &Store, compiler: &Compiler, target: &Target, key: &Key,
     store.memo(&Inputs::default().with("verified", key).with("check", VERSION), || {
         let mut findings = Findings::default();
         for name in tree::files(sysroot)? {
-            if name.extension().is_some_and(|ending| ending == "a" || ending == "o") {
+            // Some archives are linker scripts.
+            let is_library = name.extension().is_some_and(|ending| ending == "a" || ending == "o");
+            if is_library && !Mapped::open(&sysroot.join(&name))?.objects("")?.is_empty() {
                 let file = File::read_as(compiler, sysroot.join(&name), name.display().to_string())?;
                 check(compiler, &file, target, &mut findings)?;
             }

@@ -4,19 +4,20 @@
 //! compiler or a library's headers would have put there are looked for in the runtime.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::{File, Findings};
-use crate::compiler::Compiler;
+
 use crate::engine::{Engine, Settings};
 use crate::error::{Result, quoted_list};
 use crate::inspect::{Content, Mapped, Symbols};
-use crate::recipe::{Options, Runtime};
-use crate::source::Sources;
-use crate::store::{Store, tree};
-use crate::sysroot::{self, Extent, Parts};
+use crate::recipe::Runtime;
+
+use crate::store::tree;
+use crate::sysroot::{self, Existing, Extent, Parts};
 use crate::target::Target;
 
 static OF_C_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,13 +30,7 @@ static OF_CXX_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("^(_Unwind_|__gxx_|__gnu_unwind_|__aeabi_unwind_|__cxa_|_Z(T[VIST])?N?K?(St|S[absiod]|9__gnu_cxx|10__cxxabiv1))").expect("it is valid")
 });
 
-pub fn check(
-    store: &Store,
-    compiler: &Compiler,
-    files: &[File],
-    target: &Target,
-    findings: &mut Findings,
-) -> Result<()> {
+pub fn check(runtime: &Runtime, files: &[File], target: &Target, findings: &mut Findings) -> Result<()> {
     let tables = files.iter().map(|file| file.bytes.symbols(&file.name)).collect::<Result<Vec<_>>>()?;
     let mut supplied: HashSet<String> = tables.iter().flatten().flat_map(|symbols| symbols.defined.clone()).collect();
     let is_for_target = |file: &File, symbols: &Symbols| {
@@ -44,7 +39,8 @@ pub fn check(
     };
     let missing = |symbols: &Symbols, supplied: &HashSet<String>| -> Vec<String> {
         let is_runtimes = |name: &str| OF_C_RUNTIME.is_match(name) || OF_CXX_RUNTIME.is_match(name);
-        let is_missing = |name: &&String| !supplied.contains(*name) && is_runtimes(name);
+        let is_missing =
+            |name: &&String| !supplied.contains(name.split('@').next().unwrap_or(name)) && is_runtimes(name);
         symbols.undefined.iter().filter(is_missing).cloned().collect()
     };
 
@@ -56,12 +52,7 @@ pub fn check(
     };
     let wanted: Vec<String> = ours().flat_map(|symbols| missing(symbols, &supplied)).collect();
     if !wanted.is_empty() {
-        supplied.extend(runtime_symbols(
-            store,
-            compiler,
-            target,
-            wanted.iter().any(|name| OF_CXX_RUNTIME.is_match(name)),
-        )?);
+        supplied.extend(runtime_symbols(runtime, wanted.iter().any(|name| OF_CXX_RUNTIME.is_match(name)))?);
     }
     for (file, table) in files.iter().zip(&tables) {
         let found = table.iter().filter(|symbols| is_for_target(file, symbols)).map(|symbols| {
@@ -76,15 +67,20 @@ pub fn check(
 }
 
 /// Those of the runtime that `cc` would link, which is built if need be.
-fn runtime_symbols(store: &Store, compiler: &Compiler, target: &Target, has_cxx: bool) -> Result<Vec<String>> {
-    let runtime = Runtime { store, compiler, sources: &Sources::default(), target, options: &Options::default() };
-    let parts =
-        Parts { c: Extent::Libraries, cxx: if has_cxx { Extent::Libraries } else { Extent::Nothing }, unwinder: false };
-    let folder =
-        Engine::new(store, compiler, Settings::from_env()?).build(&*sysroot::task(&runtime, parts)?)?.join("lib");
+fn runtime_symbols(runtime: &Runtime, has_cxx: bool) -> Result<Vec<String>> {
+    let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
+    let task = sysroot::task(runtime, Parts { c: Extent::Libraries, cxx, ..Parts::default() })?;
+    let folder = Engine::new(runtime.store, runtime.compiler, Settings::from_env()?).build(&task)?;
+    let mut libraries: Vec<PathBuf> =
+        tree::files_except(&folder, |name| name == "include")?.iter().map(|file| folder.join(file)).collect();
+    if let Some(existing) = Existing::of(runtime)? {
+        let folders = sysroot::library_folders(&existing.root, &runtime.target.code).into_iter().chain(existing.gcc);
+        let names = ["libc.a", "libc.so.6", "libc.so", "libm.so.6", "libgcc.a", "libgcc_s.so.1", "libstdc++.so"];
+        libraries.extend(folders.flat_map(|folder| names.map(|name| folder.join(name))).filter(|file| file.is_file()));
+    }
     let mut defined = Vec::new();
-    for library in tree::files(&folder)? {
-        let table = Mapped::open(&folder.join(&library))?.symbols(&library.to_string_lossy())?;
+    for library in libraries {
+        let table = Mapped::open(&library)?.symbols(&library.to_string_lossy())?;
         defined.extend(table.into_iter().flat_map(|symbols| symbols.defined));
     }
     Ok(defined)

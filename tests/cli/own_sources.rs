@@ -39,7 +39,7 @@ fn a_local_source_is_patched_without_being_changed() {
     copy_of_source(&project, "libc");
     let header = "libc/newlib/libc/include/cpio.h";
     project.write(header, "#define FIRST 1\n");
-    let patch = "--- a/newlib/libc/include/cpio.h\n+++ b/newlib/libc/include/cpio.h\n@@ -1 +1,2 @@\n #define FIRST 1\n+#define PATCHED 2\n";
+    let patch = "--- a/newlib/libc/include/cpio.h\n+++ b/newlib/libc/include/cpio.h\n@@ -1 +1,2 @@ int function(void)\n #define FIRST 1\n+#define PATCHED 2\n";
     project
         .write("patches/1.patch", format!("\u{feff}{}", patch.replace('\n', "\r\n")))
         .write("patches/README", "no patch");

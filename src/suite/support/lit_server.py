@@ -53,7 +53,7 @@ def configure_builtins(config: Any, lit_config: Any) -> None:
         builtins_lit_source_dir=str(SOURCE / FOLDERS["builtins"]),
         builtins_lit_source_features=";".join(set(SETTINGS["features"])),
         clang=SETTINGS["compiler"],
-        compiler_rt_libdir=str(ROOT / "builtins/lib"),
+        compiler_rt_libdir=SETTINGS["library_folder"],
         compiler_rt_src_root=str(SOURCE / "compiler-rt"),
         cxx_mode_flags=["--driver-mode=g++"],
         debug_info_flags=[],
@@ -87,7 +87,7 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
     # Neither tests the libraries: the second compares two copies of a source file.
     config.excludes = ["benchmarks", "itanium_demangle_matches_llvm.sh.test"]
 
-    includes = SYSROOT / SETTINGS.get("include", "include")
+    includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.
     unwinder = f"-I {SOURCE}/libunwind/include"
     own_flags = {
@@ -175,7 +175,8 @@ def main() -> None:
     os.dup2(2, 1)
     (BUILD / "lit.site.cfg.py").write_text("import __main__\n__main__.configure(config, lit_config)\n")
     sys.path.insert(0, str(SOURCE / "llvm/utils/lit"))
-    sys.argv[1:] = ["--order=lexical", str(BUILD)]
+    # Upstream expects that test to fail with picolibc, only because its own board is too small.
+    sys.argv[1:] = ["--order=lexical", "--xfail-not=test_demangle.pass.cpp", str(BUILD)]
     lit_main: Any = importlib.import_module("lit.main")
     lit_main.run_tests = serve
     lit_main.main()

@@ -1,0 +1,42 @@
+//! The copy of a runtime that `export` leaves beside its tools. Builds record its paths, so it must outlast the store.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::recipe::{Libc, Runtime};
+use crate::sysroot::{Existing, Extent, Instrumentation, Parts};
+use crate::target::{Code, Level, Target};
+
+pub const FILE_NAME: &str = "runtime.json";
+pub const FOLDER: &str = "sysroot";
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    format: u32,
+    code: Code,
+    libc: Libc,
+    has_cxx: bool,
+    gcc: Option<PathBuf>,
+}
+
+pub fn describe(runtime: &Runtime, has_cxx: bool) -> Result<String> {
+    let (code, libc) = (runtime.target.code.clone(), runtime.options.libc);
+    let gcc = Existing::of(runtime)?.and_then(|existing| existing.gcc);
+    Ok(serde_json::to_string_pretty(&Description { format: FORMAT, code, libc, has_cxx, gcc })?)
+}
+
+/// The copy, if it serves this command. So the flags that a project adds cost no build unless they need one.
+pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, parts: &Parts) -> Option<PathBuf> {
+    let own: Description = serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME)).ok()?).ok()?;
+    // The start-up code of a board tells `run` the CPU, and so must be for just that one.
+    let needs_same = !program.system.is_linux() && parts.c == Extent::Libraries;
+    let fits = if needs_same { own.code == wanted.target.code } else { own.code.fits(&program.code, Level::Serves) };
+    let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && !parts.unwinder))
+        && parts.instrumentation == Instrumentation::default();
+    let is_same_library =
+        own.libc == wanted.options.libc && own.gcc == Existing::of(wanted).ok()?.and_then(|existing| existing.gcc);
+    (own.format == FORMAT && fits && has_parts && is_same_library).then(|| folder.join(FOLDER))
+}

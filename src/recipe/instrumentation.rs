@@ -1,0 +1,96 @@
+//! compiler-rt's runtimes for instrumented code: profiles, and UBSan in its full and minimal forms.
+
+use std::sync::Arc;
+
+use super::cmake::{define, switch};
+use super::{BuildSystem, CLANG, Configure, Fix, Install, LLVM, Plan, Runtime, Step, Task, WORK, Work, builtins};
+use crate::error::Result;
+use crate::process::words;
+use crate::source::Project;
+use crate::store;
+
+#[rustfmt::skip]
+const OTHER_PARTS: [&str; 8] = ["BUILTINS", "CRT", "CTX_PROFILE", "GWP_ASAN", "LIBFUZZER", "MEMPROF", "ORC", "XRAY"];
+
+pub fn profile(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    const LIBRARY: &str = "lib/libclang_rt.profile.a";
+    with_cmake(runtime, "profile runtime", c_headers, &[("libclang_rt.profile-", LIBRARY)], &[LIBRARY])
+}
+
+pub fn ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    const C: &str = "lib/libclang_rt.ubsan_standalone.a";
+    const CXX: &str = "lib/libclang_rt.ubsan_standalone_cxx.a";
+    let renames = &[("libclang_rt.ubsan_standalone-", C), ("libclang_rt.ubsan_standalone_cxx-", CXX)];
+    with_cmake(runtime, "UBSan", c_headers, renames, &[C, CXX])
+}
+
+fn with_cmake(
+    runtime: &Runtime,
+    name: &str,
+    c_headers: Arc<Task>,
+    renames: &'static [(&'static str, &'static str)],
+    products: &'static [&'static str],
+) -> Result<Arc<Task>> {
+    let mut flags = words([runtime.options.optimize.flag(), &format!("--sysroot={WORK}/libc")]);
+    flags.extend(runtime.flags(&Default::default()));
+    let is_sanitizer = products[0].contains("ubsan");
+    let mut args = builtins::common_args(runtime, "compiler-rt", &flags);
+    args.extend(OTHER_PARTS.map(|part| switch(&format!("COMPILER_RT_BUILD_{part}"), false)));
+    args.extend([
+        switch("COMPILER_RT_BUILD_PROFILE", !is_sanitizer),
+        switch("COMPILER_RT_BUILD_SANITIZERS", is_sanitizer),
+        // UBSan comes with any choice.
+        define("COMPILER_RT_SANITIZERS_TO_BUILD", ""),
+        switch("COMPILER_RT_INCLUDE_TESTS", false),
+        define("LLVM_CMAKE_DIR", ""),
+    ]);
+    let configure = Configure {
+        files: vec![builtins::real_target()],
+        renames,
+        products,
+        only_products: true,
+        ..Configure::new(BuildSystem::CMake, args)
+    };
+    let source = runtime.source(Project::Llvm, builtins::FOLDERS, Vec::new())?;
+    Ok(runtime.configure(name, Default::default(), source, vec![("libc", c_headers)], configure).compiled(name))
+}
+
+/// It is one file, and upstream's CMake offers it only with an operating system.
+pub fn minimal_ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    const LIBRARY: &str = "libclang_rt.ubsan_minimal.a";
+    const COMMON: &str = "compiler-rt/lib/sanitizer_common";
+    let mut fixes = Vec::new();
+    if !runtime.target.system.is_linux() {
+        let path = "compiler-rt/lib/sanitizer_common/sanitizer_platform.h";
+        fixes.push(Fix::Replace { path, pattern: r#"#\s*error "This operating system is not supported""#, with: "" });
+        fixes.push(Fix::wrap(
+            &format!("{COMMON}/sanitizer_atomic_clang.h"),
+            include_str!("support/plain_atomics.h"),
+            "",
+        ));
+    }
+    let flags = words([
+        "-Os",
+        "-fno-exceptions",
+        "-fno-rtti",
+        "-nostdinc++",
+        "-ffunction-sections",
+        "-w",
+        "--sysroot=../libc",
+        "-I../src/compiler-rt/lib",
+    ]);
+    let archive = Step::Shell { script: format!("{LLVM}/llvm-ar rcsD {LIBRARY} handlers.o"), output: LIBRARY.into() };
+    let inputs = runtime.inputs().with("build options", store::digest_of(&(&flags, &archive)));
+    let compile = Step::Compile {
+        command: [words([CLANG]), runtime.target.library_flags(), flags].concat(),
+        input: "../src/compiler-rt/lib/ubsan_minimal/ubsan_minimal_handlers.cpp".into(),
+        output: "handlers.o".into(),
+    };
+    let plan = Plan {
+        steps: vec![compile, archive],
+        installs: vec![Install::new(LIBRARY, &format!("{}lib/{LIBRARY}", runtime.prefix()))],
+    };
+    let source = runtime.source(Project::Llvm, &["compiler-rt"], fixes)?;
+    let work = Work::Run { files: Vec::new(), plan };
+    Ok(Task::new("minimal UBSan", runtime.target.label(), inputs, Some(source), vec![("libc", c_headers)], work))
+}

@@ -1,0 +1,85 @@
+//! Starts a Linux program: natively if the host can, and otherwise under qemu-user.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Run, needs, qemu};
+use crate::board::{self, Request};
+use crate::error::{Error, Result};
+use crate::inspect::Program;
+use crate::store::{Bucket, Store};
+use crate::target::Code;
+use crate::{engine, sysroot};
+
+pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
+    if run.machine.is_some() {
+        return Err(Error::bad_input("a Linux program runs without a machine").hint("leave out `--machine`"));
+    }
+    let note = program.note.as_ref();
+    let root = program.loader.as_ref().map(|loader| loader_root(store, program, loader, run)).transpose()?;
+    let named_cpu = run.cpu.clone().or(note.and_then(|note| note.board.cpu.clone()));
+    let mut command;
+    if is_native(&program.code) && named_cpu.is_none() && run.qemu_args.is_empty() {
+        let path = std::path::absolute(&run.program)?;
+        match root.zip(program.loader.as_ref()).filter(|(root, _)| root != Path::new("/")) {
+            Some((root, loader)) => {
+                command = Command::new(below(&root, loader));
+                command.arg("--library-path").arg(library_path(&root, &program.code)).arg(path);
+            }
+            None => command = Command::new(path),
+        }
+    } else {
+        command = Command::new(board::user_emulator(&program.code).find()?);
+        let exact = note.filter(|note| note.exact).and_then(|note| narrowest_cpu(store, &needs(program), &note.cpu));
+        command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
+        command.args(root.iter().flat_map(|root| [Path::new("-L"), root]));
+        command.args(&run.qemu_args).arg("--").arg(&run.program);
+    }
+    command.args(&run.args);
+    Ok(command)
+}
+
+pub fn is_native(code: &Code) -> bool {
+    code.arch_name() == std::env::consts::ARCH
+}
+
+/// The CPU with the fewest extensions to spare. qemu-user has the boards' CPUs, and only those can be asked about.
+pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Option<String> {
+    let emulator = board::emulator(code.arch).find().ok().filter(|_| !code.arch.is_x86() && !is_native(code))?;
+    let qemu = qemu::examine(store, &emulator, code.arch).ok()?;
+    board::choose(&Request { code, exact: true, cpu: Some(cpu), memory: &[] }, &qemu).ok().map(|machine| machine.cpu)
+}
+
+fn below(root: &Path, absolute: &str) -> PathBuf {
+    root.join(absolute.trim_start_matches('/'))
+}
+
+fn library_path(root: &Path, code: &Code) -> std::ffi::OsString {
+    let mut path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    for folder in sysroot::library_folders(root, code) {
+        path.push(if path.is_empty() { "" } else { ":" });
+        path.push(folder);
+    }
+    path
+}
+
+/// The folder that stands for `/`: the named one, that of the program's own C library, or any that has its loader.
+fn loader_root(store: &Store, program: &Program, loader: &str, run: &Run) -> Result<PathBuf> {
+    let has_loader = |root: &PathBuf| below(root, loader).is_file();
+    if let Some(named) = &run.sysroot {
+        return Some(std::path::absolute(named)?).filter(has_loader).ok_or_else(|| {
+            Error::bad_input(format!("`{}` has no `{loader}`, the program's loader", named.display()))
+                .hint("name the sysroot that it was linked against; its links must be relative")
+        });
+    }
+    let own = program.note.as_ref().and_then(|note| store.find(Bucket::Components, note.libc.as_ref()?));
+    let others =
+        || store.entries(Bucket::Components).into_iter().map(|(entry, _)| entry.join(engine::TREE)).find(has_loader);
+    let installed = sysroot::installed_roots(&program.code);
+    (own.map(|entry| entry.join(engine::TREE)).into_iter().chain(installed).find(has_loader))
+        .or_else(others)
+        .ok_or_else(|| {
+            Error::failed(format!("cannot find `{loader}`, the program's loader"))
+                .hint("name the sysroot that it was linked against with `--sysroot DIR`")
+        })
+}

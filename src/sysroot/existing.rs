@@ -1,0 +1,170 @@
+//! A Linux sysroot that exists already: a vendor's SDK, or Debian's cross packages.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::inspect::{Content, Mapped};
+use crate::recipe::{Libc, Runtime, Task, Work};
+use crate::store::{self, Inputs};
+use crate::target::{Arch, Code, Level, Misfit, UNALIGNED};
+use crate::{host, process};
+
+/// Every C library has one, and it states the library's target.
+const START_FILE: &str = "crt1.o";
+
+pub struct Existing {
+    pub root: PathBuf,
+    /// The folder of the C library.
+    pub libraries: PathBuf,
+    /// GCC's folder, if its libgcc and libstdc++ take the place of ours.
+    pub gcc: Option<PathBuf>,
+}
+
+/// Where Debian installs a target's libraries: its cross packages, and then its own architecture's or multiarch's.
+pub fn installed_roots(code: &Code) -> [PathBuf; 2] {
+    [Path::new("/usr").join(code.multiarch().replace("i386", "i686")), "/".into()]
+}
+
+/// Those that exist, in the order of search.
+pub fn library_folders(root: &Path, code: &Code) -> Vec<PathBuf> {
+    let width = if matches!(code.arch, Arch::Arm | Arch::Riscv32 | Arch::I386) { "32" } else { "64" };
+    let names = [format!("lib/{}", code.multiarch()), format!("lib{width}"), "lib".into()];
+    names
+        .iter()
+        .flat_map(|name| [root.join("usr").join(name), root.join(name)])
+        .filter(|folder| folder.is_dir())
+        .collect()
+}
+
+impl Existing {
+    /// `None` if the runtime's C library is one that we build.
+    pub fn of(runtime: &Runtime) -> Result<Option<Self>> {
+        let Runtime { target, options, .. } = runtime;
+        let wants_gcc = options.stdlib.as_deref() == Some("libstdc++") && target.system.is_linux();
+        if options.libc != Libc::Glibc {
+            return match wants_gcc {
+                true => {
+                    Err(Error::bad_input("there is no libstdc++ for this target")
+                        .hint("leave out `-stdlib` to get libc++"))
+                }
+                false => Ok(None),
+            };
+        }
+        let at = |root: PathBuf| {
+            let libraries =
+                library_folders(&root, &target.code).into_iter().find(|folder| folder.join(START_FILE).is_file())?;
+            Some(Self { root, libraries, gcc: None })
+        };
+        let mut existing = match &options.sysroot {
+            Some(named) => fs_err::canonicalize(named).ok().and_then(at).ok_or_else(|| {
+                Error::bad_input(format!("`{}` is no sysroot for `{}`", named.display(), target.label()))
+                    .detail(format!(
+                        "it has no `{START_FILE}` in `usr/lib`, `lib` or `usr/lib/{}`",
+                        target.code.multiarch()
+                    ))
+                    .hint("name the folder that holds the target's `usr/include` and `usr/lib`")
+            })?,
+            None => {
+                let is_for_target = |existing: &Self| existing.code().is_some_and(|code| code.arch == target.code.arch);
+                installed_roots(&target.code)
+                    .into_iter()
+                    .filter_map(at)
+                    .find(is_for_target)
+                    .ok_or_else(|| not_installed(&target.code))?
+            }
+        };
+        // The C++ libraries in a vendor's SDK need its libstdc++.
+        if wants_gcc || (options.sysroot.is_some() && options.stdlib.is_none()) {
+            existing.gcc = existing.find_gcc(runtime)?;
+        }
+        if wants_gcc && existing.gcc.is_none() {
+            return Err(Error::failed(format!("clang finds no GCC with libstdc++ for `{}`", existing.root.display()))
+                .hint("spell the triple as GCC's folder does, or leave out `-stdlib` to get libc++"));
+        }
+        Ok(Some(existing))
+    }
+
+    fn code(&self) -> Option<Code> {
+        match Mapped::open(&self.libraries.join(START_FILE)).ok()?.objects(START_FILE).ok()?.pop()?.content {
+            Content::Code(code) => Some(code),
+            _ => None,
+        }
+    }
+
+    /// Whether a folder is the target's. In `/`, that is so only if the target is the host.
+    pub fn holds(&self, folder: &Path) -> bool {
+        let is_multiarch_guest = self.root == Path::new("/") && !host::is_system_folder(&self.libraries);
+        folder.starts_with(&self.root) && !is_multiarch_guest
+    }
+
+    /// Why its C library does not fit the target.
+    pub fn misfits(&self, target: &Code) -> Vec<Misfit> {
+        let Some(mut code) = self.code() else { return Vec::new() };
+        // The kernel allows them, whatever the program's own flags.
+        code.features.remove(UNALIGNED);
+        code.misfits(target, Level::Links)
+    }
+
+    /// Debian's cross packages lie in `/usr/<triple>`, and their linker scripts name them from `/`.
+    pub fn has_host_paths(&self) -> bool {
+        let script = std::fs::read(self.libraries.join("libc.so")).unwrap_or_default();
+        self.root != Path::new("/") && process::text(&script).contains(&*self.libraries.to_string_lossy())
+    }
+
+    fn find_gcc(&self, runtime: &Runtime) -> Result<Option<PathBuf>> {
+        let root = if self.has_host_paths() { Path::new("/") } else { &self.root };
+        let flags = runtime.target.library_flags();
+        let stamps = ["usr/lib", "usr/lib/gcc", "usr/lib/gcc-cross"].map(|folder| host::stamp(&root.join(folder)).ok());
+        let question = Inputs::default()
+            .with("gcc in", root.display())
+            .with("state", store::digest_of(&(&flags, stamps, &runtime.compiler.identity)));
+        let find = |file: &str| {
+            let mut clang = runtime.compiler.command();
+            let path =
+                process::stdout(clang.args(&flags).arg("--sysroot").arg(root).arg(format!("-print-file-name={file}")))?;
+            Ok::<_, Error>(Path::new(path.trim()).canonicalize().ok().filter(|_| path.contains('/')))
+        };
+        runtime.store.memo_while(
+            &question,
+            |known: &Option<PathBuf>| known.as_ref().is_none_or(|folder| folder.exists()),
+            || {
+                let has_library = find("libstdc++.so")?.is_some() || find("libstdc++.a")?.is_some();
+                Ok(find("crtbegin.o")?.filter(|_| has_library).and_then(|file| Some(file.parent()?.to_owned())))
+            },
+        )
+    }
+
+    /// It stands for the headers in other tasks. Reading a whole SDK would take too long, so a few files speak for it.
+    pub(super) fn task(&self, runtime: &Runtime) -> Result<Arc<Task>> {
+        let headers = ["features.h", "linux/version.h"]
+            .into_iter()
+            .flat_map(|name| ["usr/include", "include"].map(|folder| self.root.join(folder).join(name)));
+        let files: Vec<PathBuf> = headers
+            .chain([START_FILE, "libc.so.6", "libc.so"].map(|name| self.libraries.join(name)))
+            .filter(|file| file.is_file())
+            .collect();
+        let stamps = files.iter().map(|file| host::stamp(file)).collect::<Result<Vec<_>, _>>()?;
+        let digests: Vec<String> =
+            runtime.store.memo(&Inputs::default().with("sysroot files", store::digest_of(&stamps)), || {
+                Ok(files.iter().map(|file| store::file_digest(file)).collect::<Result<_, _>>()?)
+            })?;
+        let inputs = Inputs::default().with("folder", self.root.display()).with("contents", store::digest_of(&digests));
+        Ok(Task::new("existing sysroot", String::new(), inputs, None, Vec::new(), Work::Link(self.root.clone())))
+    }
+}
+
+fn not_installed(code: &Code) -> Error {
+    let debian_name = match code.arch {
+        Arch::Arm if code.has_hard_float_abi() => "armhf",
+        Arch::Arm => "armel",
+        Arch::Aarch64 => "arm64",
+        Arch::X86_64 => "amd64",
+        other => other.name(),
+    };
+    let ways = "name a sysroot with `--kiln-sysroot=DIR` or a variant's `sysroot`, or use a `-linux-musl` triple";
+    let is_in_debian = !code.big_endian && code.arch != Arch::Riscv32;
+    let package = is_in_debian.then(|| format!("; on Debian: `sudo apt-get install libc6-dev-{debian_name}-cross`"));
+    Error::failed(format!("this machine has no glibc for `{}`", code.multiarch()))
+        .hint(format!("{ways}{}", package.unwrap_or_default()))
+}

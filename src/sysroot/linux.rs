@@ -1,0 +1,39 @@
+//! The flags with which clang uses a Linux runtime.
+
+use super::Existing;
+use crate::error::Result;
+use crate::process::words;
+use crate::recipe::Runtime;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Linkage {
+    /// The command does not say. musl's programs are then static, and others are as clang makes them.
+    Default,
+    /// The command has `-static`, `-static-pie` or `-r`.
+    Static,
+    Dynamic,
+}
+
+/// `root` holds what we built.
+pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<String>> {
+    let existing = Existing::of(runtime)?;
+    let sysroot = existing.as_ref().map_or(root.into(), |existing| existing.root.to_string_lossy());
+    let mut flags = words([&format!("--sysroot={sysroot}"), "-fuse-ld=lld", "--rtlib=libgcc"]);
+    match existing.as_ref().and_then(|existing| existing.gcc.as_ref()) {
+        Some(gcc) => flags.extend([format!("--gcc-install-dir={}", gcc.display()), "-stdlib=libstdc++".into()]),
+        // Clang would look for libc++'s headers in its own installation first.
+        None => flags.extend(words([
+            "--unwindlib=none",
+            "-stdlib=libc++",
+            &format!("-stdlib++-isystem{root}/usr/include/c++/v1"),
+        ])),
+    }
+    flags.extend([format!("-B{root}/usr/lib"), format!("-L{root}/usr/lib")]);
+    match (existing, linkage) {
+        (Some(existing), _) => flags.extend(existing.has_host_paths().then(|| "-Wl,--sysroot=/".to_owned())),
+        (None, Linkage::Default) => flags.push("-static".into()),
+        (None, Linkage::Dynamic) => flags.push(format!("-Wl,--dynamic-linker=/{}", runtime.target.code.musl_loader())),
+        (None, Linkage::Static) => {}
+    }
+    Ok(flags)
+}
