@@ -37,6 +37,10 @@ case "${1:-} ${2:-}" in
     python_linter mypy --strict --cache-dir=/dev/null src/suite/support
     cargo test --locked -- ${2:+--include-ignored}
     if [ $# = 2 ]; then
+        install_missing autoreconf=autoconf automake=automake libtoolize=libtool scons=scons protoc=protobuf-compiler \
+            /usr/lib/python3/dist-packages/google/protobuf=python3-protobuf
+        build_release
+        scripts/check-projects.sh
         scripts/check-install.sh
     fi
     ;;

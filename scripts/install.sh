@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Installs Debian packages for programs that are missing. Sourced by ./x.
 
-# Each argument is PROGRAM=PACKAGE.
+# Each argument is PROGRAM=PACKAGE, or PATH=PACKAGE.
 install_missing() {
     local pair missing=()
     for pair in "$@"; do
-        command -v "${pair%%=*}" >/dev/null || missing+=("${pair#*=}")
+        command -v "${pair%%=*}" >/dev/null || [[ $pair = /* && -e ${pair%%=*} ]] || missing+=("${pair#*=}")
     done
     install_packages "${missing[@]}"
 }
@@ -38,12 +38,13 @@ install_rust() {
 install_build_tools() {
     install_missing cc=build-essential make=make clang-22=clang-22 ld.lld-22=lld-22 llvm-ar-22=llvm-22 cmake=cmake \
         ninja=ninja-build meson=meson python3=python3 qemu-system-arm=qemu-system-arm \
-        qemu-system-riscv32=qemu-system-misc
+        qemu-system-riscv32=qemu-system-misc qemu-aarch64=qemu-user
     install_rust
 }
 
 install_test_tools() {
-    install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git
+    install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git \
+        ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi

@@ -10,6 +10,7 @@ mod doctor;
 mod driver;
 mod engine;
 mod error;
+mod export;
 mod host;
 mod inspect;
 mod manifest;

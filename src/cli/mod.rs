@@ -1,5 +1,6 @@
 //! Turns arguments into calls of the other stages, and prints the results.
 
+mod export;
 mod machine;
 mod output;
 mod run;
@@ -102,10 +103,12 @@ enum Command {
         #[arg(last = true)]
         flags: Vec<String>,
     },
+    /// Write the files and tools with which a build system uses a target
+    Export(export::ExportArgs),
     /// Look after the store
     #[command(subcommand)]
     Cache(CacheCommand),
-    /// Find missing tools
+    /// Find missing tools, and an environment that would spoil a cross build
     Doctor {
         /// Clang flags: look at what that target needs
         #[arg(last = true)]
@@ -183,6 +186,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Check(manifest) => manifest.with_toolchain(&store, |loaded| selection::check(loaded)),
         Command::Test(args) => test::run(&store, &args),
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
+        Command::Export(args) => export::run(&store, &args),
         Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
         Command::Doctor { flags } => machine::doctor(&store, &flags),
     }

@@ -3,9 +3,12 @@
 //! Tests share one store, so a runtime is built once. Those marked `ignore` are the slow sweeps of `./x test --full`.
 
 mod build;
+mod doctor;
 mod driver;
 mod engine;
+mod export;
 mod link_check;
+mod linux;
 mod manifest;
 mod own_sources;
 mod programs;

@@ -16,10 +16,15 @@ pub const AARCH64: &str = "--target=aarch64-none-elf";
 pub const RV32: &str = "--target=riscv32-unknown-elf -march=rv32imac -mabi=ilp32";
 pub const RV64: &str = "--target=riscv64-unknown-elf -march=rv64gc -mabi=lp64d";
 
+pub const MUSL: &str = "--target=aarch64-linux-musl";
+pub const GLIBC: &str = "--target=aarch64-linux-gnu";
+
 pub const RETURNS_42: &str = "int main(void) { return 42; }\n";
 pub const C_OUTPUT: &str =
     "float 1.4142 0.479426\ndivision 999997000008 999983\nmalloc heap 50001\nsetjmp 5\nerrno 1, thread-local 7\n";
 pub const CXX_OUTPUT: &str = "constructed before main\n1=0.5;2=1;3=1.5;\nunwound\ncaught\ndestroyed after main\n";
+
+pub const HOSTED_OUTPUT: &str = "threads 4000 main\ncaught across threads\nfile 5 3\nwide 5 4096\n";
 
 /// A manifest's table, to which further keys can be added.
 pub fn variant(name: &str, flags: &str) -> String {
@@ -46,6 +51,7 @@ impl Project {
         let project = Self { folder, home: Path::new(env!("CARGO_TARGET_TMPDIR")).join("store"), env: Vec::new() };
         project.write("runtime.c", include_str!("../programs/runtime.c"));
         project.write("runtime.cpp", include_str!("../programs/runtime.cpp"));
+        project.write("hosted.cpp", include_str!("../programs/hosted.cpp"));
         project
     }
 
@@ -95,6 +101,11 @@ impl Project {
         let mut command = Command::new(program.as_ref());
         command.args(shlex::split(args).unwrap()).current_dir(self.folder.path());
         command.env("CROSSKILN_HOME", &self.home).env("CROSSKILN_ORIGINS", "debian").env("CROSSKILN_LLVM", LLVM);
+        for name in
+            ["CC", "CXX", "CFLAGS", "CPPFLAGS", "CXXFLAGS", "LDFLAGS", "LIBRARY_PATH", "CPATH", "PKG_CONFIG_PATH"]
+        {
+            command.env_remove(name);
+        }
         command.envs(self.env.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,13 +1,19 @@
-//! `doctor`: finds what is missing from this machine.
+//! `doctor`: finds what is missing from this machine, and what in the environment would spoil a cross build.
+
+mod environment;
+mod files;
+mod programs;
 
 use std::path::Path;
 
 use crate::compiler::{BUILD_TOOLS, Compiler};
+use crate::driver::Wanted;
 use crate::error::{Error, Result};
 use crate::source::{Pin, Project};
 use crate::store::Store;
-use crate::target::{Arch, Flags, Target};
-use crate::{board, host, process};
+use crate::sysroot::Existing;
+use crate::target::Target;
+use crate::{board, host, process, runner};
 
 /// One thing that was looked at.
 pub struct Finding {
@@ -22,7 +28,8 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut add =
         |subject: &str, outcome, is_optional| findings.push(Finding { subject: subject.into(), outcome, is_optional });
-    let mut architectures = vec![Arch::Arm, Arch::Aarch64, Arch::Riscv32, Arch::Riscv64];
+    let mut emulators = vec![host::QEMU_ARM, host::QEMU_AARCH64, host::QEMU_RISCV32, host::QEMU_RISCV64];
+    let mut of_environment = Vec::new();
 
     match Compiler::find(store) {
         Err(error) => add("clang", Err(error), false),
@@ -37,12 +44,25 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                 false,
             );
             if !flags.is_empty() {
-                let target = Target::resolve(store, &compiler, &Flags::of_words(flags));
-                architectures = target.iter().map(|target| target.code.arch).collect();
-                let describe = |target: Target| {
-                    target.check_buildable().map(|()| format!("{}, {}", target.triple(), target.cpu()))
+                emulators.clear();
+                let describe = |wanted: Wanted| {
+                    let Target { code, system, .. } = &wanted.target;
+                    wanted.target.check_buildable()?;
+                    emulators.extend(match system.is_linux() {
+                        true => (!runner::linux::is_native(code)).then(|| board::user_emulator(code)),
+                        false => Some(board::emulator(code.arch)),
+                    });
+                    let existing = Existing::of(&wanted.runtime(store, &compiler));
+                    of_environment = environment::examine(
+                        store,
+                        &compiler,
+                        &wanted,
+                        existing.as_ref().ok().and_then(Option::as_ref),
+                    )?;
+                    let sysroot = existing?.map(|existing| format!(", with the sysroot `{}`", existing.root.display()));
+                    Ok(format!("{}, {}{}", wanted.target.triple(), wanted.target.cpu(), sysroot.unwrap_or_default()))
                 };
-                add("target", target.and_then(describe), false);
+                add("target", Wanted::of(store, &compiler, flags).and_then(describe), false);
             }
         }
     }
@@ -51,10 +71,11 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
     {
         add(tool.program, tool.find().and_then(|path| version(&path, oldest)), false);
     }
-    for emulator in architectures.into_iter().map(board::emulator) {
+    for emulator in emulators {
         add(emulator.program, emulator.find().and_then(|path| version(&path, (7, 0))), flags.is_empty());
     }
     add("store", store.plain_scratch().map(|_| store.root().display().to_string()), false);
+    findings.extend(of_environment);
     findings
 }
 

@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Builds unmodified projects through the files that `export` writes, and runs their own tests on AArch64.
+# Names on the command line choose among the checks. `crosskiln` must be on the PATH.
+set -euo pipefail
+scripts=$(realpath "$(dirname "$0")")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export CROSSKILN_ORIGINS=debian
+musl=--target=aarch64-linux-musl
+
+# Unpacks a source package of Debian's as upstream released it, and enters it.
+enter() {
+    cd "$(mktemp -d -p "$work")"
+    "$scripts/debian-source.sh" "$1" 2>/dev/null
+    tar xf ./*.orig.tar.?z --strip-components=1
+}
+
+use_environment() {
+    # shellcheck disable=SC1090 # It has just been written.
+    . "$(crosskiln export env --out "$work/musl" -- "$musl")"
+}
+
+check_cmake() {
+    enter libyaml
+    cmake -GNinja -B out --toolchain "$(crosskiln export cmake --out "$work/musl" -- "$musl")" -DBUILD_SHARED_LIBS=ON
+    ninja -C out
+    ctest --test-dir out --no-tests=error
+}
+
+check_meson() {
+    enter cmocka
+    meson setup out --cross-file "$(crosskiln export meson --out "$work/musl" -- "$musl")" -Dunit_testing=true
+    meson test -C out
+}
+
+check_autotools() {
+    enter libyaml
+    use_environment
+    autoreconf -i
+    ./configure "$CONFIGURE_FLAGS" --disable-shared
+    make -j"$(nproc)" check
+}
+
+check_make() {
+    enter zlib
+    use_environment
+    ./configure
+    make -j"$(nproc)" test
+}
+
+check_scons() {
+    enter nanopb
+    use_environment
+    cd tests
+    scons -Q CC="$CC" CXX="$CXX" NODEFARGS=1 build/common/pb_encode.o build/common/pb_decode.o build/basic_buffer/encode_buffer
+    "$EMULATOR" build/basic_buffer/encode_buffer | grep -aq 'Test Person'
+}
+
+# The crate compiles zlib with `cc`, and runs bindgen on a header whose types differ from the host's.
+check_cargo() {
+    local target=aarch64-unknown-linux-gnu
+    if ! rustup target list --installed 2>/dev/null | grep -qx "$target"; then
+        micromamba create -qy -p "$work/rust" -c conda-forge rust=1.94.0 "rust-std-$target=1.94.0" --no-deps \
+            rust-std-x86_64-unknown-linux-gnu=1.94.0
+        PATH=$work/rust/bin:$PATH
+    fi
+    cargo new --quiet --lib user
+    cd user
+    cargo add --quiet libz-sys --features static
+    cargo add --quiet --build bindgen
+    cat >build.rs <<'END'
+fn main() {
+    let bindings = bindgen::builder().header_contents("a.h", "#include <sys/stat.h>").allowlist_type("stat");
+    bindings.generate().unwrap().write_to_file(std::env::var("OUT_DIR").unwrap() + "/stat.rs").unwrap();
+}
+END
+    cat >src/lib.rs <<'END'
+#![allow(nonstandard_style)]
+include!(concat!(env!("OUT_DIR"), "/stat.rs"));
+
+#[test]
+fn runs_on_the_target() {
+    assert_eq!((std::env::consts::ARCH, size_of::<stat>()), ("aarch64", 128));
+    assert_eq!(unsafe { libz_sys::crc32(0, b"123456789".as_ptr(), 9) }, 0xcbf43926);
+    assert!(std::panic::catch_unwind(|| panic!()).is_err());
+}
+END
+    CARGO_TARGET_DIR=$PWD/target cargo --config "$(crosskiln export cargo --out "$work/glibc" -- --target=aarch64-linux-gnu)" test --lib
+}
+
+[ $# -gt 0 ] || set -- cmake meson autotools make scons cargo
+for name in "$@"; do
+    ("check_$name")
+    echo "ok: $name"
+done

@@ -1,0 +1,43 @@
+//! `toolchain.cmake`.
+
+use super::Export;
+use crate::target::Arch;
+
+#[rustfmt::skip]
+const TOOLS: [(&str, &str); 17] = [
+    ("CMAKE_C_COMPILER", "cc"), ("CMAKE_CXX_COMPILER", "c++"), ("CMAKE_ASM_COMPILER", "cc"),
+    ("CMAKE_AR", "ar"), ("CMAKE_C_COMPILER_AR", "ar"), ("CMAKE_CXX_COMPILER_AR", "ar"),
+    ("CMAKE_RANLIB", "ranlib"), ("CMAKE_C_COMPILER_RANLIB", "ranlib"), ("CMAKE_CXX_COMPILER_RANLIB", "ranlib"),
+    ("CMAKE_LINKER", "ld"), ("CMAKE_NM", "nm"), ("CMAKE_OBJCOPY", "objcopy"), ("CMAKE_OBJDUMP", "objdump"),
+    ("CMAKE_READELF", "readelf"), ("CMAKE_STRIP", "strip"),
+    ("CMAKE_CROSSCOMPILING_EMULATOR", "run"), ("PKG_CONFIG_EXECUTABLE", "pkg-config"),
+];
+
+pub fn file(export: &Export) -> String {
+    let (code, is_linux) = (&export.target.code, export.target.system.is_linux());
+    let processor = if code.arch == Arch::I386 { "i686".to_owned() } else { code.arch_name() };
+    let mut lines = vec![
+        "# Written by crosskiln. Use it with `cmake --toolchain FILE`.".to_owned(),
+        format!("set(CMAKE_SYSTEM_NAME {})", if is_linux { "Linux" } else { "Generic" }),
+        format!("set(CMAKE_SYSTEM_PROCESSOR {processor})"),
+    ];
+    let set = |(variable, tool)| {
+        format!("set({variable} \"${{CMAKE_CURRENT_LIST_DIR}}/bin/{}\" CACHE FILEPATH \"\")", export.tool_name(tool))
+    };
+    lines.extend(TOOLS.map(set));
+    // Not `CMAKE_SYSROOT`: `cc` takes `--sysroot` to mean that it is to add nothing.
+    lines.push(format!("list(APPEND CMAKE_FIND_ROOT_PATH {})", quote(&export.sysroot())));
+    lines.extend(is_linux.then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
+    let modes = [("PROGRAM", "NEVER"), ("LIBRARY", "ONLY"), ("INCLUDE", "ONLY"), ("PACKAGE", "ONLY")];
+    lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
+    // It would look for `clang-scan-deps` beside the compiler, and stop.
+    lines.push("set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL \"\")".into());
+    let has_own_layout =
+        export.flags.iter().any(|flag| flag.starts_with("-T") || flag.starts_with("-nostart") || flag == "-nostdlib");
+    lines.extend(has_own_layout.then(|| "set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)".to_owned()));
+    lines.join("\n") + "\n"
+}
+
+fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
+}

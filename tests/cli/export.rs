@@ -1,0 +1,91 @@
+//! `export`, with the real build systems. `scripts/check-projects.sh` builds real projects with the same files.
+
+use crate::support::*;
+
+/// It needs quoting in every format.
+const OUT: &str = "Jo's $tools";
+
+fn exported(kind: &str, flags: &str) -> Project {
+    let project = Project::new();
+    project.kiln(&format!("export {kind} --out \"{OUT}\" -- {flags}")).ok().stdout(&format!("{OUT}/[..]\n"));
+    project.write("zero.c", "#include <stdio.h>\nint main(void) { puts(GREETING); return 0; }\n");
+    project
+}
+
+fn shell(project: &Project, script: &str) -> Outcome {
+    project
+        .write("script.sh", script)
+        .command("sh", "-e script.sh")
+        .env("OUT", project.path(OUT))
+        .output()
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn cmake_builds_and_tests_on_the_target_and_finds_nothing_of_the_hosts() {
+    for flags in [M4F, MUSL] {
+        let project = exported("cmake", flags);
+        project.write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.21)\nproject(demo C CXX)\nenable_testing()\n\
+             add_executable(zero zero.c)\nadd_executable(cxx runtime.cpp)\nadd_test(NAME zero COMMAND zero)\n\
+             find_path(OF_HOST gnu-versions.h)\nfind_library(ALSO_OF_HOST anl)\n\
+             if(OF_HOST OR ALSO_OF_HOST)\nmessage(FATAL_ERROR leak)\nendif()\n",
+        );
+        // CMake itself cannot use a compiler whose path has a `$`.
+        project.kiln(&format!("export cmake --out \"Jo's tools\" -- {flags} '-DGREETING=\"it is $5\"'")).ok();
+        shell(
+            &project,
+            "cmake -GNinja -B b --toolchain \"$PWD/Jo's tools/toolchain.cmake\"; ninja -C b; ctest --test-dir b -V",
+        )
+        .ok()
+        .stdout("[...]it is $5\n[...]100% tests passed[...]");
+    }
+}
+
+#[test]
+fn meson_builds_and_tests_on_the_target() {
+    let project = exported("meson", &format!("{MUSL} '-DGREETING=\"hello\"'"));
+    project.write("meson.build", "project('demo', 'c')\nlib = shared_library('l', 'runtime.c')\ntest('zero', executable('zero', 'zero.c', link_with: lib))\n");
+    shell(&project, "meson setup b --cross-file \"$OUT/cross.ini\"; meson test -C b -v")
+        .ok()
+        .stdout("[...]hello\n[...]Ok: [..]1[...]");
+}
+
+#[test]
+fn make_gets_the_tools_and_needs_no_store() {
+    let project = exported("env", MUSL);
+    project.write(
+        "Makefile",
+        "check: zero\n\t$(EMULATOR) ./zero\nzero: zero.o\nCFLAGS = -DGREETING='\"hello\"' -fstack-protector-strong\n",
+    );
+    project.write("pc/host.pc", "Name: host\nDescription:\nVersion: 1\n");
+    let project = project.env("CROSSKILN_OFFLINE", "on").env("PKG_CONFIG_PATH", "pc");
+    let script = "export CROSSKILN_HOME=$PWD/empty; pkg-config host; ! \"$OUT\"/bin/*-pkg-config host || exit 1\n\
+        . \"$OUT/env.sh\"; make -s; TARGET_PKG_CONFIG_PATH=pc $PKG_CONFIG host";
+    shell(&project, script).ok().stdout("hello\n").stderr("");
+}
+
+#[test]
+fn ccache_hits_in_front_of_the_exported_compiler() {
+    let project = exported("env", MUSL);
+    let script = ". \"$OUT/env.sh\"; export CCACHE_DIR=$PWD/cache\n\
+        ccache $CC -c runtime.c; rm runtime.o; ccache $CC -c runtime.c; ccache --print-stats";
+    let counts = shell(&project, script).ok().stdout;
+    let count =
+        |name: &str| counts.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok()).unwrap();
+    assert_eq!((count("cache_miss"), count("direct_cache_hit") + count("preprocessed_cache_hit")), (1, 1));
+}
+
+#[test]
+fn cargo_gets_a_target_and_bindgen_the_targets_headers() {
+    let project = exported("cargo", MUSL);
+    let config: toml::Table = project.text(&format!("{OUT}/config.toml")).parse().unwrap();
+    assert_eq!(config["build"]["target"].as_str(), Some("aarch64-unknown-linux-musl"));
+    let args = config["env"]["BINDGEN_EXTRA_CLANG_ARGS_aarch64_unknown_linux_musl"].as_str().unwrap();
+    project
+        .llvm("clang", &format!("{args} -M runtime.c"))
+        .ok()
+        .stdout("[...]tools/sysroot/usr/include/bits/alltypes.h[...]");
+}

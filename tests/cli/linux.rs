@@ -1,0 +1,186 @@
+//! Linux targets, with musl and with existing sysroots.
+
+use crate::support::*;
+
+const PLUGIN: &str = "static _Thread_local int answer = 41;\nint plugin(void) { return ++answer; }\n";
+const LOADS_PLUGIN: &str = "#include <dlfcn.h>\nint main(void) {\n\
+    int (*plugin)(void) = dlsym(dlopen(\"./libplugin.so\", RTLD_NOW), \"plugin\");\n return plugin ? plugin() : 1; }\n";
+const OVERFLOWS: &str = "int main(int n, char **v) { volatile int x = 0x7fffffff; x += n; return 42; }\n";
+
+fn is_dynamic(project: &Project) -> bool {
+    project.llvm("llvm-readelf", "-l a.elf").ok().stdout.contains("INTERP")
+}
+
+fn runs_c_and_cxx(flags: &str) {
+    let project = Project::new();
+    project.build_and_run(&format!("cc {flags} runtime.c -lm")).code(42).stdout(C_OUTPUT);
+    project.build_and_run(&format!("c++ {flags} hosted.cpp")).code(42).stdout(HOSTED_OUTPUT);
+}
+
+fn loads_a_shared_library(flags: &str) {
+    let project = Project::new();
+    project.write("plugin.c", PLUGIN).write("main.c", LOADS_PLUGIN);
+    project.kiln(&format!("cc {flags} -shared -fPIC plugin.c -o libplugin.so")).ok();
+    project.build_and_run(&format!("cc {flags} main.c -ldl")).code(42);
+}
+
+#[test]
+fn musl_has_threads_exceptions_files_and_locales() {
+    runs_c_and_cxx(MUSL);
+}
+
+#[test]
+fn a_musl_program_loads_our_shared_library() {
+    loads_a_shared_library(MUSL);
+}
+
+#[test]
+fn programs_are_static_unless_they_need_a_loader() {
+    let project = Project::new();
+    project.write("a.c", RETURNS_42).write("plugin.c", PLUGIN).write("main.c", LOADS_PLUGIN);
+    project.write("user.c", "int plugin(void);\nint main(void) { return plugin(); }\n");
+    project.kiln(&format!("cc {MUSL} -shared -fPIC plugin.c -o libplugin.so")).ok();
+    project.kiln(&format!("cc {MUSL} -c main.c")).ok();
+    for (args, dynamic) in [
+        ("a.c", false),
+        ("a.c -static-pie", false),
+        ("a.c -static -ldl", false),
+        ("a.c -dynamic", true),
+        ("main.o", true),
+        ("user.c -L. -lplugin '-Wl,-rpath,$ORIGIN'", true),
+    ] {
+        project.build_and_run(&format!("cc {MUSL} -Werror {args}")).code(42);
+        assert_eq!(is_dynamic(&project), dynamic, "{args}");
+    }
+    project.kiln("run libplugin.so").code(2).stderr("error: `libplugin.so` is a shared library\nhint: [..]\n");
+    project.kiln("run --sysroot . a.elf").code(2).stderr("error: `.` has no `/lib/ld-musl-aarch64.so.1`[...]");
+}
+
+#[test]
+fn spellings_and_position_flags_share_one_runtime() {
+    let project = Project::new();
+    let folder = project.library_folder(MUSL);
+    for flags in [
+        "--target=arm64-linux-musl",
+        "--target=aarch64-unknown-linux-musl -fno-pic",
+        "--target=aarch64-alpine-linux-musl -fPIE",
+    ] {
+        assert_eq!(project.library_folder(flags), folder, "{flags}");
+    }
+}
+
+/// Unpatched, its decoder reads past a table for these bytes, and takes them for a character.
+#[test]
+fn musl_has_its_security_patches() {
+    let project = Project::new();
+    project.write("a.c", "#include <errno.h>\n#include <iconv.h>\nint main(void) {\n\
+        char text[] = \"\\xc8\\x41\", result[32], *in = text, *out = result; size_t left = 2, room = 32;\n\
+        return iconv(iconv_open(\"UTF-8\", \"EUC-KR\"), &in, &left, &out, &room) == -1 && errno == EILSEQ ? 42 : 1; }\n");
+    project.build_and_run(&format!("cc {MUSL} a.c")).code(42);
+}
+
+#[test]
+fn debians_glibc_is_found_and_a_named_sysroot_is_checked() {
+    let project = Project::new();
+    project.build_and_run(&format!("cc {GLIBC} runtime.c -lm")).code(42).stdout(C_OUTPUT);
+    assert!(is_dynamic(&project));
+    project.build_and_run(&format!("cc {GLIBC} --kiln-sysroot=/usr/aarch64-linux-gnu -static runtime.c -lm")).code(42);
+    loads_a_shared_library(GLIBC);
+    let other = project.kiln("cc --target=riscv64-linux-gnu --kiln-sysroot=/usr/aarch64-linux-gnu runtime.c").code(1);
+    other.says("error: the C library in `/usr/aarch64-linux-gnu` does not fit [..]\n  it is for AArch64, and the target is RV64\nhint: [..]\n");
+    project
+        .kiln(&format!("cc {GLIBC} --kiln-sysroot=. runtime.c"))
+        .code(2)
+        .stderr("error: `.` is no sysroot for [...]");
+    project
+        .kiln("cc --target=riscv32-linux-gnu runtime.c")
+        .code(1)
+        .stderr("error: this machine has no glibc for `riscv32-linux-gnu`\nhint: [..]\n");
+}
+
+#[test]
+fn a_built_tree_serves_stock_clang_and_is_tested_like_any_other() {
+    let project = Project::new();
+    project.write("crosskiln.toml", variant("a64", MUSL) + &variant("m4f", M4F));
+    project.kiln("build --out tree").ok();
+    std::fs::rename(project.path("tree"), project.path("my tree")).unwrap();
+    for (config, dynamic) in [("a64", false), ("a64.dynamic", true)] {
+        project.llvm("clang++", &format!("'--config=my tree/bin/{config}.cfg' hosted.cpp -o a.elf")).ok().stderr("");
+        project.kiln("run --sysroot 'my tree/sysroots/a64' a.elf").code(42).stdout(HOSTED_OUTPUT);
+        assert_eq!(is_dynamic(&project), dynamic);
+    }
+    project.kiln(&format!("verify a.elf -- {M4F}")).code(1);
+    project.kiln(&format!("select -- {MUSL} -mcpu=cortex-a76")).ok().stdout("a64\n");
+    let outcome = project
+        .kiln("test --variant a64 --suite smoke,libc,builtins --test 'c{,++}' --test fit --test addtf3_test.c --rerun");
+    outcome.ok().stdout("variant  smoke     builtins  libc\na64      3 passed  1 passed  -\n4 passed\n");
+}
+
+#[test]
+fn bare_metal_has_the_minimal_ubsan_and_a_missing_runtime_is_named() {
+    let project = Project::new();
+    project.write("a.c", OVERFLOWS);
+    for flags in [M0, RV32, MUSL] {
+        let outcome = project.build_and_run(&format!("cc {flags} -fsanitize=undefined -fsanitize-minimal-runtime a.c"));
+        outcome.code(42).stderr("[...]ubsan: add-overflow[...]");
+    }
+    for (flags, name) in [
+        (format!("{MUSL} -fsanitize=address"), "asan"),
+        (format!("{M4F} -fprofile-instr-generate --coverage"), "profile"),
+    ] {
+        let expected = format!(
+            "error: crosskiln cannot supply the runtime that [..]\n  compiler-rt's `{name}` is not built for [..]\nhint: [..]\n"
+        );
+        project.kiln(&format!("cc {flags} a.c")).code(1).says(&expected);
+    }
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn linux_has_the_profile_runtime_and_ubsan() {
+    let project = Project::new();
+    project.write("a.c", OVERFLOWS);
+    for flags in [MUSL, GLIBC] {
+        project.build_and_run(&format!("cc {flags} -fprofile-instr-generate a.c")).code(42);
+        project.llvm("llvm-profdata", "show default.profraw").ok().stdout("[...]Maximum function count: 1\n[...]");
+        std::fs::remove_file(project.path("default.profraw")).unwrap();
+        for driver in ["cc", "c++ -x c++"] {
+            project
+                .build_and_run(&format!("{driver} {flags} -fsanitize=undefined a.c"))
+                .code(42)
+                .stderr("a.c:1:[..]signed integer overflow[...]");
+        }
+    }
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn each_architecture_runs_c_and_cxx_and_loads_libraries() {
+    for flags in [
+        "--target=armv7-linux-musleabihf -mfpu=vfpv3-d16",
+        "--target=armv6-linux-musleabi -mfloat-abi=soft",
+        "--target=riscv32-linux-musl -march=rv32imac -mabi=ilp32",
+        "--target=riscv64-linux-musl -march=rv64gc -mabi=lp64d",
+        "--target=x86_64-linux-musl",
+        "--target=i386-linux-musl",
+        GLIBC,
+    ] {
+        runs_c_and_cxx(flags);
+        loads_a_shared_library(flags);
+    }
+}
+
+/// A vendor's SDK has `usr/include` and `usr/lib`, and its scripts name them as the target sees them.
+#[test]
+#[ignore = "slow sweep"]
+fn a_vendors_sysroot_works_from_a_path_with_a_space() {
+    let project = Project::new();
+    project
+        .write("my sdk/usr/README", "")
+        .exec("cp", "-r /usr/aarch64-linux-gnu/include /usr/aarch64-linux-gnu/lib 'my sdk/usr'")
+        .ok();
+    project.exec("sed", "-i s,/aarch64-linux-gnu,,g 'my sdk/usr/lib/libc.so'").ok();
+    project.exec("ln", "-s usr/lib 'my sdk/lib'").ok();
+    project.kiln(&format!("c++ {GLIBC} '--kiln-sysroot=my sdk' hosted.cpp -o a.elf")).ok();
+    project.kiln("run --sysroot 'my sdk' a.elf").code(42).stdout(HOSTED_OUTPUT);
+}
