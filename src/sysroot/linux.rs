@@ -28,9 +28,12 @@ pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<Stri
             &format!("-stdlib++-isystem{root}/usr/include/c++/v1"),
         ])),
     }
-    flags.extend([format!("-B{root}/usr/lib"), format!("-L{root}/usr/lib")]);
+
     match (existing, linkage) {
-        (Some(existing), _) => flags.extend(existing.has_host_paths().then(|| "-Wl,--sysroot=/".to_owned())),
+        (Some(existing), _) => {
+            flags.extend([format!("-B{root}/usr/lib"), format!("-L{root}/usr/lib")]);
+            flags.extend(existing.has_host_paths().then(|| "-Wl,--sysroot=/".to_owned()));
+        }
         (None, Linkage::Default) => flags.push("-static".into()),
         (None, Linkage::Dynamic) => flags.push(format!("-Wl,--dynamic-linker=/{}", runtime.target.code.musl_loader())),
         (None, Linkage::Static) => {}

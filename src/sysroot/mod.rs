@@ -83,14 +83,18 @@ fn add_c_library(runtime: &Runtime, wants_libraries: bool, layers: &mut Layers) 
         Libc::MuslEmbedded | Libc::Musl | Libc::Glibc => musl::configured(runtime)?,
     };
     layers.push(("C headers", libc.clone()));
-    // The builtins do not wait for the kernel's headers.
+
     let own_headers = merge(runtime, layers.clone());
     if is_linux {
         layers.push(("kernel headers", kernel::headers(runtime)?));
     }
     let headers = merge(runtime, layers.clone());
     if wants_libraries {
-        let builtins = builtins::library(runtime, Some(own_headers))?;
+        // Only RISC-V's have to wait for the kernel's headers.
+        let builtins = builtins::library(
+            runtime,
+            Some(if runtime.target.code.arch.is_riscv() { headers.clone() } else { own_headers }),
+        )?;
         let libraries = libc.compiled_with(&name, is_linux.then(|| ("builtins", builtins.clone())));
         layers.push(("C library", libraries.clone()));
         if is_linux {

@@ -111,8 +111,9 @@ fn a_built_tree_serves_stock_clang_and_is_tested_like_any_other() {
     }
     project.kiln(&format!("verify a.elf -- {M4F}")).code(1);
     project.kiln(&format!("select -- {MUSL} -mcpu=cortex-a76")).ok().stdout("a64\n");
-    let outcome = project
-        .kiln("test --variant a64 --suite smoke,libc,builtins --test 'c{,++}' --test fit --test addtf3_test.c --rerun");
+    let outcome = project.kiln(
+        "test --variant a64 --suite smoke,libc,builtins --test c --test c++ --test fit --test addtf3_test.c --rerun",
+    );
     outcome.ok().stdout("variant  smoke     builtins  libc\na64      3 passed  1 passed  -\n4 passed\n");
 }
 
