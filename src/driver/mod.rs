@@ -120,9 +120,10 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
         None => build(&runtime, parts, settings, || call.check_arguments(&compiler, &args, &invocation))?,
     };
     if target.system.is_linux() {
-        call.before.extend(
-            sysroot::linux::flags(&runtime, &sysroot.to_string_lossy(), linkage)?.into_iter().map(OsString::from),
-        );
+        for flag in sysroot::linux::flags(&runtime, &sysroot.to_string_lossy(), linkage)? {
+            // The user's own folders are searched first.
+            if flag.starts_with("-L") { &mut call.after } else { &mut call.before }.push(flag.into());
+        }
     } else {
         call.before.extend(["--sysroot".into(), sysroot.clone().into(), "-stdlib=libc++".into()]);
     }

@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use regex::Regex;
+
 use crate::compiler::Compiler;
 use crate::error::Result;
 use crate::process::{self, words};
@@ -65,7 +67,14 @@ pub fn strays(compiler: &Compiler, path: &Path, target: &Target) -> Result<Vec<S
         let instruction = instruction.split_whitespace().collect::<Vec<_>>().join(" ");
         Some(Stray { member, function: line.function.to_owned(), instruction })
     };
-    Ok(lines(&narrow).filter_map(stray).collect())
+    // Every Arm core has these, but LLVM decodes them only from Armv6 on.
+    let multiply =
+        Regex::new("^(mul|mla|[us]mull|[us]mlal)s?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? ").expect("it is valid");
+    let is_classic = target.code.has("armv4") && !target.code.has("armv6");
+    Ok(lines(&narrow)
+        .filter_map(stray)
+        .filter(|stray| !(is_classic && multiply.is_match(&stray.instruction)))
+        .collect())
 }
 
 fn lines(listing: &str) -> impl Iterator<Item = Line<'_>> {

@@ -3,6 +3,7 @@
 //! It differs from `verify` in one way. Upstream's assembly names a fixed architecture whatever it uses, so on Arm an
 //! attribute is only a reason to look at the instructions.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -51,7 +52,7 @@ pub fn libraries(store: &Store, compiler: &Compiler, target: &Target, key: &Key,
 
 fn check(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findings) -> Result<()> {
     let arch = target.code.arch;
-    let mut needs_a_look = arch == Arch::Aarch64;
+    let mut in_doubt = HashSet::new();
     let mut found = Vec::new();
     for object in &file.objects {
         let mut misfits = match &object.content {
@@ -65,16 +66,20 @@ fn check(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findi
         let is_assembly = object.name.to_lowercase().contains(".s.o")
             || matches!(&object.content, Content::Code(code) if code.abi.is_empty());
         if arch == Arch::Arm && is_assembly {
-            needs_a_look |= !misfits.is_empty();
+            in_doubt.extend((!misfits.is_empty()).then_some(object.name.as_str()));
             misfits.retain(|misfit| !matches!(misfit, Misfit::Features(_)));
         }
         found.push((object.name.clone(), misfits.iter().map(Misfit::to_string).collect()));
     }
     let problems_before = findings.problems.len();
     findings.add("does not fit", "", found);
-    if needs_a_look && findings.problems.len() == problems_before {
+    if (arch == Arch::Aarch64 || !in_doubt.is_empty()) && findings.problems.len() == problems_before {
+        let counts = |member: &String| {
+            !GUARDED.is_match(member)
+                && (arch == Arch::Aarch64 || in_doubt.contains(&*format!("{}({member})", file.name)))
+        };
         let mut strays = inspect::strays(compiler, &file.path, target)?;
-        strays.retain(|stray| !stray.member.as_ref().is_some_and(|member| GUARDED.is_match(member)));
+        strays.retain(|stray| stray.member.as_ref().is_none_or(counts));
         findings.add_strays(file, strays);
     }
     Ok(())

@@ -79,6 +79,14 @@ fn instructions_tell_where_attributes_cannot() {
 }
 
 #[test]
+fn multiplying_is_no_stray_on_the_oldest_cores() {
+    let arm7 = "--target=arm-none-eabi -mcpu=arm7tdmi";
+    let project = compiled(&[("a.o", arm7, "long long wide(int a, int b) { return (long long)a * b; }\n")]);
+    project.llvm("ld.lld", "a.o -e wide -o a.elf").ok();
+    project.kiln(&format!("verify a.elf -- {arm7}")).ok();
+}
+
+#[test]
 fn our_own_programs_fit() {
     let project = Project::new();
     for flags in [M0, M4F, A9, AARCH64, RV32] {
