@@ -28,6 +28,7 @@ case "${1:-} ${2:-}" in
 "test " | "test --full")
     install_build_tools
     install_test_tools
+    [ $# = 1 ] || install_sweep_tools
     export CROSSKILN_ORIGINS=debian
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
@@ -37,8 +38,6 @@ case "${1:-} ${2:-}" in
     python_linter mypy --strict --cache-dir=/dev/null src/suite/support
     cargo test --locked -- ${2:+--include-ignored}
     if [ $# = 2 ]; then
-        install_missing autoreconf=autoconf automake=automake libtoolize=libtool scons=scons protoc=protobuf-compiler \
-            /usr/lib/python3/dist-packages/google/protobuf=python3-protobuf
         build_release
         scripts/check-projects.sh
         scripts/check-install.sh

@@ -8,6 +8,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 export CROSSKILN_ORIGINS=debian
 musl=--target=aarch64-linux-musl
+glibc=--target=aarch64-linux-gnu
 
 # Unpacks a source package of Debian's as upstream released it, and enters it.
 enter() {
@@ -30,7 +31,8 @@ check_cmake() {
 
 check_meson() {
     enter cmocka
-    meson setup out --cross-file "$(crosskiln export meson --out "$work/musl" -- "$musl")" -Dunit_testing=true
+    # This release defines `uintptr_t` itself, wrongly for any musl.
+    meson setup out --cross-file "$(crosskiln export meson --out "$work/glibc" -- "$glibc")" -Dunit_testing=true
     meson test -C out
 }
 
@@ -53,7 +55,8 @@ check_scons() {
     enter nanopb
     use_environment
     cd tests
-    scons -Q CC="$CC" CXX="$CXX" NODEFARGS=1 build/common/pb_encode.o build/common/pb_decode.o build/basic_buffer/encode_buffer
+    # Its generator needs Debian's Python, which has protobuf.
+    PATH=/usr/bin:$PATH scons -Q CC="$CC" CXX="$CXX" NODEFARGS=1 build/common/pb_encode.o build/common/pb_decode.o build/basic_buffer/encode_buffer
     "$EMULATOR" build/basic_buffer/encode_buffer | grep -aq 'Test Person'
 }
 
@@ -86,7 +89,7 @@ fn runs_on_the_target() {
     assert!(std::panic::catch_unwind(|| panic!()).is_err());
 }
 END
-    CARGO_TARGET_DIR=$PWD/target cargo --config "$(crosskiln export cargo --out "$work/glibc" -- --target=aarch64-linux-gnu)" test --lib
+    CARGO_TARGET_DIR=$PWD/target cargo --config "$(crosskiln export cargo --out "$work/glibc" -- "$glibc")" test --lib
 }
 
 [ $# -gt 0 ] || set -- cmake meson autotools make scons cargo

@@ -44,7 +44,9 @@ fn ninja_plans(workspace: &Workspace, configure: &Configure, mut installs: Vec<I
     for install in &mut installs {
         install.from = relative(workspace, &install.from);
         let name = install.to.rsplit('/').next().unwrap_or_default();
-        if let Some((_, to)) = configure.renames.iter().find(|(start, _)| name.starts_with(start)) {
+        let is_it =
+            |(start, to): &&(&str, &str)| name.starts_with(start) && name.rsplit('.').next() == to.rsplit('.').next();
+        if let Some((_, to)) = configure.renames.iter().find(is_it) {
             install.to = (*to).to_owned();
         }
     }

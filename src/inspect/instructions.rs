@@ -14,6 +14,8 @@ use crate::process::{self, words};
 use crate::target::{Arch, Target, arm};
 
 const UNKNOWN: &str = "<unknown>";
+/// The functions of LLVM's runtimes that use an extension only once they have found it, or for a caller that has it.
+const GUARDED: &str = "libunwind(::|_)|^__(aarch64_(cas|swp|ld)|arm_(sme|sc|tpidr2|za|get_current_vg)|emupac)";
 
 pub struct Stray {
     /// The archive's member, if it is in one.
@@ -71,10 +73,10 @@ pub fn strays(compiler: &Compiler, path: &Path, target: &Target) -> Result<Vec<S
     let multiply =
         Regex::new("^(mul|mla|[us]mull|[us]mlal)s?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? ").expect("it is valid");
     let is_classic = target.code.has("armv4") && !target.code.has("armv6");
-    Ok(lines(&narrow)
-        .filter_map(stray)
-        .filter(|stray| !(is_classic && multiply.is_match(&stray.instruction)))
-        .collect())
+    let guarded = Regex::new(GUARDED).expect("it is valid");
+    let is_harmless =
+        |stray: &Stray| guarded.is_match(&stray.function) || (is_classic && multiply.is_match(&stray.instruction));
+    Ok(lines(&narrow).filter_map(stray).filter(|stray| !is_harmless(stray)).collect())
 }
 
 fn lines(listing: &str) -> impl Iterator<Item = Line<'_>> {

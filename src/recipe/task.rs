@@ -87,7 +87,7 @@ pub struct Configure {
     /// Written into the workspace first.
     pub files: Vec<(String, String)>,
     pub args: Vec<String>,
-    /// Installed files whose name starts with the first go to the second.
+    /// Installed files whose name starts with the first, and ends as the second does, go to the second.
     pub renames: &'static [(&'static str, &'static str)],
     /// What it must install. Some builds configure without complaint and then make nothing.
     pub products: &'static [&'static str],

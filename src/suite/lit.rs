@@ -173,7 +173,10 @@ impl Harness for Server {
             "XPASS" => Verdict::PassedAgainstUpstream,
             _ => Verdict::Failed,
         };
-        Ok(Attempt { verdict, output: timed::shortened(reply.output.trim().as_bytes()) })
+        // lit prints each command twice.
+        let said: Vec<&str> =
+            reply.output.trim().lines().filter(|line| !line.starts_with("# executed command: ")).collect();
+        Ok(Attempt { verdict, output: timed::shortened(said.join("\n").as_bytes()) })
     }
 }
 

@@ -20,7 +20,11 @@ pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<Stri
     let sysroot = existing.as_ref().map_or(root.into(), |existing| existing.root.to_string_lossy());
     let mut flags = words([&format!("--sysroot={sysroot}"), "-fuse-ld=lld", "--rtlib=libgcc"]);
     match existing.as_ref().and_then(|existing| existing.gcc.as_ref()) {
-        Some(gcc) => flags.extend([format!("--gcc-install-dir={}", gcc.display()), "-stdlib=libstdc++".into()]),
+        Some(gcc) => flags.extend([
+            format!("--gcc-install-dir={}", gcc.display()),
+            "-stdlib=libstdc++".into(),
+            "--unwindlib=libgcc".into(),
+        ]),
         // Clang would look for libc++'s headers in its own installation first.
         None => flags.extend(words([
             "--unwindlib=none",

@@ -1,13 +1,10 @@
 //! The check that `build` makes of its own libraries.
 //!
-//! It differs from `verify` in one way. Upstream's assembly names a fixed architecture whatever it uses, so on Arm an
+//! Upstream's assembly names a fixed architecture whatever it uses, so on Arm an
 //! attribute is only a reason to look at the instructions.
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{File, Findings};
 use crate::compiler::Compiler;
@@ -19,12 +16,6 @@ use crate::target::{Arch, Level, Misfit, Target};
 /// Raised when the check finds more.
 const VERSION: u32 = 1;
 const MOST_PROBLEMS: usize = 5;
-
-/// Members that use an extension only once they have found it, or only for a caller that has it.
-static GUARDED: LazyLock<Regex> = LazyLock::new(|| {
-    let names = "outline_atomic_.*|sme-.*|emupac|UnwindRegisters(Save|Restore)|libunwind";
-    Regex::new(&format!(r"^({names})\.")).expect("it is valid")
-});
 
 /// `key` is that of `sysroot`, by which a pass is remembered.
 pub fn libraries(store: &Store, compiler: &Compiler, target: &Target, key: &Key, sysroot: &Path) -> Result<()> {
@@ -74,10 +65,7 @@ fn check(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findi
     let problems_before = findings.problems.len();
     findings.add("does not fit", "", found);
     if (arch == Arch::Aarch64 || !in_doubt.is_empty()) && findings.problems.len() == problems_before {
-        let counts = |member: &String| {
-            !GUARDED.is_match(member)
-                && (arch == Arch::Aarch64 || in_doubt.contains(&*format!("{}({member})", file.name)))
-        };
+        let counts = |member: &String| arch == Arch::Aarch64 || in_doubt.contains(&*format!("{}({member})", file.name));
         let mut strays = inspect::strays(compiler, &file.path, target)?;
         strays.retain(|stray| stray.member.as_ref().is_none_or(counts));
         findings.add_strays(file, strays);

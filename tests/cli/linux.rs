@@ -185,3 +185,14 @@ fn a_vendors_sysroot_works_from_a_path_with_a_space() {
     project.kiln(&format!("c++ {GLIBC} '--kiln-sysroot=my sdk' hosted.cpp -o a.elf")).ok();
     project.kiln("run --sysroot 'my sdk' a.elf").code(42).stdout(HOSTED_OUTPUT);
 }
+
+#[test]
+#[ignore = "slow sweep"]
+fn gccs_runtime_is_used_where_it_is_asked_for_or_in_a_named_sysroot() {
+    let project = Project::with_empty_store().env("CROSSKILN_OFFLINE", "on");
+    for choice in ["-stdlib=libstdc++", "--kiln-sysroot=/usr/aarch64-linux-gnu"] {
+        project.build_and_run(&format!("c++ {GLIBC} {choice} runtime.cpp")).code(42).stdout(CXX_OUTPUT);
+        project.llvm("llvm-readelf", "-d a.elf").ok().stdout("[...]libstdc++.so.6[...]");
+    }
+    assert_eq!(project.components(), [""; 0]);
+}

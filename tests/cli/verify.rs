@@ -86,6 +86,16 @@ fn multiplying_is_no_stray_on_the_oldest_cores() {
     project.kiln(&format!("verify a.elf -- {arm7}")).ok();
 }
 
+/// The unwinder and the outline atomics hold instructions that they use only on cores that have them.
+#[test]
+fn our_own_cxx_programs_fit() {
+    let project = Project::new();
+    for flags in [AARCH64, MUSL] {
+        project.kiln(&format!("c++ {flags} runtime.cpp -o a.elf")).ok();
+        project.kiln(&format!("verify a.elf -- {flags}")).ok().says("");
+    }
+}
+
 #[test]
 fn our_own_programs_fit() {
     let project = Project::new();
