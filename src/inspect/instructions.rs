@@ -14,8 +14,9 @@ use crate::process::{self, words};
 use crate::target::{Arch, Target, arm};
 
 const UNKNOWN: &str = "<unknown>";
-/// The functions of LLVM's runtimes that use an extension only once they have found it, or for a caller that has it.
-const GUARDED: &str = "libunwind(::|_)|^__(aarch64_(cas|swp|ld)|arm_(sme|sc|tpidr2|za|get_current_vg)|emupac)";
+/// The functions of LLVM's runtimes and musl that use an extension only once they have found it, or for a caller that has it.
+const GUARDED: &str =
+    "libunwind(::|_)|^__(aarch64_(cas|swp|ld)|arm_(sme|sc|tpidr2|za|get_current_vg)|emupac|a_(barrier|cas|gettp)_)";
 
 pub struct Stray {
     /// The archive's member, if it is in one.

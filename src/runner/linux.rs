@@ -47,7 +47,12 @@ pub fn is_native(code: &Code) -> bool {
 pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Option<String> {
     let emulator = board::emulator(code.arch).find().ok().filter(|_| !code.arch.is_x86() && !is_native(code))?;
     let qemu = qemu::examine(store, &emulator, code.arch).ok()?;
-    board::choose(&Request { code, exact: true, cpu: Some(cpu), memory: &[] }, &qemu).ok().map(|machine| machine.cpu)
+    let mut code = code.clone();
+    // LLVM makes 64-bit atomics with Armv6K's `ldrexd` for any Armv6.
+    code.features.extend(code.has("armv6").then(|| "armv6k".to_owned()));
+    board::choose(&Request { code: &code, exact: true, cpu: Some(cpu), memory: &[] }, &qemu)
+        .ok()
+        .map(|machine| machine.cpu)
 }
 
 fn below(root: &Path, absolute: &str) -> PathBuf {
