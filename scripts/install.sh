@@ -44,10 +44,25 @@ install_build_tools() {
 
 install_test_tools() {
     install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git \
-        ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross
+        ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross \
+        /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
+        arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf
+    install_new_ldc
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi
+}
+
+# Debian has no LDC with a folder of configuration files, so this one comes from conda-forge.
+install_new_ldc() {
+    local folder
+    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/ldc-1.42")
+    [ ! -x "$folder/bin/ldc2" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "error: the tests need LDC 1.42; install micromamba, or unpack LDC's own release as $folder" >&2
+        exit 1
+    fi
+    micromamba create -qy -p "$folder" -c conda-forge ldc=1.42.0
 }
 
 # Runs ruff or mypy. Debian 12 has no ruff, so they go into the build folder.

@@ -91,6 +91,12 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs_err::set_permissions(path, std::fs::Permissions::from_mode(mode))
 }
 
+/// Gives a file the mode of another and, where we may, its owner.
+pub fn copy_access(from: &std::fs::Metadata, to: &Path) -> io::Result<()> {
+    let _ = std::os::unix::fs::chown(to, Some(from.uid()), Some(from.gid()));
+    fs_err::set_permissions(to, from.permissions())
+}
+
 pub fn make_fifo(path: &Path) -> io::Result<()> {
     use rustix::fs::{CWD, Mode, mkfifoat};
     Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)

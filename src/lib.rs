@@ -13,6 +13,7 @@ mod error;
 mod export;
 mod host;
 mod inspect;
+mod ldc;
 mod manifest;
 mod multilib;
 mod parallel;

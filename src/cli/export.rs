@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::output;
+use super::{ldc, output};
 use crate::compiler::Compiler;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::export::{self, Kind, Request};
 use crate::store::Store;
 
@@ -26,11 +26,22 @@ pub struct ExportArgs {
     /// The flags, as for `cc`
     #[arg(last = true, required = true)]
     flags: Vec<String>,
+    #[command(flatten)]
+    installation: ldc::Installation,
+    #[command(flatten)]
+    runtime: ldc::RuntimeArgs,
 }
 
 pub fn run(store: &Store, args: &ExportArgs) -> Result<u8> {
-    let ExportArgs { kind, out, no_cxx, rust_target, flags } = args;
-    let request = Request { kind: *kind, out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref() };
-    output::line(export::write(store, &Compiler::find(store)?, &request)?.to_string_lossy())?;
+    let ExportArgs { kind, out, no_cxx, rust_target, flags, installation, runtime } = args;
+    let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref() };
+    let file = match kind {
+        Kind::Ldc => ldc::export(store, installation, runtime, flags, out)?,
+        _ if *installation != Default::default() || *runtime != Default::default() => {
+            return Err(Error::bad_input("the options for D go only with `export ldc`").hint("leave them out"));
+        }
+        _ => export::write(store, &Compiler::find(store)?, *kind, &request)?,
+    };
+    output::line(file.to_string_lossy())?;
     Ok(0)
 }

@@ -30,8 +30,14 @@ pub fn doctor(store: &Store, flags: &[String]) -> Result<u8> {
     let findings = doctor::examine(store, flags);
     let row = |finding: &doctor::Finding| match &finding.outcome {
         Ok(found) => ["ok".into(), finding.subject.clone(), found.clone()],
-        Err(_) if finding.is_optional => ["absent".into(), finding.subject.clone(), "only `run` needs it".into()],
-        Err(error) => ["problem".into(), finding.subject.clone(), error.summary().to_owned()],
+        Err(_) if finding.is_optional && finding.subject.starts_with("qemu") => {
+            ["absent".into(), finding.subject.clone(), "only `run` needs it".into()]
+        }
+        Err(error) => [
+            if finding.is_optional { "doubt" } else { "problem" }.into(),
+            finding.subject.clone(),
+            error.summary().to_owned(),
+        ],
     };
     output::table(&findings.iter().map(row).collect::<Vec<_>>())?;
     for finding in &findings {

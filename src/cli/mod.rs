@@ -1,6 +1,7 @@
 //! Turns arguments into calls of the other stages, and prints the results.
 
 mod export;
+mod ldc;
 mod machine;
 mod output;
 mod run;
@@ -104,7 +105,10 @@ enum Command {
         flags: Vec<String>,
     },
     /// Write the files and tools with which a build system uses a target
-    Export(export::ExportArgs),
+    Export(Box<export::ExportArgs>),
+    /// Manage the cross targets of LDC, the D compiler
+    #[command(subcommand)]
+    Ldc(ldc::LdcCommand),
     /// Look after the store
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -187,6 +191,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Test(args) => test::run(&store, &args),
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
         Command::Export(args) => export::run(&store, &args),
+        Command::Ldc(command) => ldc::run(&store, command),
         Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
         Command::Doctor { flags } => machine::doctor(&store, &flags),
     }

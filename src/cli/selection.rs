@@ -8,7 +8,7 @@ use crate::multilib::check::{Proof, Trial};
 use crate::recipe::Libc;
 use crate::report;
 use crate::sysroot::Existing;
-use crate::target::{Code, Flags, Level, Misfit, Target};
+use crate::target::{Flags, Level, Misfit, Target};
 use crate::toolchain::Toolchain;
 
 /// Enough to see why the likely candidates lost.
@@ -30,12 +30,17 @@ pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
 }
 
 /// Clang does not select among Linux variants, so the rule alone says which `.cfg` to use.
-fn select_for_linux(toolchain: &Toolchain, program: &Code) -> Result<u8> {
-    let candidates =
-        || toolchain.variants.iter().filter(|variant| variant.is_linux() && variant.code.arch == program.arch);
+fn select_for_linux(toolchain: &Toolchain, target: &Target) -> Result<u8> {
+    let program = &target.code;
+    let candidates = || {
+        toolchain.variants.iter().filter(|variant| {
+            variant.is_linux() && variant.code.arch == program.arch && variant.target.api_level() <= target.api_level()
+        })
+    };
     let serving = candidates().filter(|variant| variant.code.fits(program, Level::Serves));
-    let best =
-        serving.max_by_key(|v| (v.stated.priority, v.code.features.len(), std::cmp::Reverse(v.code.provides.len())));
+    let best = serving.max_by_key(|v| {
+        (v.stated.priority, v.target.api_level(), v.code.features.len(), std::cmp::Reverse(v.code.provides.len()))
+    });
     output::line(best.map_or("none", Variant::name))?;
     for variant in candidates().filter(|variant| Some(variant.name()) != best.map(Variant::name)).take(MOST_NEAR_MISSES)
     {
@@ -53,7 +58,7 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
     if let Some(program) =
         program.ok().filter(|program| program.system.is_linux() && Flags::of_words(flags).names_a_target())
     {
-        return select_for_linux(toolchain, &program.code);
+        return select_for_linux(toolchain, &program);
     }
     let (libc, selection) = main_selection(toolchain)?;
     let (clang, variants) = (toolchain.clang(), toolchain.variants_of(libc));

@@ -13,13 +13,13 @@ use crate::inspect::{Content, Object};
 use crate::report;
 use crate::store::Store;
 use crate::target::property;
-use crate::verify::{self, File, Findings};
+use crate::verify::{self, File, Findings, Problem};
 
 pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
     let compiler = Compiler::find(store)?;
     let files = paths.into_iter().map(|path| File::read(&compiler, path)).collect::<Result<Vec<_>>>()?;
     let findings = if flags.is_empty() {
-        verify::against_each_other(&files)
+        verify::against_each_other(&files)?
     } else {
         let wanted = Wanted::of(store, &compiler, flags)?;
         verify::against_target(&wanted.runtime(store, &compiler), &files, &wanted.target)?
@@ -31,6 +31,7 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
         for unchecked in &findings.unchecked {
             output::line(format!("{}: not checked: {}; {}", unchecked.file, unchecked.what, unchecked.why))?;
         }
+        findings.warnings.iter().for_each(|warning| report::warning(&warning.to_error()));
         findings.problems.iter().for_each(|problem| report::line(&problem.to_error().to_string()));
         if findings.problems.is_empty() {
             output::line(if flags.is_empty() { "no conflicts" } else { "fits" })?;
@@ -55,13 +56,15 @@ fn describe(file: &File) -> Result<()> {
 }
 
 fn to_json(files: &[File], findings: &Findings) -> Value {
-    let problems =
-        findings.problems.iter().map(|p| json!({"objects": p.objects, "problem": p.what, "causes": p.causes}));
+    let list = |problems: &[Problem]| -> Vec<Value> {
+        problems.iter().map(|p| json!({"objects": p.objects, "problem": p.what, "causes": p.causes})).collect()
+    };
     let unchecked = findings.unchecked.iter().map(|u| json!({"file": u.file, "what": u.what, "why": u.why}));
     json!({
         "fits": findings.problems.is_empty(),
         "objects": files.iter().flat_map(|file| &file.objects).map(object_json).collect::<Vec<_>>(),
-        "problems": problems.collect::<Vec<_>>(),
+        "problems": list(&findings.problems),
+        "warnings": list(&findings.warnings),
         "not_checked": unchecked.collect::<Vec<_>>(),
     })
 }

@@ -1,6 +1,7 @@
 //! The clang in use: where it is, what identifies it, and how it reads a command line.
 
 pub mod args;
+pub mod ldc;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -82,7 +82,7 @@ pub fn examine(
         };
         Some(Finding { subject: name.into(), outcome, is_optional: false })
     };
-    Ok(VARIABLES.into_iter().filter_map(finding).collect())
+    Ok(VARIABLES.into_iter().filter_map(finding).chain(super::ldc::examine(Some(&patient))).collect())
 }
 
 fn fix(name: &str, role: Role) -> String {

@@ -2,6 +2,7 @@
 
 mod environment;
 mod files;
+mod ldc;
 mod programs;
 
 use std::path::Path;
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::source::{Pin, Project};
 use crate::store::Store;
 use crate::sysroot::Existing;
-use crate::target::Target;
+use crate::target::{System, Target};
 use crate::{board, host, process, runner};
 
 /// One thing that was looked at.
@@ -49,7 +50,8 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                     let Target { code, system, .. } = &wanted.target;
                     wanted.target.check_buildable()?;
                     emulators.extend(match system.is_linux() {
-                        true => (!runner::linux::is_native(code)).then(|| board::user_emulator(code)),
+                        true => (!runner::linux::is_native(code) && *system != System::Android)
+                            .then(|| board::user_emulator(code)),
                         false => Some(board::emulator(code.arch)),
                     });
                     let existing = Existing::of(&wanted.runtime(store, &compiler));
@@ -75,7 +77,7 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
         add(emulator.program, emulator.find().and_then(|path| version(&path, (7, 0))), flags.is_empty());
     }
     add("store", store.plain_scratch().map(|_| store.root().display().to_string()), false);
-    findings.extend(of_environment);
+    findings.extend(if flags.is_empty() { ldc::examine(None) } else { of_environment });
     findings
 }
 

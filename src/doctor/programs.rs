@@ -10,7 +10,8 @@ use crate::process;
 use crate::target::System;
 
 /// It needs no header, and its float makes the object state its ABI.
-const PROBE: &str = "float probe(float x) { return x; }\n#ifdef __linux__\nint is_for_linux = 1;\n#endif\n";
+const PROBE: &str = "float probe(float x) { return x; }\n#ifdef __linux__\nint is_for_linux = 1;\n#endif\n\
+#ifdef __ANDROID__\nint is_for_android = 1;\n#endif\n";
 
 impl Patient<'_> {
     pub fn write_probe(&self) -> Result<()> {
@@ -58,7 +59,7 @@ impl Patient<'_> {
         conflict.into_iter().chain(self.path_conflicts(&args::parse(command.get(1..).unwrap_or_default()))).collect()
     }
 
-    fn target_conflict(&self, command: &[String]) -> Option<String> {
+    pub fn target_conflict(&self, command: &[String]) -> Option<String> {
         let (shown, path) = (process::shell_join(command), self.folder.join("theirs.o"));
         let _ = std::fs::remove_file(&path);
         if let Err(cause) = self.run(command, &["-fno-lto", "-c", "-x", "c", "probe.c", "-o", "theirs.o"]) {
@@ -72,6 +73,7 @@ impl Patient<'_> {
         // Objects do not say which C library they are for.
         let system = match symbols.defined.iter().any(|name| name == "is_for_linux") {
             false => System::BareMetal,
+            true if symbols.defined.iter().any(|name| name == "is_for_android") => System::Android,
             true if self.run(command, &["-dumpmachine"]).is_ok_and(|triple| triple.contains("musl")) => System::Musl,
             true => System::Glibc,
         };

@@ -1,6 +1,6 @@
 //! The call of clang that `cc` ends in.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -44,6 +44,13 @@ impl Call {
             // lld wants an address for them, and the script has none. They get the last 4 KiB of flash.
             let address = memory.flash.start + memory.flash.size - 4096;
             self.before.push(format!("-Wl,--section-start=.gnu.sgstubs={address:#x}").into());
+        }
+    }
+
+    /// Has the linker read this input before the others.
+    pub fn move_first(&mut self, input: &OsStr) {
+        if let Some(place) = self.given.iter().position(|word| word == input) {
+            self.before.push(self.given.remove(place));
         }
     }
 

@@ -20,23 +20,38 @@ struct Description {
     libc: Libc,
     has_cxx: bool,
     gcc: Option<PathBuf>,
+    /// The libraries of the NDK that the copy names.
+    #[serde(default)]
+    ndk: Vec<PathBuf>,
 }
 
 pub fn describe(runtime: &Runtime, has_cxx: bool) -> Result<String> {
     let (code, libc) = (runtime.target.code.clone(), runtime.options.libc);
-    let gcc = Existing::of(runtime)?.and_then(|existing| existing.gcc);
-    Ok(serde_json::to_string_pretty(&Description { format: FORMAT, code, libc, has_cxx, gcc })?)
+    let (gcc, ndk) = others_runtime(runtime)?;
+    Ok(serde_json::to_string_pretty(&Description { format: FORMAT, code, libc, has_cxx, gcc, ndk })?)
+}
+
+fn others_runtime(runtime: &Runtime) -> Result<(Option<PathBuf>, Vec<PathBuf>)> {
+    let parts = |existing: Existing| (existing.gcc, existing.ndk.map(|ndk| ndk.helpers).unwrap_or_default());
+    Ok(Existing::of(runtime)?.map(parts).unwrap_or_default())
+}
+
+fn read(folder: &Path) -> Option<Description> {
+    serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME)).ok()?).ok()
+}
+
+pub fn has_cxx(folder: &Path) -> bool {
+    read(folder).is_some_and(|own| own.has_cxx)
 }
 
 /// The copy, if it serves this command. So the flags that a project adds cost no build unless they need one.
 pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, parts: &Parts) -> Option<PathBuf> {
-    let own: Description = serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME)).ok()?).ok()?;
+    let own = read(folder)?;
     // The start-up code of a board tells `run` the CPU, and so must be for just that one.
     let needs_same = !program.system.is_linux() && parts.c == Extent::Libraries;
     let fits = if needs_same { own.code == wanted.target.code } else { own.code.fits(&program.code, Level::Serves) };
-    let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && !parts.unwinder))
+    let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && (!parts.unwinder || program.system.is_linux())))
         && parts.instrumentation == Instrumentation::default();
-    let is_same_library =
-        own.libc == wanted.options.libc && own.gcc == Existing::of(wanted).ok()?.and_then(|existing| existing.gcc);
+    let is_same_library = own.libc == wanted.options.libc && (own.gcc, own.ndk) == others_runtime(wanted).ok()?;
     (own.format == FORMAT && fits && has_parts && is_same_library).then(|| folder.join(FOLDER))
 }

@@ -236,6 +236,18 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.has_any(&["-shared", "--shared"])
+    }
+
+    pub fn output(&self) -> Option<&'a Path> {
+        self.args.iter().rev().find_map(|arg| match arg {
+            Arg::Pair(option, path) if option == "-o" || option == "--output" => Some(Path::new(path)),
+            Arg::Flag(flag) => flag.strip_prefix("--output=").or(flag.strip_prefix("-o")).map(Path::new),
+            _ => None,
+        })
+    }
+
     pub fn is_cxx(&self) -> bool {
         self.is_cxx_driver
     }

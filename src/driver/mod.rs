@@ -2,6 +2,7 @@
 //!
 //! The arguments reach clang as they were given. They are read only to choose the runtime, and ours go around them.
 
+mod android;
 mod call;
 pub mod exported;
 mod invocation;
@@ -20,7 +21,7 @@ use crate::recipe::{Libc, Runtime, startup};
 use crate::store::Store;
 use crate::sysroot::linux::Linkage;
 use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts};
-use crate::target::{Arch, Flags, Misfit, Target};
+use crate::target::{Arch, Flags, Misfit, System, Target};
 use crate::{host, report};
 use call::Call;
 use invocation::Invocation;
@@ -69,6 +70,10 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let objects = read_objects(target.system.is_linux());
     call.after.extend(target.added_flags.iter().map(OsString::from));
 
+    if target.system == System::Android && invocation.links() {
+        // It costs no build, and a link with `-nostdlib` still names the NDK's libraries.
+        parts.c = Extent::Libraries;
+    }
     let settings = Settings::from_env()?;
     let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
     let sources = recipe.sources(&store, &compiler, &target, options.libc, settings.offline)?;
@@ -79,6 +84,9 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     if parts.c == Extent::Libraries {
         objects.check(&target, invocation.compiles(), parts.cxx == Extent::Libraries)?.iter().for_each(report::warning);
         existing.iter().try_for_each(|existing| check_existing(existing, &target))?;
+    }
+    if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()).filter(|_| invocation.links()) {
+        android::prepare_link(&mut call, &invocation, &runtime, ndk)?;
     }
     if parts == Parts::default() {
         return Err(call.exec());
@@ -91,17 +99,14 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
             || invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
             || parts.instrumentation.ubsan
             || options.libc == Libc::Glibc;
-        if unwinds && parts.cxx < Extent::Libraries && existing.as_ref().is_none_or(|existing| existing.gcc.is_none()) {
+        if unwinds && parts.cxx < Extent::Libraries && existing.as_ref().is_none_or(|existing| !existing.is_complete())
+        {
             parts.unwinder = true;
             call.after.push("-lunwind".into());
         }
         let links_cxx = invocation.is_cxx() && parts.cxx == Extent::Libraries;
         call.after.extend(
-            parts
-                .instrumentation
-                .link_flags(links_cxx, invocation.has_any(&["-shared"]))
-                .into_iter()
-                .map(OsString::from),
+            parts.instrumentation.link_flags(links_cxx, invocation.is_shared()).into_iter().map(OsString::from),
         );
     }
     let linkage = linkage(&invocation, &objects, &parts)?;

@@ -1,6 +1,7 @@
 //! The driver's own options, which start with `--kiln-`, and the runtime that they ask for.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::ValueEnum;
 
@@ -9,14 +10,20 @@ use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
 use crate::manifest::{self, Manifest, Variant};
 use crate::recipe::{Libc, Optimize, Options, Runtime};
-use crate::source::Sources;
+use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts};
 use crate::target::{Flags, Level, Misfit, Target, property};
 
 pub const PREFIX: &str = "--kiln-";
-const KNOWN: [&str; 5] =
-    ["--kiln-libc=NAME", "--kiln-sysroot=DIR", "--kiln-opt=size|speed", "--kiln-manifest=FILE", "--kiln-variant=NAME"];
+const KNOWN: [&str; 6] = [
+    "--kiln-libc=NAME",
+    "--kiln-sysroot=DIR",
+    "--kiln-ndk=DIR",
+    "--kiln-opt=size|speed",
+    "--kiln-manifest=FILE",
+    "--kiln-variant=NAME",
+];
 
 #[derive(Debug, Default)]
 pub struct KilnOptions {
@@ -47,7 +54,7 @@ impl KilnOptions {
             }
             let Some(own) = flag.strip_prefix(PREFIX) else { continue };
             match own.split_once('=') {
-                Some(("sysroot", path)) => options.sysroot = Some(path.into()),
+                Some(("sysroot" | "ndk", path)) => options.sysroot = Some(path.into()),
                 Some(("export", path)) => options.export = Some(path.into()),
                 Some(("libc", name)) => options.libc = Some(choice(flag, name)?),
                 Some(("opt", goal)) => options.optimize = Some(choice(flag, goal)?),
@@ -89,10 +96,14 @@ impl Recipe {
             return Ok((program, Options { is_exact: true, ..options }));
         };
         let name = variant.name();
-        let misfits = variant.code.misfits(&program.code, Level::Serves);
+        let mut misfits: Vec<String> =
+            variant.code.misfits(&program.code, Level::Serves).iter().map(Misfit::to_string).collect();
+        misfits.extend(
+            (variant.target.api_level() > program.api_level()).then(|| "it is for a later API level".to_owned()),
+        );
         if !misfits.is_empty() {
             return Err(Error::failed(format!("the variant `{name}` cannot serve these flags"))
-                .details(misfits.iter().map(Misfit::to_string))
+                .details(misfits)
                 .hint("leave out `--kiln-variant` to get a runtime for just these flags"));
         }
         if parts.cxx != Extent::Nothing && !variant.stated.cxx {
@@ -111,7 +122,9 @@ impl Recipe {
         libc: Libc,
         offline: bool,
     ) -> Result<Sources> {
-        let projects = libc.projects(target.system).into_iter().collect();
+        let for_d =
+            self.manifest.as_ref().filter(|manifest| manifest.states_source(Project::Ldc)).map(|_| Project::Ldc);
+        let projects = libc.projects(target.system).into_iter().chain(for_d).collect();
         self.manifest
             .as_ref()
             .map_or(Ok(Sources::default()), |manifest| manifest.sources(store, compiler, projects, offline))
@@ -151,6 +164,10 @@ impl Wanted {
         let has_cxx =
             recipe.variant.as_ref().is_none_or(|variant| variant.stated.cxx) && !target.code.is_on(property::ROPI);
         Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, options, sources })
+    }
+
+    pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {
+        self.sources.0.get(&project).cloned()
     }
 
     pub fn runtime<'a>(&'a self, store: &'a Store, compiler: &'a Compiler) -> Runtime<'a> {

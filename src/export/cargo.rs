@@ -19,7 +19,7 @@ pub fn file(export: &Export, rust_target: Option<&str>) -> String {
         System::BareMetal => vec![format!("-Lnative={}/lib", export.own_sysroot())],
         // rustc leaves out the default libraries, and has a musl of its own.
         System::Musl => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc"]),
-        System::Glibc => words(["-Clink-arg=-lgcc"]),
+        System::Glibc | System::Android => words(["-Clink-arg=-lgcc"]),
     };
     text.extend(system.is_linux().then(|| format!("linker = {}\n", string(&export.tool("cc")))));
     text += &format!("rustflags = {}\n\n[env]\n", list(rustflags));
@@ -27,7 +27,8 @@ pub fn file(export: &Export, rust_target: Option<&str>) -> String {
     let uses_gcc = export.existing.as_ref().is_some_and(|existing| existing.gcc.is_some());
     let mut bindgen = [export.flags, &export.target.added_flags, &[format!("--sysroot={}", export.sysroot())]].concat();
     if system.is_linux() && !uses_gcc {
-        bindgen.push(format!("-stdlib++-isystem{}/usr/include/c++/v1", export.own_sysroot()));
+        let root = if *system == System::Android { export.sysroot() } else { export.own_sysroot() };
+        bindgen.push(format!("-stdlib++-isystem{root}/usr/include/c++/v1"));
     }
     let tools = [("CC", "cc"), ("CXX", "c++"), ("AR", "ar"), ("RANLIB", "ranlib"), ("PKG_CONFIG", "pkg-config")];
     let others = [
@@ -49,6 +50,9 @@ fn nearest_rust_target(target: &Target) -> String {
     };
     let eabi = if code.has_hard_float_abi() { "eabihf" } else { "eabi" };
     let is_hard_riscv = code.setting(crate::target::property::ABI).is_some_and(|abi| abi.ends_with(['f', 'd']));
+    if target.system == System::Android {
+        return code.multiarch().replace("arm-", "armv7-");
+    }
     if target.system.is_linux() {
         let libc = if target.system == System::Musl { "musl" } else { "gnu" };
         return match code.arch {

@@ -1,7 +1,7 @@
 //! `toolchain.cmake`.
 
 use super::Export;
-use crate::target::Arch;
+use crate::target::{Arch, System};
 
 #[rustfmt::skip]
 const TOOLS: [(&str, &str); 17] = [
@@ -18,9 +18,28 @@ pub fn file(export: &Export) -> String {
     let processor = if code.arch == Arch::I386 { "i686".to_owned() } else { code.arch_name() };
     let mut lines = vec![
         "# Written by crosskiln. Use it with `cmake --toolchain FILE`.".to_owned(),
-        format!("set(CMAKE_SYSTEM_NAME {})", if is_linux { "Linux" } else { "Generic" }),
+        format!(
+            "set(CMAKE_SYSTEM_NAME {})",
+            match export.target.system {
+                System::BareMetal => "Generic",
+                System::Android => "Android",
+                _ => "Linux",
+            }
+        ),
         format!("set(CMAKE_SYSTEM_PROCESSOR {processor})"),
     ];
+    if let Some(level) = export.target.api_level() {
+        // With version 1, CMake leaves the NDK to the toolchain file.
+        lines.extend([
+            "set(CMAKE_SYSTEM_VERSION 1)".into(),
+            format!("set(ANDROID TRUE)\nset(ANDROID_PLATFORM_LEVEL {level})"),
+        ]);
+        lines.push(format!(
+            "list(APPEND CMAKE_SYSTEM_LIBRARY_PATH /usr/lib/{}/{})",
+            code.multiarch(),
+            export.level_folder()
+        ));
+    }
     let set = |(variable, tool)| {
         format!("set({variable} \"${{CMAKE_CURRENT_LIST_DIR}}/bin/{}\" CACHE FILEPATH \"\")", export.tool_name(tool))
     };

@@ -2,7 +2,7 @@
 
 use super::Export;
 use crate::error::{Error, Result};
-use crate::target::Arch;
+use crate::target::{Arch, System};
 
 #[rustfmt::skip]
 const BINARIES: [(&str, &str); 11] = [
@@ -21,7 +21,11 @@ pub fn file(export: &Export) -> Result<String> {
          [constants]\nbin = {}\n\n[binaries]\n{binaries}\n[properties]\nneeds_exe_wrapper = true\n\n\
          [host_machine]\nsystem = '{}'\ncpu_family = '{family}'\ncpu = '{}'\nendian = '{}'\n",
         quote(&format!("{}/bin", export.folder))?,
-        if export.target.system.is_linux() { "linux" } else { "none" },
+        match export.target.system {
+            System::BareMetal => "none",
+            System::Android => "android",
+            _ => "linux",
+        },
         export.target.cpu(),
         if code.big_endian { "big" } else { "little" },
     ))

@@ -6,6 +6,7 @@
 mod cargo;
 mod cmake;
 mod env;
+pub mod ldc;
 mod meson;
 mod tools;
 
@@ -21,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::recipe::Runtime;
 use crate::store::Store;
 use crate::sysroot::{self, Existing, Extent, Parts};
-use crate::target::Target;
+use crate::target::{Flags, Target};
 use crate::toolchain::output::Output;
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -34,10 +35,11 @@ pub enum Kind {
     Cargo,
     /// env.sh, for make, autotools and SCons
     Env,
+    /// ldc2.conf, for D
+    Ldc,
 }
 
 pub struct Request<'a> {
-    pub kind: Kind,
     pub out: &'a Path,
     /// As for `cc`.
     pub flags: &'a [String],
@@ -56,7 +58,17 @@ struct Export<'a> {
     existing: Option<Existing>,
 }
 
-impl Export<'_> {
+impl<'a> Export<'a> {
+    fn new(wanted: &'a Wanted, runtime: &Runtime, out: &Path) -> Result<Self> {
+        Ok(Self {
+            folder: folder_text(out)?,
+            triple: spelt_triple(&wanted.flags).unwrap_or_else(|| wanted.target.triple().to_owned()),
+            target: &wanted.target,
+            flags: &wanted.flags,
+            existing: Existing::of(runtime)?,
+        })
+    }
+
     fn tool_name(&self, tool: &str) -> String {
         format!("{}-{tool}", self.triple)
     }
@@ -69,55 +81,74 @@ impl Export<'_> {
         format!("{}/{}", self.folder, exported::FOLDER)
     }
 
+    /// The name of the NDK's folder for the API level.
+    fn level_folder(&self) -> String {
+        self.existing
+            .iter()
+            .filter_map(|existing| existing.libraries.file_name())
+            .map(|name| name.to_string_lossy())
+            .collect()
+    }
+
     /// The one with the C library.
     fn sysroot(&self) -> String {
         self.existing.as_ref().map_or(self.own_sysroot(), |existing| existing.root.to_string_lossy().into_owned())
     }
 }
 
-/// Returns the build system's file.
-pub fn write(store: &Store, compiler: &Compiler, request: &Request) -> Result<PathBuf> {
+/// Returns the build system's file. `Kind::Ldc` is for `ldc::export`.
+pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) -> Result<PathBuf> {
     let wanted = Wanted::of(store, compiler, request.flags)?;
-    let runtime = wanted.runtime(store, compiler);
-    let folder = std::path::absolute(request.out)?;
-    let folder = folder.to_str().filter(|text| !text.contains(['\n', '\r', ':', ';'])).ok_or_else(|| {
-        Error::bad_input(format!("build systems cannot name the folder `{}`", folder.display()))
-            .hint("choose a path in UTF-8 without `:`, `;` or a line break")
-    })?;
-    let spelt = crate::target::Flags::of_words(&wanted.flags)
-        .code
-        .iter()
-        .rev()
-        .find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()));
-    let is_plain = |triple: &String| triple.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    let export = Export {
-        folder: folder.trim_end_matches('/').to_owned(),
-        triple: spelt.filter(is_plain).unwrap_or_else(|| wanted.target.triple().to_owned()),
-        target: &wanted.target,
-        flags: &wanted.flags,
-        existing: Existing::of(&runtime)?,
-    };
-    let (name, text) = match request.kind {
+    let export = Export::new(&wanted, &wanted.runtime(store, compiler), request.out)?;
+    let (name, text) = match kind {
         Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
         Kind::Meson => ("cross.ini", meson::file(&export)?),
         Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)),
-        Kind::Env => ("env.sh", env::file(&export)),
+        Kind::Env | Kind::Ldc => ("env.sh", env::file(&export)),
     };
-
     let mut output = Output::open(request.out)?;
-    let has_cxx = request.has_cxx && wanted.has_cxx;
-    let key = copy_runtime(&runtime, has_cxx, &mut output)?;
-    let mut files = tools::files(&export, compiler, request.flags, &key)?;
-    files.insert(exported::FILE_NAME.into(), exported::describe(&runtime, has_cxx)?);
-    output.write_files("tools", &files)?;
+    write_tools(
+        &export,
+        &wanted.runtime(store, compiler),
+        request.flags,
+        request.has_cxx && wanted.has_cxx,
+        &mut output,
+    )?;
     output.write_files(name, &BTreeMap::from([(name.to_owned(), text)]))?;
     Ok(request.out.join(name))
+}
+
+/// `flags` are the user's.
+fn write_tools(export: &Export, runtime: &Runtime, flags: &[String], has_cxx: bool, output: &mut Output) -> Result<()> {
+    let key = copy_runtime(runtime, has_cxx, output)?;
+    let mut files = tools::files(export, runtime.compiler, flags, &key)?;
+    files.insert(exported::FILE_NAME.into(), exported::describe(runtime, has_cxx)?);
+    output.write_files("tools", &files)
+}
+
+fn folder_text(out: &Path) -> Result<String> {
+    let folder = std::path::absolute(out)?;
+    let text = folder.to_str().filter(|text| !text.contains(['\n', '\r', ':', ';'])).ok_or_else(|| {
+        Error::bad_input(format!("build systems cannot name the folder `{}`", folder.display()))
+            .hint("choose a path in UTF-8 without `:`, `;` or a line break")
+    })?;
+    Ok(text.trim_end_matches('/').to_owned())
+}
+
+/// The triple that the flags end up with, if it can be part of a file's name.
+fn spelt_triple(flags: &[String]) -> Option<String> {
+    let spelt =
+        Flags::of_words(flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()));
+    spelt.filter(|triple| triple.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)))
 }
 
 /// Returns its key.
 fn copy_runtime(runtime: &Runtime, has_cxx: bool, output: &mut Output) -> Result<String> {
     let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
-    let task = sysroot::task(runtime, Parts { c: Extent::Libraries, cxx, ..Parts::default() })?;
+    let task = sysroot::task(
+        runtime,
+        Parts { c: Extent::Libraries, cxx, unwinder: runtime.target.system.is_linux(), ..Parts::default() },
+    )?;
     let built = Engine::new(runtime.store, runtime.compiler, Settings::from_env()?).build(&task)?;
     output.write_folder(exported::FOLDER, &task.key.to_string(), &built)?;
     Ok(task.key.to_string())

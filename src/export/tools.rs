@@ -29,6 +29,14 @@ pub fn files(export: &Export, compiler: &Compiler, flags: &[String], key: &str) 
 
     // Link flags among them must not make a compile warn.
     let mut preset = vec![format!("{PREFIX}export={}", export.folder), "--start-no-unused-arguments".into()];
+    // The build may not have the variable that named it.
+    preset.extend(
+        export
+            .existing
+            .iter()
+            .filter(|existing| existing.ndk.is_some())
+            .map(|existing| format!("{PREFIX}ndk={}", existing.root.display())),
+    );
     preset.extend(flags.iter().map(|flag| with_absolute_path(flag)).collect::<Result<Vec<_>>>()?);
     preset.push("--end-no-unused-arguments".into());
     if flags.iter().any(|flag| flag.starts_with("--kiln-variant=")) {
@@ -60,7 +68,7 @@ pub fn files(export: &Export, compiler: &Compiler, flags: &[String], key: &str) 
 
 fn with_absolute_path(flag: &str) -> Result<String> {
     Ok(match flag.split_once('=') {
-        Some((option @ ("--kiln-manifest" | "--kiln-sysroot"), path)) => {
+        Some((option @ ("--kiln-manifest" | "--kiln-sysroot" | "--kiln-ndk"), path)) => {
             format!("{option}={}", std::path::absolute(path)?.display())
         }
         _ => flag.to_owned(),

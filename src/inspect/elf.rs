@@ -30,15 +30,7 @@ pub fn content(data: &[u8]) -> object::Result<Content> {
 fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Content> {
     let header = Elf::parse(data)?;
     let endian = header.endian()?;
-    let arch = match (header.e_machine(endian), header.is_class_64()) {
-        (elf::EM_ARM, false) => Arch::Arm,
-        (elf::EM_AARCH64, true) => Arch::Aarch64,
-        (elf::EM_RISCV, false) => Arch::Riscv32,
-        (elf::EM_RISCV, true) => Arch::Riscv64,
-        (elf::EM_X86_64, true) => Arch::X86_64,
-        (elf::EM_386, false) => Arch::I386,
-        _ => return Ok(Content::Foreign(machine_name(data))),
-    };
+    let Some(arch) = arch(header, endian) else { return Ok(Content::Foreign(machine_name(data))) };
     let mut code = Code::new(arch, header.is_big_endian());
     for section in header.section_headers(endian, data)? {
         if section.sh_type(endian).0 == ATTRIBUTES_SECTION && (arch == Arch::Arm || arch.is_riscv()) {
@@ -66,6 +58,18 @@ fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Con
     Ok(Content::Code(code))
 }
 
+pub fn arch<Elf: FileHeader>(header: &Elf, endian: Elf::Endian) -> Option<Arch> {
+    match (header.e_machine(endian), header.is_class_64()) {
+        (elf::EM_ARM, false) => Some(Arch::Arm),
+        (elf::EM_AARCH64, true) => Some(Arch::Aarch64),
+        (elf::EM_RISCV, false) => Some(Arch::Riscv32),
+        (elf::EM_RISCV, true) => Some(Arch::Riscv64),
+        (elf::EM_X86_64, true) => Some(Arch::X86_64),
+        (elf::EM_386, false) => Some(Arch::I386),
+        _ => None,
+    }
+}
+
 fn machine_name(data: &[u8]) -> String {
     match object::File::parse(data).map(|file| file.architecture()) {
         Ok(object::Architecture::Unknown) | Err(_) => "an unknown machine".into(),
@@ -77,6 +81,11 @@ pub fn refers_to(data: &[u8], symbols: &[&str]) -> bool {
     object::File::parse(data).is_ok_and(|file| {
         file.symbols().any(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(|name| symbols.contains(&name)))
     })
+}
+
+pub fn defines(data: &[u8], wanted: &str) -> bool {
+    let is_it = |symbol: object::Symbol| symbol.is_global() && !symbol.is_undefined() && symbol.name() == Ok(wanted);
+    object::File::parse(data).is_ok_and(|file| file.symbols().any(is_it))
 }
 
 pub fn kind(data: &[u8]) -> Kind {

@@ -3,6 +3,7 @@
 mod attributes;
 mod elf;
 mod instructions;
+mod loading;
 #[cfg(test)]
 mod mutations;
 mod program;
@@ -10,6 +11,7 @@ mod program;
 use std::path::Path;
 
 use object::read::archive::ArchiveFile;
+use object::{Architecture, BinaryFormat, Object as _, ObjectSection, SectionKind};
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
@@ -17,6 +19,7 @@ use crate::process;
 use crate::target::{self, Code, Module};
 pub use attributes::states_feature;
 pub use instructions::{Stray, strays};
+pub use loading::Loading;
 pub use program::Program;
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -118,12 +121,47 @@ impl Mapped {
 
     /// Whether it needs one of these symbols from elsewhere.
     pub fn refers_to(&self, symbols: &[&str]) -> bool {
-        let mut refers = false;
+        self.any_member(|data| elf::refers_to(data, symbols))
+    }
+
+    pub fn defines(&self, symbol: &str) -> bool {
+        self.any_member(|data| elf::defines(data, symbol))
+    }
+
+    /// The format and machine of its first object, which may be Mach-O or COFF too.
+    pub fn format(&self) -> Option<(BinaryFormat, Architecture)> {
+        let mut found = None;
         let outcome = self.for_each_member("", |_, data| {
-            refers = refers || elf::refers_to(data, symbols);
+            found = found.or_else(|| object::File::parse(data).ok().map(|file| (file.format(), file.architecture())));
             Ok(())
         });
-        outcome.is_ok() && refers
+        outcome.ok().and(found)
+    }
+
+    pub fn has_thread_locals(&self) -> bool {
+        let is_tls =
+            |section: object::Section| matches!(section.kind(), SectionKind::Tls | SectionKind::UninitializedTls);
+        self.any_member(|data| object::File::parse(data).is_ok_and(|file| file.sections().any(is_tls)))
+    }
+
+    /// The version of the LDC that compiled it. Only ELF files say.
+    pub fn ldc_version(&self) -> Option<String> {
+        let comment = regex::bytes::Regex::new(r"\x00ldc version (1\.[!-~]+)\x00").expect("it is valid");
+        comment.captures(&self.0).map(|parts| process::text(&parts[1]))
+    }
+
+    fn any_member(&self, test: impl Fn(&[u8]) -> bool) -> bool {
+        let mut is_found = false;
+        let outcome = self.for_each_member("", |_, data| {
+            is_found = is_found || test(data);
+            Ok(())
+        });
+        outcome.is_ok() && is_found
+    }
+
+    /// `None` unless it is a dynamic program or a shared library.
+    pub fn loading(&self, name: &str) -> Result<Option<Loading>> {
+        if elf::is_elf(&self.0) { loading::read(&self.0).map_err(|error| damaged(name, error)) } else { Ok(None) }
     }
 
     fn for_each_member(&self, name: &str, mut visit: impl FnMut(&str, &[u8]) -> object::Result<()>) -> Result<()> {

@@ -23,7 +23,8 @@ fn damaged_files_are_errors_and_never_panics() {
     run("clang", "--target=aarch64_be-none-elf -mbranch-protection=standard -c a.c -o aarch64.o");
     run("llvm-ar", "rc all.a arm.o riscv.o aarch64.o");
     run("ld.lld", "-n arm.o --defsym=other=1 -o program");
-    let originals = ["arm.o", "riscv.o", "aarch64.o", "all.a", "program"]
+    run("clang", "--target=aarch64-linux-android24 -fuse-ld=lld -shared -nostdlib -Wl,-n,-soname,a a.c -o a.so");
+    let originals = ["a.so", "arm.o", "riscv.o", "aarch64.o", "all.a", "program"]
         .map(|name| fs_err::read(folder.path().join(name)).unwrap());
 
     let damage = (0..originals.len(), proptest::collection::vec(any::<(Index, u8)>(), 0..8), any::<Option<Index>>());
@@ -40,7 +41,10 @@ fn damaged_files_are_errors_and_never_panics() {
 
         let file = Mapped::open(&path).unwrap();
         let program = Program::read(&path).map(|program| program.function_at(0x100b4));
-        for error in [file.objects("x").err(), file.symbols("x").err(), program.err()].into_iter().flatten() {
+        for error in [file.objects("x").err(), file.symbols("x").err(), file.loading("x").err(), program.err()]
+            .into_iter()
+            .flatten()
+        {
             prop_assert_eq!(error.exit_code(), 2);
             refusals.set(refusals.get() + 1);
         }

@@ -27,7 +27,7 @@ pub struct Program {
 struct Layout {
     is_linked: bool,
     loader: Option<String>,
-    /// Only glibc leaves this note.
+    /// Only glibc and Android leave such a note.
     has_abi_tag: bool,
     /// A loader reads them; a board's linker script leaves them out.
     loads_headers: bool,
@@ -123,6 +123,7 @@ fn layout<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<L
         for note in section.notes(endian, data)?.into_iter().flatten() {
             let note = note?;
             layout.has_abi_tag |= note.name() == b"GNU" && note.n_type(endian) == elf::NT_GNU_ABI_TAG;
+            layout.has_abi_tag |= note.name() == b"Android";
             if note.name() == Note::OWNER.as_bytes() && note.n_type(endian).0 == Note::FORMAT {
                 layout.note = serde_json::from_slice(note.desc()).ok();
             }

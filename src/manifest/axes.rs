@@ -156,6 +156,7 @@ fn stated_system(flags: &[String]) -> System {
     let code = Flags::of_words(flags).code;
     match code.iter().rev().find(|flag| flag.starts_with("--target=")).and_then(|flag| flag.split_once("-linux")) {
         Some((_, environment)) if environment.contains("musl") => System::Musl,
+        Some((_, environment)) if environment.contains("android") => System::Android,
         Some(_) => System::Glibc,
         None => System::BareMetal,
     }

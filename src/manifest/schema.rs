@@ -64,7 +64,8 @@ pub struct Settings {
     /// The clang flags that its libraries are built with, `--target` among them.
     pub flags: Option<At<String>>,
     pub libc: Option<At<Axis<Libc>>>,
-    /// For Linux: an existing sysroot, relative to the manifest, in place of a C library that is built.
+    /// For Linux: an existing sysroot, relative to the manifest, in place of a C library that is built. For
+    /// Android: the NDK, in place of the one that the environment names.
     pub sysroot: Option<String>,
     /// Whether it has the C++ libraries. Default: true.
     pub cxx: Option<At<Axis<bool>>>,

@@ -128,6 +128,10 @@ impl Manifest {
         Ok(sources)
     }
 
+    pub fn states_source(&self, project: Project) -> bool {
+        self.sources.iter().any(|stated| stated.project == project)
+    }
+
     pub fn has_patches(&self) -> bool {
         self.sources.iter().any(|stated| !stated.patches.is_empty())
     }

@@ -57,7 +57,7 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
             match options.libc {
                 Libc::Picolibc => "picolibc",
                 Libc::Newlib | Libc::NewlibNano => "newlib",
-                Libc::MuslEmbedded | Libc::Musl | Libc::Glibc => "system",
+                Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "system",
             },
         ),
         switch("LIBCXX_HAS_MUSL_LIBC", options.libc == Libc::MuslEmbedded || target.system == System::Musl),

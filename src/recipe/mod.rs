@@ -5,6 +5,7 @@
 
 pub mod builtins;
 mod cmake;
+pub mod druntime;
 pub mod instrumentation;
 pub mod kernel;
 pub mod libcxx;
@@ -15,6 +16,7 @@ mod options;
 pub mod picolibc;
 pub mod startup;
 mod task;
+pub mod tls_bounds;
 
 use std::sync::Arc;
 

@@ -27,12 +27,19 @@ pub enum Libc {
     Musl,
     /// For Linux: glibc, or whatever else an existing sysroot holds.
     Glibc,
+    /// For Android: the C library in the NDK.
+    Bionic,
 }
 
 impl Libc {
+    /// Whether it comes in an existing sysroot, and is not built.
+    pub fn is_existing(self) -> bool {
+        matches!(self, Self::Glibc | Self::Bionic)
+    }
+
     /// The sources of it and its headers.
     pub fn projects(self, system: System) -> Vec<Project> {
-        let headers = (system.is_linux() && self != Self::Glibc).then_some(Project::Linux);
+        let headers = (system.is_linux() && !self.is_existing()).then_some(Project::Linux);
         self.project().into_iter().chain(headers).collect()
     }
 
@@ -42,7 +49,7 @@ impl Libc {
             Self::Newlib | Self::NewlibNano => Some(Project::Newlib),
             Self::MuslEmbedded => Some(Project::MuslEmbedded),
             Self::Musl => Some(Project::Musl),
-            Self::Glibc => None,
+            Self::Glibc | Self::Bionic => None,
         }
     }
 
@@ -52,6 +59,7 @@ impl Libc {
             System::BareMetal => &[Self::Picolibc, Self::Newlib, Self::NewlibNano, Self::MuslEmbedded],
             System::Musl if !has_sysroot => &[Self::Musl, Self::MuslEmbedded],
             System::Musl | System::Glibc => &[Self::Glibc],
+            System::Android => &[Self::Bionic],
         }
     }
 }
@@ -96,7 +104,7 @@ pub struct Extra {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Options {
     pub libc: Libc,
-    /// An existing one, for Linux.
+    /// An existing one, for Linux, or the NDK.
     pub sysroot: Option<PathBuf>,
     /// The value of `-stdlib`.
     pub stdlib: Option<String>,

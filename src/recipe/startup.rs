@@ -59,7 +59,7 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Option<Ar
     let (mut steps, mut products) = (Vec::new(), Vec::new());
     let mut dependencies = vec![("headers", headers)];
     match runtime.options.libc {
-        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc => return None,
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => return None,
         Libc::Picolibc => {
             files.extend(support!["picolibc_streams.c"]);
             dependencies.push(("libc", libc));
@@ -117,7 +117,7 @@ pub(super) fn note_source(runtime: &Runtime, libc: Option<&Task>) -> String {
     // `run` does not need these, and without them runtimes that differ in exceptions share the note.
     code.provides.clear();
     // An existing C library may use more than the target has.
-    let exact = options.is_exact && options.libc != Libc::Glibc;
+    let exact = options.is_exact && !options.libc.is_existing();
     let note = Note {
         code,
         cpu: target.cpu().into(),

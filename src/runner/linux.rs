@@ -77,6 +77,11 @@ fn loader_root(store: &Store, program: &Program, loader: &str, run: &Run) -> Res
                 .hint("name the sysroot that it was linked against; its links must be relative")
         });
     }
+    if loader.starts_with("/system/bin/linker") {
+        return Err(Error::failed("the program needs Android's loader, which no NDK has").hint(
+            "run it on a device, link it with `-static`, or name a copy of a device's files with `--sysroot DIR`",
+        ));
+    }
     let own = program.note.as_ref().and_then(|note| store.find(Bucket::Components, note.libc.as_ref()?));
     let others =
         || store.entries(Bucket::Components).into_iter().map(|(entry, _)| entry.join(engine::TREE)).find(has_loader);

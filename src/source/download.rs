@@ -107,7 +107,7 @@ pub fn first_sound<'a>(title: &str, candidates: &'a [Candidate], folder: &Path) 
         }
     }
     let hint = if failures.iter().any(|failure| failure.contains(WRONG_CHECKSUM)) {
-        "the download is not the expected archive; use another origin, or correct `sha256` if the manifest states it"
+        "the download is not the expected archive; use another origin, or correct `sha256` if you stated it"
     } else {
         "check the network and `HTTPS_PROXY`, or add the URL of a folder that holds the archive to `CROSSKILN_ORIGINS`"
     };

@@ -6,6 +6,7 @@ pub mod git;
 mod local;
 pub mod patch;
 mod pin;
+pub mod release;
 mod security;
 mod unpack;
 
@@ -35,6 +36,8 @@ pub enum Project {
     Musl,
     /// For its headers.
     Linux,
+    /// For D's runtime.
+    Ldc,
 }
 
 impl Project {
@@ -63,6 +66,7 @@ Self::Linux => &[
     "arch/riscv/Makefile", "arch/riscv/include/uapi", "arch/riscv/kernel/Makefile.syscalls",
     "arch/x86/Makefile", "arch/x86/entry/syscalls", "arch/x86/include/uapi", "arch/x86/tools",
 ],
+            Self::Ldc => &["CMakeLists.txt", "LICENSE", "cmake", "runtime"],
             _ => &[],
         }
     }
@@ -77,6 +81,7 @@ impl fmt::Display for Project {
             Self::MuslEmbedded => "musl-embedded",
             Self::Musl => "musl",
             Self::Linux => "linux",
+            Self::Ldc => "ldc",
         })
     }
 }

@@ -37,7 +37,7 @@ pub struct DebianSource {
     pub sha256: &'static str,
 }
 
-static PINS: [Pin; 6] = [
+static PINS: [Pin; 7] = [
     Pin {
         project: Project::Llvm,
         version: "22.1.8",
@@ -138,6 +138,19 @@ static PINS: [Pin; 6] = [
             package: "linux=6.12.8-1",
             file: "linux_6.12.8.orig.tar.xz",
             sha256: "3f258de1f486f02871255d100e8cdf0b9daec4d14994b9fe46184d984120f254",
+        },
+        security: NO_PATCHES,
+    },
+    Pin {
+        project: Project::Ldc,
+        version: "1.30.0",
+        url: "https://github.com/ldc-developers/ldc/releases/download/v1.30.0/ldc-1.30.0-src.tar.gz",
+        sha256: "fdbb376f08242d917922a6a22a773980217fafa310046fc5d6459490af23dacd",
+        debian: DebianSource {
+            suite: "bookworm",
+            package: "ldc",
+            file: "ldc_1.30.0.orig.tar.gz",
+            sha256: "f12e151ccc98b37ce686203c52ea48f70b54ced78cc2914186655e81719b12e1",
         },
         security: NO_PATCHES,
     },

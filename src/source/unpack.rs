@@ -13,8 +13,17 @@ const DECODER_MEMORY: u64 = 300 << 20;
 
 /// Unpacks the entries below `folders`, or all if there are none.
 pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
+    unpack_some(archive, |path| folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder)), to)
+        .map(drop)
+}
+
+/// Returns the name of the top folder.
+pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
     fs_err::create_dir_all(to)?;
     let to = fs_err::canonicalize(to)?;
+    if BufReader::new(fs_err::File::open(archive)?).fill_buf()?.starts_with(b"7z\xbc\xaf") {
+        return unpack_7z(archive, is_wanted, &to);
+    }
     let mut top_folder = None;
     let mut tar = tar::Archive::new(decompress(archive)?);
     tar.set_preserve_mtime(false);
@@ -25,7 +34,7 @@ pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
             continue;
         }
         let path = below_top_folder(&entry.path()?, &mut top_folder)?;
-        if !folders.is_empty() && !folders.iter().any(|folder| path.starts_with(folder)) {
+        if !is_wanted(&path) {
             continue;
         }
         let destination = checked_destination(&to, &path)?;
@@ -39,7 +48,31 @@ pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
             host::set_mode(&destination, if entry.header().mode()? & 0o100 == 0 { 0o444 } else { 0o555 })?;
         }
     }
-    Ok(())
+    Ok(top_folder.unwrap_or_default())
+}
+
+fn unpack_7z(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
+    let damaged = |error: sevenz_rust2::Error| Error::bad_input(format!("the 7z archive cannot be read: {error}"));
+    let mut top_folder = None;
+    let mut unpack_one = |name: &str, mut contents: &mut dyn Read| -> Result<()> {
+        let path = below_top_folder(Path::new(&name.replace('\\', "/")), &mut top_folder)?;
+        // Files share one stream, so those that are left out must be read too.
+        match is_wanted(&path) {
+            true => std::io::copy(&mut contents, &mut fs_err::File::create(checked_destination(to, &path)?)?)?,
+            false => std::io::copy(&mut contents, &mut std::io::sink())?,
+        };
+        Ok(())
+    };
+    let mut outcome = Ok(());
+    let mut reader = sevenz_rust2::ArchiveReader::open(archive, sevenz_rust2::Password::empty()).map_err(damaged)?;
+    let visit = |entry: &sevenz_rust2::ArchiveEntry, contents: &mut dyn Read| {
+        if outcome.is_ok() && !entry.is_directory() {
+            outcome = unpack_one(entry.name(), contents);
+        }
+        Ok(outcome.is_ok())
+    };
+    reader.for_each_entries(visit).map_err(damaged)?;
+    outcome.map(|()| top_folder.unwrap_or_default())
 }
 
 fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
@@ -54,7 +87,7 @@ fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
         }
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         start if start.get(257..262) == Some(b"ustar") => Box::new(file),
-        _ => return Err(Error::bad_input("the archive is not a `.tar`, `.tar.gz` or `.tar.xz` file")),
+        _ => return Err(Error::bad_input("the archive is not a `.tar`, `.tar.gz`, `.tar.xz` or `.7z` file")),
     })
 }
 

@@ -52,11 +52,11 @@ impl<'a> Cell<'a> {
         expected: &[&'a ExpectedFailure],
     ) -> Result<Self> {
         let expected = expected.iter().copied().filter(|entry| entry.applies_to(variant, suite)).collect();
-        let has_gcc = Existing::of(runtime)?.is_some_and(|existing| existing.gcc.is_some());
+        let is_complete = Existing::of(runtime)?.is_some_and(|existing| existing.is_complete());
         let is_present = match suite {
             Suite::Smoke => true,
             Suite::Multilib => !variant.is_linux(),
-            _ if has_gcc => false,
+            _ if is_complete => false,
             Suite::Builtins => true,
             Suite::Libc => variant.libc() == Libc::Picolibc,
             Suite::Cxx | Suite::Cxxabi => variant.stated.cxx,

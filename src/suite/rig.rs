@@ -47,7 +47,7 @@ impl<'a> Rig<'a> {
             let (ours, existing) = (format!("{WORK}/sysroot"), Existing::of(runtime)?);
             let mut flags = sysroot::linux::flags(runtime, &ours, Linkage::Default)?;
             flags.extend(
-                existing.as_ref().is_none_or(|existing| existing.gcc.is_none()).then(|| "-Wl,-lunwind".to_owned()),
+                existing.as_ref().is_none_or(|existing| !existing.is_complete()).then(|| "-Wl,-lunwind".to_owned()),
             );
             linux = Some((flags, existing.map_or(ours, |existing| existing.root.to_string_lossy().into_owned())));
         }
@@ -64,12 +64,15 @@ impl<'a> Rig<'a> {
                 linux,
             });
         }
+        if variant.libc() == Libc::Bionic {
+            return Err(Error::failed("Android's programs need a device; give the variant a `board.runner`"));
+        }
         let (code, cpu) = (&variant.target.code, variant.target.cpu());
         let qemu_args = stated.qemu_args.iter().map(|arg| format!("--qemu-arg={arg}"));
         if let Some((_, root)) = &linux {
             // An existing C library may use more than the variant has.
             let narrowest =
-                || runner::linux::narrowest_cpu(runtime.store, code, cpu).filter(|_| variant.libc() != Libc::Glibc);
+                || runner::linux::narrowest_cpu(runtime.store, code, cpu).filter(|_| !variant.libc().is_existing());
             let cpu = stated.options.board.cpu.clone().or_else(narrowest).map(|cpu| format!("--cpu={cpu}"));
             let emulator = (!runner::linux::is_native(code)).then(|| board::user_emulator(code).find()).transpose()?;
             let stamps = emulator.iter().map(|emulator| host::stamp(emulator)).collect::<Result<_, _>>()?;

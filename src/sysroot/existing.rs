@@ -1,8 +1,9 @@
-//! A Linux sysroot that exists already: a vendor's SDK, or Debian's cross packages.
+//! A Linux sysroot that exists already: a vendor's SDK, Debian's cross packages, or the NDK.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::ndk::{self, Ndk};
 use crate::error::{Error, Result};
 use crate::inspect::{Content, Mapped};
 use crate::recipe::{Libc, Runtime, Task, Work};
@@ -19,6 +20,7 @@ pub struct Existing {
     pub libraries: PathBuf,
     /// GCC's folder, if its libgcc and libstdc++ take the place of ours.
     pub gcc: Option<PathBuf>,
+    pub ndk: Option<Ndk>,
 }
 
 /// Where Debian installs a target's libraries: its cross packages, and then its own architecture's or multiarch's.
@@ -28,7 +30,7 @@ pub fn installed_roots(code: &Code) -> [PathBuf; 2] {
 
 /// Those that exist, in the order of search.
 pub fn library_folders(root: &Path, code: &Code) -> Vec<PathBuf> {
-    let width = if matches!(code.arch, Arch::Arm | Arch::Riscv32 | Arch::I386) { "32" } else { "64" };
+    let width = if code.arch.is_64_bit() { "64" } else { "32" };
     let names = [format!("lib/{}", code.multiarch()), format!("lib{width}"), "lib".into()];
     names
         .iter()
@@ -42,19 +44,27 @@ impl Existing {
     pub fn of(runtime: &Runtime) -> Result<Option<Self>> {
         let Runtime { target, options, .. } = runtime;
         let wants_gcc = options.stdlib.as_deref() == Some("libstdc++") && target.system.is_linux();
-        if options.libc != Libc::Glibc {
-            return match wants_gcc {
-                true => {
-                    Err(Error::bad_input("there is no libstdc++ for this target")
-                        .hint("leave out `-stdlib` to get libc++"))
-                }
-                false => Ok(None),
-            };
+        if wants_gcc && options.libc != Libc::Glibc {
+            return Err(
+                Error::bad_input("there is no libstdc++ for this target").hint("leave out `-stdlib` to get libc++")
+            );
+        }
+        if options.libc == Libc::Bionic {
+            let ndk = Ndk::find(options.sysroot.as_deref(), target)?;
+            return Ok(Some(Self {
+                root: ndk.sysroot.clone(),
+                libraries: ndk.libraries.clone(),
+                gcc: None,
+                ndk: Some(ndk),
+            }));
+        }
+        if !options.libc.is_existing() {
+            return Ok(None);
         }
         let at = |root: PathBuf| {
             let libraries =
                 library_folders(&root, &target.code).into_iter().find(|folder| folder.join(START_FILE).is_file())?;
-            Some(Self { root, libraries, gcc: None })
+            Some(Self { root, libraries, gcc: None, ndk: None })
         };
         let mut existing = match &options.sysroot {
             Some(named) => fs_err::canonicalize(named).ok().and_then(at).ok_or_else(|| {
@@ -85,8 +95,14 @@ impl Existing {
         Ok(Some(existing))
     }
 
+    /// Whether it brings the builtins, the unwinder and the C++ library too, so that nothing is built.
+    pub fn is_complete(&self) -> bool {
+        self.gcc.is_some() || self.ndk.is_some()
+    }
+
     fn code(&self) -> Option<Code> {
-        match Mapped::open(&self.libraries.join(START_FILE)).ok()?.objects(START_FILE).ok()?.pop()?.content {
+        let start_file = if self.ndk.is_some() { ndk::START_FILE } else { START_FILE };
+        match Mapped::open(&self.libraries.join(start_file)).ok()?.objects(start_file).ok()?.pop()?.content {
             Content::Code(code) => Some(code),
             _ => None,
         }
@@ -95,7 +111,7 @@ impl Existing {
     /// Whether a folder is the target's. In `/`, that is so only if the target is the host.
     pub fn holds(&self, folder: &Path) -> bool {
         let is_multiarch_guest = self.root == Path::new("/") && !host::is_system_folder(&self.libraries);
-        folder.starts_with(&self.root) && !is_multiarch_guest
+        folder.starts_with(self.ndk.as_ref().map_or(&self.root, |ndk| &ndk.toolchain)) && !is_multiarch_guest
     }
 
     /// Why its C library does not fit the target.
@@ -109,7 +125,9 @@ impl Existing {
     /// Debian's cross packages lie in `/usr/<triple>`, and their linker scripts name them from `/`.
     pub fn has_host_paths(&self) -> bool {
         let script = std::fs::read(self.libraries.join("libc.so")).unwrap_or_default();
-        self.root != Path::new("/") && process::text(&script).contains(&*self.libraries.to_string_lossy())
+        self.root != Path::new("/")
+            && self.ndk.is_none()
+            && process::text(&script).contains(&*self.libraries.to_string_lossy())
     }
 
     fn find_gcc(&self, runtime: &Runtime) -> Result<Option<PathBuf>> {

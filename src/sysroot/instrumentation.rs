@@ -9,7 +9,7 @@ use crate::error::{Error, Result, quoted_list};
 use crate::process::{self, words};
 use crate::recipe::{Runtime, Task, instrumentation};
 use crate::store::{Inputs, Store};
-use crate::target::{Arch, Target};
+use crate::target::{Arch, System, Target};
 
 #[rustfmt::skip]
 const OPTIONS: [&str; 12] = [
@@ -41,16 +41,17 @@ impl Instrumentation {
             return Ok(Default::default());
         }
         let mut names = runtime_names(store, compiler, target, &flags)?;
-        let is_linux = target.system.is_linux();
+        let is_android = target.system == System::Android;
+        let is_linux = target.system.is_linux() && !is_android;
         let supplied = Self {
             profile: is_linux && names.remove("profile"),
             ubsan: is_linux && target.code.arch != Arch::Riscv32 && names.remove("ubsan_standalone"),
-            minimal_ubsan: names.remove("ubsan_minimal"),
+            minimal_ubsan: !is_android && names.remove("ubsan_minimal"),
         };
         let lacking = (!names.is_empty()).then(|| {
             Error::failed(format!("crosskiln cannot supply the runtime that `{}` needs", flags.join(" ")))
                 .detail(format!("compiler-rt's {} is not built for `{}`", quoted_list(&names), target.label()))
-                .hint("there are the profile runtime and UBSan on Linux, and `-fsanitize-minimal-runtime` and `-fsanitize-trap` anywhere")
+                .hint("there are the profile runtime and UBSan on Linux, `-fsanitize-minimal-runtime` there and on bare metal, and `-fsanitize-trap` anywhere")
         });
         Ok((supplied, lacking))
     }

@@ -17,6 +17,9 @@ pub enum Linkage {
 /// `root` holds what we built.
 pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<String>> {
     let existing = Existing::of(runtime)?;
+    if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()) {
+        return Ok(ndk.flags(root, runtime.target.code.arch));
+    }
     let sysroot = existing.as_ref().map_or(root.into(), |existing| existing.root.to_string_lossy());
     let mut flags = words([&format!("--sysroot={sysroot}"), "-fuse-ld=lld", "--rtlib=libgcc"]);
     match existing.as_ref().and_then(|existing| existing.gcc.as_ref()) {

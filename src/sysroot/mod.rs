@@ -3,6 +3,7 @@
 mod existing;
 mod instrumentation;
 pub mod linux;
+mod ndk;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::recipe::{
 use crate::store::Inputs;
 pub use existing::{Existing, installed_roots, library_folders};
 pub use instrumentation::Instrumentation;
+pub use ndk::Ndk;
 
 /// Without it, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
 const ONE_VARIANT: &str = "MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n";
@@ -46,6 +48,12 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
         return Ok(merge(runtime, layers));
     }
     let existing = Existing::of(runtime)?;
+    if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()) {
+        let script = ndk.helper_script();
+        let inputs = Inputs::default().with("helpers", &script);
+        let work = Work::Merge { files: vec![("usr/lib/libgcc.a".into(), script)] };
+        return Ok(Task::new("sysroot", runtime.target.label(), inputs, None, layers, work));
+    }
     let wants_libraries = parts.c == Extent::Libraries;
     if wants_libraries {
         runtime.target.check_buildable()?;
@@ -74,13 +82,19 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
     Ok(merge(runtime, layers))
 }
 
+/// The sysroot of just the C library's headers, for other components to be compiled against.
+pub fn c_headers(runtime: &Runtime) -> Result<Arc<Task>> {
+    Existing::of(runtime)?
+        .map_or_else(|| add_c_library(runtime, false, &mut Layers::new()), |existing| existing.task(runtime))
+}
+
 /// Returns the sysroot of just its headers.
 fn add_c_library(runtime: &Runtime, wants_libraries: bool, layers: &mut Layers) -> Result<Arc<Task>> {
     let (name, is_linux) = (runtime.options.libc.to_string(), runtime.target.system.is_linux());
     let libc = match runtime.options.libc {
         Libc::Picolibc => picolibc::configured(runtime)?,
         Libc::Newlib | Libc::NewlibNano => newlib::configured(runtime)?,
-        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc => musl::configured(runtime)?,
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => musl::configured(runtime)?,
     };
     layers.push(("C headers", libc.clone()));
 

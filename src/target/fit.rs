@@ -67,6 +67,15 @@ impl Arch {
         self.family().split('-').next().unwrap_or_default()
     }
 
+    /// As the NDK and CMake have it.
+    pub fn gnu_name(self) -> &'static str {
+        if self == Self::I386 { "i686" } else { self.name() }
+    }
+
+    pub fn is_64_bit(self) -> bool {
+        matches!(self, Self::Aarch64 | Self::Riscv64 | Self::X86_64)
+    }
+
     pub fn of_triple(triple: &str) -> Option<Self> {
         match triple.split('-').next()? {
             "aarch64" | "aarch64_be" | "arm64" => Some(Self::Aarch64),

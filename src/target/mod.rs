@@ -1,6 +1,7 @@
 //! Turns clang flags into a `Target`. What they mean comes from the clang in use, never from a table of CPUs.
 
 pub mod aarch64;
+pub mod android;
 pub mod arm;
 mod fit;
 mod flags;
@@ -19,7 +20,7 @@ use probe::Probe;
 pub use system::System;
 
 const SUPPORTED: &str = "the targets are `arm-none-eabi`, `aarch64-none-elf`, `riscv32-unknown-elf` and \
-                         `riscv64-unknown-elf`, in any spelling, and Linux on those and on x86";
+                         `riscv64-unknown-elf`, in any spelling, and Linux and Android on those and on x86";
 
 #[derive(Debug, Clone)]
 pub struct Target {
@@ -41,9 +42,12 @@ impl Target {
         let system = System::of_triple(&triple).ok_or_else(unsupported)?;
         let arch =
             Arch::of_triple(&triple).filter(|arch| system.is_linux() || !arch.is_x86()).ok_or_else(unsupported)?;
+        if system == System::Android {
+            added_flags = android::added_flags(arch, &probe, &flags.code)?;
+        }
         if system.is_linux() {
             // One position-independent runtime serves static and dynamic programs, and shared libraries.
-            let others = flags.code.iter().filter(|flag| !flags::is_about_position(flag)).cloned();
+            let others = flags.code.iter().chain(&added_flags).filter(|flag| !flags::is_about_position(flag)).cloned();
             probe = Probe::ask(store, compiler, &others.chain(["-fPIC".to_owned()]).collect::<Vec<_>>())?;
         } else if !probe.has("-nostdsysteminc") {
             // For a bare `riscv32`, clang would search the host's headers and link with the host's GCC.
@@ -99,6 +103,16 @@ impl Target {
     /// The features as LLVM's own tools take them.
     pub fn backend_features(&self) -> impl Iterator<Item = &str> {
         self.probe.module.features.iter().map(String::as_str)
+    }
+
+    /// The features that the flags turn off.
+    pub fn disabled_features(&self) -> impl Iterator<Item = &str> {
+        self.probe.module.disabled.iter().map(String::as_str)
+    }
+
+    /// `None` unless it is Android.
+    pub fn api_level(&self) -> Option<u32> {
+        android::api_level(self.triple())
     }
 
     pub fn cpu(&self) -> &str {

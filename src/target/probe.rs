@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::store::{Inputs, Store};
 use crate::{host, process};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const SOURCE: &str = "void probe() {}\n#if __has_feature(tls)\nint has_thread_locals;\n#endif\n";
 
 /// Frontend options that tell of the probe or the host, with a value in the next word and without.
@@ -46,6 +46,7 @@ pub struct Module {
     pub triple: String,
     /// The enabled features of the first function.
     pub features: BTreeSet<String>,
+    pub disabled: BTreeSet<String>,
     pub wchar_size: Option<u32>,
     pub enum_size: Option<u32>,
     pub abi: Option<String>,
@@ -56,9 +57,12 @@ impl Module {
         let between = |start: &str, end: char| Some(ir.split_once(start)?.1.split_once(end)?.0);
         let size = |name: &str| between(&format!("!\"{name}\", i32 "), '}')?.parse().ok();
         let features = between("\"target-features\"=\"", '"').unwrap_or_default().split(',');
+        let marked =
+            |sign| features.clone().filter_map(|feature| feature.strip_prefix(sign)).map(str::to_owned).collect();
         Self {
             triple: between("target triple = \"", '"').unwrap_or_default().to_owned(),
-            features: features.filter_map(|feature| feature.strip_prefix('+')).map(str::to_owned).collect(),
+            features: marked('+'),
+            disabled: marked('-'),
             wchar_size: size("wchar_size"),
             enum_size: size("min_enum_size"),
             abi: between("!\"target-abi\", !\"", '"').map(str::to_owned),

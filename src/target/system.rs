@@ -10,6 +10,7 @@ pub enum System {
     Musl,
     /// Or any other C library of Linux that comes in a sysroot.
     Glibc,
+    Android,
 }
 
 impl System {
@@ -19,19 +20,15 @@ impl System {
         match (parts.next(), parts.next().unwrap_or_default()) {
             (None | Some("none" | "unknown"), _) => Some(Self::BareMetal),
             // The ABIs with 32-bit pointers on a 64-bit CPU.
-            (Some("linux"), environment)
-                if environment.ends_with("x32")
-                    || environment.ends_with("ilp32")
-                    || environment.starts_with("android") =>
-            {
-                None
-            }
+            (Some("linux"), environment) if environment.ends_with("x32") || environment.ends_with("ilp32") => None,
+            (Some("linux"), environment) if environment.starts_with("android") => Some(Self::Android),
             (Some("linux"), environment) if environment.starts_with("musl") => Some(Self::Musl),
             (Some("linux"), _) => Some(Self::Glibc),
             _ => None,
         }
     }
 
+    /// Android is a Linux too.
     pub fn is_linux(self) -> bool {
         self != Self::BareMetal
     }
@@ -43,6 +40,7 @@ impl fmt::Display for System {
             Self::BareMetal => "bare metal",
             Self::Musl => "Linux with musl",
             Self::Glibc => "Linux with glibc",
+            Self::Android => "Android",
         })
     }
 }
@@ -62,8 +60,12 @@ impl Code {
         format!("{}{order}", self.arch.name())
     }
 
-    /// Debian's name for the folders of its libraries.
+    /// Debian's or the NDK's name for the folders of its libraries.
     pub fn multiarch(&self) -> String {
+        if self.setting(property::SYSTEM) == Some(&System::Android.to_string()) {
+            let eabi = if self.arch == Arch::Arm { "eabi" } else { "" };
+            return format!("{}-linux-android{eabi}", self.arch.gnu_name());
+        }
         let environment = match self.arch {
             Arch::Arm if self.has_hard_float_abi() => "gnueabihf",
             Arch::Arm => "gnueabi",

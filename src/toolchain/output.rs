@@ -99,10 +99,23 @@ impl Output {
     pub fn keep_only(&mut self, folders: &BTreeSet<String>) -> Result<()> {
         let stale: Vec<String> =
             self.lists.keys().filter(|folder| folder.contains('/') && !folders.contains(*folder)).cloned().collect();
-        for folder in stale {
-            let list = self.lists.remove(&folder).unwrap_or_default();
-            list.files.iter().try_for_each(|(path, written)| self.remove(path, written))?;
-            fs_err::remove_file(self.list_path(&folder))?;
+        stale.iter().try_for_each(|folder| self.remove_list(folder))
+    }
+
+    pub fn remove_list(&mut self, name: &str) -> Result<()> {
+        let list = self.lists.remove(name).unwrap_or_default();
+        list.files.iter().try_for_each(|(path, written)| self.remove(path, written))?;
+        Ok(tree::remove_if_present(&self.list_path(name))?)
+    }
+
+    /// Removes all that crosskiln wrote into `root`, and then the folder if it is empty.
+    pub fn remove_all(root: &Path) -> Result<()> {
+        if root.join(LISTS).is_dir() {
+            let mut output = Self::open(root)?;
+            let names: Vec<String> = output.lists.keys().cloned().collect();
+            names.iter().try_for_each(|name| output.remove_list(name))?;
+            fs_err::remove_dir_all(root.join(LISTS))?;
+            let _ = std::fs::remove_dir(root);
         }
         Ok(())
     }
@@ -124,11 +137,22 @@ impl Output {
     }
 
     pub fn write_folder(&mut self, folder: &str, key: &str, from: &Path) -> Result<()> {
+        self.write_part(folder, key, from, |_| true)
+    }
+
+    /// As `write_folder`, with only some of the files.
+    pub fn write_part(
+        &mut self,
+        folder: &str,
+        key: &str,
+        from: &Path,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
         if self.is_current(folder, key) {
             return Ok(());
         }
         let mut files = Vec::new();
-        for file in tree::files(from)? {
+        for file in tree::files(from)?.into_iter().filter(|file| is_wanted(file)) {
             let source = from.join(&file);
             let identity = host::file_identity(&fs_err::metadata(&source)?);
             let digest = match self.digests.entry(identity) {

@@ -1,5 +1,6 @@
 //! `verify`: do these objects, archives, programs and shared libraries fit a target, or each other?
 
+mod android;
 mod own;
 mod symbols;
 
@@ -10,7 +11,8 @@ use crate::compiler::Compiler;
 use crate::error::{Error, Result, prose_list, quoted_list};
 use crate::inspect::{self, Content, Kind, Mapped, Object, Stray};
 use crate::recipe::Runtime;
-use crate::target::{Arch, Code, Level, Misfit, Target, UNALIGNED, arm, property};
+use crate::sysroot::Ndk;
+use crate::target::{Arch, Code, Level, Misfit, System, Target, UNALIGNED, arm, property};
 
 pub use own::libraries as own_libraries;
 
@@ -34,13 +36,15 @@ pub struct Problem {
 
 pub struct Unchecked {
     pub file: String,
-    pub what: &'static str,
+    pub what: String,
     pub why: &'static str,
 }
 
 #[derive(Default)]
 pub struct Findings {
     pub problems: Vec<Problem>,
+    /// They do not change the verdict.
+    pub warnings: Vec<Problem>,
     pub unchecked: Vec<Unchecked>,
 }
 
@@ -106,8 +110,8 @@ impl Findings {
         self.add("has instructions that this target lacks", hint, by_object);
     }
 
-    fn skip(&mut self, file: &File, what: &'static str, why: &'static str) {
-        self.unchecked.push(Unchecked { file: file.name.clone(), what, why });
+    fn skip(&mut self, file: &File, what: &str, why: &'static str) {
+        self.unchecked.push(Unchecked { file: file.name.clone(), what: what.into(), why });
     }
 
     fn skip_bitcode(&mut self, file: &File) {
@@ -144,7 +148,22 @@ pub fn against_target(runtime: &Runtime, files: &[File], target: &Target) -> Res
         findings.skip_bitcode(file);
         check_instructions(runtime.compiler, file, target, &mut findings)?;
     }
-    symbols::check(runtime, files, target, &mut findings)?;
+    if target.system == System::Android {
+        let named = runtime.options.sysroot.as_deref();
+        let ndk = Ndk::is_named(named).then(|| Ndk::find(named, target)).transpose()?;
+        android::check(files, target.api_level(), ndk.as_ref(), &mut findings)?;
+        // The rest is for files that are yet to be linked.
+        let unlinked: Vec<&File> =
+            files.iter().filter(|file| file.objects.iter().all(|object| object.kind == Kind::Object)).collect();
+        match ndk {
+            Some(_) => symbols::check(runtime, files, &unlinked, target, &mut findings)?,
+            None => {
+                unlinked.iter().for_each(|file| findings.skip(file, "the helpers that it calls", "that takes an NDK"))
+            }
+        }
+    } else {
+        symbols::check(runtime, files, &files.iter().collect::<Vec<_>>(), target, &mut findings)?;
+    }
     Ok(findings)
 }
 
@@ -203,7 +222,7 @@ fn check_instructions(compiler: &Compiler, file: &File, target: &Target, finding
 }
 
 /// Compares each object with the first that states each property.
-pub fn against_each_other(files: &[File]) -> Findings {
+pub fn against_each_other(files: &[File]) -> Result<Findings> {
     let mut findings = Findings::default();
     let mut earlier: Vec<(&Object, String, Option<&Code>)> = Vec::new();
     for file in files {
@@ -236,7 +255,8 @@ pub fn against_each_other(files: &[File]) -> Findings {
         findings.add("cannot be linked with the others", "build them all with the same target flags", found);
         findings.skip_bitcode(file);
     }
-    findings
+    android::check(files, None, None, &mut findings)?;
+    Ok(findings)
 }
 
 /// Features are no matter between objects: the target needs only to have them all.

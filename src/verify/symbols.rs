@@ -30,12 +30,20 @@ static OF_CXX_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("^(_Unwind_|__gxx_|__gnu_unwind_|__aeabi_unwind_|__cxa_|_Z(T[VIST])?N?K?(St|S[absiod]|9__gnu_cxx|10__cxxabiv1))").expect("it is valid")
 });
 
-pub fn check(runtime: &Runtime, files: &[File], target: &Target, findings: &mut Findings) -> Result<()> {
+/// Looks at the `needy` among the `files`.
+pub fn check(
+    runtime: &Runtime,
+    files: &[File],
+    needy: &[&File],
+    target: &Target,
+    findings: &mut Findings,
+) -> Result<()> {
     let tables = files.iter().map(|file| file.bytes.symbols(&file.name)).collect::<Result<Vec<_>>>()?;
     let mut supplied: HashSet<String> = tables.iter().flatten().flat_map(|symbols| symbols.defined.clone()).collect();
     let is_for_target = |file: &File, symbols: &Symbols| {
         let is_it = |content: &Content| matches!(content, Content::Code(code) if code.arch == target.code.arch);
-        file.objects.iter().any(|object| object.name == symbols.name && is_it(&object.content))
+        needy.iter().any(|other| std::ptr::eq(*other, file))
+            && file.objects.iter().any(|object| object.name == symbols.name && is_it(&object.content))
     };
     let missing = |symbols: &Symbols, supplied: &HashSet<String>| -> Vec<String> {
         let is_runtimes = |name: &str| OF_C_RUNTIME.is_match(name) || OF_CXX_RUNTIME.is_match(name);
@@ -73,7 +81,12 @@ fn runtime_symbols(runtime: &Runtime, has_cxx: bool) -> Result<Vec<String>> {
     let folder = Engine::new(runtime.store, runtime.compiler, Settings::from_env()?).build(&task)?;
     let mut libraries: Vec<PathBuf> =
         tree::files_except(&folder, |name| name == "include")?.iter().map(|file| folder.join(file)).collect();
-    if let Some(existing) = Existing::of(runtime)? {
+    let existing = Existing::of(runtime)?;
+    if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()) {
+        let names = ["libc.so", "libm.so", "libdl.so", "libc++_shared.so"];
+        let shared = ndk.library_folders().into_iter().flat_map(|folder| names.map(|name| folder.join(name)));
+        libraries.extend(shared.filter(|file| file.is_file()).chain(ndk.helpers.clone()));
+    } else if let Some(existing) = existing {
         let folders = sysroot::library_folders(&existing.root, &runtime.target.code).into_iter().chain(existing.gcc);
         let names = ["libc.a", "libc.so.6", "libc.so", "libm.so.6", "libgcc.a", "libgcc_s.so.1", "libstdc++.so"];
         libraries.extend(folders.flat_map(|folder| names.map(|name| folder.join(name))).filter(|file| file.is_file()));

@@ -2,11 +2,13 @@
 //!
 //! Tests share one store, so a runtime is built once. Those marked `ignore` are the slow sweeps of `./x test --full`.
 
+mod android;
 mod build;
 mod doctor;
 mod driver;
 mod engine;
 mod export;
+mod ldc;
 mod link_check;
 mod linux;
 mod manifest;
@@ -15,6 +17,7 @@ mod programs;
 mod run;
 mod selection;
 mod sources;
+mod stand_ins;
 mod suites;
 mod support;
 mod vendor;

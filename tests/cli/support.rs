@@ -106,6 +106,10 @@ impl Project {
         {
             command.env_remove(name);
         }
+        let names_ndk_or_ldc = |name: &str| name.starts_with("ANDROID") || ["NDK_HOME", "DC", "DFLAGS"].contains(&name);
+        for (name, _) in std::env::vars_os().filter(|(name, _)| names_ndk_or_ldc(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
         command.envs(self.env.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

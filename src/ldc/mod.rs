@@ -1,0 +1,12 @@
+//! What LDC needs for a cross target: a runtime that fits, and a section of `ldc2.conf`.
+
+pub mod android;
+pub mod config;
+pub mod edit;
+mod package;
+mod platform;
+pub mod runtime;
+pub mod section;
+mod syntax;
+
+pub use platform::{Os, Platform};

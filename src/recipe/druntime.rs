@@ -1,0 +1,54 @@
+//! D's runtime and Phobos, as static libraries, through the CMake of LDC's source.
+
+use std::sync::Arc;
+
+use super::cmake::{self, define, switch};
+use super::{BuildSystem, Configure, Fix, Runtime, Source, Task, WORK, Work};
+use crate::compiler::ldc::Ldc;
+use crate::error::Result;
+use crate::process::words;
+use crate::source::View;
+use crate::store::{self, Inputs};
+use crate::target::System;
+
+/// `switches` give LDC the target. `c_headers` is a sysroot.
+pub fn libraries(
+    runtime: &Runtime,
+    ldc: &Ldc,
+    view: View,
+    switches: &[String],
+    c_headers: Arc<Task>,
+) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    let mut flags = words([options.optimize.flag(), "-w", &format!("--sysroot={WORK}/libc")]);
+    flags.extend(runtime.flags(&Default::default()));
+    // Phobos has a zlib from before prototypes were required.
+    flags.push("-Wno-error=implicit-function-declaration".into());
+    // Found before its own absolute ones, which would put the workspace's path into assertions.
+    let imports = words(["-I.", "-I../druntime/src"]);
+    let program = ldc.program.file_name().unwrap_or_default().to_string_lossy();
+    let mut args = cmake::cross(runtime, "runtime", target.code.arch.name(), &flags);
+    args.extend([
+        define("LDC_EXE_FULL", format!("{WORK}/ldc/{program}")),
+        define("DMDFE_MINOR_VERSION", ldc.frontend.0),
+        define("DMDFE_PATCH_VERSION", ldc.frontend.1),
+        define("TARGET_SYSTEM", if target.system == System::Android { "Android;Linux;UNIX" } else { "Linux;UNIX" }),
+        define("D_EXTRA_FLAGS", [switches, &words(["-relocation-model=pic"]), &imports].concat().join(";")),
+        switch("BUILD_SHARED_LIBS", false),
+        switch("RT_ARCHIVE_WITH_LDC", false),
+    ]);
+    let configure = Configure {
+        products: &["lib/libdruntime-ldc.a", "lib/libphobos2-ldc.a"],
+        only_products: true,
+        ..Configure::new(BuildSystem::CMake, args)
+    };
+    // Only GCC's `unwind.h` has it on Arm, as just this.
+    let get_ip_info = "#include <unwind.h>\n#if defined(__ARM_EABI__) && !defined(_Unwind_GetIPInfo)\n\
+                       #define _Unwind_GetIPInfo(context, before) (*(before) = 0, _Unwind_GetIP(context))\n#endif\n";
+    let source = Source { view, fixes: vec![Fix::wrap("runtime/druntime/src/ldc/arm_unwind.c", get_ip_info, "")] };
+    let identity =
+        Inputs::default().with("folder", ldc.bin().display()).with("contents", store::file_digest(&ldc.program)?);
+    let compiler = Task::new("LDC", ldc.version.clone(), identity, None, Vec::new(), Work::Link(ldc.bin().to_owned()));
+    let dependencies = vec![("libc", c_headers), ("ldc", compiler)];
+    Ok(runtime.configure("D runtime", Inputs::default(), source, dependencies, configure).compiled("D runtime"))
+}

@@ -1,0 +1,38 @@
+//! Android: the API level, and what a triple leaves unsaid.
+
+use super::fit::Arch;
+use super::probe::Probe;
+use crate::error::{Error, Result};
+
+/// The first API level whose loader has ELF's thread-locals.
+pub const NATIVE_TLS: u32 = 29;
+
+/// The number that ends the triple.
+pub fn api_level(triple: &str) -> Option<u32> {
+    triple.rsplit_once("-android")?.1.trim_start_matches("eabi").parse().ok()
+}
+
+/// What must follow `flags` for code that suits the NDK's libraries.
+pub(super) fn added_flags(arch: Arch, probe: &Probe, flags: &[String]) -> Result<Vec<String>> {
+    let triple = &probe.module.triple;
+    let mut added = Vec::new();
+    if api_level(triple).is_none() {
+        let spelt = || flags.iter().rev().filter_map(|flag| flag.strip_prefix("--target="));
+        // Cargo's build scripts name the target again, without the level that the exported compiler has.
+        let earlier = spelt().find(|other| api_level(other).is_some() && Arch::of_triple(other) == Some(arch));
+        let last = spelt().next().unwrap_or(triple);
+        let earlier = earlier.ok_or_else(|| {
+            Error::bad_input(format!("`{last}` names no API level"))
+                .hint(format!("end it in the oldest level that must load your code, as in `--target={last}24`"))
+        })?;
+        added.push(format!("--target={earlier}"));
+    }
+    if arch == Arch::Arm && !super::arm::version_features(super::arm::version(triple)).contains("armv7") {
+        return Err(Error::bad_input("Android's 32-bit Arm ABI needs Armv7")
+            .hint("start the triple with `armv7a`, as in `--target=armv7a-linux-androideabi24`"));
+    }
+    // The ABI has floating-point registers, but not every clang assumes so.
+    let names_float_abi = flags.iter().any(|flag| flag.contains("float-abi=") || flag.ends_with("-float"));
+    added.extend((arch == Arch::Arm && !names_float_abi).then(|| "-mfloat-abi=softfp".to_owned()));
+    Ok(added)
+}
