@@ -91,7 +91,7 @@ fn examine_set_up(
         let is_meant = regex::Regex::new(&section.name)
             .is_ok_and(|name| stated.into_iter().chain(spelt.as_deref()).any(|spelt| name.is_match(spelt)));
         let normal = if is_meant { Some(triple.clone()) } else { config::misspelt(ldc, section)? };
-is_set_up |= normal.as_ref().is_some_and(|normal| triple.starts_with(normal));
+        is_set_up |= normal.as_ref().is_some_and(|normal| triple.starts_with(normal));
         findings.extend(normal.map(|normal| never_matches(section, &normal)));
     }
     let Some((patient, spelt)) = patient.zip(spelt.as_deref()).filter(|_| is_asked_for || is_set_up) else {

@@ -75,8 +75,11 @@ pub fn strays(compiler: &Compiler, path: &Path, target: &Target) -> Result<Vec<S
         Regex::new("^(mul|mla|[us]mull|[us]mlal)s?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? ").expect("it is valid");
     let is_classic = target.code.has("armv4") && !target.code.has("armv6");
     let guarded = Regex::new(GUARDED).expect("it is valid");
-    let is_harmless =
-        |stray: &Stray| guarded.is_match(&stray.function) || (is_classic && multiply.is_match(&stray.instruction));
+    let is_harmless = |stray: &Stray| {
+        // The builtins' SME routines reach it only once they have found SME.
+        let is_sme_abort = stray.function == "do_abort" && stray.instruction.starts_with("cntd ");
+        is_sme_abort || guarded.is_match(&stray.function) || (is_classic && multiply.is_match(&stray.instruction))
+    };
     Ok(lines(&narrow).filter_map(stray).filter(|stray| !is_harmless(stray)).collect())
 }
 

@@ -22,9 +22,9 @@ pub fn target_switches(ldc: &Ldc, target: &Target) -> Result<Vec<String>> {
     let known = ldc.cpus_and_features(target.triple())?;
     let mut switches = Vec::new();
     switches.extend(Some(target.cpu()).filter(|cpu| known.contains(*cpu)).map(|cpu| format!("-mcpu={cpu}")));
-    // Turning one off also turns off all that needs it, so those come first.
+    // In clang's order: an architecture turns on its usual FPU, which may then be turned off.
     let features =
-        target.disabled_features().map(|name| ('-', name)).chain(target.backend_features().map(|name| ('+', name)));
+        target.backend_features().map(|name| ('+', name)).chain(target.disabled_features().map(|name| ('-', name)));
     let features: Vec<String> =
         features.filter(|(_, name)| known.contains(*name)).map(|(sign, name)| format!("{sign}{name}")).collect();
     switches.extend((!features.is_empty()).then(|| format!("-mattr={}", features.join(","))));

@@ -25,9 +25,11 @@ fn runs_d(flags: &str, triple: &str) {
     project.write("a.d", include_str!("../programs/runtime.d"));
     project.kiln(&format!("export ldc --out \"Jo's d\" -- {flags}")).ok().stdout("Jo's d/ldc2.conf\n");
     let mut project = project.env("CROSSKILN_OFFLINE", "on");
-    project.home = project.path("empty");
+    let (empty, store) = (project.path("empty"), project.home.clone());
+    project.home = empty;
     project.exec(OLD, &format!("\"-conf=Jo's d/ldc2.conf\" -mtriple={triple} a.d")).ok().stderr("");
     project.kiln("run --timeout 60 a").code(42).stdout(D_OUTPUT);
+    project.home = store;
     project.kiln(&format!("verify a.o -- {flags}")).ok();
 }
 
@@ -70,14 +72,10 @@ fn better_c_needs_no_runtime_with_either_ldc() {
         project.kiln("run firmware").code(42);
     }
     // The host's target works as before.
+    project.kiln(&format!("export ldc --ldc {OLD} --out x -- {M4F}")).ok();
     project.write("host.d", "int main() { return 42; }\n");
-    project
-        .command(OLD, "-conf=x/ldc2.conf -run host.d")
-        .env_remove("CC")
-        .output()
-        .map(Outcome::from)
-        .unwrap()
-        .code(42);
+    project.command(OLD, "-conf=x/ldc2.conf host.d").env_remove("CC").output().map(Outcome::from).unwrap().ok();
+    project.exec("./host", "").code(42);
 }
 
 #[test]
@@ -113,9 +111,9 @@ fn doctor_and_verify_explain_the_python_for_android_case_and_our_set_up_mends_it
     );
     build();
     verify().code(1).stderr(
-        "error: `ext.so` will not load, since nothing defines `_tlsend` and `_tlsstart`\n  [..]D's `main`[...]",
+        "[...]error: `ext.so` will not load, since nothing defines `_tlsstart` and `_tlsend`\n  [..]D's `main`[...]",
     );
-    project.kiln("verify ext.so").code(1).stderr("[..]`_tlsstart`[...]");
+    project.kiln("verify ext.so").code(1).stderr("[...]`_tlsstart`[...]");
 
     project.kiln(&format!("ldc add --package ldc2-1.30.0-android-armv7a.tar.xz -- {ANDROID}")).ok();
     build().stderr("");

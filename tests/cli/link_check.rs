@@ -58,7 +58,7 @@ fn objects_for_other_machines_are_named() {
         .stderr("error: `main.o` does not fit [..]\n  it is for RV32, and the target is 32-bit Arm\n[...]");
     link("--target=x86_64-linux-gnu", M4F)
         .code(1)
-        .stderr("error: `main.o` does not fit [..]\n  it is for x86-64\n[...]");
+        .stderr("error: `main.o` does not fit [..]\n  it is for x86-64, and the target is 32-bit Arm\n[...]");
 }
 
 #[test]

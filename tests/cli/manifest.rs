@@ -35,6 +35,9 @@ fn axes_make_a_variant_for_each_value() {
         "flags": "--target=arm-none-eabi -mcpu=cortex-m4 -fno-exceptions -fno-rtti",
         "libc": "newlib",
         "cxx": true,
+        "features": [
+            "abi-soft", "arm", "armv6-m", "armv7-m", "bare-metal", "dsp", "hwdiv", "newlib", "threads", "unaligned-access",
+        ],
     });
     assert_eq!(project.variants("")[3], expected);
     project.kiln("build --variant m5").code(2).stderr("error: no variant matches `m5`\nhint: [..]\n");

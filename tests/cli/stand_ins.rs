@@ -42,7 +42,7 @@ for level in 21 23 24 26 29 30; do
     echo "$note" | $cc - -c -o $lib/$level/crtbegin_so.o
     echo "$note void _start(void) {}" | $cc - -c -o $lib/$level/crtbegin_dynamic.o
 done
-stub $lib/30/libc.so puts __errno memfd_create
+stub $lib/30/libc.so puts __errno memfd_create __tls_get_addr ___tls_get_addr
 "#;
 
 /// A project whose environment names an NDK for these ABIs.

@@ -17,7 +17,7 @@ int main()
             kept[] = number;
             // Only a thread-local points to it now.
             foreach (round; 0 .. 200)
-                new int[1000][] = -1;
+                (new int[1000])[] = -1;
             GC.collect();
             own += kept[999];
             seen[number] = own;
