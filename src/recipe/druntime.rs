@@ -45,7 +45,11 @@ pub fn libraries(
     // Only GCC's `unwind.h` has it on Arm, as just this.
     let get_ip_info = "#include <unwind.h>\n#if defined(__ARM_EABI__) && !defined(_Unwind_GetIPInfo)\n\
                        #define _Unwind_GetIPInfo(context, before) (*(before) = 0, _Unwind_GetIP(context))\n#endif\n";
-    let source = Source { view, fixes: vec![Fix::wrap("runtime/druntime/src/ldc/arm_unwind.c", get_ip_info, "")] };
+    let mut fixes = vec![Fix::wrap("runtime/druntime/src/ldc/arm_unwind.c", get_ip_info, "")];
+    if target.system == System::Musl {
+        fixes.push(Fix::wrap("runtime/druntime/src/core/stdc/errno.c", "", include_str!("support/large_files.c")));
+    }
+    let source = Source { view, fixes };
     let identity =
         Inputs::default().with("folder", ldc.bin().display()).with("contents", store::file_digest(&ldc.program)?);
     let compiler = Task::new("LDC", ldc.version.clone(), identity, None, Vec::new(), Work::Link(ldc.bin().to_owned()));

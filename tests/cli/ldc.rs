@@ -28,8 +28,8 @@ fn runs_d(flags: &str, triple: &str) {
     let (empty, store) = (project.path("empty"), project.home.clone());
     project.home = empty;
     project.exec(OLD, &format!("\"-conf=Jo's d/ldc2.conf\" -mtriple={triple} a.d")).ok().stderr("");
-    project.kiln("run --timeout 60 a").code(42).stdout(D_OUTPUT);
     project.home = store;
+    project.kiln("run --timeout 60 a").code(42).stdout(D_OUTPUT);
     project.kiln(&format!("verify a.o -- {flags}")).ok();
 }
 
@@ -46,7 +46,7 @@ fn they_run_on_armv7() {
 #[test]
 #[ignore = "slow sweep"]
 fn they_run_with_musl() {
-    runs_d(MUSL, "arm64-linux-musl");
+    runs_d("--target=x86_64-linux-musl", "amd64-linux-musl");
 }
 
 #[test]
