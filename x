@@ -9,7 +9,7 @@ usage() {
     cat <<'END'
 usage: ./x demo            compile and run programs on Arm and RISC-V
        ./x test [--full]   format, lints and tests; --full adds the slow sweeps
-       ./x bench           time crosskiln beside upstream's builds and plain clang
+       ./x bench [PART]    time crosskiln beside upstream's builds; the parts are runtime, gpu and library
 END
     exit 2
 }
@@ -43,11 +43,11 @@ case "${1:-} ${2:-}" in
         scripts/check-install.sh
     fi
     ;;
-"bench ")
+"bench " | "bench runtime" | "bench gpu" | "bench library")
     install_build_tools
-    install_missing /usr/bin/time=time
+    install_missing /usr/bin/time=time /usr/lib/llvm-22/lib/cmake/llvm/LLVMConfig.cmake=llvm-22-dev
     build_release
-    scripts/bench.sh
+    scripts/bench.sh "${@:2}"
     ;;
 *) usage ;;
 esac

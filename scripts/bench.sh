@@ -2,6 +2,7 @@
 # Times crosskiln beside what users would do without it, in one run. docs/performance.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
+parts=${*:-runtime gpu library}
 scripts=$(realpath "$(dirname "$0")")
 demo=$scripts/../examples/demo
 work=$(mktemp -d)
@@ -46,35 +47,53 @@ compare_warm() {
     echo "$1: $ours_ms ms, plain clang $plain_ms ms: $(ratio "$ours_ms" "$plain_ms") times its time"
 }
 
-source_of() {
-    echo "$(dirname "$(grep -l "\"name\": \"$1\"" "$CROSSKILN_HOME"/v1/sources/*/entry.json)")/tree"
+# The unpacked source that has this file.
+source_with() {
+    local found=("$CROSSKILN_HOME"/v1/sources/*/tree/"$1")
+    echo "${found[0]%/"$1"}"
 }
 
-crosskiln fetch --preset starter
+bench_runtime() {
+    crosskiln fetch --preset starter
+    rm -rf "$CROSSKILN_HOME/v1/answers"
+    mkdir upstream
+    measure env -C upstream "$scripts/upstream-build.sh" "$(dirname "$clang")" "$(source_with compiler-rt)" \
+        "$(source_with picolibc.ld.in)" "$demo/hello.c"
+    upstream=$seconds
+    measure crosskiln cc "${target[@]}" "$demo/hello.c" -o hello.elf
+    crosskiln run hello.elf >/dev/null
+    echo "first C program: $seconds s, upstream's builds $upstream s: $(ratio "$upstream" "$seconds") times faster"
+    echo "largest process, C: $megabytes MB"
+
+    sysroot=$(crosskiln cc "${target[@]}" -c "$demo/hello.c" -### 2>&1 | sed -n 's/.*"-isysroot" "\([^"]*\)".*/\1/p')
+    ours=(crosskiln cc "${target[@]}" -c "$demo/hello.c" -o hello.o)
+    plain=("$clang" --sysroot "$sysroot" "${target[@]}" -c "$demo/hello.c" -o hello.o)
+    compare_warm "warm compile"
+
+    sysroot=$(dirname "$(dirname "$(crosskiln cc "${target[@]}" -print-libgcc-file-name)")")
+    ours=(crosskiln cc "${target[@]}" hello.o -o hello.elf)
+    plain=("$clang" --sysroot "$sysroot" "${target[@]}" -fuse-ld=lld --rtlib=compiler-rt --unwindlib=none -nostartfiles
+        "$sysroot/lib/crt0-semihost.o" hello.o -lsemihost -T picolibcpp.ld -o hello.elf)
+    compare_warm "warm link"
+
+    measure crosskiln c++ "${target[@]}" "$demo/words.cpp" -o words.elf
+    echo "first C++ program after that: $seconds s"
+    echo "largest process, C++: $megabytes MB"
+}
+
+bench_gpu() {
+    local library=amdgcn-amd-amdhsa
+    crosskiln fetch --preset gpu
+    measure sh -ec "cmake -GNinja -Bclc -S'$(source_with libclc)/libclc' -DLIBCLC_TARGETS_TO_BUILD=$library \
+        -DLLVM_DIR='$(dirname "$clang")/../lib/cmake/llvm'; ninja -C clc"
+    upstream=$seconds
+    measure crosskiln build --preset gpu --variant amdgcn_hsa --out gpu
+    cmp "clc/$library.bc" "gpu/share/clc/$library.bc"
+    echo "libclc: $seconds s, upstream's CMake $upstream s: $(ratio "$upstream" "$seconds") times faster"
+}
+
 clang=$(crosskiln cc -print-prog-name=clang)
-rm -rf "$CROSSKILN_HOME/v1/answers"
 echo "$(nproc) cores, $("$clang" --version | head -1)"
-
-mkdir upstream
-measure env -C upstream "$scripts/upstream-build.sh" "$(dirname "$clang")" "$(source_of llvm)" "$(source_of picolibc)" \
-    "$demo/hello.c"
-upstream=$seconds
-measure crosskiln cc "${target[@]}" "$demo/hello.c" -o hello.elf
-crosskiln run hello.elf >/dev/null
-echo "first C program: $seconds s, upstream's builds $upstream s: $(ratio "$upstream" "$seconds") times faster"
-echo "largest process, C: $megabytes MB"
-
-sysroot=$(crosskiln cc "${target[@]}" -c "$demo/hello.c" -### 2>&1 | sed -n 's/.*"-isysroot" "\([^"]*\)".*/\1/p')
-ours=(crosskiln cc "${target[@]}" -c "$demo/hello.c" -o hello.o)
-plain=("$clang" --sysroot "$sysroot" "${target[@]}" -c "$demo/hello.c" -o hello.o)
-compare_warm "warm compile"
-
-sysroot=$(dirname "$(dirname "$(crosskiln cc "${target[@]}" -print-libgcc-file-name)")")
-ours=(crosskiln cc "${target[@]}" hello.o -o hello.elf)
-plain=("$clang" --sysroot "$sysroot" "${target[@]}" -fuse-ld=lld --rtlib=compiler-rt --unwindlib=none -nostartfiles
-    "$sysroot/lib/crt0-semihost.o" hello.o -lsemihost -T picolibcpp.ld -o hello.elf)
-compare_warm "warm link"
-
-measure crosskiln c++ "${target[@]}" "$demo/words.cpp" -o words.elf
-echo "first C++ program after that: $seconds s"
-echo "largest process, C++: $megabytes MB"
+for part in $parts; do
+    "bench_$part"
+done

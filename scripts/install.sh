@@ -48,6 +48,8 @@ install_test_tools() {
         /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf
     install_new_ldc
+    unpack_libclc 22
+    unpack_libclc 19
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi
@@ -63,6 +65,20 @@ install_new_ldc() {
         exit 1
     fi
     micromamba create -qy -p "$folder" -c conda-forge ldc=1.42.0
+}
+
+# Debian's builds, which the tests compare ours with. The packages conflict, so they are not installed.
+unpack_libclc() {
+    local folder package
+    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/libclc-$1")
+    [ ! -d "$folder/usr" ] || return 0
+    mkdir -p "$folder/part"
+    apt-cache show "libclc-$1" >/dev/null 2>&1 || install_packages dpkg
+    env -C "$folder" apt-get download -qq -o APT::Sandbox::User=root "libclc-$1" "libclc-$1-dev"
+    for package in "$folder"/*.deb; do
+        dpkg-deb -x "$package" "$folder/part"
+    done
+    mv "$folder/part/usr" "$folder"
 }
 
 # Runs ruff or mypy. Debian 12 has no ruff, so they go into the build folder.

@@ -11,6 +11,7 @@ mod driver;
 mod engine;
 mod error;
 mod export;
+mod gpu;
 mod host;
 mod inspect;
 mod ldc;

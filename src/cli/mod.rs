@@ -69,9 +69,8 @@ enum Command {
     Build {
         #[command(flatten)]
         subset: Subset,
-        /// Where the tree goes
-        #[arg(long, short, value_name = "DIR", default_value = "build")]
-        out: PathBuf,
+        #[command(flatten)]
+        destination: crate::toolchain::Destination,
         /// Build the other variants when one fails
         #[arg(long, short)]
         keep_going: bool,
@@ -178,11 +177,13 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Plan(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::plan(loaded, &subset.variants, json))
         }
-        Command::Build { subset, out, keep_going, no_verify } => subset.manifest.with_toolchain(&store, |loaded| {
-            loaded.settings.keeps_going = keep_going;
-            loaded.verifies = !no_verify;
-            toolchain::build(loaded, &subset.variants, &out)
-        }),
+        Command::Build { subset, destination, keep_going, no_verify } => {
+            subset.manifest.with_toolchain(&store, |loaded| {
+                loaded.settings.keeps_going = keep_going;
+                loaded.verifies = !no_verify;
+                toolchain::build(loaded, &subset.variants, &destination)
+            })
+        }
         Command::Multilib(manifest) => manifest.with_toolchain(&store, |loaded| selection::multilib(loaded)),
         Command::Select { manifest, flags } => {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))

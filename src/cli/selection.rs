@@ -107,6 +107,10 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
         Existing::of(&toolchain.runtime(variant, &Default::default()))?;
         output::line(format!("`{}` is for Linux; use `--config={}`", variant.name(), toolchain.config_of(variant)))?;
     }
+    toolchain.warn_of_left_out_gpus(&[]);
+    for wanted in toolchain.gpu_jobs(&toolchain.matching(&[])?.gpus)? {
+        output::line(format!("{} can have `{}`", quoted_list(&wanted.variants), wanted.library.file_name()))?;
+    }
     let clang = toolchain.clang();
     let mut problems = Vec::new();
     for (libc, selection) in &toolchain.selections {

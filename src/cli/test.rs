@@ -79,7 +79,16 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
             .map_err(|error| Error::bad_input(error.to_string()))?;
     }
     args.manifest.with_toolchain(store, |toolchain| {
-        let results = suite::run(toolchain, &toolchain.matching(&args.variants.patterns)?, &request)?;
+        let chosen = toolchain.matching(&args.variants.patterns)?;
+        if !chosen.gpus.is_empty() {
+            let untested =
+                Error::failed("GPU variants have no test suites").hint("`build` and `verify` check their libraries");
+            if chosen.cpus.is_empty() || args.strict {
+                return Err(untested);
+            }
+            report::warning(&untested);
+        }
+        let results = suite::run(toolchain, &chosen.cpus, &request)?;
         let command = [words(["crosskiln", "test"]), args.manifest.words()].concat();
         print(&results, &command)?;
         if let Some(file) = &args.junit {

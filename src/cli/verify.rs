@@ -8,26 +8,45 @@ use serde_json::{Value, json};
 use super::output;
 use crate::compiler::Compiler;
 use crate::driver::Wanted;
-use crate::error::Result;
-use crate::inspect::{Content, Object};
+use crate::error::{Result, quoted_list};
+use crate::inspect::gpu::Module;
+use crate::inspect::{self, Content, Object};
 use crate::report;
 use crate::store::Store;
 use crate::target::property;
+use crate::verify::gpu::Supplied;
 use crate::verify::{self, File, Findings, Problem};
 
 pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
     let compiler = Compiler::find(store)?;
-    let files = paths.into_iter().map(|path| File::read(&compiler, path)).collect::<Result<Vec<_>>>()?;
-    let findings = if flags.is_empty() {
-        verify::against_each_other(&files)?
+    let gpu = crate::driver::gpu_of(store, &compiler, flags)?;
+    let (mut files, mut modules) = (Vec::new(), Vec::new());
+    for path in paths {
+        match inspect::gpu::read(&compiler, &path)? {
+            Some(module) => modules.push(module),
+            None => files.push(File::read(&compiler, path)?),
+        }
+    }
+    let (findings, supplied) = if gpu.is_some() || (flags.is_empty() && !modules.is_empty()) {
+        verify::gpu::check(&modules, &files, gpu.as_ref())
+    } else if flags.is_empty() {
+        (verify::against_each_other(&files)?, Supplied::new())
     } else {
         let wanted = Wanted::of(store, &compiler, flags)?;
-        verify::against_target(&wanted.runtime(store, &compiler), &files, &wanted.target)?
+        let mut findings = verify::against_target(&wanted.runtime(store, &compiler), &files, &wanted.target)?;
+        verify::gpu::refuse(&modules, &wanted.target, &mut findings);
+        (findings, Supplied::new())
     };
     if as_json {
-        output::json(&to_json(&files, &findings))?;
+        output::json(&to_json(&files, &modules, &supplied, &findings))?;
     } else {
         files.iter().filter(|_| flags.is_empty()).try_for_each(describe)?;
+        for module in modules.iter().filter(|_| flags.is_empty()) {
+            output::line(format!("{}: {}", module.name, verify::gpu::describe_module(module)))?;
+        }
+        for (supplier, names) in &supplied {
+            output::line(format!("left to {supplier}: {}", quoted_list(names)))?;
+        }
         for unchecked in &findings.unchecked {
             output::line(format!("{}: not checked: {}; {}", unchecked.file, unchecked.what, unchecked.why))?;
         }
@@ -55,18 +74,24 @@ fn describe(file: &File) -> Result<()> {
     })
 }
 
-fn to_json(files: &[File], findings: &Findings) -> Value {
+fn to_json(files: &[File], modules: &[Module], supplied: &Supplied, findings: &Findings) -> Value {
     let list = |problems: &[Problem]| -> Vec<Value> {
         problems.iter().map(|p| json!({"objects": p.objects, "problem": p.what, "causes": p.causes})).collect()
     };
     let unchecked = findings.unchecked.iter().map(|u| json!({"file": u.file, "what": u.what, "why": u.why}));
     json!({
         "fits": findings.problems.is_empty(),
-        "objects": files.iter().flat_map(|file| &file.objects).map(object_json).collect::<Vec<_>>(),
+        "objects": files.iter().flat_map(|file| &file.objects).map(object_json).chain(modules.iter().map(module_json)).collect::<Vec<_>>(),
+        "supplied_elsewhere": supplied,
         "problems": list(&findings.problems),
         "warnings": list(&findings.warnings),
         "not_checked": unchecked.collect::<Vec<_>>(),
     })
+}
+
+fn module_json(module: &Module) -> Value {
+    let triple = module.states_system.then(|| module.triple.to_string());
+    json!({"name": module.name, "kind": module.kind, "machine": module.triple.arch, "triple": triple, "device": module.device})
 }
 
 /// What a file does not state is null.

@@ -5,6 +5,7 @@
 mod android;
 mod call;
 pub mod exported;
+mod gpu;
 mod invocation;
 mod link_check;
 mod options;
@@ -16,18 +17,18 @@ use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
 use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
-use crate::manifest::Variant;
 use crate::recipe::{Libc, Runtime, startup};
 use crate::store::Store;
 use crate::sysroot::linux::Linkage;
 use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts};
+use crate::target::gpu::Gpu;
 use crate::target::{Arch, Flags, Misfit, System, Target};
 use crate::{host, report};
 use call::Call;
 use invocation::Invocation;
 use link_check::Objects;
 use options::KilnOptions;
-pub use options::{PREFIX, Wanted};
+pub use options::{PREFIX, Wanted, gpu_of};
 
 /// Becomes clang. It returns only on failure, or where it had to read what the linker said.
 pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
@@ -38,12 +39,15 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let export = kiln.export.take();
     let recipe = kiln.recipe(&store, &compiler)?;
     // First, so that the user's own can go further.
-    let variant_flags = recipe.variant.as_ref().map(Variant::program_flags).unwrap_or_default();
+    let variant_flags = recipe.variant_flags();
     given.splice(0..0, variant_flags.iter().map(OsString::from));
     args.splice(0..0, args::parse(&variant_flags));
 
     let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
     let mut call = Call::new(&compiler, is_cxx, given);
+    if let Some(gpu) = Gpu::of(&args) {
+        return gpu::run(&store, &compiler, &recipe, &gpu, &args, call);
+    }
     let flags = Flags::of(&args);
     let mut parts = invocation.parts();
     if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {

@@ -8,11 +8,12 @@ use clap::ValueEnum;
 use crate::compiler::{Compiler, args};
 use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
-use crate::manifest::{self, Manifest, Variant};
+use crate::manifest::{self, Manifest, Stated, Variant};
 use crate::recipe::{Libc, Optimize, Options, Runtime};
 use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts};
+use crate::target::gpu::Gpu;
 use crate::target::{Flags, Level, Misfit, Target, property};
 
 pub const PREFIX: &str = "--kiln-";
@@ -40,6 +41,7 @@ pub struct KilnOptions {
 /// How to build the runtime: by default, by a manifest's sources and defaults, or as one of its variants.
 pub struct Recipe {
     manifest: Option<Manifest>,
+    gpu_variant: Option<Stated>,
     pub variant: Option<Variant>,
     options: Options,
     is_libc_named: bool,
@@ -72,8 +74,13 @@ impl KilnOptions {
     pub fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
         let path = self.manifest.or(self.variant.is_some().then(|| manifest::FILE_NAME.into()));
         let manifest = path.map(|path| Manifest::from_file(&path, &[])).transpose()?;
-        let variant = match (&manifest, &self.variant) {
-            (Some(manifest), Some(name)) => Some(manifest.resolve_one(store, compiler, manifest.variant(name)?)?),
+        let named =
+            manifest.as_ref().zip(self.variant.as_ref()).map(|(manifest, name)| manifest.variant(name)).transpose()?;
+        let gpu_variant = named.filter(|stated| stated.is_for_gpu()).cloned();
+        let variant = match (&manifest, named) {
+            (Some(manifest), Some(stated)) if gpu_variant.is_none() => {
+                Some(manifest.resolve_one(store, compiler, stated)?)
+            }
             _ => None,
         };
         let stated =
@@ -83,11 +90,31 @@ impl KilnOptions {
         options.optimize = self.optimize.unwrap_or(options.optimize);
         options.sysroot = self.sysroot.or(options.sysroot);
         options.stdlib = self.stdlib.or(options.stdlib);
-        Ok(Recipe { manifest, variant, options, is_libc_named: self.libc.is_some() })
+        Ok(Recipe { manifest, variant, gpu_variant, options, is_libc_named: self.libc.is_some() })
     }
 }
 
 impl Recipe {
+    /// The flags that go before a program's own, if a variant is named.
+    pub fn variant_flags(&self) -> Vec<String> {
+        let for_gpu = || self.gpu_variant.as_ref().map(|stated| stated.flags.clone());
+        self.variant.as_ref().map(Variant::program_flags).or_else(for_gpu).unwrap_or_default()
+    }
+
+    /// The sources, and whether subnormal numbers are left to a helper.
+    pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, bool)> {
+        let Some(manifest) = &self.manifest else { return Ok((Sources::default(), false)) };
+        Ok((manifest.sources(store, compiler, [Project::Libclc].into(), offline)?, manifest.runtime_subnormal))
+    }
+
+    pub fn gpu_library_flags(&self) -> Vec<String> {
+        self.gpu_variant
+            .as_ref()
+            .and_then(|stated| Gpu::of_words(&stated.flags))
+            .map(|gpu| gpu.other_flags)
+            .unwrap_or_default()
+    }
+
     /// The target and options of the runtime for a program. A variant's runtime is the very one that `build` makes.
     pub fn runtime_for<'a>(&'a self, program: &'a Target, parts: &Parts) -> Result<(&'a Target, Options)> {
         let mut options = self.options.clone();
@@ -131,6 +158,12 @@ impl Recipe {
     }
 }
 
+/// The GPU that `cc`'s flags name, if they name one.
+pub fn gpu_of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Option<Gpu>> {
+    let recipe = KilnOptions::parse(words.iter().map(String::as_str))?.recipe(store, compiler)?;
+    Ok(Gpu::of_words(&[&recipe.variant_flags(), words].concat()))
+}
+
 fn choice<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T> {
     T::from_str(value, true).map_err(|_| {
         Error::bad_input(format!("`{flag}` has an unknown value"))
@@ -152,7 +185,7 @@ pub struct Wanted {
 impl Wanted {
     pub fn of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Self> {
         let recipe = KilnOptions::parse(words.iter().map(String::as_str))?.recipe(store, compiler)?;
-        let mut flags = recipe.variant.as_ref().map(Variant::program_flags).unwrap_or_default();
+        let mut flags = recipe.variant_flags();
         flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).cloned());
         let parsed = Flags::of(&args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?);
         if !parsed.names_a_target() {

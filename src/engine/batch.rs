@@ -16,6 +16,7 @@ const FEWEST_FILES: usize = 3;
 /// Small enough to share out evenly and to bound memory, and large enough that start-up no longer counts.
 const MOST_C_FILES: usize = 64;
 const MOST_CXX_FILES: usize = 4;
+const MOST_OPENCL_FILES: usize = 24;
 
 pub struct Compile<'a> {
     pub command: &'a [String],
@@ -57,14 +58,15 @@ fn single(workspace: &Workspace, compile: &Compile) -> std::process::Command {
 fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a>>> {
     let mut claims: HashMap<PathBuf, usize> = HashMap::new();
     for compile in compiles {
-        *claims.entry(object_beside(compile.input)).or_default() += 1;
+        *claims.entry(object_beside(compile)).or_default() += 1;
     }
     let mut groups: BTreeMap<(&[String], &str), Vec<&Compile>> = BTreeMap::new();
     let mut singles = Vec::new();
     for compile in compiles {
-        let language = compile.input.rsplit('.').next().filter(|end| ["c", "cpp", "cc", "cxx", "S"].contains(end));
+        let language =
+            compile.input.rsplit('.').next().filter(|end| ["c", "cpp", "cc", "cxx", "S", "cl"].contains(end));
         let is_in_mirror = compile.input.strip_prefix("../src/").is_some_and(|path| !path.contains(".."));
-        let can_batch = workspace.engine.settings.batches && is_in_mirror && claims[&object_beside(compile.input)] == 1;
+        let can_batch = workspace.engine.settings.batches && is_in_mirror && claims[&object_beside(compile)] == 1;
         match language.filter(|_| can_batch) {
             Some(language) => groups.entry((compile.command, language)).or_default().push(compile),
             None => singles.push(compile),
@@ -90,7 +92,11 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
         for compile in &group {
             workspace.mirror.open_folder_of(Path::new(&compile.input["../src/".len()..]))?;
         }
-        let most = if matches!(language, "c" | "S") { MOST_C_FILES } else { MOST_CXX_FILES };
+        let most = match language {
+            "c" | "S" => MOST_C_FILES,
+            "cl" => MOST_OPENCL_FILES,
+            _ => MOST_CXX_FILES,
+        };
         let count = group.len().div_ceil(most).max(workspace.engine.pool.size().min(group.len() / FEWEST_FILES));
         // Dealt out like cards, so that each batch gets its share of the large files.
         group.sort_by_cached_key(|compile| Reverse(size(compile)));

@@ -54,7 +54,10 @@ fn ninja_plans(workspace: &Workspace, configure: &Configure, mut installs: Vec<I
         return Err(workspace.error(format!("its build system would not make `{missing}` for this target")));
     }
 
-    installs.retain(|install| !configure.only_products || configure.products.contains(&install.to.as_str()));
+    let is_kept = |to: &String| {
+        configure.products.contains(to) || configure.by_products.iter().any(|start| to.starts_with(start))
+    };
+    installs.retain(|install| !configure.only_products || is_kept(&install.to));
     installs.iter_mut().for_each(|install| install.to.insert_str(0, configure.prefix));
     let commands = ninja::commands(workspace, &installs)?;
     let (now, later) = split(commands.into_iter().map(|(script, output)| step(workspace, &script, output)).collect());
@@ -72,6 +75,11 @@ pub fn relative(workspace: &Workspace, text: &str) -> String {
 
 pub fn step(workspace: &Workspace, script: &str, output: String) -> Step {
     let output = relative(workspace, &output);
+    // CMake follows a custom command with one that rewrites its list of headers for Ninja.
+    let script = script
+        .rsplit_once(" && ")
+        .filter(|(_, last)| last.contains(" cmake_transform_depfile "))
+        .map_or(script, |(own, _)| own);
     let portable = script.replace(&workspace.expand(CLANG), CLANG).replace(&workspace.expand(LLVM), LLVM);
     let compile = shlex::split(&relative(workspace, &portable)).and_then(|words| compile_step(&words));
     compile.unwrap_or_else(|| Step::Shell { script: portable.replace(workspace.root_text(), WORK), output })
@@ -79,6 +87,8 @@ pub fn step(workspace: &Workspace, script: &str, output: String) -> Step {
 
 /// The step, if these words are just a compile of one file.
 fn compile_step(words: &[String]) -> Option<Step> {
+    // CMake's custom commands start so.
+    let words = if words.starts_with(&["cd", ".", "&&"].map(String::from)) { &words[3..] } else { words };
     let (program, rest) = words.split_first().filter(|(program, _)| *program == CLANG)?;
     let mut command = vec![program.clone()];
     let (mut compiles, mut inputs, mut output) = (false, Vec::new(), None);

@@ -24,8 +24,9 @@ pub enum Frontend {
     Assembler { preprocess: Vec<String>, assemble: Vec<String> },
 }
 
-pub fn object_beside(input: &str) -> PathBuf {
-    Path::new(input).with_extension("o")
+pub fn object_beside(compile: &Compile) -> PathBuf {
+    let is_bitcode = compile.command.iter().any(|word| word == "-emit-llvm");
+    Path::new(compile.input).with_extension(if is_bitcode { "bc" } else { "o" })
 }
 
 impl Frontend {
@@ -58,7 +59,7 @@ impl Frontend {
                 return Ok(false);
             }
             for compile in compiles {
-                fs_err::rename(build.join(object_beside(compile.input)), build.join(compile.output))?;
+                fs_err::rename(build.join(object_beside(compile)), build.join(compile.output))?;
             }
             return Ok(true);
         };

@@ -7,6 +7,7 @@ mod batch;
 mod cmake;
 mod configure;
 mod frontend;
+pub mod graph;
 mod make;
 pub mod meson;
 mod mirror;
@@ -24,7 +25,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use crate::compiler::{BUILD_TOOLS, Compiler};
 use crate::error::{Error, Result};
 use crate::recipe::{BuildSystem, CONFIGURED, Plan, Task, Work};
-use crate::source::{Project, Tree, View};
+use crate::source::{Part, Tree, View};
 use crate::store::{Key, Store, tree};
 use crate::{host, parallel, report};
 use pool::Pool;
@@ -75,7 +76,7 @@ pub struct Engine<'a> {
     pool: Pool,
     /// Equal work is done once, also when it fails.
     outcomes: Mutex<HashMap<Key, Arc<OnceLock<Result<PathBuf>>>>>,
-    fetches: Mutex<HashMap<Project, Arc<OnceLock<Result<()>>>>>,
+    fetches: Mutex<HashMap<Part, Arc<OnceLock<Result<()>>>>>,
     /// The failure that stops all other work.
     first_failure: OnceLock<Error>,
     has_tools: AtomicBool,
@@ -174,7 +175,7 @@ impl<'a> Engine<'a> {
     pub fn source(&self, view: &View) -> Result<Tree> {
         let open = || view.open(self.store, self.settings.offline);
         if view.needs_fetching(self.store) {
-            shared_cell(&self.fetches, view.source.project).get_or_init(|| open().map(drop)).clone()?;
+            shared_cell(&self.fetches, view.source.unpacked).get_or_init(|| open().map(drop)).clone()?;
         }
         open()
     }

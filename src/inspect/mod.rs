@@ -2,6 +2,7 @@
 
 mod attributes;
 mod elf;
+pub mod gpu;
 mod instructions;
 mod loading;
 #[cfg(test)]

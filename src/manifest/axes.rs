@@ -9,6 +9,7 @@ use super::schema::{self, At, Axis, Settings};
 use crate::board::Choice;
 use crate::error::Result;
 use crate::recipe::{Extra, Libc, Optimize, Options};
+use crate::target::gpu::Gpu;
 use crate::target::{Flags, System};
 
 /// A variant as the manifest states it, before clang has been asked about it.
@@ -45,6 +46,10 @@ impl Expander<'_> {
     pub fn expand(&self, table: &Settings, name: &str, place: Place) -> Result<Vec<Stated>> {
         let defaults = self.defaults;
         let mut variants = vec![self.without_axes(table, name, place)?];
+        if variants[0].is_for_gpu() && !name.is_empty() {
+            // The axes are about C and C++ libraries.
+            return Ok(variants);
+        }
         macro_rules! axis {
             ($key:ident, $suffix:expr, $set:expr) => {
                 if let Some(axis) = table.$key.as_ref().or(defaults.$key.as_ref()) {
@@ -193,6 +198,10 @@ fn suffix<T: PartialEq + Display>(value: &T, default: &T) -> Option<String> {
 }
 
 impl Stated {
+    pub fn is_for_gpu(&self) -> bool {
+        Gpu::of_words(&self.flags).is_some()
+    }
+
     /// The key wins over the flags.
     fn switch(&mut self, name: &str, on: bool) {
         self.flags.retain(|flag| *flag != format!("-f{name}") && *flag != format!("-fno-{name}"));

@@ -20,7 +20,7 @@ use crate::recipe::Libc;
 use crate::target::System;
 pub use axes::Stated;
 use document::Document;
-pub use document::{Place, suggestion};
+pub use document::{Place, read_text, suggestion};
 pub use schema::Suite;
 use schema::{At, Settings};
 pub use variant::Variant;
@@ -43,6 +43,8 @@ pub enum Preset {
     Embedded,
     /// Linux with musl, on Arm, AArch64, RISC-V and x86
     Linux,
+    /// OpenCL's library, libclc, for AMD's and NVIDIA's GPUs, clspv and SPIR-V
+    Gpu,
 }
 crate::recipe::display_as_spelt!(Preset);
 
@@ -53,17 +55,23 @@ impl Preset {
         let body = match self {
             Self::Starter => include_str!("presets/starter.toml").to_owned(),
             Self::Linux => include_str!("presets/linux.toml").to_owned(),
+            Self::Gpu => include_str!("presets/gpu.toml").to_owned(),
             Self::Arm => arm.to_owned(),
             Self::Aarch64 => aarch64.to_owned(),
             Self::Riscv => riscv.to_owned(),
             Self::Embedded => [arm, aarch64, riscv].join("\n"),
         };
-        let libc = if self == Self::Linux { Libc::Musl } else { Libc::Picolibc };
-        let defaults =
-            if matches!(self, Self::Starter | Self::Linux) { "" } else { include_str!("presets/defaults.toml") };
-        format!(
-            "format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\nlibc = \"{libc}\"\n\n{defaults}{body}"
-        )
+        let libc = match self {
+            Self::Gpu => String::new(),
+            Self::Linux => format!("libc = \"{}\"\n", Libc::Musl),
+            _ => format!("libc = \"{}\"\n", Libc::Picolibc),
+        };
+        let defaults = if matches!(self, Self::Starter | Self::Linux | Self::Gpu) {
+            ""
+        } else {
+            include_str!("presets/defaults.toml")
+        };
+        format!("format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\n{libc}\n{defaults}{body}")
     }
 }
 
@@ -74,6 +82,8 @@ pub struct Manifest {
     /// The C library whose variants lie directly in `lib/clang-runtimes`.
     pub main_libc: Libc,
     pub variants: Vec<Stated>,
+    pub gpu_variants: Vec<Stated>,
+    pub runtime_subnormal: bool,
     /// `[defaults]` as a variant without a target.
     pub defaults: Stated,
     pub custom_flags: Vec<CustomFlag>,
@@ -163,6 +173,8 @@ impl Manifest {
             }
         }
         check_unique(&variants)?;
+        let (gpu_variants, mut variants): (Vec<Stated>, Vec<Stated>) =
+            variants.into_iter().partition(Stated::is_for_gpu);
 
         for program in variants.iter_mut().filter_map(|variant| variant.runner.first_mut()) {
             if program.contains('/') {
@@ -207,13 +219,16 @@ impl Manifest {
             sources: sources::read(&document, &file.sources, folder)?,
             lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
             variants,
+            gpu_variants,
+            runtime_subnormal: file.gpu.runtime_subnormal,
         })
     }
 
     pub fn variant(&self, name: &str) -> Result<&Stated> {
-        self.variants.iter().find(|variant| variant.name == name).ok_or_else(|| {
+        let all = self.variants.iter().chain(&self.gpu_variants);
+        all.clone().find(|variant| variant.name == name).ok_or_else(|| {
             Error::bad_input(format!("the manifest has no variant `{name}`"))
-                .hint(suggestion(name, self.variants.iter().map(|variant| variant.name.as_str())))
+                .hint(suggestion(name, all.map(|variant| variant.name.as_str())))
         })
     }
 }

@@ -28,6 +28,8 @@ pub struct File {
     pub defaults: Option<At<Settings>>,
     #[serde(default)]
     pub variant: Vec<At<Settings>>,
+    #[serde(default)]
+    pub gpu: Gpu,
     /// Sources that depart from the built-in pins.
     #[serde(default)]
     pub sources: BTreeMap<Project, At<Source>>,
@@ -52,6 +54,14 @@ pub struct Toolchain {
     pub version: Option<String>,
     /// The C library of variants that name none. The first is the tree's main one.
     pub libc: Option<At<Axis<Libc>>>,
+}
+
+/// Settings for the libraries of GPU variants.
+#[derive(Deserialize, JsonSchema, Default)]
+#[serde(deny_unknown_fields, default)]
+pub struct Gpu {
+    /// Leave the handling of subnormal numbers to one of two helper modules, which are shipped. Default: false.
+    pub runtime_subnormal: bool,
 }
 
 /// A list is an axis: there is a variant for each value, and each value but the default adds a suffix to the name.

@@ -55,7 +55,7 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Ta
             ("clang_rt.crtbegin", START_FILES[0]),
             ("clang_rt.crtend", START_FILES[1]),
         ],
-        products: &[LIBRARY],
+        products: words([LIBRARY]),
         ..Configure::new(BuildSystem::CMake, args)
     };
     let dependencies = c_headers.filter(|_| is_linux).map(|headers| ("libc", headers)).into_iter().collect();
@@ -86,7 +86,7 @@ pub(super) fn real_target() -> (String, String) {
 fn fixes(code: &Code) -> Vec<Fix> {
     // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
     let interworking_returns = Fix::Replace {
-        path: "compiler-rt/lib/builtins/arm",
+        path: "compiler-rt/lib/builtins/arm".into(),
         pattern: r"\bpop\s*\{([^}]*)\bpc\s*\}",
         with: "pop {${1}lr}; bx lr",
     };

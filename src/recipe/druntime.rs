@@ -38,7 +38,7 @@ pub fn libraries(
         switch("RT_ARCHIVE_WITH_LDC", false),
     ]);
     let configure = Configure {
-        products: &["lib/libdruntime-ldc.a", "lib/libphobos2-ldc.a"],
+        products: words(["lib/libdruntime-ldc.a", "lib/libphobos2-ldc.a"]),
         only_products: true,
         ..Configure::new(BuildSystem::CMake, args)
     };

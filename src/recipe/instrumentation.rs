@@ -47,7 +47,7 @@ fn with_cmake(
     let configure = Configure {
         files: vec![builtins::real_target()],
         renames,
-        products,
+        products: words(products),
         only_products: true,
         ..Configure::new(BuildSystem::CMake, args)
     };
@@ -62,7 +62,11 @@ pub fn minimal_ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task
     let mut fixes = Vec::new();
     if !runtime.target.system.is_linux() {
         let path = "compiler-rt/lib/sanitizer_common/sanitizer_platform.h";
-        fixes.push(Fix::Replace { path, pattern: r#"#\s*error "This operating system is not supported""#, with: "" });
+        fixes.push(Fix::Replace {
+            path: path.into(),
+            pattern: r#"#\s*error "This operating system is not supported""#,
+            with: "",
+        });
         fixes.push(Fix::wrap(
             &format!("{COMMON}/sanitizer_atomic_clang.h"),
             include_str!("support/plain_atomics.h"),

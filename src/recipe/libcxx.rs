@@ -70,7 +70,7 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
     args.extend(options.cxx_library.options.iter().cloned());
 
     let configure = Configure {
-        products: &["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"],
+        products: words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]),
         ..Configure::new(BuildSystem::CMake, args)
     };
     let settings = options.cxx_library.settings(options).with("exceptions", exceptions).with("RTTI", rtti);
@@ -81,7 +81,7 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
 /// libunwind alone, for C that is compiled with unwind tables.
 pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
-    let configure = Configure { products: &["lib/libunwind.a"], ..Configure::new(BuildSystem::CMake, args) };
+    let configure = Configure { products: words(["lib/libunwind.a"]), ..Configure::new(BuildSystem::CMake, args) };
     let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
     let configured = runtime.configure("libunwind", Inputs::default(), source, vec![("libc", c_headers)], configure);
     Ok(configured.compiled("libunwind"))

@@ -6,8 +6,10 @@
 pub mod builtins;
 mod cmake;
 pub mod druntime;
+pub mod graph;
 pub mod instrumentation;
 pub mod kernel;
+pub mod libclc;
 pub mod libcxx;
 pub mod linux_start;
 pub mod musl;

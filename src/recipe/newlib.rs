@@ -73,13 +73,17 @@ fn fixes(code: &Code) -> Vec<Fix> {
     let mut fixes = shared_fixes(code);
     // It takes clang for an old GCC, and then writes directives that clang's assembler lacks.
     let old_gcc = "#if __GNUC__ && __GNUC__ < 12";
-    fixes.push(Fix::Replace { path: "newlib/libc/machine/arm/setjmp.S", pattern: old_gcc, with: "#if 0" });
+    fixes.push(Fix::Replace { path: "newlib/libc/machine/arm/setjmp.S".into(), pattern: old_gcc, with: "#if 0" });
     if code.arch == Arch::Aarch64 && !code.has("fp-armv8") {
         // It takes every AArch64 core to have floating point.
         fixes.extend([
-            Fix::Replace { path: "newlib/configure.host", pattern: "libm_machine_dir=aarch64", with: "" },
-            Fix::Replace { path: "newlib/libc/machine/aarch64/setjmp.S", pattern: r"(?m)^\s*FPR_LAYOUT$", with: "" },
-            Fix::Replace { path: "newlib/libm/common/math_config.h", pattern: r#""\+w""#, with: r#""+r""# },
+            Fix::Replace { path: "newlib/configure.host".into(), pattern: "libm_machine_dir=aarch64", with: "" },
+            Fix::Replace {
+                path: "newlib/libc/machine/aarch64/setjmp.S".into(),
+                pattern: r"(?m)^\s*FPR_LAYOUT$",
+                with: "",
+            },
+            Fix::Replace { path: "newlib/libm/common/math_config.h".into(), pattern: r#""\+w""#, with: r#""+r""# },
             Fix::wrap("newlib/libm/common/math_config.h", "#define HAVE_FAST_FMA 0\n", ""),
             Fix::wrap("newlib/libc/machine/aarch64/machine/fenv-fp.h", "#if 0\n", "\n#endif\n"),
         ]);
@@ -97,12 +101,12 @@ pub(super) fn shared_fixes(code: &Code) -> Vec<Fix> {
     if code.arch == Arch::Arm && code.has("neon") {
         // In clang's assembler, `.arch` undoes an earlier `.fpu`.
         let pattern = r"(\.fpu\s+neon)\s+(\.arch\s+armv7-a)";
-        fixes.push(Fix::Replace { path: "newlib/libc/machine/arm/memcpy-armv7a.S", pattern, with: "$2\n$1" });
+        fixes.push(Fix::Replace { path: "newlib/libc/machine/arm/memcpy-armv7a.S".into(), pattern, with: "$2\n$1" });
     }
     if code.arch == Arch::Aarch64 && !(code.has(UNALIGNED) && code.has("neon")) {
         // The fast string functions use both, whatever the flags. The small ones are plain C.
         let is_for_size = r"defined \(__OPTIMIZE_SIZE__\)";
-        fixes.push(Fix::Replace { path: "newlib/libc/machine/aarch64", pattern: is_for_size, with: "1" });
+        fixes.push(Fix::Replace { path: "newlib/libc/machine/aarch64".into(), pattern: is_for_size, with: "1" });
     }
     if code.is_on(property::SHADOW_CALL_STACK) {
         // Their `longjmp` leaves the shadow stack as it is, so the next return would go astray.

@@ -43,7 +43,7 @@ fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Resul
 
     let configure = Configure {
         files: vec![("cross.ini".into(), cross_file(runtime, has_tests))],
-        products: &["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"],
+        products: words(["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"]),
         ..Configure::new(BuildSystem::Meson, args)
     };
     let source = runtime.source(Project::Picolibc, &[], fixes(&target.code))?;

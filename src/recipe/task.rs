@@ -39,7 +39,7 @@ pub enum Fix {
     /// Puts text around a file.
     Wrap { path: String, before: String, after: String },
     /// Replaces a regular expression in a file, or in each file of a folder.
-    Replace { path: &'static str, pattern: &'static str, with: &'static str },
+    Replace { path: String, pattern: &'static str, with: &'static str },
 }
 
 impl Fix {
@@ -90,14 +90,25 @@ pub struct Configure {
     /// Installed files whose name starts with the first, and ends as the second does, go to the second.
     pub renames: &'static [(&'static str, &'static str)],
     /// What it must install. Some builds configure without complaint and then make nothing.
-    pub products: &'static [&'static str],
+    pub products: Vec<String>,
     /// Whether the products are all that is built.
     pub only_products: bool,
+    /// The starts of the paths that are kept beside those, if it installs any.
+    pub by_products: &'static [&'static str],
 }
 
 impl Configure {
     pub fn new(system: BuildSystem, args: Vec<String>) -> Self {
-        Self { prefix: "", system, files: Vec::new(), args, renames: &[], products: &[], only_products: false }
+        Self {
+            prefix: "",
+            system,
+            files: Vec::new(),
+            args,
+            renames: &[],
+            products: Vec::new(),
+            only_products: false,
+            by_products: &[],
+        }
     }
 }
 

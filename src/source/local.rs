@@ -6,13 +6,40 @@ use crate::error::{Error, Result};
 use crate::host;
 use crate::store::{self, Inputs, Store, tree};
 
+/// Links to other folders of the source are followed, as libclc's layers need.
+fn files_below(root: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+    let root = fs_err::canonicalize(root)?;
+    let is_wanted = |item: &walkdir::DirEntry| {
+        let leaves = item.path_is_symlink()
+            && item.file_type().is_dir()
+            && !item.path().canonicalize().is_ok_and(|to| to.starts_with(&root));
+        !leaves && ![".git", ".hg", ".svn", "__pycache__"].iter().any(|name| item.file_name() == *name)
+    };
+    let mut found = Vec::new();
+    for item in walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_wanted)
+    {
+        match item {
+            Ok(item) if item.file_type().is_file() => {
+                found.extend(item.path().strip_prefix(folder).map(Path::to_owned))
+            }
+            Err(error) if !error.path().is_some_and(Path::is_symlink) => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
 fn files(root: &Path, folders: &[&str]) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for folder in if folders.is_empty() { &[""] } else { folders } {
         let path = root.join(folder);
         if path.is_dir() {
-            let below = tree::files_except(&path, |name| [".git", ".hg", ".svn", "__pycache__"].contains(&name))?;
-            found.extend(below.into_iter().map(|file| Path::new(folder).join(file)));
+            found.extend(files_below(root, &path)?.into_iter().map(|file| Path::new(folder).join(file)));
         } else if path.is_file() {
             found.push(folder.into());
         }

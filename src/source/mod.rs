@@ -23,6 +23,7 @@ use crate::report::{self, Progress};
 use crate::store::{Bucket, Inputs, Record, Store};
 pub use download::without_credentials;
 use download::{Candidate, Place};
+pub use local::copy as copy_folder;
 pub use pin::Pin;
 pub use unpack::is_contained;
 
@@ -38,6 +39,8 @@ pub enum Project {
     Linux,
     /// For D's runtime.
     Ldc,
+    /// libclc, or a tree in its classic layout, in place of the one in LLVM's source.
+    Libclc,
 }
 
 impl Project {
@@ -82,6 +85,7 @@ impl fmt::Display for Project {
             Self::Musl => "musl",
             Self::Linux => "linux",
             Self::Ldc => "ldc",
+            Self::Libclc => "libclc",
         })
     }
 }
@@ -104,9 +108,16 @@ pub enum Location {
     Folder(PathBuf),
 }
 
+/// The folders of a project that are unpacked together.
+pub type Part = (Project, &'static [&'static str]);
+
+/// Unpacked apart from LLVM's other runtimes, since few users want both.
+pub const LIBCLC: &[&str] = &["libclc"];
+
 #[derive(Debug)]
 pub struct Source {
     pub project: Project,
+    pub unpacked: Part,
     pub location: Location,
     pub edits: Vec<patch::Edit>,
     /// Of a local source's folders, so that it is walked once and not once for each variant.
@@ -115,7 +126,13 @@ pub struct Source {
 
 impl Source {
     pub fn new(project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
-        Arc::new(Self { project, location, edits, digests: Mutex::default() })
+        Arc::new(Self { project, unpacked: (project, project.folders()), location, edits, digests: Mutex::default() })
+    }
+
+    /// The same source, for other folders than the usual ones.
+    pub fn part(&self, folders: &'static [&'static str]) -> Arc<Self> {
+        let (project, location, edits) = (self.project, self.location.clone(), self.edits.clone());
+        Arc::new(Self { project, unpacked: (project, folders), location, edits, digests: Mutex::default() })
     }
 }
 
@@ -158,7 +175,7 @@ pub struct Tree {
 
 impl View {
     pub fn new(store: &Store, source: Arc<Source>, folders: &'static [&'static str]) -> Result<Self> {
-        let folders = if folders.is_empty() { source.project.folders() } else { folders };
+        let folders = if folders.is_empty() { source.unpacked.1 } else { folders };
         let identity = match &source.location {
             // Both origins' archives hold the same release.
             Location::Pin { pin, .. } => format!("release {}", pin.version),
@@ -181,9 +198,14 @@ impl View {
         self.source.edits.iter().filter(move |edit| is_seen(edit.path()))
     }
 
-    /// The patch files that change nothing in this view, such as a vendor's patches to the compiler.
+    /// The patch files that change nothing that is built, such as a vendor's patches to the compiler.
     pub fn unused_patches(&self) -> BTreeSet<&Path> {
-        let used: BTreeSet<&Path> = self.edits().map(|edit| edit.patch.as_path()).collect();
+        let is_built = |edit: &&patch::Edit| {
+            let folders = self.source.project.folders();
+            folders.is_empty() || folders.iter().chain(LIBCLC).any(|folder| edit.path().starts_with(folder))
+        };
+        let used: BTreeSet<&Path> =
+            self.source.edits.iter().filter(is_built).map(|edit| edit.patch.as_path()).collect();
         self.source.edits.iter().map(|edit| edit.patch.as_path()).filter(|patch| !used.contains(patch)).collect()
     }
 
@@ -219,8 +241,7 @@ impl View {
 
     /// The entry, and its archive's checksum, if nothing has to be fetched.
     fn find(&self, store: &Store) -> Option<(PathBuf, Option<String>)> {
-        let entry =
-            |content: &str| store.find(Bucket::Sources, &self.record(content, self.source.project.folders()).key());
+        let entry = |content: &str| store.find(Bucket::Sources, &self.record(content, self.source.unpacked.1).key());
         match &self.source.location {
             Location::Git { commit, .. } => Some((entry(commit)?, None)),
             _ => self.checksums().into_iter().find_map(|sha256| Some((entry(sha256)?, Some(sha256.to_owned())))),
@@ -276,7 +297,7 @@ impl View {
         };
         progress.advance(1);
         report::status(format!("unpacking {}", self.title()));
-        let folders = self.source.project.folders();
+        let folders = self.source.unpacked.1;
         let unpack = |entry: &Path| {
             unpack::unpack(&archive, folders, &entry.join("tree"))?;
             match &self.source.location {

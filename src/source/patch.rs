@@ -13,7 +13,7 @@ use crate::{process, store};
 pub type Changes = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
 /// What one patch file does to one source file.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Edit {
     pub patch: PathBuf,
     from: Option<PathBuf>,

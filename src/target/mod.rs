@@ -5,6 +5,7 @@ pub mod android;
 pub mod arm;
 mod fit;
 mod flags;
+pub mod gpu;
 mod probe;
 pub mod riscv;
 mod system;
@@ -20,7 +21,8 @@ use probe::Probe;
 pub use system::System;
 
 const SUPPORTED: &str = "the targets are `arm-none-eabi`, `aarch64-none-elf`, `riscv32-unknown-elf` and \
-                         `riscv64-unknown-elf`, in any spelling, and Linux and Android on those and on x86";
+                         `riscv64-unknown-elf`, in any spelling, and Linux and Android on those and on x86; \
+                         the GPUs are `r600`, `amdgcn`, `nvptx64`, `clspv` and `spirv`";
 
 #[derive(Debug, Clone)]
 pub struct Target {

@@ -91,7 +91,11 @@ impl Probe {
         let output = run(&["-v"])?;
         if !output.status.success() {
             // Once more without `-v`, for clang's message alone.
-            return Err(Error::verbatim(process::text(&run(&[])?.stderr), host::exit_code(output.status)));
+            let mut said = process::text(&run(&[])?.stderr);
+            if said.contains("unknown target triple") {
+                said = format!("{}\nhint: {}", said.trim_end(), super::SUPPORTED);
+            }
+            return Err(Error::verbatim(said, host::exit_code(output.status)));
         }
         let stderr = process::text(&output.stderr);
         let is_ignored = |flag: &String| {

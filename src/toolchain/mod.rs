@@ -1,11 +1,13 @@
 //! A manifest's variants as one toolchain: what to build for them, and the tree that results.
 
+mod destination;
+pub mod gpu;
 mod layout;
 pub mod output;
 pub mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use globset::Glob;
@@ -13,13 +15,15 @@ use globset::Glob;
 use crate::compiler::Compiler;
 use crate::engine::{Engine, Settings};
 use crate::error::{Error, Result};
+use crate::gpu::Supplier;
 use crate::manifest::{Manifest, Variant, suggestion};
 use crate::multilib::{Clang, Selection};
 use crate::recipe::{Libc, Runtime, Task};
-use crate::source::{Source, Sources, View};
+use crate::source::{Project, Source, Sources, View};
 use crate::store::Store;
 use crate::{parallel, report, sysroot, verify};
-use output::Output;
+pub use destination::Destination;
+use gpu::GpuVariant;
 
 pub struct Toolchain<'a> {
     pub store: &'a Store,
@@ -27,9 +31,18 @@ pub struct Toolchain<'a> {
     pub settings: Settings,
     pub manifest: Manifest,
     pub variants: Vec<Variant>,
+    pub gpu_variants: Vec<GpuVariant>,
+    gpu_supplier: Option<Supplier<'a>>,
+    gpus_left_out: Vec<(String, Error)>,
     pub selections: BTreeMap<Libc, Selection>,
     /// Whether `build` checks that each library fits its variant.
     pub verifies: bool,
+}
+
+/// The variants that a command is about.
+pub struct Chosen<'a> {
+    pub cpus: Vec<&'a Variant>,
+    pub gpus: Vec<&'a GpuVariant>,
 }
 
 /// What `build` came to.
@@ -41,13 +54,30 @@ pub struct Built {
 impl<'a> Toolchain<'a> {
     pub fn new(store: &'a Store, compiler: &'a Compiler, settings: Settings, manifest: Manifest) -> Result<Self> {
         let variants = manifest.resolve(store, compiler, settings.jobs)?;
-        if variants.is_empty() {
+        let (mut gpu_variants, mut gpu_supplier, mut gpus_left_out) = (Vec::new(), None, Vec::new());
+        if !manifest.gpu_variants.is_empty() {
+            let sources = manifest.sources(store, compiler, [Project::Libclc].into(), settings.offline)?;
+            let supplier = Supplier::new(store, compiler, &sources, manifest.runtime_subnormal, settings.offline)?;
+            gpu_variants = gpu::resolve(&supplier, &manifest.gpu_variants, &mut gpus_left_out)?;
+            gpu_supplier = Some(supplier);
+        }
+        if variants.is_empty() && gpu_variants.is_empty() {
             return Err(
                 Error::bad_input("the manifest has no variants").hint("add a `[[variant]]` with `name` and `flags`")
             );
         }
-        let mut toolchain =
-            Self { store, compiler, settings, manifest, variants, selections: BTreeMap::new(), verifies: true };
+        let mut toolchain = Self {
+            store,
+            compiler,
+            settings,
+            manifest,
+            variants,
+            gpu_variants,
+            gpu_supplier,
+            gpus_left_out,
+            selections: BTreeMap::new(),
+            verifies: true,
+        };
         let clang = toolchain.clang();
         for libc in
             toolchain.variants.iter().filter(|variant| !variant.is_linux()).map(Variant::libc).collect::<BTreeSet<_>>()
@@ -76,21 +106,30 @@ impl<'a> Toolchain<'a> {
     }
 
     /// The variants that any of the patterns matches, or all if there are none.
-    pub fn matching(&self, patterns: &[String]) -> Result<Vec<&Variant>> {
+    pub fn matching(&self, patterns: &[String]) -> Result<Chosen<'_>> {
+        let names = self
+            .variants
+            .iter()
+            .map(Variant::name)
+            .chain(self.gpu_variants.iter().map(|variant| variant.stated.name.as_str()));
         let mut globs = Vec::new();
         for pattern in patterns {
             let glob = Glob::new(pattern).map_err(|error| Error::bad_input(error.to_string()))?.compile_matcher();
-            if !self.variants.iter().any(|variant| glob.is_match(variant.name())) {
-                return Err(Error::bad_input(format!("no variant matches `{pattern}`"))
-                    .hint(suggestion(pattern, self.variants.iter().map(Variant::name))));
+            if !names.clone().any(|name| glob.is_match(name)) {
+                if let Some((_, cause)) = self.gpus_left_out.iter().find(|(name, _)| glob.is_match(name)) {
+                    return Err(cause.clone());
+                }
+                return Err(
+                    Error::bad_input(format!("no variant matches `{pattern}`")).hint(suggestion(pattern, names))
+                );
             }
             globs.push(glob);
         }
-        Ok(self
-            .variants
-            .iter()
-            .filter(|v| globs.is_empty() || globs.iter().any(|glob| glob.is_match(v.name())))
-            .collect())
+        let matches = |name: &str| globs.is_empty() || globs.iter().any(|glob| glob.is_match(name));
+        Ok(Chosen {
+            cpus: self.variants.iter().filter(|variant| matches(variant.name())).collect(),
+            gpus: self.gpu_variants.iter().filter(|variant| matches(&variant.stated.name)).collect(),
+        })
     }
 
     pub fn sources(&self, variants: &[&Variant]) -> Result<Sources> {
@@ -113,9 +152,9 @@ impl<'a> Toolchain<'a> {
     }
 
     /// Gets the sources, tries every patch, and writes the lock file.
-    pub fn fetch(&self, variants: &[&Variant]) -> Result<()> {
-        let sources = self.sources(variants)?;
-        self.open(&Engine::new(self.store, self.compiler, self.settings.clone()), &self.tasks(variants, &sources)?)
+    pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
+        let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
+        self.open(&Engine::new(self.store, self.compiler, self.settings.clone()), &tasks, !chosen.gpus.is_empty())
     }
 
     /// Reads the patches, and tries those whose source needs no download.
@@ -123,7 +162,13 @@ impl<'a> Toolchain<'a> {
         if !self.manifest.has_patches() {
             return Ok(());
         }
-        for source in self.sources(&self.matching(&[])?)?.0.into_values().filter(|source| !source.edits.is_empty()) {
+        for source in self
+            .sources(&self.matching(&[])?.cpus)?
+            .0
+            .into_values()
+            .chain(self.gpu_supplier.iter().map(|supplier| supplier.source().clone()))
+            .filter(|source| !source.edits.is_empty())
+        {
             let whole = View::new(self.store, source, &[])?;
             if !whole.needs_fetching(self.store) {
                 whole.open(self.store, true)?;
@@ -132,11 +177,14 @@ impl<'a> Toolchain<'a> {
         Ok(())
     }
 
-    /// Gets the sources of these tasks, and writes the lock file.
-    pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>]) -> Result<()> {
+    /// Gets the sources of these tasks, and of the GPU libraries if `for_gpus`, and writes the lock file.
+    pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>], for_gpus: bool) -> Result<()> {
         let used =
             plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);
-        let used: BTreeMap<_, &Arc<Source>> = used.map(|source| (source.project, source)).collect();
+        let used: BTreeMap<_, &Arc<Source>> = used
+            .chain(self.gpu_supplier.iter().filter(|_| for_gpus).map(Supplier::source))
+            .map(|source| (source.unpacked, source))
+            .collect();
         let used: Vec<&Arc<Source>> = used.into_values().collect();
         let fetched = parallel::map(used.len(), &used, |source| {
             let whole = View::new(self.store, (*source).clone(), &[])?;
@@ -151,8 +199,9 @@ impl<'a> Toolchain<'a> {
         self.manifest.lock(&fetched)
     }
 
-    /// Builds these variants, and adds them to the tree in `out`.
-    pub fn build(&self, variants: &[&Variant], out: &Path) -> Result<Built> {
+    /// Builds these variants, and adds them to the tree.
+    pub fn build(&self, chosen: &Chosen, destination: &Destination) -> Result<Built> {
+        let variants = &chosen.cpus;
         if let Err(too_old) = self.clang().check_version()
             && !self.selections.is_empty()
         {
@@ -160,25 +209,47 @@ impl<'a> Toolchain<'a> {
                 &too_old.detail("so the tree gets no `multilib.yaml`, and each variant a `.cfg` of its own"),
             );
         }
-        let mut output = Output::open(out)?;
+        let mut output = destination.open()?;
+        let gpu_jobs = self.gpu_jobs(&chosen.gpus)?;
         let sources = self.sources(variants)?;
         let tasks = self.tasks(variants, &sources)?;
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
-        tasks.iter().try_for_each(|task| engine.check_tools(task))?;
-        self.open(&engine, &tasks)?;
+        tasks
+            .iter()
+            .chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task()))
+            .try_for_each(|task| engine.check_tools(task))?;
+        self.open(&engine, &tasks, !gpu_jobs.is_empty())?;
 
         let work: Vec<_> = variants.iter().zip(&tasks).collect();
         // One more than the pool has slots, so that a variant configures while others compile.
         let sysroots = parallel::map(self.settings.jobs + 1, &work, |(variant, task)| {
-            match self.build_one(&engine, variant, task) {
-                Err(error) if !self.settings.keeps_going => Err(error),
-                outcome => Ok(outcome),
-            }
+            self.unless_fatal(self.build_one(&engine, variant, task))
         })?;
-        plan::remember(self, variants, &tasks)?;
+        let libraries = parallel::map(self.settings.jobs + 1, &gpu_jobs, |wanted| {
+            let check = |products| {
+                self.verifies.then(|| self.check_gpu_library(wanted, &products)).transpose().map(|_| products)
+            };
+            self.unless_fatal(wanted.job.run(&engine).and_then(check))
+        })?;
+        plan::remember(self, &plan::named_tasks(variants, &tasks, &gpu_jobs))?;
 
         let mut built = Built { variants: 0, failures: Vec::new() };
-        output.keep_only(&self.variants.iter().map(layout::variant_path).collect())?;
+        let all_libraries = self.gpu_variants.iter().flat_map(|variant| &variant.libraries).map(gpu::list_name);
+        output.keep_only(&self.variants.iter().map(layout::variant_path).chain(all_libraries).collect())?;
+        let mut finished = Vec::new();
+        for (wanted, products) in gpu_jobs.iter().zip(libraries) {
+            match products {
+                Ok(products) => finished.push((wanted, products)),
+                Err(error) => {
+                    built.failures.extend(wanted.variants.iter().map(|name| (name.to_string(), error.clone())))
+                }
+            }
+        }
+        if !finished.is_empty() {
+            gpu::write(&mut output, destination, &finished)?;
+        }
+        built.variants +=
+            chosen.gpus.iter().filter(|gpu| built.failures.iter().all(|(name, _)| *name != gpu.stated.name)).count();
         for ((variant, task), sysroot) in work.into_iter().zip(sysroots) {
             match sysroot {
                 Ok(sysroot) => {
@@ -195,6 +266,14 @@ impl<'a> Toolchain<'a> {
         }
         output.write_files(output::LOOSE, &files)?;
         Ok(built)
+    }
+
+    /// With `--keep-going`, a failure is only that variant's.
+    fn unless_fatal<T>(&self, outcome: Result<T>) -> Result<Result<T>> {
+        match outcome {
+            Err(error) if !self.settings.keeps_going => Err(error),
+            outcome => Ok(outcome),
+        }
     }
 
     fn build_one(&self, engine: &Engine, variant: &Variant, task: &Task) -> Result<PathBuf> {

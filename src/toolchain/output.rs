@@ -26,7 +26,8 @@ pub struct Output {
     originals: HashMap<String, (PathBuf, Written)>,
     /// Of the store's files, which variants share by hard link.
     digests: HashMap<(u64, u64), String>,
-    _lock: std::fs::File,
+    /// An installation has none, and keeps no lists.
+    lock: Option<std::fs::File>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -45,8 +46,10 @@ struct Written {
     modified: Option<SystemTime>,
 }
 
-enum Content<'a> {
+pub enum Content<'a> {
     File(PathBuf),
+    /// A symbolic link.
+    Link(String),
     Text(&'a str),
 }
 
@@ -57,21 +60,33 @@ impl Written {
     }
 }
 
+fn unusable(error: std::io::Error) -> Error {
+    Error::bad_input(error.to_string()).hint("give `--out` a folder that you can write to")
+}
+
 impl Output {
+    fn new(root: &Path, lock: Option<std::fs::File>) -> Self {
+        Self { root: root.to_owned(), lists: BTreeMap::new(), originals: HashMap::new(), digests: HashMap::new(), lock }
+    }
+
+    /// As `make install`, it replaces what is there and leaves no record.
+    pub fn installation(root: &Path) -> Result<Self> {
+        fs_err::create_dir_all(root).map_err(|error| unusable(error).hint("or set `DESTDIR`"))?;
+        Ok(Self::new(root, None))
+    }
+
+    fn save(&self, list: &List) -> Result<()> {
+        if self.lock.is_some() {
+            tree::write_atomically(&self.list_path(&list.folder), &serde_json::to_vec(list)?)?;
+        }
+        Ok(())
+    }
+
     pub fn open(root: &Path) -> Result<Self> {
-        let unusable = |error: std::io::Error| {
-            Error::bad_input(error.to_string()).hint("give `--out` a folder that you can write to")
-        };
         fs_err::create_dir_all(root.join(LISTS)).map_err(unusable)?;
         let lock = fs_err::File::create(root.join(LISTS).join("lock")).map_err(unusable)?.into_file();
         lock.lock()?;
-        let mut output = Self {
-            root: root.to_owned(),
-            lists: BTreeMap::new(),
-            originals: HashMap::new(),
-            digests: HashMap::new(),
-            _lock: lock,
-        };
+        let mut output = Self::new(root, Some(lock));
         for file in
             tree::files(&root.join(LISTS))?.iter().filter(|file| file.extension().is_some_and(|end| end == "json"))
         {
@@ -177,9 +192,26 @@ impl Output {
         )
     }
 
+    /// As `write_files`, for copies and links too.
+    pub fn write_set(&mut self, list: &str, files: BTreeMap<PathBuf, Content>) -> Result<()> {
+        let with_digest = |(path, content): (PathBuf, _)| {
+            let digest = match &content {
+                Content::File(from) => store::file_digest(from)?,
+                Content::Link(to) => format!("link to {to}"),
+                Content::Text(text) => store::digest(text),
+            };
+            Ok((path, digest, content))
+        };
+        let files = files.into_iter().map(with_digest).collect::<Result<Vec<_>>>()?;
+        let key = store::digest_of(
+            &files.iter().map(|(path, digest, _)| (path.to_string_lossy(), digest)).collect::<Vec<_>>(),
+        );
+        if self.is_current(list, &key) { Ok(()) } else { self.write(list, &key, files) }
+    }
+
     fn write(&mut self, folder: &str, key: &str, files: Vec<(PathBuf, String, Content)>) -> Result<()> {
         let old = self.lists.remove(folder).unwrap_or_default().files;
-        for (path, digest, _) in files.iter().filter(|(path, ..)| !old.contains_key(path)) {
+        for (path, digest, _) in files.iter().filter(|(path, ..)| !old.contains_key(path) && self.lock.is_some()) {
             let path = self.root.join(path);
             if path.symlink_metadata().is_ok() && store::file_digest(&path).ok().as_ref() != Some(digest) {
                 return Err(Error::failed(format!(
@@ -192,7 +224,7 @@ impl Output {
         // Claimed first, so that the next run knows them as ours if this one is killed.
         let mut list = List { format: FORMAT, folder: folder.to_owned(), key: String::new(), files: old.clone() };
         list.files.extend(files.iter().map(|(path, ..)| (path.clone(), Written::default())));
-        tree::write_atomically(&self.list_path(folder), &serde_json::to_vec(&list)?)?;
+        self.save(&list)?;
 
         list.files.clear();
         for (path, digest, content) in files {
@@ -208,7 +240,7 @@ impl Output {
             .filter(|(path, _)| !list.files.contains_key(*path))
             .try_for_each(|(path, written)| self.remove(path, written))?;
         key.clone_into(&mut list.key);
-        tree::write_atomically(&self.list_path(folder), &serde_json::to_vec(&list)?)?;
+        self.save(&list)?;
         self.lists.insert(folder.to_owned(), list);
         Ok(())
     }
@@ -216,9 +248,12 @@ impl Output {
     fn place(&mut self, path: &Path, digest: String, content: &Content) -> Result<Written> {
         let to = self.root.join(path);
         tree::remove_if_present(&to)?;
-        let original =
-            self.originals.get(&digest).filter(|(original, written)| written.is_intact(&self.root.join(original)));
+        // A system's folders may lie on several file systems.
+        let original = self.originals.get(&digest).filter(|(original, written)| {
+            path.is_relative() && original.is_relative() && written.is_intact(&self.root.join(original))
+        });
         match (original, content) {
+            (_, Content::Link(neighbour)) => tree::create_parent(&to).and_then(|()| host::symlink(neighbour, &to))?,
             (Some((original, _)), _) => tree::link(&self.root.join(original), &to)?,
             (None, Content::File(from)) => tree::write(&to, fs_err::read(from)?)?,
             (None, Content::Text(text)) => tree::write(&to, text)?,
@@ -226,11 +261,12 @@ impl Output {
         let is_program = match content {
             Content::File(from) => host::is_executable(&fs_err::metadata(from)?),
             Content::Text(text) => text.starts_with("#!"),
+            Content::Link(_) => false,
         };
         if is_program {
             host::set_mode(&to, 0o755)?;
         }
-        let meta = fs_err::metadata(&to)?;
+        let meta = fs_err::symlink_metadata(&to)?;
         let written = Written { digest: digest.clone(), size: meta.len(), modified: meta.modified().ok() };
         self.originals.insert(digest, (path.to_owned(), written.clone()));
         Ok(written)

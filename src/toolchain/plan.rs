@@ -6,12 +6,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Toolchain;
+use super::{Chosen, Toolchain, gpu};
 use crate::engine;
 use crate::error::Result;
+use crate::gpu::Job;
+use crate::gpu::layers::Listed;
 use crate::manifest::Variant;
+use crate::recipe::graph::Graph;
 use crate::recipe::{CONFIGURED, Task, Work};
 use crate::store::{self, Change, Inputs, Key, tree};
+
+const MOST_REASONS: usize = 3;
 
 /// For each variant, what went into each of its tasks when it was last built.
 type History = BTreeMap<String, BTreeMap<String, Inputs>>;
@@ -29,6 +34,9 @@ pub struct Component {
     pub variants: Vec<String>,
     /// Why it has to be built. None if the store has it.
     pub reasons: Vec<String>,
+    /// For a library of a classic tree.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Listed>,
 }
 
 /// The tasks and all that they depend on, each once, dependencies first.
@@ -57,14 +65,25 @@ fn history(toolchain: &Toolchain) -> History {
         .unwrap_or_default()
 }
 
-pub fn remember(toolchain: &Toolchain, variants: &[&Variant], tasks: &[Arc<Task>]) -> Result<()> {
+/// Each variant's name, with each of its tasks.
+pub fn named_tasks<'a>(
+    variants: &[&'a Variant],
+    tasks: &'a [Arc<Task>],
+    gpu_jobs: &'a [gpu::Wanted],
+) -> Vec<(&'a str, &'a Arc<Task>)> {
+    let for_gpus =
+        gpu_jobs.iter().flat_map(|wanted| wanted.variants.iter().filter_map(|name| Some((*name, wanted.job.task()?))));
+    variants.iter().map(|variant| variant.name()).zip(tasks).chain(for_gpus).collect()
+}
+
+pub fn remember(toolchain: &Toolchain, tasks: &[(&str, &Arc<Task>)]) -> Result<()> {
     let before = history(toolchain);
     let mut history = before.clone();
-    for (variant, task) in variants.iter().zip(tasks) {
+    for &(variant, task) in tasks {
         let built = distinct(std::slice::from_ref(task))
             .into_iter()
             .filter(|task| task.is_work() && engine::find(toolchain.store, task).is_some());
-        let entry = history.entry(variant.name().to_owned()).or_default();
+        let entry = history.entry(variant.to_owned()).or_default();
         entry.extend(built.map(|task| (task.record.name.clone(), task.record.inputs.clone())));
     }
     if history != before {
@@ -73,28 +92,55 @@ pub fn remember(toolchain: &Toolchain, variants: &[&Variant], tasks: &[Arc<Task>
     Ok(())
 }
 
-pub fn of(toolchain: &Toolchain, variants: &[&Variant]) -> Result<Plan> {
+pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
+    let (variants, gpu_jobs) = (&chosen.cpus, toolchain.gpu_jobs(&chosen.gpus)?);
     let tasks = toolchain.tasks(variants, &toolchain.sources(variants)?)?;
     let history = history(toolchain);
     let mut plan = Plan { fetches: Vec::new(), components: Vec::new() };
     let mut places: HashMap<&Key, usize> = HashMap::new();
-    for (variant, task) in variants.iter().zip(&tasks) {
+    let named = named_tasks(variants, &tasks, &gpu_jobs);
+    for &(variant, task) in &named {
         let is_component = |task: &&Task| task.is_work() && !matches!(task.work, Work::Configure(_));
         for task in distinct(std::slice::from_ref(task)).into_iter().filter(is_component) {
             let place = *places.entry(&task.key).or_insert_with(|| {
                 let is_built = engine::find(toolchain.store, task).is_some();
-                let reasons = if is_built { Vec::new() } else { reasons(task, history.get(variant.name())) };
-                plan.components.push(Component { name: task.record.name.clone(), variants: Vec::new(), reasons });
+                let reasons = if is_built { Vec::new() } else { reasons(task, history.get(variant)) };
+                plan.components.push(Component {
+                    name: task.record.name.clone(),
+                    variants: Vec::new(),
+                    reasons,
+                    files: Vec::new(),
+                });
                 plan.components.len() - 1
             });
-            plan.components[place].variants.push(variant.name().to_owned());
+            plan.components[place].variants.push(variant.to_owned());
         }
     }
+    for wanted in &gpu_jobs {
+        if let Job::Classic(classic) = &wanted.job {
+            let (name, reasons) = (classic.graph.title.clone(), graph_reasons(toolchain, &classic.graph));
+            plan.components.push(Component {
+                name,
+                variants: crate::process::words(&wanted.variants),
+                reasons,
+                files: classic.files.clone(),
+            });
+        }
+    }
+    let tasks: Vec<Arc<Task>> = named.iter().map(|(_, task)| (*task).clone()).collect();
     let views = distinct(&tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view);
     let fetches: BTreeSet<String> =
         views.filter(|view| view.needs_fetching(toolchain.store)).map(|view| view.title()).collect();
     plan.fetches = fetches.into_iter().collect();
     Ok(plan)
+}
+
+fn graph_reasons(toolchain: &Toolchain, graph: &Graph) -> Vec<String> {
+    let outdated = engine::graph::outdated(toolchain.store, graph);
+    let all: BTreeSet<String> =
+        outdated.into_iter().map(|(_, reason)| reason).filter(|reason| !reason.is_empty()).collect();
+    let more = (all.len() > MOST_REASONS).then(|| format!("and {} more", all.len() - MOST_REASONS));
+    all.into_iter().take(MOST_REASONS).chain(more).collect()
 }
 
 fn reasons(task: &Task, last_built: Option<&BTreeMap<String, Inputs>>) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! `verify`: do these objects, archives, programs and shared libraries fit a target, or each other?
 
 mod android;
+pub mod gpu;
 mod own;
 mod symbols;
 

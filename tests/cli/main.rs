@@ -8,6 +8,8 @@ mod doctor;
 mod driver;
 mod engine;
 mod export;
+mod gpu;
+mod layers;
 mod ldc;
 mod link_check;
 mod linux;

@@ -1,0 +1,127 @@
+//! The work that makes one library of a classic tree.
+
+use std::path::{Path, PathBuf};
+
+use super::layers::{self, Listed};
+use crate::error::{Error, Result};
+use crate::process::{shell_join, words};
+use crate::recipe::graph::{Action, Graph, output_path};
+use crate::recipe::libclc::{self, FOLDER, Request, SUBNORMAL_HELPERS};
+use crate::store::tree;
+use crate::target::gpu::Triple;
+
+pub struct Classic {
+    pub graph: Graph,
+    pub files: Vec<Listed>,
+}
+
+pub fn include_folders(root: &Path, triple: &Triple) -> Vec<PathBuf> {
+    let layers = triple.layers().into_iter().map(|layer| root.join(layer));
+    layers.filter(|layer| layer.is_dir()).map(|layer| layer.join("include")).collect()
+}
+
+pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
+    let Request { compiler, library, flags, runtime_subnormal } = request;
+    let (triple, name) = (&library.triple, library.file_name());
+    let version = compiler.version.split('.').take(2).collect::<Vec<_>>().join(".");
+    let mut files = layers::resolve(root, &triple.layers(), &version)?;
+    let helper = |name: &str| {
+        let path = format!("{name}.ll");
+        let listed = |layer: String| Listed {
+            file: root.join(&layer).join("lib").join(&path),
+            path: path.clone(),
+            layer,
+            generated_by: None,
+        };
+        triple.layers().into_iter().map(listed).find(|listed| listed.file.is_file())
+    };
+    let tool = |name: &str| compiler.bin.join(name).to_string_lossy().into_owned();
+    let mut graph = Graph {
+        title: name.clone(),
+        identity: format!("{} {name} {} {} {runtime_subnormal}", root.display(), compiler.identity, shell_join(*flags)),
+        ..Graph::default()
+    };
+
+    if *runtime_subnormal {
+        files.retain(|file| !SUBNORMAL_HELPERS.iter().any(|name| file.path == format!("{name}.ll")));
+        for helper_name in SUBNORMAL_HELPERS {
+            let helper = helper(helper_name).ok_or_else(|| {
+                Error::bad_input(format!("no layer of `{}` has `lib/{helper_name}.ll`", root.display()))
+                    .hint("add it, or turn `runtime_subnormal` off")
+            })?;
+            let module = add_module(request, root, &helper, &mut graph.actions);
+            graph.installs.push((module.into(), format!("{FOLDER}/{helper_name}.bc")));
+        }
+    } else {
+        let is_listed = |helper: &Listed| files.iter().any(|file| file.path == helper.path);
+        let default = helper(SUBNORMAL_HELPERS[0]).filter(|helper| !is_listed(helper));
+        files.splice(0..0, default);
+    }
+
+    let modules: Vec<String> = files.iter().map(|file| add_module(request, root, file, &mut graph.actions)).collect();
+    let [linked, optimised] = ["linked", "optimised"].map(|stage| output_path(stage, name.as_ref(), ""));
+    let finished = output_path("clc", name.as_ref(), "");
+    // Hand-written modules often state no triple.
+    let link = [words([&tool("llvm-link"), "--suppress-warnings", "-o", &linked]), modules.clone()].concat();
+    let optimise = [&tool("opt"), "-O3", &format!("-mtriple={}", triple.for_clang()), "-o", &optimised, &linked];
+    graph.actions.extend([
+        Action::new(shell_join(link), &linked, modules),
+        Action::new(shell_join(optimise), &optimised, [&linked]),
+        Action::new(libclc::link_once_script(&compiler.bin, &optimised, &finished), &finished, [&optimised]),
+    ]);
+    graph.installs.push((finished.into(), format!("{FOLDER}/{name}")));
+    let headers = root.join("generic/include");
+    for header in if headers.is_dir() { tree::files(&headers)? } else { Vec::new() } {
+        graph.installs.push((headers.join(&header), format!("include/{}", header.display())));
+    }
+    graph.links = library.alias_names().map(|alias| (format!("{FOLDER}/{alias}"), name.clone())).collect();
+    Ok(Classic { graph, files })
+}
+
+/// Adds the actions that turn one file into bitcode, and returns their output.
+fn add_module(request: &Request, root: &Path, listed: &Listed, actions: &mut Vec<Action>) -> String {
+    let Request { compiler, library, flags, .. } = request;
+    let (triple, in_layer) = (&library.triple, Path::new(&listed.layer).join(&listed.path));
+    let folder = output_path("modules", library.file_name().as_ref(), "");
+    let output = |ending: &str| output_path(&folder, &in_layer, ending);
+    let mut source = listed.file.clone();
+    if let Some((program, script)) = listed.generator() {
+        let (generated, home) = (output(""), script.parent().unwrap_or(root).to_string_lossy());
+        let run = shell_join([program, &script.to_string_lossy()]);
+        actions.push(Action::new(format!("(cd {} && {run}) >{generated}", shell_join([home])), &generated, [script]));
+        source = generated.into();
+    }
+
+    let mut command = words([&*compiler.clang.to_string_lossy(), &format!("--target={}", triple.for_clang())]);
+    command.extend(words([
+        "-x",
+        "cl",
+        "-cl-no-stdinc",
+        "-fno-builtin",
+        "-nogpulib",
+        "-Qunused-arguments",
+        "-D__CLC_INTERNAL",
+    ]));
+    command.push(format!("-DCLC_{}", triple.arch.to_uppercase()));
+    command.extend(library.device.map(|device| format!("-mcpu={device}")));
+    if triple.arch == "amdgcn" {
+        // So that it links into kernels of any code object version.
+        command.extend(words(["-Xclang", "-mcode-object-version=none"]));
+    }
+    let search: Vec<PathBuf> =
+        listed.file.parent().map(Path::to_owned).into_iter().chain(include_folders(root, triple)).collect();
+    let module = output(".bc");
+    if listed.path.ends_with(".cl") {
+        command.extend(flags.iter().cloned().chain(words(["-c", "-emit-llvm"])));
+        actions.push(Action::compile(&command, &search, &source, &module));
+    } else {
+        // Other flags could bring in OpenCL's header, which is no assembly.
+        let is_for_preprocessor =
+            |flag: &&String| ["-D", "-U", "-I"].iter().any(|start| flag.starts_with(start) && flag != start);
+        command.extend(flags.iter().filter(is_for_preprocessor).cloned().chain(words(["-E", "-P", "-w"])));
+        let plain = output(".plain");
+        let assemble = shell_join([&*compiler.bin.join("llvm-as").to_string_lossy(), "-o", &module, &plain]);
+        actions.extend([Action::compile(&command, &search, &source, &plain), Action::new(assemble, &module, [&plain])]);
+    }
+    module
+}

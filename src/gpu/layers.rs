@@ -1,0 +1,100 @@
+//! Reads the lists of a tree in libclc's classic layout, and says which layer each file comes from.
+
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::error::{Error, Result, quoted_list};
+use crate::manifest::read_text;
+
+/// The endings of the scripts that generate a source, and what runs each.
+const GENERATORS: [(&str, &str); 2] = [("py", "python3"), ("sh", "sh")];
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Listed {
+    /// As the list has it: relative to the layer's `lib`.
+    pub path: String,
+    pub layer: String,
+    /// The script whose output it is.
+    pub generated_by: Option<PathBuf>,
+    #[serde(skip)]
+    pub file: PathBuf,
+}
+
+impl Listed {
+    /// The program that runs its script, and the script.
+    pub fn generator(&self) -> Option<(&'static str, &Path)> {
+        let script = self.generated_by.as_deref()?;
+        let (_, program) =
+            GENERATORS.iter().find(|(ending, _)| script.extension().is_some_and(|its| its == *ending))?;
+        Some((program, script))
+    }
+}
+
+struct Entry {
+    path: String,
+    place: String,
+}
+
+/// The lists that a layer may have of one kind, for a version such as `22.1`.
+pub fn lists(root: &Path, layer: &str, kind: &str, version: &str) -> [PathBuf; 2] {
+    [kind.to_owned(), format!("{kind}_{version}")].map(|name| root.join(layer).join("lib").join(name))
+}
+
+fn entries(lists: [PathBuf; 2]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for list in lists.iter().filter(|list| list.exists()) {
+        for (index, line) in read_text(list)?.lines().map(str::trim).enumerate() {
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            let path: PathBuf = Path::new(line).components().filter(|part| *part != Component::CurDir).collect();
+            entries.push(Entry {
+                path: path.to_string_lossy().into_owned(),
+                place: format!("{}:{}", list.display(), index + 1),
+            });
+        }
+    }
+    Ok(entries)
+}
+
+/// The files of one library. `layers` has the highest first.
+pub fn resolve(root: &Path, layers: &[String], version: &str) -> Result<Vec<Listed>> {
+    let mut taken: HashSet<String> = HashSet::new();
+    let mut files = Vec::new();
+    for layer in layers {
+        for entry in entries(lists(root, layer, "SOURCES", version))? {
+            if taken.insert(entry.path.clone()) {
+                files.push(find(root, layer, entry)?);
+            }
+        }
+        taken.extend(entries(lists(root, layer, "OVERRIDES", version))?.into_iter().map(|entry| entry.path));
+    }
+    if files.is_empty() {
+        return Err(Error::bad_input(format!(
+            "`{}` has no `CMakeLists.txt`, and its lists name no file",
+            root.display()
+        ))
+        .detail(format!("the layers are {}", quoted_list(layers)))
+        .hint("list the files in a layer's `lib/SOURCES`"));
+    }
+    Ok(files)
+}
+
+fn find(root: &Path, layer: &str, Entry { path, place }: Entry) -> Result<Listed> {
+    let file = root.join(layer).join("lib").join(&path);
+    if !file.extension().is_some_and(|ending| ending == "cl" || ending == "ll") {
+        return Err(Error::bad_input(format!("{place}: `{path}` is neither a `.cl` nor a `.ll` file"))
+            .hint("list one source on each line; headers need no listing"));
+    }
+    let script = format!("gen_{}", file.file_stem().unwrap_or_default().to_string_lossy());
+    let mut scripts = GENERATORS.iter().map(|(ending, _)| file.with_file_name(format!("{script}.{ending}")));
+    let generated_by = scripts.find(|script| script.is_file());
+    if generated_by.is_none() && !file.is_file() {
+        return Err(Error::bad_input(format!("{place}: there is no `{path}`")).hint(format!(
+            "paths are relative to the list; a generated file needs a `{script}.py` or `{script}.sh` in its folder"
+        )));
+    }
+    Ok(Listed { path, layer: layer.to_owned(), generated_by, file })
+}

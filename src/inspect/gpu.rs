@@ -1,0 +1,126 @@
+//! Reads what is built for a GPU: bitcode, AMD's and NVIDIA's ELF files, PTX and SPIR-V.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::Path;
+
+use regex::Regex;
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::process;
+use crate::target::gpu::Triple;
+
+/// Enough for an ELF header, and for the comments that PTX starts with.
+const START: u64 = 4096;
+const EM_CUDA: u16 = 190;
+const EM_AMDGPU: u16 = 224;
+
+pub struct Module {
+    pub name: String,
+    pub kind: &'static str,
+    pub triple: Triple,
+    /// Whether the file says which system it is for.
+    pub states_system: bool,
+    /// The one device that its machine code is for.
+    pub device: Option<String>,
+    /// `None` if they cannot be read.
+    pub symbols: Option<Symbols>,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    pub defined: BTreeSet<String>,
+    pub undefined: BTreeSet<String>,
+}
+
+/// `None` for any other file.
+pub fn read(compiler: &Compiler, path: &Path) -> Result<Option<Module>> {
+    let mut start = Vec::new();
+    if !path.is_file() || fs_err::File::open(path).and_then(|file| file.take(START).read_to_end(&mut start)).is_err() {
+        return Ok(None);
+    }
+    let name = path.display().to_string();
+    let damaged = |_| {
+        Error::bad_input(format!("`{name}` is damaged, or made by a later LLVM")).hint("build it again with this clang")
+    };
+    let ask = |tool: &str, args: &[&str]| {
+        process::stdout(process::clean(compiler.tool(tool)?).args(args).arg(std::path::absolute(path)?))
+            .map_err(damaged)
+    };
+    let module = |kind, triple: &str, states_system, device, symbols| {
+        Triple::parse(triple).map(|triple| Module { name: name.clone(), kind, triple, states_system, device, symbols })
+    };
+    let listed =
+        || Ok::<_, Error>(Some(Symbols::of_nm(&ask("llvm-nm", &["--format=posix", "--extern-only", "--quiet"])?)));
+    let machine = start.get(18..20).map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]));
+
+    if start.starts_with(b"BC\xc0\xde") {
+        let header = ask("llvm-dis", &["--materialize-metadata", "-o", "-"])?;
+        let triple = capture(&header, "(?m)^target triple = \"(.*)\"").unwrap_or_default();
+        return Ok(if Triple::parse(&triple).is_some() {
+            module("bitcode", &triple, true, None, listed()?)
+        } else {
+            None
+        });
+    }
+    if start.starts_with(b"\x7fELF") && machine == Some(EM_AMDGPU) {
+        let header = ask("llvm-readobj", &["--file-headers"])?;
+        let arch = if start[4] == 1 { "r600" } else { "amdgcn" };
+        let system = [(64, "amdhsa"), (65, "amdpal"), (66, "mesa3d")].into_iter().find(|(abi, _)| *abi == start[7]);
+        let device =
+            capture(&header, r"EF_AMDGPU_MACH_(?:AMDGCN|R600)_(\w+)").map(|name| name.to_lowercase().replace('_', "-"));
+        return Ok(module(
+            "code object",
+            &format!("{arch}--{}", system.map_or("", |(_, name)| name)),
+            true,
+            device,
+            listed()?,
+        ));
+    }
+    if start.starts_with(b"\x7fELF") && machine == Some(EM_CUDA) {
+        return Ok(module("cubin", if start[4] == 1 { "nvptx" } else { "nvptx64" }, false, None, listed()?));
+    }
+    if start.starts_with(&[0x03, 0x02, 0x23, 0x07]) {
+        return Ok(module("SPIR-V", if spirv_is_32_bit(&start) { "spirv" } else { "spirv64" }, false, None, None));
+    }
+    let Some(device) = capture(&process::text(&start), r"(?m)^\.version [\d.]+\s+\.target (sm_\w+)") else {
+        return Ok(None);
+    };
+    let text = process::text(&fs_err::read(path)?);
+    let arch = if capture(&text, r"(?m)^\.address_size (64)").is_some() { "nvptx64" } else { "nvptx" };
+    Ok(module("PTX", arch, false, Some(device), Some(Symbols::of_ptx(&text))))
+}
+
+fn capture(text: &str, pattern: &str) -> Option<String> {
+    Some(Regex::new(pattern).expect("it is valid").captures(text)?[1].to_owned())
+}
+
+/// By its `OpMemoryModel`, which comes early.
+fn spirv_is_32_bit(start: &[u8]) -> bool {
+    start.chunks(4).zip(start.chunks(4).skip(1)).any(|words| words == (&[14, 0, 3, 0][..], &[1, 0, 0, 0][..]))
+}
+
+impl Symbols {
+    fn of_nm(listing: &str) -> Self {
+        let mut symbols = Self::default();
+        for mut words in listing.lines().map(str::split_whitespace) {
+            match (words.next(), words.next()) {
+                (Some(name), Some("U")) => symbols.undefined.insert(name.into()),
+                (Some(name), Some(kind)) if kind != "w" => symbols.defined.insert(name.into()),
+                _ => false,
+            };
+        }
+        symbols
+    }
+
+    fn of_ptx(text: &str) -> Self {
+        let function =
+            Regex::new(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^)]*\)\s*)?([\w$]+)").expect("it is valid");
+        let mut symbols = Self::default();
+        for found in function.captures_iter(text) {
+            if &found[1] == "extern" { &mut symbols.undefined } else { &mut symbols.defined }.insert(found[2].into());
+        }
+        symbols
+    }
+}

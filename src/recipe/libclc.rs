@@ -1,0 +1,132 @@
+//! One of libclc's libraries, through libclc's CMake.
+
+use std::sync::Arc;
+
+use super::cmake::{define, switch};
+use super::{BuildSystem, CLANG, Configure, Fix, Install, Plan, Source, Step, Task, WORK, Work};
+use crate::compiler::Compiler;
+use crate::process::shell_join;
+use crate::source::View;
+use crate::store::{self, Inputs};
+use crate::target::gpu::Library;
+
+pub const FOLDER: &str = "share/clc";
+/// The modules that say whether subnormal numbers are flushed. The first is the default.
+pub const SUBNORMAL_HELPERS: [&str; 2] = ["subnormal_use_default", "subnormal_disable"];
+pub const TOOLS: [&str; 4] = ["llvm-as", "llvm-dis", "llvm-link", "opt"];
+
+const LINK_ONCE_SED: &str = include_str!("support/link_once.sed");
+
+pub struct Request<'a> {
+    pub compiler: &'a Compiler,
+    pub library: &'a Library,
+    pub flags: &'a [String],
+    pub runtime_subnormal: bool,
+}
+
+/// The command that makes `output` of `input`, with each external definition `linkonce_odr`. All but `bin` are shell words.
+pub fn link_once_script(bin: &std::path::Path, input: &str, output: &str) -> String {
+    let tool = |name: &str| shell_join([bin.join(name).to_string_lossy()]);
+    let edits = shell_join(LINK_ONCE_SED.lines().filter(|line| !line.starts_with('#')).flat_map(|line| ["-e", line]));
+    format!(
+        "{} {input} -o {input}.ll && sed -E {edits} {input}.ll >{input}.once.ll && {} {input}.once.ll -o {output}",
+        tool("llvm-dis"),
+        tool("llvm-as")
+    )
+}
+
+/// The library, and the headers where this version has them. `folder` is libclc's within the view.
+pub fn task(request: &Request, view: &View, folder: &str, has_spirv_back_end: bool) -> Arc<Task> {
+    let Request { compiler, library, flags, runtime_subnormal } = request;
+    let mut version = compiler.version.split('.').chain(["0"]);
+    let mut args = vec![
+        format!("-S{WORK}/src/{folder}"),
+        define("LIBCLC_TARGETS_TO_BUILD", &library.triple),
+        switch("LIBCLC_USE_SPIRV_BACKEND", has_spirv_back_end && library.triple.is_spirv()),
+        define("LLVM_DIR", format!("{WORK}/cmake")),
+        define("LLVM_PACKAGE_VERSION", &compiler.version),
+        define("LLVM_VERSION_MAJOR", version.next().unwrap_or_default()),
+        define("LLVM_VERSION_MINOR", version.next().unwrap_or_default()),
+        define("LLVM_TOOL_clang", CLANG),
+        define("CMAKE_INSTALL_PREFIX", "/runtime"),
+        define(
+            "CROSSKILN_FLAGS",
+            flags.iter().map(|flag| flag.replace(';', "$<SEMICOLON>")).collect::<Vec<_>>().join(";"),
+        ),
+    ];
+    // No C is compiled, so CMake need not try the compiler.
+    for language in ["C", "CXX"] {
+        args.push(define(&format!("CMAKE_{language}_COMPILER"), CLANG));
+        args.extend(["ID_RUN", "FORCED"].map(|name| switch(&format!("CMAKE_{language}_COMPILER_{name}"), true)));
+    }
+
+    let (lists, module) = (format!("{folder}CMakeLists.txt"), format!("{folder}cmake/modules/AddLibclc.cmake"));
+    let replace = |path: &String, pattern, with| Fix::Replace { path: path.clone(), pattern, with };
+    let mut fixes = vec![
+        replace(&lists, r"(COMMAND \$\{prepare_builtins_exe\}) -o", "$1 prepare.sh"),
+        replace(&module, r"\n\s*-emit-llvm\n", "$0 $${CROSSKILN_FLAGS}\n"),
+        // Without it, clang wants SPIRV-Tools' linker for the one file.
+        replace(&module, r" -x ir -o ", " -c$0"),
+    ];
+    if *runtime_subnormal {
+        // Upstream's own option writes the helpers to `/` in 22, and leaves the conversions out in 19.
+        fixes.push(replace(&lists, r"list\(\s*APPEND \w+ \S*subnormal_use_default\.ll\s*\)", ""));
+    }
+    // An `lli` that is linked statically lacks the functions.
+    let prepare = format!(
+        "clang -O1 -c -emit-llvm link_once.c && lli link_once.bc \"$2\" \"$1\" || {{ {}; }}\n",
+        link_once_script("".as_ref(), "\"$2\"", "\"$1\"")
+    );
+    let product = format!("{FOLDER}/{}", library.file_name());
+    let files = [
+        ("cmake/LLVMConfig.cmake", include_str!("support/libclc_llvm.cmake")),
+        ("cmake/AddLLVM.cmake", ""),
+        ("build/link_once.c", include_str!("support/link_once.c")),
+        ("build/prepare.sh", &prepare),
+    ];
+    let configure = Configure {
+        files: files.map(|(name, text)| (name.to_owned(), text.to_owned())).into(),
+        products: vec![product.clone()],
+        only_products: true,
+        by_products: &["include/"],
+        ..Configure::new(BuildSystem::CMake, args)
+    };
+    let inputs = Inputs::default()
+        .with("compiler", &compiler.identity)
+        .with("library", library.file_name())
+        .with("extra flags", shell_join(*flags))
+        .with("subnormals", if *runtime_subnormal { "at-run-time" } else { "linked-in" })
+        .with("build options", store::digest_of(&(&configure.args, &configure.files)));
+    let (name, source) = (library.file_name(), Source { view: view.clone(), fixes });
+    let configured = Task::new(
+        &format!("{name} configuration"),
+        String::new(),
+        inputs,
+        Some(source),
+        Vec::new(),
+        Work::Configure(configure),
+    );
+    let mut parts = vec![("headers", configured.clone()), ("library", configured.compiled(&name))];
+    parts.extend(runtime_subnormal.then(|| ("helpers", helpers(compiler, view))));
+    Task::new("libclc", name, Inputs::default(), None, parts, Work::Merge { files: Vec::new() })
+}
+
+fn helpers(compiler: &Compiler, view: &View) -> Arc<Task> {
+    let mut plan = Plan::default();
+    for name in SUBNORMAL_HELPERS {
+        let output = format!("{name}.bc");
+        let script = format!("llvm-as -o {output} <\"$(find -L ../src -name {name}.ll | sed 1q)\"");
+        plan.installs.push(Install::new(&output, &format!("{FOLDER}/{output}")));
+        plan.steps.push(Step::Shell { script, output });
+    }
+    let inputs = Inputs::default().with("compiler", &compiler.identity).with("build options", store::digest_of(&plan));
+    let source = Source { view: view.clone(), fixes: Vec::new() };
+    Task::new(
+        "subnormal helpers",
+        String::new(),
+        inputs,
+        Some(source),
+        Vec::new(),
+        Work::Run { files: Vec::new(), plan },
+    )
+}

@@ -1,0 +1,142 @@
+//! `verify` for GPUs: the triple, the device, and built-ins that nothing supplies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{File, Findings, Unchecked, describe};
+use crate::error::quoted_list;
+use crate::inspect::gpu::Module;
+use crate::target::Target;
+use crate::target::gpu::{Gpu, Triple};
+
+const MOST_NAMES: usize = 20;
+
+/// AMD's older names, and the ones that its code objects have.
+const SAME_DEVICE: [(&str, &str); 14] = [
+    ("tahiti", "gfx600"),
+    ("pitcairn verde", "gfx601"),
+    ("hainan oland", "gfx602"),
+    ("kaveri", "gfx700"),
+    ("hawaii", "gfx701"),
+    ("kabini mullins", "gfx703"),
+    ("bonaire", "gfx704"),
+    ("carrizo", "gfx801"),
+    ("iceland tonga", "gfx802"),
+    ("fiji polaris10 polaris11", "gfx803"),
+    ("tongapro", "gfx805"),
+    ("stoney", "gfx810"),
+    ("palm", "cedar"),
+    ("sumo2", "sumo"),
+];
+
+/// Symbols that are left for someone else, by who that is.
+pub type Supplied = BTreeMap<&'static str, BTreeSet<String>>;
+
+pub fn supplier(triple: &Triple, symbol: &str) -> Option<&'static str> {
+    let starts = |starts: &[&str]| starts.iter().any(|start| symbol.starts_with(start));
+    let is_nvidias = starts(&["__nv_", "__nvvm_"]) || ["vprintf", "malloc", "free", "__assertfail"].contains(&symbol);
+    match symbol {
+        "__CLC_SUBNORMAL_DISABLE" => Some("a subnormal helper module"),
+        _ if triple.is_ptx() && is_nvidias => Some("NVIDIA's driver and libdevice"),
+        _ if triple.arch == "amdgcn" && starts(&["__ocml_", "__ockl_", "__oclc_", "__printf_alloc"]) => {
+            Some("AMD's device libraries")
+        }
+        // OpenCL's built-ins are overloaded, and so their names are mangled.
+        _ if triple.is_clspv() && starts(&["_Z", "__spirv_", "__clspv", "clspv.", "__clc_"]) => {
+            Some("the Vulkan or OpenCL driver")
+        }
+        _ => None,
+    }
+}
+
+pub fn describe_module(module: &Module) -> String {
+    let triple = if module.states_system { module.triple.to_string() } else { module.triple.arch.clone() };
+    format!(
+        "{} for {triple}{}",
+        module.kind,
+        module.device.as_ref().map(|device| format!(", {device}")).unwrap_or_default()
+    )
+}
+
+/// Without a `target`, the first module stands for it. `others` are the files that are for no GPU.
+pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Findings, Supplied) {
+    let (mut findings, mut supplied) = (Findings::default(), Supplied::new());
+    let (triple, states_system, device, whose) = match (target, modules.first()) {
+        (Some(gpu), _) => (&gpu.triple, true, gpu.device.as_deref(), "the target".to_owned()),
+        (None, Some(first)) => {
+            (&first.triple, first.states_system, first.device.as_deref(), format!("`{}`", first.name))
+        }
+        (None, None) => return (findings, supplied),
+    };
+    let what = if target.is_some() { "does not fit this target" } else { "cannot be linked with the others" };
+    let hint = "build it again with the target's flags";
+    for file in others {
+        let cause = |object| {
+            vec![format!(
+                "it is {}, and {whose} is for `{triple}`",
+                describe(object).split(';').next().unwrap_or_default()
+            )]
+        };
+        findings.add(what, hint, file.objects.iter().map(|object| (object.name.clone(), cause(object))));
+    }
+    let defines = |name: &String| {
+        modules.iter().filter_map(|module| module.symbols.as_ref()).any(|symbols| symbols.defined.contains(name))
+    };
+    for module in modules {
+        let is_alike = module.triple.arch == triple.arch
+            && (module.triple.is_like(triple) || !module.states_system || !states_system);
+        let cause = match (module.device.as_deref(), device) {
+            _ if !is_alike => Some(format!("it is {}, and {whose} is for `{triple}`", describe_module(module))),
+            (Some(its), Some(wanted)) if !runs_on(its, wanted) => {
+                Some(format!("it is for `{its}`, and {whose} is for `{wanted}`"))
+            }
+            _ => None,
+        };
+        findings.add(what, hint, [(module.name.clone(), cause.into_iter().collect())]);
+        let Some(symbols) = &module.symbols else {
+            findings.unchecked.push(Unchecked {
+                file: module.name.clone(),
+                what: "symbols".into(),
+                why: "SPIR-V's are not read",
+            });
+            continue;
+        };
+        let mut unresolved = Vec::new();
+        for name in symbols.undefined.iter().filter(|name| !name.starts_with("llvm.") && !defines(name)) {
+            match supplier(&module.triple, name) {
+                Some(supplier) => drop(supplied.entry(supplier).or_default().insert(name.clone())),
+                None => unresolved.push(demangled(name).unwrap_or(name.clone())),
+            }
+        }
+        let more = unresolved.split_off(unresolved.len().min(MOST_NAMES)).len();
+        let causes = (!unresolved.is_empty()).then(|| format!("nothing defines {}", quoted_list(unresolved)));
+        let causes = causes.into_iter().chain((more > 0).then(|| format!("and {more} more"))).collect();
+        let hint = "compile it with `crosskiln cc`, or give `verify` the library too";
+        findings.add("has unresolved built-ins", hint, [(module.name.clone(), causes)]);
+    }
+    (findings, supplied)
+}
+
+/// For a target that is no GPU.
+pub fn refuse(modules: &[Module], target: &Target, findings: &mut Findings) {
+    let cause = |module: &Module| format!("it is {}, and the target is {}", describe_module(module), target.code.arch);
+    let found = modules.iter().map(|module| (module.name.clone(), vec![cause(module)]));
+    findings.add("does not fit this target", "build it again with the target's flags", found);
+}
+
+fn demangled(name: &str) -> Option<String> {
+    cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?.demangle().ok()
+}
+
+fn runs_on(code: &str, device: &str) -> bool {
+    let number = |name: &str| name.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic).parse::<u32>().ok();
+    let is_other_name =
+        SAME_DEVICE.iter().any(|(names, same)| *same == code && names.split(' ').any(|name| name == device));
+    // The driver compiles PTX for later devices too, unless a letter ties it to one.
+    let is_earlier_ptx = code.ends_with(char::is_numeric) && number(code).is_some() && number(code) <= number(device);
+    let is_of_family = code.strip_suffix("-generic").is_some_and(|family| device.starts_with(&family.replace('-', "")));
+    code == device
+        || is_other_name
+        || is_earlier_ptx
+        || is_of_family
+        || [("cypress", "hemlock"), ("cayman", "aruba")].contains(&(code, device))
+}
