@@ -165,3 +165,8 @@ impl StreamModes {
 pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
+
+/// For a native build.
+pub fn triple() -> String {
+    format!("{}-linux-gnu", std::env::consts::ARCH)
+}

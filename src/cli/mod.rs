@@ -2,6 +2,7 @@
 
 mod export;
 mod ldc;
+mod library;
 mod machine;
 mod output;
 mod run;
@@ -16,10 +17,12 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::compiler::Compiler;
 use crate::error::Result;
 use crate::manifest::{self, Preset};
 use crate::recipe::Libc;
 use crate::store::Store;
+use crate::toolchain::Toolchain;
 use crate::{driver, report, runner};
 use toolchain::{ManifestArgs, VariantArgs};
 
@@ -59,6 +62,14 @@ enum Command {
     },
     /// Print the manifest's JSON schema
     Schema,
+    /// List the manifest's options, with their values
+    Options {
+        #[command(flatten)]
+        manifest: ManifestArgs,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// List the variants
     Variants(Listing),
     /// Get and unpack the sources, so that the rest works with --offline
@@ -160,7 +171,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
     if let Some((is_cxx, clang_args)) = driver_call(&args) {
         return driver::run(is_cxx, clang_args);
     }
-    let command = Cli::parse_from(args).command;
+    let command = Cli::parse_from(&args).command;
     let store = Store::from_env()?;
     match command {
         Command::Cc | Command::Cxx => unreachable!("`driver_call` takes these"),
@@ -168,6 +179,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Init { preset, manifest } => toolchain::init(preset, &manifest),
         Command::Import { file, libc } => toolchain::import(&file, &libc),
         Command::Schema => output::json(&manifest::json_schema()).map(|()| 0),
+        Command::Options { manifest, json } => library::options(&manifest.load()?.0, json),
         Command::Variants(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::variants(loaded, &subset.variants, json))
         }
@@ -188,10 +200,14 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Select { manifest, flags } => {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))
         }
-        Command::Check(manifest) => manifest.with_toolchain(&store, |loaded| selection::check(loaded)),
+        Command::Check(manifest) => {
+            let (loaded, settings) = manifest.load()?;
+            library::check(&store, &loaded, &settings)?;
+            selection::check(&Toolchain::new(&store, &Compiler::find(&store)?, settings, loaded)?)
+        }
         Command::Test(args) => test::run(&store, &args),
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
-        Command::Export(args) => export::run(&store, &args),
+        Command::Export(export) => export::run(&store, &export, &args[1..]),
         Command::Ldc(command) => ldc::run(&store, command),
         Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
         Command::Doctor { flags } => machine::doctor(&store, &flags),

@@ -103,7 +103,14 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
 pub fn check(toolchain: &Toolchain) -> Result<u8> {
     let main_libc = if toolchain.selections.is_empty() { None } else { Some(main_selection(toolchain)?.0) };
     toolchain.try_patches()?;
-    for variant in toolchain.variants.iter().filter(|variant| variant.is_linux()) {
+    let planner = toolchain.planner()?;
+    for (planner, variant) in
+        planner.iter().flat_map(|planner| toolchain.variants.iter().map(move |variant| (planner, variant)))
+    {
+        planner.graph(variant, || Ok(Default::default()))?;
+    }
+    let needs_runtime = planner.is_none_or(|planner| planner.needs_runtime());
+    for variant in toolchain.variants.iter().filter(|variant| variant.is_linux() && needs_runtime) {
         Existing::of(&toolchain.runtime(variant, &Default::default()))?;
         output::line(format!("`{}` is for Linux; use `--config={}`", variant.name(), toolchain.config_of(variant)))?;
     }

@@ -10,7 +10,7 @@ use super::output;
 use crate::compiler::Compiler;
 use crate::engine::Settings;
 use crate::error::{Error, Result, prose_list};
-use crate::gpu::layers::Listed;
+use crate::layers::Listed;
 use crate::manifest::{self, Manifest, Preset};
 use crate::recipe::Libc;
 use crate::recipe::libclc;
@@ -40,6 +40,8 @@ pub struct ManifestArgs {
     /// Leave GPU libraries' handling of subnormal numbers to helper modules
     #[arg(long)]
     runtime_subnormal: bool,
+    #[command(flatten)]
+    library: super::library::LibraryArgs,
 }
 
 #[derive(Args)]
@@ -58,18 +60,25 @@ impl ManifestArgs {
             None => vec![format!("--manifest={}", self.manifest.display())],
         };
         words.extend(self.libc.iter().map(|libc| format!("--libc={libc}")));
+        words.extend(self.library.options.iter().map(|option| format!("-D{option}")));
         words
     }
 
-    pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
+    pub fn load(&self) -> Result<(Manifest, Settings)> {
+        let overrides = self.library.overrides()?;
         let mut manifest = match self.preset {
-            Some(preset) => Manifest::from_preset(preset, &self.libc)?,
-            None => Manifest::from_file(&self.manifest, &self.libc)?,
+            Some(preset) => Manifest::from_preset(preset, &self.libc, &overrides)?,
+            None => Manifest::from_file(&self.manifest, &self.libc, &overrides)?,
         };
         manifest.runtime_subnormal |= self.runtime_subnormal;
         let mut settings = Settings::from_env()?;
         settings.jobs = self.jobs.map_or(settings.jobs, NonZero::get);
         settings.offline |= self.offline;
+        Ok((manifest, settings))
+    }
+
+    pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
+        let (manifest, settings) = self.load()?;
         command(&mut Toolchain::new(store, &Compiler::find(store)?, settings, manifest)?)
     }
 }
@@ -159,6 +168,10 @@ pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Resul
             ]
         };
         output::table(&component.files.iter().map(row).collect::<Vec<_>>())?;
+    }
+    for (component, own) in plan.components.iter().filter_map(|component| Some((component, component.own.as_ref()?))) {
+        output::line(format!("\n{}: {}, with {}", component.name, own.triple, own.flags))?;
+        own.commands.iter().try_for_each(|command| output::line(format!("  {command}")))?;
     }
     let to_build = plan.components.iter().filter(|component| !component.reasons.is_empty()).count();
     output::line(format!("{to_build} to build, {} up to date", plan.components.len() - to_build))?;

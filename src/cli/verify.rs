@@ -22,7 +22,7 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
     let gpu = crate::driver::gpu_of(store, &compiler, flags)?;
     let (mut files, mut modules) = (Vec::new(), Vec::new());
     for path in paths {
-        match inspect::gpu::read(&compiler, &path)? {
+        match inspect::gpu::read(&compiler, &path, gpu.as_ref().map(|gpu| &gpu.triple))? {
             Some(module) => modules.push(module),
             None => files.push(File::read(&compiler, path)?),
         }

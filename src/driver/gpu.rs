@@ -22,7 +22,7 @@ pub fn run(store: &Store, compiler: &Compiler, recipe: &Recipe, gpu: &Gpu, args:
     let invocation = Invocation::new(args, false);
     let is_opencl = |arg: &Arg| match arg {
         Arg::Input(file) => file.ends_with(".cl") || file.ends_with(".clcpp"),
-        Arg::Pair(option, language) => option == "-x" && ["cl", "clcpp"].contains(&language.as_str()),
+        Arg::Pair(..) => false,
         Arg::Flag(flag) => ["-xcl", "-xclcpp"].contains(&flag.as_str()),
     };
     if gpu.spelt.starts_with("clspv") {

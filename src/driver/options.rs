@@ -73,7 +73,7 @@ impl KilnOptions {
 
     pub fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
         let path = self.manifest.or(self.variant.is_some().then(|| manifest::FILE_NAME.into()));
-        let manifest = path.map(|path| Manifest::from_file(&path, &[])).transpose()?;
+        let manifest = path.map(|path| Manifest::from_file(&path, &[], &Default::default())).transpose()?;
         let named =
             manifest.as_ref().zip(self.variant.as_ref()).map(|(manifest, name)| manifest.variant(name)).transpose()?;
         let gpu_variant = named.filter(|stated| stated.is_for_gpu()).cloned();

@@ -217,10 +217,16 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// Of the rule that a compiler's `-MD` writes.
+/// Of the first rule that a compiler's `-MD` writes.
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
     let list = rule.split_once(": ").map_or("", |(_, list)| list);
     // No path holds a null, so it can stand for an escaped space.
     let list = list.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-    list.split([' ', '\n']).filter(|word| !word.is_empty()).map(|word| word.replace('\0', " ").into()).collect()
+    list.lines()
+        .next()
+        .unwrap_or_default()
+        .split(' ')
+        .filter(|word| !word.is_empty())
+        .map(|word| word.replace('\0', " ").into())
+        .collect()
 }

@@ -87,6 +87,11 @@ pub fn find(store: &Store, task: &Task) -> Option<PathBuf> {
     store.find(task.bucket(), &task.key).map(|entry| entry.join(TREE))
 }
 
+/// Where the task's files are, or will be.
+pub fn place(store: &Store, task: &Task) -> PathBuf {
+    store.path(task.bucket(), &task.key).join(TREE)
+}
+
 fn shared_cell<K: Eq + std::hash::Hash, V>(cells: &Mutex<HashMap<K, Arc<OnceLock<V>>>>, key: K) -> Arc<OnceLock<V>> {
     cells.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
 }

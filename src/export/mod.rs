@@ -3,11 +3,14 @@
 //! The folder gets `bin`, a copy of the runtime in `sysroot`, and one file for the build system. The tools call
 //! `crosskiln cc`, so flags that the copy cannot serve still get a runtime that fits.
 
+pub mod build_files;
 mod cargo;
 mod cmake;
 mod env;
 pub mod ldc;
+mod makefile;
 mod meson;
+mod ninja;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -37,6 +40,10 @@ pub enum Kind {
     Env,
     /// ldc2.conf, for D
     Ldc,
+    /// build.ninja, for a manifest's own libraries
+    Ninja,
+    /// Makefile, for the same
+    Make,
 }
 
 pub struct Request<'a> {
@@ -104,7 +111,7 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
         Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
         Kind::Meson => ("cross.ini", meson::file(&export)?),
         Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)),
-        Kind::Env | Kind::Ldc => ("env.sh", env::file(&export)),
+        _ => ("env.sh", env::file(&export)),
     };
     let mut output = Output::open(request.out)?;
     write_tools(

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::layers::{self, Listed};
 use crate::error::{Error, Result};
+use crate::layers::{self, Listed};
 use crate::process::{shell_join, words};
 use crate::recipe::graph::{Action, Graph, output_path};
 use crate::recipe::libclc::{self, FOLDER, Request, SUBNORMAL_HELPERS};
@@ -23,8 +23,8 @@ pub fn include_folders(root: &Path, triple: &Triple) -> Vec<PathBuf> {
 pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
     let Request { compiler, library, flags, runtime_subnormal } = request;
     let (triple, name) = (&library.triple, library.file_name());
-    let version = compiler.version.split('.').take(2).collect::<Vec<_>>().join(".");
-    let mut files = layers::resolve(root, &triple.layers(), &version)?;
+    let version = layers::list_version(&compiler.version);
+    let mut files = layers::resolve(root, &triple.layers(), &version, &["cl", "ll"])?;
     let helper = |name: &str| {
         let path = format!("{name}.ll");
         let listed = |layer: String| Listed {
@@ -39,6 +39,7 @@ pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
     let mut graph = Graph {
         title: name.clone(),
         identity: format!("{} {name} {} {} {runtime_subnormal}", root.display(), compiler.identity, shell_join(*flags)),
+        watched: layers::watched(root, &triple.layers(), &version),
         ..Graph::default()
     };
 
@@ -84,13 +85,7 @@ fn add_module(request: &Request, root: &Path, listed: &Listed, actions: &mut Vec
     let (triple, in_layer) = (&library.triple, Path::new(&listed.layer).join(&listed.path));
     let folder = output_path("modules", library.file_name().as_ref(), "");
     let output = |ending: &str| output_path(&folder, &in_layer, ending);
-    let mut source = listed.file.clone();
-    if let Some((program, script)) = listed.generator() {
-        let (generated, home) = (output(""), script.parent().unwrap_or(root).to_string_lossy());
-        let run = shell_join([program, &script.to_string_lossy()]);
-        actions.push(Action::new(format!("(cd {} && {run}) >{generated}", shell_join([home])), &generated, [script]));
-        source = generated.into();
-    }
+    let source = listed.source(&output(""), actions);
 
     let mut command = words([&*compiler.clang.to_string_lossy(), &format!("--target={}", triple.for_clang())]);
     command.extend(words([

@@ -1,7 +1,6 @@
 //! Bitcode libraries for GPUs: libclc, or a tree of the user's in libclc's classic layout.
 
 pub mod classic;
-pub mod layers;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,9 +10,9 @@ use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::recipe::Task;
 use crate::recipe::libclc::{self, Request};
-use crate::source::{self, Location, Project, Source, Sources, View};
-use crate::store::{Bucket, Inputs, Record, Store, tree};
-use crate::target::gpu::{Gpu, Library, has_back_end};
+use crate::source::{self, Project, Source, Sources, View};
+use crate::store::{Store, tree};
+use crate::target::gpu::{Gpu, Library};
 use classic::Classic;
 
 /// Makes the libraries of one source.
@@ -49,10 +48,7 @@ impl<'a> Supplier<'a> {
         let (view, classic) = match sources.0.get(&Project::Libclc) {
             Some(own) => {
                 let view = View::new(store, own.clone(), &[])?;
-                let root = match &own.location {
-                    Location::Folder(root) if own.edits.is_empty() => std::path::absolute(root)?,
-                    _ => patched_copy(store, &view, offline)?,
-                };
+                let root = view.folder(store, offline)?;
                 (view, Some(root).filter(|root| !root.join("CMakeLists.txt").exists()))
             }
             None => (View::new(store, sources.get(Project::Llvm, compiler)?.part(source::LIBCLC), &[])?, None),
@@ -71,16 +67,15 @@ impl<'a> Supplier<'a> {
                 Error::bad_input("a classic tree gives bitcode, and no SPIR-V").hint("use `clspv--` or `clspv64--`")
             );
         }
-        if gpu.triple.is_spirv() && !self.has_spirv_back_end()? && self.compiler.tool("llvm-spirv").is_err() {
-            return Err(Error::bad_input(format!("LLVM {} cannot make SPIR-V", self.compiler.version))
-                .hint("use LLVM 22 with its SPIR-V back end, or put `llvm-spirv` beside clang"));
+        // LLVM 22's own SPIR-V back end runs out of memory on libclc.
+        if gpu.triple.is_spirv() && self.compiler.tool("llvm-spirv").is_err() {
+            return Err(Error::bad_input(format!(
+                "LLVM {} has no `llvm-spirv`, which makes libclc's SPIR-V",
+                self.compiler.version
+            ))
+            .hint("put the one for this version beside clang"));
         }
         Ok(libraries)
-    }
-
-    /// Earlier versions of libclc cannot use it.
-    fn has_spirv_back_end(&self) -> Result<bool> {
-        Ok(self.compiler.major >= 22 && has_back_end(self.store, self.compiler, "spirv64")?)
     }
 
     pub fn job(&self, library: &Library, flags: &[String]) -> Result<Job> {
@@ -90,8 +85,8 @@ impl<'a> Supplier<'a> {
             return classic::describe(&request, root).map(Job::Classic);
         }
         let folder = if self.source().project == Project::Llvm { "libclc/" } else { "" };
-        let through_back_end = library.triple.is_spirv() && self.has_spirv_back_end()?;
-        Ok(Job::Upstream(libclc::task(&request, &self.view, folder, through_back_end)))
+
+        Ok(Job::Upstream(libclc::task(&request, &self.view, folder)))
     }
 
     /// What a kernel may include from, once the library has been built.
@@ -138,23 +133,4 @@ impl Products {
         let place = format!("{}/{name}", libclc::FOLDER);
         self.files.iter().find(|(_, to)| *to == place).map(|(from, _)| from)
     }
-}
-
-fn patched_copy(store: &Store, view: &View, offline: bool) -> Result<PathBuf> {
-    let opened = view.open(store, offline)?;
-    if opened.changes.is_empty() {
-        return Ok(opened.root);
-    }
-    let record =
-        Record { name: "patched libclc".into(), purpose: String::new(), inputs: view.add_to(Inputs::default()) };
-    let entry = store.obtain(Bucket::Sources, &record, |entry| {
-        let root = entry.join("tree");
-        source::copy_folder(&opened.root, &[], &root)?;
-        for (path, contents) in &opened.changes {
-            tree::remove_if_present(&root.join(path))?;
-            contents.iter().try_for_each(|contents| tree::write(&root.join(path), contents))?;
-        }
-        tree::seal(&root)
-    })?;
-    Ok(entry.join("tree"))
 }

@@ -34,8 +34,8 @@ pub struct Symbols {
     pub undefined: BTreeSet<String>,
 }
 
-/// `None` for any other file.
-pub fn read(compiler: &Compiler, path: &Path) -> Result<Option<Module>> {
+/// `None` for any other file. Bitcode without a triple links into anything, so it counts as for `target`.
+pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result<Option<Module>> {
     let mut start = Vec::new();
     if !path.is_file() || fs_err::File::open(path).and_then(|file| file.take(START).read_to_end(&mut start)).is_err() {
         return Ok(None);
@@ -57,7 +57,8 @@ pub fn read(compiler: &Compiler, path: &Path) -> Result<Option<Module>> {
 
     if start.starts_with(b"BC\xc0\xde") {
         let header = ask("llvm-dis", &["--materialize-metadata", "-o", "-"])?;
-        let triple = capture(&header, "(?m)^target triple = \"(.*)\"").unwrap_or_default();
+        let triple = capture(&header, "(?m)^target triple = \"(.*)\"");
+        let triple = triple.or(target.map(Triple::to_string)).unwrap_or_default();
         return Ok(if Triple::parse(&triple).is_some() {
             module("bitcode", &triple, true, None, listed()?)
         } else {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::document::{Document, Place};
+use super::rules::{self, Key};
 use super::schema::{self, At, Axis, Settings};
 use crate::board::Choice;
 use crate::error::Result;
@@ -20,6 +21,8 @@ pub struct Stated {
     pub folder: String,
     /// All its build flags.
     pub flags: Vec<String>,
+    /// Those that it states itself, without the rules' and the axes'.
+    pub own_flags: Vec<String>,
     pub cxx: bool,
     pub options: Options,
     pub memory: Option<schema::Memory>,
@@ -40,6 +43,8 @@ pub struct Expander<'a> {
     pub libcs: &'a [Libc],
     /// What paths are relative to.
     pub folder: &'a Path,
+    /// What the rules add to each variant.
+    pub rules: &'a rules::Settings<'a>,
 }
 
 impl Expander<'_> {
@@ -95,6 +100,15 @@ impl Expander<'_> {
         }
     }
 
+    /// The one variant of a build for this machine, or of a manifest whose rules alone give the target.
+    pub fn implied(&self, name: &str, flags: &[String], place: Place) -> Result<Stated> {
+        let mut variant = self.expand(&Settings::default(), name, place)?.swap_remove(0);
+        variant.own_flags.splice(0..0, flags.iter().cloned());
+        variant.flags.splice(0..0, flags.iter().cloned());
+        variant.options.libc = Libc::choices(stated_system(&variant.flags), variant.options.sysroot.is_some())[0];
+        Ok(variant)
+    }
+
     fn without_axes(&self, table: &Settings, name: &str, place: Place) -> Result<Stated> {
         let defaults = self.defaults;
         let joined = |first: &Option<At<String>>, second: &Option<At<String>>| -> Result<Vec<String>> {
@@ -108,7 +122,10 @@ impl Expander<'_> {
                 }
             };
         }
-        let flags = joined(&defaults.flags, &table.flags)?;
+        let own_flags = joined(&defaults.flags, &table.flags)?;
+        let of_rules =
+            if Gpu::of_words(&own_flags).is_some() || name.is_empty() { &[] } else { self.rules.all(Key::Target) };
+        let flags = [&own_flags, of_rules].concat();
         let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O"));
         let board = table.board.as_ref().or(defaults.board.as_ref());
         let options = Options {
@@ -120,7 +137,12 @@ impl Expander<'_> {
             board: board
                 .map(|board| Choice { machine: board.machine.clone(), cpu: board.cpu.clone() })
                 .unwrap_or_default(),
-            sysroot: table.sysroot.as_ref().or(defaults.sysroot.as_ref()).map(|path| self.folder.join(path)),
+            sysroot: self
+                .rules
+                .last(Key::Sysroot)
+                .or(table.sysroot.as_deref())
+                .or(defaults.sysroot.as_deref())
+                .map(|path| self.folder.join(path)),
             stdlib: flags.iter().rev().find_map(|flag| flag.strip_prefix("-stdlib=")).map(str::to_owned),
             is_exact: false,
             ..Options::default()
@@ -130,6 +152,7 @@ impl Expander<'_> {
             name: name.to_owned(),
             folder: name.to_owned(),
             flags,
+            own_flags,
             cxx: true,
             options,
             memory: table.memory.or(defaults.memory),

@@ -4,6 +4,7 @@ mod axes;
 mod document;
 pub mod failures;
 mod lock;
+pub mod rules;
 mod schema;
 mod sources;
 mod variant;
@@ -21,6 +22,7 @@ use crate::target::System;
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, read_text, suggestion};
+use rules::{Key, Overrides, Rules};
 pub use schema::Suite;
 use schema::{At, Settings};
 pub use variant::Variant;
@@ -84,6 +86,7 @@ pub struct Manifest {
     pub variants: Vec<Stated>,
     pub gpu_variants: Vec<Stated>,
     pub runtime_subnormal: bool,
+    pub rules: Rules,
     /// `[defaults]` as a variant without a target.
     pub defaults: Stated,
     pub custom_flags: Vec<CustomFlag>,
@@ -121,15 +124,16 @@ pub fn json_schema() -> schemars::Schema {
 
 impl Manifest {
     /// `libcs`, if there are any, replace the toolchain's.
-    pub fn from_preset(preset: Preset, libcs: &[Libc]) -> Result<Self> {
+    pub fn from_preset(preset: Preset, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
         Self::parse(
             Document { name: format!("the preset `{preset}`"), text: preset.text(), is_generated: true },
             None,
             libcs,
+            overrides,
         )
     }
 
-    pub fn from_file(path: &Path, libcs: &[Libc]) -> Result<Self> {
+    pub fn from_file(path: &Path, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
         if !path.exists() {
             return Err(Error::bad_input(format!("there is no manifest `{}`", path.display()))
                 .hint("write one with `crosskiln init`, name one with `-m`, or use `--preset`"));
@@ -137,15 +141,20 @@ impl Manifest {
         let name = path.display().to_string();
         let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
         let text = if is_json { vendor::import(path, libcs)? } else { document::read_text(path)? };
-        Self::parse(Document { name, text, is_generated: is_json }, Some(&std::path::absolute(path)?), libcs)
+        Self::parse(Document { name, text, is_generated: is_json }, Some(&std::path::absolute(path)?), libcs, overrides)
     }
 
     #[cfg(test)]
     pub fn from_text(text: &str) -> Result<Self> {
-        Self::parse(Document { name: FILE_NAME.into(), text: text.into(), is_generated: false }, None, &[])
+        Self::parse(
+            Document { name: FILE_NAME.into(), text: text.into(), is_generated: false },
+            None,
+            &[],
+            &Overrides::default(),
+        )
     }
 
-    fn parse(document: Document, path: Option<&Path>, libcs: &[Libc]) -> Result<Self> {
+    fn parse(document: Document, path: Option<&Path>, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
         let document = Arc::new(document);
         check_format(&document)?;
         let file: schema::File = document.parse()?;
@@ -159,14 +168,27 @@ impl Manifest {
             return Err(document.error(own, "`[defaults]` cannot have this key").hint("move it into a `[[variant]]`"));
         }
         let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
-        let expander = axes::Expander { document: &document, defaults, libcs, folder };
+        let rules = Rules::read(&document, &file, folder, overrides)?;
+        let early = rules.scope(&rules.chosen)?.early_settings()?;
+        let expander = axes::Expander { document: &document, defaults, libcs, folder, rules: &early };
         let mut variants = Vec::new();
-        for table in &file.variant {
+        if early.is_on(Key::Native) {
+            variants.push(expander.implied(
+                "native",
+                &[format!("--target={}", crate::host::triple())],
+                document.place(0..0),
+            )?);
+        } else if file.variant.is_empty() && !rules.products.is_empty() && rules.gives_target() {
+            variants.push(expander.implied("default", &[], document.place(0..0))?);
+        }
+        for table in file.variant.iter().filter(|_| !early.is_on(Key::Native)) {
             let lacking = |key: &str| document.error(table, format!("this variant has no `{key}`"));
             let name = table.name.as_ref().ok_or_else(|| lacking("name").hint("add one, such as `name = \"m4f\"`"))?;
             check_name(&document, name)?;
             let example = "add them, such as `flags = \"--target=arm-none-eabi -mcpu=cortex-m4\"`";
-            table.flags.as_ref().or(defaults.flags.as_ref()).ok_or_else(|| lacking("flags").hint(example))?;
+            if table.flags.is_none() && defaults.flags.is_none() && !rules.gives_target() {
+                return Err(lacking("flags").hint(example));
+            }
             variants.extend(expander.expand(table, name, document.place(name.span()))?);
             if variants.len() > MOST_VARIANTS {
                 return Err(document.error(table, format!("there are more variants than the limit of {MOST_VARIANTS}")));
@@ -200,6 +222,7 @@ impl Manifest {
             Ok(Expectation { flags: document.words(&row.flags)?, variant, place: document.place(row.flags.span()) })
         };
 
+        let defaults = expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0);
         let bare_metal = Libc::choices(System::BareMetal, false);
         Ok(Self {
             path: path.map(Path::to_owned),
@@ -211,7 +234,7 @@ impl Manifest {
             .trim()
             .to_owned(),
             main_libc: libcs.iter().copied().find(|libc| bare_metal.contains(libc)).unwrap_or(bare_metal[0]),
-            defaults: expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0),
+            defaults,
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
             expectations: file.expect.iter().map(expectation).collect::<Result<_>>()?,
@@ -221,6 +244,7 @@ impl Manifest {
             variants,
             gpu_variants,
             runtime_subnormal: file.gpu.runtime_subnormal,
+            rules,
         })
     }
 
@@ -247,7 +271,7 @@ fn check_format(document: &Arc<Document>) -> Result<()> {
     }
 }
 
-fn is_plain_word(word: &str) -> bool {
+pub fn is_plain_word(word: &str) -> bool {
     word.len() <= 200
         && word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c))

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
+use super::rules::schema as rules;
 use crate::recipe::{Libc, Optimize, Printf};
 use crate::source::Project;
 
@@ -33,6 +34,25 @@ pub struct File {
     /// Sources that depart from the built-in pins.
     #[serde(default)]
     pub sources: BTreeMap<Project, At<Source>>,
+    #[serde(default)]
+    pub option: BTreeMap<String, At<rules::OptionTable>>,
+    #[serde(default)]
+    pub force: Vec<rules::Force>,
+    /// Names for expressions. Each may use those above it.
+    #[serde(default)]
+    pub variables: BTreeMap<String, At<String>>,
+    /// Names for JSON files of the library's source.
+    #[serde(default)]
+    pub data: BTreeMap<String, At<String>>,
+    #[serde(default)]
+    pub constraint: Vec<At<rules::Constraint>>,
+    /// Settings for the whole build, or for each library and program.
+    #[serde(default)]
+    pub rule: Vec<At<rules::Table>>,
+    #[serde(default)]
+    pub library: Vec<At<rules::Table>>,
+    #[serde(default)]
+    pub program: Vec<At<rules::Table>>,
     /// Choices that users make with `-fmultilib-flag=VALUE`.
     #[serde(default)]
     pub multilib_flag: Vec<MultilibFlag>,
@@ -170,6 +190,8 @@ pub struct Source {
     /// A `.tar`, `.tar.gz` or `.tar.xz` archive with one top folder.
     pub url: Option<String>,
     pub sha256: Option<At<String>>,
+    /// An archive of a Debian source package, with its `sha256`.
+    pub debian: Option<At<DebianArchive>>,
     pub git: Option<String>,
     /// A branch, a tag or a commit. `crosskiln.lock` records which commit it was.
     pub rev: Option<At<String>>,
@@ -178,6 +200,14 @@ pub struct Source {
     /// Patch files, and folders of `*.patch` and `*.diff` files, applied in order.
     #[serde(default)]
     pub patches: Vec<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebianArchive {
+    pub suite: String,
+    pub package: String,
+    pub file: String,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -23,6 +23,7 @@ pub struct Stated {
 #[derive(Clone)]
 enum Origin {
     Pin,
+    Debian(&'static Pin),
     Archive {
         url: String,
         sha256: String,
@@ -47,14 +48,32 @@ pub fn read(
         })
     };
     let read_one = |(project, table): (&Project, &At<schema::Source>)| {
+        if let Some(sha256) =
+            table.sha256.as_ref().filter(|sum| sum.len() != 64 || !sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        {
+            return Err(document.error(sha256, "a SHA-256 is 64 hexadecimal digits").hint("`sha256sum` prints it"));
+        }
+        let patches = table.patches.iter().map(existing).collect::<Result<_>>()?;
+        if let Some(debian) = &table.debian {
+            let names = [&debian.suite, &debian.package, &debian.file];
+            let is_sound = names.iter().all(|name| super::is_plain_word(&name.replace('~', "")))
+                && table.url.is_none()
+                && table.git.is_none()
+                && table.path.is_none();
+            let sha256 = table.sha256.as_ref().filter(|_| is_sound).ok_or_else(|| {
+                document
+                    .error(debian, "this names no archive of Debian's")
+                    .hint("state `debian` with plain names, and beside it only `sha256`")
+            })?;
+            let [suite, package, file, sha256] =
+                [names[0], names[1], names[2], &sha256.to_ascii_lowercase()].map(|name| &*name.clone().leak());
+            let origin =
+                Origin::Debian(Pin::of_debian(*project, source::DebianSource { suite, package, file, sha256 }));
+            return Ok(Stated { project: *project, origin, patches });
+        }
         let origin = match (&table.url, &table.sha256, &table.git, &table.rev, &table.path) {
             (None, None, None, None, None) => Origin::Pin,
             (Some(url), Some(sha256), None, None, None) => {
-                if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-                    return Err(document
-                        .error(sha256, "a SHA-256 is 64 hexadecimal digits")
-                        .hint("`sha256sum` prints it"));
-                }
                 let url =
                     if url.contains("://") { url.clone() } else { format!("file://{}", folder.join(url).display()) };
                 Origin::Archive { url, sha256: sha256.to_ascii_lowercase() }
@@ -74,7 +93,7 @@ pub fn read(
                     .hint("state `url` and `sha256`, or `git` and `rev`, or `path`"));
             }
         };
-        Ok(Stated { project: *project, origin, patches: table.patches.iter().map(existing).collect::<Result<_>>()? })
+        Ok(Stated { project: *project, origin, patches })
     };
     tables.iter().map(read_one).collect()
 }
@@ -101,6 +120,7 @@ impl Manifest {
                     let pin = Pin::of(project, compiler)?;
                     Location::Pin { pin, only: locked(pin_request(pin)).and_then(|entry| entry.sha256.clone()) }
                 }
+                Origin::Debian(pin) => Location::Pin { pin, only: None },
                 Origin::Archive { url, sha256 } => Location::Archive { url, sha256 },
                 Origin::Folder(path) => Location::Folder(path),
                 Origin::Git { url, as_written, rev } => {

@@ -18,6 +18,8 @@ pub struct Graph {
     pub installs: Vec<(PathBuf, String)>,
     /// A place in the installed tree, and the neighbour that it links to.
     pub links: Vec<(String, String)>,
+    /// The files and folders that the actions were worked out from.
+    pub watched: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -31,7 +33,7 @@ pub struct Action {
 /// Its first input is the source, and it lists what it read in `Action::depfile`.
 #[derive(Debug, Clone, Default)]
 pub struct Compile {
-    /// The compiler's own command line.
+    /// The compiler's own command line. Empty for other tools.
     pub words: Vec<String>,
     /// The include folders, in order. A new file in one may hide a header in a later one.
     pub search: Vec<PathBuf>,
@@ -49,10 +51,21 @@ impl Action {
         let mut action = Self::new(String::new(), output, [source]);
         let mut words = flags.to_vec();
         words.extend(search.iter().map(|folder| format!("-I{}", folder.display())));
-        words.extend(["-MD", "-MF", &action.depfile(), "-o", output, &source.to_string_lossy()].map(str::to_owned));
+        words.extend(
+            ["-MD", "-MP", "-MF", &action.depfile(), "-o", output, &source.to_string_lossy()].map(str::to_owned),
+        );
         action.script = crate::process::shell_join(&words);
         action.compile = Some(Compile { words, search: search.to_vec(), after: Vec::new() });
         action
+    }
+
+    pub fn write(lines: &[String], output: &str) -> Self {
+        let quoted = crate::process::shell_join;
+        Self::new(
+            format!("printf '%s\\n' {} >{}", quoted(lines), quoted(&[output.to_owned()])),
+            output,
+            None::<PathBuf>,
+        )
     }
 
     pub fn depfile(&self) -> String {

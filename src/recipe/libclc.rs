@@ -36,13 +36,12 @@ pub fn link_once_script(bin: &std::path::Path, input: &str, output: &str) -> Str
 }
 
 /// The library, and the headers where this version has them. `folder` is libclc's within the view.
-pub fn task(request: &Request, view: &View, folder: &str, has_spirv_back_end: bool) -> Arc<Task> {
+pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
     let Request { compiler, library, flags, runtime_subnormal } = request;
     let mut version = compiler.version.split('.').chain(["0"]);
     let mut args = vec![
         format!("-S{WORK}/src/{folder}"),
         define("LIBCLC_TARGETS_TO_BUILD", &library.triple),
-        switch("LIBCLC_USE_SPIRV_BACKEND", has_spirv_back_end && library.triple.is_spirv()),
         define("LLVM_DIR", format!("{WORK}/cmake")),
         define("LLVM_PACKAGE_VERSION", &compiler.version),
         define("LLVM_VERSION_MAJOR", version.next().unwrap_or_default()),
@@ -65,8 +64,6 @@ pub fn task(request: &Request, view: &View, folder: &str, has_spirv_back_end: bo
     let mut fixes = vec![
         replace(&lists, r"(COMMAND \$\{prepare_builtins_exe\}) -o", "$1 prepare.sh"),
         replace(&module, r"\n\s*-emit-llvm\n", "$0 $${CROSSKILN_FLAGS}\n"),
-        // Without it, clang wants SPIRV-Tools' linker for the one file.
-        replace(&module, r" -x ir -o ", " -c$0"),
     ];
     if *runtime_subnormal {
         // Upstream's own option writes the helpers to `/` in 22, and leaves the conversions out in 19.

@@ -87,7 +87,10 @@ pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
             names.map(|(file, sha256)| at(Place::Url(format!("{url}/{file}")), sha256)).into()
         }
     };
-    Ok(origins()?.into_iter().flat_map(of_origin).collect())
+    // Without an upstream URL, those that come from it end in no name.
+    let is_named =
+        |candidate: &Candidate| !matches!(&candidate.place, Place::Url(url) if url.is_empty() || url.ends_with('/'));
+    Ok(origins()?.into_iter().flat_map(of_origin).filter(is_named).collect())
 }
 
 /// Downloads into `folder`, and returns the archive and the candidate that gave it.

@@ -20,11 +20,11 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::report::{self, Progress};
-use crate::store::{Bucket, Inputs, Record, Store};
+use crate::store::{Bucket, Inputs, Record, Store, tree};
 pub use download::without_credentials;
 use download::{Candidate, Place};
-pub use local::copy as copy_folder;
-pub use pin::Pin;
+
+pub use pin::{DebianSource, Pin};
 pub use unpack::is_contained;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
@@ -41,6 +41,8 @@ pub enum Project {
     Ldc,
     /// libclc, or a tree in its classic layout, in place of the one in LLVM's source.
     Libclc,
+    /// The source of the manifest's own libraries and programs.
+    Library,
 }
 
 impl Project {
@@ -86,6 +88,7 @@ impl fmt::Display for Project {
             Self::Linux => "linux",
             Self::Ldc => "ldc",
             Self::Libclc => "libclc",
+            Self::Library => "library",
         })
     }
 }
@@ -220,6 +223,7 @@ impl View {
 
     pub fn title(&self) -> String {
         match &self.source.location {
+            Location::Pin { pin, .. } if pin.url.is_empty() => pin.debian.package.to_owned(),
             Location::Pin { pin, .. } => format!("{} {}", self.source.project, pin.version),
             _ => self.source.project.to_string(),
         }
@@ -266,6 +270,32 @@ impl View {
             edit.apply(&tree.root, &mut tree.changes)?;
         }
         Ok(tree)
+    }
+
+    /// A folder that has the files, with the patches applied. The user's own is used where it lies, if it can be.
+    pub fn folder(&self, store: &Store, offline: bool) -> Result<PathBuf> {
+        if let (Location::Folder(root), []) = (&self.source.location, &self.source.edits[..]) {
+            return Ok(std::path::absolute(root)?);
+        }
+        let opened = self.open(store, offline)?;
+        if opened.changes.is_empty() {
+            return Ok(opened.root);
+        }
+        let record = Record {
+            name: format!("patched {}", self.source.project),
+            purpose: String::new(),
+            inputs: self.add_to(Inputs::default()),
+        };
+        let entry = store.obtain(Bucket::Sources, &record, |entry| {
+            let root = entry.join("tree");
+            local::copy(&opened.root, &[], &root)?;
+            for (path, contents) in &opened.changes {
+                tree::remove_if_present(&root.join(path))?;
+                contents.iter().try_for_each(|contents| tree::write(&root.join(path), contents))?;
+            }
+            tree::seal(&root)
+        })?;
+        Ok(entry.join("tree"))
     }
 
     fn fetch(&self, store: &Store, offline: bool) -> Result<(PathBuf, Option<String>)> {
@@ -321,7 +351,7 @@ impl View {
         candidates.retain(|candidate| self.checksums().contains(&candidate.sha256.as_str()));
         if candidates.is_empty() {
             return Err(Error::failed(format!(
-                "no allowed origin has the archive of {} that the lock file names",
+                "no allowed origin has the archive of {} that the manifest or the lock file names",
                 self.title()
             ))
             .hint("add that origin to `CROSSKILN_ORIGINS`, or remove the entry from `crosskiln.lock`"));

@@ -157,6 +157,12 @@ static PINS: [Pin; 7] = [
 ];
 
 impl Pin {
+    /// For an archive that only Debian is known to have. A manifest names at most a few, and they last as long as the process.
+    pub fn of_debian(project: Project, debian: DebianSource) -> &'static Self {
+        let version = format!("{} ({})", debian.file, debian.sha256).leak();
+        Box::leak(Box::new(Self { project, version, url: "", sha256: debian.sha256, debian, security: NO_PATCHES }))
+    }
+
     /// LLVM's runtimes must be of the compiler's major version.
     pub fn of(project: Project, compiler: &Compiler) -> Result<&'static Self> {
         let pins = || PINS.iter().filter(move |pin| pin.project == project);

@@ -89,7 +89,7 @@ impl Store {
         &self.root
     }
 
-    fn path(&self, bucket: Bucket, key: &Key) -> PathBuf {
+    pub fn path(&self, bucket: Bucket, key: &Key) -> PathBuf {
         self.root.join(bucket.name()).join(key.to_string())
     }
 

@@ -252,10 +252,6 @@ fn ask(store: &Store, compiler: &Compiler, args: &[&str]) -> Result<String> {
     })
 }
 
-pub fn has_back_end(store: &Store, compiler: &Compiler, name: &str) -> Result<bool> {
-    Ok(ask(store, compiler, &["--print-targets"])?.lines().any(|line| line.split_whitespace().next() == Some(name)))
-}
-
 fn clangs_devices(store: &Store, compiler: &Compiler, triple: &Triple) -> Result<Vec<String>> {
     if triple.is_clspv() || triple.is_spirv() {
         return Ok(Vec::new());

@@ -38,7 +38,7 @@ fn staged(path: &Path) -> PathBuf {
 }
 
 impl Destination {
-    fn is_installation(&self) -> bool {
+    pub fn is_installation(&self) -> bool {
         self.out.is_none() && self.prefix.is_some()
     }
 

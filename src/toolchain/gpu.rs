@@ -95,7 +95,8 @@ impl Toolchain<'_> {
     /// A wrong triple is an error. A library may well leave functions to others, so those are only named.
     pub(super) fn check_gpu_library(&self, wanted: &Wanted, products: &Products) -> Result<()> {
         let name = wanted.library.file_name();
-        let module = products.bitcode(&name).map(|file| inspect::gpu::read(self.compiler, file)).transpose()?.flatten();
+        let module =
+            products.bitcode(&name).map(|file| inspect::gpu::read(self.compiler, file, None)).transpose()?.flatten();
         let module = module.filter(|module| module.triple.is_like(&wanted.library.triple)).ok_or_else(|| {
             Error::failed(format!("`{name}` came out for another target"))
                 .hint("look at the triples in the source's `.ll` files")

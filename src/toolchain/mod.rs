@@ -3,6 +3,7 @@
 mod destination;
 pub mod gpu;
 mod layout;
+pub mod library;
 pub mod output;
 pub mod plan;
 
@@ -15,11 +16,13 @@ use globset::Glob;
 use crate::compiler::Compiler;
 use crate::engine::{Engine, Settings};
 use crate::error::{Error, Result};
-use crate::gpu::Supplier;
+use crate::gpu::{Job, Supplier};
+use crate::library::Planner;
+use crate::manifest::rules::Key;
 use crate::manifest::{Manifest, Variant, suggestion};
 use crate::multilib::{Clang, Selection};
 use crate::recipe::{Libc, Runtime, Task};
-use crate::source::{Project, Source, Sources, View};
+use crate::source::{Location, Project, Source, Sources, View};
 use crate::store::Store;
 use crate::{parallel, report, sysroot, verify};
 pub use destination::Destination;
@@ -51,8 +54,15 @@ pub struct Built {
     pub failures: Vec<(String, Error)>,
 }
 
+impl Built {
+    fn has_failed(&self, variant: &str) -> bool {
+        self.failures.iter().any(|(name, _)| name == variant)
+    }
+}
+
 impl<'a> Toolchain<'a> {
     pub fn new(store: &'a Store, compiler: &'a Compiler, settings: Settings, manifest: Manifest) -> Result<Self> {
+        manifest.rules.enforce()?;
         let variants = manifest.resolve(store, compiler, settings.jobs)?;
         let (mut gpu_variants, mut gpu_supplier, mut gpus_left_out) = (Vec::new(), None, Vec::new());
         if !manifest.gpu_variants.is_empty() {
@@ -154,7 +164,23 @@ impl<'a> Toolchain<'a> {
     /// Gets the sources, tries every patch, and writes the lock file.
     pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
         let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
-        self.open(&Engine::new(self.store, self.compiler, self.settings.clone()), &tasks, !chosen.gpus.is_empty())
+        self.open(
+            &Engine::new(self.store, self.compiler, self.settings.clone()),
+            &tasks,
+            self.own_sources(chosen, self.planner()?.as_ref()),
+        )
+    }
+
+    /// The sources of the GPU libraries and of the manifest's own.
+    fn own_sources(&self, chosen: &Chosen, planner: Option<&Planner>) -> Vec<Arc<Source>> {
+        let for_gpus = self.gpu_supplier.iter().filter(|_| !chosen.gpus.is_empty()).map(Supplier::source);
+        // A folder is used where it lies, and needs no snapshot.
+        let for_libraries = planner.and_then(|planner| planner.source.as_ref());
+        for_gpus
+            .chain(for_libraries)
+            .filter(|source| !matches!(source.location, Location::Folder(_)))
+            .cloned()
+            .collect()
     }
 
     /// Reads the patches, and tries those whose source needs no download.
@@ -177,14 +203,11 @@ impl<'a> Toolchain<'a> {
         Ok(())
     }
 
-    /// Gets the sources of these tasks, and of the GPU libraries if `for_gpus`, and writes the lock file.
-    pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>], for_gpus: bool) -> Result<()> {
+    /// Gets the sources of these tasks, and `more`, and writes the lock file.
+    pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>], more: Vec<Arc<Source>>) -> Result<()> {
         let used =
             plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);
-        let used: BTreeMap<_, &Arc<Source>> = used
-            .chain(self.gpu_supplier.iter().filter(|_| for_gpus).map(Supplier::source))
-            .map(|source| (source.unpacked, source))
-            .collect();
+        let used: BTreeMap<_, &Arc<Source>> = used.chain(&more).map(|source| (source.unpacked, source)).collect();
         let used: Vec<&Arc<Source>> = used.into_values().collect();
         let fetched = parallel::map(used.len(), &used, |source| {
             let whole = View::new(self.store, (*source).clone(), &[])?;
@@ -201,7 +224,14 @@ impl<'a> Toolchain<'a> {
 
     /// Builds these variants, and adds them to the tree.
     pub fn build(&self, chosen: &Chosen, destination: &Destination) -> Result<Built> {
-        let variants = &chosen.cpus;
+        let (planner, sources) = (self.planner()?, self.sources(&chosen.cpus)?);
+        let graph =
+            |planner: &Planner, variant: &Variant| planner.graph(variant, || self.runtime_flags(variant, &sources));
+        let graphs = planner
+            .iter()
+            .flat_map(|planner| chosen.cpus.iter().map(|variant| graph(planner, variant)))
+            .collect::<Result<Vec<_>>>()?;
+        let variants = if planner.as_ref().is_none_or(Planner::needs_runtime) { &chosen.cpus[..] } else { &[] };
         if let Err(too_old) = self.clang().check_version()
             && !self.selections.is_empty()
         {
@@ -211,14 +241,13 @@ impl<'a> Toolchain<'a> {
         }
         let mut output = destination.open()?;
         let gpu_jobs = self.gpu_jobs(&chosen.gpus)?;
-        let sources = self.sources(variants)?;
         let tasks = self.tasks(variants, &sources)?;
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
         tasks
             .iter()
             .chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task()))
             .try_for_each(|task| engine.check_tools(task))?;
-        self.open(&engine, &tasks, !gpu_jobs.is_empty())?;
+        self.open(&engine, &tasks, self.own_sources(chosen, planner.as_ref()))?;
 
         let work: Vec<_> = variants.iter().zip(&tasks).collect();
         // One more than the pool has slots, so that a variant configures while others compile.
@@ -235,7 +264,12 @@ impl<'a> Toolchain<'a> {
 
         let mut built = Built { variants: 0, failures: Vec::new() };
         let all_libraries = self.gpu_variants.iter().flat_map(|variant| &variant.libraries).map(gpu::list_name);
-        output.keep_only(&self.variants.iter().map(layout::variant_path).chain(all_libraries).collect())?;
+        let own = self.variants.iter().filter(|_| planner.is_some()).map(library::list_name);
+        // A native build sees none of the manifest's variants, though they are still there.
+        if !planner.as_ref().is_some_and(|planner| planner.settings.is_on(Key::Native)) {
+            output
+                .keep_only(&self.variants.iter().map(layout::variant_path).chain(all_libraries).chain(own).collect())?;
+        }
         let mut finished = Vec::new();
         for (wanted, products) in gpu_jobs.iter().zip(libraries) {
             match products {
@@ -248,13 +282,11 @@ impl<'a> Toolchain<'a> {
         if !finished.is_empty() {
             gpu::write(&mut output, destination, &finished)?;
         }
-        built.variants +=
-            chosen.gpus.iter().filter(|gpu| built.failures.iter().all(|(name, _)| *name != gpu.stated.name)).count();
+
         for ((variant, task), sysroot) in work.into_iter().zip(sysroots) {
             match sysroot {
                 Ok(sysroot) => {
                     output.write_folder(&layout::variant_path(variant), &task.key.to_string(), &sysroot)?;
-                    built.variants += 1;
                 }
                 Err(error) => built.failures.push((variant.name().to_owned(), error)),
             }
@@ -264,7 +296,30 @@ impl<'a> Toolchain<'a> {
         for variant in self.variants.iter().filter(|variant| variant.is_linux() && is_present(variant)) {
             files.extend(layout::linux_configs(self, &self.runtime(variant, &sources), variant)?);
         }
-        output.write_files(output::LOOSE, &files)?;
+        if variants.len() == chosen.cpus.len() {
+            output.write_files(output::LOOSE, &files)?;
+        }
+        for (planner, (variant, graph)) in
+            planner.iter().flat_map(|planner| chosen.cpus.iter().zip(&graphs).map(move |pair| (planner, pair)))
+        {
+            if !built.has_failed(variant.name())
+                && let Err(error) = self.unless_fatal(self.build_own(&engine, planner, variant, graph, &mut output))?
+            {
+                built.failures.push((variant.name().to_owned(), error));
+            }
+        }
+        if !destination.is_installation() {
+            let classic = gpu_jobs
+                .iter()
+                .filter_map(|wanted| if let Job::Classic(classic) = &wanted.job { Some(&classic.graph) } else { None });
+            self.write_compile_commands(&graphs.iter().chain(classic).collect::<Vec<_>>(), &mut output)?;
+        }
+        let names = chosen
+            .cpus
+            .iter()
+            .map(|variant| variant.name())
+            .chain(chosen.gpus.iter().map(|gpu| gpu.stated.name.as_str()));
+        built.variants = names.filter(|name| !built.has_failed(name)).count();
         Ok(built)
     }
 

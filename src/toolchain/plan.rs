@@ -10,7 +10,7 @@ use super::{Chosen, Toolchain, gpu};
 use crate::engine;
 use crate::error::Result;
 use crate::gpu::Job;
-use crate::gpu::layers::Listed;
+use crate::layers::Listed;
 use crate::manifest::Variant;
 use crate::recipe::graph::Graph;
 use crate::recipe::{CONFIGURED, Task, Work};
@@ -37,6 +37,17 @@ pub struct Component {
     /// For a library of a classic tree.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<Listed>,
+    /// For the manifest's own libraries and programs.
+    #[serde(flatten)]
+    pub own: Option<Own>,
+}
+
+#[derive(Serialize)]
+pub struct Own {
+    pub triple: String,
+    pub flags: String,
+    /// All of them, also those that need not run.
+    pub commands: Vec<String>,
 }
 
 /// The tasks and all that they depend on, each once, dependencies first.
@@ -93,12 +104,42 @@ pub fn remember(toolchain: &Toolchain, tasks: &[(&str, &Arc<Task>)]) -> Result<(
 }
 
 pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
-    let (variants, gpu_jobs) = (&chosen.cpus, toolchain.gpu_jobs(&chosen.gpus)?);
-    let tasks = toolchain.tasks(variants, &toolchain.sources(variants)?)?;
+    let (planner, gpu_jobs) = (toolchain.planner()?, toolchain.gpu_jobs(&chosen.gpus)?);
+    let sources = toolchain.sources(&chosen.cpus)?;
+    let (mut variants, mut own) = (chosen.cpus.clone(), Vec::new());
+    if let Some(planner) = &planner {
+        variants.clear();
+        for variant in &chosen.cpus {
+            // The commands are worth seeing on a machine that lacks the NDK or the vendor's sysroot.
+            let runtime = || match toolchain.runtime_flags(variant, &sources) {
+                Ok(flags) => {
+                    variants.push(variant);
+                    Ok(flags)
+                }
+                Err(error) => {
+                    crate::report::warning(&error.detail("so these commands lack the flags for the sysroot"));
+                    Ok(Default::default())
+                }
+            };
+            let graph = planner.graph(variant, runtime)?;
+            let (triple, flags) =
+                (variant.target.triple().to_owned(), crate::process::shell_join(&variant.stated.flags));
+            let commands = graph.actions.iter().map(|action| action.script.clone()).collect();
+            let (reasons, variants) = (graph_reasons(toolchain, &graph), vec![variant.name().to_owned()]);
+            own.push(Component {
+                name: graph.title,
+                variants,
+                reasons,
+                files: Vec::new(),
+                own: Some(Own { triple, flags, commands }),
+            });
+        }
+    }
+    let tasks = toolchain.tasks(&variants, &sources)?;
     let history = history(toolchain);
     let mut plan = Plan { fetches: Vec::new(), components: Vec::new() };
     let mut places: HashMap<&Key, usize> = HashMap::new();
-    let named = named_tasks(variants, &tasks, &gpu_jobs);
+    let named = named_tasks(&variants, &tasks, &gpu_jobs);
     for &(variant, task) in &named {
         let is_component = |task: &&Task| task.is_work() && !matches!(task.work, Work::Configure(_));
         for task in distinct(std::slice::from_ref(task)).into_iter().filter(is_component) {
@@ -110,12 +151,14 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
                     variants: Vec::new(),
                     reasons,
                     files: Vec::new(),
+                    own: None,
                 });
                 plan.components.len() - 1
             });
             plan.components[place].variants.push(variant.to_owned());
         }
     }
+    plan.components.extend(own);
     for wanted in &gpu_jobs {
         if let Job::Classic(classic) = &wanted.job {
             let (name, reasons) = (classic.graph.title.clone(), graph_reasons(toolchain, &classic.graph));
@@ -124,6 +167,7 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
                 variants: crate::process::words(&wanted.variants),
                 reasons,
                 files: classic.files.clone(),
+                own: None,
             });
         }
     }

@@ -168,6 +168,21 @@ pub fn against_target(runtime: &Runtime, files: &[File], target: &Target) -> Res
     Ok(findings)
 }
 
+/// Why the file's objects cannot link for the target. Further features are no such cause: code may test for them.
+pub fn link_conflicts(compiler: &Compiler, path: &std::path::Path, target: &Target) -> Result<Vec<String>> {
+    let causes = |object: &Object| match &object.content {
+        Content::Code(code) => {
+            let misfits = code.misfits(&target.code, Level::Links);
+            misfits.iter().filter(|misfit| !matches!(misfit, Misfit::Features(_))).map(Misfit::to_string).collect()
+        }
+        Content::Foreign(machine) => vec![format!("it is for {machine}")],
+        Content::Bitcode => Vec::new(),
+    };
+    let causes: std::collections::BTreeSet<String> =
+        File::read(compiler, path.to_owned())?.objects.iter().flat_map(causes).collect();
+    Ok(causes.into_iter().collect())
+}
+
 fn misfits(code: &Code, target: &Code) -> Vec<String> {
     let mut misfits = code.misfits(target, Level::Links);
     if code.arch == target.arch {

@@ -47,7 +47,7 @@ fn so_is_one_for_llvm_19_with_its_headers_where_a_packager_wants_them() {
     project.exec("ls", "-A stage/usr").ok().stdout("include\nlib\n");
     assert_matches(&project.text("stage/opt/pc/libclc.pc"), "includedir=/usr/include\nlibexecdir=/usr/lib/clc\n[...]");
     project
-        .kiln("build --preset gpu --out tree --libdir /usr/lib")
+        .kiln("build --preset gpu --variant nvptx64_nvidiacl --out tree --libdir /usr/lib")
         .code(2)
         .stderr("error: `/usr/lib` lies outside the tree\n[...]");
 }
@@ -58,8 +58,7 @@ fn every_library_and_alias_is_debians() {
     let project = Project::new();
     project.kiln("build --preset gpu").ok();
     let differences = project.exec("diff", &format!("-r --no-dereference build/share/clc {}/lib/clc", debians(22)));
-    let only_ours =
-        ["clspv--.bc", "clspv64--.bc", "nvptx64-nvidia-cuda.bc", "spirv-mesa3d-.spv", "spirv64-mesa3d-.spv"];
+    let only_ours = ["clspv--.bc", "clspv64--.bc", "nvptx64-nvidia-cuda.bc"];
     differences.stdout(&only_ours.map(|name| format!("Only in build/share/clc: {name}\n")).concat());
 }
 

@@ -7,6 +7,8 @@ use serde::Serialize;
 
 use crate::error::{Error, Result, quoted_list};
 use crate::manifest::read_text;
+use crate::process::shell_join;
+use crate::recipe::graph::Action;
 
 /// The endings of the scripts that generate a source, and what runs each.
 const GENERATORS: [(&str, &str); 2] = [("py", "python3"), ("sh", "sh")];
@@ -23,12 +25,17 @@ pub struct Listed {
 }
 
 impl Listed {
-    /// The program that runs its script, and the script.
-    pub fn generator(&self) -> Option<(&'static str, &Path)> {
-        let script = self.generated_by.as_deref()?;
-        let (_, program) =
-            GENERATORS.iter().find(|(ending, _)| script.extension().is_some_and(|its| its == *ending))?;
-        Some((program, script))
+    /// The file to compile. If a script makes it, that is `generated`, and `actions` gets the work.
+    pub fn source(&self, generated: &str, actions: &mut Vec<Action>) -> PathBuf {
+        let Some(script) = &self.generated_by else { return self.file.clone() };
+        let program = GENERATORS
+            .iter()
+            .find(|(ending, _)| script.extension().is_some_and(|its| its == *ending))
+            .map_or("sh", |found| found.1);
+        let (home, run) =
+            (shell_join(script.parent().map(Path::to_string_lossy)), shell_join([program, &script.to_string_lossy()]));
+        actions.push(Action::new(format!("(cd {home} && {run}) >{generated}"), generated, [script]));
+        generated.into()
     }
 }
 
@@ -37,8 +44,25 @@ struct Entry {
     place: String,
 }
 
-/// The lists that a layer may have of one kind, for a version such as `22.1`.
-pub fn lists(root: &Path, layer: &str, kind: &str, version: &str) -> [PathBuf; 2] {
+/// The part of a compiler's version that lists are named by, such as `22.1`.
+pub fn list_version(version: &str) -> String {
+    version.split('.').take(2).collect::<Vec<_>>().join(".")
+}
+
+/// The lists that there are, and the folders in which more could appear.
+pub fn watched(root: &Path, layers: &[String], version: &str) -> Vec<PathBuf> {
+    let of = |layer: &String| {
+        [
+            lists(root, layer, "SOURCES", version),
+            lists(root, layer, "OVERRIDES", version),
+            [root.join(layer), root.join(layer).join("lib")],
+        ]
+    };
+    layers.iter().flat_map(of).flatten().filter(|path| path.exists()).collect()
+}
+
+/// The lists that a layer may have of one kind.
+fn lists(root: &Path, layer: &str, kind: &str, version: &str) -> [PathBuf; 2] {
     [kind.to_owned(), format!("{kind}_{version}")].map(|name| root.join(layer).join("lib").join(name))
 }
 
@@ -60,32 +84,30 @@ fn entries(lists: [PathBuf; 2]) -> Result<Vec<Entry>> {
 }
 
 /// The files of one library. `layers` has the highest first.
-pub fn resolve(root: &Path, layers: &[String], version: &str) -> Result<Vec<Listed>> {
+pub fn resolve(root: &Path, layers: &[String], version: &str, endings: &[&str]) -> Result<Vec<Listed>> {
     let mut taken: HashSet<String> = HashSet::new();
     let mut files = Vec::new();
     for layer in layers {
         for entry in entries(lists(root, layer, "SOURCES", version))? {
             if taken.insert(entry.path.clone()) {
-                files.push(find(root, layer, entry)?);
+                files.push(find(root, layer, entry, endings)?);
             }
         }
         taken.extend(entries(lists(root, layer, "OVERRIDES", version))?.into_iter().map(|entry| entry.path));
     }
     if files.is_empty() {
-        return Err(Error::bad_input(format!(
-            "`{}` has no `CMakeLists.txt`, and its lists name no file",
-            root.display()
-        ))
-        .detail(format!("the layers are {}", quoted_list(layers)))
-        .hint("list the files in a layer's `lib/SOURCES`"));
+        return Err(Error::bad_input(format!("the lists in `{}` name no file", root.display()))
+            .detail(format!("the layers are {}", quoted_list(layers)))
+            .hint("list the files in a layer's `lib/SOURCES`"));
     }
     Ok(files)
 }
 
-fn find(root: &Path, layer: &str, Entry { path, place }: Entry) -> Result<Listed> {
+fn find(root: &Path, layer: &str, Entry { path, place }: Entry, endings: &[&str]) -> Result<Listed> {
     let file = root.join(layer).join("lib").join(&path);
-    if !file.extension().is_some_and(|ending| ending == "cl" || ending == "ll") {
-        return Err(Error::bad_input(format!("{place}: `{path}` is neither a `.cl` nor a `.ll` file"))
+    if !file.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
+        return Err(Error::bad_input(format!("{place}: `{path}` is no source"))
+            .detail(format!("the endings are {}", quoted_list(endings)))
             .hint("list one source on each line; headers need no listing"));
     }
     let script = format!("gen_{}", file.file_stem().unwrap_or_default().to_string_lossy());

@@ -1,0 +1,123 @@
+//! The options and commands for a manifest's own libraries.
+
+use clap::Args;
+use serde_json::json;
+
+use super::output;
+use crate::compiler::Compiler;
+use crate::engine::Settings;
+use crate::error::{Error, Result};
+use crate::library::{self, Planner};
+use crate::manifest::Manifest;
+use crate::manifest::rules::options::{Declared, spelt};
+use crate::manifest::rules::schema::OptionType;
+use crate::manifest::rules::{Key, Overrides};
+use crate::report;
+use crate::store::Store;
+
+#[derive(Args)]
+#[command(next_help_heading = "For the manifest's own libraries")]
+pub struct LibraryArgs {
+    /// Set one of the manifest's options
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    pub options: Vec<String>,
+    /// Build for this machine, with its own compiler
+    #[arg(long, conflicts_with_all = ["toolchain_prefix", "compiler_prefix"])]
+    native: bool,
+    /// Use an existing toolchain, such as aarch64-linux-gnu-
+    #[arg(long, value_name = "PREFIX")]
+    toolchain_prefix: Option<String>,
+    /// The prefix of its compilers, if that is another
+    #[arg(long, value_name = "PREFIX")]
+    compiler_prefix: Option<String>,
+    /// A command that goes before the compiler, such as ccache
+    #[arg(long, value_name = "COMMAND")]
+    launcher: Vec<String>,
+    /// Further flags for each compile and link
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    flags: Vec<String>,
+    /// Further flags for C
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    cflags: Vec<String>,
+    /// Further flags for C++
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    cxxflags: Vec<String>,
+    /// Further flags for each link
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, alias = "ldflags")]
+    link_flags: Vec<String>,
+    /// Only write the embedded files
+    #[arg(long)]
+    embed_only: bool,
+}
+
+impl LibraryArgs {
+    pub fn overrides(&self) -> Result<Overrides> {
+        let switches = [(Key::Native, self.native), (Key::EmbedOnly, self.embed_only)];
+        let mut settings: Vec<(Key, Vec<String>)> =
+            switches.iter().filter(|(_, on)| *on).map(|(key, _)| (*key, vec!["true".into()])).collect();
+        for (key, prefix) in
+            [(Key::ToolchainPrefix, &self.toolchain_prefix), (Key::CompilerPrefix, &self.compiler_prefix)]
+        {
+            let anchored = |prefix: &String| match prefix.contains('/') {
+                true => std::env::current_dir().map(|here| here.join(prefix).to_string_lossy().into_owned()),
+                false => Ok(prefix.clone()),
+            };
+            settings.extend(prefix.as_ref().map(anchored).transpose()?.map(|prefix| (key, vec![prefix])));
+        }
+        let lists = [
+            (Key::Launcher, &self.launcher),
+            (Key::Flags, &self.flags),
+            (Key::CFlags, &self.cflags),
+            (Key::CxxFlags, &self.cxxflags),
+            (Key::LinkFlags, &self.link_flags),
+        ];
+        for (key, text) in lists.into_iter().flat_map(|(key, texts)| texts.iter().map(move |text| (key, text))) {
+            settings.push((
+                key,
+                shlex::split(text).ok_or_else(|| Error::bad_input(format!("a quote in `{text}` is not closed")))?,
+            ));
+        }
+        Ok(Overrides { options: self.options.clone(), settings })
+    }
+}
+
+pub fn options(manifest: &Manifest, as_json: bool) -> Result<u8> {
+    let rules = &manifest.rules;
+    let scope = rules.scope(&rules.chosen)?;
+    let mut described = Vec::new();
+    for Declared { name, kind, choices, default, help } in &rules.options {
+        let value = scope.value(name)?;
+        if as_json {
+            described.push(json!({"name": name, "type": kind.to_string(), "values": choices, "default": default, "value": value, "help": help}));
+            continue;
+        }
+        let otherwise = if value == *default { String::new() } else { format!(", by default `{}`", spelt(default)) };
+        output::line(format!("{name}={}  ({kind}{otherwise})", spelt(&value)))?;
+        let lead = if *kind == OptionType::List { "`all`, `none`, or any of" } else { "one of" };
+        let choices = (!choices.is_empty()).then(|| format!("{lead}: {}", choices.join(", ")));
+        help.lines().map(str::to_owned).chain(choices).try_for_each(|line| output::line(format!("    {line}")))?;
+    }
+    if as_json {
+        output::json(&described)?;
+    } else if rules.options.is_empty() {
+        report::note("the manifest has no options");
+    }
+    Ok(0)
+}
+
+/// Before the variants are resolved, since a broken default would end that.
+pub fn check(store: &Store, manifest: &Manifest, settings: &Settings) -> Result<()> {
+    let compiler = Compiler::find(store)?;
+    let Some(planner) = Planner::new(store, &compiler, manifest, settings.offline)? else { return Ok(()) };
+    let found = library::check::run(planner, settings.jobs)?;
+    output::line(format!(
+        "{} conditions walked; clang tried {} command lines for {} targets",
+        found.conditions, found.command_lines, found.targets
+    ))?;
+    found.problems.iter().for_each(|problem| report::line(&problem.to_string()));
+    match found.problems.len() {
+        0 => output::line("the rules are sound"),
+        1 => Err(Error::failed("the rules have 1 problem")),
+        count => Err(Error::failed(format!("the rules have {count} problems"))),
+    }
+}

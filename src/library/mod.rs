@@ -1,0 +1,222 @@
+//! The user's own libraries and programs: for each variant, a graph of the work that makes them.
+
+pub mod check;
+mod embed;
+mod files;
+mod flags;
+mod products;
+mod tools;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use minijinja::Value;
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::manifest::rules::{self, Key, Scope, Settings};
+use crate::manifest::{Manifest, Variant, read_text};
+use crate::process::{shell_join, words};
+use crate::recipe::Runtime;
+use crate::recipe::graph::Graph;
+use crate::source::{Project, Source, View};
+use crate::store::Store;
+use crate::sysroot::linux::{self, Linkage};
+use crate::sysroot::{self, Existing};
+use crate::target::{System, Target};
+use files::Finder;
+use products::Builder;
+pub use tools::Tools;
+
+/// What all variants' graphs are made from.
+pub struct Planner<'a> {
+    store: &'a Store,
+    compiler: &'a Compiler,
+    manifest: &'a Manifest,
+    pub settings: Settings<'a>,
+    pub tools: Tools,
+    root: PathBuf,
+    /// If the root is `[sources.library]`.
+    pub source: Option<std::sync::Arc<Source>>,
+    data: BTreeMap<String, Value>,
+}
+
+/// The flags with which our clang uses a variant's runtime.
+#[derive(Default)]
+pub struct RuntimeFlags {
+    compile: Vec<String>,
+    shared_library: Vec<String>,
+    program: Vec<String>,
+    program_with_script: Vec<String>,
+    dynamic_program: Vec<String>,
+}
+
+impl RuntimeFlags {
+    pub fn of(runtime: &Runtime, variant: &Variant, sysroot: &Path) -> Result<Self> {
+        let root = sysroot.to_string_lossy();
+        if !variant.is_linux() {
+            let compile = words([&format!("--sysroot={root}"), "-stdlib=libc++"]);
+            let link = [compile.clone(), words(sysroot::LINK_FLAGS)].concat();
+            let (start, script) = (format!("{root}/lib/crt0-semihost.o"), format!("{root}/lib/picolibcpp.ld"));
+            let program = [link.clone(), words(["-nostartfiles", &start, "-lsemihost", "-lm", "-T", &script])].concat();
+            return Ok(Self { compile, program, program_with_script: link, ..Self::default() });
+        }
+        let needs_unwinder = Existing::of(runtime)?.is_none_or(|existing| !existing.is_complete());
+        let link = |linkage, is_shared| -> Result<Vec<String>> {
+            let mut flags = linux::flags(runtime, &root, linkage)?;
+            flags.extend(variant.instrumentation.link_flags(variant.stated.cxx, is_shared));
+            flags.extend(needs_unwinder.then(|| "-lunwind".into()));
+            Ok(flags)
+        };
+        let program = link(if variant.instrumentation.ubsan { Linkage::Dynamic } else { Linkage::Default }, false)?;
+        Ok(Self {
+            compile: linux::flags(runtime, &root, Linkage::Static)?,
+            shared_library: link(Linkage::Static, true)?,
+            program_with_script: program.clone(),
+            program,
+            dynamic_program: link(Linkage::Dynamic, false)?,
+        })
+    }
+}
+
+/// For conditions.
+fn target_facts(target: &Target) -> Value {
+    let code = &target.code;
+    let features: BTreeSet<&str> = code.features.iter().map(String::as_str).chain(target.backend_features()).collect();
+    let system = match target.system {
+        System::BareMetal => "bare-metal",
+        System::Android => "android",
+        System::Musl | System::Glibc => "linux",
+    };
+    Value::from_pairs::<_, _, Value>([
+        ("triple", target.triple().into()),
+        ("arch", code.arch.name().into()),
+        ("bits", if code.arch.is_64_bit() { 64 } else { 32 }.into()),
+        ("system", system.into()),
+        ("cpu", target.cpu().into()),
+        ("big_endian", code.big_endian.into()),
+        ("features", features.into_iter().collect()),
+    ])
+}
+
+impl<'a> Planner<'a> {
+    /// `None` if the manifest has no library and no program. A named source is fetched now, since it holds the files.
+    pub fn new(
+        store: &'a Store,
+        compiler: &'a Compiler,
+        manifest: &'a Manifest,
+        offline: bool,
+    ) -> Result<Option<Self>> {
+        let rules = &manifest.rules;
+        if rules.products.is_empty() {
+            return Ok(None);
+        }
+        let settings = rules.scope(&rules.chosen)?.early_settings()?;
+        let tools = Tools::of(compiler, &settings)?;
+        let source = match settings.last(Key::Root) {
+            Some(_) => None,
+            None => manifest.sources(store, compiler, [Project::Library].into(), offline)?.0.remove(&Project::Library),
+        };
+        let root = match &source {
+            Some(source) => View::new(store, source.clone(), &[])?.folder(store, offline)?,
+            None => rules.folder.join(settings.last(Key::Root).unwrap_or_default()),
+        };
+        let root = fs_err::canonicalize(root)
+            .map_err(|error| Error::bad_input(error.to_string()).hint("set `root` to the library's folder"))?;
+        let read = |(name, path): (&String, &String)| {
+            let parsed = serde_json::from_str(&read_text(&root.join(path))?);
+            Ok((name.clone(), parsed.map_err(|error| Error::bad_input(format!("`{path}` is not JSON: {error}")))?))
+        };
+        let data = rules.data.iter().map(read).collect::<Result<_>>()?;
+        Ok(Some(Self { store, compiler, manifest, settings, tools, root, source, data }))
+    }
+
+    /// Whether the variants' runtimes are used.
+    pub fn needs_runtime(&self) -> bool {
+        self.tools.is_own && !self.settings.is_on(Key::EmbedOnly)
+    }
+
+    fn add_facts(
+        &self,
+        scope: &mut Scope,
+        tools: &Tools,
+        name: &str,
+        flags: Vec<String>,
+        sysroot: Option<PathBuf>,
+        target: &Target,
+    ) {
+        self.data.iter().for_each(|(name, value)| scope.set(name, value.clone()));
+        scope.set(rules::VARIANT, name.into());
+        scope.set(rules::TARGET, target_facts(target));
+        scope.set(rules::COMPILER, tools.facts());
+        scope.set(rules::HAS_LIBRARY, tools.library_finder(flags, sysroot));
+    }
+
+    /// It enforces the constraints that need a target. Installs are relative to the folder that has `lib` and `include`.
+    pub fn graph(&self, variant: &Variant, runtime: impl FnOnce() -> Result<RuntimeFlags>) -> Result<Graph> {
+        let Self { store, compiler, manifest, tools, .. } = self;
+        let (rules, Variant { stated, target, .. }) = (&manifest.rules, variant);
+        let in_variant = |error: Error| error.detail(format!("in the variant `{}`", variant.name()));
+        let mut target_flags = words([stated.options.optimize.flag()]);
+        target_flags.extend(stated.options.debug.then(|| "-g".into()));
+        target_flags.extend(
+            stated.options.sysroot.iter().filter(|_| !tools.is_own).map(|root| format!("--sysroot={}", root.display())),
+        );
+        target_flags.extend(tools.target_flags(&stated.flags, target));
+        let mut scope = rules.scope(&rules.chosen)?;
+        self.add_facts(&mut scope, tools, variant.name(), target_flags.clone(), stated.options.sysroot.clone(), target);
+        scope.enforce(true).map_err(in_variant)?;
+        flags::check_target(self.settings.all(Key::Target), &stated.flags, target).map_err(in_variant)?;
+        tools.check_target(store, compiler, &target_flags, target).map_err(in_variant)?;
+
+        let mut products = Vec::new();
+        for product in &rules.products {
+            if scope.applies(&product.own)? {
+                products.push((product, scope.settings(rules.of(product), |key| !key.is_early())?));
+            }
+        }
+        let is_pic = variant.is_linux()
+            && products.iter().any(|(product, settings)| product.is_library && settings.is_on(Key::Shared));
+        let runtime = if self.needs_runtime() { runtime().map_err(in_variant)? } else { RuntimeFlags::default() };
+        let graph = Graph {
+            title: format!("{} for {}", manifest.name, variant.name()),
+            identity: format!(
+                "{:?} {} {} {}",
+                manifest.path,
+                variant.name(),
+                tools.identity,
+                shell_join(&stated.flags)
+            ),
+            tools: tools.identity.clone(),
+            watched: rules.data.values().map(|path| self.root.join(path)).collect(),
+            ..Graph::default()
+        };
+        let finder = Finder { root: &self.root, watched: Default::default() };
+        let mut builder = Builder {
+            scope: &scope,
+            tools,
+            variant,
+            target_flags,
+            runtime: &runtime,
+            finder,
+            graph,
+            libraries: BTreeMap::new(),
+        };
+        for (product, settings) in &products {
+            let added = match self.settings.is_on(Key::EmbedOnly) {
+                true => builder.embed(product, settings, true).map(drop),
+                false => flags::check_product(store, compiler, settings, &stated.flags, target)
+                    .and_then(|()| builder.add(product, settings, is_pic)),
+            };
+            added.map_err(|error| {
+                product
+                    .place
+                    .error(format!("`{}` cannot be built for `{}`", product.name, variant.name()))
+                    .detail(error.render("cause"))
+            })?;
+        }
+        builder.graph.watched.extend(builder.finder.watched.take());
+        Ok(builder.graph)
+    }
+}

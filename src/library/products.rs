@@ -1,0 +1,349 @@
+//! The actions that make one variant's libraries and programs.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::files::Finder;
+use super::tools::Tools;
+use super::{RuntimeFlags, embed, flags};
+use crate::error::{Error, Result};
+use crate::layers;
+use crate::manifest::Variant;
+use crate::manifest::rules::{Key, Product, Scope, Settings};
+use crate::process::{shell_join, words};
+use crate::recipe::graph::{Action, Graph, output_path};
+
+const CXX: [&str; 5] = ["cpp", "cc", "cxx", "c++", "C"];
+const SOURCES: [&str; 8] = ["c", "S", "s", "cpp", "cc", "cxx", "c++", "C"];
+
+pub struct Builder<'a> {
+    pub scope: &'a Scope<'a>,
+    pub tools: &'a Tools,
+    pub variant: &'a Variant,
+    /// The variant's, for this compiler.
+    pub target_flags: Vec<String>,
+    pub runtime: &'a RuntimeFlags,
+    pub finder: Finder<'a>,
+    pub graph: Graph,
+    pub libraries: BTreeMap<&'a str, Library>,
+}
+
+/// What a library gives to the products that link it.
+#[derive(Clone, Default)]
+pub struct Library {
+    archive: Option<String>,
+    shared: Option<String>,
+    is_whole: bool,
+    is_installed: bool,
+    has_cxx: bool,
+    include: Vec<PathBuf>,
+    defines: Vec<String>,
+    /// All that it links, also through others, in link order.
+    links: Vec<String>,
+}
+
+impl<'a> Builder<'a> {
+    fn output(&self, kind: &str, product: &Product) -> String {
+        format!("{}/{kind}/{}{}", self.variant.name(), if product.is_library { "lib" } else { "" }, product.name)
+    }
+
+    /// Adds the embedded files, and returns their outputs.
+    pub fn embed(&mut self, product: &Product, settings: &Settings, installs: bool) -> Result<Vec<PathBuf>> {
+        let (folder, mut outputs) = (self.output("embedded", product), Vec::new());
+        for embed in &settings.embeds {
+            for action in embed::actions(embed, self.scope, &self.finder, &folder)? {
+                if outputs.contains(&PathBuf::from(&action.output)) {
+                    continue;
+                }
+                if installs {
+                    self.graph.installs.push((
+                        (&action.output).into(),
+                        format!("share/{}{}", product.name, &action.output[folder.len()..]),
+                    ));
+                }
+                outputs.push((&action.output).into());
+                self.graph.actions.push(action);
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// `is_pic` says that some library is shared, so that any may end up in one.
+    pub fn add(&mut self, product: &'a Product, settings: &Settings, is_pic: bool) -> Result<()> {
+        let mut library = self.inherit(product, settings)?;
+        let mut sources = self.finder.find(settings.all(Key::Sources), settings.all(Key::Exclude))?;
+        let own_folders = settings.all(Key::Include).iter().map(|folder| self.finder.path(folder));
+        let layers = settings.all(Key::Layers);
+        library
+            .include
+            .splice(0..0, own_folders.chain(layers.iter().map(|layer| self.finder.path(layer).join("include"))));
+        dedup(&mut library.include);
+        if !layers.is_empty() {
+            let version = layers::list_version(&self.tools.version);
+            self.finder.watched.borrow_mut().extend(layers::watched(self.finder.root, layers, &version));
+            for listed in layers::resolve(self.finder.root, layers, &version, &SOURCES)? {
+                let generated = output_path(&self.output("generated", product), self.finder.relative(&listed.file), "");
+                sources.push(listed.source(&generated, &mut self.graph.actions));
+            }
+        }
+        let mains = self.finder.find(settings.all(Key::Each), settings.all(Key::Exclude))?;
+        if (sources.is_empty() && mains.is_empty()) || (product.is_library && !mains.is_empty()) {
+            return Err(Error::bad_input("it has no sources, or is a library with `each`")
+                .hint("give it `sources` or `layers`"));
+        }
+        sources.retain(|source| !mains.contains(source));
+
+        let embedded = self.embed(product, settings, false)?;
+        let search: Vec<PathBuf> = (!embedded.is_empty())
+            .then(|| self.output("embedded", product).into())
+            .into_iter()
+            .chain(library.include.clone())
+            .collect();
+        let defines = library.defines.iter().chain(settings.all(Key::Defines)).map(|define| format!("-D{define}"));
+        let common: Vec<String> =
+            (is_pic && product.is_library).then(|| "-fPIC".into()).into_iter().chain(defines).collect();
+        let mut compile = |source: &PathBuf| {
+            let mut action = self.compile(product, settings, &common, &search, source)?;
+            action.compile.iter_mut().for_each(|compile| compile.after.clone_from(&embedded));
+            library.has_cxx |= is_cxx(source);
+            let object = action.output.clone();
+            self.graph.actions.push(action);
+            Ok(object)
+        };
+        let objects = sources.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
+        let main_objects = mains.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
+
+        if product.is_library {
+            return self.add_library(product, settings, library, &objects);
+        }
+        let stem = |main: &PathBuf| main.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut programs: Vec<(String, Vec<String>)> =
+            mains.iter().map(stem).zip(main_objects.into_iter().map(|object| vec![object])).collect();
+        programs.extend(programs.is_empty().then(|| (product.name.clone(), Vec::new())));
+        for (name, own) in programs {
+            let output = output_path(&format!("{}/bin", self.variant.name()), name.as_ref(), "");
+            if self.graph.actions.iter().any(|action| action.output == output) {
+                return Err(
+                    Error::bad_input(format!("there are two programs `{name}`")).hint("rename one, or `exclude` it")
+                );
+            }
+            self.link(settings, &library, &[own, objects.clone()].concat(), None, &output)?;
+            self.graph.installs.extend(library.is_installed.then(|| (output.into(), format!("bin/{name}"))));
+        }
+        Ok(())
+    }
+
+    /// What it gets from the libraries that it links.
+    fn inherit(&self, product: &Product, settings: &Settings) -> Result<Library> {
+        let mut library = Library {
+            is_whole: settings.is_on(Key::WholeArchive),
+            is_installed: settings.switch(Key::Install).unwrap_or(true),
+            defines: settings.all(Key::PublicDefines).to_vec(),
+            ..Library::default()
+        };
+        for name in settings.all(Key::Link) {
+            library.links.push(name.clone());
+            if let Some(linked) = self.libraries.get(name.as_str()) {
+                library.has_cxx |= linked.has_cxx;
+                library.include.extend(linked.include.iter().cloned());
+                library.defines.extend(linked.defines.iter().cloned());
+                library.links.extend(linked.links.iter().cloned());
+            } else if self.scope.rules.products.iter().any(|other| other.is_library && other.name == *name) {
+                return Err(Error::bad_input(format!("it links `{name}`, which is not built before it"))
+                    .hint(format!("declare `{name}` above `{}`, and look at its `when`", product.name)));
+            }
+        }
+        // A library must follow the last one that needs it.
+        library.links.reverse();
+        dedup(&mut library.links);
+        library.links.reverse();
+        dedup(&mut library.defines);
+        Ok(library)
+    }
+
+    fn compile(
+        &self,
+        product: &Product,
+        settings: &Settings,
+        common: &[String],
+        search: &[PathBuf],
+        source: &Path,
+    ) -> Result<Action> {
+        let name = self.finder.relative(source);
+        if !source.extension().is_some_and(|ending| SOURCES.iter().any(|known| ending == *known)) {
+            return Err(Error::bad_input(format!("`{}` is not C, C++ or assembly", name.display()))
+                .hint("headers go in `headers`; `exclude` leaves files out"));
+        }
+        if is_cxx(source) && !self.variant.stated.cxx && self.tools.is_own {
+            return Err(Error::bad_input(format!("`{}` is C++, and the variant has `cxx = false`", name.display()))
+                .hint("give it C++, or give the source a condition"));
+        }
+        let mut command = [
+            self.tools.driver(is_cxx(source))?,
+            self.target_flags.clone(),
+            self.runtime.compile.clone(),
+            common.to_vec(),
+        ]
+        .concat();
+        // So that the bytes do not depend on where the source lies. GCC has it from 8 on.
+        if self.tools.is_clang
+            || self.tools.version.split('.').next().and_then(|major| major.parse().ok()) >= Some(8u32)
+        {
+            command.push(format!("-ffile-prefix-map={}=.", self.finder.root.display()));
+        }
+        command.extend(self.tools.is_clang.then(|| "-ffile-compilation-dir=.".into()));
+        match source.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("s")) {
+            true => command.extend([settings.all(Key::Flags), &words(["-x", "assembler-with-cpp"])].concat()),
+            false => command.extend(flags::for_language(settings, is_cxx(source))),
+        }
+        command.push("-c".into());
+        let mut action =
+            Action::compile(&command, search, source, &output_path(&self.output("objects", product), name, ".o"));
+        if !self.tools.launcher.is_empty() {
+            action.script = format!("{} {}", shell_join(&self.tools.launcher), action.script);
+        }
+        Ok(action)
+    }
+
+    fn add_library(
+        &mut self,
+        product: &'a Product,
+        settings: &Settings,
+        mut library: Library,
+        objects: &[String],
+    ) -> Result<()> {
+        let (name, folder) = (&product.name, format!("{}/lib", self.variant.name()));
+        let is_shared = settings.is_on(Key::Shared) && self.variant.is_linux();
+        let (mut installs, mut links) = (Vec::new(), Vec::new());
+        if settings.switch(Key::Static).unwrap_or(true) || !is_shared {
+            let archive = format!("{folder}/lib{name}.a");
+            let command = shell_join([words([&self.tools.ar, "qcD", &archive]), objects.to_vec()].concat());
+            self.graph.actions.push(Action::new(format!("rm -f {archive} && {command}"), &archive, objects));
+            installs.push(((&archive).into(), format!("lib/lib{name}.a")));
+            library.archive = Some(archive);
+        }
+        let version = settings.last(Key::Version);
+        if is_shared {
+            let soversion = settings.last(Key::SoVersion).or(version.and_then(|version| version.split('.').next()));
+            if let Some(odd) =
+                [version, soversion].into_iter().flatten().find(|text| !crate::manifest::is_plain_word(text))
+            {
+                return Err(Error::bad_input(format!("the version `{odd}` cannot be part of a file's name"))
+                    .hint("write it like `1.2.3`"));
+            }
+            let mut names = [None, soversion, version.or(soversion)]
+                .map(|ending| format!("lib{name}.so{}", ending.map(|ending| format!(".{ending}")).unwrap_or_default()))
+                .to_vec();
+            let (soname, file) = (names[1].clone(), names[2].clone());
+            names.dedup();
+            links.extend(names.windows(2).map(|pair| (format!("lib/{}", pair[0]), pair[1].clone())));
+            let output = format!("{folder}/{file}");
+            self.link(settings, &library, objects, Some(&soname), &output)?;
+            installs.push(((&output).into(), format!("lib/{file}")));
+            library.shared = Some(output);
+        }
+        for header in self.finder.find(settings.all(Key::Headers), &[])? {
+            let within = library
+                .include
+                .iter()
+                .filter_map(|folder| header.strip_prefix(folder).ok())
+                .min_by_key(|name| name.iter().count());
+            let name = within.unwrap_or(self.finder.relative(&header));
+            if !crate::source::is_contained(name) {
+                return Err(Error::bad_input(format!("`{}` lies in no include folder", header.display()))
+                    .hint("add its folder to `include`"));
+            }
+            installs.push((header.clone(), format!("include/{}", name.display())));
+        }
+        if library.is_installed {
+            let description = format!("{folder}/{name}.pc");
+            self.graph.actions.push(Action::write(&self.pkg_config(product, settings, &library), &description));
+            installs.push((description.into(), format!("lib/pkgconfig/{name}.pc")));
+            self.graph.installs.extend(installs);
+            self.graph.links.extend(links);
+        }
+        self.libraries.insert(name, library);
+        Ok(())
+    }
+
+    fn pkg_config(&self, product: &Product, settings: &Settings, library: &Library) -> Vec<String> {
+        let one_line = |text: &str| text.replace(['\n', '\r'], " ").replace('#', "\\#");
+        let is_shipped = |name: &&String| self.libraries.get(name.as_str()).is_none_or(|linked| linked.is_installed);
+        let linked: String = library.links.iter().filter(is_shipped).map(|name| format!(" -l{name}")).collect();
+        let (public, private) =
+            if library.shared.is_some() { (String::new(), linked) } else { (linked, String::new()) };
+        let defines: String =
+            library.defines.iter().map(|define| format!(" {}", shell_join([format!("-D{define}")]))).collect();
+        vec![
+            "prefix=${pcfiledir}/../..".into(),
+            String::new(),
+            format!("Name: {}", product.name),
+            format!("Description: {}", one_line(settings.last(Key::Description).unwrap_or(&product.name))),
+            format!("Version: {}", one_line(settings.last(Key::Version).unwrap_or("0"))),
+            format!("Cflags: -I${{prefix}}/include{}", one_line(&defines)),
+            format!("Libs: -L${{prefix}}/lib -l{}{public}", product.name),
+            format!("Libs.private:{private}"),
+        ]
+    }
+
+    /// A shared library has a `soname`, and a program has none.
+    fn link(
+        &mut self,
+        settings: &Settings,
+        library: &Library,
+        objects: &[String],
+        soname: Option<&str>,
+        output: &str,
+    ) -> Result<()> {
+        let prefers_shared = settings.is_on(Key::Shared) && self.variant.is_linux();
+        let mut inputs: Vec<PathBuf> = objects.iter().map(PathBuf::from).collect();
+        let (mut libraries, mut uses_shared) = (Vec::new(), false);
+        for name in &library.links {
+            let Some(linked) = self.libraries.get(name.as_str()) else {
+                libraries.push(format!("-l{name}"));
+                continue;
+            };
+            let shared = linked.shared.as_ref().filter(|_| prefers_shared || linked.archive.is_none());
+            let file = shared.or(linked.archive.as_ref()).expect("a library is static or shared");
+            uses_shared |= shared.is_some();
+            inputs.push(file.into());
+            match linked.is_whole && shared.is_none() {
+                true => libraries.extend(words(["-Wl,--whole-archive", file, "-Wl,--no-whole-archive"])),
+                false => libraries.push(file.clone()),
+            }
+        }
+        let mut command =
+            [self.tools.driver(library.has_cxx)?, self.target_flags.clone(), settings.all(Key::Flags).to_vec()]
+                .concat();
+        let script = settings
+            .last(Key::LinkerScript)
+            .map(|script| self.finder.find(&[script.to_owned()], &[]))
+            .transpose()?
+            .and_then(|found| found.into_iter().next());
+        command.extend(soname.iter().flat_map(|soname| ["-shared".into(), format!("-Wl,-soname,{soname}")]));
+        command.extend(uses_shared.then(|| "-Wl,-rpath,$ORIGIN/../lib".into()));
+        command.extend(
+            [words(["-o", output]), objects.to_vec(), libraries, settings.all(Key::LinkFlags).to_vec()].concat(),
+        );
+        command.extend(script.iter().flat_map(|script| words(["-T", &script.to_string_lossy()])));
+        command.extend_from_slice(match (soname, &script) {
+            (Some(_), _) => &self.runtime.shared_library,
+            _ if uses_shared || prefers_shared => &self.runtime.dynamic_program,
+            (None, Some(_)) => &self.runtime.program_with_script,
+            (None, None) => &self.runtime.program,
+        });
+        inputs.extend(script);
+        self.graph.actions.push(Action::new(shell_join(command), output, inputs));
+        Ok(())
+    }
+}
+
+fn is_cxx(source: &Path) -> bool {
+    source.extension().is_some_and(|ending| CXX.iter().any(|known| ending == *known))
+}
+
+/// Keeps the first of each.
+fn dedup<T: Clone + Eq + std::hash::Hash>(items: &mut Vec<T>) {
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+}

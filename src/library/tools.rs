@@ -1,0 +1,170 @@
+//! The compiler for the user's libraries: our clang, this machine's own, or an existing cross toolchain.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use minijinja::Value;
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::manifest::rules::expression::version;
+use crate::manifest::rules::{Key, Settings};
+use crate::process::{self, words};
+use crate::store::{Inputs, Store};
+use crate::target::{Arch, Target};
+use crate::{host, verify};
+
+#[derive(Clone)]
+pub struct Tools {
+    cc: Vec<String>,
+    /// It is missed only when there is C++.
+    cxx: Result<Vec<String>>,
+    pub ar: String,
+    pub launcher: Vec<String>,
+    /// Whether it is our clang, which gets the variant's runtime.
+    pub is_own: bool,
+    pub is_clang: bool,
+    pub version: String,
+    pub identity: String,
+}
+
+fn find(program: &str) -> Result<String> {
+    let found = which::which(program).map_err(|_| {
+        Error::failed(format!("there is no `{program}` on the PATH"))
+            .hint("install it, or correct the prefix or the name")
+    })?;
+    Ok(std::path::absolute(found)?.to_string_lossy().into_owned())
+}
+
+impl Tools {
+    pub fn own(compiler: &Compiler) -> Self {
+        let clang = compiler.clang.to_string_lossy();
+        Self {
+            cc: words([&clang]),
+            cxx: Ok(words([&clang, "--driver-mode=g++"])),
+            ar: compiler.bin.join("llvm-ar").to_string_lossy().into_owned(),
+            launcher: Vec::new(),
+            is_own: true,
+            is_clang: true,
+            version: compiler.version.clone(),
+            identity: compiler.identity.clone(),
+        }
+    }
+
+    pub fn of(compiler: &Compiler, settings: &Settings) -> Result<Self> {
+        let mut launcher = settings.all(Key::Launcher).to_vec();
+        if let Some(program) = launcher.first_mut() {
+            *program = find(program)?;
+        }
+        let is_native = settings.is_on(Key::Native);
+        let prefix = |key| settings.last(key).filter(|_| !is_native);
+        let compiler_prefix = prefix(Key::CompilerPrefix).or(prefix(Key::ToolchainPrefix));
+        if settings.is_on(Key::EmbedOnly) || (!is_native && compiler_prefix.is_none()) {
+            return Ok(Self { launcher, ..Self::own(compiler) });
+        }
+        let command = |key, variable: &str, native: &str, cross: &str| {
+            let of_environment =
+                std::env::var(variable).ok().filter(|_| is_native).and_then(|text| shlex::split(&text));
+            let name = settings.last(key).unwrap_or(if is_native { native } else { cross });
+            let named = || vec![format!("{}{name}", compiler_prefix.unwrap_or_default())];
+            let mut command = of_environment.filter(|words| !words.is_empty()).unwrap_or_else(named);
+            command[0] = find(&command[0])?;
+            Ok(command)
+        };
+        let cc: Vec<String> = command(Key::Cc, "CC", "cc", "gcc")?;
+        // Its name says nothing: `cc` may be either kind, and so may a vendor's `gcc`.
+        let macros = process::stdout(process::clean(&cc[0]).args(&cc[1..]).args(["-dM", "-E", "-xc", "/dev/null"]))?;
+        let defined: BTreeMap<&str, &str> =
+            macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect();
+        let is_clang = defined.contains_key("__clang__");
+        let parts = match is_clang {
+            true => ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"],
+            false => ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"],
+        };
+        Ok(Self {
+            cxx: command(Key::Cxx, "CXX", "c++", "g++"),
+            ar: find(&format!("{}ar", prefix(Key::ToolchainPrefix).or(compiler_prefix).unwrap_or_default()))?,
+            launcher,
+            is_own: false,
+            is_clang,
+            version: parts.map(|name| defined.get(name).copied().unwrap_or("0")).join("."),
+            identity: format!("{} {}", host::stamp(Path::new(&cc[0]))?, crate::store::digest(&macros)),
+            cc,
+        })
+    }
+
+    pub fn driver(&self, is_cxx: bool) -> Result<Vec<String>> {
+        if is_cxx { self.cxx.clone() } else { Ok(self.cc.clone()) }
+    }
+
+    /// For conditions.
+    pub fn facts(&self) -> Value {
+        Value::from_pairs([
+            ("kind", if self.is_clang { "clang" } else { "gcc" }.into()),
+            ("version", version(&self.version)),
+        ])
+    }
+
+    /// A variant's flags, as this compiler takes them.
+    pub fn target_flags(&self, flags: &[String], target: &Target) -> Vec<String> {
+        if self.is_clang {
+            return [flags, &words(["-Qunused-arguments"])].concat();
+        }
+        let is_only_clangs =
+            |flag: &String| ["--target=", "-stdlib=", "-mhwdiv="].iter().any(|start| flag.starts_with(start));
+        let all = crate::compiler::args::parse(flags).iter().flat_map(|arg| arg.words()).collect::<Vec<_>>();
+        let width =
+            target.code.arch.is_x86().then(|| if target.code.arch == Arch::I386 { "-m32" } else { "-m64" }.to_owned());
+        all.into_iter().filter(|flag| !is_only_clangs(flag)).chain(width).collect()
+    }
+
+    /// Whether a link would find `libNAME`. Our clang has only what lies in the variant's own sysroot.
+    pub fn library_finder(&self, flags: Vec<String>, sysroot: Option<PathBuf>) -> Value {
+        let tools = self.clone();
+        Value::from_function(move |name: &str| {
+            let is_found = |ending: &str| {
+                let mut command = process::clean(&tools.cc[0]);
+                command
+                    .args(&tools.cc[1..])
+                    .args(&flags)
+                    .args(sysroot.iter().map(|root| format!("--sysroot={}", root.display())));
+                let found = PathBuf::from(
+                    process::stdout(command.arg(format!("-print-file-name=lib{name}.{ending}")))
+                        .unwrap_or_default()
+                        .trim(),
+                );
+                found.is_absolute() && (!tools.is_own || sysroot.as_ref().is_some_and(|root| found.starts_with(root)))
+            };
+            is_found("so") || is_found("a")
+        })
+    }
+
+    /// A compiler that is not ours may be for any machine, so it compiles a line before it is trusted with the rest.
+    pub fn check_target(&self, store: &Store, compiler: &Compiler, flags: &[String], target: &Target) -> Result<()> {
+        if self.is_own {
+            return Ok(());
+        }
+        let command = [&self.cc[..], flags].concat();
+        let question = Inputs::default()
+            .with("compiles for", target.label())
+            .with("tools", &self.identity)
+            .with("command", process::shell_join(&command));
+        store.memo(&question, || {
+            let folder = tempfile::tempdir()?;
+            fs_err::write(folder.path().join("probe.c"), "float probe(float x) { return x; }\n")?;
+            let ran = process::output(
+                process::clean(&command[0]).args(&command[1..]).args(["-c", "probe.c"]).current_dir(&folder),
+            )?;
+            let causes = match ran.status.success() {
+                true => verify::link_conflicts(compiler, &folder.path().join("probe.o"), target)?,
+                false => vec![process::tail(&process::text(&ran.stderr), 5)],
+            };
+            if causes.is_empty() {
+                return Ok(());
+            }
+            Err(Error::bad_input(format!("`{}` does not compile for `{}`", self.cc[0], target.label()))
+                .details(causes)
+                .hint("name a toolchain for that target, or leave the choice to crosskiln"))
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! Conditions, and text with `{{ … }}` in it. Both are Jinja's expressions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+
+use minijinja::value::ValueKind;
+use minijinja::{Environment, UndefinedBehavior, Value};
+use regex::Regex;
+
+use crate::error::Result;
+use crate::manifest::{Place, suggestion};
+
+const FUNCTIONS: [&str; 3] = ["version", "closure", "pick"];
+const LONGEST: usize = 2000;
+const MOST_STEPS: u64 = 100_000;
+const MOST_WORDS: usize = 100_000;
+/// Holds an expression's place while flags are split.
+const MARK: char = '\u{fffc}';
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(MOST_STEPS));
+    environment.add_function("version", |text: &str| version(text));
+    environment.add_function("closure", closure);
+    environment.add_function("pick", |data: Value, keys: Vec<String>| pick(&data, &keys));
+    environment
+});
+
+/// Three numbers, which compare as versions do.
+pub fn version(text: &str) -> Value {
+    text.split('.').map(|part| part.parse::<u32>().unwrap_or(0)).chain([0; 3]).take(3).collect()
+}
+
+/// Those of `names` that `table` has, and all that they lead to through `key`.
+fn closure(table: Value, mut names: Vec<String>, key: &str) -> Value {
+    let mut found = BTreeSet::new();
+    while let Some(name) = names.pop() {
+        if let Some(entry) = table.get_attr(&name).ok().filter(|entry| !entry.is_undefined() && found.insert(name)) {
+            names.extend(pick(&entry.get_attr(key).unwrap_or_default(), &[]));
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// The strings in nested tables and lists, going only through these keys.
+fn pick(data: &Value, keys: &[String]) -> Vec<String> {
+    match data.kind() {
+        ValueKind::String => vec![data.to_string()],
+        ValueKind::Seq | ValueKind::Iterable => {
+            data.try_iter().into_iter().flatten().flat_map(|item| pick(&item, keys)).collect()
+        }
+        ValueKind::Map => keys.iter().flat_map(|key| pick(&data.get_attr(key).unwrap_or_default(), keys)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each name that an expression may use, and the options and facts that it depends on.
+pub type Names = BTreeMap<String, BTreeSet<String>>;
+
+pub struct Expression {
+    compiled: minijinja::Expression<'static, 'static>,
+    pub text: String,
+    pub place: Place,
+    /// As it has them.
+    pub names: BTreeSet<String>,
+    /// With each variable replaced by what it depends on.
+    pub roots: BTreeSet<String>,
+}
+
+impl Expression {
+    pub fn parse(text: &str, place: &Place, known: &Names) -> Result<Arc<Self>> {
+        if text.len() > LONGEST {
+            return Err(place
+                .error(format!("this expression is longer than the limit of {LONGEST} bytes"))
+                .hint("name parts of it in `[variables]`"));
+        }
+        // Text would compare letter by letter, and 10 would come before 6.
+        static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#).expect("it is valid")
+        });
+        let source = COMPARISON.replace_all(text, "${1}version('$2')").into_owned();
+        let compiled = ENVIRONMENT.compile_expression_owned(source).map_err(|error| {
+            place
+                .error(format!("cannot read this expression: {}", cause(&error)))
+                .hint("they look like `os == 'linux' and not debug`")
+        })?;
+        let names: BTreeSet<String> = compiled
+            .undeclared_variables(false)
+            .into_iter()
+            .filter(|name| !FUNCTIONS.contains(&name.as_str()) || known.contains_key(name))
+            .collect();
+        if let Some(unknown) = names.iter().find(|name| !known.contains_key(*name)) {
+            return Err(place
+                .error(format!("there is no option or earlier variable `{unknown}`"))
+                .hint(suggestion(unknown, known.keys().map(String::as_str))));
+        }
+        let roots = names.iter().flat_map(|name| known[name].iter().cloned()).collect();
+        Ok(Arc::new(Self { compiled, text: text.trim().to_owned(), place: place.clone(), names, roots }))
+    }
+
+    pub fn evaluate(&self, values: BTreeMap<String, Value>) -> Result<Value> {
+        let failure = |cause: String| self.place.error(format!("cannot work out `{}`: {cause}", self.text));
+        let value = self.compiled.eval(values).map_err(|error| failure(cause(&error)))?;
+        if value.is_undefined() {
+            Err(failure("it has no value".into()).hint("look at the spelling, and give each `if` an `else`"))
+        } else {
+            Ok(value)
+        }
+    }
+}
+
+fn cause(error: &minijinja::Error) -> String {
+    error.detail().map_or(error.kind().to_string(), str::to_owned)
+}
+
+/// Words with expressions in them. A value is never split, and a list repeats its word for each item.
+#[derive(Default)]
+pub struct Text {
+    words: Vec<String>,
+    pub expressions: Vec<Arc<Expression>>,
+}
+
+impl Text {
+    pub fn literal(words: Vec<String>) -> Self {
+        Self { words: words.iter().map(|word| word.replace(MARK, "")).collect(), expressions: Vec::new() }
+    }
+
+    pub fn add(&mut self, text: &str, is_split: bool, place: &Place, known: &Names) -> Result<()> {
+        let text = text.replace(MARK, "");
+        let mut pieces = text.split("{{");
+        let mut marked = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (expression, rest) = piece.split_once("}}").ok_or_else(|| place.error("a `{{` is not closed"))?;
+            self.expressions.push(Expression::parse(expression, place, known)?);
+            marked += &format!("{MARK}{rest}");
+        }
+        match is_split {
+            true => self
+                .words
+                .extend(shlex::split(&marked).ok_or_else(|| place.error("a quote in these flags is not closed"))?),
+            false => self.words.push(marked),
+        }
+        Ok(())
+    }
+
+    /// Empty words are left out.
+    pub fn expand(&self, evaluate: impl Fn(&Expression) -> Result<Value>) -> Result<Vec<String>> {
+        let (mut expressions, mut expanded) = (self.expressions.iter(), Vec::new());
+        for word in &self.words {
+            let mut pieces = word.split(MARK);
+            let mut forms = vec![pieces.next().unwrap_or_default().to_owned()];
+            for (rest, expression) in pieces.zip(&mut expressions) {
+                let value = evaluate(expression)?;
+                let items: Vec<String> = match value.kind() {
+                    ValueKind::Seq | ValueKind::Iterable => value
+                        .try_iter()
+                        .into_iter()
+                        .flatten()
+                        .take(MOST_WORDS + 1)
+                        .map(|item| item.to_string())
+                        .collect(),
+                    ValueKind::Bool => vec![u8::from(value.is_true()).to_string()],
+                    _ => vec![value.to_string()],
+                };
+                if forms.len() * items.len() > MOST_WORDS {
+                    return Err(expression
+                        .place
+                        .error(format!("this makes more words than the limit of {MOST_WORDS}")));
+                }
+                forms =
+                    forms.iter().flat_map(|form| items.iter().map(move |item| format!("{form}{item}{rest}"))).collect();
+            }
+            expanded.extend(forms.into_iter().filter(|form| !form.is_empty()));
+        }
+        Ok(expanded)
+    }
+}

@@ -1,0 +1,331 @@
+//! What a manifest declares of the user's own libraries: options, constraints, rules and products.
+
+pub mod expression;
+pub mod options;
+pub mod schema;
+mod scope;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::document::Document;
+use super::schema::{At, File};
+use super::{Place, is_plain_word};
+use crate::error::{Error, Result};
+use expression::{Expression, Names, Text};
+use options::{Declared, Values};
+pub use schema::Key;
+use schema::{OptionType, Table, Written};
+pub use scope::{Scope, Settings};
+
+pub const TARGET: &str = "target";
+pub const COMPILER: &str = "compiler";
+pub const VARIANT: &str = "variant";
+pub const HAS_LIBRARY: &str = "has_library";
+/// The names that have a value only once a variant's target is known.
+const FACTS: [&str; 4] = [TARGET, COMPILER, VARIANT, HAS_LIBRARY];
+
+#[derive(Default)]
+pub struct Rules {
+    /// In the manifest's order.
+    pub options: Vec<Declared>,
+    /// What `-D` gave.
+    pub chosen: Values,
+    pub forces: Vec<Force>,
+    variables: BTreeMap<String, Arc<Expression>>,
+    /// JSON files, relative to the root.
+    pub data: BTreeMap<String, String>,
+    pub constraints: Vec<Constraint>,
+    pub common: Vec<Rule>,
+    /// It comes after all others.
+    pub command_line: Rule,
+    pub products: Vec<Product>,
+    /// The manifest's.
+    pub folder: PathBuf,
+}
+
+pub struct Force {
+    pub when: Arc<Expression>,
+    pub set: Values,
+}
+
+pub struct Constraint {
+    pub when: Arc<Expression>,
+    pub message: String,
+    pub is_error: bool,
+}
+
+#[derive(Default)]
+pub struct Rule {
+    pub when: Option<Arc<Expression>>,
+    pub texts: Vec<(Key, Text)>,
+    pub embeds: Vec<Embed>,
+}
+
+pub struct Embed {
+    pub content: Embedded,
+    pub place: Place,
+}
+
+pub enum Embedded {
+    Files { globs: Text, suffix: String, base: String, inline: Option<Vec<String>> },
+    Text { text: Text, name: String },
+}
+
+/// A library or a program.
+pub struct Product {
+    pub name: String,
+    pub is_library: bool,
+    /// Its condition is the product's.
+    pub own: Rule,
+    pub rules: Vec<Rule>,
+    pub place: Place,
+}
+
+/// What the command line says.
+#[derive(Default)]
+pub struct Overrides {
+    /// Each is `NAME=VALUE`.
+    pub options: Vec<String>,
+    pub settings: Vec<(Key, Vec<String>)>,
+}
+
+struct Reader<'a> {
+    document: &'a Arc<Document>,
+    names: Names,
+    rules: Rules,
+}
+
+impl Rules {
+    pub(super) fn read(document: &Arc<Document>, file: &File, folder: &Path, overrides: &Overrides) -> Result<Self> {
+        let names = FACTS.iter().map(|name| (name.to_string(), BTreeSet::from([name.to_string()]))).collect();
+        let mut reader = Reader { document, names, rules: Self { folder: folder.to_owned(), ..Self::default() } };
+        reader.read_names(file)?;
+        reader.read_conditions(file)?;
+        for table in &file.rule {
+            let rule = reader.rule(table, true, false)?;
+            reader.rules.common.push(rule);
+        }
+        for (table, is_library) in
+            file.library.iter().map(|table| (table, true)).chain(file.program.iter().map(|table| (table, false)))
+        {
+            let product = reader.product(table, is_library)?;
+            reader.rules.products.push(product);
+        }
+        let mut rules = reader.rules;
+        rules.chosen = options::given(&rules.options, &overrides.options)?;
+        rules.command_line.texts =
+            overrides.settings.iter().map(|(key, words)| (*key, Text::literal(words.clone()))).collect();
+        if rules.products.is_empty() && !overrides.settings.is_empty() {
+            return Err(Error::bad_input(
+                "these options are for a manifest's own libraries and programs, and it has none",
+            )
+            .hint("leave them out, or add a `[[library]]`"));
+        }
+        Ok(rules)
+    }
+
+    /// Whether it needs more than the options.
+    pub fn is_late(&self, expression: &Expression) -> bool {
+        expression.roots.iter().any(|name| FACTS.contains(&name.as_str()) || self.data.contains_key(name))
+    }
+
+    pub fn gives_target(&self) -> bool {
+        self.common.iter().any(|rule| rule.texts.iter().any(|(key, _)| *key == Key::Target))
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = &Expression> {
+        self.variables.values().map(|variable| &**variable)
+    }
+
+    /// All that bear on a product, in order.
+    pub fn of<'a>(&'a self, product: &'a Product) -> impl Iterator<Item = &'a Rule> {
+        self.common.iter().chain([&product.own]).chain(&product.rules).chain([&self.command_line])
+    }
+}
+
+impl Reader<'_> {
+    fn declare<T>(&mut self, name: &str, value: &At<T>, roots: BTreeSet<String>) -> Result<()> {
+        let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_name || self.names.insert(name.to_owned(), roots).is_some() {
+            let why = if is_name { "is taken" } else { "cannot stand in a condition" };
+            return Err(self
+                .document
+                .error(value, format!("the name `{name}` {why}"))
+                .hint("choose another, of letters, digits and `_`"));
+        }
+        Ok(())
+    }
+
+    fn expression(&self, text: &At<String>) -> Result<Arc<Expression>> {
+        Expression::parse(text, &self.document.place(text.span()), &self.names)
+    }
+
+    fn only_of_options(&self, expression: &Expression, what: &str) -> Result<()> {
+        match self.rules.is_late(expression) {
+            true => Err(expression
+                .place
+                .error(format!("{what} can depend only on options"))
+                .hint("it is needed before there is a target, a compiler or a source")),
+            false => Ok(()),
+        }
+    }
+
+    fn value(&self, option: &Declared, value: &At<serde_json::Value>) -> Result<minijinja::Value> {
+        option
+            .read(value, &self.rules.folder)
+            .map_err(|error| self.document.error(value, "this value is not valid").detail(error.render("cause")))
+    }
+
+    fn read_names(&mut self, file: &File) -> Result<()> {
+        for (name, table) in in_file_order(&file.option) {
+            self.declare(name, table, BTreeSet::from([name.clone()]))?;
+            let (kind, choices) = (table.r#type, table.values.clone());
+            if (kind == OptionType::Enum) == choices.is_empty() && kind != OptionType::List {
+                return Err(self
+                    .document
+                    .error(table, "an enum needs `values`, and only an enum or a list can have them"));
+            }
+            let mut option =
+                Declared { name: name.clone(), kind, choices, default: false.into(), help: table.help.clone() };
+            option.default = match (&table.default, kind) {
+                (Some(value), _) => self.value(&option, value)?,
+                (None, OptionType::Bool) => false.into(),
+                (None, OptionType::Enum) => (&table.values[0]).into(),
+                (None, _) => option.parse("", &self.rules.folder)?,
+            };
+            self.rules.options.push(option);
+        }
+        for (name, path) in &file.data {
+            self.declare(name, path, BTreeSet::from([name.clone()]))?;
+            self.rules.data.insert(name.clone(), path.to_string());
+        }
+        for (name, text) in in_file_order(&file.variables) {
+            let expression = self.expression(text)?;
+            self.declare(name, text, expression.roots.clone())?;
+            self.rules.variables.insert(name.clone(), expression);
+        }
+        Ok(())
+    }
+
+    fn read_conditions(&mut self, file: &File) -> Result<()> {
+        for force in &file.force {
+            let when = self.expression(&force.when)?;
+            self.only_of_options(&when, "a force")?;
+            let mut set = Values::new();
+            for (name, value) in &force.set {
+                let option = options::find(&self.rules.options, name)
+                    .map_err(|error| self.document.error(value, "this cannot be set").detail(error.render("cause")))?;
+                set.insert(option.name.clone(), self.value(option, value)?);
+            }
+            self.rules.forces.push(Force { when, set });
+        }
+        for constraint in &file.constraint {
+            let ((Some(message), None) | (None, Some(message))) = (&constraint.error, &constraint.warning) else {
+                return Err(self
+                    .document
+                    .error(constraint, "a constraint needs one message")
+                    .hint("give it `error` or `warning`"));
+            };
+            let when = self.expression(&constraint.when)?;
+            self.rules.constraints.push(Constraint {
+                when,
+                message: message.clone(),
+                is_error: constraint.error.is_some(),
+            });
+        }
+        Ok(())
+    }
+
+    fn product(&self, table: &At<Table>, is_library: bool) -> Result<Product> {
+        let name = table.name.as_ref().ok_or_else(|| {
+            self.document.error(table, "this has no `name`").hint("add one, such as `name = \"dsp\"`")
+        })?;
+        let is_taken = self
+            .rules
+            .products
+            .iter()
+            .any(|other| other.is_library == is_library && other.name.eq_ignore_ascii_case(name));
+        if is_taken || !is_plain_word(name) {
+            let why = if is_taken { "is taken" } else { "cannot name a file" };
+            return Err(self
+                .document
+                .error(name, format!("`{}` {why}", **name))
+                .hint("choose another, of letters, digits, `_`, `-`, `.` and `+`"));
+        }
+        let rules = table.rule.iter().map(|rule| self.rule(rule, false, false)).collect::<Result<_>>()?;
+        Ok(Product {
+            name: name.to_string(),
+            is_library,
+            own: self.rule(table, false, true)?,
+            rules,
+            place: self.document.place(name.span()),
+        })
+    }
+
+    fn text(&self, items: &[At<String>], is_split: bool) -> Result<Text> {
+        let mut text = Text::default();
+        items.iter().try_for_each(|item| text.add(item, is_split, &self.document.place(item.span()), &self.names))?;
+        Ok(text)
+    }
+
+    fn rule(&self, table: &At<Table>, is_common: bool, is_product: bool) -> Result<Rule> {
+        if !is_product && (table.name.is_some() || !table.rule.is_empty()) {
+            return Err(self
+                .document
+                .error(table, "a rule has no `name` and no rules of its own")
+                .hint("those are for a `[[library]]` or a `[[program]]`"));
+        }
+        let mut rule =
+            Rule { when: table.when.as_ref().map(|when| self.expression(when)).transpose()?, ..Rule::default() };
+        for (key, name, written) in table.entries() {
+            let text = match written {
+                Written::Flags(flags) => self.text(std::slice::from_ref(flags), true)?,
+                Written::Words(words) => self.text(words, false)?,
+                Written::Switch(on) => Text::literal(vec![(**on).to_string()]),
+            };
+            if key.is_early() && !is_common {
+                return Err(self
+                    .document
+                    .error(table, format!("`{name}` is about the whole build"))
+                    .hint("move it into a `[[rule]]`"));
+            }
+            if key.is_early() {
+                text.expressions
+                    .iter()
+                    .chain(&rule.when)
+                    .try_for_each(|expression| self.only_of_options(expression, &format!("`{name}`")))?;
+            }
+            rule.texts.push((key, text));
+        }
+        for embed in &table.embed {
+            let content = match (&embed.files[..], &embed.text, &embed.name) {
+                ([_, ..], None, None) => Embedded::Files {
+                    globs: self.text(&embed.files, false)?,
+                    suffix: embed.suffix.clone().unwrap_or(".inc".into()),
+                    base: embed.base.clone().unwrap_or_default(),
+                    inline: embed.inline.clone(),
+                },
+                ([], Some(text), Some(name)) => {
+                    Embedded::Text { text: self.text(std::slice::from_ref(text), false)?, name: name.clone() }
+                }
+                _ => {
+                    return Err(self
+                        .document
+                        .error(embed, "this is incomplete or ambiguous")
+                        .hint("state `files`, or `text` and `name`"));
+                }
+            };
+            rule.embeds.push(Embed { content, place: self.document.place(embed.span()) });
+        }
+        Ok(rule)
+    }
+}
+
+fn in_file_order<T>(table: &BTreeMap<String, At<T>>) -> Vec<(&String, &At<T>)> {
+    let mut entries: Vec<_> = table.iter().collect();
+    entries.sort_by_key(|(_, value)| value.span().start);
+    entries
+}

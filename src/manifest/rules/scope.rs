@@ -1,0 +1,190 @@
+//! Works out conditions and settings for one choice of the options.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use minijinja::Value;
+
+use super::expression::{Expression, Text};
+use super::options::{Values, spelt};
+use super::{Constraint, Embed, Key, Rule, Rules};
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub struct Scope<'a> {
+    pub rules: &'a Rules,
+    /// Variables join as they are needed.
+    values: RefCell<Values>,
+}
+
+/// What the rules that hold come to.
+#[derive(Default)]
+pub struct Settings<'a> {
+    words: BTreeMap<Key, Vec<String>>,
+    pub embeds: Vec<&'a Embed>,
+}
+
+impl Settings<'_> {
+    pub fn all(&self, key: Key) -> &[String] {
+        self.words.get(&key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn last(&self, key: Key) -> Option<&str> {
+        self.all(key).last().map(String::as_str)
+    }
+
+    pub fn switch(&self, key: Key) -> Option<bool> {
+        self.last(key).map(|word| word == "true")
+    }
+
+    pub fn is_on(&self, key: Key) -> bool {
+        self.switch(key) == Some(true)
+    }
+}
+
+impl Rules {
+    /// Says which of the user's choices were overruled, and enforces the constraints that need only the options.
+    pub fn enforce(&self) -> Result<()> {
+        let scope = self.scope(&self.chosen)?;
+        for (name, chosen) in &self.chosen {
+            let value = scope.value(name)?;
+            if value != *chosen {
+                crate::report::note(format!("other options force `{name}={}`", spelt(&value)));
+            }
+        }
+        scope.enforce(false)
+    }
+
+    /// The options are as `chosen`, or else at their defaults, unless they are forced.
+    pub fn scope(&self, chosen: &Values) -> Result<Scope<'_>> {
+        let mut options: Values =
+            self.options.iter().map(|option| (option.name.clone(), option.default.clone())).collect();
+        options.extend(chosen.clone());
+        // One force may set off another, in any order.
+        let mut fired = None;
+        for _ in 0..=self.forces.len() {
+            let before = options.clone();
+            for force in &self.forces {
+                if (Scope { rules: self, values: options.clone().into() }).holds(&force.when)?
+                    && force.set.iter().any(|(name, value)| options[name] != *value)
+                {
+                    options.extend(force.set.clone());
+                    fired = Some(force);
+                }
+            }
+            if options == before {
+                return Ok(Scope { rules: self, values: options.into() });
+            }
+        }
+        Err(fired
+            .expect("something changed")
+            .when
+            .place
+            .error("the forces undo each other")
+            .hint("make their conditions exclude each other"))
+    }
+}
+
+impl<'a> Scope<'a> {
+    pub fn set(&mut self, name: &str, value: Value) {
+        self.values.get_mut().insert(name.into(), value);
+    }
+
+    pub fn value(&self, name: &str) -> Result<Value> {
+        if let Some(value) = self.values.borrow().get(name) {
+            return Ok(value.clone());
+        }
+        let Some(variable) = self.rules.variables.get(name) else { return Ok(Value::UNDEFINED) };
+        let value = self.evaluate(variable)?;
+        self.values.borrow_mut().insert(name.into(), value.clone());
+        Ok(value)
+    }
+
+    fn evaluate(&self, expression: &Expression) -> Result<Value> {
+        expression
+            .evaluate(expression.names.iter().map(|name| Ok((name.clone(), self.value(name)?))).collect::<Result<_>>()?)
+    }
+
+    pub fn holds(&self, condition: &Expression) -> Result<bool> {
+        Ok(self.evaluate(condition)?.is_true())
+    }
+
+    pub fn applies(&self, rule: &Rule) -> Result<bool> {
+        rule.when.as_ref().map_or(Ok(true), |when| self.holds(when))
+    }
+
+    pub fn expand(&self, text: &Text) -> Result<Vec<String>> {
+        text.expand(|expression| self.evaluate(expression))
+    }
+
+    /// Only for the keys that are wanted, since the others may need what is not known yet.
+    pub fn settings(
+        &self,
+        rules: impl IntoIterator<Item = &'a Rule>,
+        is_wanted: impl Fn(Key) -> bool,
+    ) -> Result<Settings<'a>> {
+        let mut settings = Settings::default();
+        for rule in rules {
+            let texts = || rule.texts.iter().filter(|(key, _)| is_wanted(*key));
+            let has_embeds = !rule.embeds.is_empty() && is_wanted(Key::Sources);
+            if (has_embeds || texts().next().is_some()) && self.applies(rule)? {
+                for (key, text) in texts() {
+                    settings.words.entry(*key).or_default().extend(self.expand(text)?);
+                }
+                settings.embeds.extend(&rule.embeds);
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The settings of the whole build.
+    pub fn early_settings(&self) -> Result<Settings<'a>> {
+        self.settings(self.rules.common.iter().chain([&self.rules.command_line]), Key::is_early)
+    }
+
+    /// The constraints that are broken, of those that need a target or of the rest. Each comes with the values involved.
+    pub fn broken(&self, needs_target: bool) -> Result<Vec<(&'a Constraint, Error)>> {
+        let mut broken = Vec::new();
+        for constraint in
+            self.rules.constraints.iter().filter(|constraint| self.rules.is_late(&constraint.when) == needs_target)
+        {
+            if self.holds(&constraint.when)? {
+                let involved = constraint.when.roots.iter().filter_map(|name| self.describe(name));
+                broken.push((
+                    constraint,
+                    Error::bad_input(&constraint.message)
+                        .detail(format!("with {}", involved.collect::<Vec<_>>().join(", "))),
+                ));
+            }
+        }
+        Ok(broken)
+    }
+
+    fn describe(&self, name: &str) -> Option<String> {
+        let value = self.value(name).ok()?;
+        match name {
+            super::TARGET => Some(format!("the target `{}`", value.get_attr("triple").ok()?)),
+            super::COMPILER | super::HAS_LIBRARY => {
+                let compiler = self.value(super::COMPILER).ok()?;
+                Some(format!(
+                    "{} {}",
+                    compiler.get_attr("kind").ok()?,
+                    spelt(&compiler.get_attr("version").ok()?).replace(',', ".")
+                ))
+            }
+            _ if self.rules.data.contains_key(name) => None,
+            _ => Some(format!("`{name}={}`", spelt(&value))),
+        }
+    }
+
+    /// Warns of the warnings, and fails with all the errors.
+    pub fn enforce(&self, needs_target: bool) -> Result<()> {
+        let mut errors = Vec::new();
+        for (constraint, problem) in self.broken(needs_target)? {
+            if constraint.is_error { errors.push(problem) } else { crate::report::warning(&problem) }
+        }
+        let last = errors.pop();
+        errors.iter().for_each(|error| crate::report::line(&error.to_string()));
+        last.map_or(Ok(()), |error| Err(error.hint("change one with `-D NAME=VALUE`; `crosskiln options` lists them")))
+    }
+}

@@ -1,0 +1,91 @@
+//! The manifest's own libraries and programs, and their place in the tree.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::output::{Content, Output};
+use super::{Toolchain, layout};
+use crate::engine::{self, Engine};
+use crate::error::{Error, Result};
+use crate::library::{Planner, RuntimeFlags};
+use crate::manifest::Variant;
+use crate::manifest::rules::Key;
+use crate::recipe::graph::Graph;
+use crate::source::Sources;
+use crate::{sysroot, verify};
+
+const COMPILE_COMMANDS: &str = "compile_commands.json";
+
+/// The folder of the tree that has the variant's `lib` and `include`.
+pub fn prefix(variant: &Variant) -> PathBuf {
+    Path::new(&layout::variant_path(variant)).join(if variant.is_linux() { "usr" } else { "" })
+}
+
+pub fn list_name(variant: &Variant) -> String {
+    format!("{}/own", layout::variant_path(variant))
+}
+
+impl Toolchain<'_> {
+    pub fn planner(&self) -> Result<Option<Planner<'_>>> {
+        Planner::new(self.store, self.compiler, &self.manifest, self.settings.offline)
+    }
+
+    /// For the runtime where the store has it, or will.
+    pub fn runtime_flags(&self, variant: &Variant, sources: &Sources) -> Result<RuntimeFlags> {
+        let runtime = self.runtime(variant, sources);
+        RuntimeFlags::of(&runtime, variant, &engine::place(self.store, &*sysroot::task(&runtime, variant.parts())?))
+    }
+
+    /// Builds a variant's graph, checks what it made, and adds that to the tree.
+    pub(super) fn build_own(
+        &self,
+        engine: &Engine,
+        planner: &Planner,
+        variant: &Variant,
+        graph: &Graph,
+        output: &mut Output,
+    ) -> Result<()> {
+        let made = engine.make(graph)?;
+        for (file, name) in made.files.iter().filter(|(_, name)| self.verifies && name.starts_with("lib/lib")) {
+            let conflicts = verify::link_conflicts(self.compiler, file, &variant.target)?;
+            if !conflicts.is_empty() {
+                return Err(Error::failed(format!("`{name}` does not fit `{}`", variant.target.label()))
+                    .details(conflicts)
+                    .hint("look at its flags; `build --no-verify` leaves this check out"));
+            }
+        }
+        let below = |prefix: &Path| {
+            let files = made.files.iter().map(|(from, to)| (prefix.join(to), Content::File(from.clone())));
+            files.chain(graph.links.iter().map(|(place, to)| (prefix.join(place), Content::Link(to.clone())))).collect()
+        };
+        if let Some(folder) = planner.settings.last(Key::InstallDir) {
+            let own_folder = if self.variants.len() > 1 { variant.name() } else { "" };
+            Output::installation(&self.manifest.rules.folder.join(folder))?
+                .write_set("", below(own_folder.as_ref()))?;
+        }
+        output.write_set(&list_name(variant), below(&prefix(variant)))
+    }
+
+    pub(super) fn write_compile_commands(&self, graphs: &[&Graph], output: &mut Output) -> Result<()> {
+        let mut entries = Vec::new();
+        for graph in graphs {
+            let directory = engine::graph::folder(self.store, graph);
+            for action in &graph.actions {
+                let Some(compile) = action.compile.as_ref().filter(|compile| !compile.words.is_empty()) else {
+                    continue;
+                };
+                let (directory, file) = (directory.to_string_lossy(), directory.join(&action.inputs[0]));
+                entries.push(json!({"directory": directory, "file": file.to_string_lossy(), "arguments": compile.words, "output": action.output}));
+            }
+        }
+        if entries.is_empty() {
+            return Ok(());
+        }
+        output.write_files(
+            COMPILE_COMMANDS,
+            &BTreeMap::from([(COMPILE_COMMANDS.into(), serde_json::to_string_pretty(&entries)? + "\n")]),
+        )
+    }
+}
