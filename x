@@ -45,7 +45,8 @@ case "${1:-} ${2:-}" in
     ;;
 "bench " | "bench runtime" | "bench gpu" | "bench library")
     install_build_tools
-    install_missing /usr/bin/time=time /usr/lib/llvm-22/lib/cmake/llvm/LLVMConfig.cmake=llvm-22-dev
+    install_missing /usr/bin/time=time /usr/lib/llvm-22/lib/cmake/llvm/LLVMConfig.cmake=llvm-22-dev \
+        scons=scons /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross
     build_release
     scripts/bench.sh "${@:2}"
     ;;

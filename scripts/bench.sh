@@ -92,6 +92,20 @@ bench_gpu() {
     echo "libclc: $seconds s, upstream's CMake $upstream s: $(ratio "$upstream" "$seconds") times faster"
 }
 
+bench_library() {
+    local scale=(-D arch=armv8a -D neon -D opencl=off -D operators=Scale)
+    cp "$scripts/../examples/compute-library/crosskiln.toml" .
+    # Both builds use this runtime, so neither is charged for it.
+    printf '[[variant]]\nname = "default"\nflags = "--target=aarch64-linux-gnu -march=armv8-a"\n' >runtime.toml
+    crosskiln build -m runtime.toml --out runtime
+    crosskiln plan "${scale[@]}" >/dev/null
+    cp -r "$(source_with SConstruct)" scons
+    measure "$scripts/scons-build.sh" "$(dirname "$clang")" scons runtime/bin/default.cfg
+    upstream=$seconds
+    measure crosskiln build "${scale[@]}" --out library
+    echo "Compute Library's Scale: $seconds s, its SCons $upstream s: $(ratio "$upstream" "$seconds") times faster"
+}
+
 clang=$(crosskiln cc -print-prog-name=clang)
 echo "$(nproc) cores, $("$clang" --version | head -1)"
 for part in $parts; do

@@ -171,7 +171,9 @@ pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Resul
     }
     for (component, own) in plan.components.iter().filter_map(|component| Some((component, component.own.as_ref()?))) {
         output::line(format!("\n{}: {}, with {}", component.name, own.triple, own.flags))?;
-        own.commands.iter().try_for_each(|command| output::line(format!("  {command}")))?;
+        for (command, files) in &own.compiles {
+            output::line(format!("  {files} by {command}"))?;
+        }
     }
     let to_build = plan.components.iter().filter(|component| !component.reasons.is_empty()).count();
     output::line(format!("{to_build} to build, {} up to date", plan.components.len() - to_build))?;

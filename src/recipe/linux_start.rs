@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{CLANG, CONFIGURED, Install, LLVM, Plan, Runtime, Step, Task, Work, startup};
+use super::{CLANG, Install, LLVM, Plan, Runtime, Step, Task, Work, startup};
 use crate::process::words;
 use crate::store;
 
@@ -20,10 +20,10 @@ const STAND_INS: [(&str, &str); 4] = [
 pub fn task(runtime: &Runtime, builtins: &Arc<Task>, libc: Option<&Task>) -> Arc<Task> {
     let mut files: Vec<(String, String)> = STAND_INS.map(|(name, text)| (name.into(), text.into())).into();
     files.push(("note.c".into(), startup::note_source(runtime, libc)));
-    // CMake makes the start files by commands of their own, which run when it configures.
+
     let script = format!(
-        "cp ../configured/usr/lib/clang_rt.crtend.o crtend.o \
-         && {LLVM}/ld.lld -r -o crtbegin.o ../configured/usr/lib/clang_rt.crtbegin.o note.o"
+        "cp ../builtins/usr/lib/clang_rt.crtend.o crtend.o \
+         && {LLVM}/ld.lld -r -o crtbegin.o ../builtins/usr/lib/clang_rt.crtbegin.o note.o"
     );
     let link = Step::Shell { script, output: "crtbegin.o".into() };
     let inputs = runtime.inputs().with("start-up code", store::digest_of(&(&files, &link)));
@@ -34,13 +34,13 @@ pub fn task(runtime: &Runtime, builtins: &Arc<Task>, libc: Option<&Task>) -> Arc
     let start_files = start_files.map(|name| (format!("{}.o", name.trim_end_matches(['S', 'T'])), format!("{name}.o")));
     let copies = start_files.into_iter().chain(STAND_INS.map(|(name, _)| (name.into(), name.into())));
     let installs = copies.map(|(from, to)| Install::new(&from, &format!("usr/lib/{to}"))).collect();
-    let configured = builtins.dependencies.iter().filter(|(name, _)| *name == CONFIGURED).cloned().collect();
+
     Task::new(
         "start files",
         runtime.target.label(),
         inputs,
         None,
-        configured,
+        vec![("builtins", builtins.clone())],
         Work::Run { files, plan: Plan { steps, installs } },
     )
 }

@@ -46,6 +46,9 @@ pub struct Component {
 pub struct Own {
     pub triple: String,
     pub flags: String,
+    /// Each compiler command line without its files, and how many it is for.
+    #[serde(skip)]
+    pub compiles: Vec<(String, usize)>,
     /// All of them, also those that need not run.
     pub commands: Vec<String>,
 }
@@ -103,6 +106,16 @@ pub fn remember(toolchain: &Toolchain, tasks: &[(&str, &Arc<Task>)]) -> Result<(
     Ok(())
 }
 
+fn distinct_compiles(graph: &Graph) -> Vec<(String, usize)> {
+    let mut counts = BTreeMap::new();
+    for compile in graph.actions.iter().filter_map(|action| action.compile.as_ref()) {
+        if let Some(end) = compile.words.iter().rposition(|word| word == "-c") {
+            *counts.entry(crate::process::shell_join(&compile.words[..end])).or_default() += 1;
+        }
+    }
+    counts.into_iter().collect()
+}
+
 pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
     let (planner, gpu_jobs) = (toolchain.planner()?, toolchain.gpu_jobs(&chosen.gpus)?);
     let sources = toolchain.sources(&chosen.cpus)?;
@@ -124,6 +137,7 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
             let graph = planner.graph(variant, runtime)?;
             let (triple, flags) =
                 (variant.target.triple().to_owned(), crate::process::shell_join(&variant.stated.flags));
+            let compiles = distinct_compiles(&graph);
             let commands = graph.actions.iter().map(|action| action.script.clone()).collect();
             let (reasons, variants) = (graph_reasons(toolchain, &graph), vec![variant.name().to_owned()]);
             own.push(Component {
@@ -131,7 +145,7 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
                 variants,
                 reasons,
                 files: Vec::new(),
-                own: Some(Own { triple, flags, commands }),
+                own: Some(Own { triple, flags, compiles, commands }),
             });
         }
     }

@@ -4,6 +4,7 @@
 
 mod android;
 mod build;
+mod compute_library;
 mod doctor;
 mod driver;
 mod engine;
@@ -11,11 +12,13 @@ mod export;
 mod gpu;
 mod layers;
 mod ldc;
+mod library;
 mod link_check;
 mod linux;
 mod manifest;
 mod own_sources;
 mod programs;
+mod rules;
 mod run;
 mod selection;
 mod sources;
