@@ -81,7 +81,7 @@ fn a_library_joins_the_tree_and_runs_on_bare_metal_and_linux() {
     assert_eq!(project.path(&shared).canonicalize().unwrap().file_name().unwrap(), "libdsp.so.1.2.3");
     let description = only_file(&project, "build", "a64", "dsp.pc");
     project.exec("pkg-config", &format!("--modversion {description}")).ok().stdout("1.2.3\n");
-    project.run_from_tree("build/bin/m4f.cfg", "clang", "demo.c -ldsp").code(42);
+    project.run_from_tree("build/bin/picolibc.cfg", "clang", &format!("{M4F} demo.c -ldsp")).code(42);
 
     let entries: Vec<serde_json::Value> = serde_json::from_str(&project.text("build/compile_commands.json")).unwrap();
     assert_eq!(entries.len(), 8);
