@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Content, Output};
+use super::output::{Content, OWN, Output};
 use super::{Toolchain, layout};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
@@ -24,7 +24,7 @@ pub fn prefix(variant: &Variant) -> PathBuf {
 }
 
 pub fn list_name(variant: &Variant) -> String {
-    format!("{}/own", layout::variant_path(variant))
+    layout::variant_path(variant) + OWN
 }
 
 impl Toolchain<'_> {

@@ -17,6 +17,8 @@ const LISTS: &str = ".crosskiln";
 const FORMAT: u32 = 1;
 /// The list for files that belong to no variant.
 pub const LOOSE: &str = "";
+/// After a variant's folder, it names the list of the manifest's own files in it.
+pub const OWN: &str = "/own";
 
 pub struct Output {
     root: PathBuf,
@@ -203,6 +205,12 @@ impl Output {
             Ok((path, digest, content))
         };
         let files = files.into_iter().map(with_digest).collect::<Result<Vec<_>>>()?;
+        if let Some(runtime) = list.strip_suffix(OWN).and_then(|folder| self.lists.get(folder))
+            && let Some((path, ..)) = files.iter().find(|(path, ..)| runtime.files.contains_key(path))
+        {
+            return Err(Error::bad_input(format!("the runtime has a `{}` too", path.display()))
+                .hint("rename your header or library, or put the header into a folder"));
+        }
         let key = store::digest_of(
             &files.iter().map(|(path, digest, _)| (path.to_string_lossy(), digest)).collect::<Vec<_>>(),
         );

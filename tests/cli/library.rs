@@ -203,3 +203,15 @@ fn a_missing_source_is_named_with_its_library() {
     std::fs::remove_file(project.path("os/bare.c")).unwrap();
     project.kiln("plan").code(2).stderr("error: `dsp` cannot be built for `m4f`[...]there is no file `os/bare.c`[...]");
 }
+
+#[test]
+fn a_header_cannot_replace_one_of_the_runtimes() {
+    let project = for_both();
+    project.write("include/math.h", "");
+    for place in ["--out tree", "--prefix installed"] {
+        project
+            .kiln(&format!("build --variant m4f {place}"))
+            .code(2)
+            .stderr("[...]error: the runtime has a `[..]/math.h` too\n[...]");
+    }
+}
