@@ -148,3 +148,19 @@ fn a_bad_list_is_named_with_its_line() {
         .code(1)
         .says("error: cannot build amdgcn-amd-amdhsa.bc\n  [..]/my tree/amdgcn/lib/x/c.cl:1:[...]");
 }
+
+#[test]
+fn exported_build_files_make_the_same_library_and_follow_the_lists() {
+    for format in ["ninja", "make"] {
+        let project = with_tree();
+        let library = "out/install/share/clc/amdgcn-amd-amdhsa.bc";
+        project.kiln(&format!("export {format} --out out")).ok();
+        project.exec(format, "-C out install").ok();
+        assert_eq!(functions(&project, library), AMD_FUNCTIONS);
+
+        project.write("my tree/amdgcn/lib/OVERRIDES", "x/gone.cl\nx/e.cl\n");
+        project.write("my tree/amdgpu/include/width.h", "#define WIDTH 16\n");
+        project.exec(format, "-C out install").ok();
+        assert_eq!(functions(&project, library), AMD_FUNCTIONS.replace(" e=0", "").replace("64", "16"));
+    }
+}
