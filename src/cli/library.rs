@@ -34,8 +34,8 @@ pub struct LibraryArgs {
     #[arg(long, value_name = "COMMAND")]
     launcher: Vec<String>,
     /// Further flags for each compile and link
-    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
-    flags: Vec<String>,
+    #[arg(long = "flags", value_name = "FLAGS", allow_hyphen_values = true)]
+    further_flags: Vec<String>,
     /// Further flags for C
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Vec<String>,
@@ -66,7 +66,7 @@ impl LibraryArgs {
         }
         let lists = [
             (Key::Launcher, &self.launcher),
-            (Key::Flags, &self.flags),
+            (Key::Flags, &self.further_flags),
             (Key::CFlags, &self.cflags),
             (Key::CxxFlags, &self.cxxflags),
             (Key::LinkFlags, &self.link_flags),

@@ -224,3 +224,11 @@ fn driver_call(args: &[OsString]) -> Option<(bool, Vec<OsString>)> {
     }
     Some((is_cxx(args.get(1)?.to_str()?)?, args[2..].to_vec()))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_arguments_of_a_command_clash() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

@@ -17,11 +17,11 @@ fn c_and_cxx_link_for_each_abi_from_the_ndk_alone() {
     project.write("a.c", PRINTS).write("a.cpp", "#include <vector>\nint f() { return of_the_cxx_library(); }\n");
     for [triple, ..] in ABIS {
         let flags = format!("--target={triple}25");
-        project.kiln(&format!("cc {flags} -Werror a.c -o program")).ok().stderr("");
-        project.kiln(&format!("cc {flags} -shared -fPIC a.c -o libc_one.so")).ok().stderr("");
-        project.kiln(&format!("c++ {flags} -shared -static-libstdc++ a.cpp -o libstatic.so")).ok().stderr("");
-        project.kiln(&format!("verify program libc_one.so libstatic.so -- {flags}")).ok().stderr("");
-        project.kiln(&format!("c++ {flags} -shared a.cpp -o libshared.so")).ok().stderr("");
+        project.kiln(&format!("cc {flags} -Werror a.c -o program")).ok().says("");
+        project.kiln(&format!("cc {flags} -shared -fPIC a.c -o libc_one.so")).ok().says("");
+        project.kiln(&format!("c++ {flags} -shared -static-libstdc++ a.cpp -o libstatic.so")).ok().says("");
+        project.kiln(&format!("verify program libc_one.so libstatic.so -- {flags}")).ok().says("");
+        project.kiln(&format!("c++ {flags} -shared a.cpp -o libshared.so")).ok().says("");
         project
             .kiln(&format!("verify libshared.so -- {flags}"))
             .ok()
@@ -61,10 +61,10 @@ fn a_variant_and_an_export_work_without_the_variable() {
     project.kiln("test --suite smoke,builtins").ok().stdout("v7: not run: Android's programs need a device[...]");
     project.kiln(&format!("export cmake --out x -- {flags}")).ok();
     let project = project.env("ANDROID_NDK_HOME", "");
-    project.llvm("clang", "--config=build/bin/v7.cfg a.c -o program").ok().stderr("");
+    project.llvm("clang", "--config=build/bin/v7.cfg a.c -o program").ok().says("");
     project.exec("cmake", "-GNinja -B b --toolchain x/toolchain.cmake").ok();
     project.exec("ninja", "-C b").ok();
-    project.kiln(&format!("verify program b/liba.so -- {flags} '--kiln-ndk=my ndk'")).ok().stderr("");
+    project.kiln(&format!("verify program b/liba.so -- {flags} '--kiln-ndk=my ndk'")).ok().says("");
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn each_loader_rule_has_a_library_that_breaks_it_from_its_level_on() {
     link("initial.so", "tls.c -fno-emulated-tls -ftls-model=initial-exec");
     link("later.so", "later.c");
     for level in [21, 30] {
-        verify("good.so emulated.so private.so libcutils.so", level).ok().stderr("");
+        verify("good.so emulated.so private.so libcutils.so", level).ok().says("");
     }
     for (file, keeps_at, breaks_at, cause) in [
         ("pages.so", None, 21, "its segments are aligned to 4096 bytes[..]"),
@@ -136,7 +136,7 @@ fn symbols_resolve_against_the_given_libraries_and_what_needs_an_ndk_is_listed()
     link("libplain.so", "plain.c");
     link("linked.so", "user.c -L. -lplain -lm");
     link("loose.so", "user.c");
-    project.kiln(&format!("verify linked.so libplain.so -- {}", at(24))).ok().stderr("");
+    project.kiln(&format!("verify linked.so libplain.so -- {}", at(24))).ok().says("");
     project
         .kiln(&format!("verify loose.so libplain.so -- {}", at(24)))
         .ok()

@@ -115,7 +115,7 @@ fn a_kernel_becomes_ptx_that_leaves_only_nvidias_functions() {
         .kiln(&format!("verify k.ptx -- {PTX}"))
         .ok()
         .stdout("left to NVIDIA's driver and libdevice: [..]`__nv_sqrtf`\nfits\n");
-    project.kiln("cc --target=nvptx64-nvidia-nvcl -march=sm_90 -S k.cl -o k.ptx").ok().stderr("");
+    project.kiln("cc --target=nvptx64-nvidia-nvcl -march=sm_90 -S k.cl -o k.ptx").ok().says("");
     project.kiln(&format!("verify k.ptx -- {PTX}")).code(1).stderr("[...]it is for `sm_90`[...]");
 }
 

@@ -27,7 +27,7 @@ fn runs_d(flags: &str, triple: &str) {
     let mut project = project.env("CROSSKILN_OFFLINE", "on");
     let (empty, store) = (project.path("empty"), project.home.clone());
     project.home = empty;
-    project.exec(OLD, &format!("\"-conf=Jo's d/ldc2.conf\" -mtriple={triple} a.d")).ok().stderr("");
+    project.exec(OLD, &format!("\"-conf=Jo's d/ldc2.conf\" -mtriple={triple} a.d")).ok().says("");
     project.home = store;
     project.kiln("run --timeout 60 a").code(42).stdout(D_OUTPUT);
     project.kiln(&format!("verify a.o -- {flags}")).ok();
@@ -60,7 +60,7 @@ fn better_c_needs_no_runtime_with_either_ldc() {
     for ldc in [OLD, NEW] {
         for (flags, triple) in [(GLIBC, "aarch64-linux-gnu"), (MUSL, "aarch64-linux-musl")] {
             project.kiln(&format!("export ldc --ldc {ldc} --runtime none --out x -- {flags}")).ok();
-            project.exec(ldc, &format!("-conf=x/ldc2.conf -mtriple={triple} -betterC a.d")).ok().stderr("");
+            project.exec(ldc, &format!("-conf=x/ldc2.conf -mtriple={triple} -betterC a.d")).ok().says("");
             project.kiln("run a").code(42).stdout("1.5\n");
         }
         project.write(
@@ -68,7 +68,7 @@ fn better_c_needs_no_runtime_with_either_ldc() {
             "extern(C) int main() { __gshared float half = 0.5; return cast(int) (84 * half); }\n",
         );
         project.kiln(&format!("export ldc --ldc {ldc} --out x -- {M4F}")).ok();
-        project.exec(ldc, "-conf=x/ldc2.conf -mtriple=arm-none-eabi firmware.d").ok().stderr("");
+        project.exec(ldc, "-conf=x/ldc2.conf -mtriple=arm-none-eabi firmware.d").ok().says("");
         project.kiln("run firmware").code(42);
     }
     // The host's target works as before.
@@ -116,8 +116,8 @@ fn doctor_and_verify_explain_the_python_for_android_case_and_our_set_up_mends_it
     project.kiln("verify ext.so").code(1).stderr("[...]`_tlsstart`[...]");
 
     project.kiln(&format!("ldc add --package ldc2-1.30.0-android-armv7a.tar.xz -- {ANDROID}")).ok();
-    build().stderr("");
-    verify().ok().stderr("");
+    build().says("");
+    verify().ok().says("");
     // Debian's LDC has no changed LLVM.
     doctor()
         .ok()
@@ -159,9 +159,9 @@ fn the_version_of_ldc_must_suit_the_level_on_each_abi() {
         project
             .exec(NEW, &format!("-conf=x/ldc2.conf -mtriple={triple} -betterC -shared ext.d -of=ext.so"))
             .ok()
-            .stderr("");
-        project.kiln(&format!("verify ext.so -- --target={triple}30")).ok().stderr("");
-        project.kiln(&format!("doctor -- --target={triple}30")).ok().stderr("");
+            .says("");
+        project.kiln(&format!("verify ext.so -- --target={triple}30")).ok().says("");
+        project.kiln(&format!("doctor -- --target={triple}30")).ok().says("");
     }
     let too_new = "error: LDC 1.42.0 is too new for API level 29\n[...]";
     project.kiln("export ldc --out x -- --target=aarch64-linux-android29").code(1).stderr(too_new);

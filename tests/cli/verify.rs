@@ -152,7 +152,7 @@ fn other_files_get_a_clear_message() {
         .write("empty", "");
     for (file, message) in [
         ("cut.o", "is damaged or cut short"),
-        ("cut.bc", "is damaged, or bitcode of a later LLVM"),
+        ("cut.bc", "is damaged, or made by a later LLVM"),
         ("empty", "is not an ELF file, an archive or LLVM bitcode"),
         (".", "is not a file"),
     ] {
