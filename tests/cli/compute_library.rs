@@ -133,7 +133,7 @@ fn scale_gives_the_same_pixels_as_a_build_by_scons() {
     }
     let scaled = project.read("ours.ppm_out.ppm");
     assert!(
-        scaled.starts_with(b"P6\n128 96 255\n") && scaled.iter().collect::<std::collections::HashSet<_>>().len() > 100
+        scaled.starts_with(b"P6\n32 24 255\n") && scaled.iter().collect::<std::collections::HashSet<_>>().len() > 100
     );
     assert!(scaled == project.read("theirs.ppm_out.ppm"));
 }
