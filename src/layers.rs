@@ -28,10 +28,7 @@ impl Listed {
     /// The file to compile. If a script makes it, that is `generated`, and `actions` gets the work.
     pub fn source(&self, generated: &str, actions: &mut Vec<Action>) -> PathBuf {
         let Some(script) = &self.generated_by else { return self.file.clone() };
-        let program = GENERATORS
-            .iter()
-            .find(|(ending, _)| script.extension().is_some_and(|its| its == *ending))
-            .map_or("sh", |found| found.1);
+        let program = GENERATORS.iter().find(|(ending, _)| has_ending(script, &[ending])).map_or("sh", |found| found.1);
         let (home, run) =
             (shell_join(script.parent().map(Path::to_string_lossy)), shell_join([program, &script.to_string_lossy()]));
         actions.push(Action::new(format!("(cd {home} && {run}) >{generated}"), generated, [script]));
@@ -42,6 +39,10 @@ impl Listed {
 struct Entry {
     path: String,
     place: String,
+}
+
+pub fn has_ending(file: &Path, endings: &[&str]) -> bool {
+    file.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }
 
 /// The part of a compiler's version that lists are named by, such as `22.1`.
@@ -105,7 +106,7 @@ pub fn resolve(root: &Path, layers: &[String], version: &str, endings: &[&str]) 
 
 fn find(root: &Path, layer: &str, Entry { path, place }: Entry, endings: &[&str]) -> Result<Listed> {
     let file = root.join(layer).join("lib").join(&path);
-    if !file.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
+    if !has_ending(&file, endings) {
         return Err(Error::bad_input(format!("{place}: `{path}` is no source"))
             .detail(format!("the endings are {}", quoted_list(endings)))
             .hint("list one source on each line; headers need no listing"));

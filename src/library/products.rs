@@ -170,7 +170,7 @@ impl<'a> Builder<'a> {
         source: &Path,
     ) -> Result<Action> {
         let name = self.finder.relative(source);
-        if !source.extension().is_some_and(|ending| SOURCES.iter().any(|known| ending == *known)) {
+        if !layers::has_ending(source, &SOURCES) {
             return Err(Error::bad_input(format!("`{}` is not C, C++ or assembly", name.display()))
                 .hint("headers go in `headers`; `exclude` leaves files out"));
         }
@@ -192,7 +192,7 @@ impl<'a> Builder<'a> {
             command.push(format!("-ffile-prefix-map={}=.", self.finder.root.display()));
         }
         command.extend(self.tools.is_clang.then(|| "-ffile-compilation-dir=.".into()));
-        match source.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("s")) {
+        match layers::has_ending(source, &["S", "s"]) {
             true => command.extend([settings.all(Key::Flags), &words(["-x", "assembler-with-cpp"])].concat()),
             false => command.extend(flags::for_language(settings, is_cxx(source))),
         }
@@ -339,7 +339,7 @@ impl<'a> Builder<'a> {
 }
 
 fn is_cxx(source: &Path) -> bool {
-    source.extension().is_some_and(|ending| CXX.iter().any(|known| ending == *known))
+    layers::has_ending(source, &CXX)
 }
 
 /// Keeps the first of each.

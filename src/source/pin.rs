@@ -173,8 +173,9 @@ impl Pin {
                     .detail(format!("the pinned releases are {}", prose_list(pins().map(|pin| pin.version))))
                     .detail("to use another clang, set `CROSSKILN_LLVM` to its `bin` directory")
             } else if project == Project::Libclc {
-Error::bad_input("the pinned libclc is part of LLVM's source").detail("so its patches go under `[sources.llvm]`")
-} else {
+                Error::bad_input("the pinned libclc is part of LLVM's source")
+                    .detail("so its patches go under `[sources.llvm]`")
+            } else {
                 Error::bad_input(format!("there is no pinned source of {project}"))
             };
             error.hint(format!(
