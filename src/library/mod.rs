@@ -22,8 +22,8 @@ use crate::recipe::Runtime;
 use crate::recipe::graph::Graph;
 use crate::source::{Project, Source, View};
 use crate::store::Store;
+use crate::sysroot;
 use crate::sysroot::linux::{self, Linkage};
-use crate::sysroot::{self, Existing};
 use crate::target::{System, Target};
 use files::Finder;
 use products::Builder;
@@ -62,14 +62,14 @@ impl RuntimeFlags {
             let program = [link.clone(), words(["-nostartfiles", &start, "-lsemihost", "-lm", "-T", &script])].concat();
             return Ok(Self { compile, program, program_with_script: link, ..Self::default() });
         }
-        let needs_unwinder = Existing::of(runtime)?.is_none_or(|existing| !existing.is_complete());
+        let needs_unwinder = linux::needs_unwinder(runtime)?;
         let link = |linkage, is_shared| -> Result<Vec<String>> {
             let mut flags = linux::flags(runtime, &root, linkage)?;
             flags.extend(variant.instrumentation.link_flags(variant.stated.cxx, is_shared));
             flags.extend(needs_unwinder.then(|| "-lunwind".into()));
             Ok(flags)
         };
-        let program = link(if variant.instrumentation.ubsan { Linkage::Dynamic } else { Linkage::Default }, false)?;
+        let program = link(Linkage::usual(&variant.instrumentation), false)?;
         Ok(Self {
             compile: linux::flags(runtime, &root, Linkage::Static)?,
             shared_library: link(Linkage::Static, true)?,

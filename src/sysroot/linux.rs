@@ -14,6 +14,18 @@ pub enum Linkage {
     Dynamic,
 }
 
+impl Linkage {
+    /// For a program that asks for none. UBSan's runtime needs the loader.
+    pub fn usual(instrumentation: &super::Instrumentation) -> Self {
+        if instrumentation.ubsan { Self::Dynamic } else { Self::Default }
+    }
+}
+
+/// Whether links must name our libunwind. A complete sysroot brings its own.
+pub fn needs_unwinder(runtime: &Runtime) -> Result<bool> {
+    Ok(Existing::of(runtime)?.is_none_or(|existing| !existing.is_complete()))
+}
+
 /// `root` holds what we built.
 pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<String>> {
     let existing = Existing::of(runtime)?;

@@ -8,7 +8,7 @@ use crate::manifest::Variant;
 use crate::process::words;
 use crate::recipe::Runtime;
 use crate::sysroot::linux::Linkage;
-use crate::sysroot::{self, Existing, Instrumentation};
+use crate::sysroot::{self, Instrumentation};
 
 const RUNTIMES: &str = "lib/clang-runtimes";
 
@@ -58,12 +58,12 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
         flags.extend(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)).cloned());
         flags.extend(sysroot::linux::flags(runtime, &root, linkage)?);
         flags.extend(variant.instrumentation.link_flags(variant.stated.cxx, false));
-        if Existing::of(runtime)?.is_none_or(|existing| !existing.is_complete()) {
+        if sysroot::linux::needs_unwinder(runtime)? {
             flags.push("-Wl,-lunwind".into());
         }
         Ok(render(toolchain, &flags))
     };
-    let usual = if variant.instrumentation.ubsan { Linkage::Dynamic } else { Linkage::Default };
+    let usual = Linkage::usual(&variant.instrumentation);
     let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
     if !variant.libc().is_existing() {
         files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
