@@ -109,9 +109,17 @@ pub fn exec(command: &mut Command) -> io::Error {
 
 /// Has the kernel end the child when its parent dies, however that happens.
 pub fn die_with_parent(command: &mut Command) {
-    use rustix::process::{Signal, set_parent_process_death_signal};
+    signal_with_parent(command, rustix::process::Signal::KILL);
+}
+
+/// As `die_with_parent`, for a child that then ends its own children.
+pub fn stop_with_parent(command: &mut Command) {
+    signal_with_parent(command, rustix::process::Signal::TERM);
+}
+
+fn signal_with_parent(command: &mut Command, signal: rustix::process::Signal) {
     // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+    unsafe { command.pre_exec(move || Ok(rustix::process::set_parent_process_death_signal(Some(signal))?)) };
 }
 
 /// Ends a process that we started, and all that it started. A process group would keep Ctrl-C from reaching them.

@@ -30,6 +30,7 @@ mod suite;
 mod sysroot;
 mod target;
 mod toolchain;
+mod tools;
 mod verify;
 
 pub use cli::main;

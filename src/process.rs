@@ -19,6 +19,13 @@ pub fn clean(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// Lets through what tells ccache, sccache, distcc and icecream where their caches and servers are.
+pub fn pass_launcher_settings(command: &mut Command) {
+    const STARTS: [&str; 7] = ["CCACHE_", "SCCACHE_", "DISTCC_", "ICECC_", "XDG_", "AWS_", "SSH_AUTH_SOCK"];
+    let is_setting = |name: &OsStr| STARTS.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
+    command.envs(std::env::vars_os().filter(|(name, _)| is_setting(name)));
+}
+
 /// Runs to the end. The exit status is the caller's to judge.
 pub fn output(command: &mut Command) -> Result<Output> {
     command.output().map_err(|error| cannot_start(command, &error))

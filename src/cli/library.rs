@@ -106,9 +106,8 @@ pub fn options(manifest: &Manifest, as_json: bool) -> Result<u8> {
 }
 
 /// Before the variants are resolved, since a broken default would end that.
-pub fn check(store: &Store, manifest: &Manifest, settings: &Settings) -> Result<()> {
-    let compiler = Compiler::find(store)?;
-    let Some(planner) = Planner::new(store, &compiler, manifest, settings.offline)? else { return Ok(()) };
+pub fn check(store: &Store, compiler: &Compiler, manifest: &Manifest, settings: &Settings) -> Result<()> {
+    let Some(planner) = Planner::new(store, compiler, manifest, settings.offline)? else { return Ok(()) };
     let found = library::check::run(planner, settings.jobs)?;
     output::line(format!(
         "{} conditions walked; clang tried {} command lines for {} targets",

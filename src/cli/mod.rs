@@ -17,12 +17,12 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::compiler::Compiler;
 use crate::error::Result;
 use crate::manifest::{self, Preset};
 use crate::recipe::Libc;
 use crate::store::Store;
 use crate::toolchain::Toolchain;
+use crate::tools::{self, IfMissing};
 use crate::{driver, report, runner};
 use toolchain::{ManifestArgs, VariantArgs};
 
@@ -190,7 +190,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::plan(loaded, &subset.variants, json))
         }
         Command::Build { subset, destination, keep_going, no_verify } => {
-            subset.manifest.with_toolchain(&store, |loaded| {
+            subset.manifest.with_tools(&store, IfMissing::Build, |loaded| {
                 loaded.settings.keeps_going = keep_going;
                 loaded.verifies = !no_verify;
                 toolchain::build(loaded, &subset.variants, &destination)
@@ -202,8 +202,9 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         }
         Command::Check(manifest) => {
             let (loaded, settings) = manifest.load()?;
-            library::check(&store, &loaded, &settings)?;
-            selection::check(&Toolchain::new(&store, &Compiler::find(&store)?, settings, loaded)?)
+            let compiler = tools::compiler(&store, &loaded, &settings, IfMissing::UseInstalled)?;
+            library::check(&store, &compiler, &loaded, &settings)?;
+            selection::check(&Toolchain::new(&store, &compiler, settings, loaded)?)
         }
         Command::Test(args) => test::run(&store, &args),
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),

@@ -7,7 +7,6 @@ use clap::Args;
 use serde_json::json;
 
 use super::output;
-use crate::compiler::Compiler;
 use crate::engine::Settings;
 use crate::error::{Error, Result, prose_list};
 use crate::layers::Listed;
@@ -18,6 +17,7 @@ use crate::store::Store;
 use crate::target::gpu::Library;
 use crate::toolchain::gpu::GpuVariant;
 use crate::toolchain::{Chosen, Destination, Toolchain, plan};
+use crate::tools::{self, IfMissing};
 use crate::{process, report};
 
 #[derive(Args)]
@@ -77,9 +77,20 @@ impl ManifestArgs {
         Ok((manifest, settings))
     }
 
+    /// For a command that builds nothing.
     pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
+        self.with_tools(store, IfMissing::UseInstalled, command)
+    }
+
+    pub fn with_tools(
+        &self,
+        store: &Store,
+        if_missing: IfMissing,
+        command: impl FnOnce(&mut Toolchain) -> Result<u8>,
+    ) -> Result<u8> {
         let (manifest, settings) = self.load()?;
-        command(&mut Toolchain::new(store, &Compiler::find(store)?, settings, manifest)?)
+        let compiler = tools::compiler(store, &manifest, &settings, if_missing)?;
+        command(&mut Toolchain::new(store, &compiler, settings, manifest)?)
     }
 }
 

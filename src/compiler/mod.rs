@@ -49,6 +49,10 @@ impl Compiler {
         })
     }
 
+    pub fn in_folder(store: &Store, bin: &Path) -> Result<Self> {
+        Self::at(store, &bin.join("clang"), true)
+    }
+
     fn at(store: &Store, clang: &Path, is_named: bool) -> Result<Self> {
         // A whole folder of tools that the user names is used as it is, even if it holds links or wrappers.
         let is_own_folder = is_named && clang.ends_with("clang") && clang.with_file_name("llvm-ar").exists();

@@ -43,6 +43,7 @@ pub struct Expander<'a> {
     pub libcs: &'a [Libc],
     /// What paths are relative to.
     pub folder: &'a Path,
+    pub linker: crate::recipe::Linker,
     /// What the rules add to each variant.
     pub rules: &'a rules::Settings<'a>,
 }
@@ -145,6 +146,7 @@ impl Expander<'_> {
                 .map(|path| self.folder.join(path)),
             stdlib: flags.iter().rev().find_map(|flag| flag.strip_prefix("-stdlib=")).map(str::to_owned),
             is_exact: false,
+            linker: self.linker,
             ..Options::default()
         };
         let custom = table.multilib_flags.as_ref().or(defaults.multilib_flags.as_ref());

@@ -3,6 +3,7 @@
 mod axes;
 mod document;
 pub mod failures;
+pub mod llvm;
 mod lock;
 pub mod rules;
 mod schema;
@@ -80,7 +81,11 @@ impl Preset {
 pub struct Manifest {
     /// The file, if it is one.
     pub path: Option<PathBuf>,
+    /// With the version.
     pub name: String,
+    pub product: String,
+    pub version: Option<String>,
+    pub llvm: llvm::Llvm,
     /// The C library whose variants lie directly in `lib/clang-runtimes`.
     pub main_libc: Libc,
     pub variants: Vec<Stated>,
@@ -170,7 +175,8 @@ impl Manifest {
         let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
         let rules = Rules::read(&document, &file, folder, overrides)?;
         let early = rules.scope(&rules.chosen)?.early_settings()?;
-        let expander = axes::Expander { document: &document, defaults, libcs, folder, rules: &early };
+        let linker = file.llvm.linker.unwrap_or_default();
+        let expander = axes::Expander { document: &document, defaults, libcs, folder, linker, rules: &early };
         let mut variants = Vec::new();
         if early.is_on(Key::Native) {
             variants.push(expander.implied(
@@ -195,6 +201,7 @@ impl Manifest {
             }
         }
         check_unique(&variants)?;
+        let llvm = file.llvm.read(&document, &variants, folder)?;
         let (gpu_variants, mut variants): (Vec<Stated>, Vec<Stated>) =
             variants.into_iter().partition(Stated::is_for_gpu);
 
@@ -224,22 +231,20 @@ impl Manifest {
 
         let defaults = expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0);
         let bare_metal = Libc::choices(System::BareMetal, false);
+        let product = file.toolchain.name.as_deref().unwrap_or("toolchain");
         Ok(Self {
             path: path.map(Path::to_owned),
-            name: [
-                file.toolchain.name.as_deref().unwrap_or("toolchain"),
-                file.toolchain.version.as_deref().unwrap_or(""),
-            ]
-            .join(" ")
-            .trim()
-            .to_owned(),
+            name: [product, file.toolchain.version.as_deref().unwrap_or("")].join(" ").trim().to_owned(),
+            product: product.to_owned(),
+            version: file.toolchain.version.clone(),
+            llvm,
             main_libc: libcs.iter().copied().find(|libc| bare_metal.contains(libc)).unwrap_or(bare_metal[0]),
             defaults,
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
             expectations: file.expect.iter().map(expectation).collect::<Result<_>>()?,
             expected_failures: failures::read(&document, &file.expected_failure)?,
-            sources: sources::read(&document, &file.sources, folder)?,
+            sources: sources::read(&document, &file, folder)?,
             lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
             variants,
             gpu_variants,

@@ -31,6 +31,8 @@ pub struct File {
     pub variant: Vec<At<Settings>>,
     #[serde(default)]
     pub gpu: Gpu,
+    #[serde(default)]
+    pub llvm: super::llvm::Table,
     /// Sources that depart from the built-in pins.
     #[serde(default)]
     pub sources: BTreeMap<Project, At<Source>>,

@@ -1,6 +1,6 @@
 //! The `[sources]` tables, and what the lock file makes of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +15,8 @@ use crate::source::{self, Location, Pin, Project, Source, Sources, git, patch};
 use crate::store::Store;
 
 pub struct Stated {
-    project: Project,
+    /// The project's, or an external project's own.
+    name: String,
     origin: Origin,
     patches: Vec<PathBuf>,
 }
@@ -37,17 +38,13 @@ enum Origin {
     Folder(PathBuf),
 }
 
-pub fn read(
-    document: &Arc<Document>,
-    tables: &BTreeMap<Project, At<schema::Source>>,
-    folder: &Path,
-) -> Result<Vec<Stated>> {
+pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Result<Vec<Stated>> {
     let existing = |path: &At<String>| {
         Some(folder.join(&**path)).filter(|joined| joined.exists()).ok_or_else(|| {
             document.error(path, format!("there is no `{}`", **path)).hint("paths are relative to the manifest")
         })
     };
-    let read_one = |(project, table): (&Project, &At<schema::Source>)| {
+    let read_one = |name: String, project: Project, table: &At<schema::Source>| {
         if let Some(sha256) =
             table.sha256.as_ref().filter(|sum| sum.len() != 64 || !sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
         {
@@ -67,12 +64,11 @@ pub fn read(
             })?;
             let [suite, package, file, sha256] =
                 [names[0], names[1], names[2], &sha256.to_ascii_lowercase()].map(|name| &*name.clone().leak());
-            let origin =
-                Origin::Debian(Pin::of_debian(*project, source::DebianSource { suite, package, file, sha256 }));
-            return Ok(Stated { project: *project, origin, patches });
+            let origin = Origin::Debian(Pin::of_debian(project, source::DebianSource { suite, package, file, sha256 }));
+            return Ok(Stated { name, origin, patches });
         }
         let origin = match (&table.url, &table.sha256, &table.git, &table.rev, &table.path) {
-            (None, None, None, None, None) => Origin::Pin,
+            (None, None, None, None, None) if project != Project::External => Origin::Pin,
             (Some(url), Some(sha256), None, None, None) => {
                 let url =
                     if url.contains("://") { url.clone() } else { format!("file://{}", folder.join(url).display()) };
@@ -89,13 +85,27 @@ pub fn read(
             (None, None, None, None, Some(path)) => Origin::Folder(existing(path)?),
             _ => {
                 return Err(document
-                    .error(table, format!("the source of {project} is incomplete or ambiguous"))
+                    .error(table, format!("the source of {name} is incomplete or ambiguous"))
                     .hint("state `url` and `sha256`, or `git` and `rev`, or `path`"));
             }
         };
-        Ok(Stated { project: *project, origin, patches })
+        Ok(Stated { name, origin, patches })
     };
-    tables.iter().map(read_one).collect()
+    let own = file.sources.iter().map(|(project, table)| read_one(project.to_string(), *project, table));
+    let mut all = own.collect::<Result<Vec<_>>>()?;
+    if file.llvm.is_from_source() {
+        for (name, table) in &file.llvm.external {
+            all.push(read_one(name.clone(), Project::External, table)?);
+        }
+        let (name, patches) = (Project::Llvm.to_string(), file.llvm.patches.iter().flat_map(|list| list.iter()));
+        let patches = patches.map(existing).collect::<Result<Vec<_>>>()?;
+        match all.iter_mut().find(|stated| stated.name == name) {
+            Some(stated) => stated.patches.extend(patches),
+            None if patches.is_empty() => {}
+            None => all.push(Stated { name, origin: Origin::Pin, patches }),
+        }
+    }
+    Ok(all)
 }
 
 impl Manifest {
@@ -107,49 +117,68 @@ impl Manifest {
         projects: BTreeSet<Project>,
         offline: bool,
     ) -> Result<Sources> {
-        let lock = Lock::read(self.lock_path.as_deref())?;
         let mut sources = Sources::default();
         for project in projects.into_iter().chain([Project::Llvm]) {
-            let stated = self.sources.iter().find(|stated| stated.project == project);
-            let locked =
-                |request: String| lock.sources.get(&project.to_string()).filter(|entry| entry.request == request);
-            let location = match stated.map_or(Origin::Pin, |stated| stated.origin.clone()) {
-                // Without a pin there is an error, but only for work that needs this source.
-                Origin::Pin if stated.is_none() && Pin::of(project, compiler).is_err() => continue,
-                Origin::Pin => {
-                    let pin = Pin::of(project, compiler)?;
-                    Location::Pin { pin, only: locked(pin_request(pin)).and_then(|entry| entry.sha256.clone()) }
-                }
-                Origin::Debian(pin) => Location::Pin { pin, only: None },
-                Origin::Archive { url, sha256 } => Location::Archive { url, sha256 },
-                Origin::Folder(path) => Location::Folder(path),
-                Origin::Git { url, as_written, rev } => {
-                    let known = locked(git_request(&as_written, &rev)).and_then(|entry| entry.commit.clone());
-                    let commit = match known.or(Some(rev.to_ascii_lowercase())).filter(|commit| git::is_commit(commit))
-                    {
-                        Some(commit) => commit,
-                        None if offline && !source::is_local(&url) => {
-                            return Err(Error::failed(format!(
-                                "the commit of {project}'s `{rev}` is not known, and the network is off"
-                            ))
-                            .hint("run `crosskiln fetch` first, or leave out `--offline`"));
-                        }
-                        None => git::resolve(&url, &rev, store.scratch()?.path())?,
-                    };
-                    Location::Git { url, commit }
-                }
-            };
-            let mut edits = Vec::new();
-            for path in stated.iter().flat_map(|stated| &stated.patches) {
-                edits.extend(patch::read(path)?);
+            let pin = Pin::of(project, compiler);
+            // Without a pin there is an error, but only for work that needs this source.
+            if pin.is_ok() || self.states_source(project) {
+                sources.0.insert(project, self.source(store, project.to_string(), project, pin, offline)?);
             }
-            sources.0.insert(project, Source::new(project, location, edits));
         }
         Ok(sources)
     }
 
+    /// The source that the tools are built from, and then each external project's.
+    pub fn tool_sources(&self, store: &Store, offline: bool) -> Result<(Arc<Source>, Vec<Arc<Source>>)> {
+        let source = |name: &str, project| self.source(store, name.to_owned(), project, Ok(Pin::for_tools()), offline);
+        let externals = self.llvm.build.iter().flat_map(|build| &build.externals);
+        let externals = externals.map(|name| source(name, Project::External)).collect::<Result<_>>()?;
+        Ok((source(&Project::Llvm.to_string(), Project::Llvm)?.part(source::TOOLS), externals))
+    }
+
+    fn source(
+        &self,
+        store: &Store,
+        name: String,
+        project: Project,
+        pin: Result<&'static Pin>,
+        offline: bool,
+    ) -> Result<Arc<Source>> {
+        let lock = Lock::read(self.lock_path.as_deref())?;
+        let stated = self.sources.iter().find(|stated| stated.name == name);
+        let locked = |request: String| lock.sources.get(&name).filter(|entry| entry.request == request);
+        let location = match stated.map_or(Origin::Pin, |stated| stated.origin.clone()) {
+            Origin::Pin => {
+                let pin = pin?;
+                Location::Pin { pin, only: locked(pin_request(pin)).and_then(|entry| entry.sha256.clone()) }
+            }
+            Origin::Debian(pin) => Location::Pin { pin, only: None },
+            Origin::Archive { url, sha256 } => Location::Archive { url, sha256 },
+            Origin::Folder(path) => Location::Folder(path),
+            Origin::Git { url, as_written, rev } => {
+                let known = locked(git_request(&as_written, &rev)).and_then(|entry| entry.commit.clone());
+                let commit = match known.or(Some(rev.to_ascii_lowercase())).filter(|commit| git::is_commit(commit)) {
+                    Some(commit) => commit,
+                    None if offline && !source::is_local(&url) => {
+                        return Err(Error::failed(format!(
+                            "the commit of {name}'s `{rev}` is not known, and the network is off"
+                        ))
+                        .hint("run `crosskiln fetch` first, or leave out `--offline`"));
+                    }
+                    None => git::resolve(&url, &rev, store.scratch()?.path())?,
+                };
+                Location::Git { url, commit }
+            }
+        };
+        let mut edits = Vec::new();
+        for path in stated.iter().flat_map(|stated| &stated.patches) {
+            edits.extend(patch::read(path)?);
+        }
+        Ok(Source::named(name, project, location, edits))
+    }
+
     pub fn states_source(&self, project: Project) -> bool {
-        self.sources.iter().any(|stated| stated.project == project)
+        self.sources.iter().any(|stated| stated.name == project.to_string())
     }
 
     pub fn has_patches(&self) -> bool {
@@ -162,8 +191,7 @@ impl Manifest {
         let before = Lock::read(Some(path))?;
         let mut lock = before.clone();
         for (source, sha256) in fetched {
-            let origin =
-                self.sources.iter().find(|stated| stated.project == source.project).map(|stated| &stated.origin);
+            let origin = self.sources.iter().find(|stated| stated.name == source.name).map(|stated| &stated.origin);
             let (request, commit) = match (&source.location, origin) {
                 (Location::Pin { pin, .. }, _) => (pin_request(pin), None),
                 (Location::Archive { url, .. }, _) => (url.rsplit('/').next().unwrap_or_default().to_owned(), None),
@@ -171,11 +199,11 @@ impl Manifest {
                     (git_request(as_written, rev), Some(commit.clone()))
                 }
                 _ => {
-                    lock.sources.remove(&source.project.to_string());
+                    lock.sources.remove(&source.name);
                     continue;
                 }
             };
-            lock.sources.insert(source.project.to_string(), Entry { request, sha256: sha256.clone(), commit });
+            lock.sources.insert(source.name.clone(), Entry { request, sha256: sha256.clone(), commit });
         }
         if lock != before
             && let Err(error) = lock.write(path)
@@ -184,6 +212,10 @@ impl Manifest {
         }
         Ok(())
     }
+}
+
+pub fn is_project(name: &str) -> bool {
+    serde_json::from_value::<Project>(name.into()).is_ok()
 }
 
 fn pin_request(pin: &Pin) -> String {

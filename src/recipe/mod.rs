@@ -11,6 +11,7 @@ pub mod instrumentation;
 pub mod kernel;
 pub mod libclc;
 pub mod libcxx;
+mod linker;
 pub mod linux_start;
 pub mod musl;
 pub mod newlib;
@@ -28,6 +29,7 @@ use crate::process::{self, words};
 use crate::source::{Project, Sources, View};
 use crate::store::{self, Inputs, Store};
 use crate::target::Target;
+pub use linker::Linker;
 pub(crate) use options::display_as_spelt;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
 pub use task::{

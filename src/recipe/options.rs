@@ -123,6 +123,8 @@ pub struct Options {
     /// In place of the map of the board that `run` would pick.
     pub memory: Option<Memory>,
     pub board: Choice,
+    /// For programs. The libraries are the same for each.
+    pub linker: super::Linker,
     /// Whether programs have just the runtime's target, and not any that it can serve.
     pub is_exact: bool,
 }
@@ -144,6 +146,7 @@ impl Default for Options {
             cxx_library: Extra::default(),
             memory: None,
             board: Choice::default(),
+            linker: super::Linker::default(),
             is_exact: true,
         }
     }

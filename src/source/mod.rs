@@ -43,6 +43,9 @@ pub enum Project {
     Libclc,
     /// The source of the manifest's own libraries and programs.
     Library,
+    /// One that builds as part of LLVM's tools.
+    #[serde(skip)]
+    External,
 }
 
 impl Project {
@@ -89,6 +92,7 @@ impl fmt::Display for Project {
             Self::Ldc => "ldc",
             Self::Libclc => "libclc",
             Self::Library => "library",
+            Self::External => "external project",
         })
     }
 }
@@ -117,8 +121,17 @@ pub type Part = (Project, &'static [&'static str]);
 /// Unpacked apart from LLVM's other runtimes, since few users want both.
 pub const LIBCLC: &[&str] = &["libclc"];
 
+/// What LLVM's own tools are built from.
+#[rustfmt::skip]
+pub const TOOLS: &[&str] = &[
+    "LICENSE.TXT", "clang", "clang-tools-extra", "cmake", "libc", "libunwind", "lld", "lldb", "llvm", "polly", "runtimes",
+    "third-party",
+];
+
 #[derive(Debug)]
 pub struct Source {
+    /// The project's, or an external project's own.
+    pub name: String,
     pub project: Project,
     pub unpacked: Part,
     pub location: Location,
@@ -129,13 +142,31 @@ pub struct Source {
 
 impl Source {
     pub fn new(project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
-        Arc::new(Self { project, unpacked: (project, project.folders()), location, edits, digests: Mutex::default() })
+        Self::named(project.to_string(), project, location, edits)
+    }
+
+    pub fn named(name: String, project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            project,
+            unpacked: (project, project.folders()),
+            location,
+            edits,
+            digests: Mutex::default(),
+        })
     }
 
     /// The same source, for other folders than the usual ones.
     pub fn part(&self, folders: &'static [&'static str]) -> Arc<Self> {
         let (project, location, edits) = (self.project, self.location.clone(), self.edits.clone());
-        Arc::new(Self { project, unpacked: (project, folders), location, edits, digests: Mutex::default() })
+        Arc::new(Self {
+            name: self.name.clone(),
+            project,
+            unpacked: (project, folders),
+            location,
+            edits,
+            digests: Mutex::default(),
+        })
     }
 }
 
@@ -165,7 +196,7 @@ pub struct View {
     /// None, for all.
     pub folders: &'static [&'static str],
     /// What the unpatched files are.
-    identity: String,
+    pub identity: String,
 }
 
 /// A view's files: a pristine tree in the store, and what the patches make of it.
@@ -225,7 +256,7 @@ impl View {
         match &self.source.location {
             Location::Pin { pin, .. } if pin.url.is_empty() => pin.debian.package.to_owned(),
             Location::Pin { pin, .. } => format!("{} {}", self.source.project, pin.version),
-            _ => self.source.project.to_string(),
+            _ => self.source.name.clone(),
         }
     }
 

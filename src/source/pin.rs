@@ -163,6 +163,11 @@ impl Pin {
         Box::leak(Box::new(Self { project, version, url: "", sha256: debian.sha256, debian, security: NO_PATCHES }))
     }
 
+    /// The release that the tools are built from, whichever clang builds them.
+    pub fn for_tools() -> &'static Self {
+        &PINS[0]
+    }
+
     /// LLVM's runtimes must be of the compiler's major version.
     pub fn of(project: Project, compiler: &Compiler) -> Result<&'static Self> {
         let pins = || PINS.iter().filter(move |pin| pin.project == project);

@@ -66,6 +66,11 @@ impl Record {
     }
 }
 
+/// Whether a path needs no quoting anywhere.
+pub fn is_plain(path: &Path) -> bool {
+    path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
+}
+
 pub struct Store {
     root: PathBuf,
 }
@@ -135,6 +140,14 @@ impl Store {
         Ok(file)
     }
 
+    /// Makes a lasting folder of `work`, and keeps others out of it.
+    pub fn lock_work(&self, folder: &Path, title: &str) -> Result<std::fs::File> {
+        let lock =
+            self.lock(&Inputs::default().with("work", folder.file_name().unwrap_or_default().display()).key(), title)?;
+        fs_err::create_dir_all(folder)?;
+        Ok(lock)
+    }
+
     /// A small answer that is costly to get, such as what clang makes of some flags.
     pub fn memo<T: Serialize + DeserializeOwned>(
         &self,
@@ -169,9 +182,6 @@ impl Store {
 
     /// Scratch space for upstream's build systems, which split and expand paths.
     pub fn plain_scratch(&self) -> Result<Scratch> {
-        let is_plain = |path: &Path| {
-            path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
-        };
         let inside = fs_err::canonicalize(self.folder("tmp")?)?;
         if is_plain(&inside) {
             return Scratch::new_in(&inside);

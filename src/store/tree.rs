@@ -60,6 +60,30 @@ pub fn link_all(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// As `link_all`, but a symbolic link stays one.
+pub fn link_all_with_links(from: &Path, to: &Path) -> Result<()> {
+    for path in files_and_links(from)? {
+        let (from, to) = (from.join(&path), to.join(&path));
+        match std::fs::read_link(&from) {
+            Ok(target) => create_parent(&to).and(remove_if_present(&to)).and_then(|()| host::symlink(target, &to))?,
+            Err(_) => link(&from, &to)?,
+        }
+    }
+    Ok(())
+}
+
+/// All below `root` but its folders, relative to it and sorted.
+pub fn files_and_links(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for item in WalkDir::new(root).min_depth(1).sort_by_file_name() {
+        let item = item?;
+        if !item.file_type().is_dir() || item.path_is_symlink() {
+            found.push(item.path().strip_prefix(root).expect("the walk stays below its root").to_owned());
+        }
+    }
+    Ok(found)
+}
+
 /// The files below `root`, relative to it and sorted. A link to a file counts as one.
 pub fn files(root: &Path) -> Result<Vec<PathBuf>> {
     files_except(root, |_| false)
