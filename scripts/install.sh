@@ -46,7 +46,9 @@ install_test_tools() {
     install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git \
         ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross \
         /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
-        arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf
+        arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
+        aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils
+    install_python_tools
     install_new_ldc
     unpack_libclc 22
     unpack_libclc 19
@@ -81,15 +83,19 @@ unpack_libclc() {
     mv "$folder/part/usr" "$folder"
 }
 
-# Runs ruff or mypy. Debian 12 has no ruff, so they go into the build folder.
-python_linter() {
+# Debian 12 has no ruff and no validator of SBOMs, so they go into the build folder.
+install_python_tools() {
     local folder=${CARGO_TARGET_DIR:-target}/linters
-    if [ ! -x "$folder/bin/mypy" ]; then
+    if [ ! -x "$folder/bin/mypy" ] || ! "$folder/bin/python" -c 'import cyclonedx' 2>/dev/null; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
         python3 -m venv "$folder"
-        "$folder/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+        "$folder/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0 \
+            'cyclonedx-python-lib[json-validation]==11.14.0'
     fi
-    "$folder/bin/$1" "${@:2}"
+}
+
+python_linter() {
+    "${CARGO_TARGET_DIR:-target}/linters/bin/$1" "${@:2}"
 }
 
 install_sweep_tools() {

@@ -19,6 +19,7 @@ mod ldc;
 mod library;
 mod manifest;
 mod multilib;
+mod package;
 mod parallel;
 mod process;
 mod recipe;

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::toolchain::{ManifestArgs, VariantArgs};
 use super::{ldc, output};
-use crate::compiler::Compiler;
+
 use crate::error::{Error, Result};
 use crate::export::{self, Kind, Request};
 use crate::store::Store;
@@ -47,7 +47,7 @@ pub fn run(store: &Store, args: &ExportArgs, words: &[std::ffi::OsString]) -> Re
         }
         let program = std::env::current_exe()?.into_os_string();
         let command = crate::process::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
-        return manifest.with_toolchain(store, |toolchain| {
+        return manifest.with_tools(store, crate::tools::IfMissing::Build, |toolchain| {
             let file = export::build_files::write(
                 toolchain,
                 &toolchain.matching(&variants.patterns)?,
@@ -68,7 +68,7 @@ pub fn run(store: &Store, args: &ExportArgs, words: &[std::ffi::OsString]) -> Re
         _ if *installation != Default::default() || *runtime != Default::default() => {
             return Err(Error::bad_input("the options for D go only with `export ldc`").hint("leave them out"));
         }
-        _ => export::write(store, &Compiler::find(store)?, *kind, &request)?,
+        _ => export::write(store, &crate::driver::compiler_for(store, flags)?, *kind, &request)?,
     };
     output::line(file.to_string_lossy())?;
     Ok(0)

@@ -121,7 +121,8 @@ pub fn export(
     out: &Path,
 ) -> Result<PathBuf> {
     let (ldc, config) = installation.open()?;
-    SetUp::new(store, &Compiler::find(store)?, &ldc, flags, &runtime.request())?.export(&config, out)
+    SetUp::new(store, &crate::driver::compiler_for(store, flags)?, &ldc, flags, &runtime.request())?
+        .export(&config, out)
 }
 
 pub fn run(store: &Store, command: LdcCommand) -> Result<u8> {

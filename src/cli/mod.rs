@@ -5,6 +5,7 @@ mod ldc;
 mod library;
 mod machine;
 mod output;
+mod package;
 mod run;
 mod selection;
 mod test;
@@ -89,6 +90,8 @@ enum Command {
         #[arg(long)]
         no_verify: bool,
     },
+    /// Build, and write a reproducible archive with its SBOM and checksums
+    Package(Box<package::PackageArgs>),
     /// Print multilib.yaml
     Multilib(ManifestArgs),
     /// Say which variant some clang flags get, and why each near miss lost
@@ -196,6 +199,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
                 toolchain::build(loaded, &subset.variants, &destination)
             })
         }
+        Command::Package(args) => package::run(&store, *args),
         Command::Multilib(manifest) => manifest.with_toolchain(&store, |loaded| selection::multilib(loaded)),
         Command::Select { manifest, flags } => {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))

@@ -15,6 +15,7 @@ use crate::process::words;
 use crate::report;
 use crate::store::{Store, tree};
 use crate::suite::{self, CellResult, Report, Request, html, junit, reproduction};
+use crate::tools::IfMissing;
 
 #[derive(Args)]
 pub struct TestArgs {
@@ -22,9 +23,10 @@ pub struct TestArgs {
     manifest: ManifestArgs,
     #[command(flatten)]
     variants: VariantArgs,
-    /// Only this suite; may be repeated [default: all]
-    #[arg(long = "suite", value_name = "NAME", value_delimiter = ',', ignore_case = true)]
-    suites: Vec<Suite>,
+    /// Only this suite; may be repeated: smoke, multilib, builtins, libc, unwind, cxxabi, cxx, and for tools that are
+    /// built from source, llvm and each project's name [default: all]
+    #[arg(long = "suite", value_name = "NAME", value_delimiter = ',')]
+    suites: Vec<String>,
     /// Only the tests with this name, in this folder, or that match this glob; may be repeated
     #[arg(long = "test", value_name = "PATTERN")]
     tests: Vec<String>,
@@ -62,9 +64,21 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
-    let is_wanted = |suite: &Suite| args.suites.is_empty() || args.suites.contains(suite);
+    let (manifest, _) = args.manifest.load()?;
+    let known = manifest.llvm.all_suites();
+    if let Some(unknown) = args.suites.iter().find(|name| !known.iter().any(|known| known.eq_ignore_ascii_case(name))) {
+        return Err(Error::bad_input(format!("there is no suite `{unknown}`")).hint(manifest.llvm.suite_hint(unknown)));
+    }
+    let is_named = |suite: &str| args.suites.iter().any(|name| name.eq_ignore_ascii_case(suite));
+    // Whoever picks variants is not asking for hours of the compiler's tests.
+    let is_for_all = args.suites.is_empty() && args.variants.patterns.is_empty();
     let request = Request {
-        suites: Suite::value_variants().iter().copied().filter(is_wanted).collect(),
+        suites: Suite::value_variants()
+            .iter()
+            .copied()
+            .filter(|suite| args.suites.is_empty() || is_named(&suite.to_string()))
+            .collect(),
+        tool_suites: words(manifest.llvm.suites().into_iter().filter(|suite| is_for_all || is_named(suite))),
         tests: args.tests.iter().map(|text| TestPattern::new(text)).collect(),
         sample: args.sample.map(|count| (count.get(), args.seed)),
         shard: args.shard,
@@ -78,9 +92,11 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
             .and_then(|()| fs_err::write(file, ""))
             .map_err(|error| Error::bad_input(error.to_string()))?;
     }
-    args.manifest.with_toolchain(store, |toolchain| {
+    // The tools' suites build what they need themselves.
+    let if_missing = if request.suites.is_empty() { IfMissing::UseInstalled } else { IfMissing::Build };
+    args.manifest.with_tools(store, if_missing, |toolchain| {
         let chosen = toolchain.matching(&args.variants.patterns)?;
-        if !chosen.gpus.is_empty() {
+        if !chosen.gpus.is_empty() && !request.suites.is_empty() {
             let untested =
                 Error::failed("GPU variants have no test suites").hint("`build` and `verify` check their libraries");
             if chosen.cpus.is_empty() || args.strict {
@@ -130,7 +146,7 @@ fn print(results: &Report, command: &[String]) -> Result<()> {
             remarks.push(remark);
         }
     }
-    let heading = words(["variant"]).into_iter().chain(results.suites.iter().map(Suite::to_string)).collect();
+    let heading = words(["variant"]).into_iter().chain(results.suites.clone()).collect();
     let rows = results
         .rows
         .iter()

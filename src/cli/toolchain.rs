@@ -30,7 +30,7 @@ pub struct ManifestArgs {
     preset: Option<Preset>,
     /// The C libraries, in place of the toolchain's; the first is the main one
     #[arg(long, value_delimiter = ',', ignore_case = true)]
-    libc: Vec<Libc>,
+    pub libc: Vec<Libc>,
     /// The most processes to run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,

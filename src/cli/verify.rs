@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::output;
-use crate::compiler::Compiler;
+
 use crate::driver::Wanted;
 use crate::error::{Result, quoted_list};
 use crate::inspect::gpu::Module;
@@ -18,7 +18,7 @@ use crate::verify::gpu::Supplied;
 use crate::verify::{self, File, Findings, Problem};
 
 pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
-    let compiler = Compiler::find(store)?;
+    let compiler = crate::driver::compiler_for(store, flags)?;
     let gpu = crate::driver::gpu_of(store, &compiler, flags)?;
     let (mut files, mut modules) = (Vec::new(), Vec::new());
     for path in paths {

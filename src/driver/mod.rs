@@ -13,14 +13,13 @@ mod options;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
 use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
 use crate::recipe::{Libc, Runtime, startup};
 use crate::store::Store;
 use crate::sysroot::linux::Linkage;
-use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts};
+use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts, linker};
 use crate::target::gpu::Gpu;
 use crate::target::{Arch, Flags, Misfit, System, Target};
 use crate::{host, report};
@@ -28,16 +27,18 @@ use call::Call;
 use invocation::Invocation;
 use link_check::Objects;
 use options::KilnOptions;
-pub use options::{PREFIX, Wanted, gpu_of};
+pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
 
 /// Becomes clang. It returns only on failure, or where it had to read what the linker said.
 pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let store = Store::from_env()?;
-    let compiler = Compiler::find(&store)?;
+
     let (mut given, mut args) = read(given)?;
     let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
     let export = kiln.export.take();
-    let recipe = kiln.recipe(&store, &compiler)?;
+    let manifest = kiln.manifest()?;
+    let compiler = options::compiler_of(&store, manifest.as_ref())?;
+    let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
     // First, so that the user's own can go further.
     let variant_flags = recipe.variant_flags();
     given.splice(0..0, variant_flags.iter().map(OsString::from));
@@ -51,7 +52,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let flags = Flags::of(&args);
     let mut parts = invocation.parts();
     if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {
-        call.before.extend(sysroot::LINK_FLAGS.map(OsString::from));
+        call.before.extend(linker::bare_metal_flags(recipe.linker()).into_iter().map(OsString::from));
     }
     let has_own_sysroot = invocation.has_prefix("--sysroot=");
     let is_question = parts == Parts::default() && !invocation.links() && !invocation.compiles();
@@ -103,8 +104,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
             || invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
             || parts.instrumentation.ubsan
             || options.libc == Libc::Glibc;
-        if unwinds && parts.cxx < Extent::Libraries && existing.as_ref().is_none_or(|existing| !existing.is_complete())
-        {
+        if unwinds && parts.cxx < Extent::Libraries && sysroot::linux::needs_unwinder(&runtime)? {
             parts.unwinder = true;
             call.after.push("-lunwind".into());
         }
@@ -138,6 +138,14 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     }
     if wants_board {
         call.add_board(&sysroot, &startup::memory(&runtime), invocation.has_any(&["-mcmse"]));
+    }
+    if invocation.links() && !target.system.is_linux() {
+        call.before.extend(linker::path_flag(&runtime).map(OsString::from));
+        if linker::needs_group(options.linker) && invocation.has_default_libraries() {
+            call.before.push(linker::START_GROUP.into());
+            let libraries = linker::runtime_libraries(parts.cxx == Extent::Libraries);
+            call.after.extend(libraries.into_iter().chain([linker::END_GROUP.into()]).map(OsString::from));
+        }
     }
     lacking.map_or_else(|| Err(call.exec()), |lacking| call.link_explaining(lacking))
 }

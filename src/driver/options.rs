@@ -9,12 +9,13 @@ use crate::compiler::{Compiler, args};
 use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
 use crate::manifest::{self, Manifest, Stated, Variant};
-use crate::recipe::{Libc, Optimize, Options, Runtime};
+use crate::recipe::{Libc, Linker, Optimize, Options, Runtime};
 use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts};
 use crate::target::gpu::Gpu;
 use crate::target::{Flags, Level, Misfit, Target, property};
+use crate::tools::{self, IfMissing};
 
 pub const PREFIX: &str = "--kiln-";
 const KNOWN: [&str; 6] = [
@@ -34,6 +35,7 @@ pub struct KilnOptions {
     variant: Option<String>,
     sysroot: Option<PathBuf>,
     stdlib: Option<String>,
+    linker: Option<Linker>,
     /// The folder that `export` wrote, whose tools pass this.
     pub export: Option<PathBuf>,
 }
@@ -54,6 +56,12 @@ impl KilnOptions {
             if let Some(name) = flag.trim_start_matches('-').strip_prefix("stdlib=") {
                 options.stdlib = Some(name.into());
             }
+            if let Some(name) = flag.strip_prefix("-fuse-ld=") {
+                // Any other is the user's affair.
+                options.linker = Some(
+                    [Linker::Bfd, Linker::Eld].into_iter().find(|known| known.to_string() == name).unwrap_or_default(),
+                );
+            }
             let Some(own) = flag.strip_prefix(PREFIX) else { continue };
             match own.split_once('=') {
                 Some(("sysroot" | "ndk", path)) => options.sysroot = Some(path.into()),
@@ -71,9 +79,17 @@ impl KilnOptions {
         Ok(options)
     }
 
-    pub fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
-        let path = self.manifest.or(self.variant.is_some().then(|| manifest::FILE_NAME.into()));
-        let manifest = path.map(|path| Manifest::from_file(&path, &[], &Default::default())).transpose()?;
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
+        let path = self.manifest.clone().or(self.variant.is_some().then(|| manifest::FILE_NAME.into()));
+        path.map(|path| Manifest::from_file(&path, &[], &Default::default())).transpose()
+    }
+
+    fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
+        let manifest = self.manifest()?;
+        self.recipe_with(store, compiler, manifest)
+    }
+
+    pub fn recipe_with(self, store: &Store, compiler: &Compiler, manifest: Option<Manifest>) -> Result<Recipe> {
         let named =
             manifest.as_ref().zip(self.variant.as_ref()).map(|(manifest, name)| manifest.variant(name)).transpose()?;
         let gpu_variant = named.filter(|stated| stated.is_for_gpu()).cloned();
@@ -90,11 +106,16 @@ impl KilnOptions {
         options.optimize = self.optimize.unwrap_or(options.optimize);
         options.sysroot = self.sysroot.or(options.sysroot);
         options.stdlib = self.stdlib.or(options.stdlib);
+        options.linker = self.linker.unwrap_or(options.linker);
         Ok(Recipe { manifest, variant, gpu_variant, options, is_libc_named: self.libc.is_some() })
     }
 }
 
 impl Recipe {
+    pub fn linker(&self) -> Linker {
+        self.options.linker
+    }
+
     /// The flags that go before a program's own, if a variant is named.
     pub fn variant_flags(&self) -> Vec<String> {
         let for_gpu = || self.gpu_variant.as_ref().map(|stated| stated.flags.clone());
@@ -156,6 +177,18 @@ impl Recipe {
             .as_ref()
             .map_or(Ok(Sources::default()), |manifest| manifest.sources(store, compiler, projects, offline))
     }
+}
+
+pub fn compiler_of(store: &Store, manifest: Option<&Manifest>) -> Result<Compiler> {
+    match manifest {
+        Some(manifest) => tools::compiler(store, manifest, &Settings::from_env()?, IfMissing::Refuse),
+        None => Compiler::find(store),
+    }
+}
+
+/// The clang that `cc` runs for these flags.
+pub fn compiler_for(store: &Store, words: &[String]) -> Result<Compiler> {
+    compiler_of(store, KilnOptions::parse(words.iter().map(String::as_str))?.manifest()?.as_ref())
 }
 
 /// The GPU that `cc`'s flags name, if they name one.

@@ -72,6 +72,10 @@ pub enum Content {
 pub struct Mapped(memmap2::Mmap);
 
 impl Mapped {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         let file = fs_err::File::open(path)?;
         if !file.metadata()?.is_file() {

@@ -57,10 +57,12 @@ impl RuntimeFlags {
         let root = sysroot.to_string_lossy();
         if !variant.is_linux() {
             let compile = words([&format!("--sysroot={root}"), "-stdlib=libc++"]);
-            let link = [compile.clone(), words(sysroot::LINK_FLAGS)].concat();
+            let link = |libraries: &[&str]| {
+                [compile.clone(), sysroot::linker::bare_metal_link(runtime, libraries, variant.stated.cxx)].concat()
+            };
             let (start, script) = (format!("{root}/lib/crt0-semihost.o"), format!("{root}/lib/picolibcpp.ld"));
-            let program = [link.clone(), words(["-nostartfiles", &start, "-lsemihost", "-lm", "-T", &script])].concat();
-            return Ok(Self { compile, program, program_with_script: link, ..Self::default() });
+            let program = [link(&[&start, "-lsemihost", "-lm"]), words(["-nostartfiles", "-T", &script])].concat();
+            return Ok(Self { program, program_with_script: link(&[]), compile, ..Self::default() });
         }
         let needs_unwinder = linux::needs_unwinder(runtime)?;
         let link = |linkage, is_shared| -> Result<Vec<String>> {

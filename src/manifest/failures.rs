@@ -29,7 +29,7 @@ impl TestPattern {
 }
 
 pub struct ExpectedFailure {
-    suite: Option<Suite>,
+    suite: Option<String>,
     pub test: TestPattern,
     variant: Option<GlobMatcher>,
     features: Vec<String>,
@@ -38,13 +38,20 @@ pub struct ExpectedFailure {
 }
 
 impl ExpectedFailure {
+    pub fn applies_to_tools(&self, suite: &str) -> bool {
+        self.suite.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(suite))
+            && self.variant.is_none()
+            && self.features.is_empty()
+            && !self.is_built_in
+    }
+
     pub fn applies_to(&self, variant: &Variant, suite: Suite) -> bool {
         let features = variant.features();
         let holds = |feature: &String| match feature.strip_prefix('!') {
             Some(lacking) => !features.contains(lacking),
             None => features.contains(feature),
         };
-        self.suite.is_none_or(|own| own == suite)
+        self.suite.as_ref().is_none_or(|own| *own == suite.to_string())
             && self.variant.as_ref().is_none_or(|glob| glob.is_match(variant.name()))
             && self.features.iter().all(holds)
     }
@@ -69,7 +76,7 @@ pub fn read(document: &Arc<Document>, entries: &[At<schema::ExpectedFailure>]) -
             return Err(document.error(&entry.reason, "the reason is empty").hint("say why the test fails"));
         }
         Ok(ExpectedFailure {
-            suite: entry.suite,
+            suite: entry.suite.as_ref().map(|suite| suite.to_ascii_lowercase()),
             test: TestPattern::new(&entry.test),
             variant: entry.variant.as_ref().map(glob).transpose()?,
             features: entry.features.iter().map(|feature| feature.trim().to_ascii_lowercase()).collect(),

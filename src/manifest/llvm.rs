@@ -115,6 +115,18 @@ impl Llvm {
         self.components.iter().any(|(name, _)| name == component)
     }
 
+    /// The runtimes' test suites, and the tools'.
+    pub fn all_suites(&self) -> Vec<String> {
+        Suite::value_variants().iter().map(Suite::to_string).chain(crate::process::words(self.suites())).collect()
+    }
+
+    pub fn suite_hint(&self, unknown: &str) -> String {
+        match PROJECTS.iter().chain(&["llvm"]).any(|project| project.eq_ignore_ascii_case(unknown)) {
+            true => "a tool's suite needs `from_source = true` in `[llvm]`, and its project in `projects`".into(),
+            false => super::suggestion(unknown, self.all_suites().iter().map(String::as_str)),
+        }
+    }
+
     /// The tools' test suites.
     pub fn suites(&self) -> Vec<&str> {
         let Some(build) = &self.build else { return Vec::new() };

@@ -202,6 +202,16 @@ impl Manifest {
         }
         check_unique(&variants)?;
         let llvm = file.llvm.read(&document, &variants, folder)?;
+        let is_known = |name: &str| llvm.all_suites().iter().any(|known| known.eq_ignore_ascii_case(name));
+        // The tools' entries may stay while the installed tools are used.
+        let is_for_tools =
+            |name: &str| name == "llvm" || llvm::PROJECTS.contains(&name) || file.llvm.external.contains_key(name);
+        let suites = file.expected_failure.iter().filter_map(|entry| entry.suite.as_ref());
+        if let Some(unknown) = suites.into_iter().find(|name| !is_known(name) && !is_for_tools(name)) {
+            return Err(document
+                .error(unknown, format!("unknown value `{}`", **unknown))
+                .hint(llvm.suite_hint(unknown)));
+        }
         let (gpu_variants, mut variants): (Vec<Stated>, Vec<Stated>) =
             variants.into_iter().partition(Stated::is_for_gpu);
 

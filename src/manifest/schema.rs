@@ -244,7 +244,7 @@ pub struct Expectation {
 #[serde(deny_unknown_fields)]
 pub struct ExpectedFailure {
     /// Default: any.
-    pub suite: Option<Suite>,
+    pub suite: Option<At<String>>,
     /// A test's name, a folder of tests, or a glob.
     pub test: At<String>,
     /// A glob of variants' names. Default: all.
@@ -255,8 +255,7 @@ pub struct ExpectedFailure {
     pub reason: At<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Suite {
     /// A quick program in each language, and whether the libraries fit
     Smoke,

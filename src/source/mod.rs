@@ -21,11 +21,11 @@ use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::report::{self, Progress};
 use crate::store::{Bucket, Inputs, Record, Store, tree};
-pub use download::without_credentials;
 use download::{Candidate, Place};
+pub use download::{sha256, without_credentials};
 
 pub use pin::{DebianSource, Pin};
-pub use unpack::is_contained;
+pub use unpack::{is_contained, joined_within, unpack};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]

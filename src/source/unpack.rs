@@ -85,9 +85,14 @@ fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
             let stream = decoder.decoder().map_err(std::io::Error::from)?;
             Box::new(BufReader::with_capacity(1 << 20, liblzma::bufread::XzDecoder::new_stream(file, stream)))
         }
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(file)?),
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         start if start.get(257..262) == Some(b"ustar") => Box::new(file),
-        _ => return Err(Error::bad_input("the archive is not a `.tar`, `.tar.gz`, `.tar.xz` or `.7z` file")),
+        _ => {
+            return Err(Error::bad_input(
+                "the archive is not a `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` file",
+            ));
+        }
     })
 }
 
@@ -106,6 +111,20 @@ fn below_top_folder(path: &Path, top_folder: &mut Option<PathBuf>) -> Result<Pat
 /// Whether a relative path stays below the folder that it is joined to.
 pub fn is_contained(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// Where a link in the relative `folder` leads, unless that is above the folder's root.
+pub fn joined_within(folder: &Path, link: &Path) -> Option<PathBuf> {
+    let mut path = folder.to_owned();
+    for part in link.components() {
+        match part {
+            Component::Normal(name) => path.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if path.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(path)
 }
 
 /// Makes the parent folders, and refuses a path that passes through a link.

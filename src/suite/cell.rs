@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::memory::Memory;
-use super::results::{Attempt, Case, CellResult, Status, Verdict};
+use super::results::{Attempt, Case, CellResult};
 use super::rig::Rig;
 use super::{Harness, Session, lit, picolibc, proof, smoke};
 use crate::engine::Workspace;
@@ -65,7 +65,7 @@ impl<'a> Cell<'a> {
         let work = match suite {
             _ if !is_present => Ok(Work::Absent),
             Suite::Multilib => proof::key(session.toolchain, variant).map(Work::Proof),
-            _ => match Rig::new(variant, runtime) {
+            _ => match Rig::new(variant, runtime, variant.stated.cxx && !is_for_c(suite)) {
                 Ok(rig) => Ok(Work::OnTarget(task(variant, suite, runtime)?, rig)),
                 Err(obstacle) => Err(obstacle),
             },
@@ -103,7 +103,11 @@ impl<'a> Cell<'a> {
         let memory = Memory::open(session.toolchain.store, &self.key());
         let select = |names| session.request.select(names, &format!("{} {}", self.variant.target.label(), self.suite));
         let recall = |name: &String| {
-            let case = self.judge(name, Attempt { verdict: *memory.verdicts.get(name)?, output: String::new() });
+            let case = Case::judge(
+                name,
+                Attempt { verdict: *memory.verdicts.get(name)?, output: String::new() },
+                &self.expected,
+            );
             (!session.request.reruns && !case.status.is_problem()).then_some(case)
         };
         if let Some(names) = &memory.names
@@ -137,7 +141,7 @@ impl<'a> Cell<'a> {
             });
             let attempt = attempt?;
             memory.add_result(name, attempt.verdict)?;
-            let case = Case { time: Some(time), ..self.judge(name, attempt) };
+            let case = Case { time: Some(time), ..Case::judge(name, attempt, &self.expected) };
             if case.status.is_problem() {
                 report::status(format!(
                     "{} {name} for {} {}",
@@ -165,31 +169,20 @@ impl<'a> Cell<'a> {
         })
     }
 
-    fn judge(&self, name: &str, attempt: Attempt) -> Case {
-        let expected = self.expected.iter().copied().find(|entry| entry.test.matches(name));
-        let status = Status::judge(attempt.verdict, expected);
-        let is_outdated = |entry: &&ExpectedFailure| entry.is_built_in && attempt.verdict == Verdict::Passed;
-        Case {
-            name: name.to_owned(),
-            // Thousands of passes have nothing to say.
-            output: if status.is_problem() { attempt.output } else { String::new() },
-            outdated_reason: expected.filter(is_outdated).map(|entry| entry.reason.clone()),
-            status,
-            time: None,
-        }
-    }
-
     fn keep(&self, folder: &Path, kept: &Path, name: &str) -> Result<()> {
         let to = kept.join(self.variant.name()).join(self.suite.to_string()).join(name);
         tree::link_all(folder, &to)
     }
 }
 
+fn is_for_c(suite: Suite) -> bool {
+    matches!(suite, Suite::Builtins | Suite::Libc)
+}
+
 fn task(variant: &Variant, suite: Suite, runtime: &Runtime) -> Result<Arc<Task>> {
-    let is_for_c = matches!(suite, Suite::Builtins | Suite::Libc);
     let sysroot = sysroot::task(
         runtime,
-        if is_for_c { Parts { cxx: Extent::Nothing, ..variant.parts() } } else { variant.parts() },
+        if is_for_c(suite) { Parts { cxx: Extent::Nothing, ..variant.parts() } } else { variant.parts() },
     )?;
     let (inputs, source) = match suite {
         Suite::Libc => return recipe::picolibc::tests(runtime, sysroot),

@@ -166,13 +166,7 @@ impl Harness for Server {
             return Ok(Attempt { verdict: Verdict::Failed, output: timed::timed_out(self.timeout) });
         };
         let reply: Reply = serde_json::from_str(&reply.unwrap_or_default()).map_err(|error| lost(error.to_string()))?;
-        let verdict = match reply.code.as_str() {
-            "PASS" | "FLAKYPASS" => Verdict::Passed,
-            "UNSUPPORTED" => Verdict::Skipped,
-            "XFAIL" => Verdict::FailedAsUpstreamExpects,
-            "XPASS" => Verdict::PassedAgainstUpstream,
-            _ => Verdict::Failed,
-        };
+        let verdict = Verdict::of_lit(&reply.code);
         // lit prints each command twice.
         let said: Vec<&str> =
             reply.output.trim().lines().filter(|line| !line.starts_with("# executed command: ")).collect();

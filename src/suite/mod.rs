@@ -14,6 +14,7 @@ mod results;
 mod rig;
 mod smoke;
 mod timed;
+mod tools;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -36,6 +37,8 @@ const MOST_CELLS_AT_ONCE: usize = 8;
 
 pub struct Request {
     pub suites: Vec<Suite>,
+    /// Those of the tools that are built from source.
+    pub tool_suites: Vec<String>,
     pub tests: Vec<TestPattern>,
     /// How many tests to draw from each suite, and the seed.
     pub sample: Option<(usize, u64)>,
@@ -83,11 +86,19 @@ pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> R
 
     // Variants that differ only in exceptions have equal cells, and the second then finds the first's results.
     let turns: HashMap<_, Mutex<()>> = cells.iter().map(|cell| (cell.key(), Mutex::default())).collect();
-    let outcomes = parallel::map(toolchain.settings.jobs.min(MOST_CELLS_AT_ONCE), &cells, |cell| {
+    let mut outcomes = parallel::map(toolchain.settings.jobs.min(MOST_CELLS_AT_ONCE), &cells, |cell| {
         let _turn = turns[&cell.key()].lock().unwrap_or_else(PoisonError::into_inner);
         Ok(cell.run(&session))
     })?;
+    for own in toolchain.own_tools()?.iter() {
+        for name in &request.tool_suites {
+            let expected = expected.iter().copied().filter(|entry| entry.applies_to_tools(name)).collect();
+            let (store, jobs) = (toolchain.store, toolchain.settings.jobs);
+            outcomes.push(tools::ToolSuite { name, store, tools: own, jobs, request, expected }.run());
+        }
+    }
     request.check_patterns(&outcomes)?;
+    let of_tools = outcomes.split_off(cells.len());
 
     let mut rows: Vec<Row> = variants.iter().map(|variant| Row::new(variant)).collect();
     for (index, (cell, outcome)) in cells.iter().zip(outcomes).enumerate() {
@@ -95,10 +106,18 @@ pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> R
         row.cells.push(outcome.result);
         row.add_sysroot(cell.sysroot().and_then(|task| engine::find(toolchain.store, task)));
     }
+    let absent = |count| std::iter::repeat_with(|| CellResult::Absent).take(count);
+    rows.retain(|_| !request.suites.is_empty());
+    if !of_tools.is_empty() {
+        rows.iter_mut().for_each(|row| row.cells.extend(absent(of_tools.len())));
+        rows.push(Row::of_tools(
+            absent(request.suites.len()).chain(of_tools.into_iter().map(|outcome| outcome.result)).collect(),
+        ));
+    }
     Ok(Report {
         toolchain: toolchain.manifest.name.clone(),
         compiler: toolchain.compiler.version.clone(),
-        suites: request.suites.clone(),
+        suites: request.suites.iter().map(Suite::to_string).chain(request.tool_suites.clone()).collect(),
         rows,
     })
 }

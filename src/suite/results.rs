@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::manifest::Variant;
 use crate::manifest::failures::ExpectedFailure;
-use crate::manifest::{Suite, Variant};
 use crate::process;
+
+/// The row of the tools' suites. No variant can have this name.
+const TOOLS: &str = "(tools)";
 
 /// What a harness says of a test, before our expectations are applied.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -21,6 +24,18 @@ pub enum Verdict {
     FailedAsUpstreamExpects,
     /// It says so, and did not.
     PassedAgainstUpstream,
+}
+
+impl Verdict {
+    pub fn of_lit(code: &str) -> Self {
+        match code {
+            "PASS" | "FLAKYPASS" => Self::Passed,
+            "UNSUPPORTED" | "SKIPPED" => Self::Skipped,
+            "XFAIL" => Self::FailedAsUpstreamExpects,
+            "XPASS" => Self::PassedAgainstUpstream,
+            _ => Self::Failed,
+        }
+    }
 }
 
 pub struct Attempt {
@@ -76,6 +91,22 @@ pub struct Case {
     pub time: Option<Duration>,
     /// The reason of a built-in expected failure that did not happen.
     pub outdated_reason: Option<String>,
+}
+
+impl Case {
+    pub fn judge(name: &str, attempt: Attempt, expected: &[&ExpectedFailure]) -> Self {
+        let expected = expected.iter().copied().find(|entry| entry.test.matches(name));
+        let status = Status::judge(attempt.verdict, expected);
+        let is_outdated = |entry: &&ExpectedFailure| entry.is_built_in && attempt.verdict == Verdict::Passed;
+        Self {
+            name: name.to_owned(),
+            // Thousands of passes have nothing to say.
+            output: if status.is_problem() { attempt.output } else { String::new() },
+            outdated_reason: expected.filter(is_outdated).map(|entry| entry.reason.clone()),
+            status,
+            time: None,
+        }
+    }
 }
 
 pub enum CellResult {
@@ -144,6 +175,10 @@ impl Row {
         Self { variant: variant.name().to_owned(), flags, cells: Vec::new(), sysroots: Vec::new() }
     }
 
+    pub(super) fn of_tools(cells: Vec<CellResult>) -> Self {
+        Self { variant: TOOLS.into(), flags: String::new(), cells, sysroots: Vec::new() }
+    }
+
     pub(super) fn add_sysroot(&mut self, sysroot: Option<PathBuf>) {
         self.sysroots.extend(sysroot);
     }
@@ -152,19 +187,19 @@ impl Row {
 pub struct Report {
     pub toolchain: String,
     pub compiler: String,
-    pub suites: Vec<Suite>,
+    pub suites: Vec<String>,
     pub rows: Vec<Row>,
 }
 
 impl Report {
     /// Each cell, with its variant's name.
-    pub fn cells(&self) -> impl Iterator<Item = (&str, Suite, &CellResult)> {
-        self.rows
-            .iter()
-            .flat_map(|row| self.suites.iter().zip(&row.cells).map(|(suite, cell)| (&*row.variant, *suite, cell)))
+    pub fn cells(&self) -> impl Iterator<Item = (&str, &str, &CellResult)> {
+        self.rows.iter().flat_map(|row| {
+            self.suites.iter().zip(&row.cells).map(|(suite, cell)| (&*row.variant, suite.as_str(), cell))
+        })
     }
 
-    pub fn cases(&self) -> impl Iterator<Item = (&str, Suite, &Case)> {
+    pub fn cases(&self) -> impl Iterator<Item = (&str, &str, &Case)> {
         self.cells().flat_map(|(variant, suite, cell)| cell.cases().iter().map(move |case| (variant, suite, case)))
     }
 
@@ -179,7 +214,8 @@ impl Report {
 }
 
 /// The command that runs one test again. `command` is `crosskiln test` with the manifest's arguments.
-pub fn reproduction(command: &[String], variant: &str, suite: Suite, test: &str) -> String {
-    let own = [format!("--variant={variant}"), format!("--suite={suite}"), format!("--test={test}"), "--rerun".into()];
-    process::shell_join(command.iter().chain(&own))
+pub fn reproduction(command: &[String], variant: &str, suite: &str, test: &str) -> String {
+    let variant = (variant != TOOLS).then(|| format!("--variant={variant}"));
+    let own = [format!("--suite={suite}"), format!("--test={test}"), "--rerun".into()];
+    process::shell_join(command.iter().chain(&variant).chain(&own))
 }

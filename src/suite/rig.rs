@@ -25,6 +25,7 @@ pub struct Rig<'a> {
     stamps: Vec<String>,
     /// For a Linux variant: how clang uses its runtime, and the folder with its loader.
     linux: Option<(Vec<String>, String)>,
+    bare_metal_link: Vec<String>,
 }
 
 /// A rig in a workspace.
@@ -35,20 +36,21 @@ pub struct Bench<'a> {
     /// `crosskiln run` and its options.
     pub run: Vec<String>,
     linux_flags: Option<Vec<String>>,
+    bare_metal_link: &'a [String],
 }
 
 impl<'a> Rig<'a> {
     /// An error says why the variant's programs cannot run here.
-    pub fn new(variant: &'a Variant, runtime: &Runtime) -> Result<Self> {
+    pub fn new(variant: &'a Variant, runtime: &Runtime, has_cxx: bool) -> Result<Self> {
         startup::check_supported(runtime)?;
         let stated = &variant.stated;
         let mut linux = None;
+        let bare_metal_link =
+            sysroot::linker::bare_metal_link(runtime, &["-lcrt0-semihost", "-lsemihost", "-lm"], has_cxx);
         if variant.is_linux() {
             let (ours, existing) = (format!("{WORK}/sysroot"), Existing::of(runtime)?);
             let mut flags = sysroot::linux::flags(runtime, &ours, Linkage::Default)?;
-            flags.extend(
-                existing.as_ref().is_none_or(|existing| !existing.is_complete()).then(|| "-Wl,-lunwind".to_owned()),
-            );
+            flags.extend(sysroot::linux::needs_unwinder(runtime)?.then(|| "-Wl,-lunwind".to_owned()));
             linux = Some((flags, existing.map_or(ours, |existing| existing.root.to_string_lossy().into_owned())));
         }
         if let Some(program) = stated.runner.first() {
@@ -62,6 +64,7 @@ impl<'a> Rig<'a> {
                 run_options: vec![format!("--runner={}", process::shell_join(&stated.runner))],
                 stamps,
                 linux,
+                bare_metal_link,
             });
         }
         if variant.libc() == Libc::Bionic {
@@ -77,7 +80,7 @@ impl<'a> Rig<'a> {
             let emulator = (!runner::linux::is_native(code)).then(|| board::user_emulator(code).find()).transpose()?;
             let stamps = emulator.iter().map(|emulator| host::stamp(emulator)).collect::<Result<_, _>>()?;
             let run_options = [format!("--sysroot={root}")].into_iter().chain(cpu).chain(qemu_args).collect();
-            return Ok(Self { variant, run_options, stamps, linux });
+            return Ok(Self { variant, run_options, stamps, linux, bare_metal_link });
         }
         let map = startup::memory(runtime);
         let memory: Vec<_> = map
@@ -95,11 +98,17 @@ impl<'a> Rig<'a> {
         let mut run_options = vec![format!("--machine={}", machine.name)];
         run_options.extend((!machine.cpu.is_empty()).then(|| format!("--cpu={}", machine.cpu)));
         run_options.extend(qemu_args);
-        Ok(Self { variant, run_options, stamps: vec![host::stamp(&board::emulator(code.arch).find()?)?], linux })
+        Ok(Self {
+            variant,
+            run_options,
+            stamps: vec![host::stamp(&board::emulator(code.arch).find()?)?],
+            linux,
+            bare_metal_link,
+        })
     }
 
     pub fn identity(&self) -> String {
-        store::digest_of(&(&self.run_options, &self.stamps))
+        store::digest_of(&(&self.run_options, &self.stamps, self.variant.stated.options.linker.to_string()))
     }
 
     pub fn set_up<'b>(&'b self, workspace: &'b Workspace, timeout: Duration) -> Result<Bench<'b>> {
@@ -107,7 +116,14 @@ impl<'a> Rig<'a> {
         let expand = |words: &[String]| words.iter().map(|word| workspace.expand(word)).collect::<Vec<_>>();
         let run = [words([&own_program, "run"]), expand(&self.run_options)].concat();
         let linux_flags = self.linux.as_ref().map(|(flags, _)| expand(flags));
-        Ok(Bench { variant: self.variant, workspace, timeout, run, linux_flags })
+        Ok(Bench {
+            variant: self.variant,
+            workspace,
+            timeout,
+            run,
+            linux_flags,
+            bare_metal_link: &self.bare_metal_link,
+        })
     }
 }
 
@@ -133,8 +149,7 @@ impl Bench<'_> {
         if self.linux_flags.is_some() {
             return words(["-pthread", "-lm"]);
         }
-        let board = ["-nostartfiles", "-lcrt0-semihost", "-lsemihost", "-lm", "-Tpicolibcpp.ld", "-Wl,--gc-sections"];
-        words(sysroot::LINK_FLAGS.into_iter().chain(board))
+        [self.bare_metal_link, &words(["-nostartfiles", "-Tpicolibcpp.ld", "-Wl,--gc-sections"])].concat()
     }
 
     /// It keeps the environment, which a runner may need for its licence or its probe.

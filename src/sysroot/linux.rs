@@ -28,12 +28,15 @@ pub fn needs_unwinder(runtime: &Runtime) -> Result<bool> {
 
 /// `root` holds what we built.
 pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<String>> {
+    let mut flags = vec![format!("-fuse-ld={}", runtime.options.linker)];
+    flags.extend(super::linker::path_flag(runtime));
     let existing = Existing::of(runtime)?;
     if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()) {
-        return Ok(ndk.flags(root, runtime.target.code.arch));
+        return Ok([flags, ndk.flags(root, runtime.target.code.arch)].concat());
     }
     let sysroot = existing.as_ref().map_or(root.into(), |existing| existing.root.to_string_lossy());
-    let mut flags = words([&format!("--sysroot={sysroot}"), "-fuse-ld=lld", "--rtlib=libgcc"]);
+    flags.splice(0..0, [format!("--sysroot={sysroot}")]);
+    flags.push("--rtlib=libgcc".into());
     match existing.as_ref().and_then(|existing| existing.gcc.as_ref()) {
         Some(gcc) => flags.extend([
             format!("--gcc-install-dir={}", gcc.display()),

@@ -2,6 +2,7 @@
 
 mod existing;
 mod instrumentation;
+pub mod linker;
 pub mod linux;
 mod ndk;
 
@@ -18,9 +19,6 @@ pub use ndk::Ndk;
 
 /// Without it, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
 const ONE_VARIANT: &str = "MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n";
-
-/// Distributions' clang would link with the host's `ld` and `-lgcc`. `libc++.a` holds the unwinder.
-pub const LINK_FLAGS: [&str; 3] = ["-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=none"];
 
 /// How much of a language's runtime is wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -86,7 +86,7 @@ impl Ndk {
     /// `root` holds that script.
     pub(super) fn flags(&self, root: &str, arch: Arch) -> Vec<String> {
         let sysroot = self.sysroot.display();
-        let mut flags = words(["-fuse-ld=lld", "--rtlib=libgcc", "--unwindlib=none", "-stdlib=libc++"]);
+        let mut flags = words(["--rtlib=libgcc", "--unwindlib=none", "-stdlib=libc++"]);
         flags.extend([
             format!("--sysroot={sysroot}"),
             format!("-stdlib++-isystem{sysroot}/usr/include/c++/v1"),

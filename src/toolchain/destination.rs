@@ -28,6 +28,9 @@ pub struct Destination {
     /// The folder for libclc.pc [default: share/pkgconfig]
     #[arg(long, value_name = "DIR")]
     pkgconfigdir: Option<PathBuf>,
+    /// A package brings its own choice of tools.
+    #[arg(skip)]
+    pub leaves_out_tools: bool,
 }
 
 fn staged(path: &Path) -> PathBuf {
@@ -38,6 +41,10 @@ fn staged(path: &Path) -> PathBuf {
 }
 
 impl Destination {
+    pub fn for_package(root: &Path) -> Self {
+        Self { out: Some(root.to_owned()), leaves_out_tools: true, ..Self::default() }
+    }
+
     pub fn is_installation(&self) -> bool {
         self.out.is_none() && self.prefix.is_some()
     }

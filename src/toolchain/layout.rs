@@ -5,15 +5,19 @@ use std::collections::{BTreeMap, HashSet};
 use super::Toolchain;
 use crate::error::Result;
 use crate::manifest::Variant;
-use crate::process::words;
+use crate::process::{self, words};
 use crate::recipe::Runtime;
+use crate::store::Inputs;
 use crate::sysroot::linux::Linkage;
-use crate::sysroot::{self, Instrumentation};
+use crate::sysroot::{self, Instrumentation, linker};
 
 const RUNTIMES: &str = "lib/clang-runtimes";
 
 /// A `.cfg` cannot add it only for `-fPIC`, as `cc` does. Without that flag it changes nothing.
 const TLS_MODEL: &str = "-ftls-model=initial-exec";
+
+/// A linker script that names the libraries that a variant has.
+const LIBRARIES: &str = "libraries.ld";
 
 pub fn variant_path(variant: &Variant) -> String {
     if variant.is_linux() { variant.dir() } else { format!("{RUNTIMES}/{}", variant.dir()) }
@@ -40,6 +44,10 @@ pub fn selection_files(toolchain: &Toolchain, is_present: impl Fn(&Variant) -> b
                 config(toolchain, folder.trim_end_matches('/'), &selection.shared_flags),
             );
         }
+        for variant in present.iter().filter(|variant| linker::needs_group(variant.stated.options.linker)) {
+            let script = format!("INPUT({})\n", linker::runtime_libraries(variant.stated.cxx).join(" "));
+            files.insert(format!("{}/lib/{LIBRARIES}", variant_path(variant)), script);
+        }
         for variant in present.iter().filter(|variant| selection.blind_spots.contains_key(variant.name())) {
             files.insert(
                 config_path(toolchain, variant),
@@ -48,6 +56,33 @@ pub fn selection_files(toolchain: &Toolchain, is_present: impl Fn(&Variant) -> b
         }
     }
     files
+}
+
+/// The files that a clang in the tree's `bin` reads by itself: one for each Linux triple, and one for all else.
+pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    let mut add = |start: &str, config: &str| {
+        for mode in ["clang", "clang++", "clang-cpp"] {
+            let include = format!("@{}", config.trim_start_matches("bin/"));
+            files
+                .entry(format!("bin/{start}{mode}.cfg"))
+                .or_insert_with(|| format!("# Clang reads this file by itself.\n{include}\n"));
+        }
+    };
+    let libcs = [toolchain.manifest.main_libc].into_iter().chain(toolchain.selections.keys().copied());
+    libcs.map(|libc| format!("bin/{libc}.cfg")).filter(|config| exists(config)).for_each(|config| add("", &config));
+    for variant in toolchain.variants.iter().filter(|variant| variant.is_linux()) {
+        let config = config_path(toolchain, variant);
+        if exists(&config) {
+            let (compiler, flags) = (toolchain.compiler, variant.program_flags());
+            let question = Inputs::default().with("triple of", flags.join(" ")).with("compiler", &compiler.identity);
+            let triple = toolchain
+                .store
+                .memo(&question, || process::stdout(compiler.command().args(&flags).arg("-print-target-triple")))?;
+            add(&format!("{}-", triple.trim()), &config);
+        }
+    }
+    Ok(files)
 }
 
 /// A `.cfg` cannot tell a static link from another, so musl has one for each.
@@ -73,8 +108,13 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
 
 fn config(toolchain: &Toolchain, sysroot: &str, flags: &[String]) -> String {
     let sysroot = format!("--sysroot=<CFGDIR>/../{sysroot}");
-    let ours = [sysroot.as_str()].into_iter().chain(sysroot::LINK_FLAGS).chain(["-stdlib=libc++", TLS_MODEL]);
-    render(toolchain, &[&words(ours), flags].concat())
+    let linker = toolchain.manifest.defaults.options.linker;
+    let mut ours = [vec![sysroot], linker::bare_metal_flags(linker), words(["-stdlib=libc++", TLS_MODEL])].concat();
+    if linker::needs_group(linker) {
+        // Clang puts what starts with `$` after the command line's own libraries.
+        ours.extend([linker::START_GROUP.into(), format!("$-l:{LIBRARIES}"), format!("${}", linker::END_GROUP)]);
+    }
+    render(toolchain, &[&ours, flags].concat())
 }
 
 fn render(toolchain: &Toolchain, flags: &[String]) -> String {

@@ -16,7 +16,7 @@ use crate::recipe::graph::Graph;
 use crate::source::Sources;
 use crate::{sysroot, verify};
 
-const COMPILE_COMMANDS: &str = "compile_commands.json";
+pub const COMPILE_COMMANDS: &str = "compile_commands.json";
 
 /// The folder of the tree that has the variant's `lib` and `include`.
 pub fn prefix(variant: &Variant) -> PathBuf {

@@ -2,13 +2,14 @@
 
 mod destination;
 pub mod gpu;
-mod layout;
+pub mod layout;
 pub mod library;
 pub mod output;
 pub mod plan;
 
+use crate::tools::Tools;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::Glob;
@@ -28,6 +29,9 @@ use crate::{parallel, report, sysroot, verify};
 pub use destination::Destination;
 use gpu::GpuVariant;
 
+/// The name of the tree's list of the tools.
+const TOOLS: &str = "tools";
+
 pub struct Toolchain<'a> {
     pub store: &'a Store,
     pub compiler: &'a Compiler,
@@ -40,6 +44,11 @@ pub struct Toolchain<'a> {
     pub selections: BTreeMap<Libc, Selection>,
     /// Whether `build` checks that each library fits its variant.
     pub verifies: bool,
+}
+
+/// Whether a file of the tree serves only this machine's builds.
+pub fn is_bookkeeping(path: &Path) -> bool {
+    path.starts_with(output::LISTS) || path == Path::new(library::COMPILE_COMMANDS)
 }
 
 /// The variants that a command is about.
@@ -71,7 +80,7 @@ impl<'a> Toolchain<'a> {
             gpu_variants = gpu::resolve(&supplier, &manifest.gpu_variants, &mut gpus_left_out)?;
             gpu_supplier = Some(supplier);
         }
-        if variants.is_empty() && gpu_variants.is_empty() {
+        if variants.is_empty() && gpu_variants.is_empty() && manifest.llvm.build.is_none() {
             return Err(
                 Error::bad_input("the manifest has no variants").hint("add a `[[variant]]` with `name` and `flags`")
             );
@@ -108,6 +117,11 @@ impl<'a> Toolchain<'a> {
 
     pub fn clang(&self) -> Clang<'a> {
         Clang { store: self.store, compiler: self.compiler, jobs: self.settings.jobs }
+    }
+
+    /// None, for the installed ones.
+    pub fn own_tools(&self) -> Result<Option<Tools<'_>>> {
+        Tools::of(self.store, &self.manifest, &self.settings)
     }
 
     /// Those that clang selects among, which are for bare metal.
@@ -163,6 +177,7 @@ impl<'a> Toolchain<'a> {
 
     /// Gets the sources, tries every patch, and writes the lock file.
     pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
+        self.own_tools()?.iter().try_for_each(Tools::fetch)?;
         let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
         self.open(
             &Engine::new(self.store, self.compiler, self.settings.clone()),
@@ -174,13 +189,18 @@ impl<'a> Toolchain<'a> {
     /// The sources of the GPU libraries and of the manifest's own.
     fn own_sources(&self, chosen: &Chosen, planner: Option<&Planner>) -> Vec<Arc<Source>> {
         let for_gpus = self.gpu_supplier.iter().filter(|_| !chosen.gpus.is_empty()).map(Supplier::source);
-        // A folder is used where it lies, and needs no snapshot.
-        let for_libraries = planner.and_then(|planner| planner.source.as_ref());
-        for_gpus
-            .chain(for_libraries)
-            .filter(|source| !matches!(source.location, Location::Folder(_)))
-            .cloned()
-            .collect()
+        for_gpus.chain(planner.and_then(|planner| planner.source.as_ref())).cloned().collect()
+    }
+
+    /// Each source of these variants' libraries, with the folders that one of them is built from.
+    pub fn shipped_sources(&self, chosen: &Chosen) -> Result<Vec<(Arc<Source>, &'static [&'static str])>> {
+        let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
+        let views = plan::distinct(&tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view));
+        let own = self
+            .own_sources(chosen, self.planner()?.as_ref())
+            .into_iter()
+            .map(|source| (source.clone(), source.unpacked.1));
+        Ok(views.map(|view| (view.source.clone(), view.folders)).chain(own).collect())
     }
 
     /// Reads the patches, and tries those whose source needs no download.
@@ -207,11 +227,13 @@ impl<'a> Toolchain<'a> {
     pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>], more: Vec<Arc<Source>>) -> Result<()> {
         let used =
             plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);
-        let used: BTreeMap<_, &Arc<Source>> = used.chain(&more).map(|source| (source.unpacked, source)).collect();
+        // A folder is used where it lies, and needs no snapshot.
+        let more = more.iter().filter(|source| !matches!(source.location, Location::Folder(_)));
+        let used: BTreeMap<_, &Arc<Source>> = used.chain(more).map(|source| (source.unpacked, source)).collect();
         let used: Vec<&Arc<Source>> = used.into_values().collect();
         let fetched = parallel::map(used.len(), &used, |source| {
             let whole = View::new(self.store, (*source).clone(), &[])?;
-            for patch in whole.unused_patches() {
+            for patch in whole.unused_patches().into_iter().filter(|_| self.manifest.llvm.build.is_none()) {
                 report::warning(&Error::failed(format!(
                     "the patch `{}` changes no file of the runtimes",
                     patch.display()
@@ -295,6 +317,16 @@ impl<'a> Toolchain<'a> {
         let mut files = layout::selection_files(self, is_present);
         for variant in self.variants.iter().filter(|variant| variant.is_linux() && is_present(variant)) {
             files.extend(layout::linux_configs(self, &self.runtime(variant, &sources), variant)?);
+        }
+        match self.own_tools()?.filter(|_| !destination.leaves_out_tools) {
+            Some(tools) => {
+                output.write_root(TOOLS, &tools.record().key().to_string(), &tools.shipped()?)?;
+                if self.manifest.llvm.ships("clang") {
+                    files.extend(layout::default_configs(self, |config| files.contains_key(config))?);
+                }
+            }
+            None if output.has_folder(TOOLS) => output.remove_list(TOOLS)?,
+            None => {}
         }
         if variants.len() == chosen.cpus.len() {
             output.write_files(output::LOOSE, &files)?;

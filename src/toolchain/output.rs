@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::host;
 use crate::store::{self, tree};
 
-const LISTS: &str = ".crosskiln";
+pub const LISTS: &str = ".crosskiln";
 const FORMAT: u32 = 1;
 /// The list for files that belong to no variant.
 pub const LOOSE: &str = "";
@@ -60,6 +60,20 @@ impl Written {
         std::fs::symlink_metadata(path)
             .is_ok_and(|meta| meta.len() == self.size && meta.modified().ok() == self.modified)
     }
+}
+
+fn with_digests<'a>(
+    files: impl IntoIterator<Item = (PathBuf, Content<'a>)>,
+) -> Result<Vec<(PathBuf, String, Content<'a>)>> {
+    let with_digest = |(path, content): (PathBuf, _)| {
+        let digest = match &content {
+            Content::File(from) => store::file_digest(from)?,
+            Content::Link(to) => format!("link to {to}"),
+            Content::Text(text) => store::digest(text),
+        };
+        Ok((path, digest, content))
+    };
+    files.into_iter().map(with_digest).collect()
 }
 
 fn unusable(error: std::io::Error) -> Error {
@@ -181,30 +195,26 @@ impl Output {
         self.write(folder, key, files)
     }
 
-    /// `list` names the set, whose earlier files these replace.
-    pub fn write_files(&mut self, list: &str, files: &BTreeMap<String, String>) -> Result<()> {
-        let key = store::digest_of(files);
-        if self.is_current(list, &key) {
+    /// Writes a tree with its symbolic links, as the set `list`.
+    pub fn write_root(&mut self, list: &str, key: &str, from: &Path) -> Result<()> {
+        if self.is_current(list, key) {
             return Ok(());
         }
-        self.write(
-            list,
-            &key,
-            files.iter().map(|(path, text)| (path.into(), store::digest(text), Content::Text(text))).collect(),
-        )
+        let content = |file: PathBuf| {
+            std::fs::read_link(&file).map_or(Content::File(file), |to| Content::Link(to.to_string_lossy().into_owned()))
+        };
+        let files = tree::files_and_links(from)?.into_iter().map(|path| (path.clone(), content(from.join(path))));
+        self.write(list, key, with_digests(files)?)
+    }
+
+    /// `list` names the set, whose earlier files these replace.
+    pub fn write_files(&mut self, list: &str, files: &BTreeMap<String, String>) -> Result<()> {
+        self.write_set(list, files.iter().map(|(path, text)| (path.into(), Content::Text(text))).collect())
     }
 
     /// As `write_files`, for copies and links too.
     pub fn write_set(&mut self, list: &str, files: BTreeMap<PathBuf, Content>) -> Result<()> {
-        let with_digest = |(path, content): (PathBuf, _)| {
-            let digest = match &content {
-                Content::File(from) => store::file_digest(from)?,
-                Content::Link(to) => format!("link to {to}"),
-                Content::Text(text) => store::digest(text),
-            };
-            Ok((path, digest, content))
-        };
-        let files = files.into_iter().map(with_digest).collect::<Result<Vec<_>>>()?;
+        let files = with_digests(files)?;
         if let Some(runtime) = list.strip_suffix(OWN).and_then(|folder| self.lists.get(folder))
             && let Some((path, ..)) = files.iter().find(|(path, ..)| runtime.files.contains_key(path))
         {
@@ -263,7 +273,10 @@ impl Output {
         match (original, content) {
             (_, Content::Link(neighbour)) => tree::create_parent(&to).and_then(|()| host::symlink(neighbour, &to))?,
             (Some((original, _)), _) => tree::link(&self.root.join(original), &to)?,
-            (None, Content::File(from)) => tree::write(&to, fs_err::read(from)?)?,
+            (None, Content::File(from)) => {
+                tree::create_parent(&to)?;
+                std::io::copy(&mut fs_err::File::open(from)?, &mut fs_err::File::create(&to)?)?;
+            }
             (None, Content::Text(text)) => tree::write(&to, text)?,
         }
         let is_program = match content {

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Chosen, Toolchain, gpu};
-use crate::engine;
 use crate::error::Result;
 use crate::gpu::Job;
 use crate::layers::Listed;
@@ -15,6 +14,7 @@ use crate::manifest::Variant;
 use crate::recipe::graph::Graph;
 use crate::recipe::{CONFIGURED, Task, Work};
 use crate::store::{self, Change, Inputs, Key, tree};
+use crate::{engine, tools};
 
 const MOST_REASONS: usize = 3;
 
@@ -152,6 +152,16 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
     let tasks = toolchain.tasks(&variants, &sources)?;
     let history = history(toolchain);
     let mut plan = Plan { fetches: Vec::new(), components: Vec::new() };
+    let tools = toolchain.own_tools()?;
+    let awaits_compiler =
+        tools.as_ref().is_some_and(|tools| !tools.is_built()) && toolchain.manifest.llvm.ships("clang");
+    plan.components.extend(tools.iter().map(|tools| Component {
+        name: tools::NAME.into(),
+        variants: Vec::new(),
+        reasons: Vec::from_iter((!tools.is_built()).then(|| "not built yet".into())),
+        files: Vec::new(),
+        own: None,
+    }));
     let mut places: HashMap<&Key, usize> = HashMap::new();
     let named = named_tasks(&variants, &tasks, &gpu_jobs);
     for &(variant, task) in &named {
@@ -159,7 +169,11 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
         for task in distinct(std::slice::from_ref(task)).into_iter().filter(is_component) {
             let place = *places.entry(&task.key).or_insert_with(|| {
                 let is_built = engine::find(toolchain.store, task).is_some();
-                let reasons = if is_built { Vec::new() } else { reasons(task, history.get(variant)) };
+                let reasons = match is_built {
+                    _ if awaits_compiler => vec!["the compiler is not built yet".into()],
+                    true => Vec::new(),
+                    false => reasons(task, history.get(variant)),
+                };
                 plan.components.push(Component {
                     name: task.record.name.clone(),
                     variants: Vec::new(),
@@ -187,8 +201,11 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
     }
     let tasks: Vec<Arc<Task>> = named.iter().map(|(_, task)| (*task).clone()).collect();
     let views = distinct(&tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view);
-    let fetches: BTreeSet<String> =
-        views.filter(|view| view.needs_fetching(toolchain.store)).map(|view| view.title()).collect();
+    let fetches: BTreeSet<String> = views
+        .chain(tools.iter().filter(|tools| !tools.is_built()).flat_map(|tools| &tools.views))
+        .filter(|view| view.needs_fetching(toolchain.store))
+        .map(|view| view.title())
+        .collect();
     plan.fetches = fetches.into_iter().collect();
     Ok(plan)
 }

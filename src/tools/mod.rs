@@ -117,9 +117,13 @@ impl<'a> Tools<'a> {
         self.store.find(Bucket::Components, &self.record().key())
     }
 
-    /// The files that ship, if they are built.
-    pub fn shipped(&self) -> Option<PathBuf> {
-        self.find().map(|entry| entry.join(TREE))
+    pub fn is_built(&self) -> bool {
+        self.find().is_some()
+    }
+
+    /// The files that ship, built if need be.
+    pub fn shipped(&self) -> Result<PathBuf> {
+        Ok(self.obtain()?.join(TREE))
     }
 
     /// Gets the sources, tries every patch, and writes the lock file.

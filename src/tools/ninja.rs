@@ -18,6 +18,15 @@ pub struct Ran {
     pub said: String,
 }
 
+impl Ran {
+    /// Whether something other than the target's own command failed.
+    pub fn has_failed_before(&self, target: &str) -> bool {
+        let is_own =
+            |line: &str| line.starts_with("FAILED: ") && line.split_whitespace().any(|output| output.ends_with(target));
+        !self.succeeded && !self.said.lines().any(is_own)
+    }
+}
+
 impl BuildFolder<'_> {
     pub(super) fn command(&self, program: &str) -> Command {
         let mut command = process::clean(program);

@@ -31,6 +31,11 @@ pub fn variant(name: &str, flags: &str) -> String {
     format!("[[variant]]\nname = '{name}'\nflags = '{flags}'\n")
 }
 
+/// A file that `./x test` puts into Cargo's build folder.
+pub fn installed(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(path)
+}
+
 pub struct Project {
     folder: tempfile::TempDir,
     pub home: PathBuf,

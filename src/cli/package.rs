@@ -1,0 +1,95 @@
+//! The `package` command.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::output;
+use super::toolchain::{ManifestArgs, VariantArgs};
+use crate::error::{Error, Result, quoted_list};
+use crate::package::{self, Format, Kind, Request};
+use crate::recipe::Libc;
+use crate::report;
+use crate::store::Store;
+use crate::target::System;
+use crate::toolchain::{Chosen, Toolchain};
+use crate::tools::IfMissing;
+
+#[derive(Args)]
+pub struct PackageArgs {
+    #[command(flatten)]
+    manifest: ManifestArgs,
+    #[command(flatten)]
+    variants: VariantArgs,
+    /// Where the archive, its SBOM and its checksums go
+    #[arg(long, short, value_name = "DIR", default_value = "dist")]
+    out: PathBuf,
+    /// The archive's format
+    #[arg(long, default_value = "tar.xz", ignore_case = true)]
+    format: Format,
+    /// What it holds [default: what `build` writes]
+    #[arg(long, ignore_case = true)]
+    kind: Option<Kind>,
+    /// Make an overlay that adds this C library
+    #[arg(long, value_name = "LIBC", ignore_case = true, conflicts_with_all = ["kind", "tools", "libc"])]
+    overlay: Option<Libc>,
+    /// Tools that were built elsewhere, perhaps for another host: a folder, or a tar archive
+    #[arg(long, value_name = "PATH")]
+    tools: Option<PathBuf>,
+}
+
+pub fn run(store: &Store, mut args: PackageArgs) -> Result<u8> {
+    let libc = overlay_libc(&args)?;
+    if args.tools.is_some() && matches!(args.kind, Some(Kind::Libraries | Kind::Overlay)) {
+        return Err(Error::bad_input("this kind of package holds no tools").hint("leave out `--tools` or `--kind`"));
+    }
+    if let Some(libc) = libc {
+        // As a further C library, it has its own folder and its variants their own names.
+        args.manifest.libc = vec![if libc == Libc::Picolibc { Libc::Newlib } else { Libc::Picolibc }, libc];
+    }
+    args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
+        let has_tools = args.tools.is_some() || toolchain.manifest.llvm.build.is_some();
+        let kind = libc.map(|_| Kind::Overlay).or(args.kind).unwrap_or(if has_tools {
+            Kind::Toolchain
+        } else {
+            Kind::Libraries
+        });
+        toolchain.warn_of_left_out_gpus(&args.variants.patterns);
+        let chosen = toolchain.matching(&args.variants.patterns)?;
+        let chosen = if let Some(libc) = libc { with_libc(toolchain, &chosen, libc)? } else { chosen };
+        let request = Request { out: &args.out, format: args.format, kind, libc, tools: args.tools.as_deref() };
+        let written = package::write(toolchain, &chosen, &request)?;
+        written.needs.iter().flat_map(|needs| needs.lines()).for_each(|line| report::line(&line));
+        written.files.iter().try_for_each(|file| output::line(file.to_string_lossy()))?;
+        Ok(0)
+    })
+}
+
+fn overlay_libc(args: &PackageArgs) -> Result<Option<Libc>> {
+    let libc = match (args.kind, &args.manifest.libc[..]) {
+        (Some(Kind::Overlay), [libc]) => Some(*libc),
+        (Some(Kind::Overlay), _) => {
+            return Err(Error::bad_input("an overlay adds one C library").hint("name it, as in `--overlay newlib`"));
+        }
+        _ => args.overlay,
+    };
+    let choices = Libc::choices(System::BareMetal, false);
+    match libc {
+        Some(libc) if !choices.contains(&libc) => Err(Error::bad_input(format!("{libc} cannot be an overlay"))
+            .hint(format!("choose from {}", quoted_list(choices)))),
+        libc => Ok(libc),
+    }
+}
+
+/// The same bare-metal variants, with that C library.
+fn with_libc<'a>(toolchain: &'a Toolchain, chosen: &Chosen, libc: Libc) -> Result<Chosen<'a>> {
+    let folders: BTreeSet<&String> = chosen.cpus.iter().map(|variant| &variant.stated.folder).collect();
+    let mut cpus = toolchain.variants_of(libc);
+    cpus.retain(|variant| folders.contains(&variant.stated.folder));
+    if cpus.is_empty() {
+        return Err(Error::bad_input(format!("no variant can have {libc}"))
+            .hint("an overlay is for bare-metal variants that name no `libc`, or name this one"));
+    }
+    Ok(Chosen { cpus, gpus: Vec::new() })
+}

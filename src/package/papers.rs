@@ -1,0 +1,81 @@
+//! `VERSION.txt`, for people, and the CycloneDX SBOM. Neither holds a time.
+
+use serde_json::{Value, json};
+
+use super::Needs;
+use super::origins::Origin;
+use crate::error::Result;
+use crate::store;
+use crate::toolchain::Toolchain;
+
+const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn version(toolchain: &Toolchain, origins: &[Origin], needs: Option<&Needs>) -> String {
+    let made = format!("Made by crosskiln {OWN_VERSION} with {}.", toolchain.compiler.identity);
+    let mut lines = vec![toolchain.manifest.name.clone(), made];
+    for origin in origins {
+        lines.extend([String::new(), origin.name.clone(), format!("  revision: {}", origin.revision)]);
+        for (place, sha256) in &origin.places {
+            lines.push(format!(
+                "  origin: {place}{}",
+                sha256.as_ref().map(|sum| format!(" (SHA-256 {sum})")).unwrap_or_default()
+            ));
+        }
+        lines.extend(origin.patches.iter().map(|(name, identity)| format!("  patch: {name} ({identity})")));
+    }
+    lines.extend(needs.into_iter().flat_map(|needs| [vec![String::new()], needs.lines()].concat()));
+    lines.join("\n") + "\n"
+}
+
+fn component(origin: &Origin) -> Value {
+    let property = |name: &str, value: &str| json!({"name": format!("crosskiln:{name}"), "value": value});
+    let reference = |(url, sha256): &(String, Option<String>)| {
+        let hashes = Vec::from_iter(sha256.iter().map(|sum| json!({"alg": "SHA-256", "content": sum})));
+        json!({"type": if sha256.is_some() { "distribution" } else { "vcs" }, "url": url.replace(' ', "%20"), "hashes": hashes})
+    };
+    let patch =
+        |(name, identity)| json!({"type": "unofficial", "diff": {"text": {"content": format!("{name} ({identity})")}}});
+    let files = Vec::from_iter(origin.licence_files.keys().map(|path| path.to_string_lossy()));
+    let licences = match origin.licence {
+        Some(expression) => json!([{"expression": expression}]),
+        None => files.iter().map(|file| json!({"license": {"name": format!("See {file}")}})).collect(),
+    };
+    let mut component = json!({
+        "type": "library",
+        "bom-ref": format!("{}@{}", origin.name, origin.revision),
+        "name": origin.name,
+        "version": origin.revision,
+        "licenses": licences,
+        "externalReferences": Vec::from_iter(origin.places.iter().filter(|(place, _)| place.contains("://")).map(reference)),
+        "properties": Vec::from_iter(origin.places.iter().map(|(place, _)| property("origin", place))),
+    });
+    if !origin.patches.is_empty() {
+        component["pedigree"] = json!({"patches": Vec::from_iter(origin.patches.iter().cloned().map(patch))});
+    }
+    component
+}
+
+pub fn sbom(toolchain: &Toolchain, name: &str, origins: &[Origin]) -> Result<String> {
+    let components = Vec::from_iter(origins.iter().map(component));
+    let mut product = json!({"type": "application", "bom-ref": name, "name": toolchain.manifest.product});
+    if let Some(version) = &toolchain.manifest.version {
+        product["version"] = json!(version);
+    }
+    let makers = json!([
+        {"type": "application", "name": "crosskiln", "version": OWN_VERSION},
+        {"type": "application", "name": "clang", "version": toolchain.compiler.version},
+    ]);
+    let mut sbom = json!({
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.5",
+        "version": 1,
+        "metadata": {"component": product, "tools": {"components": makers}},
+        "dependencies": [{"ref": name, "dependsOn": Vec::from_iter(components.iter().map(|part| &part["bom-ref"]))}],
+        "components": components,
+    });
+    // A UUID of version 5's shape, which is made from a name.
+    let hex = store::digest_of(&sbom);
+    sbom["serialNumber"] =
+        json!(format!("urn:uuid:{}-{}-5{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]));
+    Ok(serde_json::to_string_pretty(&sbom)? + "\n")
+}

@@ -1,0 +1,141 @@
+//! The tools that go into a package: the manifest's own, the installed ones, or those that were built elsewhere.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::origins::{self, Origin};
+use super::{Contents, Item, contents_of, destination, needs};
+use crate::error::{Error, Result, prose_list};
+use crate::source;
+use crate::store::{self, tree};
+use crate::toolchain::Toolchain;
+
+pub struct Gathered {
+    pub contents: Contents,
+    pub origins: Vec<Origin>,
+}
+
+pub fn is_clang(path: &Path) -> bool {
+    ["bin/clang", "bin/clang.exe"].iter().any(|name| path == Path::new(name))
+}
+
+/// An archive of tools is unpacked into `scratch`.
+pub fn gather(toolchain: &Toolchain, elsewhere: Option<&Path>, scratch: &Path) -> Result<Gathered> {
+    if let Some(path) = elsewhere {
+        let contents = from_elsewhere(toolchain, path, scratch)?;
+        let origin =
+            origins::of_prebuilt_tools(toolchain, &format!("built elsewhere, with the digest {}", digest(&contents)?))?;
+        return Ok(Gathered { contents, origins: vec![origin] });
+    }
+    if let Some(own) = toolchain.own_tools()? {
+        return Ok(Gathered {
+            contents: contents_of(&own.shipped()?)?,
+            origins: origins::of_own_tools(toolchain, &own)?,
+        });
+    }
+    let origin = origins::of_prebuilt_tools(toolchain, &format!("the installed {}", toolchain.compiler.identity))?;
+    Ok(Gathered { contents: installed(toolchain)?, origins: vec![origin] })
+}
+
+fn digest(contents: &Contents) -> Result<String> {
+    let describe = |(path, item): (&PathBuf, &Item)| match item {
+        Item::File(file) => Ok((path.clone(), store::file_digest(file)?)),
+        Item::Link(to) => Ok((path.clone(), to.to_string_lossy().into_owned())),
+        Item::Text(text) => Ok((path.clone(), store::digest(text))),
+    };
+    Ok(store::digest(format!("{:?}", contents.iter().map(describe).collect::<Result<Vec<_>>>()?)))
+}
+
+fn from_elsewhere(toolchain: &Toolchain, path: &Path, scratch: &Path) -> Result<Contents> {
+    let unusable = |why: String| Error::bad_input(format!("`{}` {why}", path.display()));
+    let what_to_name = "give `--tools` the folder that has `bin` and `lib`, or a tar archive of it";
+    let root = match fs_err::metadata(path).map_err(|_| unusable("does not exist".into()).hint(what_to_name))? {
+        meta if meta.is_dir() => path,
+        _ => source::unpack(path, &[], scratch).map(|()| scratch)?,
+    };
+    let mut contents = contents_of(root)?;
+    contents.retain(|path, _| !crate::toolchain::is_bookkeeping(path));
+    // A link that leaves the folder would lead nowhere once it is unpacked elsewhere.
+    for path in Vec::from_iter(contents.keys().filter(|path| destination(&contents, path).is_none()).cloned()) {
+        let Some(Item::Link(to)) = contents.remove(&path) else { continue };
+        let is_inside = path.parent().and_then(|folder| source::joined_within(folder, &to)).is_some();
+        match root.join(&path) {
+            _ if is_inside && root.join(&path).is_dir() => drop(contents.insert(path, Item::Link(to))),
+            file if file.is_file() && root != scratch => drop(contents.insert(path, Item::File(file))),
+            _ => crate::report::note(format!("leaving out `{}`, a link out of the tools' folder", path.display())),
+        }
+    }
+    if !contents.keys().any(|path| is_clang(path)) {
+        return Err(unusable("has no `bin/clang` or `bin/clang.exe`".into()).hint(what_to_name));
+    }
+    // It cannot be run here, but the folder of its own headers tells its version.
+    let version_of = |path: &PathBuf| {
+        Some(path.strip_prefix("lib/clang").ok()?.iter().next()?.to_str()?.split('.').next()?.to_owned())
+    };
+    let (majors, ours) =
+        (BTreeSet::from_iter(contents.keys().filter_map(version_of)), toolchain.compiler.major.to_string());
+    if !majors.contains(&ours) {
+        let found = if majors.is_empty() {
+            "lacks clang's own headers".into()
+        } else {
+            format!("is clang {}", prose_list(majors))
+        };
+        return Err(unusable(found)
+            .detail(format!("the libraries are built by clang {ours}, which has its headers in `lib/clang/{ours}`"))
+            .hint("use tools of the same major version, with the component `clang-resource-headers`"));
+    }
+    Ok(contents)
+}
+
+fn installed(toolchain: &Toolchain) -> Result<Contents> {
+    let (compiler, llvm) = (toolchain.compiler, &toolchain.manifest.llvm);
+    let (mut contents, mut first_name_of) = (Contents::new(), HashMap::new());
+    for (component, place) in &llvm.components {
+        let programs = match component.as_str() {
+            "clang" => vec!["clang", "clang++", "clang-cpp"],
+            "lld" => vec!["lld", "ld.lld", "lld-link"],
+            "clang-resource-headers" => {
+                let (from, to) = (
+                    Path::new(&compiler.resource_dir).join("include"),
+                    format!("lib/clang/{}/include", compiler.major),
+                );
+                contents.extend(
+                    tree::files(&from)?
+                        .into_iter()
+                        .map(|file| (Path::new(&to).join(&file), Item::File(from.join(file)))),
+                );
+                continue;
+            }
+            other => vec![other],
+        };
+        if let Err(missing) = compiler.tool(programs[0]) {
+            return Err(match llvm.names_components {
+                true => place
+                    .error(format!("the installed LLVM has no `{component}`"))
+                    .hint("name one of the programs in its `bin` directory"),
+                false => missing,
+            });
+        }
+        for (name, file) in
+            programs.into_iter().filter_map(|name| Some((name, compiler.bin.join(name).canonicalize().ok()?)))
+        {
+            let item = match *first_name_of.entry(file.clone()).or_insert(name) {
+                first if first == name => Item::File(file),
+                first => Item::Link(first.into()),
+            };
+            contents.insert(Path::new("bin").join(name), item);
+        }
+    }
+    // Most of a distribution's LLVM is in shared libraries, which its programs look for in `../lib`.
+    let mut to_read: Vec<PathBuf> = first_name_of.into_keys().collect();
+    while let Some(file) = to_read.pop() {
+        for name in needs::libraries(&file)? {
+            let (library, path) = (compiler.bin.join("../lib").join(&name), Path::new("lib").join(&name));
+            let is_llvms = ["libLLVM", "libclang", "liblld"].iter().any(|start| name.starts_with(start));
+            if is_llvms && library.is_file() && contents.insert(path, Item::File(library.clone())).is_none() {
+                to_read.push(library);
+            }
+        }
+    }
+    Ok(contents)
+}

@@ -1,0 +1,49 @@
+//! The flags that choose a linker, and the order of libraries that it needs.
+
+use crate::process::words;
+use crate::recipe::{Linker, Runtime};
+use crate::target::Arch;
+
+pub const START_GROUP: &str = "-Wl,--start-group";
+pub const END_GROUP: &str = "-Wl,--end-group";
+
+/// Distributions' clang would link with the host's `ld` and `-lgcc`. `libc++.a` holds the unwinder.
+pub fn bare_metal_flags(linker: Linker) -> Vec<String> {
+    words([&format!("-fuse-ld={linker}"), "--rtlib=compiler-rt", "--unwindlib=none"])
+}
+
+/// Clang finds GNU ld only under the triple as the user spelt it, and else takes the host's.
+pub fn path_flag(runtime: &Runtime) -> Option<String> {
+    let code = &runtime.target.code;
+    let prefixes = match code.arch {
+        _ if runtime.target.system.is_linux() => vec![code.multiarch()],
+        Arch::Riscv32 => words([code.arch.family(), Arch::Riscv64.family()]),
+        _ => words([code.arch.family()]),
+    };
+    let names =
+        prefixes.into_iter().filter(|_| runtime.options.linker == Linker::Bfd).map(|prefix| format!("{prefix}-ld.bfd"));
+    let names = Vec::from_iter(names);
+    names.iter().find(|name| which::which(name).is_ok()).or(names.first()).map(|name| format!("--ld-path={name}"))
+}
+
+/// lld finds a symbol in any archive. The others look only further on, and on bare metal the C library and the one
+/// that supplies its system calls need each other.
+pub fn needs_group(linker: Linker) -> bool {
+    linker != Linker::Lld
+}
+
+pub fn runtime_libraries(has_cxx: bool) -> Vec<String> {
+    words(has_cxx.then_some("-lc++").into_iter().chain(["-lm", "-lc", "-lclang_rt.builtins"]))
+}
+
+/// The flags of a bare-metal link that also has these libraries.
+pub fn bare_metal_link(runtime: &Runtime, libraries: &[&str], has_cxx: bool) -> Vec<String> {
+    let mut flags = bare_metal_flags(runtime.options.linker);
+    flags.extend(path_flag(runtime));
+    match needs_group(runtime.options.linker) {
+        true => {
+            [flags, words([START_GROUP]), words(libraries), runtime_libraries(has_cxx), words([END_GROUP])].concat()
+        }
+        false => [flags, words(libraries)].concat(),
+    }
+}
