@@ -9,7 +9,7 @@ usage() {
     cat <<'END'
 usage: ./x demo            compile and run programs on Arm and RISC-V
        ./x test [--full]   format, lints and tests; --full adds the slow sweeps
-       ./x bench [PART]    time crosskiln beside upstream's builds; the parts are runtime, gpu and library
+       ./x bench [PART]    time crosskiln beside others; PART is runtime, variants, zig, planning, gpu or library
 END
     exit 2
 }
@@ -43,10 +43,11 @@ case "${1:-} ${2:-}" in
         scripts/check-install.sh
     fi
     ;;
-"bench " | "bench runtime" | "bench gpu" | "bench library")
+"bench " | "bench runtime" | "bench variants" | "bench zig" | "bench planning" | "bench gpu" | "bench library")
     install_build_tools
     install_missing /usr/bin/time=time /usr/lib/llvm-22/lib/cmake/llvm/LLVMConfig.cmake=llvm-22-dev \
         scons=scons /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
     build_release
     scripts/bench.sh "${@:2}"
     ;;

@@ -2,7 +2,7 @@
 # Times crosskiln beside what users would do without it, in one run. docs/performance.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
-parts=${*:-runtime gpu library}
+parts=${*:-runtime variants zig planning gpu library}
 scripts=$(realpath "$(dirname "$0")")
 demo=$scripts/../examples/demo
 work=$(mktemp -d)
@@ -11,19 +11,39 @@ cd "$work"
 export CROSSKILN_HOME=$work/store
 target=(--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard)
 warm_runs=200
+zig_version=0.17.1
 
-# Sets `seconds` and `megabytes`, the peak of the largest process.
+# Sets `seconds`, `cpu_seconds` and `megabytes`, the peak of the largest process.
 measure() {
-    /usr/bin/time -o time.txt -f '%e %M' "$@" >log.txt 2>&1 || {
+    local start=$EPOCHREALTIME user system kilobytes
+    /usr/bin/time -o time.txt -f '%U %S %M' "$@" >log.txt 2>&1 || {
         cat log.txt >&2
         exit 1
     }
-    read -r seconds kilobytes <time.txt
-    megabytes=$((kilobytes / 1000))
+    seconds=$(calculate "$EPOCHREALTIME - $start")
+    read -r user system kilobytes <time.txt
+    cpu_seconds=$(calculate "$user + $system") megabytes=$((kilobytes / 1000))
+}
+
+calculate() {
+    awk "BEGIN { printf \"%.2f\", $1 }"
+}
+
+# Leaves the store with the unpacked sources and nothing else.
+cool() {
+    rm -rf "$CROSSKILN_HOME"/v1/{answers,components,sysroots}
+}
+
+# usage: upstream_build TRIPLE CPU PROGRAM [EXCEPTIONS]
+upstream_build() {
+    rm -rf upstream
+    mkdir upstream
+    measure env -C upstream "$scripts/upstream-build.sh" "$(dirname "$clang")" "$(source_with compiler-rt)" \
+        "$(source_with picolibc.ld.in)" "$@"
 }
 
 ratio() {
-    awk "BEGIN { printf \"%.2f\", $1 / $2 }"
+    calculate "$1 / $2"
 }
 
 median() {
@@ -55,10 +75,8 @@ source_with() {
 
 bench_runtime() {
     crosskiln fetch --preset starter
-    rm -rf "$CROSSKILN_HOME/v1/answers"
-    mkdir upstream
-    measure env -C upstream "$scripts/upstream-build.sh" "$(dirname "$clang")" "$(source_with compiler-rt)" \
-        "$(source_with picolibc.ld.in)" "$demo/hello.c"
+    cool
+    upstream_build armv7em-none-eabihf cortex-m4 "$demo/hello.c"
     upstream=$seconds
     measure crosskiln cc "${target[@]}" "$demo/hello.c" -o hello.elf
     crosskiln run hello.elf >/dev/null
@@ -79,6 +97,74 @@ bench_runtime() {
     measure crosskiln c++ "${target[@]}" "$demo/words.cpp" -o words.elf
     echo "first C++ program after that: $seconds s"
     echo "largest process, C++: $megabytes MB"
+}
+
+bench_variants() {
+    local pair exceptions upstream=0 cpus=(armv7m-none-eabi:cortex-m3 armv7em-none-eabihf:cortex-m4
+        armv7em-none-eabihf:cortex-m7 armv8m.main-none-eabihf:cortex-m33)
+    for pair in "${cpus[@]}"; do
+        printf '[[variant]]\nname = "%s"\nflags = "--target=%s -mcpu=%s"\nexceptions = [true, false]\n' \
+            "${pair#*:}" "${pair%:*}" "${pair#*:}"
+    done >eight.toml
+    printf '#include <string>\nint main() { return std::to_string(42).size(); }\n' >small.cpp
+    crosskiln fetch -m eight.toml
+    cool
+    for pair in "${cpus[@]}"; do
+        for exceptions in ON OFF; do
+            upstream_build "${pair%:*}" "${pair#*:}" "$PWD/small.cpp" "$exceptions"
+            upstream=$(calculate "$upstream + $seconds")
+        done
+    done
+    measure crosskiln build -m eight.toml --out eight
+    echo "eight variants: $seconds s, upstream's builds $upstream s: $(ratio "$upstream" "$seconds") times faster"
+    local cold=$seconds
+    measure crosskiln build -m eight.toml --out eight
+    echo "build with nothing to do: $seconds s: $(ratio "100 * $seconds" "$cold")% of the cold build"
+}
+
+bench_zig() {
+    local pair zig zig_cpu
+    python3 -m venv zig
+    zig/bin/pip install --quiet --disable-pip-version-check "ziglang==$zig_version"
+    printf '[[variant]]\nname = "a64"\nflags = "--target=aarch64-linux-musl"\n' >musl.toml
+    crosskiln fetch -m musl.toml
+    cool
+    for pair in cc:hello.c c++:words.cpp; do
+        measure env ZIG_{GLOBAL,LOCAL}_CACHE_DIR="$PWD/zig/cache" zig/bin/python -m ziglang "${pair%:*}" \
+            -target aarch64-linux-musl "$demo/${pair#*:}" -o theirs
+        zig=$seconds zig_cpu=$cpu_seconds
+        measure crosskiln "${pair%:*}" --target=aarch64-linux-musl "$demo/${pair#*:}" -o ours
+        crosskiln run ours >/dev/null
+        echo "first ${pair#*:} for musl: $seconds s, zig $zig s: $(ratio "$zig" "$seconds") times faster;" \
+            "CPU time $cpu_seconds s, zig $zig_cpu s"
+    done
+}
+
+# Twenty variants for each of that many RISC-V cores.
+many_variants() {
+    local march=(rv32i{,m}{,a}{,c}{,_zba}{,_zbb}{,_zbs}) core
+    for ((core = 0; core < $1; core++)); do
+        printf '[[variant]]\nname = "v%s"\nflags = "--target=riscv32-unknown-elf -march=%s -mabi=ilp32"\n' \
+            "$core" "${march[core * 64 / $1]}"
+        printf 'exceptions = [true, false]\noptimize = ["size", "speed"]\n'
+        printf 'printf = ["double", "float", "long-long", "integer", "minimal"]\n'
+    done
+}
+
+bench_planning() {
+    local command state few few_megabytes
+    many_variants 5 >100.toml
+    many_variants 50 >1000.toml
+    for command in plan multilib; do
+        for state in cold warm; do
+            [ $state = warm ] || rm -rf planning-100 planning-1000
+            measure env CROSSKILN_HOME=planning-100 crosskiln "$command" -m 100.toml
+            few=$seconds few_megabytes=$megabytes
+            measure env CROSSKILN_HOME=planning-1000 crosskiln "$command" -m 1000.toml
+            echo "$command, $state, 1,000 variants: $seconds s and $megabytes MB; 100: $few s and $few_megabytes MB:" \
+                "$(ratio "$seconds" "$few") times the time, $(ratio "$megabytes" "$few_megabytes") times the memory"
+        done
+    done
 }
 
 bench_gpu() {

@@ -47,9 +47,12 @@ install_test_tools() {
         ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross \
         /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
-        aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils
+        aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
+        distccd=distcc
     install_python_tools
-    install_new_ldc
+    # Debian has no MinIO, and no LDC with a folder of configuration files.
+    install_from_conda ldc-1.42 ldc2 ldc=1.42.0
+    install_from_conda minio minio minio-server
     unpack_libclc 22
     unpack_libclc 19
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
@@ -57,16 +60,16 @@ install_test_tools() {
     fi
 }
 
-# Debian has no LDC with a folder of configuration files, so this one comes from conda-forge.
-install_new_ldc() {
+# usage: install_from_conda FOLDER PROGRAM PACKAGE
+install_from_conda() {
     local folder
-    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/ldc-1.42")
-    [ ! -x "$folder/bin/ldc2" ] || return 0
+    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/$1")
+    [ ! -x "$folder/bin/$2" ] || return 0
     if ! command -v micromamba >/dev/null; then
-        echo "error: the tests need LDC 1.42; install micromamba, or unpack LDC's own release as $folder" >&2
+        echo "error: the tests need $3; install micromamba, or put its own release at $folder/bin/$2" >&2
         exit 1
     fi
-    micromamba create -qy -p "$folder" -c conda-forge ldc=1.42.0
+    micromamba create -qy -p "$folder" -c conda-forge "$3"
 }
 
 # Debian's builds, which the tests compare ours with. The packages conflict, so they are not installed.

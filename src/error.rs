@@ -4,6 +4,10 @@ use std::fmt;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const DISK_FULL: [&str; 2] = ["No space left on device", "Disk quota exceeded"];
+pub const FREE_SPACE: &str =
+    "free some space, as `crosskiln cache gc --max-size SIZE` does, or move the store with `CROSSKILN_HOME`";
+
 #[derive(Debug, Clone)]
 pub struct Error {
     message: String,
@@ -57,6 +61,11 @@ impl Error {
         }
     }
 
+    pub fn is_disk_full(&self) -> bool {
+        let says_so = |text: &String| DISK_FULL.iter().any(|words| text.contains(words));
+        self.kind == Kind::Failed && self.details.iter().chain([&self.message]).any(says_so)
+    }
+
     /// The first line, for use as the cause of another error.
     pub fn summary(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
@@ -71,7 +80,9 @@ impl Error {
         for line in self.details.iter().flat_map(|detail| detail.lines()) {
             text += &format!("\n  {line}");
         }
-        if let Some(hint) = &self.hint {
+        // Any step can meet a full disk, and its own hint would then mislead.
+
+        if let Some(hint) = if self.is_disk_full() { Some(FREE_SPACE) } else { self.hint.as_deref() } {
             text += &format!("\nhint: {hint}");
         }
         text
@@ -87,12 +98,7 @@ impl fmt::Display for Error {
 /// File operations go through `fs_err`, so the message names the path.
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-        let failed = Self::failed(error.to_string());
-        match error.kind() {
-            StorageFull | QuotaExceeded => failed.hint("free some space, or move the store with `CROSSKILN_HOME`"),
-            _ => failed,
-        }
+        Self::failed(error.to_string())
     }
 }
 

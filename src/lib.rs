@@ -23,6 +23,7 @@ mod package;
 mod parallel;
 mod process;
 mod recipe;
+mod remote;
 mod report;
 mod runner;
 mod source;

@@ -28,7 +28,10 @@ pub fn pass_launcher_settings(command: &mut Command) {
 
 /// Runs to the end. The exit status is the caller's to judge.
 pub fn output(command: &mut Command) -> Result<Output> {
-    command.output().map_err(|error| cannot_start(command, &error))
+    crate::host::halt_if_interrupted();
+    let output = command.output();
+    crate::host::halt_if_interrupted();
+    output.map_err(|error| cannot_start(command, &error))
 }
 
 /// Waits for the child. `None` if its time ran out, and it was ended along with all that it started.
@@ -38,6 +41,7 @@ pub fn wait_within(child: &mut Child, timeout: Option<Duration>) -> Result<Optio
     };
     while Instant::now() < deadline {
         if let Some(status) = child.try_wait()? {
+            crate::host::halt_if_interrupted();
             return Ok(Some(status));
         }
         std::thread::sleep(Duration::from_millis(3));

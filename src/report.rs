@@ -16,6 +16,7 @@ fn with_bar<T>(action: impl FnOnce(&mut Option<(ProgressBar, usize)>) -> T) -> T
 }
 
 pub fn line(text: &str) {
+    crate::host::halt_if_interrupted();
     // A closed stderr is no reason to stop a build.
     let write = || drop(writeln!(std::io::stderr(), "{text}"));
     with_bar(|bar| match bar {

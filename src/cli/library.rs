@@ -30,8 +30,8 @@ pub struct LibraryArgs {
     /// The prefix of its compilers, if that is another
     #[arg(long, value_name = "PREFIX")]
     compiler_prefix: Option<String>,
-    /// A command that goes before the compiler, such as ccache
-    #[arg(long, value_name = "COMMAND")]
+    /// A command that each compile goes through, such as ccache or distcc
+    #[arg(long, value_name = "COMMAND", help_heading = None)]
     launcher: Vec<String>,
     /// Further flags for each compile and link
     #[arg(long = "flags", value_name = "FLAGS", allow_hyphen_values = true)]

@@ -1,11 +1,15 @@
 //! Turns arguments into calls of the other stages, and prints the results.
 
+mod cache;
+mod doctor;
 mod export;
 mod ldc;
 mod library;
-mod machine;
+
 mod output;
 mod package;
+#[cfg(test)]
+mod reference;
 mod run;
 mod selection;
 mod test;
@@ -16,7 +20,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::error::Result;
 use crate::manifest::{self, Preset};
@@ -83,6 +87,9 @@ enum Command {
         subset: Subset,
         #[command(flatten)]
         destination: crate::toolchain::Destination,
+        /// Only the Kth of N shares of the variants; no two shares have a component in common
+        #[arg(long, value_name = "K/N", value_parser = test::shard)]
+        shard: Option<(usize, usize)>,
         /// Build the other variants when one fails
         #[arg(long, short)]
         keep_going: bool,
@@ -108,7 +115,8 @@ enum Command {
     Test(Box<test::TestArgs>),
     /// Say whether objects, archives, programs and shared libraries fit a target, or each other
     Verify {
-        #[arg(value_name = "FILE", required = true)]
+        /// The files to look at
+#[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
         /// Print JSON
         #[arg(long)]
@@ -124,7 +132,13 @@ enum Command {
     Ldc(ldc::LdcCommand),
     /// Look after the store
     #[command(subcommand)]
-    Cache(CacheCommand),
+    Cache(cache::CacheCommand),
+    /// Print a script with which a shell completes these commands
+    Completions {
+        /// The shell
+#[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Find missing tools, and an environment that would spoil a cross build
     Doctor {
         /// Clang flags: look at what that target needs
@@ -148,16 +162,6 @@ struct Listing {
     /// Print JSON
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Subcommand)]
-enum CacheCommand {
-    /// Say where the store is, and what takes its space
-    Info {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
 }
 
 /// Runs the `crosskiln` command. `args` starts with the program's name, as [`std::env::args_os`] does.
@@ -192,11 +196,11 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Plan(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::plan(loaded, &subset.variants, json))
         }
-        Command::Build { subset, destination, keep_going, no_verify } => {
+        Command::Build { subset, destination, shard, keep_going, no_verify } => {
             subset.manifest.with_tools(&store, IfMissing::Build, |loaded| {
                 loaded.settings.keeps_going = keep_going;
                 loaded.verifies = !no_verify;
-                toolchain::build(loaded, &subset.variants, &destination)
+                toolchain::build(loaded, &subset.variants, shard, &destination)
             })
         }
         Command::Package(args) => package::run(&store, *args),
@@ -214,8 +218,13 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
         Command::Export(export) => export::run(&store, &export, &args[1..]),
         Command::Ldc(command) => ldc::run(&store, command),
-        Command::Cache(CacheCommand::Info { json }) => machine::cache_info(&store, json),
-        Command::Doctor { flags } => machine::doctor(&store, &flags),
+        Command::Cache(command) => cache::run(&store, command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "crosskiln", &mut script);
+            output::text(&crate::process::text(&script)).map(|()| 0)
+        }
+        Command::Doctor { flags } => doctor::run(&store, &flags),
     }
 }
 
@@ -234,6 +243,6 @@ fn driver_call(args: &[OsString]) -> Option<(bool, Vec<OsString>)> {
 mod tests {
     #[test]
     fn no_two_arguments_of_a_command_clash() {
-        <super::Cli as clap::CommandFactory>::command().debug_assert();
+        <super::Cli as super::CommandFactory>::command().debug_assert();
     }
 }

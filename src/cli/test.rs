@@ -58,7 +58,7 @@ pub struct TestArgs {
     keep: Option<PathBuf>,
 }
 
-fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+pub fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let numbers = text.split_once('/').and_then(|(k, n)| k.trim().parse::<usize>().ok().zip(n.trim().parse().ok()));
     numbers.filter(|(k, n)| (1..=*n).contains(k)).map(|(k, n)| (k - 1, n)).ok_or("expected K/N, with K from 1 to N")
 }

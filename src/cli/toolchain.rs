@@ -37,6 +37,9 @@ pub struct ManifestArgs {
     /// Never use the network
     #[arg(long)]
     offline: bool,
+    /// Add what is built to the shared store at $CROSSKILN_REMOTE
+    #[arg(long)]
+    push: bool,
     /// Leave GPU libraries' handling of subnormal numbers to helper modules
     #[arg(long)]
     runtime_subnormal: bool,
@@ -74,6 +77,15 @@ impl ManifestArgs {
         let mut settings = Settings::from_env()?;
         settings.jobs = self.jobs.map_or(settings.jobs, NonZero::get);
         settings.offline |= self.offline;
+        settings.pushes |= self.push;
+        if self.push && settings.remote.is_none() {
+            return Err(Error::bad_input("there is no shared store to push to").hint("set `CROSSKILN_REMOTE`"));
+        }
+        let launchers = overrides.settings.iter().filter(|(key, _)| *key == manifest::rules::Key::Launcher);
+        let launcher = Vec::from_iter(launchers.flat_map(|(_, words)| words.clone()));
+        if !launcher.is_empty() {
+            settings.launcher = launcher;
+        }
         Ok((manifest, settings))
     }
 
@@ -191,9 +203,18 @@ pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Resul
     Ok(0)
 }
 
-pub fn build(toolchain: &Toolchain, wanted: &VariantArgs, destination: &Destination) -> Result<u8> {
+pub fn build(
+    toolchain: &Toolchain,
+    wanted: &VariantArgs,
+    shard: Option<(usize, usize)>,
+    destination: &Destination,
+) -> Result<u8> {
     toolchain.warn_of_left_out_gpus(&wanted.patterns);
-    let built = toolchain.build(&toolchain.matching(&wanted.patterns)?, destination)?;
+    let mut chosen = toolchain.matching(&wanted.patterns)?;
+    if let Some(shard) = shard {
+        chosen = toolchain.shard(chosen, shard)?;
+    }
+    let built = toolchain.build(&chosen, destination)?;
     let mut reported: Vec<String> = Vec::new();
     for text in built.failures.iter().map(|(_, error)| error.to_string()) {
         // Variants that share a component share its failure.

@@ -59,6 +59,7 @@ pub fn run(store: &Store, compiler: &Compiler, recipe: &Recipe, gpu: &Gpu, args:
         call.check_arguments(compiler, args, &invocation)?;
     }
     let products = job.run(&Engine::new(store, compiler, settings))?;
+    store.keep_through_exec();
     let helper = SUBNORMAL_HELPERS[usize::from(invocation.has_any(&["-cl-denorms-are-zero"]))];
     for file in [library.file_name(), format!("{helper}.bc")].iter().filter_map(|name| products.bitcode(name)) {
         call.after.extend(["-Xclang".into(), "-mlink-builtin-bitcode".into(), "-Xclang".into(), file.into()]);

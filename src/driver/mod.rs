@@ -128,6 +128,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
         Some(sysroot) => sysroot,
         None => build(&runtime, parts, settings, || call.check_arguments(&compiler, &args, &invocation))?,
     };
+    store.keep_through_exec();
     if target.system.is_linux() {
         for flag in sysroot::linux::flags(&runtime, &sysroot.to_string_lossy(), linkage)? {
             // The user's own folders are searched first.

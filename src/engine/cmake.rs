@@ -9,8 +9,16 @@ use super::pool::Priority;
 use super::workspace::Workspace;
 use crate::error::Result;
 use crate::process::words;
-use crate::recipe::Install;
+use crate::recipe::{Install, WORK};
 use crate::store::tree;
+
+/// A probe's archive is only ever searched for strings, and the three tools that would make it take half of its time.
+const PROBE_RULES: &str = r#"get_property(is_probe GLOBAL PROPERTY IN_TRY_COMPILE)
+if(is_probe)
+  set(CMAKE_C_CREATE_STATIC_LIBRARY "cat <OBJECTS> > <TARGET>")
+  set(CMAKE_CXX_CREATE_STATIC_LIBRARY "cat <OBJECTS> > <TARGET>")
+endif()
+"#;
 
 #[derive(Deserialize)]
 struct Model {
@@ -59,7 +67,9 @@ enum InstalledPath {
 pub fn configure(workspace: &Workspace, args: &[String]) -> Result<Vec<Install>> {
     let api = workspace.build_dir().join(".cmake/api/v1");
     tree::write(&api.join("query/codemodel-v2"), "")?;
-    let command = [&words(["cmake", "-GNinja", "-B.", "-Wno-dev", "--no-warn-unused-cli"]), args].concat();
+    fs_err::write(workspace.root().join("probe-rules.cmake"), PROBE_RULES)?;
+    let rules = format!("-DCMAKE_USER_MAKE_RULES_OVERRIDE={WORK}/probe-rules.cmake");
+    let command = [&words(["cmake", "-GNinja", "-B.", "-Wno-dev", "--no-warn-unused-cli", &rules]), args].concat();
     workspace.run(Priority::Serial, &mut workspace.command(&command))?;
 
     let reply = api.join("reply");

@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::workspace::Workspace;
 use super::{cmake, make, meson, ninja, steps};
@@ -17,6 +20,10 @@ const BOOKKEEPING: [&str; 12] = [
     ".cmake", "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "build.ninja", "compile_commands.json",
     ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private", "config.log",
 ];
+
+/// A plan may run on another machine, which has these elsewhere.
+static HOST_TOOL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(^|&& )/\S+/(cmake|meson|python3)[.0-9]* ").expect("it is valid"));
 
 /// Installs the headers into `installed`, keeps generated files in `kept`, and returns the rest of the work.
 pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept: &Path) -> Result<Plan> {
@@ -81,6 +88,7 @@ pub fn step(workspace: &Workspace, script: &str, output: String) -> Step {
         .filter(|(_, last)| last.contains(" cmake_transform_depfile "))
         .map_or(script, |(own, _)| own);
     let portable = script.replace(&workspace.expand(CLANG), CLANG).replace(&workspace.expand(LLVM), LLVM);
+    let portable = HOST_TOOL.replace_all(&portable, "$1$2 ");
     let compile = shlex::split(&relative(workspace, &portable)).and_then(|words| compile_step(&words));
     compile.unwrap_or_else(|| Step::Shell { script: portable.replace(workspace.root_text(), WORK), output })
 }

@@ -9,7 +9,7 @@ use super::batch::Compile;
 use super::pool::Priority;
 use super::workspace::Workspace;
 use crate::error::Result;
-use crate::{compiler, process};
+use crate::{compiler, host, process};
 
 /// These put the one `-main-file-name`, or the output's name, into the object.
 const NAMES_THE_FILE: [&str; 5] =
@@ -48,12 +48,13 @@ impl Frontend {
         }
     }
 
-    /// Whether all the files compiled.
-    pub fn run(&self, workspace: &Workspace, compiles: &[&Compile]) -> Result<bool> {
+    /// Whether all the files compiled. `more` are further arguments.
+    pub fn run(&self, workspace: &Workspace, more: &[String], compiles: &[&Compile]) -> Result<bool> {
         let build = workspace.build_dir();
         let (Self::Compiler(first) | Self::Assembler { preprocess: first, .. }) = self;
         let mut command = workspace.command(first);
-        command.args(compiles.iter().map(|compile| compile.input));
+        command.args(more).args(compiles.iter().map(|compile| compile.input));
+        host::use_large_pages(&mut command);
         let Self::Assembler { assemble, .. } = self else {
             if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {
                 return Ok(false);

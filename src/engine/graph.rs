@@ -59,9 +59,9 @@ pub struct Made {
 
 impl Engine<'_> {
     pub fn make(&self, graph: &Graph) -> Result<Made> {
-        let lock = self.store.lock(&key(graph), &graph.title)?;
+        let lock = self.store.lock_work(&folder(self.store, graph), &graph.title)?;
         let folder = Folder::open(self.store, graph);
-        fs_err::create_dir_all(&folder.root)?;
+
         let outcome = self.run_waves(&folder);
         let mut digests = folder.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
         digests.retain(|path, _| path.to_str().is_some());

@@ -13,11 +13,13 @@ pub mod meson;
 mod mirror;
 pub mod ninja;
 mod pool;
+mod precompiled;
+mod settings;
 mod steps;
 mod workspace;
 
 use std::collections::HashMap;
-use std::num::NonZero;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -30,44 +32,12 @@ use crate::store::{Key, Store, tree};
 use crate::{host, parallel, report};
 use pool::Pool;
 pub use pool::Priority;
+pub use settings::{Settings, find_launcher};
 pub use workspace::Workspace;
 
 pub const TREE: &str = "tree";
 const BUILD: &str = "build";
 const PLAN: &str = "plan.json";
-
-#[derive(Debug, Clone)]
-pub struct Settings {
-    pub jobs: usize,
-    pub batches: bool,
-    pub offline: bool,
-    /// Whether other tasks go on after one has failed.
-    pub keeps_going: bool,
-}
-
-impl Settings {
-    pub fn from_env() -> Result<Self> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let jobs = match variable("CROSSKILN_JOBS") {
-            Some(jobs) => jobs.trim().parse::<NonZero<usize>>().map_err(|_| {
-                Error::bad_input(format!("`CROSSKILN_JOBS` is `{jobs}`")).hint("set it to a whole number above 0")
-            })?,
-            None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
-        };
-        let switch = |name: &str, default: bool| match variable(name).map(|value| value.to_lowercase()).as_deref() {
-            None => Ok(default),
-            Some("1" | "on" | "true" | "yes") => Ok(true),
-            Some("0" | "off" | "false" | "no") => Ok(false),
-            Some(other) => Err(Error::bad_input(format!("`{name}` is `{other}`")).hint("set it to `on` or `off`")),
-        };
-        Ok(Self {
-            jobs: jobs.get(),
-            batches: switch("CROSSKILN_BATCH", true)?,
-            offline: switch("CROSSKILN_OFFLINE", false)?,
-            keeps_going: false,
-        })
-    }
-}
 
 pub struct Engine<'a> {
     store: &'a Store,
@@ -98,6 +68,7 @@ fn shared_cell<K: Eq + std::hash::Hash, V>(cells: &Mutex<HashMap<K, Arc<OnceLock
 
 impl<'a> Engine<'a> {
     pub fn new(store: &'a Store, compiler: &'a Compiler, settings: Settings) -> Self {
+        host::stop_children_on_interrupt();
         Self {
             store,
             compiler,
@@ -112,13 +83,37 @@ impl<'a> Engine<'a> {
 
     /// The task's files, built if need be.
     pub fn build(&self, task: &Task) -> Result<PathBuf> {
-        self.check_tools(task)?;
-        Ok(self.entry(task)?.join(TREE))
+        self.prepare(task)?;
+        let entry = self.entry(task)?;
+        if self.settings.pushes {
+            self.push_all(task);
+        }
+        Ok(entry.join(TREE))
     }
 
-    /// Finds a missing tool before anything is downloaded or built.
-    pub fn check_tools(&self, task: &Task) -> Result<()> {
-        if find(self.store, task).is_some() {
+    /// Also what was built before pushing was asked for.
+    fn push_all(&self, task: &Task) {
+        if let Some(entry) = self.store.find(task.bucket(), &task.key).filter(|_| task.is_work()) {
+            self.settings.push(self.store, &task.record, &entry);
+        }
+        task.dependencies.iter().for_each(|(_, dependency)| self.push_all(dependency));
+    }
+
+    fn find_or_pull(&self, task: &Task) -> Option<PathBuf> {
+        let pull = || task.is_work().then(|| self.settings.pull(self.store, &task.record))?;
+        self.store.find(task.bucket(), &task.key).or_else(pull)
+    }
+
+    /// Whether building the task reads this part of a source.
+    pub fn reads(&self, task: &Task, part: Part) -> bool {
+        find(self.store, task).is_none()
+            && (task.source.iter().any(|source| source.view.source.unpacked == part)
+                || task.dependencies.iter().any(|(_, dependency)| self.reads(dependency, part)))
+    }
+
+    /// Pulls what the shared store has. For the rest, it finds a missing tool before any source is downloaded.
+    pub fn prepare(&self, task: &Task) -> Result<()> {
+        if self.find_or_pull(task).is_some() {
             return Ok(());
         }
         let tools: &[host::Tool] = match &task.work {
@@ -132,18 +127,23 @@ impl<'a> Engine<'a> {
         tools.iter().try_for_each(|tool| tool.find().map(drop))?;
         if task.is_work() && !self.has_tools.load(Ordering::Relaxed) {
             BUILD_TOOLS.iter().try_for_each(|tool| self.compiler.tool(tool).map(drop))?;
+            find_launcher(&self.settings.launcher)?;
             self.has_tools.store(true, Ordering::Relaxed);
         }
-        task.dependencies.iter().try_for_each(|(_, dependency)| self.check_tools(dependency))
+        task.dependencies.iter().try_for_each(|(_, dependency)| self.prepare(dependency))
     }
 
     fn entry(&self, task: &Task) -> Result<PathBuf> {
-        if let Some(entry) = self.store.find(task.bucket(), &task.key) {
+        if let Some(entry) = self.find_or_pull(task) {
             return Ok(entry);
         }
         let make = || {
             let entries = self.dependencies(task)?;
-            self.store.obtain(task.bucket(), &task.record, |entry| self.perform(task, &entries, entry))
+            let entry = self.store.obtain(task.bucket(), &task.record, |entry| self.perform(task, &entries, entry))?;
+            if task.is_work() {
+                self.settings.push(self.store, &task.record, &entry);
+            }
+            Ok(entry)
         };
         let outcome = shared_cell(&self.outcomes, task.key.clone()).get_or_init(make).clone();
         match outcome {
@@ -158,7 +158,7 @@ impl<'a> Engine<'a> {
 
     /// A workspace with the task's source and dependencies, for work whose result is no store entry.
     pub fn workspace<'w>(&'w self, task: &'w Task) -> Result<Workspace<'w>> {
-        self.check_tools(task)?;
+        self.prepare(task)?;
         Workspace::new(self, task, &self.dependencies(task)?)
     }
 

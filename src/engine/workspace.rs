@@ -7,11 +7,12 @@ use std::process::{Command, Output};
 use super::mirror::Mirror;
 use super::pool::Priority;
 use super::{Engine, TREE};
-use crate::error::{Error, Result};
+use crate::error::{self, Error, Result};
 use crate::recipe::{CLANG, Install, LLVM, Task, WORK};
 use crate::store::{Scratch, tree};
 use crate::{host, process};
 
+const LEAST_SPACE: u64 = 4 << 20;
 const LINES_SHOWN: usize = 25;
 /// An archiver's command can name a thousand files. The log has them all.
 const COMMAND_SHOWN: usize = 4000;
@@ -90,6 +91,11 @@ impl<'a> Workspace<'a> {
             self.engine.stop_if_failed()?;
             process::output(command)
         })?;
+        // A probe that fails for want of space would be taken for an answer.
+        if host::free_space(self.root()).is_some_and(|bytes| bytes < LEAST_SPACE) {
+            let cause = format!("the disk that holds `{}` is full", self.root().display());
+            return Err(self.error(cause).hint(error::FREE_SPACE));
+        }
         let record = [b"$ ", process::display(command).as_bytes(), b"\n", &output.stdout, &output.stderr].concat();
         (&mut self.log.file()).write_all(&record)?;
         Ok(output)

@@ -23,21 +23,27 @@ pub struct File {
     /// The version of this file's format, which is 1.
     #[expect(dead_code, reason = "it is checked before the rest is read")]
     pub format: Option<u32>,
+    /// Its name, version and C libraries.
     #[serde(default)]
     pub toolchain: Toolchain,
     /// Settings for every variant that does not state its own. Its `flags` go before each variant's.
     pub defaults: Option<At<Settings>>,
+    /// The targets to build runtimes for.
     #[serde(default)]
     pub variant: Vec<At<Settings>>,
+    /// Settings for GPU libraries.
     #[serde(default)]
     pub gpu: Gpu,
+    /// The compiler, the linker and the other tools.
     #[serde(default)]
     pub llvm: super::llvm::Table,
     /// Sources that depart from the built-in pins.
     #[serde(default)]
     pub sources: BTreeMap<Project, At<Source>>,
+    /// What `-D` can set, by name.
     #[serde(default)]
     pub option: BTreeMap<String, At<rules::OptionTable>>,
+    /// Options that follow from others.
     #[serde(default)]
     pub force: Vec<rules::Force>,
     /// Names for expressions. Each may use those above it.
@@ -46,13 +52,16 @@ pub struct File {
     /// Names for JSON files of the library's source.
     #[serde(default)]
     pub data: BTreeMap<String, At<String>>,
+    /// Combinations of options to refuse, or to warn of.
     #[serde(default)]
     pub constraint: Vec<At<rules::Constraint>>,
     /// Settings for the whole build, or for each library and program.
     #[serde(default)]
     pub rule: Vec<At<rules::Table>>,
+    /// Your own libraries, built for each variant.
     #[serde(default)]
     pub library: Vec<At<rules::Table>>,
+    /// Your own programs, built for each variant.
     #[serde(default)]
     pub program: Vec<At<rules::Table>>,
     /// Choices that users make with `-fmultilib-flag=VALUE`.
@@ -72,7 +81,9 @@ pub struct File {
 #[derive(Deserialize, JsonSchema, Default)]
 #[serde(deny_unknown_fields)]
 pub struct Toolchain {
+    /// For messages, and the name of a package.
     pub name: Option<String>,
+    /// It joins the name.
     pub version: Option<String>,
     /// The C library of variants that name none. The first is the tree's main one.
     pub libc: Option<At<Axis<Libc>>>,
@@ -95,6 +106,7 @@ pub struct Settings {
     pub name: Option<At<String>>,
     /// The clang flags that its libraries are built with, `--target` among them.
     pub flags: Option<At<String>>,
+    /// Default: the toolchain's first that suits the triple.
     pub libc: Option<At<Axis<Libc>>>,
     /// For Linux: an existing sysroot, relative to the manifest, in place of a C library that is built. For
     /// Android: the NDK, in place of the one that the environment names.
@@ -109,6 +121,7 @@ pub struct Settings {
     pub threads: Option<At<Axis<bool>>>,
     /// Whether the C library calls the lock functions that an RTOS supplies. Default: true; off without `threads`.
     pub locks: Option<At<Axis<bool>>>,
+    /// How the libraries reach thread-local variables.
     pub tls_model: Option<At<Axis<TlsModel>>>,
     /// Default: `double`.
     pub printf: Option<At<Axis<Printf>>>,
@@ -122,6 +135,7 @@ pub struct Settings {
     /// Further compiler flags for one component, after those of `[defaults]`.
     #[serde(default)]
     pub cflags: PerComponent<Option<At<String>>>,
+    /// Where its programs run.
     pub board: Option<Board>,
     /// The memory map in its linker scripts. What is left out stays as on the board that `run` picks.
     pub memory: Option<Memory>,
@@ -152,7 +166,9 @@ pub struct Board {
 #[derive(Deserialize, JsonSchema, Default)]
 #[serde(deny_unknown_fields, default)]
 pub struct PerComponent<T: Default> {
+    /// For compiler-rt's builtins.
     pub builtins: T,
+    /// For the C library.
     pub libc: T,
     /// libc++, libc++abi and libunwind.
     pub cxx: T,
@@ -173,15 +189,20 @@ crate::recipe::display_as_spelt!(TlsModel);
 pub struct Memory {
     /// Where the vectors go, if not at the start of `flash`.
     pub boot: Option<Region>,
+    /// For code and constants.
     pub flash: Option<Region>,
+    /// For data, the heap and the stack.
     pub ram: Option<Region>,
+    /// The stack's size.
     pub stack: Option<Number>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Region {
+    /// Its address.
     pub start: Number,
+    /// In bytes, or such as "512K".
     pub size: Number,
 }
 
@@ -194,6 +215,7 @@ pub struct Source {
     pub sha256: Option<At<String>>,
     /// An archive of a Debian source package, with its `sha256`.
     pub debian: Option<At<DebianArchive>>,
+    /// A repository's URL or path.
     pub git: Option<String>,
     /// A branch, a tag or a commit. `crosskiln.lock` records which commit it was.
     pub rev: Option<At<String>>,
@@ -207,15 +229,20 @@ pub struct Source {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebianArchive {
+    /// Such as `bookworm`.
     pub suite: String,
+    /// The source package.
     pub package: String,
+    /// The archive's name.
     pub file: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MultilibFlag {
+    /// What is being chosen.
     pub name: String,
+    /// Each is unique among all flags.
     pub values: Vec<At<String>>,
     pub default: At<String>,
 }
@@ -225,6 +252,7 @@ pub struct MultilibFlag {
 pub struct ErrorEntry {
     /// Selection flags, as for a variant's `select`.
     pub flags: At<String>,
+    /// What clang says.
     pub message: String,
     /// The variant that it follows in `multilib.yaml`, where later entries win. Default: the last.
     pub after: Option<At<String>>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{BuildSystem, Configure, Libc, Runtime, Task, WORK};
+use super::{BuildSystem, CommonHeaders, Configure, Libc, Runtime, Task, WORK};
 use crate::error::{Error, Result};
 use crate::process::words;
 use crate::source::Project;
@@ -11,6 +11,17 @@ use crate::store::Inputs;
 use crate::target::{System, property};
 
 const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
+
+/// Half of libc++'s compile time goes into parsing these again and again.
+#[rustfmt::skip]
+const COMMON_HEADERS: CommonHeaders = CommonHeaders {
+    folder: "libcxx/src",
+    headers: &[
+        "algorithm", "charconv", "chrono", "filesystem", "functional", "istream", "locale", "memory", "ostream",
+        "stdexcept", "string", "system_error", "vector",
+    ],
+    macro_prefix: "_LIBCPP",
+};
 
 const ON: [&str; 6] = [
     "LIBCXXABI_USE_COMPILER_RT",
@@ -74,7 +85,10 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
         ..Configure::new(BuildSystem::CMake, args)
     };
     let settings = options.cxx_library.settings(options).with("exceptions", exceptions).with("RTTI", rtti);
-    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let mut source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    // Only for these sources and options do the tests show that the objects stay the same.
+    let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
+    source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
     Ok(runtime.configure("libc++", settings, source, vec![("libc", c_headers)], configure))
 }
 

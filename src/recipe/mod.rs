@@ -33,7 +33,8 @@ pub use linker::Linker;
 pub(crate) use options::display_as_spelt;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
 pub use task::{
-    BuildSystem, CLANG, CONFIGURED, Configure, Fix, Install, LLVM, Make, Plan, Source, Step, Task, WORK, Work,
+    BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Fix, Install, LLVM, Make, Plan, Source, Step, Task, WORK,
+    Work,
 };
 
 /// Stands for the target's flags in a recipe's text. They enter the key as the compiler understood them, not as spelt.
@@ -50,7 +51,11 @@ pub struct Runtime<'a> {
 
 impl Runtime<'_> {
     pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
-        Ok(Source { view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?, fixes })
+        Ok(Source {
+            view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?,
+            fixes,
+            common_headers: None,
+        })
     }
 
     /// Where a sysroot has `include` and `lib`: empty, or a folder and a slash.

@@ -31,6 +31,16 @@ pub struct Task {
 pub struct Source {
     pub view: View,
     pub fixes: Vec<Fix>,
+    /// It changes no byte of the output, and so is no part of the key.
+    pub common_headers: Option<&'static CommonHeaders>,
+}
+
+/// Headers that are worth precompiling for the C++ files of a folder.
+pub struct CommonHeaders {
+    pub folder: &'static str,
+    pub headers: &'static [&'static str],
+    /// A file that defines a macro with this start before an `#include` sees other headers than the rest.
+    pub macro_prefix: &'static str,
 }
 
 /// A mend of upstream's source. Unlike a patch, it suits any revision.
@@ -170,7 +180,7 @@ impl Task {
             inputs = source.view.add_to(inputs).with("source fixes", store::digest_of(&source.fixes));
         }
         for (name, dependency) in &dependencies {
-            inputs = inputs.with(format!("needs {name}"), &dependency.key);
+            inputs = inputs.with_dependency(name, &dependency.key);
         }
         let record = Record { name: name.to_owned(), purpose, inputs };
         Arc::new(Self { key: record.key(), record, source, dependencies, work })

@@ -5,17 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::debian;
 use super::pin::{DebianSource, Pin};
+use super::transfer::{self, Pace};
 use crate::error::{Error, Result};
 use crate::report;
 
-/// Networks that block a host often just drop its packets, so this is what a blocked origin costs.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
-const BODY_TIMEOUT: Duration = Duration::from_secs(3600);
+/// There is no way around a download, so only one that has all but stopped is given up.
+const PACE: Pace = Pace { bytes: 10_000, period: Duration::from_secs(60) };
 
 #[derive(Debug, Clone)]
 pub enum Place {
@@ -100,6 +98,7 @@ pub fn first_sound<'a>(title: &str, candidates: &'a [Candidate], folder: &Path) 
         report::status(format!("fetching {title} from {}", candidate.describe()));
         match get(candidate, folder) {
             Ok(archive) => return Ok((archive, candidate)),
+            Err(cause) if cause.is_disk_full() => return Err(cause),
             Err(cause) => {
                 let failure = format!("{}: {}", candidate.describe(), cause.summary());
                 if index + 1 < candidates.len() {
@@ -137,20 +136,10 @@ pub fn fetch_url(url: &str, file: &Path) -> Result<PathBuf> {
 }
 
 fn http(url: &str, file: &Path) -> Result<PathBuf> {
-    let agent = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .accept_encoding("identity")
-        .timeout_resolve(Some(CONNECT_TIMEOUT))
-        .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_recv_response(Some(RESPONSE_TIMEOUT))
-        .timeout_recv_body(Some(BODY_TIMEOUT))
-        .build()
-        .new_agent();
-    let response = agent.get(url).call().map_err(|error| match error {
-        ureq::Error::StatusCode(status) => Error::failed(format!("the server answered {status}")),
-        other => Error::failed(format!("unreachable ({other})")),
+    let (url, to) = (url.to_owned(), file.to_owned());
+    PACE.hold(move |meter| {
+        meter.save(transfer::agent().get(url).call().map_err(transfer::explain)?.into_body().into_reader(), &to)
     })?;
-    std::io::copy(&mut response.into_body().into_reader(), &mut fs_err::File::create(file)?)?;
     Ok(file.to_owned())
 }
 

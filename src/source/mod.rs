@@ -8,6 +8,7 @@ pub mod patch;
 mod pin;
 pub mod release;
 mod security;
+pub mod transfer;
 mod unpack;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -25,7 +26,7 @@ use download::{Candidate, Place};
 pub use download::{sha256, without_credentials};
 
 pub use pin::{DebianSource, Pin};
-pub use unpack::{is_contained, joined_within, unpack};
+pub use unpack::{checked_destination, is_contained, joined_within, unpack};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -230,6 +231,10 @@ impl View {
         let is_seen =
             |path: &Path| self.folders.is_empty() || self.folders.iter().any(|folder| path.starts_with(folder));
         self.source.edits.iter().filter(move |edit| is_seen(edit.path()))
+    }
+
+    pub fn is_unpatched_pin(&self) -> bool {
+        matches!(self.source.location, Location::Pin { .. }) && self.edits().next().is_none()
     }
 
     /// The patch files that change nothing that is built, such as a vendor's patches to the compiler.

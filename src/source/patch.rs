@@ -86,6 +86,13 @@ fn as_written(bytes: &[u8]) -> Vec<u8> {
     lines().flat_map(|line| line.strip_suffix(b"\r\n").map_or(line.to_owned(), |line| [line, b"\n"].concat())).collect()
 }
 
+fn leads_outside(root: &Path, path: &Path) -> bool {
+    let leaves = |link: PathBuf| {
+        !link.canonicalize().ok().zip(root.canonicalize().ok()).is_some_and(|(to, root)| to.starts_with(root))
+    };
+    path.ancestors().map(|part| root.join(part)).filter(|part| part.is_symlink()).any(leaves)
+}
+
 impl Edit {
     pub fn path(&self) -> &Path {
         self.to.as_deref().or(self.from.as_deref()).expect("an edit names a file")
@@ -101,6 +108,9 @@ impl Edit {
                 .detail(format!("`{}`: {why}", self.path().display()))
                 .hint("make the patch again from this source, or remove it if the source has the change already")
         };
+        if self.from.iter().chain(&self.to).any(|path| leads_outside(root, path)) {
+            return Err(does_not_apply("a link on its path leads out of the source tree".into()));
+        }
         let current =
             |path: &PathBuf| changes.get(path).cloned().unwrap_or_else(|| std::fs::read(root.join(path)).ok());
         let before = match &self.from {

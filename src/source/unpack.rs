@@ -1,5 +1,6 @@
 //! Unpacks a source archive, without its top folder.
 
+use std::cell::Cell;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -10,6 +11,43 @@ use crate::host;
 
 /// What the parallel xz decoder may use before it drops to fewer threads.
 const DECODER_MEMORY: u64 = 300 << 20;
+/// The largest dictionary of xz's presets takes 65 MiB.
+const MOST_DECODER_MEMORY: u64 = 512 << 20;
+/// LLVM has 2 GiB in 170,000 files.
+pub const MOST_BYTES: u64 = 8 << 30;
+const MOST_ENTRIES: usize = 2_000_000;
+/// Long names and extended headers are read into memory.
+const MOST_HEADER_BYTES: u64 = 1 << 20;
+
+/// What an archive has said that it holds, so far.
+#[derive(Default)]
+struct Tally {
+    bytes: u64,
+    entries: usize,
+}
+
+impl Tally {
+    fn add(&mut self, bytes: u64) -> Result<()> {
+        (self.bytes, self.entries) = (self.bytes.saturating_add(bytes), self.entries + 1);
+        if self.bytes <= MOST_BYTES && self.entries <= MOST_ENTRIES {
+            return Ok(());
+        }
+        Err(Error::bad_input(format!("the archive holds more than {} GiB or {MOST_ENTRIES} files", MOST_BYTES >> 30))
+            .hint("if it is the right one, unpack it yourself and name the folder"))
+    }
+}
+
+/// Reads no more than it has been allowed.
+struct Rationed<'a>(Box<dyn Read>, &'a Cell<u64>);
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        let left = self.1.get().checked_sub(length as u64);
+        self.1.set(left.ok_or_else(|| std::io::Error::other("the archive has a header of more than 1 MiB"))?);
+        Ok(length)
+    }
+}
 
 /// Unpacks the entries below `folders`, or all if there are none.
 pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
@@ -25,10 +63,13 @@ pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path)
         return unpack_7z(archive, is_wanted, &to);
     }
     let mut top_folder = None;
-    let mut tar = tar::Archive::new(decompress(archive)?);
+    let (mut tally, ration) = (Tally::default(), Cell::new(MOST_HEADER_BYTES));
+    let mut tar = tar::Archive::new(Rationed(decompress(archive)?, &ration));
     tar.set_preserve_mtime(false);
     for entry in tar.entries()? {
         let mut entry = entry?;
+        tally.add(entry.size())?;
+        ration.set(entry.size() + MOST_HEADER_BYTES);
         let kind = entry.header().entry_type();
         if !(kind.is_file() || kind.is_symlink() || kind.is_hard_link()) {
             continue;
@@ -43,12 +84,18 @@ pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path)
             fs_err::hard_link(original, destination)?;
             continue;
         }
-        entry.unpack(&destination)?;
+        entry.unpack(&destination).map_err(with_cause)?;
         if kind.is_file() {
             host::set_mode(&destination, if entry.header().mode()? & 0o100 == 0 { 0o444 } else { 0o555 })?;
         }
     }
     Ok(top_folder.unwrap_or_default())
+}
+
+/// The tar crate names the file, and keeps the reason to itself.
+fn with_cause(error: std::io::Error) -> Error {
+    let causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
+    Error::failed(error.to_string()).details(causes.last().map(|cause| cause.to_string()))
 }
 
 fn unpack_7z(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
@@ -65,6 +112,8 @@ fn unpack_7z(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Re
     };
     let mut outcome = Ok(());
     let mut reader = sevenz_rust2::ArchiveReader::open(archive, sevenz_rust2::Password::empty()).map_err(damaged)?;
+    let mut tally = Tally::default();
+    reader.archive().files.iter().try_for_each(|file| tally.add(file.size()))?;
     let visit = |entry: &sevenz_rust2::ArchiveEntry, contents: &mut dyn Read| {
         if outcome.is_ok() && !entry.is_directory() {
             outcome = unpack_one(entry.name(), contents);
@@ -81,7 +130,7 @@ fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
         [0xfd, b'7', b'z', b'X', b'Z', ..] => {
             let threads = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
             let mut decoder = MtStreamBuilder::new();
-            decoder.threads(threads).memlimit_threading(DECODER_MEMORY).memlimit_stop(u64::MAX);
+            decoder.threads(threads).memlimit_threading(DECODER_MEMORY).memlimit_stop(MOST_DECODER_MEMORY);
             let stream = decoder.decoder().map_err(std::io::Error::from)?;
             Box::new(BufReader::with_capacity(1 << 20, liblzma::bufread::XzDecoder::new_stream(file, stream)))
         }
@@ -128,7 +177,7 @@ pub fn joined_within(folder: &Path, link: &Path) -> Option<PathBuf> {
 }
 
 /// Makes the parent folders, and refuses a path that passes through a link.
-fn checked_destination(root: &Path, path: &Path) -> Result<PathBuf> {
+pub fn checked_destination(root: &Path, path: &Path) -> Result<PathBuf> {
     let mut folder = root.to_owned();
     for part in path.parent().into_iter().flat_map(Path::components) {
         folder.push(part);
@@ -174,8 +223,16 @@ mod tests {
     }
 
     #[test]
+    fn a_file_replaces_a_link_of_its_name_and_is_not_written_through_it() {
+        let (dir, result) = unpack_entries(&[("top/a", Some("../escaped")), ("top/a", None)], &[]);
+        result.unwrap();
+        assert!(dir.path().join("out/a").is_file() && !dir.path().join("escaped").exists());
+    }
+
+    #[test]
     fn nothing_lands_outside_the_folder() {
-        for entries in [&[("top/../escaped", None)][..], &[("top/up", Some("..")), ("top/up/escaped", None)]] {
+        let through_link = [("top/up", Some("..")), ("top/up/escaped", None)];
+        for entries in [&[("top/../escaped", None)][..], &[("/top/escaped", None)], &through_link] {
             let (dir, result) = unpack_entries(entries, &[]);
             assert_eq!(result.unwrap_err().exit_code(), 2);
             assert!(!dir.path().join("escaped").exists());

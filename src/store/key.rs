@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const NEEDS: &str = "needs ";
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key(String);
 
@@ -26,6 +28,15 @@ impl Inputs {
     pub fn with_all(mut self, more: Self) -> Self {
         self.0.extend(more.0);
         self
+    }
+
+    pub fn with_dependency(self, name: &str, key: &Key) -> Self {
+        self.with(format!("{NEEDS}{name}"), key)
+    }
+
+    /// The keys of the entries that this one is made from.
+    pub fn needs(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(name, _)| name.starts_with(NEEDS)).map(|(_, key)| key.as_str())
     }
 
     pub fn key(&self) -> Key {

@@ -1,21 +1,29 @@
 //! Turns a key into a finished, immutable directory.
 //!
 //! An entry is made in a scratch directory and published by rename, under a lock that dies with its process. So an
-//! entry that exists is whole, and reading one takes no lock.
+//! entry that exists was whole, and its users never wait for each other.
 
+mod audit;
+mod claims;
+mod collect;
+mod contents;
 mod key;
 mod scratch;
 pub mod tree;
 mod usage;
 
+use std::collections::HashSet;
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::report;
+use crate::{host, report};
+pub use collect::Bounds;
+pub use contents::Contents;
 pub use key::{Change, Inputs, Key, digest, digest_of, file_digest};
 pub use scratch::Scratch;
 
@@ -61,7 +69,7 @@ impl Record {
         self.inputs.clone().with("entry", &self.name).key()
     }
 
-    fn read(entry: &Path) -> Option<Self> {
+    pub fn read(entry: &Path) -> Option<Self> {
         serde_json::from_slice(&fs_err::read(entry.join(RECORD)).ok()?).ok()
     }
 }
@@ -73,6 +81,9 @@ pub fn is_plain(path: &Path) -> bool {
 
 pub struct Store {
     root: PathBuf,
+    claims: claims::Claims,
+    /// The entries that this process has found whole.
+    whole: Mutex<HashSet<PathBuf>>,
 }
 
 impl Store {
@@ -87,7 +98,7 @@ impl Store {
     }
 
     pub fn at(home: &Path) -> Self {
-        Self { root: home.join(FORMAT) }
+        Self { root: home.join(FORMAT), claims: Default::default(), whole: Mutex::default() }
     }
 
     pub fn root(&self) -> &Path {
@@ -98,8 +109,26 @@ impl Store {
         self.root.join(bucket.name()).join(key.to_string())
     }
 
+    /// The entry, if it is whole. It then stays for as long as this process runs.
     pub fn find(&self, bucket: Bucket, key: &Key) -> Option<PathBuf> {
-        Some(self.path(bucket, key)).filter(|entry| entry.join(RECORD).exists())
+        let entry = self.path(bucket, key);
+        let whole = || self.whole.lock().unwrap_or_else(PoisonError::into_inner);
+        if !whole().contains(&entry) {
+            let record = entry.join(RECORD);
+            record.exists().then(|| self.claims.add(&self.root, &entry))?;
+            // Again, since `gc` may have come before the claim.
+            if !record.exists() || contents::quick_check(&entry).is_some() {
+                return None;
+            }
+            host::touch(&record);
+            whole().insert(entry.clone());
+        }
+        Some(entry)
+    }
+
+    /// For a process that becomes the program that reads the entries.
+    pub fn keep_through_exec(&self) {
+        self.claims.keep_through_exec();
     }
 
     /// The entry for `record`. If there is none, `make` fills an empty directory that then becomes it.
@@ -116,34 +145,63 @@ impl Store {
         let staging = scratch.path().join("entry");
         fs_err::create_dir(&staging)?;
         make(&staging)?;
-        fs_err::write(staging.join(RECORD), serde_json::to_vec_pretty(record)?)?;
+        tree::write(&staging.join(RECORD), serde_json::to_vec_pretty(record)?)?;
+        Contents::of(&staging, &mut Default::default())?.write(&staging)?;
 
         let entry = self.folder(bucket.name())?.join(key.to_string());
+        self.claims.add(&self.root, &entry);
         if entry.exists() {
-            // It has lost its record, so nothing in it can be trusted.
-            fs_err::rename(&entry, scratch.path().join("damaged"))?;
+            let cause = contents::quick_check(&entry).unwrap_or("its record is missing".into());
+            report::status(format!("replacing the store's damaged {}: {cause}", record.title()));
+            self.discard(&entry)?;
         }
         fs_err::rename(&staging, &entry)?;
         Ok(entry)
     }
 
-    pub fn lock(&self, key: &Key, title: &str) -> Result<std::fs::File> {
-        let file = fs_err::File::create(self.folder("locks")?.join(key.to_string()))?.into_file();
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                report::status(format!("waiting for another process that is making {title}"));
-                file.lock()?;
-            }
-            Err(TryLockError::Error(error)) => return Err(error.into()),
+    /// Removes a file or a folder, at once as far as other processes can see.
+    fn discard(&self, path: &Path) -> Result<()> {
+        if !path.is_dir() {
+            return Ok(tree::remove_if_present(path)?);
         }
+        // Making a scratch directory would take space, which a full disk does not have.
+        let aside = scratch::leftover_name(&self.folder("tmp")?, path);
+        let _ = std::fs::remove_dir_all(&aside);
+        match fs_err::rename(path, &aside) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(error.into()),
+            _ => drop(std::fs::remove_dir_all(aside)),
+        }
+        Ok(())
+    }
+
+    fn lock_file(&self, name: &str) -> Result<std::fs::File> {
+        Ok(fs_err::OpenOptions::new().append(true).create(true).open(self.folder("locks")?.join(name))?.into_file())
+    }
+
+    fn try_lock(&self, name: &str) -> Result<Option<std::fs::File>> {
+        let file = self.lock_file(name)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    pub fn lock(&self, name: &impl std::fmt::Display, title: &str) -> Result<std::fs::File> {
+        if let Some(file) = self.try_lock(&name.to_string())? {
+            return Ok(file);
+        }
+        report::status(format!("waiting for another process that is making {title}"));
+        let file = self.lock_file(&name.to_string())?;
+        file.lock()?;
         Ok(file)
     }
 
     /// Makes a lasting folder of `work`, and keeps others out of it.
     pub fn lock_work(&self, folder: &Path, title: &str) -> Result<std::fs::File> {
-        let lock =
-            self.lock(&Inputs::default().with("work", folder.file_name().unwrap_or_default().display()).key(), title)?;
+        let name = folder.file_name().unwrap_or_default();
+        let lock = self.lock(&name.display(), title)?;
+        host::touch(&self.root.join("locks").join(name));
         fs_err::create_dir_all(folder)?;
         Ok(lock)
     }
@@ -208,12 +266,19 @@ impl Store {
         Ok(folder)
     }
 
-    /// Each whole entry of a bucket.
+    /// Sorted, and without files that are still being written.
+    fn children(&self, folder: &str) -> Vec<PathBuf> {
+        let listing = std::fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let finished = listing.filter(|item| !item.file_name().as_encoded_bytes().starts_with(b"."));
+        let mut paths = Vec::from_iter(finished.map(|item| item.path()));
+        paths.sort();
+        paths
+    }
+
+    /// Each entry of a bucket that has its record.
     pub fn entries(&self, bucket: Bucket) -> Vec<(PathBuf, Record)> {
-        let listing = std::fs::read_dir(self.root.join(bucket.name())).into_iter().flatten().flatten();
-        let mut entries: Vec<_> = listing.filter_map(|item| Some((item.path(), Record::read(&item.path())?))).collect();
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
-        entries
+        let with_record = |entry: PathBuf| Record::read(&entry).map(|record| (entry, record));
+        self.children(bucket.name()).into_iter().filter_map(with_record).collect()
     }
 }
 
@@ -240,6 +305,16 @@ mod tests {
 
         let entry = store.obtain(Bucket::Components, &record(), |_| Ok(())).unwrap();
         assert!(!entry.join("half").exists());
+    }
+
+    #[test]
+    fn an_entry_without_a_list_of_its_contents_is_kept() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::at(home.path());
+        let entry = store.path(Bucket::Components, &record().key());
+        tree::write(&entry.join(RECORD), r#"{"name": "thing", "purpose": "", "inputs": {"size": "1"}}"#).unwrap();
+        assert_eq!(store.audit().unwrap().unchecked, 1);
+        assert_eq!(store.find(Bucket::Components, &record().key()), Some(entry));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Scratch directories. Each is locked while in use, so that one left by a dead process can be told from a live one.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -31,7 +31,12 @@ impl Scratch {
     }
 }
 
-fn sweep(parent: &Path) {
+/// A name under which a later sweep removes the folder, should this process die first.
+pub(super) fn leftover_name(parent: &Path, folder: &Path) -> PathBuf {
+    parent.join(format!("{PREFIX}{}-{}", std::process::id(), folder.file_name().unwrap_or_default().display()))
+}
+
+pub(super) fn sweep(parent: &Path) {
     for item in std::fs::read_dir(parent).into_iter().flatten().flatten() {
         let age = || item.metadata().ok()?.modified().ok()?.elapsed().ok();
         if item.file_name().to_string_lossy().starts_with(PREFIX)

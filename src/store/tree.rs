@@ -106,8 +106,9 @@ pub fn files_except(root: &Path, skip: impl Fn(&str) -> bool) -> Result<Vec<Path
 pub fn seal(root: &Path) -> Result<()> {
     for file in files(root)? {
         let path = root.join(file);
-        let meta = fs_err::metadata(&path)?;
-        if !meta.permissions().readonly() {
+        let meta = fs_err::symlink_metadata(&path)?;
+        // A link may lead out of the tree.
+        if meta.is_file() && !meta.permissions().readonly() {
             host::set_mode(&path, if host::is_executable(&meta) { 0o555 } else { 0o444 })?;
         }
     }

@@ -81,7 +81,7 @@ pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> R
         }
     }
     let sysroots: Vec<_> = cells.iter().filter_map(Cell::sysroot).cloned().collect();
-    sysroots.iter().try_for_each(|task| session.engine.check_tools(task))?;
+    sysroots.iter().try_for_each(|task| session.engine.prepare(task))?;
     toolchain.open(&session.engine, &sysroots, Vec::new())?;
 
     // Variants that differ only in exceptions have equal cells, and the second then finds the first's results.

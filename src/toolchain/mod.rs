@@ -6,6 +6,7 @@ pub mod layout;
 pub mod library;
 pub mod output;
 pub mod plan;
+mod shard;
 
 use crate::tools::Tools;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,6 +32,7 @@ use gpu::GpuVariant;
 
 /// The name of the tree's list of the tools.
 const TOOLS: &str = "tools";
+const PULLS_AT_ONCE: usize = 4;
 
 pub struct Toolchain<'a> {
     pub store: &'a Store,
@@ -49,6 +51,16 @@ pub struct Toolchain<'a> {
 /// Whether a file of the tree serves only this machine's builds.
 pub fn is_bookkeeping(path: &Path) -> bool {
     path.starts_with(output::LISTS) || path == Path::new(library::COMPILE_COMMANDS)
+}
+
+/// Each once: those that the tasks read and `is_wanted` accepts, and `more`.
+fn sources_of(tasks: &[Arc<Task>], is_wanted: impl Fn(&View) -> bool, more: Vec<Arc<Source>>) -> Vec<Arc<Source>> {
+    let views = plan::distinct(tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view));
+    let views: BTreeMap<_, &View> = views.map(|view| (view.source.unpacked, view)).collect();
+    let used = views.into_values().filter(|view| is_wanted(view)).map(|view| view.source.clone());
+    // A folder is used where it lies, and needs no snapshot.
+    let more = more.into_iter().filter(|source| !matches!(source.location, Location::Folder(_)));
+    BTreeMap::from_iter(used.chain(more).map(|source| (source.unpacked, source))).into_values().collect()
 }
 
 /// The variants that a command is about.
@@ -225,21 +237,19 @@ impl<'a> Toolchain<'a> {
 
     /// Gets the sources of these tasks, and `more`, and writes the lock file.
     pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>], more: Vec<Arc<Source>>) -> Result<()> {
-        let used =
-            plan::distinct(tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view.source);
-        // A folder is used where it lies, and needs no snapshot.
-        let more = more.iter().filter(|source| !matches!(source.location, Location::Folder(_)));
-        let used: BTreeMap<_, &Arc<Source>> = used.chain(more).map(|source| (source.unpacked, source)).collect();
-        let used: Vec<&Arc<Source>> = used.into_values().collect();
-        let fetched = parallel::map(used.len(), &used, |source| {
-            let whole = View::new(self.store, (*source).clone(), &[])?;
+        self.open_sources(engine, &sources_of(tasks, |_| true, more))
+    }
+
+    fn open_sources(&self, engine: &Engine, sources: &[Arc<Source>]) -> Result<()> {
+        let fetched = parallel::map(sources.len(), sources, |source| {
+            let whole = View::new(self.store, source.clone(), &[])?;
             for patch in whole.unused_patches().into_iter().filter(|_| self.manifest.llvm.build.is_none()) {
                 report::warning(&Error::failed(format!(
                     "the patch `{}` changes no file of the runtimes",
                     patch.display()
                 )));
             }
-            Ok(((*source).clone(), engine.source(&whole)?.sha256))
+            Ok((source.clone(), engine.source(&whole)?.sha256))
         })?;
         self.manifest.lock(&fetched)
     }
@@ -265,11 +275,13 @@ impl<'a> Toolchain<'a> {
         let gpu_jobs = self.gpu_jobs(&chosen.gpus)?;
         let tasks = self.tasks(variants, &sources)?;
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
-        tasks
-            .iter()
-            .chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task()))
-            .try_for_each(|task| engine.check_tools(task))?;
-        self.open(&engine, &tasks, self.own_sources(chosen, planner.as_ref()))?;
+        let all = Vec::from_iter(tasks.iter().chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task())));
+        parallel::map(PULLS_AT_ONCE, &all, |task| engine.prepare(task))?;
+        // What is built already, here or elsewhere, is no reason for a download.
+        let is_wanted = |view: &View| {
+            !view.needs_fetching(self.store) || all.iter().any(|task| engine.reads(task, view.source.unpacked))
+        };
+        self.open_sources(&engine, &sources_of(&tasks, is_wanted, self.own_sources(chosen, planner.as_ref())))?;
 
         let work: Vec<_> = variants.iter().zip(&tasks).collect();
         // One more than the pool has slots, so that a variant configures while others compile.

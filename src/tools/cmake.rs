@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{BuildFolder, NAME, source_folder};
+use crate::engine::find_launcher;
 use crate::error::{Error, Result};
 use crate::manifest::llvm::Build;
 use crate::manifest::suggestion;
@@ -71,12 +72,14 @@ fn back_ends(folder: &BuildFolder) -> Result<String> {
 fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     let (tools, build) = (folder.tools, folder.tools.build);
     let source = |name: &str| source_folder(&folder.root, name).to_string_lossy().into_owned();
+    let launcher =
+        find_launcher(if tools.settings.launcher.is_empty() { &build.launcher } else { &tools.settings.launcher })?;
     let usual_memory = if has_debug_information(build) { 16 << 30 } else { 4 << 30 };
     let mut all: BTreeMap<String, String> = [
         ("CMAKE_C_COMPILER", tools.host.clang.to_string_lossy().into_owned()),
         ("CMAKE_CXX_COMPILER", tools.host.tool("clang++")?.to_string_lossy().into_owned()),
-        ("CMAKE_C_COMPILER_LAUNCHER", build.launcher.join(";")),
-        ("CMAKE_CXX_COMPILER_LAUNCHER", build.launcher.join(";")),
+        ("CMAKE_C_COMPILER_LAUNCHER", launcher.join(";")),
+        ("CMAKE_CXX_COMPILER_LAUNCHER", launcher.join(";")),
         ("LLVM_RAM_PER_LINK_JOB", (build.link_memory.unwrap_or(usual_memory) >> 20).max(1).to_string()),
         ("LLVM_TARGETS_TO_BUILD", back_ends(folder)?),
         ("LLVM_DISTRIBUTION_COMPONENTS", tools.components().join(";")),
@@ -100,11 +103,7 @@ pub fn configure(folder: &BuildFolder) -> Result<()> {
     if std::fs::read_to_string(&note).is_ok_and(|before| before == digest) {
         return Ok(());
     }
-    if let Some(launcher) = folder.tools.build.launcher.first().filter(|launcher| which::which(launcher).is_err()) {
-        return Err(
-            Error::bad_input(format!("there is no launcher `{launcher}`")).hint("install it, or leave out `launcher`")
-        );
-    }
+
     report::status(format!("configuring {NAME}"));
     tree::remove_if_present(&note)?;
     fs_err::create_dir_all(folder.build_dir())?;

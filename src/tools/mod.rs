@@ -136,17 +136,25 @@ impl<'a> Tools<'a> {
     }
 
     fn obtain(&self) -> Result<PathBuf> {
-        self.store.obtain(Bucket::Components, &self.record(), |entry| {
-            let folder = self.configure()?;
-            folder.make(NAME, &[&["distribution"], &self.helpers()[..]].concat())?;
-            let (shipped, for_builds) = (entry.join(TREE), entry.join(FOR_BUILDS));
-            folder.install(&["distribution"], &shipped)?;
-            if self.manifest.llvm.ships("clang") {
-                folder.install(&self.helpers(), &for_builds)?;
-                tree::link_all_with_links(&shipped, &for_builds)?;
-            }
-            tree::seal(entry)
-        })
+        let record = self.record();
+        let entry = match self.find().or_else(|| self.settings.pull(self.store, &record)) {
+            Some(entry) => entry,
+            None => self.store.obtain(Bucket::Components, &record, |entry| self.build_into(entry))?,
+        };
+        self.settings.push(self.store, &record, &entry);
+        Ok(entry)
+    }
+
+    fn build_into(&self, entry: &Path) -> Result<()> {
+        let folder = self.configure()?;
+        folder.make(NAME, &[&["distribution"], &self.helpers()[..]].concat())?;
+        let (shipped, for_builds) = (entry.join(TREE), entry.join(FOR_BUILDS));
+        folder.install(&["distribution"], &shipped)?;
+        if self.manifest.llvm.ships("clang") {
+            folder.install(&self.helpers(), &for_builds)?;
+            tree::link_all_with_links(&shipped, &for_builds)?;
+        }
+        tree::seal(entry)
     }
 
     /// Brings the build folder's sources and configuration up to date.
@@ -160,6 +168,7 @@ impl<'a> Tools<'a> {
                 .detail("its CMake files do not quote the build folder's path")
                 .hint("set `CROSSKILN_HOME` to a path of ASCII letters, digits, `.`, `_` and `-`"));
         }
+        host::stop_children_on_interrupt();
         self.fetch()?;
         let lock = self.store.lock_work(&root, NAME)?;
         for view in &self.views {

@@ -7,7 +7,7 @@ const PTX: &str = "--target=nvptx64--nvidiacl -march=sm_70";
 
 /// `./x test` unpacks them there.
 fn debians(major: u32) -> String {
-    format!("{}/../libclc-{major}/usr", env!("CARGO_TARGET_TMPDIR"))
+    installed(&format!("libclc-{major}/usr")).display().to_string()
 }
 
 fn with_llvm_19() -> Project {

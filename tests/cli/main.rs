@@ -4,12 +4,15 @@
 
 mod android;
 mod build;
+mod cache;
 mod compute_library;
 mod doctor;
 mod driver;
 mod engine;
 mod export;
+mod faults;
 mod gpu;
+mod launchers;
 mod layers;
 mod ldc;
 mod library;
@@ -19,6 +22,7 @@ mod manifest;
 mod own_sources;
 mod package;
 mod programs;
+mod remote;
 mod rules;
 mod run;
 mod selection;

@@ -118,3 +118,11 @@ fn the_published_schema_is_the_generated_one() {
         "run `crosskiln schema > docs/manifest.schema.json`"
     );
 }
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let project = Project::new();
+    project.write("completions", project.kiln("completions bash").ok().stdout);
+    let script = "-c '. ./completions; COMP_WORDS=(crosskiln cache gc --max-s); COMP_CWORD=3; _crosskiln crosskiln --max-s gc; echo $COMPREPLY'";
+    project.exec("bash", script).ok().stdout("--max-size\n");
+}

@@ -1,6 +1,6 @@
 //! A project folder to run crosskiln in.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -78,6 +78,30 @@ impl Project {
         project
     }
 
+    /// With a store that pulls the C runtime for `M4F` from the folder `remote`, so that it fills in a moment.
+    pub fn with_remote() -> Self {
+        let project = Self::with_empty_store();
+        let remote = project.path("remote").display().to_string();
+        let pusher = Self::new().env("CROSSKILN_REMOTE", &remote);
+        pusher
+            .write(
+                "crosskiln.toml",
+                variant("m4f", M4F)
+                    + "cxx = false
+",
+            )
+            .kiln("build --push")
+            .ok()
+            .says("");
+        project.env("CROSSKILN_REMOTE", &remote)
+    }
+
+    /// The files of a bucket's entries that have this path.
+    pub fn stored(&self, bucket: &str, path: &str) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.home.join("v1").join(bucket)).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path().join(path)).filter(|file| file.exists()).collect()
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -111,8 +135,13 @@ impl Project {
         {
             command.env_remove(name);
         }
-        let names_ndk_or_ldc = |name: &str| name.starts_with("ANDROID") || ["NDK_HOME", "DC", "DFLAGS"].contains(&name);
-        for (name, _) in std::env::vars_os().filter(|(name, _)| names_ndk_or_ldc(&name.to_string_lossy())) {
+        let would_interfere = |name: &str| {
+            ["ANDROID", "AWS_", "DISTCC_", "CROSSKILN_REMOTE", "CROSSKILN_PUSH", "CROSSKILN_LAUNCHER"]
+                .iter()
+                .any(|start| name.starts_with(start))
+                || ["NDK_HOME", "DC", "DFLAGS"].contains(&name)
+        };
+        for (name, _) in std::env::vars_os().filter(|(name, _)| would_interfere(&name.to_string_lossy())) {
             command.env_remove(name);
         }
         command.envs(self.env.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -232,7 +261,7 @@ pub fn assert_matches(text: &str, pattern: &str) {
     assert!(matches, "\n--- expected\n{pattern}\n--- actual\n{text}");
 }
 
-/// Serves a folder's files on loopback.
+/// Serves a folder's files on loopback, and takes new ones.
 pub struct Server {
     pub url: String,
     pub requests: Arc<Mutex<Vec<String>>>,
@@ -245,16 +274,84 @@ impl Server {
         let requests = server.requests.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let head: Vec<_> =
-                    BufReader::new(&stream).lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
+                let mut reader = BufReader::new(&stream);
+                let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
                 let path = head[0].split(' ').nth(1).unwrap().trim_start_matches('/');
                 requests.lock().unwrap().push(path.to_owned());
+                if head[0].starts_with("PUT ") {
+                    let length =
+                        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+                    let mut body = vec![0; length.unwrap()];
+                    reader.read_exact(&mut body).unwrap();
+                    std::fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+                    std::fs::write(folder.join(path), body).unwrap();
+                    stream.write_all(b"HTTP/1.1 201 X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").unwrap();
+                    continue;
+                }
                 let (status, body) = std::fs::read(folder.join(path)).map_or((404, Vec::new()), |body| (200, body));
                 let head =
                     format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-                stream.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+                // A client may only want to know that it is there.
+                let _ = stream.write_all(&[head.as_bytes(), &body].concat());
             }
         });
         server
+    }
+}
+
+/// Every file of the two runtimes' `lib` folders must be the same.
+#[track_caller]
+pub fn assert_same_libraries(ours: &Project, other: &Project, query: &str) {
+    let files = |project: &Project| {
+        let library = project.kiln(query).ok().stdout;
+        let listing = std::fs::read_dir(Path::new(library.trim()).parent().unwrap()).unwrap();
+        let read = |item: std::fs::DirEntry| (item.file_name(), std::fs::read(item.path()).unwrap());
+        listing.flatten().map(read).collect::<std::collections::BTreeMap<_, _>>()
+    };
+    let (ours, other) = (files(ours), files(other));
+    assert!(ours.len() > 5 && ours.keys().eq(other.keys()));
+    for (name, bytes) in &ours {
+        assert!(*bytes == other[name], "{name:?} differs");
+    }
+}
+
+/// A server or a build that ends with its test.
+pub struct Running(pub std::process::Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.0),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.0.wait();
+    }
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self(std::os::unix::process::CommandExt::process_group(command, 0).spawn().unwrap())
+    }
+
+    /// Reads what it says, up to a line with this start.
+    #[track_caller]
+    pub fn wait_for(&mut self, start: &str) {
+        let mut said = Vec::new();
+        let lines = BufReader::new(self.0.stderr.as_mut().unwrap()).lines().map_while(Result::ok);
+        assert!(lines.inspect(|line| said.push(line.clone())).any(|line| line.starts_with(start)), "{said:#?}");
+    }
+}
+
+/// A port of loopback on which nothing listens.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
+    while !holds() {
+        assert!(std::time::Instant::now() < deadline, "it never came true");
+        std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }

@@ -117,7 +117,7 @@ impl Rules {
         rules.chosen = options::given(&rules.options, &overrides.options)?;
         rules.command_line.texts =
             overrides.settings.iter().map(|(key, words)| (*key, Text::literal(words.clone()))).collect();
-        if rules.products.is_empty() && !overrides.settings.is_empty() {
+        if rules.products.is_empty() && overrides.settings.iter().any(|(key, _)| *key != Key::Launcher) {
             return Err(Error::bad_input(
                 "these options are for a manifest's own libraries and programs, and it has none",
             )

@@ -22,12 +22,14 @@ crate::recipe::display_as_spelt!(OptionType);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OptionTable {
+    /// The kind of value that it takes.
     pub r#type: OptionType,
     /// What an enum can be, or a list can hold. A list without them takes any words.
     #[serde(default)]
     pub values: Vec<String>,
     /// Default: false, an enum's first value, or empty.
     pub default: Option<At<serde_json::Value>>,
+    /// What `crosskiln options` says of it.
     #[serde(default)]
     pub help: String,
 }
@@ -37,6 +39,7 @@ pub struct OptionTable {
 #[serde(deny_unknown_fields)]
 pub struct Force {
     pub when: At<String>,
+    /// Their names and values.
     pub set: BTreeMap<String, At<serde_json::Value>>,
 }
 
@@ -46,7 +49,9 @@ pub struct Force {
 pub struct Constraint {
     /// The condition under which it is broken.
     pub when: At<String>,
+    /// The message with which it is refused.
     pub error: Option<String>,
+    /// In place of `error`.
     pub warning: Option<String>,
 }
 
@@ -65,6 +70,7 @@ pub struct Embed {
     pub inline: Option<Vec<String>>,
     /// A text in place of files, which is included as `name`.
     pub text: Option<At<String>>,
+    /// The name by which `text` is included.
     pub name: Option<String>,
 }
 
@@ -93,6 +99,7 @@ macro_rules! keys {
             /// Of a library or a program: further settings, each with its condition.
             #[serde(default)]
             pub rule: Vec<At<Table>>,
+            /// Text to compile in as C strings.
             #[serde(default)]
             pub embed: Vec<At<Embed>>,
             $($(#[doc = $doc])* pub $field: Option<keys!(@type $kind)>,)*
@@ -148,16 +155,21 @@ keys! {
     Each, each: list;
     /// Include folders, also for what links it.
     Include, include: list;
+    /// Macros, as `NAME` or `NAME=VALUE`.
     Defines, defines: list;
     /// Defines that also go to what links it, and into its `.pc` file.
     PublicDefines, public_defines: list;
     /// For each compile, and the link.
     Flags, flags: flags;
+    /// For C.
     CFlags, cflags: flags;
+    /// For C++.
     CxxFlags, cxxflags: flags;
+    /// For the link.
     LinkFlags, link_flags: flags;
     /// Libraries declared above, or the system's.
     Link, link: list;
+    /// In place of the test board's.
     LinkerScript, linker_script: word;
     /// Default: true.
     Static, r#static: switch;

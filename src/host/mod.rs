@@ -1,5 +1,8 @@
 //! All that is particular to the host system, which is Linux.
 
+pub mod locks;
+mod signals;
+
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -9,6 +12,9 @@ use std::process::{Command, ExitStatus};
 use crate::error::{Error, Result};
 
 pub use fs_err::os::unix::fs::symlink;
+pub use signals::{
+    die_with_parent, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt, stop_with_parent,
+};
 pub use std::os::unix::net::UnixStream as LocalStream;
 
 /// A program that crosskiln runs, and the Debian package that has it.
@@ -78,6 +84,19 @@ pub fn stamp(path: &Path) -> io::Result<String> {
     Ok(format!("{}:{}:{}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
 }
 
+/// Records a use, where the file may be written.
+pub fn touch(path: &Path) {
+    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    let _ = utimensat(CWD, path, &Timestamps { last_access: now, last_modification: now }, AtFlags::empty());
+}
+
+/// In bytes, if the file system tells.
+pub fn free_space(path: &Path) -> Option<u64> {
+    let system = rustix::fs::statvfs(path).ok().filter(|system| system.f_blocks > 0)?;
+    Some(system.f_bavail.saturating_mul(system.f_frsize))
+}
+
 /// Equal for all hard links to one file.
 pub fn file_identity(meta: &std::fs::Metadata) -> (u64, u64) {
     (meta.dev(), meta.ino())
@@ -102,49 +121,14 @@ pub fn make_fifo(path: &Path) -> io::Result<()> {
     Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
 }
 
+/// For a process that allocates much: with glibc, it then spends a tenth less time on page faults.
+pub fn use_large_pages(command: &mut Command) {
+    command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+}
+
 /// Replaces this process, and returns only on failure.
 pub fn exec(command: &mut Command) -> io::Error {
     command.exec()
-}
-
-/// Has the kernel end the child when its parent dies, however that happens.
-pub fn die_with_parent(command: &mut Command) {
-    signal_with_parent(command, rustix::process::Signal::KILL);
-}
-
-/// As `die_with_parent`, for a child that then ends its own children.
-pub fn stop_with_parent(command: &mut Command) {
-    signal_with_parent(command, rustix::process::Signal::TERM);
-}
-
-fn signal_with_parent(command: &mut Command, signal: rustix::process::Signal) {
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(move || Ok(rustix::process::set_parent_process_death_signal(Some(signal))?)) };
-}
-
-/// Ends a process that we started, and all that it started. A process group would keep Ctrl-C from reaching them.
-pub fn kill_with_descendants(root: u32) {
-    use rustix::process::{Pid, Signal, kill_process};
-    let signal = |id: u32, signal| Pid::from_raw(id as i32).map(|id| kill_process(id, signal));
-    let id_and_parent = |item: std::fs::DirEntry| {
-        let stat = std::fs::read_to_string(item.path().join("stat")).ok()?;
-        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()?;
-        Some((item.file_name().to_str()?.parse::<u32>().ok()?, parent))
-    };
-    let (mut stopped, mut generation) = (Vec::new(), vec![root]);
-    while !generation.is_empty() {
-        // Stopped first, so that none starts another or loses its parent meanwhile.
-        for id in &generation {
-            signal(*id, Signal::STOP);
-        }
-        let all = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(id_and_parent);
-        let children = all.filter(|(_, parent)| generation.contains(parent)).map(|(id, _)| id).collect();
-        stopped.append(&mut generation);
-        generation = children;
-    }
-    for id in stopped {
-        signal(id, Signal::KILL);
-    }
 }
 
 /// What a child that is killed leaves behind on our standard streams: QEMU makes them raw and non-blocking.

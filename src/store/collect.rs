@@ -1,0 +1,140 @@
+//! `cache gc`: removes what was used longest ago, and nothing that is in use.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+use super::{Bucket, RECORD, Record, Store, claims, scratch};
+use crate::error::Result;
+use crate::host;
+
+pub struct Bounds {
+    pub bytes: Option<u64>,
+    pub age: Option<Duration>,
+    /// Only say what would go.
+    pub is_dry_run: bool,
+}
+
+#[derive(Default)]
+pub struct Collected {
+    /// Of entries and build folders.
+    pub removed: Vec<String>,
+    pub in_use: usize,
+    pub freed: u64,
+    pub left: u64,
+}
+
+enum Kind {
+    Entry(Option<Record>),
+    Work,
+    /// A log, an answer or the like.
+    Note,
+}
+
+struct Thing {
+    path: PathBuf,
+    kind: Kind,
+    used: SystemTime,
+    files: Vec<(u64, u64)>,
+}
+
+fn modified(path: &Path) -> SystemTime {
+    path.metadata().and_then(|meta| meta.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Store {
+    pub fn collect(&self, bounds: &Bounds) -> Result<Collected> {
+        if !bounds.is_dry_run {
+            scratch::sweep(&self.root.join("tmp"));
+        }
+        let mut things = self.things();
+        // Each file's size, and its number of names: it takes space until the last is gone.
+        let mut files: HashMap<(u64, u64), (u64, usize)> = HashMap::new();
+        for thing in &mut things {
+            let found =
+                WalkDir::new(&thing.path).into_iter().flatten().filter_map(|item| item.path().symlink_metadata().ok());
+            for meta in found.filter(|meta| meta.is_file()) {
+                thing.files.push(host::file_identity(&meta));
+                files.entry(host::file_identity(&meta)).or_insert((meta.len(), 0)).1 += 1;
+            }
+        }
+        let mut outcome = Collected { left: files.values().map(|(size, _)| size).sum(), ..Collected::default() };
+        for thing in things {
+            let is_old = bounds.age.is_some_and(|most| thing.used.elapsed().unwrap_or_default() >= most);
+            if !is_old && bounds.bytes.is_none_or(|most| outcome.left <= most) {
+                break;
+            }
+            if !self.remove_unless_used(&thing, bounds.is_dry_run)? {
+                outcome.in_use += 1;
+                continue;
+            }
+            for file in &thing.files {
+                let (size, names) = files.get_mut(file).expect("it was counted");
+                *names -= 1;
+                if *names == 0 {
+                    (outcome.freed, outcome.left) = (outcome.freed + *size, outcome.left - *size);
+                }
+            }
+            outcome.removed.extend(match thing.kind {
+                Kind::Entry(record) => Some(record.map_or_else(|| name_of(&thing.path), |record| record.title())),
+                Kind::Work => Some(format!("the build folder {}", name_of(&thing.path))),
+                Kind::Note => None,
+            });
+        }
+        Ok(outcome)
+    }
+
+    /// The longest unused first.
+    fn things(&self) -> Vec<Thing> {
+        let thing = |used, kind, path| Thing { path, kind, used, files: Vec::new() };
+        let mut things = Vec::new();
+        for path in Bucket::ALL.iter().rev().flat_map(|bucket| self.children(bucket.name())) {
+            things.push(thing(modified(&path.join(RECORD)), Kind::Entry(Record::read(&path)), path));
+        }
+        share_use_with_dependencies(&mut things);
+        for path in self.children("work") {
+            things.push(thing(modified(&self.root.join("locks").join(name_of(&path))), Kind::Work, path));
+        }
+        let notes = ["answers", "history", "logs", "results"].into_iter().flat_map(|folder| self.children(folder));
+        things.extend(notes.map(|path| thing(modified(&path), Kind::Note, path)));
+        things.sort_by_key(|thing| thing.used);
+        things
+    }
+
+    fn remove_unless_used(&self, thing: &Thing, is_dry_run: bool) -> Result<bool> {
+        let name = name_of(&thing.path);
+        let guard = match (&thing.kind, name.strip_suffix(".log").and_then(|stem| stem.rsplit('-').next())) {
+            (Kind::Entry(_), _) => claims::exclude_users(&self.root, &thing.path)?.map(Some),
+            (Kind::Work, _) => self.try_lock(&name)?.map(Some),
+            (Kind::Note, Some(key)) => self.try_lock(key)?.map(Some),
+            (Kind::Note, None) => Some(None),
+        };
+        if guard.is_some() && !is_dry_run {
+            self.discard(&thing.path)?;
+        }
+        Ok(guard.is_some())
+    }
+}
+
+/// A warm `cc` touches only its sysroot, though the components behind it are what is costly to lose.
+fn share_use_with_dependencies(entries: &mut [Thing]) {
+    let place_of: HashMap<String, usize> =
+        entries.iter().enumerate().map(|(place, entry)| (name_of(&entry.path), place)).collect();
+    let mut to_visit = Vec::from_iter(0..entries.len());
+    to_visit.sort_by_key(|place| entries[*place].used);
+    while let Some(user) = to_visit.pop() {
+        let Kind::Entry(Some(record)) = &entries[user].kind else { continue };
+        for place in Vec::from_iter(record.inputs.needs().filter_map(|key| place_of.get(key).copied())) {
+            if entries[place].used < entries[user].used {
+                entries[place].used = entries[user].used;
+                to_visit.push(place);
+            }
+        }
+    }
+}
