@@ -79,12 +79,14 @@ pub enum LdcCommand {
     },
     /// Remove a target that was added, and its files
     Remove {
+        /// As `ldc list` shows it
         triple: String,
         #[command(flatten)]
         installation: Installation,
     },
     /// Show which sections apply to a triple, and the settings that result
     Explain {
+        /// As it would be given to LDC's -mtriple
         triple: String,
         /// Print JSON
         #[arg(long)]

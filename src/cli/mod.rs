@@ -116,7 +116,7 @@ enum Command {
     /// Say whether objects, archives, programs and shared libraries fit a target, or each other
     Verify {
         /// The files to look at
-#[arg(value_name = "FILE", required = true)]
+        #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
         /// Print JSON
         #[arg(long)]
@@ -136,7 +136,7 @@ enum Command {
     /// Print a script with which a shell completes these commands
     Completions {
         /// The shell
-#[arg(ignore_case = true)]
+        #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
     /// Find missing tools, and an environment that would spoil a cross build

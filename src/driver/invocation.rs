@@ -119,7 +119,7 @@ impl<'a> Invocation<'a> {
             && !self.libraries().any(|library| library.starts_with("crt0"))
     }
 
-    fn values_of(&self, option: &'static str) -> impl Iterator<Item = &'a str> {
+    pub fn values_of(&self, option: &'static str) -> impl Iterator<Item = &'a str> {
         let words = &self.linker_words;
         words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(option)? {
             "" => words.get(index + 1).copied(),

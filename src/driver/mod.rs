@@ -142,6 +142,12 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     }
     if invocation.links() && !target.system.is_linux() {
         call.before.extend(linker::path_flag(&runtime).map(OsString::from));
+        // GNU ld looks for a script only in the folders that come before it, and clang puts the sysroot's after.
+        let libraries = sysroot.join("lib");
+        let is_ours = |script: &str| !Path::new(script).exists() && libraries.join(script).is_file();
+        if linker::needs_group(options.linker) && invocation.values_of("-T").any(is_ours) {
+            call.before.extend(["-L".into(), libraries.into()]);
+        }
         if linker::needs_group(options.linker) && invocation.has_default_libraries() {
             call.before.push(linker::START_GROUP.into());
             let libraries = linker::runtime_libraries(parts.cxx == Extent::Libraries);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, Read, Write};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -118,7 +119,8 @@ fn write_tar<W: Write>(entries: &Entries, to: W) -> io::Result<W> {
 }
 
 fn write_zip<W: Write + io::Seek>(entries: &Entries, to: W) -> zip::result::ZipResult<W> {
-    let mut zip = zip::ZipWriter::new(to);
+    // Dropped after a failure, it would try to finish the archive and print its own complaint.
+    let mut zip = ManuallyDrop::new(zip::ZipWriter::new(to));
     let options = zip::write::SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
     for (path, item) in entries {
         let name = path.to_string_lossy();
@@ -135,7 +137,7 @@ fn write_zip<W: Write + io::Seek>(entries: &Entries, to: W) -> zip::result::ZipR
             Some(Item::Text(text)) => Body::of_text(text),
         };
         zip.start_file(name, options.unix_permissions(body.mode).large_file(body.size >= 1 << 31))?;
-        io::copy(&mut body.reader, &mut zip)?;
+        io::copy(&mut body.reader, &mut *zip)?;
     }
-    zip.finish()
+    ManuallyDrop::into_inner(zip).finish()
 }

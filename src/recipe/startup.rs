@@ -48,11 +48,14 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Option<Ar
         MEMORY_NAMES.iter().zip(numbers).map(|(name, value)| format!("s/%{name}%/{value:#x}/;")).collect();
 
     let shell = |output: &str, script: String| Step::Shell { script, output: output.into() };
-    let script = |output: &str, template: &str| shell(output, format!("sed '{fill}' {template} > {output}"));
+    let is_for_gnu_ld = runtime.options.linker == super::Linker::Bfd;
+    let convert = if is_for_gnu_ld { " | sed -f gnu_ld.sed" } else { "" };
+    let script = |output: &str, template: &str| shell(output, format!("sed '{fill}' {template}{convert} > {output}"));
     let link = |output: &str, objects: &str| shell(output, format!("{LLVM}/ld.lld -r -o {output} {objects}"));
     let archive = |output: &str, object: &str| shell(output, format!("{LLVM}/llvm-ar rcsD {output} {object}"));
     let mut files = support!["semihosting.h", "start.c", "host.c"];
     files.push(("note.c".into(), note_source(runtime, None)));
+    files.extend(support!["gnu_ld.sed"].into_iter().filter(|_| is_for_gnu_ld));
     let mut flags =
         words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
 

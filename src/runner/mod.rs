@@ -120,6 +120,10 @@ fn needs(program: &Program) -> Code {
     // Arm's attributes are the first object's, which for an exact note is our own.
     if !note.exact || code.arch.is_riscv() {
         code.features.extend(program.code.features.iter().cloned());
+        // GNU ld merges all objects' attributes, and the unwinder's assembly names registers that no Cortex-M has.
+        if crate::target::arm::is_m_profile(&code) {
+            code.features.remove("d32");
+        }
     }
     code
 }

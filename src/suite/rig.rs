@@ -149,7 +149,7 @@ impl Bench<'_> {
         if self.linux_flags.is_some() {
             return words(["-pthread", "-lm"]);
         }
-        [self.bare_metal_link, &words(["-nostartfiles", "-Tpicolibcpp.ld", "-Wl,--gc-sections"])].concat()
+        [self.bare_metal_link, &words(["-nostartfiles", "-Wl,-T,picolibcpp.ld", "-Wl,--gc-sections"])].concat()
     }
 
     /// It keeps the environment, which a runner may need for its licence or its probe.

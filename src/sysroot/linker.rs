@@ -9,7 +9,10 @@ pub const END_GROUP: &str = "-Wl,--end-group";
 
 /// Distributions' clang would link with the host's `ld` and `-lgcc`. `libc++.a` holds the unwinder.
 pub fn bare_metal_flags(linker: Linker) -> Vec<String> {
-    words([&format!("-fuse-ld={linker}"), "--rtlib=compiler-rt", "--unwindlib=none"])
+    let mut flags = words([&format!("-fuse-ld={linker}"), "--rtlib=compiler-rt", "--unwindlib=none"]);
+    // GNU ld would warn of each assembly file that does not say so itself.
+    flags.extend((linker == Linker::Bfd).then(|| "-Wl,-z,noexecstack".into()));
+    flags
 }
 
 /// Clang finds GNU ld only under the triple as the user spelt it, and else takes the host's.

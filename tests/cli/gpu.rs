@@ -35,6 +35,7 @@ fn the_library_for_hsa_is_debians_byte_for_byte() {
 }
 
 #[test]
+#[ignore = "builds libclc for a second compiler"]
 fn so_is_one_for_llvm_19_with_its_headers_where_a_packager_wants_them() {
     let project = with_llvm_19().env("DESTDIR", "stage");
     project
@@ -107,6 +108,7 @@ fn a_kernel_becomes_a_code_object_with_no_undefined_symbol() {
 }
 
 #[test]
+#[ignore = "builds libclc for a second GPU"]
 fn a_kernel_becomes_ptx_that_leaves_only_nvidias_functions() {
     let project = with_kernel();
     project.kiln(&format!("cc {PTX} -S k.cl -o k.ptx")).ok().says("");

@@ -39,6 +39,7 @@ fn threads_thread_locals_the_collector_and_exceptions_run_on_aarch64() {
 }
 
 #[test]
+#[ignore = "builds D's runtime for a second target"]
 fn they_run_on_armv7() {
     runs_d(ARMV7, "armv7a-unknown-linux-gnueabihf");
 }

@@ -64,7 +64,7 @@ fn a_whole_toolchain_works_by_itself_and_takes_an_overlay() {
             project.command(project.path("else where/bin").join(clang), &format!("{args} -H -Wl,--trace -o a.elf"));
         let built = Outcome::from(command.env_clear().output().unwrap()).ok();
         let read = built.stdout + &built.stderr;
-        assert!(read.contains("libc.a") && !read.contains("/v1/s") && !read.contains(" /usr/"), "{read}");
+        assert!(read.contains("libc.a") && !read.contains("/store/v1/") && !read.contains(" /usr/"), "{read}");
         project.kiln("run --timeout 60 a.elf").code(42)
     };
     run("clang", &format!("{M4F} runtime.c {BOARD}")).stdout(C_OUTPUT);

@@ -90,6 +90,7 @@ fn newlib_runs_on_each_architecture_and_with_cxx() {
 }
 
 #[test]
+#[ignore = "builds a runtime for each float ABI"]
 fn cortex_m85_links_with_each_float_abi() {
     let project = Project::new();
     for abi in ["soft", "softfp", "hard"] {

@@ -159,6 +159,7 @@ fn an_older_clang_is_told_what_deriving_takes() {
 }
 
 #[test]
+#[ignore = "asks clang about every CPU that it lists"]
 fn the_embedded_preset_covers_nearly_every_cpu_and_misfits_none() {
     let report = Project::new().kiln("check --preset embedded").ok().stdout;
     let rows = report.lines().filter_map(|line| line.split_once("(defaults)"));

@@ -56,14 +56,18 @@ fn gnu_ld_links_with_the_order_that_it_needs() {
     project.write("crosskiln.toml", variant("m4f", M4F) + "[llvm]\nlinker = 'bfd'\n");
     project.kiln("build").ok();
     let is_by_lld = || project.llvm("llvm-readelf", "-p .comment a.elf").stdout.contains("LLD");
-    project
-        .run_from_tree("build/bin/picolibc.cfg", "clang++", &format!("{M4F} runtime.cpp"))
-        .code(42)
-        .stdout(CXX_OUTPUT);
+    let board = "-nostartfiles -lcrt0-semihost -lsemihost -Wl,-T,picolibcpp.ld";
+    project.llvm("clang++", &format!("--config=build/bin/picolibc.cfg {M4F} runtime.cpp {board} -o a.elf")).ok();
+    project.kiln("run --timeout 60 a.elf").code(42).stdout(CXX_OUTPUT);
     assert!(!is_by_lld());
     for (command, output) in [
         ("cc --kiln-variant=m4f runtime.c".to_owned(), C_OUTPUT),
+        (
+            "cc --kiln-variant=m4f runtime.c -nostartfiles -lcrt0-semihost -lsemihost -T picolibc.ld".to_owned(),
+            C_OUTPUT,
+        ),
         ("c++ --target=thumbv7em-none-eabihf -mcpu=cortex-m4 -fuse-ld=bfd runtime.cpp".to_owned(), CXX_OUTPUT),
+        (format!("cc {M4F} --kiln-libc=newlib -fuse-ld=bfd runtime.c"), C_OUTPUT),
         (format!("c++ {MUSL} -fuse-ld=bfd hosted.cpp"), HOSTED_OUTPUT),
     ] {
         project.build_and_run(&command).code(42).stdout(output);

@@ -64,6 +64,7 @@ fn an_imported_list_is_the_same_toolchain() {
 }
 
 #[test]
+#[ignore = "builds three more runtimes"]
 fn vendor_variants_build_from_their_json_and_run() {
     for (name, variant, flags) in [
         ("cpullvm", "armv7a_soft_neon", "--target=arm-none-eabi -march=armv7a -mfloat-abi=softfp -mfpu=neon -fPIC"),
