@@ -160,7 +160,7 @@ impl<'a> Tools<'a> {
     /// Brings the build folder's sources and configuration up to date.
     pub fn configure(&self) -> Result<BuildFolder<'_>> {
         [host::CMAKE, host::NINJA, host::PYTHON].iter().try_for_each(|tool| tool.find().map(drop))?;
-        let places = self.views.iter().map(|view| mirror::identity(view));
+        let places = self.views.iter().map(mirror::identity);
         let key = self.configuration.clone().with("sources", Vec::from_iter(places).join(" ")).key();
         let root = self.store.root().join("work").join(format!("llvm-{key}"));
         if !store::is_plain(&root) {
