@@ -134,7 +134,7 @@ bench_zig() {
             -target aarch64-linux-musl "$demo/${pair#*:}" -o theirs
         zig=$seconds zig_cpu=$cpu_seconds
         measure crosskiln "${pair%:*}" --target=aarch64-linux-musl "$demo/${pair#*:}" -o ours
-        crosskiln run ours >/dev/null
+        crosskiln run ours "$demo/hello.c" >/dev/null
         echo "first ${pair#*:} for musl: $seconds s, zig $zig s: $(ratio "$zig" "$seconds") times faster;" \
             "CPU time $cpu_seconds s, zig $zig_cpu s"
     done

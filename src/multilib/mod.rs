@@ -22,8 +22,10 @@ use crate::manifest::{CustomFlag, Manifest, Variant};
 use crate::report;
 use crate::target::Arch;
 pub use clang::Clang;
-use clang::Fpus;
-use yaml::{Entry, Outcome};
+use clang::{Fpus, Pick};
+use yaml::{Condition, Entry, Outcome};
+
+const NO_LIBRARY: &str = "no-library-fits-these-flags";
 
 /// How clang chooses among the variants of one C library.
 #[derive(Default)]
@@ -106,7 +108,12 @@ impl Selection {
     }
 
     /// The file for a tree that holds only some variants. The others' entries become errors that say so.
-    pub fn yaml_of_part(&self, is_present: impl Fn(&str) -> bool) -> String {
+    pub fn yaml_of_part(
+        &self,
+        clang: &Clang,
+        default_triple: Option<&str>,
+        is_present: impl Fn(&str) -> bool,
+    ) -> Result<String> {
         let entry = |entry: &Entry| match &entry.outcome {
             Outcome::Dir(dir) if !is_present(dir) => Entry::error(
                 format!("these flags select {dir}, which was not built into this tree"),
@@ -114,6 +121,46 @@ impl Selection {
             ),
             _ => entry.clone(),
         };
-        yaml::render(&self.entries.iter().map(entry).collect::<Vec<_>>(), &self.custom_flags)
+        let mut entries: Vec<Entry> = self.entries.iter().map(entry).collect();
+        if let Some(triple) = default_triple {
+            self.allow_no_flags(clang, triple, &mut entries)?;
+        }
+        Ok(yaml::render(&entries, &self.custom_flags))
+    }
+
+    /// Clang selects before it does anything else, so an error for its default target would fail `clang --version`.
+    /// That command line gets a folder with nothing in it instead.
+    fn allow_no_flags(&self, clang: &Clang, default_triple: &str, entries: &mut Vec<Entry>) -> Result<()> {
+        let (scratch, target) = (clang.store.scratch()?, [format!("--target={default_triple}")]);
+        let file = scratch.path().join("multilib.yaml");
+        fs_err::write(&file, yaml::render(entries, &self.custom_flags))?;
+        let Some(flags) = clang.selection_flags(&target)? else { return Ok(()) };
+        let Pick::Refused(message) = clang.pick(&file, &target)? else { return Ok(()) };
+        let is_cause = |entry: &Entry| matches!(&entry.outcome, Outcome::Error(text) if text.trim() == message);
+        if let Some(place) = entries.iter().rposition(is_cause) {
+            let conditions = flags.into_iter().map(Condition::flag).collect();
+            entries.insert(place + 1, Entry { outcome: Outcome::Dir(NO_LIBRARY.into()), conditions });
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compiler::Compiler;
+    use crate::process::words;
+
+    #[test]
+    fn only_the_default_target_without_flags_is_spared_its_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = crate::store::Store::at(folder.path());
+        let clang = Clang { store: &store, compiler: &Compiler::find(&store).unwrap(), jobs: 1 };
+        let selection = Selection { entries: vec![Entry::error("none fits", Vec::new())], ..Selection::default() };
+        let yaml = folder.path().join("multilib.yaml");
+        fs_err::write(&yaml, selection.yaml_of_part(&clang, Some("arm-none-eabi"), |_| true).unwrap()).unwrap();
+        let pick = |cpu: &[&str]| clang.pick(&yaml, &words([&["--target=arm-none-eabi"], cpu].concat())).unwrap();
+        assert_eq!(pick(&[]), Pick::Dir(NO_LIBRARY.into()));
+        assert_eq!(pick(&["-mcpu=cortex-m0"]), Pick::Refused("none fits".into()));
     }
 }

@@ -30,15 +30,20 @@ pub fn config_path(toolchain: &Toolchain, variant: &Variant) -> String {
 }
 
 /// Each C library's `multilib.yaml` and `.cfg`, and the `.cfg` of each variant that clang cannot select.
-pub fn selection_files(toolchain: &Toolchain, is_present: impl Fn(&Variant) -> bool) -> BTreeMap<String, String> {
+pub fn selection_files(
+    toolchain: &Toolchain,
+    is_present: impl Fn(&Variant) -> bool,
+) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
+    let default_triple = toolchain.manifest.llvm.build.as_ref().and_then(|build| build.default_triple.as_deref());
     for (libc, selection) in &toolchain.selections {
         let present: Vec<&Variant> =
             toolchain.variants_of(*libc).into_iter().filter(|variant| is_present(variant)).collect();
         if selection.has_yaml() && !present.is_empty() {
             let folder = format!("{RUNTIMES}/{}", toolchain.manifest.libc_dir(*libc));
             let dirs: HashSet<&str> = present.iter().map(|variant| variant.multilib_dir.as_str()).collect();
-            files.insert(format!("{folder}multilib.yaml"), selection.yaml_of_part(|dir| dirs.contains(dir)));
+            let yaml = selection.yaml_of_part(&toolchain.clang(), default_triple, |dir| dirs.contains(dir))?;
+            files.insert(format!("{folder}multilib.yaml"), yaml);
             files.insert(
                 format!("bin/{libc}.cfg"),
                 config(toolchain, folder.trim_end_matches('/'), &selection.shared_flags),
@@ -55,7 +60,7 @@ pub fn selection_files(toolchain: &Toolchain, is_present: impl Fn(&Variant) -> b
             );
         }
     }
-    files
+    Ok(files)
 }
 
 /// The files that a clang in the tree's `bin` reads by itself: one for each Linux triple, and one for all else.

@@ -326,7 +326,7 @@ impl<'a> Toolchain<'a> {
             }
         }
         let is_present = |variant: &Variant| output.has_folder(&layout::variant_path(variant));
-        let mut files = layout::selection_files(self, is_present);
+        let mut files = layout::selection_files(self, is_present)?;
         for variant in self.variants.iter().filter(|variant| variant.is_linux() && is_present(variant)) {
             files.extend(layout::linux_configs(self, &self.runtime(variant, &sources), variant)?);
         }
