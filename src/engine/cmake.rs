@@ -19,6 +19,8 @@ if(is_probe)
   set(CMAKE_CXX_CREATE_STATIC_LIBRARY "cat <OBJECTS> > <TARGET>")
 endif()
 "#;
+/// For Linux, each probe would otherwise read the linker's `--help` again.
+const ASK_LINKER_ONCE: &str = "-DCMAKE_TRY_COMPILE_PLATFORM_VARIABLES=_CMAKE_LINKER_PUSHPOP_STATE_SUPPORTED";
 
 #[derive(Deserialize)]
 struct Model {
@@ -69,7 +71,8 @@ pub fn configure(workspace: &Workspace, args: &[String]) -> Result<Vec<Install>>
     tree::write(&api.join("query/codemodel-v2"), "")?;
     fs_err::write(workspace.root().join("probe-rules.cmake"), PROBE_RULES)?;
     let rules = format!("-DCMAKE_USER_MAKE_RULES_OVERRIDE={WORK}/probe-rules.cmake");
-    let command = [&words(["cmake", "-GNinja", "-B.", "-Wno-dev", "--no-warn-unused-cli", &rules]), args].concat();
+    let ours = words(["cmake", "-GNinja", "-B.", "-Wno-dev", "--no-warn-unused-cli", &rules, ASK_LINKER_ONCE]);
+    let command = [&ours, args].concat();
     workspace.run(Priority::Serial, &mut workspace.command(&command))?;
 
     let reply = api.join("reply");

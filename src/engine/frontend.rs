@@ -29,6 +29,11 @@ pub fn object_beside(compile: &Compile) -> PathBuf {
     Path::new(compile.input).with_extension(if is_bitcode { "bc" } else { "o" })
 }
 
+/// `-w`, where it hides nothing that is wanted.
+pub fn quiet(workspace: &Workspace) -> Option<&'static str> {
+    workspace.task.source.as_ref().filter(|source| source.is_quiet).map(|_| "-w")
+}
+
 impl Frontend {
     /// From the output of `clang -###` for `input`. `None` if files like it cannot share a process.
     pub fn parse(listing: &[u8], input: &str) -> Option<Self> {
@@ -53,7 +58,7 @@ impl Frontend {
         let build = workspace.build_dir();
         let (Self::Compiler(first) | Self::Assembler { preprocess: first, .. }) = self;
         let mut command = workspace.command(first);
-        command.args(more).args(compiles.iter().map(|compile| compile.input));
+        command.args(more).args(quiet(workspace)).args(compiles.iter().map(|compile| compile.input));
         host::use_large_pages(&mut command);
         let Self::Assembler { assemble, .. } = self else {
             if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {

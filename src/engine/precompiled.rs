@@ -56,6 +56,7 @@ impl<'a> Precompiled<'a> {
         let mut command = workspace.command(self.command);
         // Instantiating early would change the order of functions in the objects.
         command.args(["-fno-pch-instantiate-templates", "-xc++-header", &header, "-o", &file]);
+        command.args(super::frontend::quiet(workspace));
         crate::host::use_large_pages(&mut command);
         Ok(workspace.attempt(Priority::Serial, &mut command)?.status.success().then_some(file))
     }

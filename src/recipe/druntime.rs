@@ -49,7 +49,7 @@ pub fn libraries(
     if target.system == System::Musl {
         fixes.push(Fix::wrap("runtime/druntime/src/core/stdc/errno.c", "", include_str!("support/large_files.c")));
     }
-    let source = Source { view, fixes, common_headers: None };
+    let source = Source::new(view, fixes);
     let identity =
         Inputs::default().with("folder", ldc.bin().display()).with("contents", store::file_digest(&ldc.program)?);
     let compiler = Task::new("LDC", ldc.version.clone(), identity, None, Vec::new(), Work::Link(ldc.bin().to_owned()));

@@ -94,7 +94,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         .with("extra flags", shell_join(*flags))
         .with("subnormals", if *runtime_subnormal { "at-run-time" } else { "linked-in" })
         .with("build options", store::digest_of(&(&configure.args, &configure.files)));
-    let (name, source) = (library.file_name(), Source { view: view.clone(), fixes, common_headers: None });
+    let (name, source) = (library.file_name(), Source::new(view.clone(), fixes));
     let configured = Task::new(
         &format!("{name} configuration"),
         String::new(),
@@ -117,7 +117,7 @@ fn helpers(compiler: &Compiler, view: &View) -> Arc<Task> {
         plan.steps.push(Step::Shell { script, output });
     }
     let inputs = Inputs::default().with("compiler", &compiler.identity).with("build options", store::digest_of(&plan));
-    let source = Source { view: view.clone(), fixes: Vec::new(), common_headers: None };
+    let source = Source::new(view.clone(), Vec::new());
     Task::new(
         "subnormal helpers",
         String::new(),

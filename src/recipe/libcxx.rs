@@ -11,6 +11,7 @@ use crate::store::Inputs;
 use crate::target::{System, property};
 
 const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
+const PROBES: &str = "probes.cmake";
 
 /// Half of libc++'s compile time goes into parsing these again and again.
 #[rustfmt::skip]
@@ -82,7 +83,7 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
 
     let configure = Configure {
         products: words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]),
-        ..Configure::new(BuildSystem::CMake, args)
+        ..configuration(args)
     };
     let settings = options.cxx_library.settings(options).with("exceptions", exceptions).with("RTTI", rtti);
     let mut source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
@@ -95,10 +96,15 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
 /// libunwind alone, for C that is compiled with unwind tables.
 pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
-    let configure = Configure { products: words(["lib/libunwind.a"]), ..Configure::new(BuildSystem::CMake, args) };
+    let configure = Configure { products: words(["lib/libunwind.a"]), ..configuration(args) };
     let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
     let configured = runtime.configure("libunwind", Inputs::default(), source, vec![("libc", c_headers)], configure);
     Ok(configured.compiled("libunwind"))
+}
+
+fn configuration(args: Vec<String>) -> Configure {
+    let files = vec![(PROBES.into(), include_str!("support/runtimes_probes.cmake").into())];
+    Configure { files, ..Configure::new(BuildSystem::CMake, args) }
 }
 
 fn common_args(runtime: &Runtime) -> Vec<String> {
@@ -107,6 +113,7 @@ fn common_args(runtime: &Runtime) -> Vec<String> {
     let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);
     let is_linux = runtime.target.system.is_linux();
     args.extend(["LIBCXXABI_BAREMETAL", "LIBUNWIND_IS_BAREMETAL"].map(|name| switch(name, !is_linux)));
+    args.push(define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/{PROBES}")));
     args.extend(ON_LINUX.map(|name| switch(name, is_linux)));
     args.extend(ON.map(|name| switch(name, true)));
     args.extend(OFF.map(|name| switch(name, false)));

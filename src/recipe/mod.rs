@@ -51,11 +51,9 @@ pub struct Runtime<'a> {
 
 impl Runtime<'_> {
     pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
-        Ok(Source {
-            view: View::new(self.store, self.sources.get(project, self.compiler)?, folders)?,
-            fixes,
-            common_headers: None,
-        })
+        let view = View::new(self.store, self.sources.get(project, self.compiler)?, folders)?;
+        let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
+        Ok(Source { is_quiet, ..Source::new(view, fixes) })
     }
 
     /// Where a sysroot has `include` and `lib`: empty, or a folder and a slash.
@@ -119,6 +117,16 @@ impl Extra {
 }
 
 impl Options {
+    /// Such as `-Wshadow`, `-pedantic-errors`, `-DLIBCXX_ENABLE_WERROR=ON` or `-Dwarning_level=3`.
+    fn mention_warnings(&self) -> bool {
+        let extras = [&self.builtins, &self.c_library, &self.cxx_library];
+        let mut all =
+            self.cflags.iter().chain(extras.iter().flat_map(|extra| extra.cflags.iter().chain(&extra.options)));
+        all.any(|word| {
+            word.contains("-W") || ["error", "warn", "pedantic"].iter().any(|part| word.to_lowercase().contains(part))
+        })
+    }
+
     fn libc_settings(&self) -> Inputs {
         self.c_library
             .settings(self)

@@ -31,8 +31,16 @@ pub struct Task {
 pub struct Source {
     pub view: View,
     pub fixes: Vec<Fix>,
-    /// It changes no byte of the output, and so is no part of the key.
+    /// This and the next change no byte of the output, and so are no part of the key.
     pub common_headers: Option<&'static CommonHeaders>,
+    /// Whether nobody wants its warnings. Looking for them takes a tenth of a compile.
+    pub is_quiet: bool,
+}
+
+impl Source {
+    pub fn new(view: View, fixes: Vec<Fix>) -> Self {
+        Self { view, fixes, common_headers: None, is_quiet: false }
+    }
 }
 
 /// Headers that are worth precompiling for the C++ files of a folder.

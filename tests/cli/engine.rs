@@ -24,6 +24,29 @@ fn batched_objects_are_the_same_bytes_as_singly_compiled_ones() {
 }
 
 #[test]
+fn the_joint_probe_of_flags_gives_the_commands_that_upstreams_own_probes_give() {
+    let project = Project::with_only_sources();
+    for (name, options) in [("joint", ""), ("upstream", "'-DCMAKE_PROJECT_INCLUDE='")] {
+        let manifest = format!("[[variant]]\nname = 'v'\nflags = '{M4F}'\noptions.cxx = [{options}]\n");
+        project.write(&format!("{name}.toml"), &manifest);
+        project.kiln(&format!("c++ --kiln-manifest={name}.toml --kiln-variant=v -c runtime.cpp")).ok();
+    }
+    let read = |folder: &str, file: &str| -> Vec<String> {
+        let entries = std::fs::read_dir(project.home.join(folder)).unwrap().flatten();
+        let texts = entries.filter_map(|entry| {
+            std::fs::read_to_string(if file.is_empty() { entry.path() } else { entry.path().join(file) }).ok()
+        });
+        texts.filter(|text| text.contains("libcxxabi")).collect()
+    };
+    let plans = read("v1/components", "plan.json");
+    assert!(plans.len() == 2 && plans[0] == plans[1]);
+    let mut probes: Vec<usize> =
+        read("v1/logs", "").iter().map(|log| log.matches("-- Performing Test").count()).collect();
+    probes.sort();
+    assert!(probes[0] * 2 < probes[1], "{probes:?}");
+}
+
+#[test]
 #[ignore = "builds five C++ runtimes file by file"]
 fn precompiled_headers_change_no_byte_with_any_c_library_or_pinned_clang() {
     for (llvm, flags) in [
