@@ -151,18 +151,26 @@ many_variants() {
     done
 }
 
+# usage: measure_planning COMMAND VARIANTS cold|warm. A warm run is too short to time alone, so it is the mean of many.
+measure_planning() {
+    local runs=20
+    [ "$3" = warm ] || { rm -rf "planning-$2" && runs=1; }
+    measure env CROSSKILN_HOME="planning-$2" sh -ec "for _ in \$(seq $runs); do crosskiln $1 -m $2.toml; done"
+    milliseconds=$(calculate "1000 * $seconds / $runs")
+}
+
 bench_planning() {
     local command state few few_megabytes
     many_variants 5 >100.toml
     many_variants 50 >1000.toml
     for command in plan multilib; do
         for state in cold warm; do
-            [ $state = warm ] || rm -rf planning-100 planning-1000
-            measure env CROSSKILN_HOME=planning-100 crosskiln "$command" -m 100.toml
-            few=$seconds few_megabytes=$megabytes
-            measure env CROSSKILN_HOME=planning-1000 crosskiln "$command" -m 1000.toml
-            echo "$command, $state, 1,000 variants: $seconds s and $megabytes MB; 100: $few s and $few_megabytes MB:" \
-                "$(ratio "$seconds" "$few") times the time, $(ratio "$megabytes" "$few_megabytes") times the memory"
+            measure_planning $command 100 $state
+            few=$milliseconds few_megabytes=$megabytes
+            measure_planning $command 1000 $state
+            echo "$command, $state, 1,000 variants: $milliseconds ms and $megabytes MB; 100: $few ms and" \
+                "$few_megabytes MB: $(ratio "$milliseconds" "$few") times the time," \
+                "$(ratio "$megabytes" "$few_megabytes") times the memory"
         done
     done
 }
