@@ -26,7 +26,7 @@ fn batched_objects_are_the_same_bytes_as_singly_compiled_ones() {
 #[test]
 fn the_joint_probe_of_flags_gives_the_commands_that_upstreams_own_probes_give() {
     let project = Project::with_only_sources();
-    for (name, options) in [("joint", ""), ("upstream", "'-DCMAKE_PROJECT_INCLUDE='")] {
+    for (name, options) in [("joint", ""), ("upstream", "'-UCMAKE_PROJECT_INCLUDE'")] {
         let manifest = format!("[[variant]]\nname = 'v'\nflags = '{M4F}'\noptions.cxx = [{options}]\n");
         project.write(&format!("{name}.toml"), &manifest);
         project.kiln(&format!("c++ --kiln-manifest={name}.toml --kiln-variant=v -c runtime.cpp")).ok();

@@ -59,5 +59,7 @@ fn ccache_serves_a_build_in_another_workspace() {
     }
     let statistics = project.exec("ccache", "--print-stats").ok().stdout;
     let count = |name| statistics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok()).unwrap();
-    assert!(count("cache_miss") > 100 && count("direct_cache_hit") == count("cache_miss"), "{statistics}");
+    // ccache preprocesses a file whose link into the workspace was made in the same second.
+    let hits = count("direct_cache_hit") + count("preprocessed_cache_hit");
+    assert!(count("cache_miss") > 100 && hits == count("cache_miss"), "{statistics}");
 }
