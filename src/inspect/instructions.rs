@@ -35,13 +35,16 @@ struct Line<'a> {
     instruction: &'a str,
 }
 
-/// For Arm and AArch64. RISC-V's attributes already say all.
-pub fn strays(compiler: &Compiler, path: &Path, target: &Target) -> Result<Vec<Stray>> {
+/// For Arm and AArch64. RISC-V's attributes already say all. `skipped` are members of an archive.
+pub fn strays(compiler: &Compiler, path: &Path, target: &Target, skipped: &[&str]) -> Result<Vec<Stray>> {
     let folder = tempfile::tempdir()?;
     let copy = folder.path().join("input");
     // The disassembler would add the features that the attributes name.
     let mut strip = process::clean(compiler.tool("llvm-objcopy")?);
     process::stdout(strip.arg("--remove-section=.ARM.attributes").arg(std::path::absolute(path)?).arg(&copy))?;
+    if !skipped.is_empty() {
+        process::stdout(process::clean(compiler.tool("llvm-ar")?).args(["dS", "--"]).arg(&copy).args(skipped))?;
+    }
     let disassemble = |options: Vec<String>| -> Result<String> {
         let mut command = process::clean(compiler.tool("llvm-objdump")?);
         process::stdout(command.args(["-d", "-C", "--no-show-raw-insn"]).args(options).arg(&copy))

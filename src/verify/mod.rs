@@ -229,7 +229,7 @@ fn check_instructions(compiler: &Compiler, file: &File, target: &Target, finding
         findings.skip(file, WHAT, "without symbols, code cannot be told from data");
         return Ok(());
     }
-    let Ok(strays) = inspect::strays(compiler, &file.path, target) else {
+    let Ok(strays) = inspect::strays(compiler, &file.path, target, &[]) else {
         findings.skip(file, WHAT, "LLVM's disassembler is missing, or cannot read it");
         return Ok(());
     };

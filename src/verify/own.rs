@@ -65,10 +65,11 @@ fn check(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findi
     let problems_before = findings.problems.len();
     findings.add("does not fit", "", found);
     if (arch == Arch::Aarch64 || !in_doubt.is_empty()) && findings.problems.len() == problems_before {
-        let counts = |member: &String| arch == Arch::Aarch64 || in_doubt.contains(&*format!("{}({member})", file.name));
-        let mut strays = inspect::strays(compiler, &file.path, target)?;
-        strays.retain(|stray| stray.member.as_ref().is_none_or(counts));
-        findings.add_strays(file, strays);
+        let sure = file.objects.iter().filter(|object| arch == Arch::Arm && !in_doubt.contains(object.name.as_str()));
+        let skipped: Vec<&str> = sure
+            .filter_map(|object| object.name.strip_prefix(&file.name)?.strip_prefix('(')?.strip_suffix(')'))
+            .collect();
+        findings.add_strays(file, inspect::strays(compiler, &file.path, target, &skipped)?);
     }
     Ok(())
 }

@@ -51,6 +51,16 @@ fn a_wrong_result_in_libc_fails_and_the_test_is_named() {
 }
 
 #[test]
+fn a_stray_instruction_in_arm_assembly_fails_the_build() {
+    let project = Project::new();
+    let file = "compiler-rt/lib/builtins/arm/bswapsi2.S";
+    let change = "-    rev r0, r0\n+    .cpu cortex-m33; .eabi_attribute 6, 17; lda r0, [r0]\n";
+    project.write("stray.patch", format!("--- a/{file}\n+++ b/{file}\n@@ -29 +29 @@\n{change}"));
+    project.write("crosskiln.toml", variant("m4f", M4F) + "cxx = false\n[sources.llvm]\npatches = ['stray.patch']\n");
+    project.kiln("build").code(1).says("error: the libraries do not fit [...]bswapsi2[...]`lda r0, [r0]`[...]");
+}
+
+#[test]
 fn a_library_with_instructions_that_its_variant_lacks_fails_build_verify_and_test() {
     let project = Project::new();
     let flags = "--target=riscv32-unknown-elf -march=rv32i_zicsr -mabi=ilp32";
