@@ -183,6 +183,14 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Whether it is a link that cannot ask for libc++experimental, also not through a file that it names.
+    pub fn links_nothing_experimental(&self) -> bool {
+        let mut words = self.flags().chain(self.libraries()).chain(self.linker_words.iter().copied());
+        self.links()
+            && !words.any(|word| word.contains("experimental") || word.starts_with('@'))
+            && !self.script_needs_libraries()
+    }
+
     /// Whether C that this command compiles will call the unwinder.
     pub fn compiles_unwind_tables(&self, is_arm: bool) -> bool {
         let is_on = |name: &str| {

@@ -210,8 +210,8 @@ impl<'a> Engine<'a> {
                 let plan = configure::run(&workspace, configure, &installed, &entry.join(BUILD))?;
                 fs_err::write(entry.join(PLAN), serde_json::to_vec(&plan)?)?;
             }
-            Work::Compile => {
-                let (configured, plan) = (self.configured(task)?, self.plan(task)?);
+            Work::Compile(share) => {
+                let (configured, plan) = (self.configured(task)?, share.of(self.plan(task)?));
                 let workspace = workspace()?;
                 tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
                 report::status(format!("compiling {} ({} steps)", task.record.title(), plan.steps.len()));

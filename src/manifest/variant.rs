@@ -155,7 +155,13 @@ impl Variant {
 
     pub fn parts(&self) -> Parts {
         let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
-        Parts { c: Extent::Libraries, cxx, unwinder: self.is_linux(), instrumentation: self.instrumentation }
+        Parts {
+            c: Extent::Libraries,
+            cxx,
+            unwinder: self.is_linux(),
+            instrumentation: self.instrumentation,
+            ..Parts::default()
+        }
     }
 
     /// The words that an expected failure can go by.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{BuildSystem, CommonHeaders, Configure, Libc, Runtime, Task, WORK};
+use super::{BuildSystem, CommonHeaders, Configure, Libc, Runtime, Share, Task, WORK};
 use crate::error::{Error, Result};
 use crate::process::words;
 use crate::source::Project;
@@ -52,7 +52,7 @@ const ON_LINUX: [&str; 14] = [
     "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB", "LIBUNWIND_HAVE_GETAUXVAL",
 ];
 
-/// Its headers. `compiled` gives its libraries. `c_headers` is a sysroot.
+/// Its headers. `c_headers` is a sysroot.
 pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
     if target.code.is_on(property::ROPI) {
@@ -91,6 +91,15 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
     source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
     Ok(runtime.configure("libc++", settings, source, vec![("libc", c_headers)], configure))
+}
+
+/// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
+pub fn libraries(runtime: &Runtime, configured: &Arc<Task>) -> (Arc<Task>, Option<Arc<Task>>) {
+    if !runtime.target.system.is_linux() {
+        return (configured.compiled("libc++"), None);
+    }
+    let experimental = configured.compiled_share("libc++experimental", Share::With("experimental"));
+    (configured.compiled_share("libc++", Share::Without("experimental")), Some(experimental))
 }
 
 /// libunwind alone, for C that is compiled with unwind tables.

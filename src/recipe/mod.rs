@@ -33,8 +33,8 @@ pub use linker::Linker;
 pub(crate) use options::display_as_spelt;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
 pub use task::{
-    BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Fix, Install, LLVM, Make, Plan, Source, Step, Task, WORK,
-    Work,
+    BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Fix, Install, LLVM, Make, Plan, Share, Source, Step,
+    Task, WORK, Work,
 };
 
 /// Stands for the target's flags in a recipe's text. They enter the key as the compiler understood them, not as spelt.

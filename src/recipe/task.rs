@@ -70,13 +70,34 @@ pub enum Work {
     /// Runs upstream's configure, and keeps the headers and the commands that it yields.
     Configure(Configure),
     /// Runs the commands of the dependency named `CONFIGURED`.
-    Compile,
+    Compile(Share),
     /// Runs commands of our own. `files` are written into `build` first.
     Run { files: Vec<(String, String)>, plan: Plan },
     /// Lays the dependencies' files over each other, in order, and adds `files`.
     Merge { files: Vec<(String, String)> },
     /// Stands for a folder outside the store. Only a workspace may depend on it.
     Link(PathBuf),
+}
+
+/// Which steps and installs of a plan, by a word in the paths that they make.
+#[derive(Debug, Clone, Copy)]
+pub enum Share {
+    All,
+    With(&'static str),
+    Without(&'static str),
+}
+
+impl Share {
+    pub fn of(self, mut plan: Plan) -> Plan {
+        let holds = |path: &str| match self {
+            Self::All => true,
+            Self::With(word) => path.contains(word),
+            Self::Without(word) => !path.contains(word),
+        };
+        plan.steps.retain(|step| holds(step.output()));
+        plan.installs.retain(|install| holds(&install.from));
+        plan
+    }
 }
 
 pub const CONFIGURED: &str = "configured";
@@ -201,15 +222,22 @@ impl Task {
 
     /// As `compiled`, with a dependency that configuring did not have to wait for.
     pub fn compiled_with(self: &Arc<Self>, name: &str, more: Option<(&'static str, Arc<Self>)>) -> Arc<Self> {
+        self.compiling(name, more, Share::All)
+    }
+
+    /// As `compiled`, for some of the libraries.
+    pub fn compiled_share(self: &Arc<Self>, name: &str, share: Share) -> Arc<Self> {
+        self.compiling(name, None, share)
+    }
+
+    fn compiling(self: &Arc<Self>, name: &str, more: Option<(&'static str, Arc<Self>)>, share: Share) -> Arc<Self> {
         let dependencies = self.dependencies.iter().cloned().chain([(CONFIGURED, self.clone())]).chain(more).collect();
-        Self::new(
-            name,
-            self.record.purpose.clone(),
-            Inputs::default(),
-            self.source.clone(),
-            dependencies,
-            Work::Compile,
-        )
+        let inputs = match share {
+            Share::All => Inputs::default(),
+            Share::With(word) => Inputs::default().with("only", word),
+            Share::Without(word) => Inputs::default().with("without", word),
+        };
+        Self::new(name, self.record.purpose.clone(), inputs, self.source.clone(), dependencies, Work::Compile(share))
     }
 
     pub fn bucket(&self) -> Bucket {

@@ -35,6 +35,8 @@ pub struct Parts {
     pub cxx: Extent,
     /// The C++ libraries include it.
     pub unwinder: bool,
+    /// Whether libc++experimental may be left out.
+    pub skips_experimental: bool,
     pub instrumentation: Instrumentation,
 }
 
@@ -74,7 +76,11 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
     if parts.cxx >= Extent::Headers && !has_gcc {
         let cxx = libcxx::configured(runtime, c_headers.clone())?;
         layers.push(("C++ headers", cxx.clone()));
-        layers.extend((parts.cxx == Extent::Libraries).then(|| ("C++ library", cxx.compiled("libc++"))));
+        if parts.cxx == Extent::Libraries {
+            let (main, experimental) = libcxx::libraries(runtime, &cxx);
+            layers.push(("C++ library", main));
+            layers.extend(experimental.filter(|_| !parts.skips_experimental).map(|task| ("experimental C++", task)));
+        }
     }
     layers.extend(parts.instrumentation.tasks(runtime, &c_headers)?);
     Ok(merge(runtime, layers))

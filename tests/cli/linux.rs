@@ -25,6 +25,21 @@ fn loads_a_shared_library(flags: &str) {
 }
 
 #[test]
+fn the_experimental_cxx_library_is_there_for_a_link_that_asks() {
+    let project = Project::new();
+    project.write(
+        "zones.cpp",
+        "namespace std { inline namespace __1 { namespace chrono { void *get_tzdb_list(); } } }\n\
+         int main(int n, char **) { return n > 1 ? !std::chrono::get_tzdb_list() : 42; }\n",
+    );
+    project.write("wanted.ld", "INPUT(-lc++experimental)\n");
+    project.kiln(&format!("c++ {MUSL} zones.cpp")).code(1).says("[...]undefined symbol: [..]get_tzdb_list[...]");
+    for way in ["-fexperimental-library", "-lc++experimental", "-Wl,-l:libc++experimental.a", "wanted.ld"] {
+        project.build_and_run(&format!("c++ {MUSL} zones.cpp {way}")).code(42);
+    }
+}
+
+#[test]
 fn musl_has_threads_exceptions_files_and_locales() {
     runs_c_and_cxx(MUSL);
 }
