@@ -21,6 +21,8 @@ const FEWEST_FILES: usize = 3;
 const MOST_C_FILES: usize = 64;
 const MOST_CXX_FILES: usize = 4;
 const MOST_OPENCL_FILES: usize = 24;
+/// For C and C++. Clang 19 makes other code of musl's `res_msend.c` for AArch64 when it is not first in its process.
+const OLDEST_CLANG: u32 = 22;
 
 pub struct Compile<'a> {
     pub command: &'a [String],
@@ -91,7 +93,8 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
         let settings = &workspace.engine.settings;
         let can_batch =
             settings.batches && settings.launcher.is_empty() && is_in_mirror && claims[&object_beside(compile)] == 1;
-        match language.filter(|_| can_batch) {
+        let stays_the_same = |end: &&str| ["S", "cl"].contains(end) || workspace.engine.compiler.major >= OLDEST_CLANG;
+        match language.filter(|_| can_batch).filter(stays_the_same) {
             Some(language) => groups
                 .entry((compile.command, language, precompiled::suits(workspace, compile)))
                 .or_default()

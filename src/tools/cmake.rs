@@ -91,6 +91,13 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
         all.insert(format!("LLVM_EXTERNAL_{}_SOURCE_DIR", name.to_uppercase().replace('-', "_")), source(name));
     }
     all.extend(variables(build));
+    // LLVM makes only its own paths relative.
+    for name in &build.externals {
+        let map = process::shell_join([format!("-ffile-prefix-map={}={name}", source(name))]);
+        for flags in ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"] {
+            all.entry(flags.into()).or_default().push_str(&format!(" {map}"));
+        }
+    }
     all.insert("CMAKE_INSTALL_PREFIX".into(), PREFIX.into());
     let top = format!("{}/llvm", source(&Project::Llvm.to_string()));
     let fixed = words(["-GNinja", "--no-warn-unused-cli", "-S", &top, "-B", "."]);
