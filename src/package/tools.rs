@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::origins::{self, Origin};
 use super::{Contents, Item, contents_of, destination, needs};
 use crate::error::{Error, Result, prose_list};
+use crate::process;
 use crate::source;
 use crate::store::{self, tree};
 use crate::toolchain::Toolchain;
@@ -126,16 +127,23 @@ fn installed(toolchain: &Toolchain) -> Result<Contents> {
             contents.insert(Path::new("bin").join(name), item);
         }
     }
-    // Most of a distribution's LLVM is in shared libraries, which its programs look for in `../lib`.
-    let mut to_read: Vec<PathBuf> = first_name_of.into_keys().collect();
-    while let Some(file) = to_read.pop() {
-        for name in needs::libraries(&file)? {
-            let (library, path) = (compiler.bin.join("../lib").join(&name), Path::new("lib").join(&name));
-            let is_llvms = ["libLLVM", "libclang", "liblld"].iter().any(|start| name.starts_with(start));
-            if is_llvms && library.is_file() && contents.insert(path, Item::File(library.clone())).is_none() {
-                to_read.push(library);
-            }
-        }
+    for program in first_name_of.keys() {
+        contents.extend(llvm_libraries(program)?);
     }
     Ok(contents)
+}
+
+/// Most of a distribution's LLVM is in shared libraries. Its programs look in `../lib` first, but the files may lie
+/// anywhere on the loader's path, so the loader is asked.
+fn llvm_libraries(program: &Path) -> Result<Contents> {
+    let is_llvms = |name: &str| ["libLLVM", "libclang", "liblld"].iter().any(|start| name.starts_with(start));
+    if !needs::libraries(program)?.iter().any(|name| is_llvms(name)) {
+        return Ok(Contents::new());
+    }
+    let library = |line: &str| {
+        let (name, found) = line.trim_start().split_once(" => ")?;
+        let (file, _address) = found.rsplit_once(" (")?;
+        is_llvms(name).then(|| (Path::new("lib").join(name), Item::File(file.into())))
+    };
+    Ok(process::stdout(process::clean("ldd").arg(program))?.lines().filter_map(library).collect())
 }

@@ -58,6 +58,7 @@ fn a_whole_toolchain_works_by_itself_and_takes_an_overlay() {
     project.exec("sh", "-c 'unzip -q dist/*.zip && mv acme-1.0 \"else where\"'").ok();
     let version = project.text("else where/VERSION.txt");
     assert!(version.contains("  libstdc++.so.6, with ") && !version.contains("libLLVM"), "{version}");
+    project.exec("ldd", "'else where/bin/clang'").ok().stdout("[...]libLLVM[..] => [..]/else where/[...]");
 
     let run = |clang: &str, args: &str| {
         let mut command =
