@@ -97,7 +97,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
         return Err(call.exec());
     }
 
-    parts.skips_experimental = invocation.links_nothing_experimental();
+    parts.skips_experimental = parts.cxx == Extent::Libraries && invocation.links_nothing_experimental();
     let mut lacking = None;
     if invocation.links() && invocation.has_default_libraries() {
         (parts.instrumentation, lacking) = Instrumentation::asked_by(&store, &compiler, &target, invocation.flags())?;

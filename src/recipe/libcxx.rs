@@ -98,8 +98,8 @@ pub fn libraries(runtime: &Runtime, configured: &Arc<Task>) -> (Arc<Task>, Optio
     if !runtime.target.system.is_linux() {
         return (configured.compiled("libc++"), None);
     }
-    let experimental = configured.compiled_share("libc++experimental", Share::With("experimental"));
-    (configured.compiled_share("libc++", Share::Without("experimental")), Some(experimental))
+    let experimental = configured.compiled_with("libc++experimental", None, Share::With("experimental"));
+    (configured.compiled_with("libc++", None, Share::Without("experimental")), Some(experimental))
 }
 
 /// libunwind alone, for C that is compiled with unwind tables.

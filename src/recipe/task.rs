@@ -217,20 +217,16 @@ impl Task {
 
     /// The task that compiles what this one has configured.
     pub fn compiled(self: &Arc<Self>, name: &str) -> Arc<Self> {
-        self.compiled_with(name, None)
+        self.compiled_with(name, None, Share::All)
     }
 
-    /// As `compiled`, with a dependency that configuring did not have to wait for.
-    pub fn compiled_with(self: &Arc<Self>, name: &str, more: Option<(&'static str, Arc<Self>)>) -> Arc<Self> {
-        self.compiling(name, more, Share::All)
-    }
-
-    /// As `compiled`, for some of the libraries.
-    pub fn compiled_share(self: &Arc<Self>, name: &str, share: Share) -> Arc<Self> {
-        self.compiling(name, None, share)
-    }
-
-    fn compiling(self: &Arc<Self>, name: &str, more: Option<(&'static str, Arc<Self>)>, share: Share) -> Arc<Self> {
+    /// As `compiled`, for a share of the libraries. `more` is a dependency that configuring did not have to wait for.
+    pub fn compiled_with(
+        self: &Arc<Self>,
+        name: &str,
+        more: Option<(&'static str, Arc<Self>)>,
+        share: Share,
+    ) -> Arc<Self> {
         let dependencies = self.dependencies.iter().cloned().chain([(CONFIGURED, self.clone())]).chain(more).collect();
         let inputs = match share {
             Share::All => Inputs::default(),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::recipe::{
-    Libc, Runtime, Task, Work, builtins, kernel, libcxx, linux_start, musl, newlib, picolibc, startup,
+    Libc, Runtime, Share, Task, Work, builtins, kernel, libcxx, linux_start, musl, newlib, picolibc, startup,
 };
 use crate::store::Inputs;
 pub use existing::{Existing, installed_roots, library_folders};
@@ -113,7 +113,7 @@ fn add_c_library(runtime: &Runtime, wants_libraries: bool, layers: &mut Layers) 
             runtime,
             Some(if runtime.target.code.arch.is_riscv() { headers.clone() } else { own_headers }),
         )?;
-        let libraries = libc.compiled_with(&name, is_linux.then(|| ("builtins", builtins.clone())));
+        let libraries = libc.compiled_with(&name, is_linux.then(|| ("builtins", builtins.clone())), Share::All);
         layers.push(("C library", libraries.clone()));
         if is_linux {
             layers.push(("start files", linux_start::task(runtime, &builtins, Some(&libraries))));
