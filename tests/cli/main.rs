@@ -4,6 +4,7 @@
 
 mod android;
 mod build;
+mod c_library;
 mod cache;
 mod compute_library;
 mod doctor;
@@ -12,6 +13,7 @@ mod engine;
 mod export;
 mod faults;
 mod gpu;
+mod image_check;
 mod launchers;
 mod layers;
 mod ldc;
@@ -28,6 +30,7 @@ mod run;
 mod selection;
 mod sources;
 mod stand_ins;
+mod start_up;
 mod suites;
 mod support;
 mod tools;

@@ -1,0 +1,1 @@
+//! The bare-metal C libraries do what the standard says.

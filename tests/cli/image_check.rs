@@ -1,0 +1,1 @@
+//! A link that exits with 0 has made an image that can work.

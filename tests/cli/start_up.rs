@@ -1,0 +1,1 @@
+//! Start-up code, linker scripts, and the fixes to upstream's source.
