@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::recipe::{Libc, Optimize};
 use crate::store::Store;
 use crate::sysroot::{Extent, Instrumentation, Parts};
-use crate::target::{Arch, Code, Flags, Target, arm, property};
+use crate::target::{self, Arch, Code, Flags, Target, arm, property};
 use crate::{parallel, report};
 
 #[derive(Debug, Clone)]
@@ -76,7 +76,7 @@ impl Manifest {
             stated.flags.push(flag.into());
             target = resolve(&stated.flags)?;
         }
-        stated.flags.extend(target.added_flags.iter().cloned());
+        stated.flags.extend(target.added_flags.iter().filter(|flag| *flag != target::USUAL_TLS_MODEL).cloned());
         stated.options.memory = stated.memory.map(|memory| whole_memory(&memory, Memory::of(&target)));
 
         let unusable =

@@ -84,7 +84,7 @@ fn part_twins<'a>(mut twins: Vec<Derived<'a>>, selection: &mut Selection) -> Vec
             !options.locks,
             options.printf != usual.printf,
             options.debug,
-            target.option("-ftls-model").is_some(),
+            target.option("-ftls-model").is_some_and(|model| model != "local-exec"),
         ];
         let oddness = (
             !stated.cxx,

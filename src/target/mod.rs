@@ -24,6 +24,9 @@ const SUPPORTED: &str = "the targets are `arm-none-eabi`, `aarch64-none-elf`, `r
                          `riscv64-unknown-elf`, in any spelling, and Linux and Android on those and on x86; \
                          the GPUs are `r600`, `amdgcn`, `nvptx64`, `clspv` and `spirv`";
 
+/// How code on bare metal reaches thread-locals, unless it is position-independent or its flags say otherwise.
+pub const USUAL_TLS_MODEL: &str = "-ftls-model=local-exec";
+
 #[derive(Debug, Clone)]
 pub struct Target {
     pub code: Code,
@@ -60,10 +63,8 @@ impl Target {
             added_flags.push(format!("--target={name}-{}-elf", if arch.is_riscv() { "unknown" } else { "none" }));
             probe = ask(&added_flags)?;
         }
-        if let Some(model) =
-            workable_tls_model(arch, &probe).filter(|_| !system.is_linux() && probe.value("-ftls-model").is_none())
-        {
-            added_flags.push(format!("-ftls-model={model}"));
+        if !system.is_linux() && probe.value("-ftls-model").is_none() {
+            added_flags.push(workable_tls_model(arch, &probe).into());
             probe = ask(&added_flags)?;
         }
 
@@ -133,7 +134,7 @@ impl Target {
 
     /// How the user spelt it, for messages.
     pub fn label(&self) -> String {
-        let is_ours = |flag: &&String| self.system.is_linux() && *flag == "-fPIC";
+        let is_ours = |flag: &&String| *flag == if self.system.is_linux() { "-fPIC" } else { USUAL_TLS_MODEL };
         self.probe.flags.iter().filter(|flag| !is_ours(flag)).cloned().collect::<Vec<_>>().join(" ").replacen(
             "--target=",
             "",
@@ -156,14 +157,14 @@ impl Target {
     }
 }
 
-/// A model for thread-locals such as `errno`, where clang's default cannot work.
-fn workable_tls_model(arch: Arch, probe: &Probe) -> Option<&'static str> {
-    if arch == Arch::Aarch64 && probe.value("-mcmodel") == Some("large") {
-        // Clang crashes on the others.
-        return Some("local-exec");
-    }
-    // The default for PIC calls `__tls_get_addr`, which is a dynamic loader's job. Only our picolibc has a stand-in.
-    probe.value("-pic-level").map(|_| "initial-exec")
+/// A model for thread-locals such as `errno` on bare metal, where clang's default cannot work.
+///
+/// Without PIC the default reads a GOT, which firmware's linker scripts do not place. With PIC it calls
+/// `__tls_get_addr`, which is a dynamic loader's job.
+fn workable_tls_model(arch: Arch, probe: &Probe) -> &'static str {
+    // Clang crashes on any other with this code model.
+    let needs_local_exec = arch == Arch::Aarch64 && probe.value("-mcmodel") == Some("large");
+    if probe.value("-pic-level").is_some() && !needs_local_exec { "-ftls-model=initial-exec" } else { USUAL_TLS_MODEL }
 }
 
 /// What a module of IR needs, if it is for one of our architectures.
