@@ -55,6 +55,7 @@ install_test_tools() {
     install_from_conda minio minio minio-server
     unpack_libclc 22
     unpack_libclc 19
+    unpack_qemu_10
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi
@@ -84,6 +85,36 @@ unpack_libclc() {
         dpkg-deb -x "$package" "$folder/part"
     done
     mv "$folder/part/usr" "$folder"
+}
+
+debian_mirror() {
+    # shellcheck disable=SC2016 # It is APT's variable.
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p
+}
+
+# The tests run with this QEMU too. It is in Debian 12's backports and would replace 7.2, whose libraries it uses.
+unpack_qemu_10() {
+    local folder apt package
+    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/qemu-10")
+    [ ! -d "$folder/usr" ] || return 0
+    rm -rf "$folder"
+    mkdir -p "$folder/part/lists/partial"
+    # APT knows its mirror's label only after an update.
+    [ -n "$(debian_mirror)" ] || install_packages dpkg
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) bookworm-backports main" \
+        >"$folder/part/sources.list"
+    apt=(env -C "$folder/part" apt-get -qq -o APT::Sandbox::User=root -o Dir::Etc::SourceParts=-
+        -o "Dir::Etc::SourceList=$folder/part/sources.list" -o "Dir::State::Lists=$folder/part/lists"
+        -o "Dir::Cache=$folder/part")
+    "${apt[@]}" update --error-on=any
+    "${apt[@]}" download qemu-{system-{arm,riscv,common,data},user}/bookworm-backports
+    for package in "$folder"/part/qemu-system-*.deb; do
+        dpkg-deb -x "$package" "$folder/part"
+    done
+    dpkg-deb --fsys-tarfile "$folder"/part/qemu-user_*.deb |
+        tar -x -C "$folder/part" ./usr/bin/qemu-{arm,aarch64,riscv32,riscv64,i386}
+    mv "$folder/part/usr" "$folder"
+    rm -r "$folder/part"
 }
 
 # Debian 12 has no ruff and no validator of SBOMs, so they go into the build folder.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{KIB, MIB, Machine, Memory, Region, Request, no_cpu_with};
+use super::{KIB, MIB, Machine, Memory, Qemu, Region, Request, first_taken, no_cpu_with};
 use crate::error::{Error, Result};
 use crate::process::words;
 use crate::target::{Code, UNALIGNED, arm, property};
@@ -161,11 +161,7 @@ fn pick<T>(request: &Request, mut candidates: impl DoubleEndedIterator<Item = T>
     if request.exact { candidates.next() } else { candidates.next_back() }
 }
 
-pub(super) fn choose(request: &Request) -> Result<Machine> {
-    if arm::is_m_profile(request.code) { choose_m_board(request) } else { choose_other_cpu(request) }
-}
-
-fn choose_m_board(request: &Request) -> Result<Machine> {
+pub(super) fn choose_m_board(request: &Request) -> Result<Machine> {
     let mut capable: Vec<&Board> = M_BOARDS.iter().filter(|board| board.cpu.runs(request.code)).collect();
     capable.sort_by_key(|board| request.cpu != Some(board.cpu.name));
     let Some(least) = capable.first() else {
@@ -192,7 +188,8 @@ fn choose_m_board(request: &Request) -> Result<Machine> {
     Ok(Machine { unemulated: board.cpu.lacks(request.code).1, ..board.machine() })
 }
 
-fn choose_other_cpu(request: &Request) -> Result<Machine> {
+/// For the cores that are not of the M profile.
+pub(super) fn choose_cpu(request: &Request, qemu: &dyn Qemu) -> Result<Machine> {
     let code = request.code;
     let profile = code.setting(property::PROFILE).unwrap_or("A");
     let capable = || OTHER_CPUS.iter().filter(|cpu| cpu.runs(code));
@@ -203,11 +200,14 @@ fn choose_other_cpu(request: &Request) -> Result<Machine> {
         .ok_or_else(|| no_cpu_with(&OTHER_CPUS[OTHER_CPUS.len() - 1].lacks(code).0))?;
     // QEMU insists that an Armv8 core has both Neon and floating point, or neither.
     let spare_neon = request.exact && cpu.extras.contains(&"neon") && !code.has("neon") && cpu.name != "max";
-    Ok(Machine {
-        name: "none".into(),
-        cpu: format!("{}{}", cpu.name, if spare_neon { ",neon=off" } else { "" }),
-        args: request.memory_args(0),
-        unemulated: cpu.lacks(code).1,
-        spare: Vec::new(),
-    })
+    let mut narrowings = Vec::new();
+    if spare_neon {
+        // Some releases tie the upper 16 floating-point registers to Neon.
+        narrowings.extend((!code.has("d32")).then_some(",neon=off,vfp-d32=off"));
+        narrowings.push(",neon=off");
+    }
+    let mut choices = words(narrowings.into_iter().chain([""]).map(|narrowing| format!("{}{narrowing}", cpu.name)));
+    // For a QEMU that lacks the model.
+    choices.extend(capable().map(|other| other.name.to_owned()));
+    Ok(Machine { cpu: first_taken(qemu, &choices)?, unemulated: cpu.lacks(code).1, ..Machine::default() })
 }

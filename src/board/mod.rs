@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::host::{self, Tool};
+use crate::process::words;
 use crate::store::Key;
 use crate::target::{Arch, Code, System, Target, describe_features, property};
-pub use riscv::CpuProperty;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -126,11 +126,42 @@ pub struct Machine {
     pub spare: Vec<String>,
 }
 
-/// What the installed QEMU can do.
-pub struct Qemu {
-    pub version: (u32, u32),
-    /// RISC-V's extensions are properties of the CPU, and change with each release.
-    pub riscv_properties: Vec<CpuProperty>,
+/// The questions that the QEMU in use answers. What its CPUs take changes with each release.
+pub trait Qemu {
+    /// What it says against this `-cpu`. `None` if it takes it without a word.
+    fn objection(&self, cpu: &str) -> Result<Option<Objection>>;
+
+    /// The properties of a type of CPU that are on or off.
+    fn cpu_switches(&self, model: &str) -> Result<Vec<String>>;
+
+    /// Runs instructions that end in a semihosting exit, and gives QEMU's dumps of the registers after each branch.
+    /// `None` from qemu-user.
+    fn register_dump(&self, cpu: &str, instructions: &[u32]) -> Result<Option<String>>;
+}
+
+pub struct Objection {
+    pub text: String,
+    /// Otherwise it is a warning.
+    pub is_refusal: bool,
+}
+
+/// The first of these values of `-cpu` that QEMU takes without a word, or else the first that it only warns of.
+fn first_taken(qemu: &dyn Qemu, cpus: &[String]) -> Result<String> {
+    let (mut warned_of, mut refusal) = (None, String::new());
+    for cpu in cpus {
+        match qemu.objection(cpu)? {
+            None => return Ok(cpu.clone()),
+            Some(objection) if objection.is_refusal => refusal = objection.text,
+            Some(_) => warned_of = warned_of.or(Some(cpu)),
+        }
+    }
+    warned_of.cloned().ok_or_else(|| refused(&refusal))
+}
+
+fn refused(reason: &str) -> Error {
+    Error::failed("this QEMU refuses the CPU that the program needs")
+        .detail(reason)
+        .hint("use another QEMU, or name a CPU with `--cpu`")
 }
 
 pub fn emulator(arch: Arch) -> Tool {
@@ -159,22 +190,62 @@ pub fn user_emulator(code: &Code) -> Tool {
 }
 
 /// The machine that runs the program with the fewest extensions to spare.
-pub fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
-    if request.code.big_endian {
-        return Err(Error::failed("QEMU has no board that runs big-endian bare-metal programs")
-            .hint("run it on hardware, or on an Arm FVP"));
-    }
+pub fn choose(request: &Request, qemu: &dyn Qemu) -> Result<Machine> {
+    let board = named_machine(generic_machine(request)?, request);
+    let on_board = |cpu: Machine| Machine { name: board.name, args: board.args, ..cpu };
     match request.code.arch {
-        Arch::Arm => arm::choose(request),
-        Arch::Aarch64 => aarch64::choose(request, qemu),
-        Arch::Riscv32 | Arch::Riscv64 => riscv::choose(request, qemu),
-        Arch::X86_64 | Arch::I386 => Err(Error::failed("there is no board for x86")),
+        Arch::Arm if crate::target::arm::is_m_profile(request.code) => arm::choose_m_board(request),
+        Arch::Arm => arm::choose_cpu(request, qemu).map(on_board),
+        Arch::Aarch64 => aarch64::choose_cpu(request, qemu).map(on_board),
+        _ => riscv::choose_cpu(request, qemu).map(on_board),
     }
 }
 
-/// The CPU to use with a machine that the user named, if that machine has only one.
-pub fn fixed_cpu(machine: &str) -> Option<Machine> {
-    arm::m_board(|board| board.machine == machine)
+/// Of the two machines that take any CPU, the one with memory where the program lies.
+pub fn generic_machine(request: &Request) -> Result<&'static str> {
+    match request.code.arch {
+        _ if request.code.big_endian => {
+            Err(Error::failed("QEMU has no board that runs big-endian bare-metal programs")
+                .hint("run it on hardware, or on an Arm FVP"))
+        }
+        Arch::X86_64 | Arch::I386 => Err(Error::failed("there is no board for x86")),
+        Arch::Arm => Ok("none"),
+        arch => Ok(if request.lowest() >= virt_ram(arch) { "virt" } else { "none" }),
+    }
+}
+
+fn virt_ram(arch: Arch) -> u64 {
+    if arch.is_riscv() { riscv::VIRT_RAM } else { aarch64::VIRT_RAM }
+}
+
+/// A value of `-machine` without its options, and for `virt` without its version.
+pub fn machine_kind(name: &str) -> &str {
+    let kind = name.split(',').next().unwrap_or_default().trim_start_matches("type=");
+    if kind.starts_with("virt-") { "virt" } else { kind }
+}
+
+pub fn takes_any_cpu(name: &str) -> bool {
+    ["virt", "none"].contains(&machine_kind(name))
+}
+
+/// That machine, with the arguments that it needs to start the program. Its CPU is named only if it has just one.
+pub fn named_machine(name: &str, request: &Request) -> Machine {
+    let (kind, arch) = (machine_kind(name), request.code.arch);
+    let mut machine = arm::m_board(|board| board.machine == kind).unwrap_or_default();
+    machine.args.extend(match kind {
+        "none" => request.memory_args(0),
+        "virt" => request.memory_args(virt_ram(arch)),
+        _ => Vec::new(),
+    });
+    machine.args.extend(match kind {
+        "none" => Vec::new(),
+        // Or QEMU's own firmware takes the program's place.
+        _ if arch.is_riscv() => words(["-bios", "none"]),
+        // The default network card needs a ROM that is packaged apart.
+        "virt" => words(["-nic", "none"]),
+        _ => Vec::new(),
+    });
+    Machine { name: name.into(), ..machine }
 }
 
 /// The machine to use with a CPU that the user named, if that CPU has only one.

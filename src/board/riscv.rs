@@ -1,21 +1,16 @@
 //! QEMU's RISC-V CPU, with each extension switched on or off to match the program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::{MIB, Machine, Memory, Qemu, Request, no_cpu_with};
+use super::{MIB, Machine, Memory, Qemu, Request, no_cpu_with, refused};
 use crate::error::Result;
 use crate::process::words;
 use crate::target::{Arch, Code, UNALIGNED, riscv};
 
-const VIRT_RAM: u64 = 0x8000_0000;
+pub(super) const VIRT_RAM: u64 = 0x8000_0000;
 
-/// A property of QEMU's generic CPU that is on or off.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct CpuProperty {
-    pub name: String,
-}
+/// Each round settles one of QEMU's objections, and real ones take two or three.
+const MOST_ROUNDS: usize = 24;
 
 /// Where QEMU lacks the first, it gets the rest, which include it.
 const SUPERSETS: [(&str, &[&str]); 11] = [
@@ -39,11 +34,15 @@ fn is_optional(extension: &str) -> bool {
     extension != "zicond" && PREFIXES.iter().any(|prefix| extension.starts_with(prefix))
 }
 
+/// Start-up code needs these whatever the program's flags say, and QEMU has them on by default.
+fn is_always_on(extension: &str) -> bool {
+    ["i", "zicsr", "zifencei", UNALIGNED].contains(&extension)
+}
+
 /// The unprivileged extensions that code can do without. The board needs the others as they are.
 fn is_switchable(property: &str) -> bool {
     const LETTERS: [&str; 6] = ["m", "a", "f", "d", "c", "v"];
-    let is_needed_by_startup = ["zicsr", "zifencei"].contains(&property);
-    LETTERS.contains(&property) || (property.starts_with('z') && !is_needed_by_startup && !is_optional(property))
+    LETTERS.contains(&property) || (property.starts_with('z') && !is_always_on(property) && !is_optional(property))
 }
 
 pub(super) fn memory(code: &Code) -> Memory {
@@ -53,17 +52,19 @@ pub(super) fn memory(code: &Code) -> Memory {
     Memory::new((base, 16 * MIB), (base + 16 * MIB, 16 * MIB))
 }
 
-pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
+pub(super) fn choose_cpu(request: &Request, qemu: &dyn Qemu) -> Result<Machine> {
     let code = request.code;
-    // Releases differ in the letter case of the names.
-    let property =
-        |extension: &str| qemu.riscv_properties.iter().find(|known| known.name.eq_ignore_ascii_case(extension));
+    let model = if code.arch == Arch::Riscv32 { "rv32" } else { "rv64" };
+    // Releases differ in the letter case of the names. Where one has both, the lower case comes later and wins.
+    let switches = qemu.cpu_switches(&format!("{model}-riscv-cpu"))?;
+    let spellings: BTreeMap<String, String> = switches.into_iter().map(|name| (name.to_lowercase(), name)).collect();
 
-    let mut wanted: BTreeSet<&str> = BTreeSet::new();
+    let has = |extension: &str| code.has(extension) || (extension == "a" && code.has("zaamo") && code.has("zalrsc"));
+    let mut wanted: BTreeSet<&str> = has("a").then_some("a").into_iter().collect();
     let mut missing = Vec::new();
-    for extension in code.features.iter().map(String::as_str).filter(|name| !["i", UNALIGNED].contains(name)) {
+    for extension in code.features.iter().map(String::as_str).filter(|name| !is_always_on(name)) {
         match SUPERSETS.iter().find(|(part, _)| *part == extension) {
-            _ if property(extension).is_some() => wanted.extend([extension]),
+            _ if spellings.contains_key(extension) => wanted.extend([extension]),
             Some((_, superset)) => wanted.extend(*superset),
             None if is_optional(extension) => {}
             None => missing.push(extension.to_owned()),
@@ -72,34 +73,60 @@ pub(super) fn choose(request: &Request, qemu: &Qemu) -> Result<Machine> {
     if !missing.is_empty() {
         return Err(no_cpu_with(&missing));
     }
-    if wanted.contains("m") {
-        wanted.remove("zmmul");
-    }
 
     // A file without attributes gets QEMU's defaults.
     let states_extensions = request.exact || !code.features.is_empty();
-    let mut cpu = vec![if code.arch == Arch::Riscv32 { "rv32" } else { "rv64" }.to_owned()];
-    for known in &qemu.riscv_properties {
-        let extension = known.name.to_ascii_lowercase();
-        if wanted.contains(extension.as_str()) && !extension.starts_with('s') {
-            cpu.push(format!("{}=true", known.name));
-        } else if is_switchable(&extension) && states_extensions {
-            cpu.push(format!("{}=false", known.name));
+    let mut settings = BTreeMap::new();
+    for extension in spellings.keys() {
+        // M includes Zmmul, and QEMU warns if it is told of both.
+        let is_implied = extension == "zmmul" && wanted.contains("m");
+        let is_wanted = wanted.contains(extension.as_str()) && !extension.starts_with('s');
+        if !is_implied && (is_wanted || (is_switchable(extension) && states_extensions)) {
+            settings.insert(extension.clone(), is_wanted);
         }
     }
-    if wanted.contains("v") && qemu.version < (8, 1) {
-        // Or QEMU says on every run which version it assumes.
-        cpu.push("vext_spec=v1.0".into());
-    }
     let vector_bits = code.features.iter().filter_map(|name| name.strip_prefix("zvl")?.strip_suffix('b')?.parse().ok());
-    cpu.extend(vector_bits.max().filter(|bits: &u32| *bits > 128).map(|bits| format!("vlen={bits}")));
+    let mut values =
+        Vec::from_iter(vector_bits.max().filter(|bits: &u32| *bits > 128).map(|bits| format!("vlen={bits}")));
 
-    let (name, args) = if request.lowest() >= VIRT_RAM {
-        ("virt", [request.memory_args(VIRT_RAM), words(["-bios", "none"])].concat())
-    } else {
-        ("none", request.memory_args(0))
-    };
-    let has = |extension: &str| code.has(extension) || (extension == "a" && code.has("zaamo") && code.has("zalrsc"));
-    let spare = words(wanted.into_iter().filter(|extension| !has(extension)));
-    Ok(Machine { name: name.into(), cpu: cpu.join(","), args, spare, ..Machine::default() })
+    let mut round = 0;
+    loop {
+        round += 1;
+        let switches = settings.iter().map(|(name, is_on)| format!("{}={is_on}", spellings.get(name).unwrap_or(name)));
+        let cpu = [model.to_owned()].into_iter().chain(switches).chain(values.clone()).collect::<Vec<_>>().join(",");
+        match qemu.objection(&cpu)? {
+            Some(objection) if round < MOST_ROUNDS && concede(&objection.text, &mut settings, &mut values) => {}
+            Some(objection) if objection.is_refusal => return Err(refused(&objection.text)),
+            _ => {
+                let spare = words(settings.iter().filter(|(name, is_on)| **is_on && !has(name)).map(|(name, _)| name));
+                return Ok(Machine { cpu, spare, ..Machine::default() });
+            }
+        }
+    }
+}
+
+/// Changes the one setting that QEMU's objection points to. False if there is none that the program can do without.
+fn concede(objection: &str, settings: &mut BTreeMap<String, bool>, values: &mut Vec<String>) -> bool {
+    const VECTOR_VERSION: &str = "vext_spec=v1.0";
+    // QEMU writes the extensions of one letter in capitals, which tells `A` from the article.
+    let parts = objection.split(|c: char| !c.is_ascii_alphanumeric());
+    let named = words(parts.filter(|word| *word != "a").map(str::to_lowercase));
+    let switched_off = named.iter().find(|name| settings.get(*name) == Some(&false));
+    let left_alone =
+        named.iter().find(|name| name.starts_with('z') && !is_always_on(name) && !settings.contains_key(*name));
+    let is_about_a_name = objection.contains("not found") || objection.contains("deprecated");
+    match (left_alone, switched_off) {
+        _ if objection.contains("vector version") && !values.iter().any(|value| value == VECTOR_VERSION) => {
+            values.push(VECTOR_VERSION.into());
+        }
+        // qemu-user is of another release than the QEMU that listed the names.
+        (_, Some(name)) if is_about_a_name => drop(settings.remove(name)),
+        _ if is_about_a_name => return false,
+        // One that is on by default needs one that the program lacks: "Zawrs extension requires A extension".
+        (Some(name), _) => drop(settings.insert(name.clone(), false)),
+        // One of the program's comes only with another.
+        (None, Some(name)) => drop(settings.insert(name.clone(), true)),
+        (None, None) => return false,
+    }
+    true
 }

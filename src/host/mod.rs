@@ -2,6 +2,7 @@
 
 pub mod locks;
 mod signals;
+mod streams;
 
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -13,9 +14,11 @@ use crate::error::{Error, Result};
 
 pub use fs_err::os::unix::fs::symlink;
 pub use signals::{
-    die_with_parent, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt, stop_with_parent,
+    die_with_parent, forbid_core_dump, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt,
+    stop_with_parent,
 };
 pub use std::os::unix::net::UnixStream as LocalStream;
+pub use streams::{StreamModes, has_lost_reader, pass_to_child, prepare_to_reopen_stdout};
 
 /// A program that crosskiln runs, and the Debian package that has it.
 #[derive(Clone, Copy)]
@@ -131,27 +134,8 @@ pub fn exec(command: &mut Command) -> io::Error {
     command.exec()
 }
 
-/// What a child that is killed leaves behind on our standard streams: QEMU makes them raw and non-blocking.
-pub struct StreamModes {
-    terminal: Option<rustix::termios::Termios>,
-    flags: [Option<rustix::fs::OFlags>; 2],
-}
-
-impl StreamModes {
-    pub fn save() -> Self {
-        let (input, output) = (io::stdin(), io::stdout());
-        let flags = [rustix::fs::fcntl_getfl(&input).ok(), rustix::fs::fcntl_getfl(&output).ok()];
-        Self { terminal: rustix::termios::tcgetattr(&input).ok(), flags }
-    }
-
-    pub fn restore(&self) {
-        use rustix::termios::{OptionalActions, tcsetattr};
-        // Streams that have gone away need no restoring.
-        let _ = self.terminal.as_ref().map(|modes| tcsetattr(io::stdin(), OptionalActions::Now, modes));
-        let _ = self.flags[0].map(|flags| rustix::fs::fcntl_setfl(io::stdin(), flags));
-        let _ = self.flags[1].map(|flags| rustix::fs::fcntl_setfl(io::stdout(), flags));
-    }
-}
+/// The `exit_code` of a process that called `abort`.
+pub const ABORTED: u8 = 128 + libc::SIGABRT as u8;
 
 /// The code that a shell would report.
 pub fn exit_code(status: ExitStatus) -> u8 {

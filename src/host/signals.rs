@@ -63,6 +63,12 @@ fn signal_with_parent(command: &mut Command, signal: Signal) {
     unsafe { command.pre_exec(move || Ok(rustix::process::set_parent_process_death_signal(Some(signal))?)) };
 }
 
+pub fn forbid_core_dump(command: &mut Command) {
+    use rustix::process::{Resource, Rlimit, setrlimit};
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?)) };
+}
+
 /// Ends a process that we started, and all that it started. A process group would keep Ctrl-C from reaching them.
 pub fn kill_with_descendants(root: u32) {
     let other = |id: u32| Pid::from_raw(id as i32).filter(|_| id != std::process::id());

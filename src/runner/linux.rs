@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Run, needs, qemu};
+use super::qemu::Qemu;
+use super::{Run, needs};
 use crate::board::{self, Request};
 use crate::error::{Error, Result};
 use crate::inspect::Program;
@@ -14,6 +15,10 @@ use crate::{engine, sysroot};
 pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
     if run.machine.is_some() {
         return Err(Error::bad_input("a Linux program runs without a machine").hint("leave out `--machine`"));
+    }
+    if program.is_shared_library() {
+        return Err(Error::bad_input(format!("`{}` is a shared library", run.program.display()))
+            .hint("run a program that loads it"));
     }
     let note = program.note.as_ref();
     let root = program.loader.as_ref().map(|loader| loader_root(store, program, loader, run)).transpose()?;
@@ -43,16 +48,16 @@ pub fn is_native(code: &Code) -> bool {
     code.arch_name() == std::env::consts::ARCH
 }
 
-/// The CPU with the fewest extensions to spare. qemu-user has the boards' CPUs, and only those can be asked about.
+/// The CPU with the fewest extensions to spare that qemu-user takes. `None` leaves it its own, the most capable.
 pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Option<String> {
-    let emulator = board::emulator(code.arch).find().ok().filter(|_| !code.arch.is_x86() && !is_native(code))?;
-    let qemu = qemu::examine(store, &emulator, code.arch).ok()?;
+    if code.arch.is_x86() || is_native(code) {
+        return None;
+    }
     let mut code = code.clone();
     // LLVM makes 64-bit atomics with Armv6K's `ldrexd` for any Armv6.
     code.features.extend(code.has("armv6").then(|| "armv6k".to_owned()));
-    board::choose(&Request { code: &code, exact: true, cpu: Some(cpu), memory: &[] }, &qemu)
-        .ok()
-        .map(|machine| machine.cpu)
+    let request = Request { code: &code, exact: true, cpu: Some(cpu), memory: &[] };
+    board::choose(&request, &Qemu::user(store, &code).ok()?).ok().map(|machine| machine.cpu)
 }
 
 fn below(root: &Path, absolute: &str) -> PathBuf {

@@ -1,48 +1,162 @@
-//! What the installed QEMU can do, by asking it.
+//! What a QEMU can do, found by trying it. The store remembers each answer for that very program.
 
-use std::io::Write;
-use std::path::Path;
-use std::process::Stdio;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::board::{CpuProperty, Qemu};
+use crate::board::{self, Objection};
 use crate::error::{Error, Result};
+use crate::host;
+use crate::process::{self, words};
 use crate::store::{Inputs, Store};
-use crate::target::Arch;
-use crate::{host, process};
+use crate::target::Code;
 
-pub fn examine(store: &Store, program: &Path, arch: Arch) -> Result<Qemu> {
-    let question = Inputs::default().with("qemu", program.display()).with("stamp", host::stamp(program)?);
-    let (version, riscv_properties) = store.memo(&question, || ask(program, arch))?;
-    Ok(Qemu { version, riscv_properties })
+const EMPTY_MACHINE: [&str; 5] = ["-machine", "none", "-nodefaults", "-display", "none"];
+/// QEMU answers in a fraction of a second. This only keeps a broken one from hanging `run`.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Qemu<'a> {
+    store: &'a Store,
+    pub program: PathBuf,
+    identity: String,
+    code: &'a Code,
+    is_user_mode: bool,
 }
 
-fn ask(program: &Path, arch: Arch) -> Result<((u32, u32), Vec<CpuProperty>)> {
-    let cpu_type = if arch == Arch::Riscv32 { "rv32-riscv-cpu" } else { "rv64-riscv-cpu" };
-    let requests = [
-        json!({"execute": "qmp_capabilities"}),
-        json!({"execute": "qom-list-properties", "arguments": {"typename": cpu_type}}),
-        json!({"execute": "quit"}),
-    ];
-    let (reader, mut writer) = std::io::pipe()?;
-    requests.iter().try_for_each(|request| writeln!(writer, "{request}"))?;
-    let mut command = process::clean(program);
-    command
-        .args(["-machine", "none", "-nodefaults", "-display", "none", "-S", "-qmp", "stdio"])
-        .stdin(Stdio::from(reader));
-    let replies = process::stdout(&mut command)?;
-    let replies: Vec<Value> = replies.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    succeeded: bool,
+    stdout: String,
+    stderr: String,
+}
 
-    let number = |part: &str| Some(replies.first()?["QMP"]["version"]["qemu"][part].as_u64()? as u32);
-    let version = number("major").zip(number("minor"));
-    let properties = replies.iter().filter_map(|reply| reply["return"].as_array()).flatten();
-    let switches =
-        properties.filter(|property| property["type"] == "bool").filter_map(|property| property["name"].as_str());
-    let mut names: Vec<&str> = switches.collect();
-    names.sort_unstable();
-    Ok((
-        version.ok_or_else(|| Error::failed(format!("`{}` does not say which QEMU it is", program.display())))?,
-        names.into_iter().map(|name| CpuProperty { name: name.into() }).collect(),
-    ))
+impl<'a> Qemu<'a> {
+    /// The one that emulates boards for this code.
+    pub fn system(store: &'a Store, code: &'a Code) -> Result<Self> {
+        let program = board::emulator(code.arch).find()?;
+        Ok(Self { store, identity: identity(&program)?, program, code, is_user_mode: false })
+    }
+
+    /// The one that runs this code as a Linux program.
+    pub fn user(store: &'a Store, code: &'a Code) -> Result<Self> {
+        let program = board::user_emulator(code).find()?;
+        Ok(Self { store, identity: identity(&program)?, program, code, is_user_mode: true })
+    }
+
+    /// Whether a system emulator starts with these arguments.
+    pub fn takes(&self, args: &[&str]) -> Result<bool> {
+        // It must start without them, or a passing failure would be remembered as a refusal.
+        self.try_cpu(None)?;
+        Ok(self.ask_monitor(&words(args), None)?.succeeded)
+    }
+
+    /// Makes the CPU, and runs nothing on it.
+    fn try_cpu(&self, cpu: Option<&str>) -> Result<Answer> {
+        let cpu = words(cpu.iter().flat_map(|cpu| ["-cpu", cpu]));
+        match self.is_user_mode {
+            // qemu-user makes the CPU before it finds that the file is no program.
+            true => self.ask(&[cpu, words(["/dev/null"])].concat(), "", false),
+            false => self.ask_monitor(&cpu, None),
+        }
+    }
+
+    fn ask_monitor(&self, args: &[String], request: Option<Value>) -> Result<Answer> {
+        let requests = [Some(json!({"execute": "qmp_capabilities"})), request, Some(json!({"execute": "quit"}))];
+        let input: String = requests.iter().flatten().map(|request| format!("{request}\n")).collect();
+        self.ask(&[&words(EMPTY_MACHINE), args, &words(["-S", "-qmp", "stdio"])].concat(), &input, args.is_empty())
+    }
+
+    /// If it `must_succeed`, a failure is an error, and is not remembered.
+    fn ask(&self, args: &[String], input: &str, must_succeed: bool) -> Result<Answer> {
+        let question =
+            Inputs::default().with("qemu", &self.identity).with("arguments", args.join(" ")).with("input", input);
+        self.store.memo(&question, || match start(&self.program, args, input)? {
+            answer if must_succeed && !answer.succeeded => Err(no_answer(&self.program, &answer.stderr)),
+            answer => Ok(answer),
+        })
+    }
+}
+
+impl board::Qemu for Qemu<'_> {
+    fn objection(&self, cpu: &str) -> Result<Option<Objection>> {
+        let (plain, tried) = (self.try_cpu(None)?, self.try_cpu(Some(cpu))?);
+        // What it says whatever the CPU, such as that one of its modules is missing, is no objection.
+        let new: Vec<&str> = tried.stderr.lines().filter(|line| !plain.stderr.contains(line)).collect();
+        let is_refusal = if self.is_user_mode { !new.is_empty() } else { !tried.succeeded };
+        let text = if new.is_empty() { tried.stderr.clone() } else { new.join("\n") };
+        Ok((is_refusal || !new.is_empty()).then_some(Objection { text, is_refusal }))
+    }
+
+    fn cpu_switches(&self, model: &str) -> Result<Vec<String>> {
+        if self.is_user_mode {
+            // qemu-user cannot list them. It is still the one that gets to object to each setting.
+            return Qemu::system(self.store, self.code)?.cpu_switches(model);
+        }
+        let request = json!({"execute": "qom-list-properties", "arguments": {"typename": model}});
+        let answer = self.ask_monitor(&[], Some(request))?;
+        let replies: Vec<Value> = answer.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let properties = replies.iter().find_map(|reply| reply["return"].as_array()).ok_or_else(|| {
+            Error::failed(format!("`{}` does not list what its CPU takes", self.program.display()))
+                .detail(process::tail(&answer.stderr, 5))
+                .hint("name a CPU with `--cpu`")
+        })?;
+        let switches = properties.iter().filter(|property| property["type"] == "bool");
+        let mut names = words(switches.filter_map(|property| property["name"].as_str()));
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    fn register_dump(&self, cpu: &str, instructions: &[u32]) -> Result<Option<String>> {
+        if self.is_user_mode {
+            return Ok(None);
+        }
+        let mut args = words(EMPTY_MACHINE.into_iter().chain(["-cpu", cpu, "-m", "2M", "-semihosting", "-d", "cpu"]));
+        for (index, instruction) in instructions.iter().enumerate() {
+            args.extend(["-device".into(), format!("loader,addr={},data={instruction:#x},data-len=4", 4 * index)]);
+        }
+        Ok(Some(self.ask(&args, "", false)?.stderr))
+    }
+}
+
+/// Changes when the program does. A script may start any QEMU, so that one is asked who it is.
+fn identity(program: &Path) -> Result<String> {
+    let mut start_of_file = [0; 2];
+    let is_read = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut start_of_file)).is_ok();
+    let is_script = is_read && start_of_file == *b"#!";
+    let version = if is_script { start(program, &words(["--version"]), "")?.stdout } else { String::new() };
+    Ok(format!("{} {} {version}", program.display(), host::stamp(program)?))
+}
+
+/// It keeps the environment, as the run itself will.
+fn start(program: &Path, args: &[String], input: &str) -> Result<Answer> {
+    // The pipe stays open, since QEMU may drop requests that it has not answered when its input ends.
+    let (reader, mut writer) = std::io::pipe()?;
+    writer.write_all(input.as_bytes())?;
+    let (stdout, stderr) = (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?);
+    let mut command = Command::new(program);
+    command.args(args).env("LC_ALL", "C").stdin(Stdio::from(reader)).stdout(stdout.reopen()?).stderr(stderr.reopen()?);
+    host::die_with_parent(&mut command);
+    host::forbid_core_dump(&mut command);
+    let mut child = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
+    let status = process::wait_within(&mut child, Some(PATIENCE))?;
+    let text = |file: &tempfile::NamedTempFile| fs_err::read(file.path()).map(|bytes| process::text(&bytes));
+    let (stdout, stderr) = (text(&stdout)?, text(&stderr)?);
+    // An answer that was cut off says nothing of the CPU.
+    let is_cut_off = |status| !matches!(host::exit_code(status), 0 | 1 | host::ABORTED);
+    match status {
+        Some(status) if !is_cut_off(status) && !stderr.contains("terminating on signal") => {
+            Ok(Answer { succeeded: status.success(), stdout, stderr })
+        }
+        _ => Err(no_answer(program, &stderr)),
+    }
+}
+
+fn no_answer(program: &Path, stderr: &str) -> Error {
+    Error::failed(format!("`{}` failed when it was asked about its CPUs", program.display()))
+        .detail(process::tail(stderr, 5))
+        .hint("install it again, or put another QEMU first on the PATH")
 }

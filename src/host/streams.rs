@@ -1,0 +1,61 @@
+//! The streams that this process shares with a child.
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fcntl_setfl};
+
+/// What a child that is killed leaves behind on our standard streams: QEMU makes them raw and non-blocking.
+pub struct StreamModes {
+    terminal: Option<rustix::termios::Termios>,
+    flags: [Option<OFlags>; 2],
+}
+
+impl StreamModes {
+    pub fn save() -> Self {
+        let (input, output) = (io::stdin(), io::stdout());
+        let flags = [fcntl_getfl(&input).ok(), fcntl_getfl(&output).ok()];
+        Self { terminal: rustix::termios::tcgetattr(&input).ok(), flags }
+    }
+
+    pub fn restore(&self) {
+        use rustix::termios::{OptionalActions, tcsetattr};
+        // Streams that have gone away need no restoring.
+        let _ = self.terminal.as_ref().map(|modes| tcsetattr(io::stdin(), OptionalActions::Now, modes));
+        let _ = self.flags[0].map(|flags| fcntl_setfl(io::stdin(), flags));
+        let _ = self.flags[1].map(|flags| fcntl_setfl(io::stdout(), flags));
+    }
+}
+
+/// Whether stdout is a pipe, a socket or a terminal whose other end is closed.
+pub fn has_lost_reader() -> bool {
+    let mut stdout = libc::pollfd { fd: libc::STDOUT_FILENO, events: 0, revents: 0 };
+    // SAFETY: the structure holds only numbers, and outlives the call.
+    unsafe { libc::poll(&mut stdout, 1, 0) == 1 && stdout.revents & (libc::POLLERR | libc::POLLHUP) != 0 }
+}
+
+/// Whether a child can open `/dev/stdout` to append to it. It cannot if that is a socket, or another user's.
+/// A file is set to append too, or its two writers would overwrite each other; `StreamModes` undoes that.
+pub fn prepare_to_reopen_stdout() -> bool {
+    // Without `NONBLOCK`, opening a named pipe would wait for a reader.
+    let Ok(again) = rustix::fs::open("/dev/stdout", OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY, Mode::empty())
+    else {
+        return false;
+    };
+    let is_file = rustix::fs::fstat(again).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_file());
+    !is_file || fcntl_getfl(io::stdout()).and_then(|flags| fcntl_setfl(io::stdout(), flags | OFlags::APPEND)).is_ok()
+}
+
+/// Leaves the stream open in the child, under the number that is returned. Keep it until the child has started.
+pub fn pass_to_child(command: &mut Command, stream: &impl AsRawFd) -> RawFd {
+    let number = stream.as_raw_fd();
+    // SAFETY: the closure makes one system call, on a descriptor that the caller keeps open.
+    unsafe {
+        command.pre_exec(move || {
+            Ok(rustix::io::fcntl_setfd(BorrowedFd::borrow_raw(number), rustix::io::FdFlags::empty())?)
+        })
+    };
+    number
+}
