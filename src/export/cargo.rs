@@ -1,17 +1,28 @@
 //! Cargo's `config.toml`, with the variables that the `cc`, `bindgen` and `pkg-config` crates read.
 
-use super::Export;
+use super::{Export, rust_target};
+use crate::error::Result;
 use crate::process::{shell_join, words};
-use crate::target::{Arch, System, Target, arm};
+use crate::target::{System, Target};
 
-pub fn file(export: &Export, rust_target: Option<&str>) -> String {
-    let Target { system, .. } = export.target;
-    let name = rust_target.map_or_else(|| nearest_rust_target(export.target), str::to_owned);
+pub fn file(export: &Export, named_target: Option<&str>) -> Result<String> {
+    let Target { system, code, .. } = export.target;
+    let (target, name) = match named_target.map(|named| (named, named.strip_suffix(".json"))) {
+        // Cargo finds a specification from the folder that it runs in, and knows the target by the file's stem.
+        Some((file, Some(stem))) => {
+            let path = std::path::absolute(file)?;
+            (path.to_string_lossy().into_owned(), stem.rsplit('/').next().unwrap_or(stem).to_owned())
+        }
+        Some((name, None)) => (name.to_owned(), name.to_owned()),
+        None => rust_target::nearest(code, *system).map(|name| (name.clone(), name))?,
+    };
     let string = |text: &str| toml::Value::from(text).to_string();
     let list = |items: Vec<String>| toml::Value::from(items).to_string();
 
-    let mut text =
-        format!("# Written by crosskiln. Use it with `cargo --config FILE`.\n[build]\ntarget = {}\n\n", string(&name));
+    let mut text = format!(
+        "# Written by crosskiln. Use it with `cargo --config FILE`.\n[build]\ntarget = {}\n\n",
+        string(&target)
+    );
     // A list, since Cargo splits a string at its spaces.
     text += &format!("[target.{}]\nrunner = {}\n", string(&name), list(vec![export.tool("run")]));
     let rustflags = match system {
@@ -38,52 +49,5 @@ pub fn file(export: &Export, rust_target: Option<&str>) -> String {
     for (variable, value) in tools.map(|(variable, tool)| (variable, export.tool(tool))).into_iter().chain(others) {
         text += &format!("{} = {}\n", string(&format!("{variable}_{}", name.replace(['-', '.'], "_"))), string(&value));
     }
-    text
-}
-
-/// The most capable of rustc's targets that asks for no more than this one has.
-fn nearest_rust_target(target: &Target) -> String {
-    let code = &target.code;
-    let has_all = |features: &str| features.split(' ').all(|feature| code.has(feature));
-    let first = |choices: &[(&str, &'static str)], otherwise| {
-        choices.iter().find(|(features, _)| has_all(features)).map_or(otherwise, |choice| choice.1)
-    };
-    let eabi = if code.has_hard_float_abi() { "eabihf" } else { "eabi" };
-    let is_hard_riscv = code.setting(crate::target::property::ABI).is_some_and(|abi| abi.ends_with(['f', 'd']));
-    if target.system == System::Android {
-        return code.multiarch().replace("arm-", "armv7-");
-    }
-    if target.system.is_linux() {
-        let libc = if target.system == System::Musl { "musl" } else { "gnu" };
-        return match code.arch {
-            Arch::Arm => {
-                format!("{}-unknown-linux-{libc}{eabi}", first(&[("armv7", "armv7"), ("armv6", "arm")], "armv5te"))
-            }
-            Arch::I386 => format!("{}-unknown-linux-{libc}", first(&[("sse2", "i686")], "i586")),
-            Arch::Riscv32 | Arch::Riscv64 => format!("{}gc-unknown-linux-{libc}", code.arch.name()),
-            Arch::Aarch64 | Arch::X86_64 => format!("{}-unknown-linux-{libc}", code.arch_name()),
-        };
-    }
-    match code.arch {
-        Arch::Arm if arm::is_m_profile(code) => {
-            let versions = [
-                ("armv8-m.main", "v8m.main"),
-                ("armv8-m.base", "v8m.base"),
-                ("armv7-m dsp", "v7em"),
-                ("armv7-m", "v7m"),
-            ];
-            format!("thumb{}-none-{eabi}", first(&versions, "v6m"))
-        }
-        Arch::Arm => {
-            let v7 = if code.setting(crate::target::property::PROFILE) == Some("R") { "v7r" } else { "v7a" };
-            format!("{}{}-none-{eabi}", code.arch_name(), first(&[("armv7", v7), ("armv5te", "v5te")], "v4t"))
-        }
-        Arch::Riscv32 if is_hard_riscv => "riscv32imafc-unknown-none-elf".into(),
-        Arch::Riscv32 => format!(
-            "riscv32{}-unknown-none-elf",
-            first(&[("m zaamo zalrsc c", "imac"), ("m c", "imc"), ("m", "im")], "i")
-        ),
-        Arch::Riscv64 => format!("riscv64{}-unknown-none-elf", if is_hard_riscv { "gc" } else { "imac" }),
-        _ => format!("{}-unknown-none{}", code.arch_name(), if code.has_hard_float_abi() { "" } else { "-softfloat" }),
-    }
+    Ok(text)
 }

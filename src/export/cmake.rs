@@ -51,9 +51,6 @@ pub fn file(export: &Export) -> String {
     lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
     // It would look for `clang-scan-deps` beside the compiler, and stop.
     lines.push("set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL \"\")".into());
-    let has_own_layout =
-        export.flags.iter().any(|flag| flag.starts_with("-T") || flag.starts_with("-nostart") || flag == "-nostdlib");
-    lines.extend(has_own_layout.then(|| "set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)".to_owned()));
     lines.join("\n") + "\n"
 }
 

@@ -11,6 +11,7 @@ pub mod ldc;
 mod makefile;
 mod meson;
 mod ninja;
+mod rust_target;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -110,7 +111,7 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
     let (name, text) = match kind {
         Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
         Kind::Meson => ("cross.ini", meson::file(&export)?),
-        Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)),
+        Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)?),
         _ => ("env.sh", env::file(&export)),
     };
     let mut output = Output::open(request.out)?;
@@ -128,7 +129,7 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
 /// `flags` are the user's.
 fn write_tools(export: &Export, runtime: &Runtime, flags: &[String], has_cxx: bool, output: &mut Output) -> Result<()> {
     let key = copy_runtime(runtime, has_cxx, output)?;
-    let mut files = tools::files(export, runtime.compiler, flags, &key)?;
+    let mut files = tools::files(export, runtime, flags, &key)?;
     files.insert(exported::FILE_NAME.into(), exported::describe(runtime, has_cxx)?);
     output.write_files("tools", &files)
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Export;
-use crate::compiler::Compiler;
+use crate::compiler::args::{self, Arg};
 use crate::driver::PREFIX;
 use crate::error::Result;
 use crate::process::{shell_join, words};
+use crate::recipe::{Runtime, startup};
 use crate::sysroot;
 
 /// Each with the name of LLVM's. Those that this LLVM lacks are left out.
@@ -16,8 +17,12 @@ const BINARY_TOOLS: [(&str, &str); 10] = [
     ("readelf", "llvm-readelf"), ("size", "llvm-size"), ("strings", "llvm-strings"), ("strip", "llvm-strip"), ("ld", "ld.lld"),
 ];
 
+/// The part of each compiler that changes the arguments of a build system's probes. It reads `has_board`.
+const PROBE: &str = include_str!("support/probe.sh");
+
 /// `key` is the runtime's. It makes the compilers change when that does, which is how ccache notices.
-pub fn files(export: &Export, compiler: &Compiler, flags: &[String], key: &str) -> Result<BTreeMap<String, String>> {
+pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) -> Result<BTreeMap<String, String>> {
+    let compiler = runtime.compiler;
     let crosskiln = std::env::current_exe()?.to_string_lossy().into_owned();
     let mut files = BTreeMap::new();
     let mut add = |tool: &str, lines: &str| {
@@ -43,10 +48,12 @@ pub fn files(export: &Export, compiler: &Compiler, flags: &[String], key: &str) 
         preset.insert(0, with_absolute_path(&format!("--kiln-manifest={}", crate::manifest::FILE_NAME))?);
     }
     let llvm = shell_join([compiler.bin.to_string_lossy()]);
+    let has_board = if lends_board_to_probes(runtime, flags) { "yes" } else { "''" };
+    let start = format!("# Runtime {key}.\nset -- {} \"$@\"\nhas_board={has_board}\n", shell_join(&preset));
     for (names, mode) in [(["cc", "gcc"], "cc"), (["c++", "g++"], "c++")] {
-        let command = shell_join(words([&crosskiln, mode]).iter().chain(&preset));
+        let command = shell_join([&crosskiln, mode]);
         for name in names {
-            add(name, &format!("# Runtime {key}.\nCROSSKILN_LLVM={llvm} exec {command} \"$@\""));
+            add(name, &format!("{start}\n{PROBE}\nCROSSKILN_LLVM={llvm} exec {command} \"$@\""));
         }
     }
     for (name, tool) in BINARY_TOOLS.into_iter().filter_map(|(name, tool)| Some((name, compiler.tool(tool).ok()?))) {
@@ -64,6 +71,15 @@ pub fn files(export: &Export, compiler: &Compiler, flags: &[String], key: &str) 
     );
     add("pkg-config", &pkg_config(export));
     Ok(files)
+}
+
+/// Whether probes can link with our start-up code and script. Flags that bring code may bring start-up code.
+fn lends_board_to_probes(runtime: &Runtime, flags: &[String]) -> bool {
+    let is_code =
+        |arg: &Arg| matches!(arg, Arg::Input(path) if ![".ld", ".lds", ".a"].iter().any(|end| path.ends_with(end)));
+    !runtime.target.system.is_linux()
+        && startup::check_supported(runtime).is_ok()
+        && !args::parse(flags).iter().any(is_code)
 }
 
 fn with_absolute_path(flag: &str) -> Result<String> {

@@ -89,3 +89,78 @@ fn cargo_gets_a_target_and_bindgen_the_targets_headers() {
         .ok()
         .stdout("[...]tools/sysroot/usr/include/bits/alltypes.h[...]");
 }
+
+const BOARD_SCRIPT: &str =
+    "MEMORY { rom (rx) : ORIGIN = 0, LENGTH = 512K  ram (rw) : ORIGIN = 0x20000000, LENGTH = 64K }
+SECTIONS { .text : { *(.text*) *(.rodata*) } >rom  .data : { *(.data*) } >ram AT>rom  .bss : { *(.bss*) } >ram }
+ASSERT(DEFINED(Reset_Handler), \"no start-up code\")\n";
+
+/// Exports for firmware with its own script, which stands for `SCRIPT` in the flags.
+fn for_firmware(kind: &str, flags: &str) -> Project {
+    let project = Project::new();
+    let flags =
+        flags.replace("SCRIPT", &format!("'{}'", project.write("board.ld", BOARD_SCRIPT).path("board.ld").display()));
+    project.kiln(&format!("export {kind} --no-cxx --out x -- {flags}")).ok();
+    project
+}
+
+#[test]
+fn cmakes_probes_find_what_exists_and_nothing_else() {
+    for (flags, link_flags, has_libc) in [
+        (format!("{M4F} -nostartfiles -T SCRIPT -Wl,--gc-sections"), "", "1"),
+        (format!("{M4F} -nostdlib -Xlinker -T -Xlinker SCRIPT"), "", ""),
+        (M4F.to_owned(), "-nostdlib -flto -Wl,--gc-sections,--script=$PWD/board.ld -lc", "1"),
+        (format!("{MUSL} -nostartfiles -Wl,--gc-sections -Wl,--unresolved-symbols=ignore-all"), "", "1"),
+    ] {
+        let project = for_firmware("cmake", &flags);
+        project.write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.21)\nproject(probe C)\n\
+             include(CheckFunctionExists)\ninclude(CheckLibraryExists)\n\
+             check_function_exists(strtol REAL)\ncheck_function_exists(made_up FUNCTION)\n\
+             check_library_exists(made_up strtol \"\" LIBRARY)\n\
+             file(WRITE ${CMAKE_BINARY_DIR}/found \"real=${REAL} function=${FUNCTION} library=${LIBRARY}\")\n",
+        );
+        shell(&project, &format!("LDFLAGS=\"{link_flags}\" cmake -GNinja -B b --toolchain $PWD/x/toolchain.cmake"))
+            .ok();
+        assert_eq!(project.text("b/found"), format!("real={has_libc} function= library="), "{flags}");
+    }
+}
+
+#[test]
+fn mesons_and_autoconfs_probes_do_too_and_the_firmware_keeps_its_script() {
+    let flags = format!("{M4F} -nostartfiles -TSCRIPT -Wl,--gc-sections");
+    let project = for_firmware("meson", &flags);
+    project.write(
+        "meson.build",
+        "project('probe', 'c')\ncc = meson.get_compiler('c')\n\
+         message(cc.has_function('strtol'), cc.has_function('made_up'), cc.find_library('made_up', required: false).found())\n",
+    );
+    shell(&project, "meson setup b --cross-file x/cross.ini").ok().stdout("[...]Message: true false false\n[...]");
+
+    // As `AC_CHECK_FUNC` does it.
+    let probe = |function: &str| {
+        project.write("conftest.c", format!("char {function}(void);\nint main(void) {{ return {function}(); }}\n"));
+        project.exec(project.path("x/bin/arm-none-eabi-cc"), "-w -o conftest conftest.c")
+    };
+    probe("strtol").code(1).says("[...]no start-up code[...]");
+    project.write("confdefs.h", "");
+    probe("strtol").ok().says("");
+    probe("made_up").code(1).says("[...]undefined symbol: made_up[...]");
+}
+
+#[test]
+fn cargo_gets_no_target_with_instructions_that_the_chip_lacks() {
+    let project = Project::new();
+    let no_atomics = "--target=riscv32-unknown-elf -march=rv32imfc -mabi=ilp32f";
+    project.kiln(&format!("export cargo --out x -- {no_atomics}")).code(2).stderr(
+        "error: rustc has no target that fits these flags\n  \
+         the nearest, `riscv32imafc-unknown-none-elf`, uses `zaamo` and `zalrsc`, which the chip lacks\nhint: [..]--rust-target[..]\n",
+    );
+    assert!(!project.path("x").exists());
+
+    project.kiln(&format!("export cargo --no-cxx --rust-target specs/chip.json --out x -- {RV32}")).ok();
+    let config: toml::Table = project.text("x/config.toml").parse().unwrap();
+    assert_eq!(config["build"]["target"].as_str(), project.path("specs/chip.json").to_str());
+    assert!(config["target"]["chip"].get("runner").is_some() && config["env"].get("CC_chip").is_some());
+}
