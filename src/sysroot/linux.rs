@@ -26,6 +26,20 @@ pub fn needs_unwinder(runtime: &Runtime) -> Result<bool> {
     Ok(Existing::of(runtime)?.is_none_or(|existing| !existing.is_complete()))
 }
 
+/// The C++ runtime's symbols, and the descriptions of all types, which libc++ compares by their addresses.
+#[rustfmt::skip]
+const CXX_RUNTIME: [&str; 19] = [
+    "_ZSt*", "_ZNSt*", "_ZNKSt*", "_ZZNSt*", "_ZZNKSt*", "_ZGVNSt*", "_ZGVZNSt*", "_ZT[IS]*", "_ZT?St*", "_ZT?NSt*",
+    "_ZN10__cxxabiv1*", "_ZTVN10__cxxabiv1*", "_Zn[wa]*", "_Zd[la]*", "__cxa_*", "__gxx_personality_*", "__dynamic_cast",
+    "_Unwind_*", "__aeabi_unwind_cpp_pr*",
+];
+
+/// libc++ is linked statically. With this flag a program exports its copy, which the libraries that it loads then use
+/// in place of theirs.
+pub fn share_cxx_runtime() -> String {
+    format!("-Wl{}", CXX_RUNTIME.map(|pattern| format!(",--export-dynamic-symbol={pattern}")).concat())
+}
+
 /// `root` holds what we built.
 pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<String>> {
     let mut flags = vec![format!("-fuse-ld={}", runtime.options.linker)];

@@ -1,5 +1,7 @@
 //! Where things go in the tree. It follows Arm's and Qualcomm's toolchains, so that SDKs written for those work.
 
+mod linkage_guard;
+
 use std::collections::{BTreeMap, HashSet};
 
 use super::Toolchain;
@@ -9,12 +11,10 @@ use crate::process::{self, words};
 use crate::recipe::Runtime;
 use crate::store::Inputs;
 use crate::sysroot::linux::Linkage;
-use crate::sysroot::{self, Instrumentation, linker};
+use crate::sysroot::{self, Existing, Instrumentation, linker};
+use crate::target::USUAL_TLS_MODEL;
 
 const RUNTIMES: &str = "lib/clang-runtimes";
-
-/// A `.cfg` cannot add it only for `-fPIC`, as `cc` does. Without that flag it changes nothing.
-const TLS_MODEL: &str = "-ftls-model=initial-exec";
 
 /// A linker script that names the libraries that a variant has.
 const LIBRARIES: &str = "libraries.ld";
@@ -93,6 +93,8 @@ pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> 
 /// A `.cfg` cannot tell a static link from another, so musl has one for each.
 pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
     let root = format!("<CFGDIR>/../{}", variant_path(variant));
+    let existing = Existing::of(runtime)?;
+    let has_our_cxx = variant.stated.cxx && existing.as_ref().is_none_or(|existing| !existing.is_complete());
     let text = |linkage| -> Result<String> {
         let mut flags = variant.program_flags();
         flags.extend(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)).cloned());
@@ -101,10 +103,20 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
         if sysroot::linux::needs_unwinder(runtime)? {
             flags.push("-Wl,-lunwind".into());
         }
+        if existing.is_none() {
+            flags.extend(["-Xlinker".into(), format!("{root}/{}", linkage_guard::path(linkage))]);
+        }
+        if has_our_cxx && (existing.is_some() || linkage == Linkage::Dynamic) {
+            flags.push(sysroot::linux::share_cxx_runtime());
+        }
         Ok(render(toolchain, &flags))
     };
     let usual = Linkage::usual(&variant.instrumentation);
     let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
+    for linkage in [usual, Linkage::Dynamic].into_iter().filter(|_| existing.is_none()) {
+        let path = format!("{}/{}", variant_path(variant), linkage_guard::path(linkage));
+        files.push((path, linkage_guard::script(linkage, variant.name())));
+    }
     if !variant.libc().is_existing() {
         files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
     }
@@ -114,7 +126,9 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
 fn config(toolchain: &Toolchain, sysroot: &str, flags: &[String]) -> String {
     let sysroot = format!("--sysroot=<CFGDIR>/../{sysroot}");
     let linker = toolchain.manifest.defaults.options.linker;
-    let mut ours = [vec![sysroot], linker::bare_metal_flags(linker), words(["-stdlib=libc++", TLS_MODEL])].concat();
+    // That model suits `-fPIC` too, since firmware is one image.
+    let mut ours =
+        [vec![sysroot], linker::bare_metal_flags(linker), words(["-stdlib=libc++", USUAL_TLS_MODEL])].concat();
     if linker::needs_group(linker) {
         // Clang puts what starts with `$` after the command line's own libraries.
         ours.extend([linker::START_GROUP.into(), format!("$-l:{LIBRARIES}"), format!("${}", linker::END_GROUP)]);

@@ -174,3 +174,83 @@ fn options_reach_the_c_library() {
     assert!(libc.contains(".debug_info") && !libc.contains("crosskiln-work") && !libc.contains("/usr/lib/llvm"));
     assert_matches(&header, "[...]#define __SINGLE_THREAD[...]#undef __THREAD_LOCAL_STORAGE\n[...]");
 }
+
+#[test]
+fn a_tree_reaches_errno_without_a_got() {
+    let project = m4f("cxx = false\n");
+    project.kiln("build").ok();
+    project.run_from_tree("build/bin/picolibc.cfg", "clang", &format!("{M4F} runtime.c")).code(42).stdout(C_OUTPUT);
+    assert!(!project.llvm("llvm-readelf", "-S a.elf").ok().stdout.contains(".got"));
+    let assembly =
+        project.llvm("clang", &format!("--config=build/bin/picolibc.cfg {M4F} -S runtime.c -o -")).ok().stdout;
+    assert!(assembly.contains("errno(TPOFF)") && !assembly.contains("GOTTPOFF"), "{assembly}");
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn position_independent_programs_run_from_a_tree() {
+    let project = Project::new();
+    let targets = [M4F, AARCH64, RV32].map(|flags| format!("{flags} -fPIC"));
+    let variants =
+        targets.iter().enumerate().map(|(index, flags)| variant(&format!("v{index}"), flags) + "cxx = false\n");
+    project.write("crosskiln.toml", String::from_iter(variants)).kiln("build").ok();
+    for flags in targets {
+        project
+            .run_from_tree("build/bin/picolibc.cfg", "clang", &format!("{flags} runtime.c"))
+            .code(42)
+            .stdout(C_OUTPUT);
+    }
+}
+
+const PLUGIN: &str = r#"
+#include <sstream>
+#include <system_error>
+struct Own {};
+extern "C" const void *category() { return &std::generic_category(); }
+extern "C" int parse() { int value = 0; std::istringstream("40") >> value; return value; }
+extern "C" void fail(bool own) { if (own) throw Own(); throw std::runtime_error("thrown"); }
+"#;
+const LOADS_PLUGIN: &str = r#"
+#include <cstdio>
+#include <dlfcn.h>
+#include <sstream>
+#include <system_error>
+struct Own {};
+int main() {
+    void *plugin = dlopen("./libplugin.so", RTLD_NOW);
+    if (!plugin) return 1;
+    for (bool own : {false, true})
+        try { ((void (*)(bool))dlsym(plugin, "fail"))(own); }
+        catch (const std::runtime_error &error) { std::puts(error.what()); }
+        catch (Own) { std::puts("own"); }
+    bool same = ((const void *(*)())dlsym(plugin, "category"))() == &std::generic_category();
+    std::printf("same %d, uncaught %d\n", same, std::uncaught_exceptions());
+    int two = 0;
+    std::istringstream("2") >> two;
+    return ((int (*)())dlsym(plugin, "parse"))() + two;
+}
+"#;
+
+#[test]
+fn a_musl_trees_plugins_share_the_programs_c_and_cxx_runtimes() {
+    let project = Project::new();
+    project.write("plugin.cpp", PLUGIN).write("main.cpp", LOADS_PLUGIN);
+    project.write("crosskiln.toml", variant("a64", MUSL)).kiln("build --out 'a, tree'").ok();
+    let link =
+        |config: &str, args: &str| project.llvm("clang++", &format!("'--config=a, tree/bin/{config}.cfg' {args}"));
+    let run = || project.kiln("run --timeout 60 --sysroot 'a, tree/sysroots/a64' a.out");
+    link("a64.dynamic", "-c -fPIC plugin.cpp main.cpp").ok().stderr("");
+
+    for args in ["-shared plugin.o -o libplugin.so", "main.o"] {
+        link("a64", args).code(1).stderr("[...]--config=TOOLCHAIN/bin/a64.dynamic.cfg[...]");
+        assert!(!project.path(if args == "main.o" { "a.out" } else { "libplugin.so" }).exists());
+        link("a64.dynamic", args).ok().stderr("");
+    }
+    run().code(42).stdout("thrown\nown\nsame 1, uncaught 0\n");
+
+    link("a64.dynamic", "-static main.o").code(1).stderr("[...]this .cfg is for dynamic links[...]");
+    for args in ["", "-static-pie"] {
+        link("a64", &format!("{args} main.o -Wl,--defsym=__allow_dlopen=1")).ok().stderr("");
+        run().code(1).stderr("");
+    }
+}
