@@ -24,7 +24,7 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
     for path in paths {
         match inspect::gpu::read(&compiler, &path, gpu.as_ref().map(|gpu| &gpu.triple))? {
             Some(module) => modules.push(module),
-            None => files.push(File::read(&compiler, path)?),
+            None => files.push(File::read(store, &compiler, path)?),
         }
     }
     let (findings, supplied) = if gpu.is_some() || (flags.is_empty() && !modules.is_empty()) {
@@ -33,7 +33,13 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
         (verify::against_each_other(&files)?, Supplied::new())
     } else {
         let wanted = Wanted::of(store, &compiler, flags)?;
-        let mut findings = verify::against_target(&wanted.runtime(store, &compiler), &files, &wanted.target)?;
+        let mut findings = verify::against_target(
+            &wanted.runtime(store, &compiler),
+            &files,
+            &wanted.target,
+            &wanted.script(),
+            &wanted.allowed,
+        )?;
         verify::gpu::refuse(&modules, &wanted.target, &mut findings);
         (findings, Supplied::new())
     };

@@ -17,12 +17,12 @@ const TAKES_NEXT_WORD: &[&str] = &[
     "-include-pch", "-iprefix", "-iquote", "-isysroot", "-isystem", "-isystem-after", "-ivfsoverlay", "-iwithprefix",
     "-iwithprefixbefore", "-iwithsysroot", "-l", "-meabi", "-mllvm", "-module-dependency-dir", "-mthread-model", "-o",
     "-resource-dir", "-rpath", "-serialize-diagnostics", "-stdlib++-isystem", "-u", "-vfsoverlay",
-    "-working-directory", "-x", "-z", "--define-macro", "--imacros", "--include", "--include-directory",
-    "--library-directory", "--output", "--param", "--serialize-diagnostics", "--undefine-macro",
+    "-working-directory", "-x", "-z", "--define-macro", "--for-linker", "--imacros", "--include", "--include-directory",
+    "--output", "--param", "--serialize-diagnostics", "--undefine-macro",
 ];
 
 /// Options that take the next word and have a one-word spelling, which is the one that `parse` gives.
-const JOINED_SPELLING: [(&str, &str); 12] = [
+const JOINED_SPELLING: [(&str, &str); 13] = [
     ("-target", "--target="),
     ("--sysroot", "--sysroot="),
     ("--config", "--config="),
@@ -33,6 +33,7 @@ const JOINED_SPELLING: [(&str, &str); 12] = [
     ("-x", "-x"),
     ("-l", "-l"),
     ("-L", "-L"),
+    ("--library-directory", "-L"),
     ("--print-file-name", "-print-file-name="),
     ("--print-prog-name", "-print-prog-name="),
 ];

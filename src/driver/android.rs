@@ -11,7 +11,13 @@ use crate::recipe::{Runtime, tls_bounds};
 use crate::report;
 use crate::sysroot::Ndk;
 
-pub fn prepare_link(call: &mut Call, invocation: &Invocation, runtime: &Runtime, ndk: &Ndk) -> Result<()> {
+pub fn prepare_link(
+    call: &mut Call,
+    invocation: &Invocation,
+    files: &[PathBuf],
+    runtime: &Runtime,
+    ndk: &Ndk,
+) -> Result<()> {
     if ndk.helpers.is_empty() && invocation.has_default_libraries() {
         let lack = Error::failed(format!("there are no builtins and no unwinder in `{}`", ndk.toolchain.display()));
         report::warning(&lack.hint("name a whole NDK, and not only a copy of its sysroot"));
@@ -20,7 +26,7 @@ pub fn prepare_link(call: &mut Call, invocation: &Invocation, runtime: &Runtime,
     if let Some(name) = invocation.output().and_then(|path| path.file_name()).filter(|_| invocation.is_shared()) {
         call.before.extend(["-Xlinker".into(), "-soname".into(), "-Xlinker".into(), name.to_owned()]);
     }
-    order_for_d(call, &invocation.linker_files(true), runtime)
+    order_for_d(call, files, runtime)
 }
 
 /// Old D runtimes take the first object's data for the start of the thread-locals.

@@ -1,9 +1,9 @@
 //! The call of clang that `cc` ends in.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
+use std::rc::Rc;
 
 use super::invocation::Invocation;
 use crate::board::Memory;
@@ -14,21 +14,31 @@ use crate::host;
 use crate::process::{self, words};
 
 /// A call of clang: the user's arguments, and ours on either side.
+#[derive(Clone)]
 pub struct Call {
     clang: PathBuf,
     /// First, so that the user's own win.
     pub before: Vec<OsString>,
     given: Vec<OsString>,
     pub after: Vec<OsString>,
+    /// A copy of our standard input, if clang may have to read that more than once.
+    stdin: Option<Rc<tempfile::NamedTempFile>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stderr {
+    Shown,
+    Held,
 }
 
 impl Call {
     pub fn new(compiler: &Compiler, is_cxx: bool, given: Vec<OsString>) -> Self {
-        let mut call = Self { clang: compiler.clang.clone(), before: Vec::new(), given, after: Vec::new() };
+        let mut call =
+            Self { clang: compiler.clang.clone(), before: Vec::new(), given, after: Vec::new(), stdin: None };
         if is_cxx {
             match compiler.tool("clang++") {
                 Ok(clang) => call.clang = clang,
-                Err(_) => call.given.insert(0, "--driver-mode=g++".into()),
+                Err(_) => call.before.push("--driver-mode=g++".into()),
             }
         }
         call
@@ -45,6 +55,19 @@ impl Call {
             let address = memory.flash.start + memory.flash.size - 4096;
             self.before.push(format!("-Wl,--section-start=.gnu.sgstubs={address:#x}").into());
         }
+    }
+
+    /// Has clang search this folder for headers after all others, however the user named it.
+    pub fn demote_include_folder(&mut self, folder: &str) {
+        // Clang drops an `-I` for a folder that is also a system folder, and keeps the first of two system folders.
+        for place in 0..self.given.len() {
+            if self.given[place] == "-isystem" && self.given.get(place + 1).is_some_and(|next| next == folder) {
+                self.given[place] = "-idirafter".into();
+            } else if self.given[place] == *format!("-isystem{folder}") {
+                self.given[place] = format!("-idirafter{folder}").into();
+            }
+        }
+        self.after.push(format!("-idirafter{folder}").into());
     }
 
     /// Has the linker read this input before the others.
@@ -79,17 +102,24 @@ impl Call {
         process::cannot_start(&command, &error)
     }
 
-    /// Links, and if compiler-rt's symbols are missed, gives `lacking` in place of the linker's list of them.
-    pub fn link_explaining(&self, lacking: Error) -> Result<u8> {
-        let output = process::output(self.command().stdin(Stdio::inherit()).stdout(Stdio::inherit()))?;
-        let said = process::text(&output.stderr);
-        let pattern =
-            "undefined (hidden )?symbol: (__([a-z]+san|llvm_profile|sanitizer|cfi|xray|memprof|safestack)_|llvm_gc)";
-        if !output.status.success() && regex::Regex::new(pattern).expect("it is valid").is_match(&said) {
-            return Err(lacking);
-        }
-        std::io::stderr().write_all(&output.stderr)?;
-        Ok(host::exit_code(output.status))
+    /// Runs clang to its end, and collects its standard output.
+    pub fn output(&self, stderr: Stderr) -> Result<Output> {
+        host::stop_children_on_interrupt();
+        let stdin = self.stdin.as_ref().map(|copy| copy.reopen()).transpose()?.map_or(Stdio::inherit(), Stdio::from);
+        let stderr = if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() };
+        process::output(self.command().stdin(stdin).stderr(stderr))
+    }
+
+    pub fn keep_stdin(&mut self) -> Result<()> {
+        let mut copy = tempfile::NamedTempFile::new()?;
+        std::io::copy(&mut std::io::stdin(), &mut copy)?;
+        self.stdin = Some(Rc::new(copy));
+        Ok(())
+    }
+
+    /// The same call with other arguments of the user's.
+    pub fn with_given(&self, given: Vec<OsString>) -> Self {
+        Self { given, ..self.clone() }
     }
 
     /// Lets clang reject the arguments before they cost a download and a build.

@@ -1,9 +1,11 @@
 //! What a clang command line asks for, as far as the runtime is concerned.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 
+use super::linker_line::{self, LinkerLine};
+use super::options::PREFIX;
 use crate::compiler::args::Arg;
-use crate::sysroot::linux::Linkage;
 use crate::sysroot::{Extent, Parts};
 
 #[rustfmt::skip]
@@ -34,8 +36,21 @@ pub struct Invocation<'a> {
     args: &'a [Arg],
     is_cxx_driver: bool,
     inputs: Vec<(&'a str, Input)>,
-    /// What reaches the linker through `-Wl,` and `-Xlinker`, and the options that clang passes on as they are.
-    linker_words: Vec<&'a str>,
+    linker_words: Vec<String>,
+    pub linker: LinkerLine,
+}
+
+/// What an option of clang's hands to the linker, if it is one of those that only do that.
+fn passed_to_linker(arg: &Arg) -> Option<Vec<String>> {
+    match arg {
+        Arg::Flag(flag) if flag.starts_with("-Wl,") => Some(flag.split(',').skip(1).map(str::to_owned).collect()),
+        Arg::Flag(flag) if flag.starts_with("--for-linker=") => Some(vec![flag["--for-linker=".len()..].to_owned()]),
+        Arg::Flag(flag) if ["-l", "-L", "-T"].iter().any(|start| flag.starts_with(start)) => Some(arg.words()),
+        Arg::Flag(flag) if flag == "-s" || flag == "-r" || flag == "-t" => Some(arg.words()),
+        Arg::Pair(option, value) if option == "-Xlinker" || option == "--for-linker" => Some(vec![value.clone()]),
+        Arg::Pair(option, _) if option == "-T" => Some(arg.words()),
+        _ => None,
+    }
 }
 
 impl<'a> Invocation<'a> {
@@ -43,23 +58,17 @@ impl<'a> Invocation<'a> {
         let (mut inputs, mut linker_words) = (Vec::new(), Vec::new());
         let mut language = None;
         for arg in args {
-            match arg {
-                Arg::Input(path) => inputs.push((path.as_str(), kind(path, language, is_cxx_driver))),
-                Arg::Flag(flag) if flag.starts_with("-Wl,") => linker_words.extend(flag.split(',').skip(1)),
-                Arg::Flag(flag) if ["-l", "-L", "-T"].iter().any(|start| flag.starts_with(start)) => {
-                    linker_words.push(flag)
-                }
-                Arg::Flag(flag) => {
-                    if let Some(name) = flag.strip_prefix("-x").or(flag.strip_prefix("--language=")) {
-                        language = Some(name).filter(|name| *name != "none");
-                    }
-                }
-                Arg::Pair(option, value) if option == "-Xlinker" => linker_words.push(value),
-                Arg::Pair(option, value) if option.starts_with("-T") => linker_words.extend([option.as_str(), value]),
-                Arg::Pair(..) => {}
+            if let Arg::Input(path) = arg {
+                let kind = kind(path, language, is_cxx_driver);
+                inputs.push((path.as_str(), kind));
+                linker_words.extend((kind == Input::ForLinker).then(|| path.clone()));
+            } else if let Some(words) = passed_to_linker(arg) {
+                linker_words.extend(linker_line::expand(words));
+            } else if let Some(name) = arg.flag().and_then(|f| f.strip_prefix("-x").or(f.strip_prefix("--language="))) {
+                language = Some(name).filter(|name| *name != "none");
             }
         }
-        Self { args, is_cxx_driver, inputs, linker_words }
+        Self { args, is_cxx_driver, inputs, linker: LinkerLine::read(&linker_words), linker_words }
     }
 
     pub fn flags(&self) -> impl DoubleEndedIterator<Item = &'a str> {
@@ -75,19 +84,19 @@ impl<'a> Invocation<'a> {
     }
 
     /// The `-print-` option, which makes clang answer and do nothing else.
-    fn query(&self) -> Option<&'a str> {
+    pub fn query(&self) -> Option<&'a str> {
         self.flags().find_map(|flag| flag.trim_start_matches('-').strip_prefix("print-"))
     }
 
     fn does_work(&self) -> bool {
         let answers_only = self.has_any(&["--version", "--help", "-help", "-dumpversion", "-dumpmachine"]);
-        let has_inputs = !self.inputs.is_empty() || self.libraries().next().is_some() || self.has_prefix("-Wl,");
+        let has_inputs = !self.inputs.is_empty() || self.linker.has_inputs() || self.has_prefix("-Wl,");
         has_inputs && !answers_only && self.query().is_none() && !self.asks_linker_about_itself()
     }
 
     /// As build systems do, to learn which linker it is.
     pub fn asks_linker_about_itself(&self) -> bool {
-        self.inputs.is_empty() && self.linker_words.iter().any(|word| ["--version", "-v", "--help"].contains(word))
+        self.inputs.is_empty() && !self.linker.has_inputs() && self.linker.asks_about_linker
     }
 
     pub fn links(&self) -> bool {
@@ -100,40 +109,33 @@ impl<'a> Invocation<'a> {
         self.inputs.iter().any(|(_, input)| *input != Input::ForLinker)
     }
 
+    /// Whether it compiles anything for which the sizes of types and the choice of instructions matter.
+    pub fn compiles_more_than_assembly(&self) -> bool {
+        let is_assembly = |path: &str| [".s", ".S", ".sx", ".asm"].iter().any(|ending| path.ends_with(ending));
+        self.inputs.iter().any(|(path, input)| *input != Input::ForLinker && !is_assembly(path))
+    }
+
+    pub fn reads_stdin(&self) -> bool {
+        self.inputs.iter().any(|(path, _)| *path == "-" || *path == "/dev/stdin")
+    }
+
     pub fn has_default_libraries(&self) -> bool {
-        !self.has_any(&["-nostdlib", "--no-standard-libraries", "-nodefaultlibs", "-r"])
+        !self.has_any(&["-nostdlib", "--no-standard-libraries", "-nodefaultlibs"]) && !self.linker.is_relocatable
     }
 
     /// Whether the user has left start-up and memory layout to us.
     pub fn wants_board(&self) -> bool {
-        let places_sections = |word: &&str| {
-            word.starts_with("-T")
-                || ["--script", "-script", "--default-script", "-dT"].iter().any(|o| word.starts_with(o))
-        };
         self.links()
             && self.has_default_libraries()
-            && !self.has_any(&["-nostartfiles", "-nolibc", "-shared"])
-            && !self.linker_words.iter().any(places_sections)
-            && !self.linker_words.iter().any(|word| ["-r", "--relocatable", "-shared"].contains(word))
-            && !self.inputs.iter().any(|(path, _)| is_script(path))
-            && !self.libraries().any(|library| library.starts_with("crt0"))
-    }
-
-    pub fn values_of(&self, option: &'static str) -> impl Iterator<Item = &'a str> {
-        let words = &self.linker_words;
-        words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(option)? {
-            "" => words.get(index + 1).copied(),
-            joined => Some(joined),
-        })
-    }
-
-    fn libraries(&self) -> impl Iterator<Item = &'a str> {
-        self.values_of("-l")
+            && !self.has_any(&["-nostartfiles", "-nolibc"])
+            && !self.is_shared()
+            && !self.linker.libraries().any(|library| library.trim_start_matches(':').starts_with("crt0"))
+            && !self.linker.chooses_layout()
     }
 
     fn names_one_of(&self, libraries: &[&str]) -> bool {
         let queried = self.query().and_then(|query| query.strip_prefix("file-name="));
-        self.libraries().chain(queried).any(|name| {
+        self.linker.libraries().chain(queried).any(|name| {
             let file = name.trim_start_matches(':');
             let name = file.strip_suffix(".a").and_then(|file| file.strip_prefix("lib")).unwrap_or(file);
             libraries.iter().any(|library| name.split(['-', '.', '_']).next() == library.split('_').next())
@@ -142,13 +144,8 @@ impl<'a> Invocation<'a> {
 
     /// A script may be one of ours, or may name libraries itself.
     fn script_needs_libraries(&self) -> bool {
-        let scripts = self.values_of("-T").chain(self.values_of("--script=")).chain(self.values_of("--script"));
-        scripts.chain(self.inputs.iter().map(|(path, _)| *path).filter(|path| is_script(path))).any(|script| {
-            let text = std::fs::read(script).map(|bytes| crate::process::text(&bytes));
-            text.map_or(script.starts_with("picolibc"), |text| {
-                ["GROUP", "INPUT", "INCLUDE"].iter().any(|w| text.contains(w))
-            })
-        })
+        let script = self.linker.script(None);
+        script.is_partial || !script.inputs.is_empty()
     }
 
     /// The least of the runtime that lets clang do its work.
@@ -159,14 +156,16 @@ impl<'a> Invocation<'a> {
         };
         let looks_for_libraries = self.query().is_some_and(|query| {
             let is_ours = query.starts_with("file-name=") && query != "file-name=include";
-            is_ours || ["libgcc-file-name", "search-dirs"].contains(&query)
+            is_ours || ["libgcc-file-name", "search-dirs", "sysroot"].contains(&query)
         });
         let links_cxx = self.is_cxx_driver && self.has_default_libraries() && !self.has_any(&["-nostdlib++"]);
         let cxx_libraries =
             (self.links() && links_cxx) || ((self.links() || looks_for_libraries) && self.names_one_of(&CXX_LIBRARIES));
         let links_c =
             || self.has_default_libraries() || self.names_one_of(&C_LIBRARIES) || self.script_needs_libraries();
-        let links_start_files = self.has_any(&["-nodefaultlibs"]) && !self.has_any(&["-nostartfiles", "-nostdlib"]);
+        let links_start_files = self.has_any(&["-nodefaultlibs"])
+            && !self.has_any(&["-nostartfiles", "-nostdlib"])
+            && !self.linker.is_relocatable;
         let c_libraries = cxx_libraries || looks_for_libraries || (self.links() && (links_start_files || links_c()));
 
         let extent = |libraries: bool, headers: bool| match (libraries, headers) {
@@ -178,14 +177,14 @@ impl<'a> Invocation<'a> {
             c: extent(c_libraries, reads_headers(false)),
             cxx: extent(cxx_libraries, reads_headers(true) && !self.has_any(&["-nostdinc++"])),
             unwinder: c_libraries
-                && (self.names_one_of(&["unwind"]) || self.libraries().any(|name| name.starts_with("gcc_"))),
+                && (self.names_one_of(&["unwind"]) || self.linker.libraries().any(|name| name.starts_with("gcc_"))),
             ..Parts::default()
         }
     }
 
     /// Whether it is a link that cannot ask for libc++experimental, also not through a file that it names.
     pub fn links_nothing_experimental(&self) -> bool {
-        let mut words = self.flags().chain(self.libraries()).chain(self.linker_words.iter().copied());
+        let mut words = self.flags().chain(self.linker_words.iter().map(String::as_str));
         self.links()
             && !words.any(|word| word.contains("experimental") || word.starts_with('@'))
             && !self.script_needs_libraries()
@@ -202,50 +201,43 @@ impl<'a> Invocation<'a> {
             && (is_on("exceptions") || (is_arm && (is_on("unwind-tables") || is_on("asynchronous-unwind-tables"))))
     }
 
-    /// The objects and libraries that the link reads, other than the runtime's.
-    pub fn linker_files(&self, takes_shared: bool) -> Vec<PathBuf> {
-        let named = self.inputs.iter().filter(|(_, input)| *input == Input::ForLinker).map(|(path, _)| *path);
-        let passed = self.linker_words.iter().copied().filter(|word| word.ends_with(".a") || word.ends_with(".o"));
-        let takes_shared = takes_shared && self.stated_linkage() != Linkage::Static;
-        let search = |library: &str| {
-            let endings = if takes_shared { &["so", "a"][..] } else { &["a"] };
-            let names = endings
-                .iter()
-                .map(|end| library.strip_prefix(':').map_or(format!("lib{library}.{end}"), str::to_owned));
-            self.values_of("-L")
-                .flat_map(|folder| names.clone().map(move |name| Path::new(folder).join(name)))
-                .find(|path| path.is_file())
-        };
-        named
-            .chain(passed)
-            .map(PathBuf::from)
-            .filter(|path| path.is_file())
-            .chain(self.libraries().filter_map(search))
-            .collect()
+    /// Whether clang is told to make a static program.
+    pub fn is_static(&self) -> bool {
+        self.has_any(&["-static", "--static", "-static-pie"])
     }
 
-    /// As far as the options say. A static program can do none of the things that make one dynamic.
-    pub fn stated_linkage(&self) -> Linkage {
-        let exports_or_loads = |word: &&str| {
-            ["-E", "-Bdynamic", "-shared"].contains(word)
-                || ["-export-dynamic", "-dynamic-linker"].iter().any(|option| {
-                    word.strip_prefix('-').is_some_and(|rest| rest.starts_with(option)) || word.starts_with(option)
-                })
-        };
-        if self.has_any(&["-static", "--static", "-static-pie", "-r"]) {
-            Linkage::Static
-        } else if self.has_any(&["-shared", "--shared", "-dynamic", "-rdynamic", "-pie"])
-            || self.linker_words.iter().any(exports_or_loads)
-            || self.libraries().any(|name| name == "dl")
-        {
-            Linkage::Dynamic
-        } else {
-            Linkage::Default
-        }
+    /// Whether an option asks for what a static program cannot do.
+    pub fn asks_for_loader(&self) -> bool {
+        self.has_any(&["-dynamic", "-rdynamic", "-pie"])
+            || self.is_shared()
+            || self.linker.asks_for_loader
+            || (!self.linker.ends_static && self.linker.libraries().any(|name| name == "dl"))
     }
 
     pub fn is_shared(&self) -> bool {
-        self.has_any(&["-shared", "--shared"])
+        self.has_any(&["-shared", "--shared"]) || self.linker.is_shared
+    }
+
+    /// The arguments for the same link into `output`, as an ELF file with all its symbols.
+    pub fn words_keeping_symbols(&self, output: &Path) -> Vec<OsString> {
+        let is_ours = |arg: &Arg| arg.flag().is_some_and(|flag| flag.starts_with(PREFIX));
+        let mut words = Vec::new();
+        // An option of the linker's and its value may come in two arguments.
+        for run in self.args.chunk_by(|one, next| passed_to_linker(one).is_some() && passed_to_linker(next).is_some()) {
+            let passed = linker_line::expand(run.iter().filter_map(passed_to_linker).flatten());
+            words.extend(linker_line::keeping_symbols(&passed).into_iter().flat_map(|word| ["-Xlinker".into(), word]));
+            words
+                .extend(run.iter().filter(|arg| passed_to_linker(arg).is_none() && !is_ours(arg)).flat_map(Arg::words));
+        }
+        // The last of each counts, so the real link's map stays.
+        let last = ["-Wl,-Map=/dev/null".into(), "-o".into(), output.into()];
+        words.into_iter().map(OsString::from).chain(last).collect()
+    }
+
+    /// The file that a link writes. Clang puts its own `-o` first for Linux, and last on bare metal.
+    pub fn linked_output(&self, is_linux: bool) -> &Path {
+        let by_linker = self.linker.output.as_deref().filter(|_| is_linux).map(Path::new);
+        by_linker.or(self.output()).unwrap_or(Path::new("a.out"))
     }
 
     pub fn output(&self) -> Option<&'a Path> {
@@ -267,10 +259,6 @@ impl<'a> Invocation<'a> {
             Input::Preprocessed | Input::ForLinker => None,
         })
     }
-}
-
-fn is_script(path: &str) -> bool {
-    [".ld", ".lds", ".x"].iter().any(|ending| path.ends_with(ending))
 }
 
 fn kind(path: &str, language: Option<&str>, is_cxx_driver: bool) -> Input {
@@ -316,6 +304,7 @@ mod tests {
             ("cc -c a.s", Nothing, Nothing),
             ("cc -nostdlib a.o -lcustom", Nothing, Nothing),
             ("cc -r a.o b.o", Nothing, Nothing),
+            ("c++ -Xlinker --relocatable a.o b.o", Nothing, Nothing),
             ("cc -c a.c", Headers, Nothing),
             ("cc -E -dM -", Headers, Nothing),
             ("cc a.h", Headers, Nothing),
@@ -337,9 +326,7 @@ mod tests {
     #[test]
     fn any_choice_of_layout_or_start_up_stands() {
         assert!(with("cc a.o -Wl,--gc-sections -Wl,-Map=a.map", |invocation| invocation.wants_board()));
-        for choice in
-            ["-T a", "-Ta", "-Wl,-T,a", "-Wl,--script=a", "-Xlinker -Ta", "a.ld", "-Wl,-Ttext=0", "-nostartfiles"]
-        {
+        for choice in ["-T a", "-Ta", "-Wl,-T,a", "-Wl,--script=a", "-Xlinker -Ta", "-Wl,-Ttext=0", "-nostartfiles"] {
             assert!(!with(&format!("cc a.o {choice}"), |invocation| invocation.wants_board()), "{choice}");
         }
     }

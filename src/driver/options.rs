@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
+use super::invocation::Invocation;
+use crate::compiler::args::Arg;
 use crate::compiler::{Compiler, args};
 use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
+use crate::inspect::Script;
 use crate::manifest::{self, Manifest, Stated, Variant};
 use crate::recipe::{Libc, Linker, Optimize, Options, Runtime};
 use crate::source::{Project, Source, Sources};
@@ -16,15 +19,17 @@ use crate::sysroot::{Extent, Parts};
 use crate::target::gpu::Gpu;
 use crate::target::{Flags, Level, Misfit, Target, property};
 use crate::tools::{self, IfMissing};
+use crate::verify::fit::Allowed;
 
 pub const PREFIX: &str = "--kiln-";
-const KNOWN: [&str; 6] = [
+const KNOWN: [&str; 7] = [
     "--kiln-libc=NAME",
     "--kiln-sysroot=DIR",
     "--kiln-ndk=DIR",
     "--kiln-opt=size|speed",
     "--kiln-manifest=FILE",
     "--kiln-variant=NAME",
+    "--kiln-allow-misfit=FILE",
 ];
 
 #[derive(Debug, Default)]
@@ -38,6 +43,7 @@ pub struct KilnOptions {
     linker: Option<Linker>,
     /// The folder that `export` wrote, whose tools pass this.
     pub export: Option<PathBuf>,
+    pub allowed: Allowed,
 }
 
 /// How to build the runtime: by default, by a manifest's sources and defaults, or as one of its variants.
@@ -69,6 +75,7 @@ impl KilnOptions {
                 Some(("libc", name)) => options.libc = Some(choice(flag, name)?),
                 Some(("opt", goal)) => options.optimize = Some(choice(flag, goal)?),
                 Some(("manifest", path)) => options.manifest = Some(path.into()),
+                Some(("allow-misfit", file)) if !file.is_empty() => options.allowed.add(file),
                 Some(("variant", name)) => options.variant = Some(name.into()),
                 _ => {
                     return Err(Error::bad_input(format!("unknown option `{flag}`"))
@@ -210,6 +217,8 @@ pub struct Wanted {
     pub flags: Vec<String>,
     pub target: Target,
     pub has_cxx: bool,
+    pub allowed: Allowed,
+    args: Vec<Arg>,
     runtime_target: Target,
     options: Options,
     sources: Sources,
@@ -217,10 +226,13 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Self> {
-        let recipe = KilnOptions::parse(words.iter().map(String::as_str))?.recipe(store, compiler)?;
+        let mut kiln = KilnOptions::parse(words.iter().map(String::as_str))?;
+        let allowed = std::mem::take(&mut kiln.allowed);
+        let recipe = kiln.recipe(store, compiler)?;
         let mut flags = recipe.variant_flags();
         flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).cloned());
-        let parsed = Flags::of(&args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?);
+        let args = args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?;
+        let parsed = Flags::of(&args);
         if !parsed.names_a_target() {
             return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`"));
         }
@@ -229,7 +241,12 @@ impl Wanted {
         let sources = recipe.sources(store, compiler, &target, options.libc, Settings::from_env()?.offline)?;
         let has_cxx =
             recipe.variant.as_ref().is_none_or(|variant| variant.stated.cxx) && !target.code.is_on(property::ROPI);
-        Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, options, sources })
+        Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, allowed, args, options, sources })
+    }
+
+    /// The linker scripts that the flags name.
+    pub fn script(&self) -> Script {
+        Invocation::new(&self.args, false).linker.script(None)
     }
 
     pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {

@@ -13,6 +13,9 @@ mod tag {
     pub const CPU_PROFILE: u64 = 7;
     pub const FP_ARCH: u64 = 10;
     pub const SIMD_ARCH: u64 = 12;
+    pub const R9_USE: u64 = 14;
+    pub const READ_ONLY_DATA: u64 = 16;
+    pub const GOT_USE: u64 = 17;
     pub const WCHAR_SIZE: u64 = 18;
     pub const FP_NUMBER_MODEL: u64 = 23;
     pub const ENUM_SIZE: u64 = 26;
@@ -40,19 +43,6 @@ struct Attributes {
 impl Attributes {
     fn number(&self, tag: u64) -> u64 {
         self.numbers.get(&tag).copied().unwrap_or(0)
-    }
-}
-
-/// Whether a compiled object that may use this feature always says so.
-pub fn states_feature(arch: Arch, feature: &str) -> bool {
-    const STATED_ON_ARM: [&str; 8] = [UNALIGNED, "vfp2", "vfp3", "vfp4", "fp-armv8", "fp64", "neon", "mve"];
-    match arch {
-        // Attributes have no numbers for the A profile's minor versions, and clang writes Armv6K as Armv6.
-        Arch::Arm => {
-            STATED_ON_ARM.contains(&feature) || (feature.starts_with("armv") && !feature.ends_with(['a', 'k']))
-        }
-        Arch::Aarch64 | Arch::X86_64 | Arch::I386 => false,
-        Arch::Riscv32 | Arch::Riscv64 => feature != UNALIGNED,
     }
 }
 
@@ -115,12 +105,12 @@ fn apply_arm(code: &mut Code, attributes: &Attributes) {
         (17, _) => "v8m.main",
         (21, _) => "v8.1m.main",
         (22, _) => "v9a",
-        // Includes the Thumb code that all profiles of Armv7 share.
         _ => "",
     };
     if !version.is_empty() {
         *code = arm::code_of_version(version, code.big_endian);
     }
+    code.features.extend((version.is_empty() && number(tag::CPU_ARCH) == 10).then(|| arm::THUMB_2.to_owned()));
     let (generation, d32) = match number(tag::FP_ARCH) {
         0 => (0, false),
         1 | 2 => (2, false),
@@ -141,6 +131,14 @@ fn apply_arm(code: &mut Code, attributes: &Attributes) {
 
     code.provide_if(property::BTI, number(tag::BTI_USE) == 1);
     code.provide_if(property::PAC, number(tag::PAC_USE) == 1);
+
+    // GCC and assemblers leave this out, whatever they do with r9.
+    let r9 = attributes.numbers.get(&tag::R9_USE).and_then(|number| arm::R9::ALL.get(*number as usize));
+    code.setup.extend(r9.map(|r9| (property::R9.into(), r9.to_string())));
+    // Code for a GOT reaches its constants in the same way.
+    if number(tag::READ_ONLY_DATA) == 1 && number(tag::GOT_USE) != 2 {
+        code.setup.insert(property::ROPI.into(), "on".into());
+    }
 
     // Assembly states no number model, and then says nothing of how floats are passed.
     match number(tag::VFP_ARGS) {

@@ -1,13 +1,13 @@
 //! What an ELF file's header, attributes and notes say of its target.
 
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{Endianness, Object, ObjectSection, ObjectSymbol, SectionFlags, elf};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, SectionFlags, SectionKind, elf};
 
 use super::{Content, Kind, Symbols, attributes};
 use crate::target::{Arch, Code, property};
 
 /// The same number on Arm and RISC-V.
-const ATTRIBUTES_SECTION: u32 = 0x7000_0003;
+pub const ATTRIBUTES_SECTION: u32 = 0x7000_0003;
 const RISCV_FLOAT_ABI: u32 = 0x6;
 const RISCV_EMBEDDED: u32 = 0x8;
 
@@ -79,8 +79,21 @@ fn machine_name(data: &[u8]) -> String {
 
 pub fn refers_to(data: &[u8], symbols: &[&str]) -> bool {
     object::File::parse(data).is_ok_and(|file| {
-        file.symbols().any(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(|name| symbols.contains(&name)))
+        let is_it = |symbol: object::Symbol| symbol.is_undefined() && symbol.name().is_ok_and(|n| symbols.contains(&n));
+        file.symbols().chain(file.dynamic_symbols()).any(is_it)
     })
+}
+
+pub fn has_code(data: &[u8]) -> bool {
+    let is_code = |section: object::Section| section.kind() == SectionKind::Text && section.size() > 0;
+    // A program that has lost its section headers still has code.
+    kind(data) != Kind::Object || object::File::parse(data).is_ok_and(|file| file.sections().any(is_code))
+}
+
+/// By the mapping symbol that Arm's ABI puts at the start of such code.
+pub fn has_arm_state(data: &[u8]) -> bool {
+    let is_it = |symbol: object::Symbol| symbol.name().is_ok_and(|name| name.split('.').next() == Some("$a"));
+    object::File::parse(data).is_ok_and(|file| file.symbols().any(is_it))
 }
 
 pub fn defines(data: &[u8], wanted: &str) -> bool {

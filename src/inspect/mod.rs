@@ -1,36 +1,85 @@
 //! Reads objects, archives and programs, and says what they need of a target.
 
 mod attributes;
+mod bitcode;
 mod elf;
+pub mod flow;
 pub mod gpu;
-mod instructions;
+pub mod image;
 mod loading;
 #[cfg(test)]
 mod mutations;
 mod program;
+mod script;
+mod strays;
 
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use object::read::archive::ArchiveFile;
 use object::{Architecture, BinaryFormat, Object as _, ObjectSection, SectionKind};
 
-use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::process;
-use crate::target::{self, Code, Module};
-pub use attributes::states_feature;
-pub use instructions::{Stray, strays};
+use crate::target::Code;
+pub use bitcode::read as read_bitcode;
 pub use loading::Loading;
 pub use program::Program;
+pub use script::Script;
+pub use strays::{Stray, strays};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+const THIN_ARCHIVE_MAGIC: &[u8] = b"!<thin>\n";
 
 /// One object: a file, or a member of an archive.
 pub struct Object {
     /// `libvendor.a(dsp.o)`, for a member.
     pub name: String,
+    pub file: Arc<Path>,
+    /// `dsp.o`, for a member.
+    pub member: Option<String>,
     pub kind: Kind,
     pub content: Content,
+    /// Whether it has instructions, and not only data.
+    pub has_code: bool,
+    bytes: Bytes,
+}
+
+impl Object {
+    /// Whether it needs one of these symbols from elsewhere. Only ELF objects are read.
+    pub fn refers_to(&self, symbols: &[&str]) -> bool {
+        elf::refers_to(&self.bytes, symbols)
+    }
+
+    /// `None` unless it is a sound ELF file.
+    pub fn symbols(&self) -> Option<Symbols> {
+        elf::symbols(&self.name, &self.bytes).ok()
+    }
+
+    /// Whether it has code for 32-bit Arm's own state, which the M profile lacks.
+    pub fn has_arm_state(&self) -> bool {
+        elf::has_arm_state(&self.bytes)
+    }
+
+    pub fn code(&self) -> Option<&Code> {
+        match &self.content {
+            Content::Code(code) => Some(code),
+            _ => None,
+        }
+    }
+}
+
+/// A part of a mapped file.
+#[derive(Clone)]
+struct Bytes(Arc<memmap2::Mmap>, Range<usize>);
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0[self.1.clone()]
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,11 +114,12 @@ pub enum Content {
     Code(Code),
     /// ELF for a machine that is none of ours, with that machine's name.
     Foreign(String),
+    /// Bitcode that `read_bitcode` has not read, or that names no machine.
     Bitcode,
 }
 
 /// A file's bytes, without reading more of them than is looked at.
-pub struct Mapped(memmap2::Mmap);
+pub struct Mapped(Bytes, Arc<Path>);
 
 impl Mapped {
     pub fn bytes(&self) -> &[u8] {
@@ -83,23 +133,33 @@ impl Mapped {
         }
         // SAFETY: the map is read-only, and its bytes are checked like any other input. As for a linker, a file that
         // is cut short while it is being read ends the process.
-        Ok(Self(unsafe { memmap2::Mmap::map(file.file()) }?))
+        let map = unsafe { memmap2::Mmap::map(file.file()) }?;
+        let whole = 0..map.len();
+        Ok(Self(Bytes(Arc::new(map), whole), path.into()))
     }
 
     pub fn is_archive(&self) -> bool {
-        self.0.starts_with(b"!<arch>\n")
+        self.0.starts_with(b"!<arch>\n") || self.0.starts_with(THIN_ARCHIVE_MAGIC)
+    }
+
+    /// Whether a linker takes it for an object or an archive. It takes any other file for a script.
+    pub fn is_binary(&self) -> bool {
+        self.is_archive() || elf::is_elf(&self.0) || self.0.starts_with(BITCODE_MAGIC)
     }
 
     /// The objects in it. Other members and files, such as linker scripts, give none.
     pub fn objects(&self, name: &str) -> Result<Vec<Object>> {
-        let mut objects = Vec::new();
+        let (mut objects, file_name) = (Vec::new(), name);
         self.for_each_member(name, |name, data| {
             let (kind, content) = match data {
                 _ if data.starts_with(BITCODE_MAGIC) => (Kind::Bitcode, Content::Bitcode),
                 _ if elf::is_elf(data) => (elf::kind(data), elf::content(data)?),
                 _ => return Ok(()),
             };
-            objects.push(Object { name: name.to_owned(), kind, content });
+            let has_code = kind == Kind::Bitcode || elf::has_code(data);
+            let member = name[file_name.len()..].strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+            let (file, member) = (self.1.clone(), member.map(str::to_owned));
+            objects.push(Object { name: name.to_owned(), file, member, kind, content, has_code, bytes: data.clone() });
             Ok(())
         })?;
         Ok(objects)
@@ -137,7 +197,8 @@ impl Mapped {
     pub fn format(&self) -> Option<(BinaryFormat, Architecture)> {
         let mut found = None;
         let outcome = self.for_each_member("", |_, data| {
-            found = found.or_else(|| object::File::parse(data).ok().map(|file| (file.format(), file.architecture())));
+            found =
+                found.or_else(|| object::File::parse(&data[..]).ok().map(|file| (file.format(), file.architecture())));
             Ok(())
         });
         outcome.ok().and(found)
@@ -169,15 +230,26 @@ impl Mapped {
         if elf::is_elf(&self.0) { loading::read(&self.0).map_err(|error| damaged(name, error)) } else { Ok(None) }
     }
 
-    fn for_each_member(&self, name: &str, mut visit: impl FnMut(&str, &[u8]) -> object::Result<()>) -> Result<()> {
+    fn for_each_member(&self, name: &str, mut visit: impl FnMut(&str, &Bytes) -> object::Result<()>) -> Result<()> {
         let data = &self.0[..];
         if !self.is_archive() {
-            return visit(name, data).map_err(|error| damaged(name, error));
+            return visit(name, &self.0).map_err(|error| damaged(name, error));
         }
         for member in ArchiveFile::parse(data).map_err(|error| damaged(name, error))?.members() {
             let member = member.map_err(|error| damaged(name, error))?;
-            let name = format!("{name}({})", process::text(member.name()));
-            member.data(data).and_then(|data| visit(&name, data)).map_err(|error| damaged(&name, error))?;
+            let member_name = process::text(member.name());
+            let name = format!("{name}({member_name})");
+            let bytes = if member.is_thin() {
+                let lost = |error: Error| {
+                    Error::bad_input(format!("`{name}` is missing")).detail(error.summary()).hint("build it again")
+                };
+                Self::open(&self.1.with_file_name("").join(member_name)).map_err(lost)?.0
+            } else {
+                let size = member.data(data).map_err(|error| damaged(&name, error))?.len();
+                let start = member.file_range().0 as usize;
+                Bytes(self.0.0.clone(), start..start + size)
+            };
+            visit(&name, &bytes).map_err(|error| damaged(&name, error))?;
         }
         Ok(())
     }
@@ -187,8 +259,8 @@ fn damaged(name: &str, error: object::Error) -> Error {
     Error::bad_input(format!("`{name}` is damaged or cut short")).detail(error.to_string()).hint("build it again")
 }
 
-/// What a bitcode file needs. `None` if it holds no function, or is for none of our architectures.
-pub fn bitcode(compiler: &Compiler, path: &Path) -> Result<Option<Code>> {
-    let ir = process::stdout(process::clean(compiler.tool("llvm-dis")?).args(["-o", "-", "--"]).arg(path))?;
-    Ok(Some(Module::parse(&ir)).filter(|module| !module.features.is_empty()).and_then(|m| target::code_of_module(&m)))
+/// A symbol's name as the source spells it.
+pub fn demangle(name: &str) -> String {
+    let mangled = Some(name).filter(|name| name.starts_with("_Z"));
+    mangled.and_then(|name| cpp_demangle::Symbol::new(name).ok()?.demangle().ok()).unwrap_or_else(|| name.to_owned())
 }

@@ -156,7 +156,7 @@ impl Tools {
                 process::clean(&command[0]).args(&command[1..]).args(["-c", "probe.c"]).current_dir(&folder),
             )?;
             let causes = match ran.status.success() {
-                true => verify::link_conflicts(compiler, &folder.path().join("probe.o"), target)?,
+                true => verify::link_conflicts(store, compiler, &folder.path().join("probe.o"), target)?,
                 false => vec![process::tail(&process::text(&ran.stderr), 5)],
             };
             if causes.is_empty() {

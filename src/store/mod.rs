@@ -222,15 +222,45 @@ impl Store {
         is_current: impl FnOnce(&T) -> bool,
         ask: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let path = self.root.join("answers").join(question.key().to_string());
-        let known = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        if let Some(answer) = known.filter(is_current) {
+        if let Some(answer) = self.recall(question).filter(is_current) {
             return Ok(answer);
         }
         let answer = ask()?;
-        // A read-only store still serves what it holds; the answer is just asked for again.
-        let _ = tree::write_atomically(&path, &serde_json::to_vec(&answer)?);
+        self.remember(question, &answer)?;
         Ok(answer)
+    }
+
+    /// As `memo`, for questions that are cheaper to ask together. `ask` gets the items without an answer, in order.
+    pub fn memo_each<I, T: Serialize + DeserializeOwned>(
+        &self,
+        items: &[I],
+        question: impl Fn(&I) -> Inputs,
+        ask: impl FnOnce(&[&I]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let questions: Vec<Inputs> = items.iter().map(question).collect();
+        let mut answers: Vec<Option<T>> = questions.iter().map(|question| self.recall(question)).collect();
+        let open: Vec<usize> = (0..items.len()).filter(|index| answers[*index].is_none()).collect();
+        if !open.is_empty() {
+            for (index, answer) in open.iter().zip(ask(&Vec::from_iter(open.iter().map(|index| &items[*index])))?) {
+                self.remember(&questions[*index], &answer)?;
+                answers[*index] = Some(answer);
+            }
+        }
+        Ok(answers.into_iter().flatten().collect())
+    }
+
+    fn answer_path(&self, question: &Inputs) -> PathBuf {
+        self.root.join("answers").join(question.key().to_string())
+    }
+
+    fn recall<T: DeserializeOwned>(&self, question: &Inputs) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.answer_path(question)).ok()?).ok()
+    }
+
+    fn remember(&self, question: &Inputs, answer: &impl Serialize) -> Result<()> {
+        // A read-only store still serves what it holds; the answer is just asked for again.
+        let _ = tree::write_atomically(&self.answer_path(question), &serde_json::to_vec(answer)?);
+        Ok(())
     }
 
     /// A directory on the store's file system that is removed after use, or after a crash by the next user.

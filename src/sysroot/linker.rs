@@ -2,7 +2,7 @@
 
 use crate::process::words;
 use crate::recipe::{Linker, Runtime};
-use crate::target::Arch;
+use crate::target::{Arch, Target};
 
 pub const START_GROUP: &str = "-Wl,--start-group";
 pub const END_GROUP: &str = "-Wl,--end-group";
@@ -17,16 +17,17 @@ pub fn bare_metal_flags(linker: Linker) -> Vec<String> {
 
 /// Clang finds GNU ld only under the triple as the user spelt it, and else takes the host's.
 pub fn path_flag(runtime: &Runtime) -> Option<String> {
-    let code = &runtime.target.code;
-    let prefixes = match code.arch {
-        _ if runtime.target.system.is_linux() => vec![code.multiarch()],
-        Arch::Riscv32 => words([code.arch.family(), Arch::Riscv64.family()]),
-        _ => words([code.arch.family()]),
-    };
-    let names =
-        prefixes.into_iter().filter(|_| runtime.options.linker == Linker::Bfd).map(|prefix| format!("{prefix}-ld.bfd"));
-    let names = Vec::from_iter(names);
-    names.iter().find(|name| which::which(name).is_ok()).or(names.first()).map(|name| format!("--ld-path={name}"))
+    (runtime.options.linker == Linker::Bfd).then(|| format!("--ld-path={}", gnu_ld_name(runtime.target)))
+}
+
+pub fn gnu_ld_name(target: &Target) -> String {
+    let name = |prefix: &str| format!("{prefix}-ld.bfd");
+    match target.code.arch {
+        _ if target.system.is_linux() => name(&target.code.multiarch()),
+        // Distributions have one for both widths.
+        Arch::Riscv32 if which::which(name(Arch::Riscv32.family())).is_err() => name(Arch::Riscv64.family()),
+        arch => name(arch.family()),
+    }
 }
 
 /// lld finds a symbol in any archive. The others look only further on, and on bare metal the C library and the one

@@ -46,6 +46,45 @@ const NOT_INSTRUCTIONS: [&str; 18] = [
 /// Start-up code for Armv7-M clears the loop size in FPSCR, after which Armv8.1-M's loops fault.
 pub const V8M_START_UP: &str = "Armv8-M's floating-point start-up";
 
+/// The feature of an object for Armv7 with no profile: the Thumb instructions that the three profiles share.
+pub const THUMB_2: &str = "thumb-2";
+
+/// What code does with the register r9.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum R9 {
+    Ordinary,
+    StaticBase,
+    ThreadPointer,
+    Reserved,
+}
+
+impl R9 {
+    /// In the order of `Tag_ABI_PCS_R9_use`.
+    pub const ALL: [Self; 4] = [Self::Ordinary, Self::StaticBase, Self::ThreadPointer, Self::Reserved];
+
+    /// `None` for an object that does not say.
+    pub fn of(code: &Code) -> Option<Self> {
+        match (code.setting(property::R9), code.setting(property::RWPI)) {
+            (Some(stated), _) => Self::ALL.into_iter().find(|known| known.to_string() == stated),
+            (None, Some("on")) => Some(Self::StaticBase),
+            (None, Some(_)) if code.is_on("`reserve-r9`") => Some(Self::Reserved),
+            (None, Some(_)) => Some(Self::Ordinary),
+            (None, None) => None,
+        }
+    }
+}
+
+impl std::fmt::Display for R9 {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Ordinary => "as an ordinary register",
+            Self::StaticBase => "as the static base",
+            Self::ThreadPointer => "as the thread pointer",
+            Self::Reserved => "none",
+        })
+    }
+}
+
 /// The version in a triple: `v7em` in `thumbv7em-unknown-none-eabi`.
 pub fn version(triple: &str) -> &str {
     let name = triple.split('-').next().unwrap_or_default();
@@ -91,6 +130,38 @@ pub fn fpu_features(generation: usize, double: bool, d32: bool) -> BTreeSet<Stri
     let generations = FPU_GENERATIONS.iter().take(generation.saturating_sub(1)).map(|(_, name)| *name);
     let extras = [(generation >= 4, "fp16"), (double, "fp64"), (d32, "d32")];
     generations.chain(extras.into_iter().filter(|extra| extra.0).map(|extra| extra.1)).map(str::to_owned).collect()
+}
+
+/// The `-mfpu` value of the code's floating-point unit, if it uses one.
+pub fn fpu_name(code: &Code) -> Option<&'static str> {
+    // For each generation: with Neon, with 32 registers, with 16, and with single precision only.
+    let names = match () {
+        _ if code.has("fp-armv8") => ["neon-fp-armv8", "fp-armv8", "fpv5-d16", "fpv5-sp-d16"],
+        _ if code.has("vfp4") => ["neon-vfpv4", "vfpv4", "vfpv4-d16", "fpv4-sp-d16"],
+        _ if code.has("vfp3") && code.has("fp16") => ["neon-fp16", "vfpv3-fp16", "vfpv3-d16-fp16", "vfpv3xd-fp16"],
+        _ if code.has("vfp3") => ["neon", "vfpv3", "vfpv3-d16", "vfpv3xd"],
+        _ => return code.has("vfp2").then_some("vfpv2"),
+    };
+    Some(names[["neon", "d32", "fp64"].iter().position(|feature| code.has(feature)).unwrap_or(3)])
+}
+
+/// The `-march` value that has the code's instructions, floating point aside, if the code names a version.
+pub fn march_name(code: &Code) -> Option<String> {
+    let extensions = |names: &[&str]| -> String {
+        names.iter().filter(|name| code.has(name)).map(|name| format!("+{name}")).collect()
+    };
+    let is_r_profile = code.setting(property::PROFILE) == Some("R");
+    let older = ["armv6t2", "armv6k", "armv6", "armv5te", "armv5t", "armv4t", "armv8-m.base", "armv6-m"];
+    Some(match () {
+        _ if code.has("armv8.1-m.main") => format!("armv8.1-m.main{}", extensions(&["dsp", "mve", "mve.fp"])),
+        _ if code.has("armv8-m.main") => format!("armv8-m.main{}", extensions(&["dsp"])),
+        _ if code.has("armv7-m") => if code.has("dsp") { "armv7e-m" } else { "armv7-m" }.into(),
+        _ if code.has("armv9a") => "armv9-a".into(),
+        _ if code.has("armv8") => if is_r_profile { "armv8-r" } else { "armv8-a" }.into(),
+        _ if code.has("armv7") && is_r_profile => "armv7-r".into(),
+        _ if code.has("armv7") => if code.has("hwdiv") { "armv7ve" } else { "armv7-a" }.into(),
+        _ => older.into_iter().find(|version| code.has(version))?.into(),
+    })
 }
 
 pub fn is_m_profile(code: &Code) -> bool {

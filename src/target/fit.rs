@@ -7,6 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::arm;
 use crate::error::{prose_list, quoted_list};
 
 /// The feature of loading and storing at any address.
@@ -24,6 +25,8 @@ pub mod property {
     pub const SHADOW_CALL_STACK: &str = "shadow call stack";
     pub const ROPI: &str = "`-fropi`";
     pub const RWPI: &str = "`-frwpi`";
+    /// Only objects state it. For a target it follows from `RWPI` and the reserved registers.
+    pub const R9: &str = "use of r9";
     pub const BRANCH_PROTECTION: &str = "branch protection";
 
     pub const EXCEPTIONS: &str = "exceptions";
@@ -140,10 +143,24 @@ pub enum Level {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Misfit {
-    Arch { own: Arch, wanted: Arch },
-    ByteOrder { own_is_big: bool },
+    Arch {
+        own: Arch,
+        wanted: Arch,
+    },
+    /// For a machine that is none of ours.
+    Foreign {
+        own: String,
+        wanted: Arch,
+    },
+    ByteOrder {
+        own_is_big: bool,
+    },
     Features(Vec<String>),
-    Differs { property: String, own: String, wanted: String },
+    Differs {
+        property: String,
+        own: String,
+        wanted: String,
+    },
     Lacks(Vec<String>),
 }
 
@@ -155,6 +172,10 @@ impl Code {
 
     pub fn has(&self, feature: &str) -> bool {
         self.features.contains(feature)
+    }
+
+    fn can_execute(&self, feature: &str) -> bool {
+        self.has(feature) || (feature == arm::THUMB_2 && (self.has("armv7") || self.has("armv7-m")))
     }
 
     pub fn setting(&self, property: &str) -> Option<&str> {
@@ -195,7 +216,8 @@ impl Code {
         if self.big_endian != program.big_endian {
             misfits.push(Misfit::ByteOrder { own_is_big: self.big_endian });
         }
-        let extra: Vec<String> = self.features.difference(&program.features).cloned().collect();
+        let extra: Vec<String> =
+            self.features.iter().filter(|feature| !program.can_execute(feature)).cloned().collect();
         misfits.extend((!extra.is_empty()).then_some(Misfit::Features(extra)));
         if level >= Level::Links {
             misfits.extend(disagreements(&self.abi, &program.abi));
@@ -226,6 +248,7 @@ pub fn describe_features(features: impl IntoIterator<Item = impl AsRef<str>>) ->
     prose_list(features.into_iter().map(|feature| match feature.as_ref() {
         UNALIGNED => "unaligned accesses".to_owned(),
         "fp64" => "double-precision instructions".to_owned(),
+        arm::THUMB_2 => "Armv7's Thumb instructions".to_owned(),
         "d32" => "32 floating-point registers".to_owned(),
         name => quoted_list([name]),
     }))
@@ -236,6 +259,7 @@ impl fmt::Display for Misfit {
         let order = |is_big: bool| if is_big { "big" } else { "little" };
         match self {
             Self::Arch { own, wanted } => write!(f, "it is for {own}, and the target is {wanted}"),
+            Self::Foreign { own, wanted } => write!(f, "it is for {own}, and the target is {wanted}"),
             Self::ByteOrder { own_is_big } => {
                 write!(f, "it is {}-endian, and the target is {}-endian", order(*own_is_big), order(!own_is_big))
             }

@@ -44,21 +44,30 @@ pub struct Probe {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Module {
     pub triple: String,
-    /// The enabled features of the first function.
+    /// The features that all its functions have. One with a `target` attribute has more.
     pub features: BTreeSet<String>,
     pub disabled: BTreeSet<String>,
     pub wchar_size: Option<u32>,
     pub enum_size: Option<u32>,
     pub abi: Option<String>,
+    /// These two are read only of bitcode files. A target's come from the frontend's options.
+    #[serde(default)]
+    pub has_bti: bool,
+    #[serde(default)]
+    pub has_pac: bool,
 }
 
 impl Module {
     pub fn parse(ir: &str) -> Self {
         let between = |start: &str, end: char| Some(ir.split_once(start)?.1.split_once(end)?.0);
         let size = |name: &str| between(&format!("!\"{name}\", i32 "), '}')?.parse().ok();
-        let features = between("\"target-features\"=\"", '"').unwrap_or_default().split(',');
-        let marked =
-            |sign| features.clone().filter_map(|feature| feature.strip_prefix(sign)).map(str::to_owned).collect();
+        let lists = ir.split("\"target-features\"=\"").skip(1).filter_map(|rest| rest.split('"').next());
+        let marked = |sign: char| {
+            let of_list = |list: &str| -> BTreeSet<String> {
+                list.split(',').filter_map(|feature| feature.strip_prefix(sign)).map(str::to_owned).collect()
+            };
+            lists.clone().map(of_list).reduce(|common, more| &common & &more).unwrap_or_default()
+        };
         Self {
             triple: between("target triple = \"", '"').unwrap_or_default().to_owned(),
             features: marked('+'),
@@ -66,6 +75,8 @@ impl Module {
             wchar_size: size("wchar_size"),
             enum_size: size("min_enum_size"),
             abi: between("!\"target-abi\", !\"", '"').map(str::to_owned),
+            has_bti: size("branch-target-enforcement").is_some_and(|level: u32| level > 0),
+            has_pac: size("sign-return-address").is_some_and(|level: u32| level > 0),
         }
     }
 }

@@ -49,7 +49,7 @@ impl Toolchain<'_> {
     ) -> Result<()> {
         let made = engine.make(graph)?;
         for (file, name) in made.files.iter().filter(|(_, name)| self.verifies && name.starts_with("lib/lib")) {
-            let conflicts = verify::link_conflicts(self.compiler, file, &variant.target)?;
+            let conflicts = verify::link_conflicts(self.store, self.compiler, file, &variant.target)?;
             if !conflicts.is_empty() {
                 return Err(Error::failed(format!("`{name}` does not fit `{}`", variant.target.label()))
                     .details(conflicts)

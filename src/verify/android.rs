@@ -143,7 +143,7 @@ pub fn check(files: &[File], level: Option<u32>, ndk: Option<&Ndk>, findings: &m
 }
 
 fn problem(file: &File, what: String, causes: Vec<String>, hint: &'static str) -> Problem {
-    Problem { objects: vec![file.name.clone()], what, causes, hint }
+    Problem { objects: vec![file.name.clone()], what, causes, hint: hint.into() }
 }
 
 impl Scope<'_> {

@@ -1,7 +1,9 @@
 //! `verify`: do these objects, archives, programs and shared libraries fit a target, or each other?
 
 mod android;
+pub mod fit;
 pub mod gpu;
+pub mod image;
 mod own;
 mod symbols;
 
@@ -10,15 +12,15 @@ use std::path::PathBuf;
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result, prose_list, quoted_list};
-use crate::inspect::{self, Content, Kind, Mapped, Object, Stray};
+use crate::inspect::{self, Content, Kind, Mapped, Object, Script};
 use crate::recipe::Runtime;
+use crate::store::Store;
 use crate::sysroot::Ndk;
-use crate::target::{Arch, Code, Level, Misfit, System, Target, UNALIGNED, arm, property};
+use crate::target::arm::{self, R9};
+use crate::target::{Arch, Code, Level, Misfit, System, Target, UNALIGNED, property};
+use fit::{Allowed, Verdict};
 
 pub use own::libraries as own_libraries;
-
-/// Enough to find the code, and to see a pattern.
-const MOST_STRAYS: usize = 3;
 
 pub struct File {
     pub name: String,
@@ -32,7 +34,7 @@ pub struct Problem {
     pub objects: Vec<String>,
     pub what: String,
     pub causes: Vec<String>,
-    pub hint: &'static str,
+    pub hint: String,
 }
 
 pub struct Unchecked {
@@ -50,41 +52,30 @@ pub struct Findings {
 }
 
 impl File {
-    pub fn read(compiler: &Compiler, path: PathBuf) -> Result<Self> {
+    pub fn read(store: &Store, compiler: &Compiler, path: PathBuf) -> Result<Self> {
         let name = path.display().to_string();
-        Self::read_as(compiler, path, name)
+        Self::read_as(store, compiler, path, name)
     }
 
-    fn read_as(compiler: &Compiler, path: PathBuf, name: String) -> Result<Self> {
+    fn read_as(store: &Store, compiler: &Compiler, path: PathBuf, name: String) -> Result<Self> {
         let bytes = Mapped::open(&path).map_err(|error| Error::bad_input(error.summary()))?;
-        let mut objects = bytes.objects(&name)?;
-        if objects.is_empty() && !bytes.is_archive() {
+        if !bytes.is_binary() {
             return Err(Error::bad_input(format!("`{name}` is not an ELF file, an archive or LLVM bitcode"))
-                .hint("for a thin archive or a linker script, name the files that it lists"));
+                .hint("for a linker script, name the files that it lists"));
         }
-        if let [Object { content: content @ Content::Bitcode, .. }] = &mut objects[..]
-            && !bytes.is_archive()
-        {
-            let code = inspect::bitcode(compiler, &path).map_err(|_| {
-                Error::bad_input(format!("`{name}` is damaged, or bitcode of a later LLVM"))
-                    .hint("build it again with this clang")
-            })?;
-            *content = code.map_or(Content::Bitcode, Content::Code);
-        }
+        let mut objects = bytes.objects(&name)?;
+        inspect::read_bitcode(store, compiler, &mut objects)?;
         Ok(Self { name, objects, path, bytes })
     }
 
     fn codes(&self) -> impl Iterator<Item = (&Object, &Code)> {
-        self.objects.iter().filter_map(|object| match &object.content {
-            Content::Code(code) => Some((object, code)),
-            _ => None,
-        })
+        self.objects.iter().filter_map(|object| Some((object, object.code()?)))
     }
 }
 
 impl Findings {
     /// Adds one problem for each distinct set of causes among a file's objects.
-    fn add(&mut self, what: &str, hint: &'static str, found: impl IntoIterator<Item = (String, Vec<String>)>) {
+    fn add(&mut self, what: &str, hint: &str, found: impl IntoIterator<Item = (String, Vec<String>)>) {
         let mut by_causes: BTreeMap<Vec<String>, Vec<String>> = BTreeMap::new();
         for (object, causes) in found.into_iter().filter(|(_, causes)| !causes.is_empty()) {
             by_causes.entry(causes).or_default().push(object);
@@ -93,22 +84,35 @@ impl Findings {
             objects,
             what: what.into(),
             causes,
-            hint,
+            hint: hint.into(),
         }));
     }
 
-    fn add_strays(&mut self, file: &File, strays: Vec<Stray>) {
-        let mut by_object: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for stray in strays {
-            let object = stray.member.map_or(file.name.clone(), |member| format!("{}({member})", file.name));
-            by_object.entry(object).or_default().push(format!("`{}` has `{}`", stray.function, stray.instruction));
+    fn add_verdicts(&mut self, verdicts: &[Verdict], target: &Code) {
+        let hint_for = |verdict: &Verdict| match verdict.telling_flags(target) {
+            Some((own, wanted)) => format!("build it again with `{wanted}`, or give the target `{own}`"),
+            None => "build it again with the target's flags".into(),
+        };
+        let mut by_hint: BTreeMap<String, Vec<(String, Vec<String>)>> = BTreeMap::new();
+        for verdict in verdicts {
+            by_hint.entry(hint_for(verdict)).or_default().push((verdict.object.name.clone(), verdict.misfit_causes()));
         }
-        for causes in by_object.values_mut().filter(|causes| causes.len() > MOST_STRAYS) {
-            let rest = causes.split_off(MOST_STRAYS).len();
-            causes.push(format!("and {rest} more"));
+        for (hint, found) in by_hint {
+            self.add("does not fit this target", &hint, found);
         }
         let hint = "build it again with the target's flags, unless it checks for the extension before it uses it";
-        self.add("has instructions that this target lacks", hint, by_object);
+        let found = verdicts.iter().map(|verdict| (verdict.object.name.clone(), verdict.stray_causes()));
+        self.add("has instructions that this target lacks", hint, found);
+    }
+
+    /// `script` is that of the program's link, as far as it is known.
+    fn add_image(&mut self, file: &File, script: &Script) -> Result<()> {
+        let Some(program) = file.objects.first().filter(|object| object.kind == Kind::Program) else { return Ok(()) };
+        self.problems.extend(image::check(program, script)?);
+        if program.symbols().is_some_and(|symbols| symbols.is_stripped) {
+            self.skip(file, "the start-up code", "that takes symbols");
+        }
+        Ok(())
     }
 
     fn skip(&mut self, file: &File, what: &str, why: &'static str) {
@@ -117,7 +121,7 @@ impl Findings {
 
     fn skip_bitcode(&mut self, file: &File) {
         if file.objects.iter().any(|object| matches!(object.content, Content::Bitcode)) {
-            self.skip(file, "bitcode", "it is read only outside archives, when it has a function for a known target");
+            self.skip(file, "bitcode", "it names no target");
         }
     }
 }
@@ -132,22 +136,30 @@ impl Problem {
     }
 
     pub fn to_error(&self) -> Error {
-        Error::failed(self.headline()).details(&self.causes).hint(self.hint)
+        Error::failed(self.headline()).details(&self.causes).hint(&self.hint)
     }
 }
 
-pub fn against_target(runtime: &Runtime, files: &[File], target: &Target) -> Result<Findings> {
+pub fn against_target(
+    runtime: &Runtime,
+    files: &[File],
+    target: &Target,
+    script: &Script,
+    allowed: &Allowed,
+) -> Result<Findings> {
     let mut findings = Findings::default();
     for file in files {
-        let causes = |object: &Object| match &object.content {
-            Content::Code(code) => misfits(code, &target.code),
-            Content::Foreign(machine) => vec![format!("it is for {machine}, and the target is {}", target.code.arch)],
-            Content::Bitcode => Vec::new(),
-        };
-        let found = file.objects.iter().map(|object| (object.name.clone(), causes(object)));
-        findings.add("does not fit this target", "build it again with the target's flags", found);
+        let may_disassemble = note_limits(runtime.compiler, file, target, &mut findings)?;
+        let objects: Vec<&Object> = file.objects.iter().filter(|object| !allowed.covers(object)).collect();
+        let mut verdicts = fit::judge(runtime.store, runtime.compiler, &objects, target, |_| may_disassemble)?;
+        for verdict in &mut verdicts {
+            verdict.misfits.extend(verdict.object.code().and_then(|code| lacking_protection(code, &target.code)));
+        }
+        findings.add_verdicts(&verdicts, &target.code);
         findings.skip_bitcode(file);
-        check_instructions(runtime.compiler, file, target, &mut findings)?;
+        if !target.system.is_linux() {
+            findings.add_image(file, script)?;
+        }
     }
     if target.system == System::Android {
         let named = runtime.options.sysroot.as_deref();
@@ -169,55 +181,45 @@ pub fn against_target(runtime: &Runtime, files: &[File], target: &Target) -> Res
 }
 
 /// Why the file's objects cannot link for the target. Further features are no such cause: code may test for them.
-pub fn link_conflicts(compiler: &Compiler, path: &std::path::Path, target: &Target) -> Result<Vec<String>> {
-    let causes = |object: &Object| match &object.content {
-        Content::Code(code) => {
-            let misfits = code.misfits(&target.code, Level::Links);
-            misfits.iter().filter(|misfit| !matches!(misfit, Misfit::Features(_))).map(Misfit::to_string).collect()
-        }
-        Content::Foreign(machine) => vec![format!("it is for {machine}")],
-        Content::Bitcode => Vec::new(),
-    };
-    let causes: std::collections::BTreeSet<String> =
-        File::read(compiler, path.to_owned())?.objects.iter().flat_map(causes).collect();
-    Ok(causes.into_iter().collect())
+pub fn link_conflicts(
+    store: &Store,
+    compiler: &Compiler,
+    path: &std::path::Path,
+    target: &Target,
+) -> Result<Vec<String>> {
+    let file = File::read(store, compiler, path.to_owned())?;
+    let misfits = file.objects.iter().flat_map(|object| fit::misfits(object, target));
+    let causes = misfits.filter(|misfit| !matches!(misfit, Misfit::Features(_))).map(|misfit| misfit.to_string());
+    Ok(Vec::from_iter(causes.collect::<std::collections::BTreeSet<_>>()))
 }
 
-fn misfits(code: &Code, target: &Code) -> Vec<String> {
-    let mut misfits = code.misfits(target, Level::Links);
-    if code.arch == target.arch {
-        // One object without them turns them off for the whole program. Files do not say which key they sign with.
-        let lacking = [property::BTI, property::PAC]
-            .into_iter()
-            .filter(|kind| target.has_protection(kind) && !code.has_protection(kind));
-        let lacking: Vec<String> = lacking.map(str::to_owned).collect();
-        misfits.extend((!lacking.is_empty()).then_some(Misfit::Lacks(lacking)));
-    }
-    misfits.iter().map(Misfit::to_string).collect()
+/// One object without them turns them off for the whole program. Files do not say which key they sign with.
+fn lacking_protection(code: &Code, target: &Code) -> Option<Misfit> {
+    let is_lacking =
+        |kind: &&str| code.arch == target.arch && target.has_protection(kind) && !code.has_protection(kind);
+    let lacking: Vec<String> =
+        [property::BTI, property::PAC].into_iter().filter(is_lacking).map(str::to_owned).collect();
+    (!lacking.is_empty()).then_some(Misfit::Lacks(lacking))
 }
 
-/// Looks at the instructions where attributes cannot tell: AArch64 has none, and a linked Arm program has only its
-/// first object's.
-fn check_instructions(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findings) -> Result<()> {
+/// Notes what cannot be told of a file whose attributes say too little. Returns whether to disassemble it.
+fn note_limits(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findings) -> Result<bool> {
     const WHAT: &str = "instructions";
-    let is_for_target = |code: &Code| code.arch == target.code.arch && code.big_endian == target.code.big_endian;
     let is_silent = |(object, code): (&Object, &Code)| {
         let has_no_attributes = code.features.is_empty() && code.abi.is_empty();
-        object.kind != Kind::Bitcode && (has_no_attributes || (code.arch == Arch::Arm && object.kind != Kind::Object))
+        let is_for_target = code.arch == target.code.arch && code.big_endian == target.code.big_endian;
+        is_for_target && (fit::instructions_decide(object) || (has_no_attributes && object.has_code))
     };
-    if file.codes().count() < file.objects.len()
-        || !file.codes().all(|(_, code)| is_for_target(code))
-        || !file.codes().any(is_silent)
-    {
-        return Ok(());
+    if !file.codes().any(is_silent) {
+        return Ok(false);
     }
     if target.code.arch.is_x86() {
         findings.skip(file, WHAT, "LLVM's disassembler for x86 takes every extension");
-        return Ok(());
+        return Ok(false);
     }
     if target.code.arch.is_riscv() {
         findings.skip(file, WHAT, "it has code without attributes");
-        return Ok(());
+        return Ok(false);
     }
     if !target.code.has(UNALIGNED) {
         findings.skip(file, "alignment", "instructions do not show whether an address is aligned");
@@ -227,14 +229,13 @@ fn check_instructions(compiler: &Compiler, file: &File, target: &Target, finding
     }
     if file.bytes.symbols(&file.name)?.iter().all(|symbols| symbols.is_stripped) {
         findings.skip(file, WHAT, "without symbols, code cannot be told from data");
-        return Ok(());
+        return Ok(false);
     }
-    let Ok(strays) = inspect::strays(compiler, &file.path, target, &[]) else {
-        findings.skip(file, WHAT, "LLVM's disassembler is missing, or cannot read it");
-        return Ok(());
-    };
-    findings.add_strays(file, strays);
-    Ok(())
+    if compiler.tool("llvm-objdump").is_err() {
+        findings.skip(file, WHAT, "LLVM's disassembler is missing");
+        return Ok(false);
+    }
+    Ok(true)
 }
 
 /// Compares each object with the first that states each property.
@@ -270,6 +271,11 @@ pub fn against_each_other(files: &[File]) -> Result<Findings> {
         }
         findings.add("cannot be linked with the others", "build them all with the same target flags", found);
         findings.skip_bitcode(file);
+        if inspect::Program::read(&file.path)
+            .is_ok_and(|program| !program.is_for_linux.unwrap_or_else(|| program.looks_like_linux()))
+        {
+            findings.add_image(file, &Script::default())?;
+        }
     }
     android::check(files, None, None, &mut findings)?;
     Ok(findings)
@@ -284,6 +290,12 @@ fn disagreements(code: &Code, other: &Code) -> Vec<String> {
     let mut causes: Vec<String> = code.misfits(other, Level::Links).into_iter().filter_map(describe).collect();
     causes
         .extend(arm::are_other_kinds_of_core(code, other).then(|| "only one of them is for the M profile".to_owned()));
+    if let (Some(own), Some(others)) = (R9::of(code), R9::of(other))
+        && own != others
+        && ![own, others].contains(&R9::Reserved)
+    {
+        causes.push(format!("its {} is {own}, and that one's is {others}", property::R9));
+    }
     causes
 }
 

@@ -1,20 +1,16 @@
 //! The check that `build` makes of its own libraries.
-//!
-//! Upstream's assembly names a fixed architecture whatever it uses, so on Arm an
-//! attribute is only a reason to look at the instructions.
 
-use std::collections::HashSet;
 use std::path::Path;
 
-use super::{File, Findings};
+use super::{File, Findings, fit};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
-use crate::inspect::{self, Content, Mapped};
+use crate::inspect::{Mapped, Object};
 use crate::store::{Inputs, Key, Store, tree};
-use crate::target::{Arch, Level, Misfit, Target};
+use crate::target::Target;
 
 /// Raised when the check finds more.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const MOST_PROBLEMS: usize = 5;
 
 /// `key` is that of `sysroot`, by which a pass is remembered.
@@ -25,8 +21,9 @@ pub fn libraries(store: &Store, compiler: &Compiler, target: &Target, key: &Key,
             // Some archives are linker scripts.
             let is_library = name.extension().is_some_and(|ending| ending == "a" || ending == "o");
             if is_library && !Mapped::open(&sysroot.join(&name))?.objects("")?.is_empty() {
-                let file = File::read_as(compiler, sysroot.join(&name), name.display().to_string())?;
-                check(compiler, &file, target, &mut findings)?;
+                let file = File::read_as(store, compiler, sysroot.join(&name), name.display().to_string())?;
+                let objects: Vec<&Object> = file.objects.iter().collect();
+                findings.add_verdicts(&fit::judge(store, compiler, &objects, target, |_| true)?, &target.code);
             }
         }
         if findings.problems.is_empty() {
@@ -39,37 +36,4 @@ pub fn libraries(store: &Store, compiler: &Compiler, target: &Target, key: &Key,
             .details(problems)
             .hint("look at the variant's `cflags`, `options` and patches; `build --no-verify` leaves this check out"))
     })
-}
-
-fn check(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findings) -> Result<()> {
-    let arch = target.code.arch;
-    let mut in_doubt = HashSet::new();
-    let mut found = Vec::new();
-    for object in &file.objects {
-        let mut misfits = match &object.content {
-            Content::Code(code) => code.misfits(&target.code, Level::Links),
-            Content::Foreign(machine) => {
-                found.push((object.name.clone(), vec![format!("it is for {machine}")]));
-                continue;
-            }
-            Content::Bitcode => continue,
-        };
-        let is_assembly = object.name.to_lowercase().contains(".s.o")
-            || matches!(&object.content, Content::Code(code) if code.abi.is_empty());
-        if arch == Arch::Arm && is_assembly {
-            in_doubt.extend((!misfits.is_empty()).then_some(object.name.as_str()));
-            misfits.retain(|misfit| !matches!(misfit, Misfit::Features(_)));
-        }
-        found.push((object.name.clone(), misfits.iter().map(Misfit::to_string).collect()));
-    }
-    let problems_before = findings.problems.len();
-    findings.add("does not fit", "", found);
-    if (arch == Arch::Aarch64 || !in_doubt.is_empty()) && findings.problems.len() == problems_before {
-        let sure = file.objects.iter().filter(|object| arch == Arch::Arm && !in_doubt.contains(object.name.as_str()));
-        let skipped: Vec<&str> = sure
-            .filter_map(|object| object.name.strip_prefix(&file.name)?.strip_prefix('(')?.strip_suffix(')'))
-            .collect();
-        findings.add_strays(file, inspect::strays(compiler, &file.path, target, &skipped)?);
-    }
-    Ok(())
 }

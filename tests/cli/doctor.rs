@@ -87,8 +87,20 @@ fn cc_warns_of_host_folders_and_names_a_foreign_library() {
     let outcome =
         project.kiln(&format!("cc {MUSL} -Lhost/lib -Wl,--whole-archive -lm -Wl,--no-whole-archive b.o")).code(1);
     outcome.says(
-        "warning: `host/lib/libm.a(a.o)` does not fit [..]\n  it is for x86-64, and the target is AArch64\n[...]",
+        "[...]error: `host/lib/libm.a(a.o)` does not fit [..]\n  it is for x86-64, and the target is AArch64\n[...]",
     );
+}
+
+#[test]
+fn a_folder_of_the_host_hides_no_header_of_the_target() {
+    let project = Project::new();
+    project.write(
+        "a.c",
+        "#include <stdio.h>\n#include <sys/stat.h>\nint main(void) { return sizeof(struct stat) == 128 ? 42 : 1; }\n",
+    );
+    for option in ["-I/usr/include -I /usr/include/x86_64-linux-gnu", "-isystem /usr/include"] {
+        project.build_and_run(&format!("cc {MUSL} {option} a.c")).code(42);
+    }
 }
 
 #[test]

@@ -158,6 +158,72 @@ fn firmware_with_its_own_script_gets_nothing_of_ours() {
 }
 
 #[test]
+fn a_partial_link_adds_nothing_in_any_spelling() {
+    let project = Project::new();
+    project.write(
+        "a.c",
+        "#include <string.h>\nconst char *volatile text = \"ab\";\nint two(void) { return strlen(text); }\n",
+    );
+    project
+        .write("b.c", "int two(void);\nint main(void) { return 21 * two(); }\n")
+        .write("partial.rsp", "--relocatable\r\n");
+    for flags in [M4F, MUSL] {
+        project.kiln(&format!("cc {flags} -c a.c b.c")).ok();
+        for spelling in ["-r", "-Wl,-r", "-Xlinker -relocatable", "--for-linker=-r", "-Wl,@partial.rsp"] {
+            project.kiln(&format!("cc {flags} {spelling} a.o b.o -o both.o")).ok().says("");
+            project.llvm("llvm-nm", "-g both.o").ok().stdout("[..] T main\n[..] U strlen\n[..] D text\n[..] T two\n");
+        }
+        project.build_and_run(&format!("cc {flags} both.o")).code(42);
+    }
+}
+
+#[test]
+fn a_layout_is_the_users_however_it_is_spelt() {
+    let project = Project::new();
+    project.write("a.c", "void _start(void) {}\n").kiln(&format!("cc {M4F} -c a.c")).ok();
+    project.write("layout.txt", "SECTIONS { .text 0x8000 : { *(.text*) } }").write("linker.rsp", "-script layout.txt");
+    for spelling in
+        ["-Ttext=0x8000", "-Ttext 0x8000", "-Wl,-Ttext,0x8000", "layout.txt", "-Wl,@linker.rsp", "-L. -l:layout.txt"]
+    {
+        project.kiln(&format!("cc {M4F} -nostartfiles a.o {spelling} -o a.elf")).ok().says("");
+        project.llvm("llvm-nm", "a.elf").ok().stdout("00008000 T _start\n");
+    }
+    // A script that only defines symbols leaves the board to us.
+    project
+        .write("rom.ld", "answer = 42;")
+        .write("b.c", "extern char answer[];\nint main(void) { return (int)answer; }\n");
+    project.build_and_run(&format!("cc {M4F} b.c rom.ld")).code(42);
+}
+
+#[test]
+fn questions_name_the_targets_tools_and_files() {
+    let project = Project::new();
+    let ask =
+        |flags: &str, question: &str| project.kiln(&format!("cc {flags} {question}")).ok().stdout.trim_end().to_owned();
+    for flags in [RV32, MUSL, GLIBC] {
+        for (name, tool) in [("ld", "ld.lld"), ("ar", "llvm-ar"), ("objcopy", "llvm-objcopy"), ("strip", "llvm-strip")]
+        {
+            assert_eq!(ask(flags, &format!("-print-prog-name={name}")), format!("{LLVM}/{tool}"));
+        }
+        assert_matches(&ask(flags, "--print-prog-name as"), "[..]-as");
+        let folders = ask(flags, "-print-search-dirs");
+        let folders: Vec<&str> = folders.split_once("libraries: =").unwrap().1.split(':').collect();
+        assert!(
+            !folders.iter().any(|folder| ["/lib", "/usr/lib"].contains(folder) || folder.contains("x86_64")),
+            "{folders:?}"
+        );
+        for name in ["libc.a", "libclang_rt.builtins.a"] {
+            let file = ask(flags, &format!("-print-file-name={name}"));
+            assert!(folders.iter().any(|folder| file == format!("{folder}/{name}")), "{file} {folders:?}");
+        }
+        assert_eq!(ask(flags, "-print-file-name=libz.so"), "libz.so");
+        assert!(ask(flags, "-print-file-name=libc.a").starts_with(&ask(flags, "-print-sysroot")));
+    }
+    assert_eq!(ask(&format!("{M4F} -fuse-ld=bfd"), "-print-prog-name=ld"), "/usr/bin/arm-none-eabi-ld.bfd");
+    assert_eq!(ask("--target=riscv32", "-dumpmachine"), "riscv32-unknown-unknown-elf");
+}
+
+#[test]
 fn a_links_name_implies_its_target() {
     let project = Project::new();
     for name in ["aarch64-none-elf-cc", "aarch64-none-elf-c++"] {

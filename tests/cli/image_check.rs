@@ -1,1 +1,273 @@
-//! A link that exits with 0 has made an image that can work.
+//! A link that exits with 0 has made an image that can work. Each refusal's hint is followed, and the result is run.
+
+use crate::support::*;
+
+const SCRIPT: &str = "ENTRY(reset)
+MEMORY { FLASH (rx) : ORIGIN = %flash%, LENGTH = 512K  RAM (rwx) : ORIGIN = %ram%, LENGTH = 64K }
+_estack = ORIGIN(RAM) + LENGTH(RAM);
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata* .srodata*) *(.eh_frame*) . = ALIGN(4); } >FLASH
+  .ARM.exidx : { *(.ARM.exidx*) } >FLASH
+  /* before data */
+  .data : { _sdata = .; *(.data* .sdata*) /* in data */ . = ALIGN(4); _edata = .; } >RAM AT>FLASH
+  _sidata = LOADADDR(.data);
+  /* after data */
+  .bss : { _sbss = .; *(.bss*) *(.sbss*) . = ALIGN(4); _ebss = .; } >RAM
+  /* after bss */
+}
+";
+
+const VARIABLES: &str = "volatile int seven = 7, zero;\nint check(void) { return seven * 6 + zero; }\n";
+const USES_ERRNO: &str = "#include <errno.h>\n#include <stdlib.h>\nvolatile int zeros[4];\n\
+    int check(void) { strtol(\"99999999999999999999\", 0, 10);\n\
+    return errno == ERANGE && !(zeros[0] | zeros[1] | zeros[2] | zeros[3]) ? 42 : 1; }\n";
+const SET_UP: &str = "'-DSET_UP=_init_tls(__tls_base); _set_tls(__tls_base)'";
+
+struct Firmware {
+    project: Project,
+    flags: &'static str,
+}
+
+impl Firmware {
+    fn new(flags: &'static str, check: &str) -> Self {
+        let (flash, ram) = match flags {
+            AARCH64 => ("0x40200000", "0x41000000"),
+            RV32 => ("0x80000000", "0x81000000"),
+            _ => ("0", "0x20000000"),
+        };
+        let project = Project::new();
+        project.write("board.ld", SCRIPT.replace("%flash%", flash).replace("%ram%", ram));
+        project.write("firmware.c", include_str!("../programs/firmware.c")).write("check.c", check);
+        Self { project, flags }
+    }
+
+    fn edit(&self, old: &str, new: &str) -> &Self {
+        let script = self.project.text("board.ld");
+        assert!(script.contains(old), "{old}");
+        self.project.write("board.ld", script.replace(old, new));
+        self
+    }
+
+    fn link(&self, more: &str) -> Outcome {
+        self.project
+            .kiln(&format!("cc {} -Os -nostartfiles -T board.ld firmware.c check.c {more} -o a.elf", self.flags))
+    }
+
+    #[track_caller]
+    fn works(&self, more: &str) {
+        self.link(more).ok().says("");
+        self.project.kiln("run --timeout 60 a.elf").code(42);
+        self.project.kiln(&format!("verify a.elf -- {}", self.flags)).ok();
+    }
+
+    /// Returns the message.
+    #[track_caller]
+    fn is_refused(&self, more: &str, message: &str) -> String {
+        let outcome = self.link(more).code(1).says(&format!("error: `a.elf` {message}"));
+        assert!(!self.project.path("a.elf").exists());
+        outcome.stderr
+    }
+}
+
+/// The lines of a hint that are for the script.
+fn script_lines(message: &str) -> String {
+    message.lines().filter(|line| line.starts_with("    ")).collect()
+}
+
+#[test]
+fn thread_locals_need_a_place_and_a_pointer() {
+    for flags in [M4F, M0, RV32, AARCH64] {
+        let firmware = Firmware::new(flags, USES_ERRNO);
+        let unplaced = "has thread-locals that its linker script does not place\n  the script has no `.tbss`, which holds `errno`\n[...]";
+        let message = firmware.is_refused("", unplaced);
+        firmware.edit("/* after data */", &script_lines(&message));
+        for more in ["", "-Wl,--gc-sections", "-flto"] {
+            firmware.is_refused(more, "has thread-locals that nothing sets up\n[...]");
+            firmware.works(&format!("{SET_UP} {more}"));
+        }
+        firmware.project.write(
+            "check.c",
+            "_Thread_local volatile int six = 6, zero;\nint check(void) { return six * 7 + zero; }\n",
+        );
+        firmware.works(SET_UP);
+    }
+}
+
+#[test]
+fn thread_locals_may_not_lie_on_other_variables_unless_they_are_only_a_template() {
+    for flags in [M4F, RV32, AARCH64] {
+        let firmware = Firmware::new(flags, USES_ERRNO);
+        let lines = script_lines(&firmware.is_refused("", "[...]"));
+        let room = ".tbss_space (NOLOAD) : { . = ADDR(.tbss) + SIZEOF(.tbss); } >RAM";
+        firmware.edit("/* after data */", &lines.replace(room, "")).edit(".bss :", ".bss ADDR(.tbss) :");
+        firmware.is_refused(
+            SET_UP,
+            &format!("has thread-locals on top of other variables\n  [..]`zeros`[..]\nhint: put `{room}` [..]\n"),
+        );
+        firmware.works("'-DSET_UP=static long room[32]; _init_tls(room + 16); _set_tls(room + 16)'");
+    }
+}
+
+#[test]
+fn firmware_may_set_the_thread_pointer_itself() {
+    let own_getter = format!(
+        "{USES_ERRNO}static int block[8];\n\
+        __attribute__((naked)) void __aeabi_read_tp(void) {{ __asm__(\"ldr r0, =%c0; bx lr\" : : \"i\"(block)); }}\n"
+    );
+    for (flags, check, set_up) in [
+        (M4F, own_getter.as_str(), ""),
+        (RV32, USES_ERRNO, "'-DSET_UP=__asm__(\"la tp, __tls_base\")'"),
+        (AARCH64, USES_ERRNO, "'-DSET_UP=__asm__(\"msr tpidr_el0, %0\" : : \"r\"(__tls_base - 16))'"),
+    ] {
+        let firmware = Firmware::new(flags, check);
+        firmware.edit("/* after data */", &script_lines(&firmware.is_refused("", "[...]"))).works(set_up);
+    }
+}
+
+#[test]
+fn code_without_pic_reads_errno_without_a_got() {
+    let project = Project::new();
+    project.write("a.c", "#include <errno.h>\nint f(void) { return errno; }\n");
+    for flags in [M4F, RV32, AARCH64] {
+        project.kiln(&format!("cc {flags} -c a.c")).ok();
+        let relocations = project.llvm("llvm-readelf", "-r a.o").ok().stdout;
+        assert!(
+            relocations.contains("_LE") || relocations.contains("_TLSLE_") || relocations.contains("_TPREL_HI20"),
+            "{relocations}"
+        );
+    }
+    project.kiln(&format!("c++ {M4F} runtime.cpp -Wl,-Map=a.map -o a.elf")).ok();
+    assert!(!project.text("a.map").contains("<internal>:(.got)"));
+}
+
+#[test]
+fn an_orphan_with_initial_values_must_be_copied() {
+    let custom = "__attribute__((section(\".settings\"))) volatile int answer = 42;\nvolatile int one = 1;\n\
+                  int check(void) { return answer * one; }\n";
+    for flags in [M4F, RV32, AARCH64] {
+        let firmware = Firmware::new(flags, custom);
+        firmware
+            .is_refused("", "[..]`.settings`[...]hint: add `*(.settings .settings.*)` to the script's `.data`[..]\n");
+        // Placing it is not enough.
+        firmware.edit("/* after data */", ".settings : { *(.settings) } >RAM AT>FLASH");
+        firmware.is_refused(
+            "",
+            "has `.settings` in RAM where start-up code does not copy it\n  the copy ends at `_edata`[...]",
+        );
+        firmware.edit("/* in data */", "*(.settings .settings.*)").works("");
+    }
+}
+
+#[test]
+fn a_got_must_be_where_the_program_finds_it_filled() {
+    let firmware = Firmware::new(M4F, "extern volatile int answer;\nint check(void) { return answer; }\n");
+    firmware.project.write("answer.c", "volatile int answer = 42;\n");
+    let hint = "hint: [..]`.got : { *(.got .got.*) } >FLASH`[..]\n";
+    firmware.is_refused("-fPIC answer.c", &format!("[..]`.got`[...]{hint}"));
+    firmware
+        .edit("/* in data */", "*(.got .got.*)")
+        .is_refused("-fPIC answer.c", &format!("has its GOT in RAM[...]{hint}"));
+    firmware.edit("/* before data */", ".got : { *(.got .got.*) } >FLASH").works("-fPIC answer.c");
+}
+
+#[test]
+fn an_orphan_that_starts_as_zero_must_be_zeroed() {
+    let firmware =
+        Firmware::new(RV32, &format!("__attribute__((section(\".sbss.count\"))) volatile int count;\n{VARIABLES}"));
+    firmware
+        .edit("*(.sbss*)", "/* in bss */")
+        .is_refused("", "has the variables of `.sbss.count` where start-up code does not zero them\n[...]");
+    firmware.edit("/* in bss */", "*(.sbss .sbss.*)").works("");
+}
+
+#[test]
+fn nothing_may_be_loaded_at_a_ram_address() {
+    for flags in [M4F, RV32] {
+        let firmware = Firmware::new(flags, VARIABLES);
+        firmware.edit("/* after bss */", ".reserve : { . = ALIGN(8); . = . + 0x600; } >RAM");
+        // Stripping does not hide it.
+        for more in ["", "-s", "-Wl,--strip-all", "-Xlinker -s"] {
+            firmware
+                .is_refused(more, "loads `.reserve` at a RAM address\n  [..]\nhint: [..]`.reserve (NOLOAD) :`[..]\n");
+        }
+        firmware.edit(".reserve :", ".reserve (NOLOAD) :").works("");
+        firmware.project.llvm("llvm-objcopy", "-O binary a.elf a.bin").ok();
+        assert!(firmware.project.read("a.bin").len() < 4096);
+        firmware.link("-s").ok().says("");
+        firmware.project.llvm("llvm-nm", "a.elf").stdout("");
+
+        firmware
+            .edit(">RAM AT>FLASH", ">RAM")
+            .is_refused("", "loads `.data` at a RAM address\n[...]`AT>`[...]`(rwx)`\n");
+        firmware.edit("FLASH (rx)", "FLASH (rwx)").link("").ok();
+        firmware.project.kiln("run --timeout 60 a.elf").code(42);
+        firmware.project.kiln(&format!("verify a.elf -- {flags} -T board.ld")).ok();
+    }
+}
+
+#[test]
+fn constants_far_from_the_code_are_no_fault() {
+    let firmware = Firmware::new(
+        M4F,
+        &format!("__attribute__((section(\".options\"), used)) const int options = 1;\n{VARIABLES}"),
+    );
+    firmware.edit("RAM (rwx)", "OPTIONS (rw) : ORIGIN = 0x1fffc000, LENGTH = 16  RAM (rwx)");
+    firmware.edit("/* after bss */", ".options : { KEEP(*(.options)) } >OPTIONS").link("").ok().says("");
+    firmware.project.kiln("verify a.elf").ok();
+}
+
+#[test]
+fn variables_must_be_loaded_where_start_up_code_copies_from() {
+    let wide = "_Alignas(16) volatile int answer = 42;\nint check(void) { return answer; }\n";
+    for flags in [M4F, M0, RV32, AARCH64] {
+        let firmware = Firmware::new(flags, wide);
+        firmware.edit("/* before data */", ".tail : { . = ALIGN(16); LONG(0) } >FLASH\n_etext = .;");
+        firmware.works("");
+        let message = "does not have the initial values of `.data` where its script says\n  \
+                       they are loaded at 0x[..]0, and `_etext` is 0x[..]4\nhint: write `_etext = LOADADDR(.data);` [..]\n";
+        firmware.is_refused("-DSOURCE=_etext", message);
+        firmware.is_refused("-DSOURCE=_etext -s", message);
+        firmware.edit("_etext = .;", "_etext = LOADADDR(.data);").works("-DSOURCE=_etext");
+    }
+}
+
+#[test]
+fn an_orphan_may_not_come_between_the_code_and_the_initial_values() {
+    let firmware = Firmware::new(M4F, VARIABLES);
+    firmware
+        .edit(". = ALIGN(4); } >FLASH", ". = ALIGN(4); _etext = .; } >FLASH")
+        .edit(".ARM.exidx : { *(.ARM.exidx*) } >FLASH", "");
+    firmware.is_refused(
+        "-DSOURCE=_etext",
+        "does not have the initial values of `.data` [...]`_etext = LOADADDR(.data);`[..]\n",
+    );
+    firmware.works("");
+}
+
+#[test]
+fn an_orphan_may_not_come_before_the_vectors() {
+    let firmware = Firmware::new(M4F, VARIABLES);
+    firmware.is_refused("-fuse-ld=bfd -Wl,--build-id", "starts with `.note.gnu.build-id`, and not with `.text`\n[...]");
+    firmware
+        .edit("/* before data */", ".note.gnu.build-id : { *(.note .note.*) } >FLASH")
+        .works("-fuse-ld=bfd -Wl,--build-id");
+}
+
+#[test]
+fn verify_and_a_link_with_the_users_sysroot_make_the_same_checks() {
+    let firmware = Firmware::new(M4F, USES_ERRNO);
+    let sysroot = format!("--sysroot={}", firmware.project.library_folder(M4F).parent().unwrap().display());
+    firmware.is_refused(&sysroot, "has thread-locals that its linker script does not place\n[...]");
+
+    let plain = format!(
+        "{M4F} {sysroot} -ftls-model=local-exec -fuse-ld=lld --rtlib=compiler-rt --unwindlib=none -nostartfiles"
+    );
+    firmware.project.llvm("clang", &format!("{plain} -T board.ld firmware.c check.c -o a.elf")).ok();
+    for flags in ["", &format!("-- {M4F}")] {
+        firmware
+            .project
+            .kiln(&format!("verify a.elf {flags}"))
+            .code(1)
+            .stderr("error: `a.elf` has thread-locals that nothing sets up\n[...]");
+    }
+}

@@ -72,6 +72,73 @@ fn programs_are_static_unless_they_need_a_loader() {
 }
 
 #[test]
+fn a_program_that_calls_dlopen_gets_a_loader_however_it_was_compiled() {
+    let project = Project::new();
+    project.write("plugin.c", PLUGIN).write("main.c", LOADS_PLUGIN);
+    project.kiln(&format!("cc {MUSL} -shared -fPIC plugin.c -o libplugin.so")).ok();
+    project.kiln(&format!("cc {MUSL} -c main.c")).ok();
+    project.kiln(&format!("cc {MUSL} -flto -c main.c -o lto.o")).ok();
+    project.llvm("llvm-ar", "rc libmain.a main.o").ok();
+    for args in ["main.c", "main.c -s", "-flto lto.o", "libmain.a", "-L. -Wl,-Bstatic -lmain"] {
+        project.build_and_run(&format!("cc {MUSL} {args}")).code(42);
+    }
+    let warns = format!("#warning once\n{LOADS_PLUGIN}");
+    project
+        .kiln_with_input(&format!("cc {MUSL} -fno-caret-diagnostics -xc - -o a.elf"), &warns)
+        .ok()
+        .says("<stdin>:1:2: warning: once [..]\n");
+    project.kiln("run a.elf").code(42);
+    // A member that the link does not take asks for nothing.
+    project.write("a.c", RETURNS_42).build_and_run(&format!("cc {MUSL} a.c libmain.a")).code(42);
+    assert!(!is_dynamic(&project));
+}
+
+#[test]
+fn what_is_static_is_read_as_the_linker_reads_it() {
+    let project = Project::new();
+    project.write("plugin.c", PLUGIN).write("user.c", "int plugin(void);\nint main(void) { return plugin(); }\n");
+    project.kiln(&format!("cc {MUSL} -fPIC -c plugin.c")).ok();
+    project.kiln(&format!("cc {MUSL} -shared plugin.o -o libplugin.so")).ok();
+    project.llvm("llvm-ar", "rc libplugin.a plugin.o").ok();
+    project.write("static.rsp", "--push-state -dn -l plugin --pop-state").write("shared.txt", "INPUT(-lplugin)");
+    for (flags, args, dynamic) in [
+        (MUSL, "-Wl,-static -lplugin", false),
+        (MUSL, "-Wl,@static.rsp", false),
+        (MUSL, "-l:libplugin.a", false),
+        (MUSL, "-Wl,--library=plugin", true),
+        (MUSL, "shared.txt", true),
+        (MUSL, "-lplugin -Wl,-Bstatic", true),
+        (GLIBC, "-Wl,-Bstatic -lplugin", false),
+    ] {
+        project.build_and_run(&format!("cc {flags} user.c -L. '-Wl,-rpath,$ORIGIN' {args}")).code(42);
+        assert_eq!(is_dynamic(&project), dynamic, "{args}");
+    }
+}
+
+#[test]
+fn a_shared_library_gets_no_c_library_of_its_own() {
+    let project = Project::new();
+    project.write("a.c", "#include <stdlib.h>\nvoid *get(void) { return malloc(100); }\n");
+    project.kiln(&format!("cc {MUSL} -fPIC -shared a.c -Wl,-Bstatic -o liba.so")).ok();
+    project.llvm("llvm-nm", "-D liba.so").ok().stdout("[...] U malloc\n[...]");
+    for args in ["-static", "-l:libc.a"] {
+        let outcome = project.kiln(&format!("cc {MUSL} -fPIC -shared a.c {args} -o liba.so")).code(1);
+        outcome.says("error: `liba.so` would get a C library of its own, which nothing sets up\n[...]");
+        assert!(!project.path("liba.so").exists());
+    }
+}
+
+#[test]
+fn a_program_and_its_plugins_share_one_cxx_runtime() {
+    let project = Project::new();
+    project
+        .write("plugin.cpp", include_str!("../programs/plugin.cpp"))
+        .write("main.cpp", include_str!("../programs/plugin_host.cpp"));
+    project.kiln(&format!("c++ {MUSL} -fPIC -shared plugin.cpp -o libplugin.so")).ok();
+    project.build_and_run(&format!("c++ {MUSL} main.cpp")).code(42).stdout("ff from the plugin\n");
+}
+
+#[test]
 fn spellings_and_position_flags_share_one_runtime() {
     let project = Project::new();
     let folder = project.library_folder(MUSL);
@@ -103,6 +170,8 @@ fn debians_glibc_is_found_and_a_named_sysroot_is_checked() {
     loads_a_shared_library(GLIBC);
     let other = project.kiln("cc --target=riscv64-linux-gnu --kiln-sysroot=/usr/aarch64-linux-gnu runtime.c").code(1);
     other.says("error: the C library in `/usr/aarch64-linux-gnu` does not fit [..]\n  it is for AArch64, and the target is RV64\nhint: [..]\n");
+    let older = project.kiln("cc --target=arm-linux-gnueabihf -mcpu=arm1176jzf-s -mfpu=vfp -marm runtime.c").code(1);
+    older.says("error: the C library in `/usr/arm-linux-gnueabihf` does not fit [..]\n  it uses [..]`armv7`[...]");
     project
         .kiln(&format!("cc {GLIBC} --kiln-sysroot=. runtime.c"))
         .code(2)

@@ -1,0 +1,114 @@
+//! The objects and libraries of a link. A file that cannot be read is the linker's to report.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::trace::Pulled;
+use crate::compiler::Compiler;
+use crate::error::Result;
+use crate::inspect::{self, Kind, Mapped, Object};
+use crate::store::Store;
+use crate::target::{Code, property};
+use crate::verify::fit::{self, Allowed};
+
+pub struct Objects<'a> {
+    store: &'a Store,
+    compiler: &'a Compiler,
+    /// Files that the link may hold whatever their target. They are read, and never judged.
+    allowed: &'a Allowed,
+    /// In the order of the command line.
+    objects: Vec<Object>,
+    /// Which of `objects` each file has.
+    files: HashMap<PathBuf, std::ops::Range<usize>>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn read(store: &'a Store, compiler: &'a Compiler, allowed: &'a Allowed, paths: &[PathBuf]) -> Result<Self> {
+        let mut objects = Self { store, compiler, allowed, objects: Vec::new(), files: HashMap::new() };
+        paths.iter().for_each(|path| objects.add(path));
+        inspect::read_bitcode(store, compiler, objects.objects.iter_mut().filter(|object| object.member.is_none()))?;
+        Ok(objects)
+    }
+
+    fn add(&mut self, path: &Path) {
+        if !self.files.contains_key(path) {
+            let start = self.objects.len();
+            let read = Mapped::open(path).and_then(|file| file.objects(&path.display().to_string()));
+            self.objects.extend(read.unwrap_or_default());
+            self.files.insert(path.to_owned(), start..self.objects.len());
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter()
+    }
+
+    /// Those that are in no archive, and so are surely linked.
+    pub fn loose(&self) -> impl Iterator<Item = &Object> {
+        self.all().filter(|object| object.member.is_none())
+    }
+
+    pub fn is_judged(&self, object: &Object) -> bool {
+        !self.allowed.covers(object)
+    }
+
+    /// The code that says most about what the project was compiled for: its compiled objects, or else those of its
+    /// archives, or else its assembly.
+    pub fn own_code(&mut self) -> Result<Vec<Code>> {
+        let is_compiled = |code: &Code| match code.arch.is_riscv() {
+            true => code.setting(property::ABI).is_some(),
+            false => !fit::is_assembly(code),
+        };
+        let pick = |objects: &Self, is_member: bool, wants_compiled: bool| -> Vec<Code> {
+            let is_own = |object: &&Object| {
+                let is_unlinked = matches!(object.kind, Kind::Object | Kind::Bitcode);
+                is_unlinked && object.has_code && object.member.is_some() == is_member && objects.is_judged(object)
+            };
+            let codes = objects.all().filter(is_own).filter_map(Object::code);
+            codes.filter(|code| is_compiled(code) == wants_compiled).cloned().collect()
+        };
+        let mut codes = pick(self, false, true);
+        if codes.is_empty() {
+            inspect::read_bitcode(self.store, self.compiler, &mut self.objects)?;
+            codes = pick(self, true, true);
+        }
+        Ok(if codes.is_empty() { pick(self, false, false) } else { codes })
+    }
+
+    /// The objects to judge, of those that the linker took. `is_in_output` tells whether the output has a symbol, for the members of an
+    /// archive that share a name.
+    pub fn pulled(&mut self, pulled: &[Pulled], is_in_output: impl Fn(&str) -> bool) -> Result<Vec<&Object>> {
+        pulled.iter().for_each(|one| self.add(&one.file));
+        let mut named: HashMap<(&Path, Option<&str>), Vec<usize>> = HashMap::new();
+        for (path, range) in &self.files {
+            for index in range.clone() {
+                named.entry((path, self.objects[index].member.as_deref())).or_default().push(index);
+            }
+        }
+        let mut is_pulled = vec![false; self.objects.len()];
+        for one in pulled {
+            let namesakes = named.remove(&(one.file.as_path(), one.member.as_deref())).unwrap_or_default();
+            let is_seen = |index: &&usize| shows_in_output(&self.objects[**index], &is_in_output);
+            let seen: Vec<usize> = namesakes.iter().filter(|_| namesakes.len() > 1).filter(is_seen).copied().collect();
+            for index in if seen.is_empty() { namesakes } else { seen } {
+                is_pulled[index] = true;
+            }
+        }
+        let taken = self.objects.iter_mut().zip(&is_pulled).filter(|(_, is_pulled)| **is_pulled);
+        inspect::read_bitcode(self.store, self.compiler, taken.map(|(object, _)| object))?;
+        let taken = self.objects.iter().zip(is_pulled).filter(|(_, is_pulled)| *is_pulled).map(|(object, _)| object);
+        Ok(taken.filter(|object| self.is_judged(object)).collect())
+    }
+
+    /// What a linker that lists nothing has taken, as far as the output's symbols show.
+    pub fn guess_pulled(&self, is_in_output: impl Fn(&str) -> bool) -> Vec<Pulled> {
+        let taken = self.all().filter(|object| object.member.is_none() || shows_in_output(object, &is_in_output));
+        taken.map(|object| Pulled { file: object.file.to_path_buf(), member: object.member.clone() }).collect()
+    }
+}
+
+fn shows_in_output(object: &Object, is_in_output: &impl Fn(&str) -> bool) -> bool {
+    object
+        .symbols()
+        .is_some_and(|symbols| !symbols.defined.is_empty() && symbols.defined.iter().all(|name| is_in_output(name)))
+}

@@ -1,0 +1,211 @@
+//! What a linker script says of memory and of further inputs. Expressions are the linker's affair, and are not read.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::process;
+
+/// The most `INCLUDE`s that are followed, so that a loop ends.
+const MOST_INCLUDES: usize = 1000;
+const PUNCTUATION: &str = "{}();,:>=";
+
+/// All the scripts of a link, as one.
+#[derive(Default)]
+pub struct Script {
+    /// Whether it has `SECTIONS` or `MEMORY`.
+    pub lays_out: bool,
+    /// Whether it only adds to the linker's own layout, with `INSERT`.
+    inserts: bool,
+    /// Whether a file could not be read, so that the rest says too little.
+    pub is_partial: bool,
+    /// The words of `INPUT`, `GROUP` and `STARTUP`: files, and `-lNAME`.
+    pub inputs: Vec<String>,
+    /// Each output section, with the name of the region that it runs in.
+    sections: HashMap<String, Option<String>>,
+    /// The attributes of each region, such as `rx`.
+    regions: HashMap<String, String>,
+    aliases: HashMap<String, String>,
+    includes: usize,
+}
+
+/// One of `MEMORY`'s.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Region<'a> {
+    pub name: &'a str,
+    /// `None` if it has no attributes.
+    pub is_writable: Option<bool>,
+}
+
+impl Script {
+    /// As the linker does, it looks for each file in the working directory and then in `folders`.
+    pub fn read<'a>(names: impl IntoIterator<Item = &'a str>, folders: &[PathBuf]) -> Self {
+        let (mut script, mut folders) = (Self::default(), folders.to_vec());
+        for name in names {
+            let tokens = script.tokens_of(name, &mut folders);
+            script.add(&tokens);
+        }
+        script
+    }
+
+    /// Whether the script lays the image out and does not name this section, so that the linker chose its place.
+    pub fn is_orphan(&self, section: &str) -> bool {
+        !self.sections.is_empty() && !self.inserts && !self.is_partial && !self.sections.contains_key(section)
+    }
+
+    pub fn region_of(&self, section: &str) -> Option<Region<'_>> {
+        let name = self.sections.get(section)?.as_ref()?;
+        let (name, attributes) = self.regions.get_key_value(self.aliases.get(name).unwrap_or(name))?;
+        let (granted, denied) = attributes.split_once('!').unwrap_or((attributes, ""));
+        let is_writable = !attributes.is_empty();
+        Some(Region { name, is_writable: is_writable.then(|| granted.contains('w') || denied.contains('r')) })
+    }
+
+    /// With those of the files that it includes in their place.
+    fn tokens_of(&mut self, name: &str, folders: &mut Vec<PathBuf>) -> Vec<String> {
+        self.includes += 1;
+        let places = [Path::new("")].into_iter().chain(folders.iter().map(PathBuf::as_path));
+        // A pipe is left for the linker to read.
+        let found = places.map(|folder| folder.join(name)).find(|path| path.is_file());
+        let Some(bytes) = found.and_then(|path| std::fs::read(path).ok()).filter(|_| self.includes <= MOST_INCLUDES)
+        else {
+            self.is_partial = true;
+            return Vec::new();
+        };
+        let text = process::text(&bytes);
+        let (mut own, mut all) = (tokens(&text), Vec::<String>::new());
+        while let Some(token) = own.next() {
+            match (token, &all[..]) {
+                ("INCLUDE", _) => all.extend(self.tokens_of(own.next().unwrap_or_default(), folders)),
+                (folder, [.., command, _]) if command == "SEARCH_DIR" => {
+                    folders.push(folder.into());
+                    all.push(folder.into());
+                }
+                _ => all.push(token.into()),
+            }
+        }
+        all
+    }
+
+    fn add(&mut self, tokens: &[String]) {
+        let mut rest = tokens;
+        while let Some((command, after)) = rest.split_first() {
+            let (inside, after) = group(after).unwrap_or((&[], after));
+            match (command.as_str(), inside) {
+                ("SECTIONS", _) => self.add_sections(inside),
+                ("MEMORY", _) => self.add_regions(inside),
+                ("INSERT", _) => self.inserts = true,
+                ("REGION_ALIAS", [alias, _, region]) => drop(self.aliases.insert(alias.clone(), region.clone())),
+                ("INPUT" | "GROUP" | "STARTUP", _) => {
+                    let is_input = |word: &&String| *word != "AS_NEEDED" && !PUNCTUATION.contains(word.as_str());
+                    self.inputs.extend(inside.iter().filter(is_input).cloned());
+                }
+                _ => {}
+            }
+            self.lays_out |= command == "SECTIONS" || command == "MEMORY";
+            rest = after;
+        }
+    }
+
+    fn add_regions(&mut self, tokens: &[String]) {
+        for (index, name) in tokens.iter().enumerate() {
+            let after = &tokens[index + 1..];
+            let (attributes, after) = group(after).unwrap_or((&[], after));
+            if matches!(after, [colon, _, equals, ..] if colon == ":" && equals == "=") && name != ")" {
+                self.regions.insert(name.clone(), attributes.concat().to_lowercase());
+            }
+        }
+    }
+
+    /// A section's name is among the words before its braces. The others, such as `ALIGN`, name no section of an image.
+    fn add_sections(&mut self, tokens: &[String]) {
+        let (mut rest, mut heading) = (tokens, Vec::new());
+        while let Some((token, after)) = rest.split_first() {
+            let Some((inside, after)) = group(rest) else {
+                if token == ";" {
+                    heading.clear()
+                } else {
+                    heading.push(token)
+                }
+                rest = after;
+                continue;
+            };
+            if token == "{" {
+                let region = after.get(1).filter(|_| after[0] == ">");
+                self.sections.extend(heading.drain(..).map(|name| (name.clone(), region.cloned())));
+                // The sections of an `OVERLAY`.
+                let nested = inside.windows(2).filter(|pair| pair[1] == "{");
+                self.sections.extend(nested.map(|pair| (pair[0].clone(), region.cloned())));
+            }
+            rest = after;
+        }
+    }
+}
+
+/// If the tokens start with a bracket: what it holds, and what follows its partner.
+fn group(tokens: &[String]) -> Option<(&[String], &[String])> {
+    let open = tokens.first()?;
+    let close = [("(", ")"), ("{", "}")].into_iter().find(|pair| pair.0 == open)?.1;
+    let mut depth = 0;
+    let end = tokens.iter().position(|token| {
+        depth += i64::from(token == open) - i64::from(token == close);
+        depth == 0
+    });
+    Some(end.map_or((&tokens[1..], &[]), |end| (&tokens[1..end], &tokens[end + 1..])))
+}
+
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    let up_to = |text: &str, end: &str| text.find(end).map_or(text.len(), |place| place + end.len());
+    std::iter::from_fn(move || {
+        loop {
+            text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+            let first = text.chars().next()?;
+            let length = match first {
+                '/' if text.starts_with("/*") => 2 + up_to(&text[2..], "*/"),
+                '#' => up_to(text, "\n"),
+                '"' => 1 + up_to(&text[1..], "\""),
+                _ if PUNCTUATION.contains(first) => 1,
+                _ => text.find(|c: char| c.is_whitespace() || PUNCTUATION.contains(c)).unwrap_or(text.len()),
+            };
+            let token;
+            (token, text) = text.split_at(length);
+            if first != '#' && !token.starts_with("/*") {
+                return Some(token.trim_matches('"'));
+            }
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn script(text: &str) -> Script {
+        let folder = tempfile::tempdir().unwrap();
+        fs_err::write(folder.path().join("main.ld"), text).unwrap();
+        fs_err::write(folder.path().join("memory.ld"), "MEMORY{ROM(RX):o=0,l=1K\r\nram : org = 4K, len = 1K}").unwrap();
+        Script::read(["main.ld"], &[folder.path().to_owned()])
+    }
+
+    #[test]
+    fn sections_are_found_with_their_regions() {
+        let script = script(
+            "\u{feff}INCLUDE \"memory.ld\"\r\nREGION_ALIAS(\"CODE\", ROM);\r\n# .hash : {}\nSECTIONS {\r\n\
+             /* .comment : { } */ start = .; .text 0x100 (READONLY):ALIGN(4){*(.text*) *(.got)}>CODE\r\n\
+             ASSERT(. < 4K, \"} .string : {\") .data : AT(a ? b : c) { *(.data) } > ram AT> ROM .bss : { *(.bss) } }",
+        );
+        assert!(script.region_of(".text") == Some(Region { name: "ROM", is_writable: Some(false) }));
+        assert!(script.region_of(".data") == Some(Region { name: "ram", is_writable: None }));
+        assert!(script.region_of(".bss").is_none() && !script.is_orphan(".bss"));
+        for name in [".got", ".comment", ".hash", ".string", "start"] {
+            assert!(script.is_orphan(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_script_that_is_not_the_whole_layout_has_no_orphans() {
+        for text in ["GROUP(a.o)", "SECTIONS { .a : {} } INSERT AFTER .text", "INCLUDE main.ld SECTIONS { .a : {"] {
+            assert!(!script(text).is_orphan(".got"), "{text}");
+        }
+        assert_eq!(script("GROUP(a.o, AS_NEEDED(-lb))").inputs, ["a.o", "-lb"]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Whether a linked bare-metal program can work once it is in the chip's memory.
+//!
+//! A linker obeys its script even where the result cannot boot. Each check here refuses only on evidence in the image,
+//! since a false refusal is a fault too. The linker script, where it is known, adds which sections are orphans and which
+//! memory is RAM.
+
+mod copying;
+mod loading;
+mod thread_locals;
+mod zeroing;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::Problem;
+use crate::error::Result;
+use crate::inspect::flow::Flow;
+use crate::inspect::image::{Image, Section};
+use crate::inspect::{Object, Script};
+
+/// Nothing relocates firmware, so its GOT is constant.
+const GOT_IN_FLASH: &str = "have the script place it in flash, with `.got : { *(.got .got.*) } >FLASH` before `.data`";
+
+/// The image's problems. The first is the likeliest cause of the others.
+pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
+    let Some(image) = Image::of(object)? else { return Ok(Vec::new()) };
+    let layout = Layout { image, script, flow: OnceCell::new() };
+    let faults = [thread_locals::check, loading::check, copying::check, zeroing::check].map(|check| check(&layout));
+    let problem = |Fault { what, causes, hint }| Problem { objects: vec![object.name.clone()], what, causes, hint };
+    Ok(faults.into_iter().flatten().map(problem).collect())
+}
+
+struct Layout<'a> {
+    image: Image<'a>,
+    script: &'a Script,
+    flow: OnceCell<Flow>,
+}
+
+struct Fault {
+    /// The rest of a sentence that starts with the file's name.
+    what: String,
+    causes: Vec<String>,
+    hint: String,
+}
+
+impl Fault {
+    fn new(what: impl Into<String>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { what: what.into(), causes: vec![cause.into()], hint: hint.into() }
+    }
+}
+
+impl Layout<'_> {
+    fn flow(&self) -> &Flow {
+        self.flow.get_or_init(|| Flow::of(&self.image))
+    }
+
+    /// Whether the code computes this address, or a table holds it.
+    fn refers_to(&self, address: u64) -> bool {
+        self.image.holders_of(address).next().is_some()
+            || self.flow().constants.iter().any(|used| used.value == Some(address))
+    }
+
+    fn is_orphan(&self, section: &Section) -> bool {
+        self.script.is_orphan(section.name)
+    }
+}
+
+fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+/// `.sbss` for `.sbss.count`, since an orphan keeps the name that `-fdata-sections` gave it.
+fn family<'a>(section: &Section<'a>) -> &'a str {
+    let end = section.name.match_indices('.').map(|(place, _)| place).find(|place| *place > 0);
+    end.filter(|_| !section.name.starts_with(".ARM.")).map_or(section.name, |end| &section.name[..end])
+}
+
+/// The pattern with which a script takes this section's inputs.
+fn pattern(section: &Section) -> String {
+    format!("*({0} {0}.*)", family(section))
+}
+
+/// The cure for a section whose initial bytes do not get to where it is in RAM.
+fn place_with_data(section: &Section) -> String {
+    match family(section) {
+        ".got" => GOT_IN_FLASH.into(),
+        _ => format!("add `{}` to the script's `.data`, before the symbol that marks its end", pattern(section)),
+    }
+}
