@@ -50,7 +50,9 @@ pub struct LinkerLine {
     pub traces: bool,
     pub asks_about_linker: bool,
     pub output: Option<String>,
+    /// Whether an option gives the address of `.text`, `.data` or `.bss`.
     places_sections: bool,
+    sets_base: bool,
 }
 
 /// An option under its name without dashes, or an input.
@@ -127,7 +129,8 @@ impl LinkerLine {
                 "l" | "library" => line.inputs.push(Input::Library(value, line.ends_static)),
                 "L" | "library-path" => line.folders.push(value.into()),
                 "T" | "script" | "dT" | "default-script" => line.scripts.push(value),
-                "Ttext" | "Tdata" | "Tbss" | "Ttext-segment" | "image-base" => line.places_sections = true,
+                "Ttext" | "Tdata" | "Tbss" => line.places_sections = true,
+                "Ttext-segment" | "image-base" => line.sets_base = true,
                 "section-start" => {
                     line.places_sections |= [".text=", ".data=", ".bss="].iter().any(|name| value.starts_with(name));
                 }
@@ -174,7 +177,12 @@ impl LinkerLine {
 
     /// Whether the user says where sections go.
     pub fn chooses_layout(&self) -> bool {
-        self.places_sections || !self.scripts.is_empty() || self.script(None).lays_out
+        self.places_sections || self.sets_base || !self.scripts.is_empty() || self.script(None).lays_out
+    }
+
+    /// Whether options give the addresses of sections, and leave the rest of the layout to the linker.
+    pub fn only_places_sections(&self) -> bool {
+        self.places_sections && !self.sets_base && !self.script(None).lays_out
     }
 
     /// All its scripts. `runtime_folder` holds those that come with the C library.

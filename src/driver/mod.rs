@@ -25,7 +25,7 @@ use crate::compiler::args::{self, Arg};
 use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
 use crate::process;
-use crate::recipe::{Libc, Runtime, startup};
+use crate::recipe::{Libc, Linker, Runtime, startup};
 use crate::store::Store;
 use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts, linker};
 use crate::target::gpu::Gpu;
@@ -187,6 +187,10 @@ impl Request<'_> {
         }
         if invocation.links() && !target.system.is_linux() {
             call.before.extend(linker::path_flag(&runtime).map(OsString::from));
+            if options.linker == Linker::Lld && invocation.linker.only_places_sections() {
+                // lld would load the ELF headers at a base address of its own, and refuse a section below that.
+                call.before.push("-Wl,--image-base=0,--nmagic".into());
+            }
         }
         if self.checks_link() && invocation.reads_stdin() {
             call.keep_stdin()?;

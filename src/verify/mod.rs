@@ -109,7 +109,7 @@ impl Findings {
     fn add_image(&mut self, file: &File, script: &Script) -> Result<()> {
         let Some(program) = file.objects.first().filter(|object| object.kind == Kind::Program) else { return Ok(()) };
         self.problems.extend(image::check(program, script)?);
-        if program.symbols().is_some_and(|symbols| symbols.is_stripped) {
+        if image::lacks_symbols(program)? {
             self.skip(file, "the start-up code", "that takes symbols");
         }
         Ok(())

@@ -150,6 +150,8 @@ fn firmware_with_its_own_script_gets_nothing_of_ours() {
     );
     project.kiln(&format!("cc {M4F} firmware.c -nostartfiles -T firmware.ld -o firmware.elf")).ok().says("");
     project.llvm("llvm-nm", "firmware.elf").ok().stdout("[...] __aeabi_ldivmod\n[...] strlen\n08000000 [..] vectors\n");
+    project.llvm("llvm-objcopy", "-O binary firmware.elf firmware.bin").ok();
+    assert!(project.read("firmware.bin").len() < 4096);
     let image = String::from_utf8_lossy(&project.read("firmware.elf")).into_owned();
     assert!(!image.contains("crosskiln") && !image.contains("semihost") && !image.contains("_start"));
 
@@ -186,7 +188,7 @@ fn a_layout_is_the_users_however_it_is_spelt() {
         ["-Ttext=0x8000", "-Ttext 0x8000", "-Wl,-Ttext,0x8000", "layout.txt", "-Wl,@linker.rsp", "-L. -l:layout.txt"]
     {
         project.kiln(&format!("cc {M4F} -nostartfiles a.o {spelling} -o a.elf")).ok().says("");
-        project.llvm("llvm-nm", "a.elf").ok().stdout("00008000 T _start\n");
+        project.llvm("llvm-nm", "-g a.elf").ok().stdout("00008000 T _start\n");
     }
     // A script that only defines symbols leaves the board to us.
     project
@@ -220,7 +222,7 @@ fn questions_name_the_targets_tools_and_files() {
         assert!(ask(flags, "-print-file-name=libc.a").starts_with(&ask(flags, "-print-sysroot")));
     }
     assert_eq!(ask(&format!("{M4F} -fuse-ld=bfd"), "-print-prog-name=ld"), "/usr/bin/arm-none-eabi-ld.bfd");
-    assert_eq!(ask("--target=riscv32", "-dumpmachine"), "riscv32-unknown-unknown-elf");
+    assert_eq!(ask("--target=aarch64", "-dumpmachine"), "aarch64-unknown-none-elf");
 }
 
 #[test]

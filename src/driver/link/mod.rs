@@ -107,10 +107,31 @@ impl Link<'_> {
     }
 
     fn check_image(&self, call: &Call) -> Result<()> {
-        if !self.invocation.linker.hides_symbols && self.output().is_file() {
-            return self.check_file(self.output());
+        let script = self.invocation.linker.script(self.script_folder.clone());
+        let Some(mut image) = self.read_image(call)? else { return Ok(()) };
+        let mut problems = verify::image::check(&image, &script)?;
+        if !problems.is_empty()
+            && self.linker == Linker::Lld
+            && let Some(mend) = verify::image::mend(&image, &script)?
+        {
+            let file = tempfile::NamedTempFile::new()?;
+            fs_err::write(file.path(), mend)?;
+            let mut mended = call.clone();
+            mended.after.extend(["-T".into(), file.path().into()]);
+            if mended.output(Stderr::Held)?.status.success() {
+                image = self.read_image(&mended)?.unwrap_or(image);
+                problems = verify::image::check(&image, &script)?;
+            }
         }
-        // The checks need an ELF file with symbols, so any other output is linked once more.
+        problems.first().map_or(Ok(()), |problem| Err(problem.to_error()))
+    }
+
+    /// The checks need an ELF file with symbols, so any other output is linked once more.
+    fn read_image(&self, call: &Call) -> Result<Option<Object>> {
+        let read = |path: &Path| Ok(Mapped::open(path)?.objects(&self.output().display().to_string())?.pop());
+        if !self.invocation.linker.hides_symbols && self.output().is_file() {
+            return read(self.output());
+        }
         let folder = tempfile::tempdir()?;
         let image = folder.path().join("image");
         let output = call.with_given(self.invocation.words_keeping_symbols(&image)).output(Stderr::Held)?;
@@ -118,17 +139,7 @@ impl Link<'_> {
             return Err(Error::failed("the image cannot be checked, since it does not link with its symbols")
                 .detail(process::tail(&process::text(&output.stderr), 15)));
         }
-        self.check_file(&image)
-    }
-
-    fn check_file(&self, image: &Path) -> Result<()> {
-        let script = self.invocation.linker.script(self.script_folder.clone());
-        for object in Mapped::open(image)?.objects(&self.output().display().to_string())? {
-            if let Some(problem) = verify::image::check(&object, &script)?.first() {
-                return Err(problem.to_error());
-            }
-        }
-        Ok(())
+        read(&image)
     }
 }
 

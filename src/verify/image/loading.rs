@@ -1,9 +1,9 @@
-//! What a flash programmer would write: nothing at a RAM address, and the script's first section first.
+//! Whether each section is in the right memory: no bytes to load at a RAM address, and no variables in flash.
 
 use std::ops::Range;
 
 use super::{Fault, Layout, pattern, place_with_data};
-use crate::inspect::image::{Image, Role, Section, Symbol};
+use crate::inspect::image::{Image, Role, Section};
 
 /// Sections further apart than this are in different memories. Kernels align theirs to 2 MiB.
 const APART: u64 = 4 << 20;
@@ -17,7 +17,7 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let memories = Memories::of(layout, text);
     let in_ram = layout.image.loaded().filter_map(|section| loaded_in_ram(&memories, section));
     let in_flash = layout.image.sections.iter().filter_map(|section| variables_in_flash(&memories, section));
-    in_ram.chain(in_flash).chain(displaced_start(layout)).collect()
+    in_ram.chain(in_flash).collect()
 }
 
 /// Tells the memory that the code is loaded to from RAM.
@@ -36,7 +36,7 @@ impl<'a> Memories<'a> {
         Self { layout, text, home: stretch_around(&layout.image, text), has_flash }
     }
 
-    fn is_far(&self, section: &Section) -> bool {
+    pub fn is_far(&self, section: &Section) -> bool {
         !self.home.contains(&section.place.start)
     }
 
@@ -69,17 +69,13 @@ impl<'a> Memories<'a> {
     pub fn is_in_flash(&self, section: &Section) -> bool {
         let is_read_only = |section: &Section| self.layout.script.region_of(section.name)?.is_writable.map(|is| !is);
         let has_ram_elsewhere = || self.layout.image.loaded().any(|other| other.is_copied() && self.is_far(other));
-        let is_with_code = !section.is_copied() && !self.is_far(section) && !self.is_in_other_ram(section);
-        match (is_read_only(section), is_read_only(self.text)) {
-            (Some(is_read_only), _) => is_read_only,
-            (None, Some(is_read_only)) => is_read_only && is_with_code && has_ram_elsewhere(),
-            (None, None) => {
-                is_with_code
-                    && !self.text.is_copied()
-                    && has_ram_elsewhere()
-                    && self.layout.script.region_of(section.name) == self.layout.script.region_of(self.text.name)
-            }
-        }
+        let region_of = |section: &Section| self.layout.script.region_of(section.name);
+        let is_with_code = region_of(section).is_none_or(|own| Some(own) == region_of(self.text))
+            && !section.is_copied()
+            && !self.is_far(section)
+            && !self.is_in_other_ram(section);
+        let code_is_in_flash = is_read_only(self.text).unwrap_or(!self.text.is_copied()) && has_ram_elsewhere();
+        is_read_only(section).unwrap_or(is_with_code && code_is_in_flash)
     }
 }
 
@@ -137,32 +133,6 @@ fn variables_in_flash(memories: &Memories, section: &Section) -> Option<Fault> {
             format!("has the variables of `{}` in flash", section.name),
             format!("the script does not place that section, and the linker put it at {:#x}", section.place.start),
             format!("add `{}` to a section of the script that is in RAM", pattern(section)),
-        )
-    })
-}
-
-/// M-profile cores read their vectors from the start of flash, and RISC-V cores start there.
-fn displaced_start(layout: &Layout) -> Option<Fault> {
-    let image = &layout.image;
-    let first = image.loaded().min_by_key(|section| section.load_address).filter(|first| layout.is_orphan(first))?;
-    let placed =
-        image.loaded().filter(|section| !layout.is_orphan(section)).min_by_key(|section| section.load_address)?;
-    // The second vector is the reset handler.
-    let starts_program = |section: &Section| match image.is_m_profile {
-        true => image.pointer_at(section.place.start.saturating_add(4)).is_some_and(|reset| {
-            let is_handler = |s: &Symbol| s.role == Role::Function && s.place.start | 1 == reset;
-            image.symbols.iter().any(is_handler)
-        }),
-        false => image.arch.is_riscv() && section.place.start == image.entry,
-    };
-    (starts_program(placed) && !starts_program(first)).then(|| {
-        Fault::new(
-            format!("starts with `{}`, and not with `{}`", first.name, placed.name),
-            format!(
-                "the script does not place that section, and the linker put it first, at {:#x}",
-                first.load_address
-            ),
-            format!("add `{} : {{ {} }}` to the script, after `{}`", first.name, pattern(first), placed.name),
         )
     })
 }

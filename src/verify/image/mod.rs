@@ -6,6 +6,7 @@
 
 mod copying;
 mod loading;
+mod order;
 mod thread_locals;
 mod zeroing;
 
@@ -23,11 +24,22 @@ const GOT_IN_FLASH: &str = "have the script place it in flash, with `.got : { *(
 
 /// The image's problems. The first is the likeliest cause of the others.
 pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
-    let Some(image) = Image::of(object)? else { return Ok(Vec::new()) };
-    let layout = Layout { image, script, flow: OnceCell::new() };
-    let faults = [thread_locals::check, loading::check, copying::check, zeroing::check].map(|check| check(&layout));
+    let Some(layout) = Layout::of(object, script)? else { return Ok(Vec::new()) };
+    let checks = [thread_locals::check, order::check, loading::check, copying::check, zeroing::check];
+    let faults = checks.map(|check| check(&layout));
     let problem = |Fault { what, causes, hint }| Problem { objects: vec![object.name.clone()], what, causes, hint };
     Ok(faults.into_iter().flatten().map(problem).collect())
+}
+
+/// A script for lld, to add to the program's own, if that would mend the image's order.
+pub fn mend(object: &Object, script: &Script) -> Result<Option<String>> {
+    Ok(Layout::of(object, script)?.and_then(|layout| order::mend(&layout)))
+}
+
+/// Whether it is stripped, and has what only start-up code can set up.
+pub fn lacks_symbols(object: &Object) -> Result<bool> {
+    let needs_start_up = |section: &Section| section.is_copied() || section.is_thread_local;
+    Ok(Image::of(object)?.is_some_and(|image| image.symbols.is_empty() && image.sections.iter().any(needs_start_up)))
 }
 
 struct Layout<'a> {
@@ -49,7 +61,11 @@ impl Fault {
     }
 }
 
-impl Layout<'_> {
+impl<'a> Layout<'a> {
+    fn of(object: &'a Object, script: &'a Script) -> Result<Option<Self>> {
+        Ok(Image::of(object)?.map(|image| Self { image, script, flow: OnceCell::new() }))
+    }
+
     fn flow(&self) -> &Flow {
         self.flow.get_or_init(|| Flow::of(&self.image))
     }
