@@ -1,5 +1,6 @@
 //! Where things go in the tree. It follows Arm's and Qualcomm's toolchains, so that SDKs written for those work.
 
+mod header_guard;
 mod linkage_guard;
 
 use std::collections::{BTreeMap, HashSet};
@@ -8,7 +9,7 @@ use super::Toolchain;
 use crate::error::Result;
 use crate::manifest::Variant;
 use crate::process::{self, words};
-use crate::recipe::Runtime;
+use crate::recipe::{Libc, Runtime};
 use crate::store::Inputs;
 use crate::sysroot::linux::Linkage;
 use crate::sysroot::{self, Existing, Instrumentation, linker};
@@ -46,8 +47,12 @@ pub fn selection_files(
             files.insert(format!("{folder}multilib.yaml"), yaml);
             files.insert(
                 format!("bin/{libc}.cfg"),
-                config(toolchain, folder.trim_end_matches('/'), &selection.shared_flags),
+                config(toolchain, *libc, folder.trim_end_matches('/'), &selection.shared_flags),
             );
+        }
+        for variant in &present {
+            let path = format!("{}/include/{}", variant_path(variant), header_guard::CHECKS);
+            files.extend([(path, header_guard::checks(variant.name(), &variant.code)), header_guard::stand_in(*libc)]);
         }
         for variant in present.iter().filter(|variant| linker::needs_group(variant.stated.options.linker)) {
             let script = format!("INPUT({})\n", linker::runtime_libraries(variant.stated.cxx).join(" "));
@@ -56,7 +61,7 @@ pub fn selection_files(
         for variant in present.iter().filter(|variant| selection.blind_spots.contains_key(variant.name())) {
             files.insert(
                 config_path(toolchain, variant),
-                config(toolchain, &variant_path(variant), &variant.program_flags()),
+                config(toolchain, *libc, &variant_path(variant), &variant.program_flags()),
             );
         }
     }
@@ -123,12 +128,13 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
     Ok(files)
 }
 
-fn config(toolchain: &Toolchain, sysroot: &str, flags: &[String]) -> String {
+fn config(toolchain: &Toolchain, libc: Libc, sysroot: &str, flags: &[String]) -> String {
     let sysroot = format!("--sysroot=<CFGDIR>/../{sysroot}");
     let linker = toolchain.manifest.defaults.options.linker;
     // That model suits `-fPIC` too, since firmware is one image.
     let mut ours =
         [vec![sysroot], linker::bare_metal_flags(linker), words(["-stdlib=libc++", USUAL_TLS_MODEL])].concat();
+    ours.extend(["-isystem".into(), format!("<CFGDIR>/../{}", header_guard::stand_in_folder(libc))]);
     if linker::needs_group(linker) {
         // Clang puts what starts with `$` after the command line's own libraries.
         ours.extend([linker::START_GROUP.into(), format!("$-l:{LIBRARIES}"), format!("${}", linker::END_GROUP)]);

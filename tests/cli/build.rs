@@ -187,6 +187,27 @@ fn a_tree_reaches_errno_without_a_got() {
 }
 
 #[test]
+fn a_tree_refuses_flags_that_clang_does_not_select_by() {
+    let project = m4f(&format!(
+        "cxx = false\n{}cxx = false\n{}libc = 'newlib'\ncxx = false\n",
+        variant("rv", RV32),
+        variant("new", M4F)
+    ));
+    project.write("a.c", "#include <string.h>\n").kiln("build").ok();
+    for (libc, target, name, flag) in [
+        ("picolibc", M4F, "m4f", "-fshort-enums"),
+        ("picolibc", M4F, "m4f", "-fshort-wchar"),
+        ("picolibc", RV32, "rv", "-fshort-enums"),
+        ("picolibc", RV32, "rv", "-fsanitize=shadow-call-stack"),
+        ("newlib", M4F, "new", "-fshort-enums"),
+    ] {
+        let compile = |flag| project.llvm("clang", &format!("--config=build/bin/{libc}.cfg {target} {flag} -c a.c"));
+        compile("-std=c89 -pedantic -Wall -Werror").ok().stderr("");
+        compile(flag).code(1).stderr(&format!("[...]the variant `{name}` is built without `{flag}`[...]"));
+    }
+}
+
+#[test]
 #[ignore = "slow sweep"]
 fn position_independent_programs_run_from_a_tree() {
     let project = Project::new();
