@@ -82,10 +82,10 @@ fn late_extensions_lacking(code: &Code, qemu: &dyn Qemu) -> Result<Vec<String>> 
 
 fn read_id_register((crm, op2): IdRegister, qemu: &dyn Qemu) -> Result<Option<u64>> {
     let instructions = [
-        0xd538_0002 | crm << 8 | op2 << 5, // mrs x2, REGISTER
-        0x1400_0001,                       // b .+4
-        0xd280_0300,                       // mov x0, #0x18, the semihosting exit
-        0xd45e_0000,                       // hlt #0xf000
+        0xd538_0002 | (crm << 8) | (op2 << 5), // mrs x2, REGISTER
+        0x1400_0001,                           // b .+4
+        0xd280_0300,                           // mov x0, #0x18, the semihosting exit
+        0xd45e_0000,                           // hlt #0xf000
     ];
     let dump = qemu.register_dump("max", &instructions)?;
     Ok(dump.and_then(|dump| u64::from_str_radix(dump.rsplit_once("X02=")?.1.get(..16)?, 16).ok()))

@@ -39,16 +39,20 @@ impl FaultLog {
         let (end_by, deadlines) = mpsc::channel();
         let reader = std::thread::spawn(move || {
             let mut first: Option<Fault> = None;
+            let mut is_past_first = false;
             for line in lines {
-                match (&mut first, Fault::starting_at(&line)) {
+                let fault = Fault::starting_at(&line);
+                // What follows a second fault or a lock-up says nothing of the first fault.
+                is_past_first |= line.starts_with("qemu: fatal") || (first.is_some() && fault.is_some());
+                match (&mut first, fault) {
                     (None, Some(fault)) => {
                         first = Some(fault);
                         let _ = end_by.send(Instant::now() + GRACE);
                     }
                     // A second fault: the handler is no use, so there is nothing to wait for.
                     (Some(_), Some(_)) => drop(end_by.send(Instant::now())),
-                    (Some(fault), None) => fault.read(&line),
-                    (None, None) => {}
+                    (Some(fault), None) if !is_past_first => fault.read(&line),
+                    _ => {}
                 }
             }
             first

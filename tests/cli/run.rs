@@ -328,6 +328,8 @@ fn a_program_that_did_not_finish_never_exits_with_0() {
         ends("--qemu-arg=-no-reboot", 125, "it reset the board");
         assemble(&project, M0, 0, "cpsid i; ldr r0, =0xdfff0000; mov sp, r0; udf #0");
         ends("--allow-faults", 134, "QEMU aborted, as it does when a core locks up");
+        let locked_up = project.kiln("run --timeout 60 a.elf").code(132);
+        locked_up.stderr("[...]error: CPU fault: undefined instruction\nhint: [..]\n");
 
         assemble(&project, M0, 0, "adr r1, 1f; movs r0, #4; bkpt #0xab; 2: wfi; b 2b; .balign 4; 1: .asciz \"up\\n\"");
         for (signal, code) in [(Signal::TERM, 125), (Signal::INT, 125), (Signal::HUP, 125), (Signal::KILL, 137)] {
@@ -347,7 +349,7 @@ fn a_program_may_reset_the_board_or_exit_through_its_test_device() {
     for project in with_each_qemu() {
         assemble(&project, M0, 0, &format!("{reset_once} {THUMB_EXIT}"));
         project.kiln("run --timeout 60 --machine mps2-an385 a.elf").code(42).stderr("");
-        for (value, code) in [(0x5555, 0), (42 << 16 | 0x3333, 42)] {
+        for (value, code) in [(0x5555, 0), ((42 << 16) | 0x3333, 42)] {
             assemble(&project, RV32, 0x8000_0000, &format!("li a0, 0x100000; li a1, {value}; sw a1, 0(a0); j ."));
             project.kiln("run --timeout 60 a.elf").code(code).stderr("");
         }
