@@ -5,10 +5,20 @@ use std::path::Path;
 
 use super::call::Call;
 use super::invocation::Invocation;
-use crate::recipe::{Runtime, startup};
-use crate::sysroot::{Extent, Parts, linker};
+use super::supply::Supplied;
+use crate::recipe::{Linker, Runtime, startup};
+use crate::sysroot::{Extent, linker};
 
-pub fn complete(call: &mut Call, invocation: &Invocation, runtime: &Runtime, parts: &Parts, sysroot: &Path) {
+pub fn choose_linker(call: &mut Call, invocation: &Invocation, runtime: &Runtime) {
+    call.before.extend(linker::path_flag(runtime).map(OsString::from));
+    if runtime.options.linker == Linker::Lld && invocation.linker.only_places_sections() {
+        // lld would load the ELF headers at a base address of its own, and refuse a section below that.
+        call.before.push("-Wl,--image-base=0,--nmagic".into());
+    }
+}
+
+pub fn complete(call: &mut Call, invocation: &Invocation, supplied: &Supplied) {
+    let Supplied { runtime, parts, sysroot, .. } = supplied;
     call.before.extend(["--sysroot".into(), sysroot.into(), "-stdlib=libc++".into()]);
     if invocation.wants_board() {
         call.add_board(sysroot, &startup::memory(runtime), invocation.has_any(&["-mcmse"]));

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
 use super::link::{Link, Linked, Objects};
+use super::supply::Supplied;
 use crate::error::{Error, Result};
 use crate::inspect::{Kind, Mapped};
-use crate::recipe::Runtime;
 use crate::sysroot::linux::Linkage;
 use crate::sysroot::{self, Extent, Parts};
 
@@ -15,10 +15,8 @@ use crate::sysroot::{self, Extent, Parts};
 const STATIC_DLOPEN: [&str; 2] = ["dlopen.lo", "dlopen.o"];
 
 pub struct Linux<'a> {
-    pub runtime: &'a Runtime<'a>,
+    pub supplied: &'a Supplied<'a>,
     pub invocation: &'a Invocation<'a>,
-    pub parts: Parts,
-    pub sysroot: &'a str,
 }
 
 /// What a link's inputs need of a loader.
@@ -49,7 +47,7 @@ pub fn check_request(invocation: &Invocation, parts: &Parts) -> Result<()> {
 
 impl Linux<'_> {
     fn linkage(&self, needs: Needs) -> Linkage {
-        let needs_loader = needs.shared_libraries || needs.plugins || self.parts.instrumentation.ubsan;
+        let needs_loader = needs.shared_libraries || needs.plugins || self.supplied.parts.instrumentation.ubsan;
         match () {
             _ if self.invocation.is_static() || self.invocation.linker.is_relocatable => Linkage::Static,
             _ if self.invocation.asks_for_loader() || needs_loader => Linkage::Dynamic,
@@ -59,13 +57,13 @@ impl Linux<'_> {
 
     /// Whether the link has the libc++ that we build, which is an archive.
     fn has_our_cxx(&self) -> Result<bool> {
-        Ok(self.parts.cxx == Extent::Libraries && sysroot::linux::needs_unwinder(self.runtime)?)
+        Ok(self.supplied.parts.cxx == Extent::Libraries && sysroot::linux::needs_unwinder(&self.supplied.runtime)?)
     }
 
     /// `call` with the runtime's flags.
     pub fn complete(&self, call: &Call, needs: Needs) -> Result<Call> {
         let (mut call, linkage) = (call.clone(), self.linkage(needs));
-        for flag in sysroot::linux::flags(self.runtime, self.sysroot, linkage)? {
+        for flag in sysroot::linux::flags(&self.supplied.runtime, &self.supplied.sysroot.to_string_lossy(), linkage)? {
             // The user's own folders are searched first.
             if flag.starts_with("-L") { &mut call.after } else { &mut call.before }.push(flag.into());
         }
@@ -76,9 +74,7 @@ impl Linux<'_> {
             _ => {}
         }
         let is_dynamic = linkage == Linkage::Dynamic
-            || (linkage == Linkage::Default
-                && self.runtime.options.libc.is_existing()
-                && !self.invocation.linker.ends_static);
+            || (linkage == Linkage::Default && self.supplied.existing.is_some() && !self.invocation.linker.ends_static);
         if is_dynamic && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx()? {
             call.after.push(sysroot::linux::share_cxx_runtime().into());
             // Plugins then share all of it, also the parts that the program does not use.
@@ -106,7 +102,7 @@ impl Linux<'_> {
     }
 
     fn loses_plugins(&self, link: &Link, linked: &Linked) -> Result<bool> {
-        let is_stub = !self.runtime.options.libc.is_existing()
+        let is_stub = self.supplied.existing.is_none()
             && link.members_of(linked, "libc.a").any(|member| STATIC_DLOPEN.contains(&member));
         Ok(is_stub
             || (self.has_our_cxx()? && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"]))))

@@ -15,31 +15,24 @@ mod linker_line;
 mod linux;
 mod options;
 mod questions;
+mod supply;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
-use crate::engine::{self, Engine, Settings};
 use crate::error::{Error, Result};
-use crate::process;
-use crate::recipe::{Libc, Linker, Runtime, startup};
 use crate::store::Store;
-use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts, linker};
+use crate::sysroot::{Extent, Parts, linker};
 use crate::target::gpu::Gpu;
-use crate::target::{Arch, Flags, Misfit, System, Target};
+use crate::target::{Flags, Target, USUAL_TLS_MODEL};
 use crate::verify::fit::Allowed;
 use call::{Call, Stderr};
 use invocation::Invocation;
-use link::{Link, Objects, agreement, misfits};
-use linux::{Linux, Needs};
+use link::{Link, Objects, agreement};
 use options::{KilnOptions, Recipe};
 pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
-
-const UNWINDS: [&str; 5] =
-    ["__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1", "__gcc_personality_v0", "_Unwind_Resume", "_Unwind_Backtrace"];
 
 /// Becomes clang, or runs it where its result must be checked.
 pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
@@ -97,10 +90,11 @@ impl Request<'_> {
         }
         // With a sysroot of their own, the user has chosen the runtime, which may be for any target of clang's.
         if has_own_sysroot {
-            return match self.named_target().filter(|target| self.checks_link() && !target.system.is_linux()) {
-                Some(target) => self.checking(&target, |files| self.link_with_own_runtime(call, target.clone(), files)),
-                None => Err(call.exec()),
+            let Some(target) = self.named_target().filter(|target| !target.system.is_linux()) else {
+                return Err(call.exec());
             };
+            call.after.extend(target.added_flags.iter().filter(|flag| *flag == USUAL_TLS_MODEL).map(OsString::from));
+            return self.checking(&target, |files| self.serve_with_own_runtime(call, target.clone(), files));
         }
         if !flags.names_a_target() {
             return Err(self.no_target());
@@ -151,175 +145,29 @@ impl Request<'_> {
         Link { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
     }
 
-    fn link_with_own_runtime(&self, mut call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
+    fn serve_with_own_runtime(&self, mut call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
         let mut objects = Objects::read(self.store, self.compiler, &self.allowed, files)?;
         let (target, _) = self.suited(target, &mut objects)?;
-        if self.invocation.reads_stdin() {
+        if self.checks_link() && self.invocation.reads_stdin() {
             call.keep_stdin()?;
         }
         let sysroot = self.invocation.flags().rev().find_map(|flag| flag.strip_prefix("--sysroot=")).map(Path::new);
-        let link = self.link(&target, Vec::new(), sysroot);
-        link.finish(&call, link.run(&call, Stderr::Shown)?, &mut objects)
+        self.finish_without_ours(&call, &target, sysroot, &mut objects)
     }
 
-    fn serve_with_runtime(&self, mut call: Call, target: Target, mut parts: Parts, files: &[PathBuf]) -> Result<u8> {
-        let Self { store, compiler, recipe, invocation, .. } = self;
-        let mut objects = Objects::read(store, compiler, &self.allowed, files)?;
-        let (target, agreed_flags) = self.suited(target, &mut objects)?;
-        call.after.extend(agreed_flags.iter().chain(&target.added_flags).map(OsString::from));
-        misfits::check_loose(&objects, &target, parts.cxx == Extent::Libraries)?;
-
-        if target.system == System::Android && invocation.links() {
-            // It costs no build, and a link with `-nostdlib` still names the NDK's libraries.
-            parts.c = Extent::Libraries;
-        }
-        let settings = Settings::from_env()?;
-        let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
-        let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
-        let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
-        let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
-        let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
-        if let Some(existing) = existing.as_ref().filter(|_| parts.c == Extent::Libraries) {
-            self.check_existing(existing, &target)?;
-        }
-        if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()).filter(|_| invocation.links()) {
-            android::prepare_link(&mut call, invocation, files, &runtime, ndk)?;
-        }
-        if invocation.links() && !target.system.is_linux() {
-            call.before.extend(linker::path_flag(&runtime).map(OsString::from));
-            if options.linker == Linker::Lld && invocation.linker.only_places_sections() {
-                // lld would load the ELF headers at a base address of its own, and refuse a section below that.
-                call.before.push("-Wl,--image-base=0,--nmagic".into());
-            }
-        }
-        if self.checks_link() && invocation.reads_stdin() {
-            call.keep_stdin()?;
-        }
-        if parts == Parts::default() {
-            let link = self.link(&target, Vec::new(), None);
-            return if self.checks_link() {
-                link.finish(&call, link.run(&call, Stderr::Shown)?, &mut objects)
-            } else {
-                Err(call.exec())
-            };
-        }
-
-        let lacking = self.add_libraries(&mut call, &mut parts, &runtime, &target, &objects)?;
-        let sysroot = self.obtain(&call, &runtime, &target, parts, settings)?;
-        let library_folders = library_folders(&runtime, &sysroot, existing.as_ref());
-        if names_host_libraries {
-            call.before.extend(library_folders.iter().flat_map(|folder| ["-L".into(), folder.into()]));
-        }
-        let linux = Linux { runtime: &runtime, invocation, parts, sysroot: &sysroot.to_string_lossy() };
-        if !target.system.is_linux() {
-            bare_metal::complete(&mut call, invocation, &runtime, &parts, &sysroot);
-        }
-        if !self.checks_link() {
-            let call = if target.system.is_linux() { linux.complete(&call, Needs::of(&objects))? } else { call };
-            return match invocation.query() {
-                Some("sysroot") => {
-                    print_line(&existing.map_or(sysroot.clone(), |existing| existing.root).to_string_lossy())
-                }
-                Some(query) if query == "search-dirs" || query.starts_with("file-name=") => {
-                    let is_hosts = |folder: &Path| host_folders::is_hosts(folder, existing.as_ref());
-                    questions::about_files(&call, query, &library_folders, is_hosts)
-                }
-                _ => {
-                    store.keep_through_exec();
-                    Err(call.exec())
-                }
-            };
-        }
-
-        let link = self.link(&target, runtime_folders(&sysroot, existing.as_ref()), Some(&sysroot));
-        let linked;
-        if target.system.is_linux() {
-            (call, linked) = linux.link(&link, &call, Needs::of(&objects))?;
-        } else {
-            linked = link.run(&call, if lacking.is_some() { Stderr::Held } else { Stderr::Shown })?;
-        }
-        match lacking.filter(|_| linked.exit_code != 0 && misses_instrumentation(&linked.stderr)) {
-            Some(lacking) => Err(lacking),
-            None => link.finish(&call, linked, &mut objects),
-        }
-    }
-
-    /// Adds the unwinder and the runtimes of instrumentation to a link. Returns the error for a runtime that we cannot
-    /// supply, if the program may do without it.
-    fn add_libraries(
-        &self,
-        call: &mut Call,
-        parts: &mut Parts,
-        runtime: &Runtime,
-        target: &Target,
-        objects: &Objects,
-    ) -> Result<Option<Error>> {
-        let invocation = &self.invocation;
-        parts.skips_experimental = parts.cxx == Extent::Libraries && invocation.links_nothing_experimental();
-        if !invocation.links() || !invocation.has_default_libraries() {
-            return Ok(None);
-        }
-        let lacking;
-        (parts.instrumentation, lacking) =
-            Instrumentation::asked_by(self.store, self.compiler, target, invocation.flags())?;
-        let unwinds = || {
-            invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
-                || parts.instrumentation.ubsan
-                || runtime.options.libc == Libc::Glibc
-                || objects.all().any(|object| object.refers_to(&UNWINDS))
-        };
-        if parts.cxx < Extent::Libraries && unwinds() && sysroot::linux::needs_unwinder(runtime)? {
-            parts.unwinder = true;
-            call.after.push("-lunwind".into());
-        }
-        let links_cxx = invocation.is_cxx() && parts.cxx == Extent::Libraries;
-        call.after.extend(
-            parts.instrumentation.link_flags(links_cxx, invocation.is_shared()).into_iter().map(OsString::from),
-        );
-        linux::check_request(invocation, parts)?;
-        match lacking {
-            // On bare metal the program, or picolibc, may have the handlers itself.
-            Some(error) if target.system.is_linux() => Err(error),
-            lacking => Ok(lacking),
-        }
-    }
-
-    /// The sysroot: an export's copy, the store's, or a new one.
-    fn obtain(
+    /// Runs a command that has no runtime of ours.
+    fn finish_without_ours(
         &self,
         call: &Call,
-        runtime: &Runtime,
         target: &Target,
-        parts: Parts,
-        settings: Settings,
-    ) -> Result<PathBuf> {
-        if !target.system.is_linux() && self.invocation.wants_board() {
-            startup::check_supported(runtime)?;
+        sysroot: Option<&Path>,
+        objects: &mut Objects,
+    ) -> Result<u8> {
+        if !self.checks_link() {
+            return Err(call.exec());
         }
-        if let Some(sysroot) =
-            self.export.as_ref().and_then(|folder| exported::sysroot_for(folder, runtime, target, &parts))
-        {
-            return Ok(sysroot);
-        }
-        let task = sysroot::task(runtime, parts)?;
-        if let Some(sysroot) = engine::find(self.store, &task) {
-            return Ok(sysroot);
-        }
-        call.check_arguments(self.compiler, self.args, &self.invocation)?;
-        Engine::new(self.store, self.compiler, settings).build(&task)
-    }
-
-    fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {
-        let mut misfits = existing.misfits(&target.code);
-        // Flags that name no chip leave it to the sysroot to say what the chip has.
-        let may_use_more = !agreement::names_chip(&self.flags) || self.allowed.covers_file(&existing.root);
-        misfits.retain(|misfit| !(may_use_more && matches!(misfit, Misfit::Features(_))));
-        if misfits.is_empty() {
-            return Ok(());
-        }
-        Err(Error::failed(format!("the C library in `{}` does not fit `{}`", existing.root.display(), target.label()))
-            .details(misfits.iter().map(Misfit::to_string))
-            .hint("name another sysroot with `--kiln-sysroot=DIR`, or use a `-linux-musl` triple"))
+        let link = self.link(target, Vec::new(), sysroot);
+        link.finish(call, link.run(call, Stderr::Shown)?, objects)
     }
 
     /// For a question that needs no runtime.
@@ -331,7 +179,7 @@ impl Request<'_> {
             if let Some(path) =
                 tool.and_then(|name| questions::program(self.compiler, &target, self.recipe.linker(), name))
             {
-                return print_line(&path);
+                return questions::print_line(&path);
             }
             call.after.extend(target.added_flags.iter().map(OsString::from));
         }
@@ -351,38 +199,4 @@ impl Request<'_> {
             None => error.hint("add one, such as `--target=arm-none-eabi -mcpu=cortex-m4`"),
         }
     }
-}
-
-fn print_line(text: &str) -> Result<u8> {
-    writeln!(std::io::stdout(), "{text}")?;
-    Ok(0)
-}
-
-/// The folders in which the linker finds the runtime's libraries.
-fn library_folders(runtime: &Runtime, sysroot: &Path, existing: Option<&Existing>) -> Vec<PathBuf> {
-    let of_existing = existing.into_iter().flat_map(|existing| match &existing.ndk {
-        Some(ndk) => ndk.library_folders().to_vec(),
-        None => {
-            existing.gcc.iter().cloned().chain(sysroot::library_folders(&existing.root, &runtime.target.code)).collect()
-        }
-    });
-    let own = sysroot.join(runtime.prefix()).join("lib");
-    let is_targets = |folder: &PathBuf| folder.is_dir() && !host_folders::is_hosts(folder, existing);
-    [own].into_iter().chain(of_existing).filter(is_targets).collect()
-}
-
-fn runtime_folders(sysroot: &Path, existing: Option<&Existing>) -> Vec<PathBuf> {
-    let of_existing = existing.into_iter().flat_map(|existing| {
-        // In `/`, the user's own files lie too.
-        let root = if existing.root == Path::new("/") { existing.libraries.clone() } else { existing.root.clone() };
-        [root].into_iter().chain(existing.gcc.clone()).chain(existing.ndk.as_ref().map(|ndk| ndk.toolchain.clone()))
-    });
-    [sysroot.to_owned()].into_iter().chain(of_existing).collect()
-}
-
-/// Whether the linker missed symbols of compiler-rt's.
-fn misses_instrumentation(stderr: &[u8]) -> bool {
-    let pattern =
-        "undefined (hidden )?symbol: (__([a-z]+san|llvm_profile|sanitizer|cfi|xray|memprof|safestack)_|llvm_gc)";
-    regex::Regex::new(pattern).expect("it is valid").is_match(&process::text(stderr))
 }

@@ -62,3 +62,8 @@ pub fn about_files(call: &Call, query: &str, folders: &[PathBuf], is_hosts: impl
     std::io::stdout().write_all(answer.as_bytes())?;
     Ok(host::exit_code(output.status))
 }
+
+pub fn print_line(text: &str) -> Result<u8> {
+    writeln!(std::io::stdout(), "{text}")?;
+    Ok(0)
+}

@@ -141,9 +141,7 @@ impl Program {
         let holds =
             |(start, size, _): &(u64, u64, &str)| address.checked_sub(*start).is_some_and(|offset| offset < *size);
         let (.., name) = self.functions().into_iter().find(holds)?;
-        let mangled = Some(name).filter(|name| name.starts_with("_Z"));
-        let demangled = mangled.and_then(|name| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
-        Some(demangled.unwrap_or_else(|| name.to_owned()))
+        Some(super::demangle(name))
     }
 }
 

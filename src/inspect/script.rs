@@ -1,6 +1,6 @@
 //! What a linker script says of memory and of further inputs. Expressions are the linker's affair, and are not read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::process;
@@ -22,6 +22,8 @@ pub struct Script {
     pub inputs: Vec<String>,
     /// Each output section, with the name of the region that it runs in.
     sections: HashMap<String, Option<String>>,
+    /// The symbols that `SECTIONS` sets between its sections.
+    between_sections: HashSet<String>,
     /// The attributes of each region, such as `rx`.
     regions: HashMap<String, String>,
     aliases: HashMap<String, String>,
@@ -50,6 +52,10 @@ impl Script {
     /// Whether the script lays the image out and does not name this section, so that the linker chose its place.
     pub fn is_orphan(&self, section: &str) -> bool {
         !self.sections.is_empty() && !self.inserts && !self.is_partial && !self.sections.contains_key(section)
+    }
+
+    pub fn sets_between_sections(&self, symbol: &str) -> bool {
+        self.between_sections.contains(symbol)
     }
 
     pub fn region_of(&self, section: &str) -> Option<Region<'_>> {
@@ -121,6 +127,7 @@ impl Script {
         let (mut rest, mut heading) = (tokens, Vec::new());
         while let Some((token, after)) = rest.split_first() {
             let Some((inside, after)) = group(rest) else {
+                self.between_sections.extend(after.first().filter(|next| *next == "=").map(|_| token.clone()));
                 if token == ";" {
                     heading.clear()
                 } else {
@@ -135,6 +142,9 @@ impl Script {
                 // The sections of an `OVERLAY`.
                 let nested = inside.windows(2).filter(|pair| pair[1] == "{");
                 self.sections.extend(nested.map(|pair| (pair[0].clone(), region.cloned())));
+            } else if let [symbol, equals, ..] = inside {
+                // As in `PROVIDE(symbol = .)`.
+                self.between_sections.extend((equals == "=").then(|| symbol.clone()));
             }
             rest = after;
         }

@@ -24,7 +24,7 @@ use crate::source::{Project, Source, View};
 use crate::store::Store;
 use crate::sysroot;
 use crate::sysroot::linux::{self, Linkage};
-use crate::target::{System, Target};
+use crate::target::{System, Target, USUAL_TLS_MODEL};
 use files::Finder;
 use products::Builder;
 pub use tools::Tools;
@@ -56,7 +56,8 @@ impl RuntimeFlags {
     pub fn of(runtime: &Runtime, variant: &Variant, sysroot: &Path) -> Result<Self> {
         let root = sysroot.to_string_lossy();
         if !variant.is_linux() {
-            let compile = words([&format!("--sysroot={root}"), "-stdlib=libc++"]);
+            let mut compile = words([&format!("--sysroot={root}"), "-stdlib=libc++"]);
+            compile.extend(variant.target.added_flags.iter().filter(|flag| *flag == USUAL_TLS_MODEL).cloned());
             let link = |libraries: &[&str]| {
                 [compile.clone(), sysroot::linker::bare_metal_link(runtime, libraries, variant.stated.cxx)].concat()
             };

@@ -9,6 +9,7 @@ use super::output::{Content, OWN, Output};
 use super::{Toolchain, layout};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
+use crate::inspect::{Mapped, Script};
 use crate::library::{Planner, RuntimeFlags};
 use crate::manifest::Variant;
 use crate::manifest::rules::Key;
@@ -56,6 +57,9 @@ impl Toolchain<'_> {
                     .hint("look at its flags; `build --no-verify` leaves this check out"));
             }
         }
+        if !variant.is_linux() {
+            self.check_images(graph)?;
+        }
         let below = |prefix: &Path| {
             let files = made.files.iter().map(|(from, to)| (prefix.join(to), Content::File(from.clone())));
             files.chain(graph.links.iter().map(|(place, to)| (prefix.join(place), Content::Link(to.clone())))).collect()
@@ -66,6 +70,24 @@ impl Toolchain<'_> {
                 .write_set("", below(own_folder.as_ref()))?;
         }
         output.write_set(&list_name(variant), below(&prefix(variant)))
+    }
+
+    /// Checks each bare-metal program as `cc` would after its link.
+    fn check_images(&self, graph: &Graph) -> Result<()> {
+        let folder = engine::graph::folder(self.store, graph);
+        for (output, name) in graph.installs.iter().filter(|(_, name)| name.starts_with("bin/")) {
+            let links = graph.actions.iter().filter(|action| Path::new(&action.output) == output);
+            let is_script = |path: &PathBuf| Mapped::open(path).is_ok_and(|file| !file.is_binary());
+            let scripts =
+                Vec::from_iter(links.flat_map(|link| &link.inputs).map(|input| folder.join(input)).filter(is_script));
+            let script = Script::read(scripts.iter().filter_map(|path| path.to_str()), &[]);
+            for program in Mapped::open(&folder.join(output))?.objects(name)? {
+                if let Some(problem) = verify::image::check(&program, &script)?.first() {
+                    return Err(problem.to_error());
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn write_compile_commands(&self, graphs: &[&Graph], output: &mut Output) -> Result<()> {

@@ -254,6 +254,16 @@ fn an_orphan_may_not_come_before_the_vectors() {
 }
 
 #[test]
+fn a_program_of_the_manifest_is_checked_too() {
+    let firmware = Firmware::new(M4F, VARIABLES);
+    let program = "[[program]]\nname = 'boot'\nsources = ['firmware.c', 'check.c']\nlinker_script = 'board.ld'\nlink_flags = '-nostartfiles'\n";
+    firmware.project.write("crosskiln.toml", format!("{}cxx = false\n{program}", variant("m4f", M4F)));
+    firmware.edit("/* after bss */", ".reserve : { . = . + 0x600; } >RAM");
+    firmware.project.kiln("build").code(1).says("error: `bin/boot` loads `.reserve` at a RAM address\n[...]");
+    firmware.edit(".reserve :", ".reserve (NOLOAD) :").project.kiln("build").ok();
+}
+
+#[test]
 fn verify_and_a_link_with_the_users_sysroot_make_the_same_checks() {
     let firmware = Firmware::new(M4F, USES_ERRNO);
     let sysroot = format!("--sysroot={}", firmware.project.library_folder(M4F).parent().unwrap().display());

@@ -204,6 +204,9 @@ fn instructions_decide_where_attributes_say_little() {
     };
     assemble(".cpu cortex-m7", "movs r0, #6");
     project.build_and_run(&format!("cc {M0} main.o six.o")).code(42);
+    // As pico-sdk has its second boot stage: bytes that would be `stc`, in an executable section.
+    assemble("", "movs r0, #6; .pushsection .boot2, \"ax\"; .byte 0x08, 0xed, 0x00, 0xe0; .popsection");
+    project.kiln(&format!("cc {M0} main.o six.o")).ok();
     assemble(".arch armv7-m", "movw r0, #6; .arch armv6-m");
     refuses(
         &project,

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use object::{Object as _, ObjectSection, ObjectSymbol, SectionKind};
+use object::{Object as _, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::{Disassembler, Stray};
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::process::words;
 use crate::store;
 
 /// Masks and values of the encoding classes to which no extension adds.
-const BASE_CLASSES: [(u32, u32); 20] = [
+const BASE_CLASSES: [(u32, u32); 21] = [
     (0x7c00_0000, 0x1400_0000), // b, bl
     (0xff00_0010, 0x5400_0000), // b.cond
     (0x7c00_0000, 0x3400_0000), // cbz, tbz
@@ -23,7 +23,8 @@ const BASE_CLASSES: [(u32, u32); 20] = [
     (0x1f00_0000, 0x1000_0000), // adr, adrp
     (0x1f80_0000, 0x1100_0000), // add and subtract, immediate
     (0x1f00_0000, 0x1200_0000), // logical with an immediate, move wide
-    (0x1f00_0000, 0x1300_0000), // bit fields, extr
+    (0x1f80_0000, 0x1300_0000), // bit fields
+    (0x7f80_0000, 0x1380_0000), // extr
     (0x1f00_0000, 0x0a00_0000), // logical, shifted register
     (0x1f00_0000, 0x0b00_0000), // add and subtract, register
     (0x1fe0_0000, 0x1a40_0000), // conditional compare
@@ -55,27 +56,28 @@ pub fn strays(disassembler: &Disassembler, objects: &[&Object]) -> Result<Vec<Ve
 /// The instructions that are not plainly of Armv8.0, each with its function.
 fn further_words(data: &[u8]) -> Vec<(u32, &str)> {
     let Ok(file) = object::File::parse(data) else { return Vec::new() };
-    let mut labels: BTreeMap<usize, Vec<(u64, &str)>> = BTreeMap::new();
+    let mut labels: BTreeMap<usize, Vec<(u64, &str, bool)>> = BTreeMap::new();
     for symbol in file.symbols() {
         if let (Some(section), Ok(name)) = (symbol.section_index(), symbol.name()) {
-            labels.entry(section.0).or_default().push((symbol.address(), name));
+            labels.entry(section.0).or_default().push((symbol.address(), name, symbol.kind() == SymbolKind::Text));
         }
     }
     let mut found = Vec::new();
     for section in file.sections().filter(|section| section.kind() == SectionKind::Text) {
         let mut labels = labels.remove(&section.index().0).unwrap_or_default();
-        labels.sort_by_key(|(address, _)| *address);
+        labels.sort_by_key(|(address, ..)| *address);
         let mut labels = labels.into_iter().peekable();
-        let (mut function, mut is_data) = ("", false);
+        // Clang's assembler does not mark a section that holds only data.
+        let (mut function, mut is_data) = ("", true);
         // Instructions are little-endian in either byte order.
         for (offset, bytes) in (0..).step_by(4).zip(section.data().unwrap_or_default().as_chunks().0) {
-            while let Some((_, name)) =
-                labels.next_if(|(address, _)| *address <= section.address().wrapping_add(offset))
+            while let Some((_, name, is_function)) =
+                labels.next_if(|(address, ..)| *address <= section.address().wrapping_add(offset))
             {
                 match name.strip_prefix('$') {
                     Some(mapping) => is_data = mapping.starts_with('d'),
                     None if name.is_empty() => {}
-                    None => function = name,
+                    None => (function, is_data) = (name, is_data && !is_function),
                 }
             }
             let word = u32::from_le_bytes(*bytes);

@@ -1,7 +1,10 @@
 //! Stray instructions of 32-bit Arm. Each object is disassembled whole, and its answer remembered.
 
-use object::read::elf::{FileHeader, SectionHeader};
-use object::{Endianness, elf};
+use std::collections::HashSet;
+
+use object::elf::SectionHeader32;
+use object::read::elf::{ElfFile32, ElfSymbol32, FileHeader, SectionHeader};
+use object::{Endianness, Object as _, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::{Disassembler, Stray};
 use crate::error::Result;
@@ -18,7 +21,7 @@ pub fn strays(disassembler: &Disassembler, objects: &[&Object]) -> Result<Vec<Ve
         let folder = tempfile::tempdir()?;
         let names: Vec<String> = (0..objects.len()).map(|number| number.to_string()).collect();
         for (name, object) in names.iter().zip(objects) {
-            fs_err::write(folder.path().join(name), without_attributes(&object.bytes))?;
+            fs_err::write(folder.path().join(name), only_code(&object.bytes))?;
         }
         let mut strays = vec![Vec::new(); objects.len()];
         for found in disassembler.compare(folder.path(), &names, &wide_options(code))? {
@@ -39,18 +42,28 @@ fn wide_options(code: &Code) -> Vec<String> {
     }
 }
 
-/// The disassembler would add the features that the attributes name, so their section gets the type of none.
-fn without_attributes(data: &[u8]) -> Vec<u8> {
-    let type_offset = || {
-        let header = elf::FileHeader32::<Endianness>::parse(data).ok()?;
-        let endian = header.endian().ok()?;
-        let sections = header.section_headers(endian, data).ok()?;
-        let index = sections.iter().position(|section| section.sh_type(endian).0 == ATTRIBUTES_SECTION)?;
-        Some(header.e_shoff(endian) as usize + index * size_of::<elf::SectionHeader32<Endianness>>() + 4)
-    };
+/// A copy in which some sections have the type of none. One is that of the attributes, whose features the disassembler
+/// would add. The others hold only data, which clang's assembler does not mark as such, though they are executable.
+fn only_code(data: &[u8]) -> Vec<u8> {
     let mut copy = data.to_vec();
-    if let Some(section_type) = type_offset().and_then(|offset| copy.get_mut(offset..offset + 4)) {
-        section_type.fill(0);
+    let Ok(file) = ElfFile32::<Endianness>::parse(data) else { return copy };
+    let endian = file.endian();
+    let starts_code = |symbol: &ElfSymbol32| {
+        symbol.kind() == SymbolKind::Text
+            || symbol.name().is_ok_and(|name| name.starts_with("$a") || name.starts_with("$t"))
+    };
+    let with_code: HashSet<_> =
+        file.symbols().filter(starts_code).filter_map(|symbol| symbol.section_index()).collect();
+    for section in file.sections() {
+        let is_data = section.kind() == SectionKind::Text && !with_code.contains(&section.index());
+        let header =
+            file.elf_header().e_shoff(endian) as usize + section.index().0 * size_of::<SectionHeader32<Endianness>>();
+        // `sh_type` and `sh_flags`.
+        if let Some(fields) = copy.get_mut(header + 4..header + 12)
+            && (is_data || section.elf_section_header().sh_type(endian).0 == ATTRIBUTES_SECTION)
+        {
+            fields.fill(0);
+        }
     }
     copy
 }

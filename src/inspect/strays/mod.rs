@@ -92,7 +92,7 @@ impl Disassembler<'_> {
     /// Under which to remember the strays of the code with this digest.
     fn question(&self, digest: String) -> Inputs {
         Inputs::default()
-            .with("stray instructions in", digest)
+            .with("strays in", digest)
             .with("for", self.narrow_options().join(" "))
             .with("compiler", &self.compiler.identity)
     }

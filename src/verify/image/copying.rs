@@ -63,10 +63,18 @@ fn wrong_source(layout: &Layout, data: &Section) -> Option<Fault> {
             .any(|other| marker.place.start.checked_sub(other.loaded_at().end).is_some_and(|gap| gap < PADDING));
         has_copy_loop && marker.place.start < data.load_address && is_an_end && layout.refers_to(marker.place.start)
     };
-    // A program without an entry point is a build system's probe, which lacks the start-up code.
-    let is_meant_as_source = |marker: &&Symbol| padding.contains(&marker.place.start) && image.entry != 0;
-    let candidates = image.markers().rev().filter(|marker| !TABLE_MARKS.iter().any(|part| marker.name.contains(part)));
-    let marker = candidates.clone().find(is_used_as_source).or_else(|| candidates.clone().find(is_meant_as_source))?;
+    // Where nothing copies at all, the script still shows which symbol is meant for it. A program without an entry
+    // point is a build system's probe, which only lacks its start-up code.
+    let is_between_sections = |marker: &Symbol| layout.script.sets_between_sections(marker.name);
+    let has_right_symbol =
+        layout.script.lays_out && image.markers().any(|marker| marker.place.start == data.load_address);
+    let is_meant_as_source = |marker: &&Symbol| {
+        padding.contains(&marker.place.start) && image.entry != 0 && (is_between_sections(marker) || !has_right_symbol)
+    };
+    let candidates = image.markers().filter(|marker| !TABLE_MARKS.iter().any(|part| marker.name.contains(part)));
+    let likelihood = |marker: &&Symbol| (marker.place.start, is_between_sections(marker));
+    let used = candidates.clone().filter(is_used_as_source).max_by_key(likelihood);
+    let marker = used.or_else(|| candidates.filter(is_meant_as_source).max_by_key(likelihood))?;
     let (name, symbol) = (data.name, marker.name);
     Some(Fault::new(
         format!("does not have the initial values of `{name}` where its script says"),

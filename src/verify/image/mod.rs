@@ -6,6 +6,8 @@
 
 mod copying;
 mod loading;
+#[cfg(test)]
+mod mutations;
 mod order;
 mod thread_locals;
 mod zeroing;
@@ -20,7 +22,8 @@ use crate::inspect::image::{Image, Section};
 use crate::inspect::{Object, Script};
 
 /// Nothing relocates firmware, so its GOT is constant.
-const GOT_IN_FLASH: &str = "have the script place it in flash, with `.got : { *(.got .got.*) } >FLASH` before `.data`";
+const GOT_IN_FLASH: &str =
+    "have the script place it beside the code, as `.got : { *(.got .got.*) } >FLASH` before `.data` does";
 
 /// The image's problems. The first is the likeliest cause of the others.
 pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {

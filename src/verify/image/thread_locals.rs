@@ -54,7 +54,9 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let is_template = |block: &u64| template.start.checked_sub(*block).is_some_and(|padding| padding < 64);
     let in_place = blocks.into_iter().flatten().find(is_template);
     in_place
-        .and_then(|start| lacks_memory(layout, first, start..start + (template.end.saturating_sub(template.start))))
+        .and_then(|start| {
+            lacks_memory(layout, first, start..start.saturating_add(template.end.saturating_sub(template.start)))
+        })
         .into_iter()
         .collect()
 }

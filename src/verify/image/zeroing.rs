@@ -19,8 +19,8 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
         (start.place.start..end.place.start, format!("between `{}` and `{}`", start.name, end.name));
     let fault = |section: &Section| {
         let name = section.name;
-        let is_marked = layout.image.markers().any(|marker| marker.section == Some(section.index));
-        let is_unplaced = layout.is_orphan(section) || (!layout.script.lays_out && !is_marked && name == ".sbss");
+        let is_marked = || layout.image.markers().any(|marker| marker.section == Some(section.index));
+        let is_unplaced = layout.is_orphan(section) || (!layout.script.lays_out && name == ".sbss" && !is_marked());
         let starts_as_zero = !section.is_loaded() && [".bss", ".sbss"].iter().any(|start| name.starts_with(start));
         if starts_as_zero && is_unplaced && !overlap(&section.place, &zeroed) {
             return Some(Fault::new(

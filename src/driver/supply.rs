@@ -1,0 +1,236 @@
+//! A command line whose runtime is ours to supply: choose it, obtain it, complete the command, and run that.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::call::{Call, Stderr};
+use super::link::{Objects, agreement, misfits};
+use super::linux::{self, Linux, Needs};
+use super::{Request, android, bare_metal, exported, host_folders, questions};
+use crate::engine::{self, Engine, Settings};
+use crate::error::{Error, Result};
+use crate::process;
+use crate::recipe::{Libc, Runtime, startup};
+use crate::sysroot::{self, Existing, Extent, Instrumentation, Parts};
+use crate::target::{Arch, Misfit, System, Target};
+
+const UNWINDS: [&str; 5] =
+    ["__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1", "__gcc_personality_v0", "_Unwind_Resume", "_Unwind_Backtrace"];
+
+/// A runtime that is ready for use.
+pub struct Supplied<'a> {
+    pub runtime: Runtime<'a>,
+    pub existing: Option<Existing>,
+    pub parts: Parts,
+    /// Holds what we built.
+    pub sysroot: PathBuf,
+}
+
+impl Request<'_> {
+    pub(super) fn serve_with_runtime(
+        &self,
+        mut call: Call,
+        target: Target,
+        mut parts: Parts,
+        files: &[PathBuf],
+    ) -> Result<u8> {
+        let Self { store, compiler, recipe, invocation, .. } = self;
+        let mut objects = Objects::read(store, compiler, &self.allowed, files)?;
+        let (target, agreed_flags) = self.suited(target, &mut objects)?;
+        call.after.extend(agreed_flags.iter().chain(&target.added_flags).map(OsString::from));
+        misfits::check_loose(&objects, &target, parts.cxx == Extent::Libraries)?;
+
+        if target.system == System::Android && invocation.links() {
+            // It costs no build, and a link with `-nostdlib` still names the NDK's libraries.
+            parts.c = Extent::Libraries;
+        }
+        let settings = Settings::from_env()?;
+        let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
+        let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
+        let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
+        let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
+        let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
+        if let Some(existing) = existing.as_ref().filter(|_| parts.c == Extent::Libraries) {
+            self.check_existing(existing, &target)?;
+        }
+        if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()).filter(|_| invocation.links()) {
+            android::prepare_link(&mut call, invocation, files, &runtime, ndk)?;
+        }
+        if invocation.links() && !target.system.is_linux() {
+            bare_metal::choose_linker(&mut call, invocation, &runtime);
+        }
+        if self.checks_link() && invocation.reads_stdin() {
+            call.keep_stdin()?;
+        }
+        if parts == Parts::default() {
+            return self.finish_without_ours(&call, &target, None, &mut objects);
+        }
+
+        let lacking = self.add_libraries(&mut call, &mut parts, &runtime, &target, &objects)?;
+        let sysroot = self.obtain(&call, &runtime, &target, parts, settings)?;
+        let supplied = Supplied { runtime, existing, parts, sysroot };
+        if names_host_libraries {
+            call.before.extend(supplied.library_folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
+        }
+        if !target.system.is_linux() {
+            bare_metal::complete(&mut call, invocation, &supplied);
+        }
+        match self.checks_link() {
+            true => self.finish_link(call, &supplied, &target, &mut objects, lacking),
+            false => self.finish_other(call, &supplied, Needs::of(&objects)),
+        }
+    }
+
+    /// `lacking` is the error to give in place of the linker's, if that misses symbols of compiler-rt's.
+    fn finish_link(
+        &self,
+        call: Call,
+        supplied: &Supplied,
+        target: &Target,
+        objects: &mut Objects,
+        lacking: Option<Error>,
+    ) -> Result<u8> {
+        let link = self.link(target, supplied.folders(), Some(&supplied.sysroot));
+        let (call, linked) = if target.system.is_linux() {
+            Linux { supplied, invocation: &self.invocation }.link(&link, &call, Needs::of(objects))?
+        } else {
+            let linked = link.run(&call, if lacking.is_some() { Stderr::Held } else { Stderr::Shown })?;
+            (call, linked)
+        };
+        match lacking.filter(|_| linked.exit_code != 0 && misses_instrumentation(&linked.stderr)) {
+            Some(lacking) => Err(lacking),
+            None => link.finish(&call, linked, objects),
+        }
+    }
+
+    /// For a compile, or a question about the runtime's files.
+    fn finish_other(&self, mut call: Call, supplied: &Supplied, needs: Needs) -> Result<u8> {
+        if supplied.runtime.target.system.is_linux() {
+            call = Linux { supplied, invocation: &self.invocation }.complete(&call, needs)?;
+        }
+        let existing = supplied.existing.as_ref();
+        match self.invocation.query() {
+            Some("sysroot") => {
+                questions::print_line(&existing.map_or(&supplied.sysroot, |existing| &existing.root).to_string_lossy())
+            }
+            Some(query) if query == "search-dirs" || query.starts_with("file-name=") => {
+                let is_hosts = |folder: &Path| host_folders::is_hosts(folder, existing);
+                questions::about_files(&call, query, &supplied.library_folders(), is_hosts)
+            }
+            _ => {
+                self.store.keep_through_exec();
+                Err(call.exec())
+            }
+        }
+    }
+
+    /// Adds the unwinder and the runtimes of instrumentation to a link. Returns the error for a runtime that we cannot
+    /// supply, if the program may do without it.
+    fn add_libraries(
+        &self,
+        call: &mut Call,
+        parts: &mut Parts,
+        runtime: &Runtime,
+        target: &Target,
+        objects: &Objects,
+    ) -> Result<Option<Error>> {
+        let invocation = &self.invocation;
+        parts.skips_experimental = parts.cxx == Extent::Libraries && invocation.links_nothing_experimental();
+        if !invocation.links() || !invocation.has_default_libraries() {
+            return Ok(None);
+        }
+        let lacking;
+        (parts.instrumentation, lacking) =
+            Instrumentation::asked_by(self.store, self.compiler, target, invocation.flags())?;
+        let unwinds = || {
+            invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
+                || parts.instrumentation.ubsan
+                || runtime.options.libc == Libc::Glibc
+                || objects.all().any(|object| object.refers_to(&UNWINDS))
+        };
+        if parts.cxx < Extent::Libraries && unwinds() && sysroot::linux::needs_unwinder(runtime)? {
+            parts.unwinder = true;
+            call.after.push("-lunwind".into());
+        }
+        let links_cxx = invocation.is_cxx() && parts.cxx == Extent::Libraries;
+        call.after.extend(
+            parts.instrumentation.link_flags(links_cxx, invocation.is_shared()).into_iter().map(OsString::from),
+        );
+        linux::check_request(invocation, parts)?;
+        match lacking {
+            // On bare metal the program, or picolibc, may have the handlers itself.
+            Some(error) if target.system.is_linux() => Err(error),
+            lacking => Ok(lacking),
+        }
+    }
+
+    /// The sysroot: an export's copy, the store's, or a new one.
+    fn obtain(
+        &self,
+        call: &Call,
+        runtime: &Runtime,
+        target: &Target,
+        parts: Parts,
+        settings: Settings,
+    ) -> Result<PathBuf> {
+        if !target.system.is_linux() && self.invocation.wants_board() {
+            startup::check_supported(runtime)?;
+        }
+        if let Some(sysroot) =
+            self.export.as_ref().and_then(|folder| exported::sysroot_for(folder, runtime, target, &parts))
+        {
+            return Ok(sysroot);
+        }
+        let task = sysroot::task(runtime, parts)?;
+        if let Some(sysroot) = engine::find(self.store, &task) {
+            return Ok(sysroot);
+        }
+        call.check_arguments(self.compiler, self.args, &self.invocation)?;
+        Engine::new(self.store, self.compiler, settings).build(&task)
+    }
+
+    fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {
+        let mut misfits = existing.misfits(&target.code);
+        // Flags that name no chip leave it to the sysroot to say what the chip has.
+        let may_use_more = !agreement::names_chip(&self.flags) || self.allowed.covers_file(&existing.root);
+        misfits.retain(|misfit| !(may_use_more && matches!(misfit, Misfit::Features(_))));
+        if misfits.is_empty() {
+            return Ok(());
+        }
+        Err(Error::failed(format!("the C library in `{}` does not fit `{}`", existing.root.display(), target.label()))
+            .details(misfits.iter().map(Misfit::to_string))
+            .hint("name another sysroot with `--kiln-sysroot=DIR`, or use a `-linux-musl` triple"))
+    }
+}
+
+impl Supplied<'_> {
+    /// The folders in which the linker finds the runtime's libraries.
+    fn library_folders(&self) -> Vec<PathBuf> {
+        let of_existing = self.existing.iter().flat_map(|existing| match &existing.ndk {
+            Some(ndk) => ndk.library_folders().to_vec(),
+            None => {
+                let of_root = sysroot::library_folders(&existing.root, &self.runtime.target.code);
+                existing.gcc.iter().cloned().chain(of_root).collect()
+            }
+        });
+        let own = self.sysroot.join(self.runtime.prefix()).join("lib");
+        let is_targets = |folder: &PathBuf| folder.is_dir() && !host_folders::is_hosts(folder, self.existing.as_ref());
+        [own].into_iter().chain(of_existing).filter(is_targets).collect()
+    }
+
+    /// The folders that hold all its files, and none of the user's.
+    fn folders(&self) -> Vec<PathBuf> {
+        let of_existing = self.existing.iter().flat_map(|existing| {
+            let root = if existing.root == Path::new("/") { &existing.libraries } else { &existing.root };
+            [root].into_iter().chain(&existing.gcc).chain(existing.ndk.as_ref().map(|ndk| &ndk.toolchain))
+        });
+        [&self.sysroot].into_iter().chain(of_existing).cloned().collect()
+    }
+}
+
+/// Whether the linker missed symbols of compiler-rt's.
+fn misses_instrumentation(stderr: &[u8]) -> bool {
+    let pattern =
+        "undefined (hidden )?symbol: (__([a-z]+san|llvm_profile|sanitizer|cfi|xray|memprof|safestack)_|llvm_gc)";
+    regex::Regex::new(pattern).expect("it is valid").is_match(&process::text(stderr))
+}

@@ -1,0 +1,57 @@
+//! Seeded mutation tests: no damage to an image or to its script may make a check panic.
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::compiler::Compiler;
+use crate::inspect::{Mapped, Script};
+use crate::process;
+use crate::store::Store;
+
+const SCRIPT: &str = "MEMORY { rom (rx) : ORIGIN = 0x100, LENGTH = 1M  ram (rw) : ORIGIN = 0x800000, LENGTH = 1M }
+SECTIONS { .text : { *(.text*) } >rom  source = .;  .data : { sdata = .; *(.data*) edata = .; } >ram AT>rom
+  .tdata : { tls = .; *(.tdata*) } >ram AT>rom  .tbss : { *(.tbss*) } >ram  .bss : { sbss = .; *(.bss*) ebss = .; } >ram }";
+
+const SOURCE: &str = "extern char source[], sdata[], edata[], tls[];
+_Thread_local int one = 1, zero; long long wide = 2; int count; __attribute__((section(\".own\"))) int own = 3;
+void _set_tls(void *block) {} void __aeabi_read_tp(void) {}
+int _start(void) { for (char *to = sdata, *from = source; to < edata;) *to++ = *from++; _set_tls(tls); return one + zero; }";
+
+#[test]
+fn damaged_images_and_scripts_never_panic() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let compiler = Compiler::find(&Store::at(folder.path())).unwrap();
+    fs_err::write(path("a.ld"), SCRIPT).unwrap();
+    fs_err::write(path("a.c"), SOURCE).unwrap();
+    let images = ["thumbv7m-none-eabi", "armv7a-none-eabi", "aarch64-none-elf", "riscv64-unknown-elf"].map(|triple| {
+        let mut link = compiler.command();
+        link.current_dir(folder.path()).arg(format!("--target={triple}"));
+        process::stdout(link.args(["-nostdlib", "-fuse-ld=lld", "-Wl,-n", "-Ta.ld", "a.c"])).unwrap();
+        fs_err::read(path("a.out")).unwrap()
+    });
+
+    let changes = |most| proptest::collection::vec((any::<Index>(), prop_oneof![any::<u8>(), Just(0xff)]), 0..most);
+    let config =
+        Config { cases: 3000, rng_seed: RngSeed::Fixed(20_261_230), failure_persistence: None, ..Config::default() };
+    let problems = std::cell::Cell::new(0);
+    let outcome =
+        TestRunner::new(config).run(&(0..images.len(), changes(24), changes(4)), |(image, of_image, of_script)| {
+            for (name, original, changes) in
+                [("image", &images[image][..], of_image), ("script", SCRIPT.as_bytes(), of_script)]
+            {
+                let mut bytes = original.to_vec();
+                changes.into_iter().for_each(|(place, value)| *place.get_mut(&mut bytes) = value);
+                fs_err::write(path(name), bytes).unwrap();
+            }
+            let script = Script::read(["script"], &[folder.path().to_owned()]);
+            for object in Mapped::open(&path("image")).unwrap().objects("image").unwrap_or_default() {
+                problems.set(problems.get() + super::check(&object, &script).map_or(0, |found| found.len()));
+                drop(super::mend(&object, &script));
+            }
+            Ok(())
+        });
+    outcome.unwrap();
+    assert!(problems.get() > 1000);
+}
