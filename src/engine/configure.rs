@@ -120,7 +120,7 @@ fn split(all: Vec<Step>) -> (Vec<Step>, Vec<Step>) {
     let mut late_outputs: HashSet<String> = HashSet::new();
     all.into_iter().partition(|step| {
         let is_late = match step {
-            Step::Compile { .. } => true,
+            Step::Compile { .. } | Step::Rewrite { .. } => true,
             Step::Shell { script, .. } => steps::mentioned_paths(script).any(|path| late_outputs.contains(path)),
         };
         late_outputs.extend(is_late.then(|| step.output().to_owned()));

@@ -5,9 +5,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::fixes;
 use crate::error::Result;
 use crate::host;
-use crate::recipe::{Fix, Source};
+use crate::recipe::Source;
 use crate::source::Tree;
 use crate::store::tree;
 
@@ -39,30 +40,11 @@ impl Mirror {
         for (path, contents) in &files.changes {
             self.replace(path, contents.as_deref())?;
         }
-        source.fixes.iter().try_for_each(|fix| self.mend(fix))
+        source.fixes.iter().try_for_each(|fix| fixes::apply(self, &source.view, fix))
     }
 
-    /// A revision that lacks the file does without the fix.
-    fn mend(&self, fix: &Fix) -> Result<()> {
-        match fix {
-            Fix::Wrap { path, before, after } if self.root.join(path).exists() => {
-                let original = fs_err::read(self.root.join(path))?;
-                self.replace(Path::new(path), Some(&[before.as_bytes(), &original, after.as_bytes()].concat()))
-            }
-            Fix::Replace { path, pattern, with } if self.root.join(path).exists() => {
-                let pattern = regex::bytes::Regex::new(pattern).expect("recipes hold valid patterns");
-                let mut files: Vec<PathBuf> =
-                    tree::files(&self.root.join(path))?.iter().map(|file| Path::new(path).join(file)).collect();
-                files.extend(self.root.join(path).is_file().then(|| path.into()));
-                files.iter().try_for_each(|file| {
-                    self.replace(
-                        file,
-                        Some(&pattern.replace_all(&fs_err::read(self.root.join(file))?, with.as_bytes())),
-                    )
-                })
-            }
-            _ => Ok(()),
-        }
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Makes the folder that holds `file` safe to write in.
@@ -75,7 +57,7 @@ impl Mirror {
         Ok(())
     }
 
-    fn replace(&self, file: &Path, contents: Option<&[u8]>) -> Result<()> {
+    pub fn replace(&self, file: &Path, contents: Option<&[u8]>) -> Result<()> {
         self.open_folder_of(file)?;
         let path = self.root.join(file);
         let is_executable = std::fs::metadata(&path).is_ok_and(|meta| host::is_executable(&meta));

@@ -6,6 +6,7 @@
 mod batch;
 mod cmake;
 mod configure;
+mod fixes;
 mod frontend;
 pub mod graph;
 mod make;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::batch;
 use super::workspace::Workspace;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::parallel;
-use crate::recipe::{Plan, Step};
+use crate::recipe::{Plan, Rule, Step};
 use crate::report::Progress;
 use crate::store::tree;
 
@@ -20,6 +20,7 @@ pub fn run(workspace: &Workspace, plan: &Plan, installed: &Path) -> Result<()> {
         tree::create_parent(&workspace.build_dir().join(step.output()))?;
         match step {
             Step::Compile { command, input, output } => compiles.push(batch::Compile { command, input, output }),
+            Step::Rewrite { input, rules, output } => rewrite(workspace, input, rules, output)?,
             Step::Shell { script, output } => {
                 let wave = mentioned_paths(script).filter_map(|path| wave_of.get(path)).map(|wave| wave + 1).max();
                 let wave = wave.unwrap_or(0);
@@ -44,6 +45,20 @@ pub fn run(workspace: &Workspace, plan: &Plan, installed: &Path) -> Result<()> {
 pub fn mentioned_paths(script: &str) -> impl Iterator<Item = &str> {
     let words = script.split_whitespace().map(|word| word.trim_matches(['\'', '"']));
     words.map(|word| word.strip_prefix("@WORK@/build/").unwrap_or(word))
+}
+
+fn rewrite(workspace: &Workspace, input: &str, rules: &[Rule], output: &str) -> Result<()> {
+    let mut text = fs_err::read_to_string(workspace.build_dir().join(input))?;
+    for rule in rules {
+        let pattern = regex::Regex::new(&rule.pattern).expect("recipes hold valid patterns");
+        if let Some(what) = rule.required.as_ref().filter(|_| !pattern.is_match(&text)) {
+            return Err(Error::failed(format!("cannot make `{output}` from this source"))
+                .detail(format!("crosskiln has to edit {what} in it, and nothing matches `{pattern}`"))
+                .hint("use the pinned source, or patch the file so that it matches"));
+        }
+        text = pattern.replace_all(&text, &rule.with).into_owned();
+    }
+    Ok(tree::write(&workspace.build_dir().join(output), text)?)
 }
 
 fn run_script(workspace: &Workspace, script: &str) -> Result<()> {

@@ -85,10 +85,12 @@ pub(super) fn real_target() -> (String, String) {
 
 fn fixes(code: &Code) -> Vec<Fix> {
     // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
-    let interworking_returns = Fix::Replace {
-        path: "compiler-rt/lib/builtins/arm".into(),
-        pattern: r"\bpop\s*\{([^}]*)\bpc\s*\}",
-        with: "pop {${1}lr}; bx lr",
-    };
+    let interworking_returns = Fix::replace(
+        "armv4t-returns",
+        &["compiler-rt/lib/builtins/arm"],
+        r"\bpop\s*\{([^}]*)\bpc\s*\}",
+        "pop {${1}lr}; bx lr",
+    )
+    .needed_with(r"\bpop\b.*\bpc\b");
     (code.has("armv4t") && !code.has("armv5t")).then_some(interworking_returns).into_iter().collect()
 }

@@ -45,9 +45,15 @@ pub fn libraries(
     // Only GCC's `unwind.h` has it on Arm, as just this.
     let get_ip_info = "#include <unwind.h>\n#if defined(__ARM_EABI__) && !defined(_Unwind_GetIPInfo)\n\
                        #define _Unwind_GetIPInfo(context, before) (*(before) = 0, _Unwind_GetIP(context))\n#endif\n";
-    let mut fixes = vec![Fix::wrap("runtime/druntime/src/ldc/arm_unwind.c", get_ip_info, "")];
+    let mut fixes = vec![
+        Fix::wrap("arm-unwind", &["runtime/druntime/src/ldc/arm_unwind.c"], get_ip_info, "")
+            .needed_with(r"\b_d_eh_GetIPInfo\b"),
+    ];
     if target.system == System::Musl {
-        fixes.push(Fix::wrap("runtime/druntime/src/core/stdc/errno.c", "", include_str!("support/large_files.c")));
+        // The functions go into a C file that only those older runtimes have.
+        let host_file = ["runtime/druntime/src/core/stdc/errno.c"];
+        let fix = Fix::wrap("large-files", &host_file, "", include_str!("support/large_files.c"));
+        fixes.push(fix.needed_with(r"int getErrno\(\)\s*\{"));
     }
     let source = Source::new(view, fixes);
     let identity =

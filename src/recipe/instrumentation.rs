@@ -61,17 +61,11 @@ pub fn minimal_ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task
     const COMMON: &str = "compiler-rt/lib/sanitizer_common";
     let mut fixes = Vec::new();
     if !runtime.target.system.is_linux() {
-        let path = "compiler-rt/lib/sanitizer_common/sanitizer_platform.h";
-        fixes.push(Fix::Replace {
-            path: path.into(),
-            pattern: r#"#\s*error "This operating system is not supported""#,
-            with: "",
-        });
-        fixes.push(Fix::wrap(
-            &format!("{COMMON}/sanitizer_atomic_clang.h"),
-            include_str!("support/plain_atomics.h"),
-            "",
-        ));
+        let unsupported = r#"#\s*error "This operating system is not supported""#;
+        let platform = Fix::replace("bare-metal-ubsan", &[format!("{COMMON}/sanitizer_platform.h")], unsupported, "");
+        fixes.push(platform.needed_with(r"#\s*error.*operating system"));
+        let atomics = [format!("{COMMON}/sanitizer_atomic_clang.h")];
+        fixes.push(Fix::wrap("bare-metal-ubsan", &atomics, include_str!("support/plain_atomics.h"), ""));
     }
     let flags = words([
         "-Os",

@@ -60,14 +60,18 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
     }
 
     let (lists, module) = (format!("{folder}CMakeLists.txt"), format!("{folder}cmake/modules/AddLibclc.cmake"));
-    let replace = |path: &String, pattern, with| Fix::Replace { path: path.clone(), pattern, with };
+    let prepare_command = r"(COMMAND \$\{prepare_builtins_exe\}) -o";
     let mut fixes = vec![
-        replace(&lists, r"(COMMAND \$\{prepare_builtins_exe\}) -o", "$1 prepare.sh"),
-        replace(&module, r"\n\s*-emit-llvm\n", "$0 $${CROSSKILN_FLAGS}\n"),
+        Fix::replace("prepare-script", &[&lists], prepare_command, "$1 prepare.sh")
+            .needed_with(r"prepare_builtins_exe\}\s+-o"),
     ];
+    if !flags.is_empty() {
+        fixes.push(Fix::replace("extra-flags", &[module], r"\n\s*-emit-llvm\n", "$0 $${CROSSKILN_FLAGS}\n"));
+    }
     if *runtime_subnormal {
         // Upstream's own option writes the helpers to `/` in 22, and leaves the conversions out in 19.
-        fixes.push(replace(&lists, r"list\(\s*APPEND \w+ \S*subnormal_use_default\.ll\s*\)", ""));
+        let default = r"list\(\s*APPEND \w+ \S*subnormal_use_default\.ll\s*\)";
+        fixes.push(Fix::replace("subnormals", &[&lists], default, "").needed_with("subnormal_use_default"));
     }
     // An `lli` that is linked statically lacks the functions.
     let prepare = format!(

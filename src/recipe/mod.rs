@@ -6,9 +6,11 @@
 pub mod builtins;
 mod cmake;
 pub mod druntime;
+mod fix;
 pub mod graph;
 pub mod instrumentation;
 pub mod kernel;
+mod libc_fixes;
 pub mod libclc;
 pub mod libcxx;
 mod linker;
@@ -17,6 +19,7 @@ pub mod musl;
 pub mod newlib;
 mod options;
 pub mod picolibc;
+mod scripts;
 pub mod startup;
 mod task;
 pub mod tls_bounds;
@@ -29,11 +32,12 @@ use crate::process::{self, words};
 use crate::source::{Project, Sources, View};
 use crate::store::{self, Inputs, Store};
 use crate::target::Target;
+pub use fix::{Edit, Fix};
 pub use linker::Linker;
 pub(crate) use options::display_as_spelt;
 pub use options::{Extra, Libc, Optimize, Options, Printf};
 pub use task::{
-    BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Fix, Install, LLVM, Make, Plan, Share, Source, Step,
+    BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Install, LLVM, Make, Plan, Rule, Share, Source, Step,
     Task, WORK, Work,
 };
 

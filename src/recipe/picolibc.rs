@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{BuildSystem, CLANG, Configure, Fix, LLVM, Optimize, Runtime, Task, WORK, newlib, startup};
+use super::{BuildSystem, CLANG, Configure, LLVM, Optimize, Runtime, Task, WORK, libc_fixes, scripts, startup};
 use crate::error::Result;
 use crate::process::words;
 use crate::source::Project;
-use crate::target::{Arch, Code, arm, property};
 
 /// Its headers. `compiled` gives its libraries.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
@@ -46,7 +45,11 @@ fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Resul
         products: words(["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"]),
         ..Configure::new(BuildSystem::Meson, args)
     };
-    let source = runtime.source(Project::Picolibc, &[], fixes(&target.code))?;
+    let mut fixes = libc_fixes::picolibc(&target.code);
+    if has_tests {
+        fixes.extend(libc_fixes::picolibc_tests());
+    }
+    let source = runtime.source(Project::Picolibc, &[], fixes)?;
     Ok(runtime.configure("picolibc", options.libc_settings(), source, tested, configure))
 }
 
@@ -63,7 +66,7 @@ fn cross_file(runtime: &Runtime, has_tests: bool) -> String {
     let endian = if code.big_endian { "big" } else { "little" };
     let has_boot_flash = startup::memory(runtime).boot.is_some();
     // The scripts get a placeholder for each number, so that variants with other memory maps share the library.
-    let memory: String = startup::MEMORY_NAMES.iter().map(|name| format!("default_{name} = '%{name}%'\n")).collect();
+    let memory: String = scripts::MEMORY_NAMES.iter().map(|name| format!("default_{name} = '%{name}%'\n")).collect();
     let for_tests =
         if has_tests { format!("cpp = [{command}]\ncpp_ld = 'lld'\nexe_wrapper = ['true']\n") } else { String::new() };
     // `-fuse-ld` among the compiler's flags would make each probe fail, as an unused argument.
@@ -72,23 +75,4 @@ fn cross_file(runtime: &Runtime, has_tests: bool) -> String {
          [host_machine]\nsystem = 'none'\ncpu_family = '{family}'\ncpu = '{family}'\nendian = '{endian}'\n\n\
          [properties]\nskip_sanity_check = true\nlibgcc = '-nostdlib'\nseparate_boot_flash = {has_boot_flash}\n{memory}"
     )
-}
-
-fn fixes(code: &Code) -> Vec<Fix> {
-    let mut fixes = newlib::shared_fixes(code);
-    let has_thread_register = code.has("armv6k") || arm::is_m_profile(code) || !code.has("armv6");
-    if code.arch == Arch::Arm && !has_thread_register {
-        // picolibc would keep the thread pointer in a register that came only with Armv6K.
-        fixes.push(Fix::wrap("newlib/libc/picolib/machine/arm/arm_tls.h", "#undef __ARM_FEATURE_COPROC\n", ""));
-    }
-    // On AArch64 the linker turns such calls into plain accesses.
-    if code.is_on(property::PIC) && code.arch != Arch::Aarch64 {
-        let folder = if code.arch.is_riscv() { "riscv" } else { "arm" };
-        fixes.push(Fix::wrap(
-            &format!("newlib/libc/picolib/machine/{folder}/tls.c"),
-            "",
-            include_str!("support/tls_get_addr.c"),
-        ));
-    }
-    fixes
 }

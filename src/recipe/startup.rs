@@ -1,25 +1,31 @@
-//! What lets a program run under QEMU: semihosted start-up code, and linker scripts with the board's memory map.
+//! Start-up code, system calls over semihosting, and linker scripts with the board's memory map.
 //!
-//! Ours gives `run` what it needs: arguments with spaces, a separate stderr, an end to stdin, the address of a fault,
-//! and a note with the target. With picolibc it goes around picolibc's own start-up code. newlib's is for GCC and for
-//! few boards, so there it is all ours, under the same names.
+//! The semihosted start-up code gives `run` what it needs: arguments with spaces, a separate stderr, an end to stdin,
+//! the address of a fault, and a note with the target. With picolibc our entry point goes before picolibc's own reset
+//! code. newlib's is for GCC and for few boards, so there it is all ours, under the same names.
 
 use std::sync::Arc;
 
-use super::{CLANG, Install, LLVM, Libc, Plan, Printf, Runtime, Step, Task, Work};
+use super::{CLANG, Install, LLVM, Libc, Plan, Printf, Runtime, Step, Task, Work, scripts};
 use crate::board::{Memory, Note};
 use crate::error::{Error, Result};
 use crate::process::words;
 use crate::store;
-use crate::target::{Arch, property};
+use crate::target::{Arch, Target, arm, property};
 
-/// picolibc's names for the numbers in its scripts.
-pub(super) const MEMORY_NAMES: [&str; 7] =
-    ["boot_flash_addr", "boot_flash_size", "flash_addr", "flash_size", "ram_addr", "ram_size", "stack_size"];
-
+/// Files of `support`, under their own names.
 macro_rules! support {
-    ($($name:literal),*) => { vec![$(($name.to_owned(), include_str!(concat!("support/", $name)).to_owned())),*] };
+    ($folder:literal: $($name:literal),*) => {
+        vec![$(($name.to_owned(), include_str!(concat!("support/", $folder, "/", $name)).to_owned())),*]
+    };
 }
+
+/// The variants of picolibc's start-up code that get our entry point, and no semihosting of ours.
+const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
+/// The start of the names of objects that leave faults to the program.
+const PLAIN: &str = "plain-";
+/// What `libsemihost.a` holds for both C libraries.
+const SYSTEM_CALLS: &str = "call.o transfer.o files.o clock.o entropy.o";
 
 pub fn memory(runtime: &Runtime) -> Memory {
     runtime.options.memory.unwrap_or_else(|| Memory::of(runtime.target))
@@ -40,77 +46,130 @@ pub fn check_supported(runtime: &Runtime) -> Result<()> {
 
 /// `headers` is a sysroot, and `libc` holds the C library's libraries. `None` if that has no board support.
 pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Option<Arc<Task>> {
-    let memory = memory(runtime);
-    let boot = memory.boot.unwrap_or(memory.flash);
-    let (flash, ram) = (memory.flash, memory.ram);
-    let numbers = [boot.start, boot.size, flash.start, flash.size, ram.start, ram.size, memory.stack_size];
-    let fill: String =
-        MEMORY_NAMES.iter().zip(numbers).map(|(name, value)| format!("s/%{name}%/{value:#x}/;")).collect();
-
-    let shell = |output: &str, script: String| Step::Shell { script, output: output.into() };
-    let is_for_gnu_ld = runtime.options.linker == super::Linker::Bfd;
-    let convert = if is_for_gnu_ld { " | sed -f gnu_ld.sed" } else { "" };
-    let script = |output: &str, template: &str| shell(output, format!("sed '{fill}' {template}{convert} > {output}"));
-    let link = |output: &str, objects: &str| shell(output, format!("{LLVM}/ld.lld -r -o {output} {objects}"));
-    let archive = |output: &str, object: &str| shell(output, format!("{LLVM}/llvm-ar rcsD {output} {object}"));
-    let mut files = support!["semihosting.h", "start.c", "host.c"];
-    files.push(("note.c".into(), note_source(runtime, None)));
-    files.extend(support!["gnu_ld.sed"].into_iter().filter(|_| is_for_gnu_ld));
-    let mut flags =
-        words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
-
-    let (mut steps, mut products) = (Vec::new(), Vec::new());
     let mut dependencies = vec![("headers", headers)];
-    match runtime.options.libc {
+    let mut files = [
+        support!["start": "entry.c", "arm_handlers.S"],
+        support!["host": "semihosting.h", "descriptors.h", "call.c", "arguments.c"],
+        support!["host": "transfer.c", "files.c", "clock.c", "entropy.c"],
+        vec![("note.c".into(), note_source(runtime, None))],
+    ]
+    .concat();
+    let is_arm = runtime.target.code.arch == Arch::Arm;
+    files.retain(|(name, _)| is_arm || name != "arm_handlers.S");
+    let entry = if is_arm { &["entry.o", "arm_handlers.o"][..] } else { &["entry.o"] };
+    let mut products = match runtime.options.libc {
         Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => return None,
         Libc::Picolibc => {
-            files.extend(support!["picolibc_streams.c"]);
+            files.extend(support!["host": "picolibc_streams.c", "picolibc_sysconf.c"]);
             dependencies.push(("libc", libc));
-            let renames = "--redefine-sym _start=__crosskiln_reset --redefine-sym main=__crosskiln_main";
-            steps.push(shell("reset.o", format!("{LLVM}/llvm-objcopy {renames} ../libc/lib/crt0-hosted.o reset.o")));
-            products.push(link("crt0-semihost.o", "start.o reset.o host.o picolibc_streams.o note.o"));
-            products
-                .extend(["picolibc.ld", "picolibcpp.ld"].map(|name| script(name, &format!("../headers/lib/{name}"))));
+            picolibc_products(runtime, entry)
         }
         Libc::Newlib | Libc::NewlibNano => {
-            files.extend(support![
-                "newlib_reset.c",
-                "newlib_calls.c",
-                "newlib_nosys.c",
-                "newlib_unhosted.c",
-                "newlib.ld.in"
-            ]);
-            let prints_floats = matches!(runtime.options.printf, Printf::Double | Printf::Float);
-            flags.extend(prints_floats.then(|| "-DPRINTS_FLOATS".to_owned()));
-            let boot_region = if memory.boot.is_some() { "boot_flash" } else { "flash" };
-            let pointer_pair = if runtime.target.code.arch == Arch::Aarch64 { 16 } else { 8 };
-            let layout = format!("s/%boot_region%/{boot_region}/; s/%pointer_pair%/{pointer_pair}/");
-            steps.push(shell("template", format!("sed '{layout}' newlib.ld.in > template")));
-            products.extend([
-                link("crt0.o", "start.o newlib_reset.o newlib_unhosted.o"),
-                link("crt0-semihost.o", "start.o newlib_reset.o host.o note.o"),
-                archive("libsemihost.a", "newlib_calls.o"),
-                archive("libnosys.a", "newlib_nosys.o"),
-            ]);
-            // Under picolibc's names too, so that one link line serves both C libraries.
-            products.extend(["newlib.ld", "picolibc.ld", "picolibcpp.ld"].map(|name| script(name, "template")));
+            files.extend(support!["start": "newlib_reset.c", "newlib_unhosted.c", "newlib.ld.in"]);
+            files.extend([support!["host": "newlib_process.c"], support!["newlib": "nosys.c"]].concat());
+            newlib_products(runtime, entry)
         }
-    }
+    };
     products.push(archive("libcrt0-semihost.a", "crt0-semihost.o"));
     let installs = products.iter().map(|step| Install::new(step.output(), &format!("lib/{}", step.output()))).collect();
-    steps.extend(products);
 
+    let flags = flags(runtime);
+    let memory = memory(runtime);
+    let (boot, flash, ram) = (memory.boot.unwrap_or(memory.flash), memory.flash, memory.ram);
+    let numbers = [boot.start, boot.size, flash.start, flash.size, ram.start, ram.size, memory.stack_size];
     let inputs = (runtime.inputs())
         .with("memory map", numbers.map(|number| format!("{number:#x}")).join(" "))
-        .with("start-up code", store::digest_of(&(&files, &flags, &steps)));
+        .with("start-up code", store::digest_of(&(&files, &flags, &products)));
     let command = [words([CLANG]), runtime.target.library_flags(), flags].concat();
-    let compile = |(name, _): &(String, String)| {
-        let output = format!("{}.o", name.strip_suffix(".c")?);
-        Some(Step::Compile { command: command.clone(), input: name.clone(), output })
-    };
-    let steps = files.iter().filter_map(compile).chain(steps).collect();
+    let mut steps = Vec::new();
+    for (name, _) in &files {
+        let Some((stem, "c" | "S")) = name.rsplit_once('.') else { continue };
+        let object = format!("{stem}.o");
+        if runtime.options.libc == Libc::Picolibc && entry.contains(&object.as_str()) {
+            steps.push(Step::Compile {
+                command: command.clone(),
+                input: name.clone(),
+                output: format!("{PLAIN}{object}"),
+            });
+        }
+        let command = [command.clone(), words(["-DREPORTS_FAULTS"])].concat();
+        steps.push(Step::Compile { command, input: name.clone(), output: object });
+    }
+    steps.extend(products);
     let work = Work::Run { files, plan: Plan { steps, installs } };
     Some(Task::new("start-up code", runtime.target.label(), inputs, None, dependencies, work))
+}
+
+fn flags(runtime: &Runtime) -> Vec<String> {
+    let Runtime { target: Target { code, .. }, options, .. } = runtime;
+    let macros = [
+        ("FOR_PICOLIBC", options.libc == Libc::Picolibc),
+        ("PRINTS_FLOATS", matches!(options.printf, Printf::Double | Printf::Float)),
+        ("HAS_THREAD_REGISTERS", code.has("armv6k") && !arm::is_m_profile(code)),
+        // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
+        (
+            "SERVES_LARGER_CORES",
+            code.arch.is_riscv() && !options.is_exact && ["zicsr", "a", "zaamo"].iter().any(|name| code.has(name)),
+        ),
+    ];
+    let flags = words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
+    flags.into_iter().chain(macros.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("-D{name}"))).collect()
+}
+
+/// `entry` has the objects of the entry point.
+fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Step> {
+    let mut renames = "--redefine-sym _start=__crosskiln_reset".to_owned();
+    if runtime.target.code.is_on(property::SHADOW_CALL_STACK) {
+        // On RISC-V the shadow stack's register is `gp`, which the reset code loads from this symbol.
+        renames += " --redefine-sym '__global_pointer$=__shadow_stack'";
+    }
+    let around_reset = |output: &str, upstream: &str, renames: &str, ours: &str| {
+        let reset = format!("reset-{output}");
+        let rename = format!("{LLVM}/llvm-objcopy {renames} ../libc/lib/{upstream}.o {reset}");
+        shell(output, format!("{rename} && {LLVM}/ld.lld -r -o {output} {ours} {reset}"))
+    };
+    let hosted = format!("{} call.o arguments.o picolibc_streams.o note.o", entry.join(" "));
+    let hosted_renames = format!("{renames} --redefine-sym main=__crosskiln_main");
+    let mut products = vec![around_reset("crt0-semihost.o", "crt0-hosted", &hosted_renames, &hosted)];
+
+    let plain = words(entry.iter().map(|object| format!("{PLAIN}{object}"))).join(" ");
+    for name in PLAIN_CRT0 {
+        let object = format!("{name}.o");
+        products.extend([around_reset(&object, name, &renames, &plain), archive(&format!("lib{name}.a"), &object)]);
+    }
+    // Ours come first, and a linker takes the first member that defines a symbol.
+    let members = format!("{SYSTEM_CALLS} picolibc_sysconf.o ../libc/lib/libsemihost.a");
+    products.push(shell("libsemihost.a", format!("{LLVM}/llvm-ar qcsDL libsemihost.a {members}")));
+    products
+        .extend(["picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, &format!("../headers/lib/{name}"))));
+    products
+}
+
+fn newlib_products(runtime: &Runtime, entry: &[&str]) -> Vec<Step> {
+    let link = |output: &str, objects: &str| {
+        shell(output, format!("{LLVM}/ld.lld -r -o {output} {} newlib_reset.o {objects}", entry.join(" ")))
+    };
+    let mut products = vec![
+        link("crt0.o", "newlib_unhosted.o"),
+        link("crt0-semihost.o", "call.o arguments.o note.o"),
+        archive("libsemihost.a", &format!("{SYSTEM_CALLS} newlib_process.o")),
+        archive("libnosys.a", "nosys.o"),
+    ];
+    // Under picolibc's names too, so that one link line serves both C libraries.
+    products.extend(["newlib.ld", "picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, "newlib.ld.in")));
+    products
+}
+
+fn shell(output: &str, script: String) -> Step {
+    Step::Shell { script, output: output.into() }
+}
+
+fn archive(output: &str, objects: &str) -> Step {
+    shell(output, format!("{LLVM}/llvm-ar rcsD {output} {objects}"))
+}
+
+fn script(runtime: &Runtime, output: &str, template: &str) -> Step {
+    Step::Rewrite { input: template.into(), rules: scripts::rules(runtime), output: output.into() }
 }
 
 /// `libc` is the C library that holds a Linux program's loader.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Fix;
 use crate::source::View;
 use crate::store::{self, Bucket, Inputs, Key, Record};
 
@@ -49,21 +50,6 @@ pub struct CommonHeaders {
     pub headers: &'static [&'static str],
     /// A file that defines a macro with this start before an `#include` sees other headers than the rest.
     pub macro_prefix: &'static str,
-}
-
-/// A mend of upstream's source. Unlike a patch, it suits any revision.
-#[derive(Clone, Serialize)]
-pub enum Fix {
-    /// Puts text around a file.
-    Wrap { path: String, before: String, after: String },
-    /// Replaces a regular expression in a file, or in each file of a folder.
-    Replace { path: String, pattern: &'static str, with: &'static str },
-}
-
-impl Fix {
-    pub fn wrap(path: &str, before: &str, after: &str) -> Self {
-        Self::Wrap { path: path.into(), before: before.into(), after: after.into() }
-    }
 }
 
 pub enum Work {
@@ -172,6 +158,31 @@ pub enum Step {
         script: String,
         output: String,
     },
+    /// Copies a text file, changed by each rule in turn. No step may make `input`.
+    Rewrite {
+        input: String,
+        rules: Vec<Rule>,
+        output: String,
+    },
+}
+
+/// Replaces each match of a regular expression.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rule {
+    pub pattern: String,
+    pub with: String,
+    /// What the pattern stands for, if it is an error that nothing matches.
+    pub required: Option<String>,
+}
+
+impl Rule {
+    pub fn required(what: &str, pattern: &str, with: &str) -> Self {
+        Self { required: Some(what.into()), ..Self::optional(pattern, with) }
+    }
+
+    pub fn optional(pattern: &str, with: &str) -> Self {
+        Self { pattern: pattern.into(), with: with.into(), required: None }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -189,7 +200,7 @@ impl Install {
 impl Step {
     pub fn output(&self) -> &str {
         match self {
-            Self::Compile { output, .. } | Self::Shell { output, .. } => output,
+            Self::Compile { output, .. } | Self::Shell { output, .. } | Self::Rewrite { output, .. } => output,
         }
     }
 }

@@ -50,18 +50,15 @@ WEAK NAKED void __aeabi_read_tp(void)
 
 #if defined(__arm__) && __ARM_ARCH_PROFILE == 'M'
 
-void arm_hardfault_isr(void);
-
-static void ignore(void) {}
-#define IGNORED(name) WEAK __attribute__((alias("ignore"))) void name(void)
-IGNORED(arm_nmi_isr);
-IGNORED(arm_svc_isr);
-IGNORED(arm_pendsv_isr);
-IGNORED(arm_systick_isr);
+/* From arm_handlers.S, which has only those that the core can raise. */
+WEAK void arm_nmi_isr(void), arm_hardfault_isr(void), arm_memmanage_isr(void), arm_busfault_isr(void),
+    arm_usagefault_isr(void), arm_securefault_isr(void), arm_svc_isr(void), arm_debugmon_isr(void),
+    arm_pendsv_isr(void), arm_systick_isr(void);
 
 WEAK __attribute__((used, section(".vectors"))) void (*const __interrupt_vector[16])(void) = {
-    [0] = (void (*)(void))__stack, [1] = _start,          [2] = arm_nmi_isr,      [3] = arm_hardfault_isr,
-    [11] = arm_svc_isr,            [14] = arm_pendsv_isr, [15] = arm_systick_isr,
+    [0] = (void (*)(void))__stack, [1] = _start,           [2] = arm_nmi_isr,        [3] = arm_hardfault_isr,
+    [4] = arm_memmanage_isr,       [5] = arm_busfault_isr, [6] = arm_usagefault_isr, [7] = arm_securefault_isr,
+    [11] = arm_svc_isr,            [12] = arm_debugmon_isr, [14] = arm_pendsv_isr,   [15] = arm_systick_isr,
 };
 
 void __crosskiln_reset(void)
@@ -87,7 +84,8 @@ static void set_thread_pointer(char *base)
 
 NAKED ARM_STATE __attribute__((used, aligned(32), section(".vectors"))) static void vectors(void)
 {
-    __asm__("b _start; b arm_undef_vector; b .; b arm_prefetch_abort_vector; b arm_data_abort_vector; b .; b .; b .");
+    __asm__("b _start; b arm_undef_vector; b arm_svc_vector; b arm_prefetch_abort_vector; b arm_data_abort_vector\n"
+            "b .; b arm_irq_vector; b arm_fiq_vector");
 }
 
 NAKED ARM_STATE void __crosskiln_reset(void)
@@ -98,7 +96,10 @@ NAKED ARM_STATE void __crosskiln_reset(void)
 #endif
     __asm__("mov r0, #0x40000000; vmsr fpexc, r0");
 #endif
-    __asm__("ldr sp, =__stack; ldr r0, =run_program; bx r0; .ltorg");
+    /* The top of the stack is for the modes FIQ, IRQ, Abort and Undefined. The program runs in Supervisor mode. */
+    __asm__("ldr r0, =__stack\n"
+            ".irp mode, 0xd1, 0xd2, 0xd7, 0xdb; msr cpsr_c, #\\mode; mov sp, r0; sub r0, r0, #256; .endr\n"
+            "msr cpsr_c, #0xd3; mov sp, r0; ldr r0, =run_program; bx r0; .ltorg");
 }
 
 ARM_STATE static void prepare_cpu(void)
@@ -123,8 +124,11 @@ ARM_STATE static void prepare_cpu(void)
 ARM_STATE static void set_thread_pointer(char *base)
 {
     thread_pointer = base - (uintptr_t)__tls_header_size;
-#if __ARM_ARCH >= 7
-    __asm__ volatile("mcr p15, 0, %0, c13, c0, 3" : : "r"(thread_pointer));
+#if defined(HAS_THREAD_REGISTERS)
+    /* `-mtp` can choose any of the three. */
+    __asm__ volatile("mcr p15, 0, %0, c13, c0, 2; mcr p15, 0, %0, c13, c0, 3; mcr p15, 0, %0, c13, c0, 4"
+                     :
+                     : "r"(thread_pointer));
 #endif
 }
 
@@ -136,10 +140,11 @@ NAKED __attribute__((used, aligned(2048), section(".vectors"))) static void vect
     __asm__(".rept 16; b aarch64_sync_vector; .balign 128; .endr");
 }
 
+/* 0x3330000 enables floating point, SVE and SME. Cores without them ignore the bits. */
 NAKED void __crosskiln_reset(void)
 {
     __asm__("adrp x0, __stack; add x0, x0, :lo12:__stack; mov sp, x0\n"
-            "mov x0, #0x300000; msr cpacr_el1, x0; isb; b run_program");
+            "mov x0, #0x3330000; msr cpacr_el1, x0; isb; b run_program");
 }
 
 static void prepare_cpu(void)
@@ -159,17 +164,32 @@ static void prepare_cpu(void)
 
 static void set_thread_pointer(char *base)
 {
-    __asm__ volatile("msr tpidr_el0, %0" : : "r"(base - (uintptr_t)__tls_header_size));
+    /* `-mtp` can choose any of the three. */
+    __asm__ volatile("msr tpidr_el0, %0; msr tpidr_el1, %0; msr tpidrro_el0, %0"
+                     :
+                     : "r"(base - (uintptr_t)__tls_header_size));
 }
 
 #elif defined(__riscv)
 
+#if __has_feature(shadow_call_stack)
+#define GP_VALUE "__shadow_stack"
+#else
+#define GP_VALUE "__global_pointer$"
+#endif
+
 NAKED void __crosskiln_reset(void)
 {
-    __asm__(".option push; .option norelax; lla sp, __stack; lla gp, __global_pointer$; .option pop; tail run_program");
+    __asm__(".option push; .option norelax; lla sp, __stack; lla gp, " GP_VALUE "; .option pop; tail run_program");
 }
 
-static void prepare_cpu(void) {}
+static void prepare_cpu(void)
+{
+#if defined(__riscv_flen) || defined(__riscv_zfinx)
+    /* Reset leaves the rounding mode undefined. */
+    __asm__ volatile("csrw fcsr, zero");
+#endif
+}
 
 static void set_thread_pointer(char *base)
 {
