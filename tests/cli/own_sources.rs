@@ -145,3 +145,52 @@ fn musl_builds_through_its_own_configure() {
     // Only the old allocator has bins.
     project.llvm("llvm-nm", "a.out").ok().stdout("[...] __bin_chunk\n[...]");
 }
+
+#[test]
+fn built_in_fixes_follow_the_layout_of_later_releases() {
+    let project = Project::new();
+    copy_of_source(&project, "libc");
+    // As from 1.8.11 on: `libc` and `libm` are at the top. A small build file installs what the fixes edit.
+    let moves = "cd libc && mv newlib/libc newlib/libm . && rm -r libc/stdio && mv libc/tinystdio libc/stdio \
+                 && cp libc/picolib/machine/arm/*.[ch] libc/machine/arm && rm -r libc/picolib \
+                 && cd libc/stdlib && mv pico-exit.c exit.c && mv pico-exitprocs.c exitprocs.c && sed -i /pico-exit/d meson.build";
+    project.exec("sh", &format!("-c '{moves}'")).ok();
+    let build = "project('picolibc', 'c')\ninstall_headers('libc/stdio/stdio.h', 'libc/stdio/fflush.c')\n\
+                 install_headers('libc/include/sys/features.h', subdir: 'sys')\n\
+                 static_library('c', 'libc/string/strlen.c', install: true, pic: false)\n\
+                 configure_file(input: 'picolibc.ld.in', output: 'picolibc.ld', copy: true, install_dir: 'lib')\n";
+    project.write("libc/meson.build", build);
+    with_source(&project, "path = 'libc'");
+    let installed = |header: &str| {
+        let command = project.kiln(&format!("cc --kiln-variant=m4f -M -MG -include {header} -xc /dev/null"));
+        let rule = command.ok().stdout;
+        std::fs::read_to_string(rule.split_whitespace().find(|word| word.ends_with(header)).unwrap()).unwrap()
+    };
+    assert_matches(&installed("sys/features.h"), "[...]#define _GNU_SOURCE 1\n#endif\n\n/*[...]");
+    assert_matches(&installed("fflush.c"), "#define fflush __plain_fflush\n[...]");
+}
+
+#[test]
+fn a_fix_that_matches_nothing_is_an_error_unless_the_fault_is_gone() {
+    let project = Project::new();
+    copy_of_source(&project, "libc");
+    with_source(&project, "path = 'libc'");
+    let compile = || project.kiln("cc --kiln-variant=m4f -c runtime.c");
+    project.exec("mv", "libc/newlib/libm/common/fma_inc.h libc/newlib/libm/common/fused.h").ok();
+    compile().code(2).says(
+        "error: the built-in fix `fma` does not apply to picolibc\n  \
+         the source has no `newlib/libm/common/fma_inc.h` or `libm/common/fma_inc.h`\n  \
+         the source may still need it, since `[..]` matches `\\bfmaf\\b`\n\
+         hint: [..] add the line `fma` to `crosskiln-skipped-fixes.txt` in it\n",
+    );
+    project.write("libc/crosskiln-skipped-fixes.txt", "fma\n");
+
+    let bufio = "libc/newlib/libc/tinystdio/bufio.c";
+    let original = project.text(bufio);
+    project.write(bufio, original.replace("bf->pos = ret;", "bf->pos = (off_t)ret;"));
+    compile()
+        .code(2)
+        .says("error: the built-in fix `failed-seek` does not apply[..]\n  nothing in `[..]/bufio.c` matches[...]");
+    project.write(bufio, original.replace("if (ret >= 0)", "if (ret < 0) break;"));
+    compile().ok();
+}

@@ -84,9 +84,7 @@ fn newlib_runs_on_each_architecture_and_with_cxx() {
         c_works(&format!("{flags} --kiln-libc=newlib --kiln-opt=speed"));
     }
     cxx_works(&format!("{M4F} --kiln-libc=newlib"));
-    // Its `printf` has no `long long`.
-    let nano = Project::new().build_and_run(&format!("cc {RV32} --kiln-libc=newlib-nano runtime.c"));
-    nano.code(42).stdout(&C_OUTPUT.replace("999997000008 999983", "[..]"));
+    c_works(&format!("{RV32} --kiln-libc=newlib-nano"));
 }
 
 #[test]
