@@ -132,11 +132,20 @@ impl Request<'_> {
 
     /// The target of the link's flags and of what its objects agree on, and the flags that say the latter.
     fn suited(&self, target: Target, objects: &mut Objects) -> Result<(Target, Vec<String>)> {
+        let Self { store, compiler, invocation, flags, .. } = self;
         // A source in the same command is compiled with just the flags that it has.
-        if !self.invocation.links() || self.invocation.compiles_more_than_assembly() {
-            return Ok((target, Vec::new()));
+        let (target, mut added) = match invocation.links() && !invocation.compiles_more_than_assembly() {
+            true => agreement::suit(store, compiler, flags, target, &objects.own_code()?)?,
+            false => (target, Vec::new()),
+        };
+        // Start-up code of the user's own sets up what it needs itself.
+        let has_our_start_up = invocation.has_default_libraries() && !invocation.has_any(&["-nostartfiles"]);
+        let for_stack = agreement::shadow_stack(&target, objects.all().filter(|_| has_our_start_up));
+        if for_stack.is_empty() {
+            return Ok((target, added));
         }
-        agreement::suit(self.store, self.compiler, &self.flags, target, &objects.own_code()?)
+        added.extend(for_stack);
+        Ok((Target::resolve(store, compiler, &flags.with(&added))?, added))
     }
 
     fn link<'a>(&'a self, target: &'a Target, runtime_folders: Vec<PathBuf>, sysroot: Option<&Path>) -> Link<'a> {

@@ -82,6 +82,7 @@ fn as_an_object_states_it(mut code: Code, module: &Module) -> Code {
         }
         _ => {}
     }
+    code.setup.extend(module.has_shadow_stack.then(|| (property::SHADOW_CALL_STACK.into(), "on".into())));
     code.provide_if(property::BTI, module.has_bti);
     code.provide_if(property::PAC, module.has_pac);
     code

@@ -90,6 +90,23 @@ pub fn has_code(data: &[u8]) -> bool {
     kind(data) != Kind::Object || object::File::parse(data).is_ok_and(|file| file.sections().any(is_code))
 }
 
+/// By the instruction with which a function pushes its return address there.
+pub fn uses_shadow_stack(data: &[u8], arch: Arch) -> bool {
+    let push: u32 = match arch {
+        Arch::Aarch64 => 0xf800_865e, // str x30, [x18], #8
+        Arch::Riscv32 => 0xfe11_ae23, // sw ra, -4(gp)
+        Arch::Riscv64 => 0xfe11_bc23, // sd ra, -8(gp)
+        _ => return false,
+    };
+    let has_push = |code: &[u8]| {
+        [0, 2]
+            .iter()
+            .any(|start| code.get(*start..).is_some_and(|code| code.as_chunks().0.contains(&push.to_le_bytes())))
+    };
+    let is_it = |section: object::Section| section.kind() == SectionKind::Text && section.data().is_ok_and(has_push);
+    object::File::parse(data).is_ok_and(|file| file.sections().any(is_it))
+}
+
 /// By the mapping symbol that Arm's ABI puts at the start of such code.
 pub fn has_arm_state(data: &[u8]) -> bool {
     let is_it = |symbol: object::Symbol| symbol.name().is_ok_and(|name| name.split('.').next() == Some("$a"));

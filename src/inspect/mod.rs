@@ -22,7 +22,7 @@ use object::{Architecture, BinaryFormat, Object as _, ObjectSection, SectionKind
 
 use crate::error::{Error, Result};
 use crate::process;
-use crate::target::Code;
+use crate::target::{Code, property};
 pub use bitcode::read as read_bitcode;
 pub use loading::Loading;
 pub use program::Program;
@@ -60,6 +60,13 @@ impl Object {
     /// Whether it has code for 32-bit Arm's own state, which the M profile lacks.
     pub fn has_arm_state(&self) -> bool {
         elf::has_arm_state(&self.bytes)
+    }
+
+    /// Whether it was compiled with `-fsanitize=shadow-call-stack`, and has a function that shows it.
+    pub fn uses_shadow_stack(&self) -> bool {
+        let shows_it =
+            |code: &Code| code.is_on(property::SHADOW_CALL_STACK) || elf::uses_shadow_stack(&self.bytes, code.arch);
+        self.code().is_some_and(shows_it)
     }
 
     pub fn code(&self) -> Option<&Code> {

@@ -134,6 +134,9 @@ pub fn fpu_features(generation: usize, double: bool, d32: bool) -> BTreeSet<Stri
 
 /// The `-mfpu` value of the code's floating-point unit, if it uses one.
 pub fn fpu_name(code: &Code) -> Option<&'static str> {
+    if code.has("mve.fp") {
+        return Some(if code.has("fp64") { "fp-armv8-fullfp16-d16" } else { "fp-armv8-fullfp16-sp-d16" });
+    }
     // For each generation: with Neon, with 32 registers, with 16, and with single precision only.
     let names = match () {
         _ if code.has("fp-armv8") => ["neon-fp-armv8", "fp-armv8", "fpv5-d16", "fpv5-sp-d16"],

@@ -102,6 +102,11 @@ impl Flags {
         Self::of(&args::parse(words))
     }
 
+    /// With further flags that all count.
+    pub fn with(&self, more: &[String]) -> Self {
+        Self { code: [&self.code[..], more].concat(), ..self.clone() }
+    }
+
     pub fn names_a_target(&self) -> bool {
         self.code.iter().any(|flag| flag.starts_with("--target=") || flag.starts_with("--config="))
     }

@@ -50,11 +50,13 @@ pub struct Module {
     pub wchar_size: Option<u32>,
     pub enum_size: Option<u32>,
     pub abi: Option<String>,
-    /// These two are read only of bitcode files. A target's come from the frontend's options.
+    /// These three are read only of bitcode files. A target's come from the frontend's options.
     #[serde(default)]
     pub has_bti: bool,
     #[serde(default)]
     pub has_pac: bool,
+    #[serde(default)]
+    pub has_shadow_stack: bool,
 }
 
 impl Module {
@@ -76,6 +78,9 @@ impl Module {
             enum_size: size("min_enum_size"),
             abi: between("!\"target-abi\", !\"", '"').map(str::to_owned),
             has_bti: size("branch-target-enforcement").is_some_and(|level: u32| level > 0),
+            has_shadow_stack: ir
+                .lines()
+                .any(|line| line.starts_with("attributes #") && line.contains(" shadowcallstack ")),
             has_pac: size("sign-return-address").is_some_and(|level: u32| level > 0),
         }
     }

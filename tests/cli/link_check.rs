@@ -90,6 +90,19 @@ fn each_kind_of_flag_is_taken_from_the_objects() {
 }
 
 #[test]
+fn one_object_with_a_shadow_call_stack_gets_the_link_one() {
+    let calls = "int other(void);\nint main(void) { return other() + 1; }\n";
+    for (flags, more) in [(RV32, ""), (RV64, ""), (RV32, "-flto"), (AARCH64, "-ffixed-x18")] {
+        let project = compiled(&[
+            ("main.o", &format!("{flags} -fsanitize=shadow-call-stack {more}"), calls),
+            ("x86.o", "--target=x86_64-linux-gnu", "int x;"),
+        ]);
+        let outcome = project.kiln(&format!("cc {flags} main.o x86.o")).code(1);
+        outcome.says("error: `x86.o` does not fit the link's target, `[..] -fsanitize=shadow-call-stack[...]");
+    }
+}
+
+#[test]
 fn flags_that_the_link_states_stand() {
     let project = compiled(&[("main.o", M7, RETURNS_42)]);
     refuses(

@@ -4,9 +4,12 @@
 
 use crate::compiler::Compiler;
 use crate::error::Result;
+use crate::inspect::Object;
+use crate::process::words;
 use crate::store::Store;
 use crate::target::arm::{self, R9};
 use crate::target::{Arch, Code, Flags, System, Target, UNALIGNED, property, riscv};
+use crate::verify::fit;
 
 /// One thing that flags can say of a target.
 struct Topic {
@@ -57,9 +60,9 @@ pub fn suit(
         if (topic.flag_of)(&target.code).as_ref() == Some(&flag) {
             continue;
         }
-        let code = [&flags.code[..], &added, std::slice::from_ref(&flag)].concat();
+        let tried = flags.with(&added).with(std::slice::from_ref(&flag));
         // If this clang cannot spell it, the objects are judged against the target as it is.
-        let Ok(suited) = Target::resolve(store, compiler, &Flags { code, ..flags.clone() }) else { continue };
+        let Ok(suited) = Target::resolve(store, compiler, &tried) else { continue };
         // A named CPU has what it has, and so has a chip on which the objects disagree.
         let may_gain = is_unanimous && !is_stated(&["-mcpu="], flags);
         if !topic.gives_instructions || may_gain || suited.code.features.is_subset(&target.code.features) {
@@ -68,6 +71,22 @@ pub fn suit(
         }
     }
     Ok((target, added))
+}
+
+/// The flags with which our start-up code sets up a shadow call stack, if an object needs one and the target has none.
+/// Only a function that calls another shows it, so one object is enough.
+pub fn shadow_stack<'a>(target: &Target, mut objects: impl Iterator<Item = &'a Object>) -> Vec<String> {
+    if target.system.is_linux()
+        || target.code.is_on(property::SHADOW_CALL_STACK)
+        || !objects.any(Object::uses_shadow_stack)
+    {
+        return Vec::new();
+    }
+    words(
+        ["-fsanitize=shadow-call-stack"]
+            .into_iter()
+            .chain((target.code.arch == Arch::Aarch64).then_some("-ffixed-x18")),
+    )
 }
 
 /// Whether the link's flags name a CPU or an architecture version.
@@ -126,9 +145,10 @@ fn riscv_abi(code: &Code) -> Option<String> {
 }
 
 fn alignment(code: &Code) -> Option<String> {
-    let has_choice = code.has("armv7-m") || code.has("armv6") || code.arch.is_riscv();
-    let is_known = has_choice && !crate::verify::fit::is_assembly(code);
-    is_known.then(|| if code.has(UNALIGNED) { "-mno-strict-align" } else { "-mstrict-align" }.into())
+    // A RISC-V object may be silent on unaligned accesses that it makes.
+    let has_choice = code.has("armv7-m") || code.has("armv6") || (code.arch.is_riscv() && code.has(UNALIGNED));
+    (has_choice && !fit::is_assembly(code))
+        .then(|| if code.has(UNALIGNED) { "-mno-strict-align" } else { "-mstrict-align" }.into())
 }
 
 fn short(code: &Code, size: &str, what: &str) -> Option<String> {
@@ -154,8 +174,7 @@ mod tests {
     use super::*;
     use crate::inspect::Mapped;
     use crate::multilib::Clang;
-    use crate::process::{self, words};
-    use crate::verify::fit;
+    use crate::process;
 
     /// An object's attributes and its flags' target come from different parts of LLVM, and must agree.
     #[test]
