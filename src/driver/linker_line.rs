@@ -3,6 +3,7 @@
 //! A linker takes a long option with one dash or two and its value after `=` or in the next word, and has response
 //! files of its own. It takes any input that is no object or archive for a script.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use crate::compiler::args;
@@ -38,6 +39,8 @@ pub struct LinkerLine {
     inputs: Vec<Input>,
     folders: Vec<PathBuf>,
     scripts: Vec<String>,
+    /// The inputs that are scripts. Finding them takes a look into each input.
+    scripts_among_inputs: OnceCell<Vec<PathBuf>>,
     pub is_relocatable: bool,
     pub is_shared: bool,
     /// Whether an option asks for what only a dynamic program can do.
@@ -188,7 +191,8 @@ impl LinkerLine {
     /// All its scripts. `runtime_folder` holds those that come with the C library.
     pub fn script(&self, runtime_folder: Option<PathBuf>) -> Script {
         let is_script = |path: &PathBuf| Mapped::open(path).is_ok_and(|file| !file.is_binary());
-        let as_inputs: Vec<PathBuf> = self.find_all(&self.inputs, true).filter(is_script).collect();
+        let as_inputs =
+            self.scripts_among_inputs.get_or_init(|| self.find_all(&self.inputs, true).filter(is_script).collect());
         let names = self.named_scripts().chain(as_inputs.iter().filter_map(|path| path.to_str()));
         Script::read(names, &Vec::from_iter(self.folders.iter().cloned().chain(runtime_folder)))
     }

@@ -67,10 +67,11 @@ impl Linux<'_> {
             // The user's own folders are searched first.
             if flag.starts_with("-L") { &mut call.after } else { &mut call.before }.push(flag.into());
         }
-        // The linker would put the C library's archive into a program that clang gives a loader.
+        // What the user's line leaves in force would choose the C library, whichever start files clang has chosen.
         match linkage {
             Linkage::Dynamic if self.invocation.linker.ends_static => call.after.insert(0, "-Wl,-Bdynamic".into()),
             Linkage::Default if self.invocation.linker.ends_static => call.before.push("-static".into()),
+            Linkage::Static if self.invocation.linker.asks_for_loader => call.after.insert(0, "-Wl,-Bstatic".into()),
             _ => {}
         }
         let is_dynamic = linkage == Linkage::Dynamic

@@ -95,9 +95,11 @@ pub fn misfits(object: &Object, target: &Target) -> Vec<Misfit> {
     if !object.has_code || (object.kind == Kind::Object && is_assembly(&code) && !is_for_other_state()) {
         code.features.retain(|feature| object.has_code && feature == arm::THUMB_2);
     }
-    // Linux lets any program make unaligned accesses.
-    code.features
-        .retain(|feature| !FORMERLY_BASE.contains(&&**feature) && !(feature == UNALIGNED && target.system.is_linux()));
+    code.features.retain(|feature| !FORMERLY_BASE.contains(&feature.as_str()));
+    if target.system.is_linux() {
+        // The kernel lets any program make them.
+        code.features.remove(UNALIGNED);
+    }
     let mut misfits = code.misfits(&target.code, Level::Links);
     if let (Some(own), Some(wanted)) = (R9::of(&code), R9::of(&target.code))
         && object.has_code

@@ -159,6 +159,32 @@ fn an_orphan_with_initial_values_must_be_copied() {
 }
 
 #[test]
+fn absolute_symbols_mark_the_ends_of_a_copy_too() {
+    let custom = "__attribute__((section(\".settings\"))) volatile int answer = 42;\nvolatile int one = 1, zero;\n\
+                  int check(void) { return answer * one + zero; }\n";
+    let firmware = Firmware::new(M4F, custom);
+    firmware
+        .edit("/* after data */", ".settings : { *(.settings) } >RAM AT>FLASH")
+        .edit("= .;", "= ABSOLUTE(.);")
+        .is_refused("", "has `.settings` in RAM where start-up code does not copy it\n[...]");
+    firmware.edit("/* in data */", "*(.settings)").works("");
+}
+
+#[test]
+fn variables_in_a_second_ram_need_a_copy_of_their_own() {
+    let firmware = Firmware::new(
+        M4F,
+        "__attribute__((section(\".fast\"))) volatile int answer = 42;\nvolatile int one = 1;\n\
+                                       int check(void) { return answer * one; }\n",
+    );
+    firmware.edit("RAM (rwx)", "FAST (rw) : ORIGIN = 0x20100000, LENGTH = 1K  RAM (rwx)");
+    firmware
+        .edit("/* after bss */", ".fast : { to = .; *(.fast) to_end = .; } >FAST AT>FLASH  from = LOADADDR(.fast);");
+    firmware.is_refused("", "has `.fast` in RAM where start-up code does not copy it\n[...]`LOADADDR(.fast)`[..]\n");
+    firmware.works("'-DSET_UP=extern char to[], from[]; __builtin_memcpy(to, from, 4)'");
+}
+
+#[test]
 fn a_got_must_be_where_the_program_finds_it_filled() {
     let firmware = Firmware::new(M4F, "extern volatile int answer;\nint check(void) { return answer; }\n");
     firmware.project.write("answer.c", "volatile int answer = 42;\n");

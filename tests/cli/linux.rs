@@ -108,6 +108,7 @@ fn what_is_static_is_read_as_the_linker_reads_it() {
         (MUSL, "-Wl,--library=plugin", true),
         (MUSL, "shared.txt", true),
         (MUSL, "-lplugin -Wl,-Bstatic", true),
+        (MUSL, "-static -Wl,-Bstatic -lplugin -Wl,-Bdynamic", false),
         (GLIBC, "-Wl,-Bstatic -lplugin", false),
     ] {
         project.build_and_run(&format!("cc {flags} user.c -L. '-Wl,-rpath,$ORIGIN' {args}")).code(42);

@@ -12,6 +12,9 @@ const PADDING: u64 = 64;
 /// Parts of the names of symbols that mark tables, and so never the source of a copy.
 const TABLE_MARKS: [&str; 5] = ["exidx", "extab", "eh_frame", "_array_", "_table_"];
 
+/// Parts of the names of symbols that mark memory without initial values.
+const RESERVE_MARKS: [&str; 5] = ["bss", "zero", "heap", "stack", "noinit"];
+
 pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let mut copied: Vec<&Section> = layout.image.loaded().filter(|section| section.is_copied()).collect();
     copied.sort_by_key(|section| section.load_address);
@@ -24,7 +27,8 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
             return None;
         }
         let left_out = || (1..copy.len()).find_map(|index| left_out(layout, copy, index));
-        wrong_source(layout, copy[0]).or_else(|| source_is_in_copy(layout, copy)).or_else(left_out)
+        let forgotten = || forgotten(layout, copy, &copied);
+        wrong_source(layout, copy[0]).or_else(|| source_is_in_copy(layout, copy)).or_else(forgotten).or_else(left_out)
     };
     copied.chunk_by(is_one_copy).filter_map(check_copy).collect()
 }
@@ -42,9 +46,21 @@ fn is_source_known(layout: &Layout, section: &Section) -> bool {
         || (layout.image.markers().any(|marker| marker.place.start == source) && is_computed())
 }
 
+/// A script may make its symbols absolute, and they then belong to no section.
+fn may_belong_to(marker: &Symbol, section: &Section) -> bool {
+    marker.section.is_none_or(|index| index == section.index)
+}
+
+fn marks_reserve(marker: &Symbol) -> bool {
+    let is_named_so = || {
+        marker.name.trim_matches('_') == "end"
+            || RESERVE_MARKS.iter().any(|part| marker.name.to_lowercase().contains(part))
+    };
+    marker.is_in_reserve || (marker.section.is_none() && is_named_so())
+}
+
 fn has_own_copy(layout: &Layout, section: &Section) -> bool {
-    let marks_start =
-        |marker: &Symbol| marker.place.start == section.place.start && marker.section == Some(section.index);
+    let marks_start = |marker: &Symbol| marker.place.start == section.place.start && may_belong_to(marker, section);
     !layout.is_orphan(section) && layout.image.markers().any(marks_start) && is_source_known(layout, section)
 }
 
@@ -71,7 +87,13 @@ fn wrong_source(layout: &Layout, data: &Section) -> Option<Fault> {
     let is_meant_as_source = |marker: &&Symbol| {
         padding.contains(&marker.place.start) && image.entry != 0 && (is_between_sections(marker) || !has_right_symbol)
     };
-    let candidates = image.markers().filter(|marker| !TABLE_MARKS.iter().any(|part| marker.name.contains(part)));
+    let is_of_other_copy = |marker: &Symbol| {
+        earlier().any(|other| {
+            other.is_copied() && (other.load_address..=other.loaded_at().end).contains(&marker.place.start)
+        })
+    };
+    let is_of_table = |marker: &Symbol| TABLE_MARKS.iter().any(|part| marker.name.contains(part));
+    let candidates = image.markers().filter(|marker| !is_of_table(marker) && !is_of_other_copy(marker));
     let likelihood = |marker: &&Symbol| (marker.place.start, is_between_sections(marker));
     let used = candidates.clone().filter(is_used_as_source).max_by_key(likelihood);
     let marker = used.or_else(|| candidates.filter(is_meant_as_source).max_by_key(likelihood))?;
@@ -106,6 +128,22 @@ fn source_is_in_copy(layout: &Layout, copy: &[&Section]) -> Option<Fault> {
     })
 }
 
+/// Start-up code that copies `.data` may know nothing of the variables in a second RAM.
+fn forgotten(layout: &Layout, copy: &[&Section], all: &[&Section]) -> Option<Fault> {
+    let section = copy[0];
+    let has_values = section.is_writable && !section.is_thread_local && section.bytes.iter().any(|byte| *byte != 0);
+    // A loop may go on reading where that of the section before it stopped, but must know where to end.
+    let is_known = |section: &&Section| is_source_known(layout, section) || layout.refers_to(section.place.end);
+    let is_data_copied = || all.iter().any(|other| other.is_writable && is_source_known(layout, other));
+    (has_values && !copy.iter().any(is_known) && is_data_copied()).then(|| {
+        Fault::new(
+            format!("has `{}` in RAM where start-up code does not copy it", section.name),
+            format!("its initial values are loaded at {:#x}, and no code refers to that address", section.load_address),
+            format!("have start-up code copy it from `LOADADDR({0})`, or mark it `{0} (NOLOAD)` if it needs no initial values", section.name),
+        )
+    })
+}
+
 /// Whether the copy that starts with `copy[0]` fails to bring `copy[index]` its bytes.
 fn left_out(layout: &Layout, copy: &[&Section], index: usize) -> Option<Fault> {
     let (image, first, before, section) = (&layout.image, copy[0], copy[index - 1], copy[index]);
@@ -115,12 +153,12 @@ fn left_out(layout: &Layout, copy: &[&Section], index: usize) -> Option<Fault> {
     // A script gives the end of the copy as an address in RAM, as a size, or as an address in flash.
     let closes = |marker: &Symbol| {
         let value = marker.place.start;
-        (ends.contains(&value) && !marker.is_in_reserve)
+        (ends.contains(&value) && !marks_reserve(marker))
             || (marker.section.is_none() && ends.contains(&value.wrapping_add(first.place.start)))
             || ends.contains(&value.wrapping_add(first.displacement()))
     };
     let ends_before = |marker: &&Symbol| {
-        marker.section == Some(before.index) && (before.place.end..=section.place.start).contains(&marker.place.start)
+        may_belong_to(marker, before) && (before.place.end..=section.place.start).contains(&marker.place.start)
     };
     let early_end = image.markers().find(ends_before);
     let is_copy_made = || is_source_known(layout, first);

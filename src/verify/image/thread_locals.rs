@@ -30,7 +30,10 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let held = if names.is_empty() { String::new() } else { format!(", which holds {}", quoted_list(&names)) };
     let way_round = match names[..] == ["errno"] {
         true => "\n  (with `--kiln-libc=newlib-nano`, for the compiles and the link, `errno` needs none of this)",
-        false => "",
+        false if names.iter().any(|name| name == "errno") => "",
+        false => {
+            "\n  (newlib lacks those two; with it, start-up code must fill the block and set the thread pointer itself)"
+        }
     };
     let blocks = thread_blocks(layout, sections.iter().map(|section| section.alignment).max().unwrap_or(1));
 
