@@ -84,13 +84,18 @@ pub(super) fn real_target() -> (String, String) {
 }
 
 fn fixes(code: &Code) -> Vec<Fix> {
-    // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
-    let interworking_returns = Fix::replace(
-        "armv4t-returns",
-        &["compiler-rt/lib/builtins/arm"],
-        r"\bpop\s*\{([^}]*)\bpc\s*\}",
-        "pop {${1}lr}; bx lr",
-    )
-    .needed_with(r"\bpop\b.*\bpc\b");
-    (code.has("armv4t") && !code.has("armv5t")).then_some(interworking_returns).into_iter().collect()
+    const ASSEMBLY: [&str; 1] = ["compiler-rt/lib/builtins/arm"];
+    let mut fixes = Vec::new();
+    if code.has("armv4t") && !code.has("armv5t") {
+        // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
+        let fix = Fix::replace("armv4t-returns", &ASSEMBLY, r"\bpop\s*\{([^}]*)\bpc\s*\}", "pop {${1}lr}; bx lr");
+        fixes.push(fix.needed_with(r"\bpop\b.*\bpc\b"));
+    }
+    if code.arch == Arch::Arm && arm::is_m_profile(code) && !code.has("armv6t2") {
+        // Thumb-1's `__addsf3` loses the leading bit when two subnormals add up to a normal number.
+        let addition = r"aSignificand \+= bSignificand;\s*adds r4, r4, r5";
+        let set_exponent = "$0\ncmp r2, #0\nbne 9f\nlsrs r2, r4, #(significandBits + 3)\n9:";
+        fixes.push(Fix::replace("subnormal-sum", &ASSEMBLY, addition, set_exponent).needed_with("do_substraction"));
+    }
+    fixes
 }

@@ -52,7 +52,7 @@ fn formats_and_their_macros_agree() {
 
 #[test]
 fn maths_rounds_once_and_reports_errors() {
-    agrees_with_glibc("maths.c", &[usual_runtimes(), vec![A9.to_owned()]].concat());
+    agrees_with_glibc("maths.c", &[usual_runtimes(), vec![M0.to_owned(), A9.to_owned()]].concat());
 }
 
 #[test]

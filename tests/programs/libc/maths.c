@@ -76,6 +76,15 @@ static void exact_functions(void)
     OF_DOUBLES(printed("%.*g", round_number % 20, x));
     OF_FLOATS(printed("%.*f", round_number % 20, fabsf(x) < 1e12f ? x : 9.5f));
     OF_DOUBLES(read_back(x));
+    OF_DOUBLES(x + y);
+    OF_DOUBLES(x * y);
+    OF_DOUBLES(x / y);
+    OF_DOUBLES((float)x);
+    OF_FLOATS(x * y);
+    OF_FLOATS(x / y);
+    /* Many of these are sums of subnormals. */
+    OF_DOUBLES(x * 0x1p-1030 + y * 0x1p-1030);
+    OF_FLOATS(x * 0x1p-130f + y * 0x1p-130f);
     OF_DOUBLES(fma(x, y, z));
     OF_FLOATS(fmaf(x, y, z));
     OF_DOUBLES(sqrt(x));
