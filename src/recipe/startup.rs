@@ -138,7 +138,8 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Step> {
         products.extend([around_reset(&object, name, &renames, &plain), archive(&format!("lib{name}.a"), &object)]);
     }
     // Ours come first, and a linker takes the first member that defines a symbol.
-    let members = format!("{SYSTEM_CALLS} picolibc_sysconf.o ../libc/lib/libsemihost.a");
+    // With `-Dsemihost=false` there are no others.
+    let members = format!("{SYSTEM_CALLS} picolibc_sysconf.o $(find ../libc/lib/ -name libsemihost.a)");
     products.push(shell("libsemihost.a", format!("{LLVM}/llvm-ar qcsDL libsemihost.a {members}")));
     products
         .extend(["picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, &format!("../headers/lib/{name}"))));

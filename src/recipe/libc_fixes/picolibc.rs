@@ -135,7 +135,7 @@ fn files() -> Vec<Fix> {
 fn wide_streams() -> Vec<Fix> {
     const EACH_BYTE: &str = r"for \(i = 0; i < sizeof\(wchar_t\); i\+\+\)";
     let (put, get) = (stdio_file("fputwc.c"), stdio_file("fgetwc.c"));
-    let to_file = "if (stream->put != __file_str_put) __funlock_return(stream, put_multibyte(c, stream));\n$0";
+    let to_file = "if (is_file(stream)) __funlock_return(stream, put_multibyte(c, stream));\n$0";
     let from_file = "if (stream->get != __file_wstr_get) return get_multibyte(stream);\n$0";
     // The functions go after the file's own header, which selects the library's features.
     let first_include = r"\A((?s).*?#include [^\n]*\n)";

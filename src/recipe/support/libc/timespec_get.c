@@ -1,4 +1,6 @@
 
+#include <sys/time.h>
+
 /* From C11. It needs the same system call as `time`. */
 __attribute__((weak)) int timespec_get(struct timespec *now, int base)
 {
