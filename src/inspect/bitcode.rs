@@ -50,9 +50,9 @@ fn summarise(compiler: &Compiler, objects: &[&Object]) -> Result<Vec<Summary>> {
         fs_err::write(folder.path().join(format!("{number}.bc")), &object.bytes[..])?;
         command.arg(format!("{number}.bc"));
     }
-    // A file of several modules, as with `-fsplit-lto-unit`, gives `N.ll.0` for the first.
+    // A file of several modules, as with `-fsplit-lto-unit`, gives `N.0.ll` for the first.
     let text_of = |number: usize| {
-        ["ll", "ll.0"].iter().find_map(|end| std::fs::read(folder.path().join(format!("{number}.{end}"))).ok())
+        ["ll", "0.ll"].iter().find_map(|end| std::fs::read(folder.path().join(format!("{number}.{end}"))).ok())
     };
     let output = process::output(&mut command)?;
     if output.status.code().is_none() {

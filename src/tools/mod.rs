@@ -95,7 +95,7 @@ impl<'a> Tools<'a> {
     /// Those that the variants' builds need, and that do not ship.
     fn helpers(&self) -> Vec<&str> {
         let for_gpus = libclc::TOOLS.into_iter().filter(|_| !self.manifest.gpu_variants.is_empty());
-        let all = ["clang-resource-headers", "llvm-objdump"].into_iter().chain(BUILD_TOOLS).chain(for_gpus);
+        let all = ["clang-resource-headers", "llvm-objdump", "llvm-dis"].into_iter().chain(BUILD_TOOLS).chain(for_gpus);
         let components = all.map(|tool| tool.trim_start_matches("ld."));
         components.filter(|name| self.manifest.llvm.ships("clang") && !self.manifest.llvm.ships(name)).collect()
     }

@@ -4,6 +4,8 @@ use crate::support::*;
 
 const M7: &str = "--target=arm-none-eabi -mcpu=cortex-m7 -mfloat-abi=hard";
 const HALF: &str = "double half(double x) { return x / 2; }\n";
+/// Clang puts its virtual table into a second module of the bitcode.
+const TWO_MODULES: &str = "struct A { virtual double f(double x) { return x / 2; } } a;\nextern \"C\" double half(double x) { return a.f(x); }\n";
 const CALLS_HALF: &str = "double half(double);\nvolatile double x = 84;\nint main(void) { return half(x); }\n";
 
 fn link(compile_flags: &str, link_flags: &str) -> Outcome {
@@ -127,6 +129,7 @@ fn a_misfit_is_an_error_however_it_is_linked_in() {
         ("main-lto.o", &lto(M4F), CALLS_HALF),
         ("half.o", M7, HALF),
         ("half-lto.o", &lto(M7), HALF),
+        ("half-thin.o", &format!("{M7} -x c++ -flto=thin -fvisibility=hidden -fwhole-program-vtables"), TWO_MODULES),
     ]);
     project
         .write("main.c", CALLS_HALF)
@@ -144,6 +147,7 @@ fn a_misfit_is_an_error_however_it_is_linked_in() {
         ("main.o thin.a", "thin.a(half.o)"),
         ("main.o thin.a -fuse-ld=bfd", "half.o"),
         ("main-lto.o half-lto.o", "half-lto.o"),
+        ("main.o half-thin.o", "half-thin.o"),
         ("main.o bitcode.a", "bitcode.a(half-lto.o)"),
         ("-r main.o libplain.a", "libplain.a(half.o)"),
     ] {

@@ -14,7 +14,7 @@ use crate::verify::fit::{self, Allowed};
 pub struct Objects<'a> {
     store: &'a Store,
     compiler: &'a Compiler,
-    /// Files that the link may hold whatever their target. They are read, and never judged.
+    /// Files that the link may hold whatever their target.
     allowed: &'a Allowed,
     /// In the order of the command line.
     objects: Vec<Object>,
@@ -26,8 +26,17 @@ impl<'a> Objects<'a> {
     pub fn read(store: &'a Store, compiler: &'a Compiler, allowed: &'a Allowed, paths: &[PathBuf]) -> Result<Self> {
         let mut objects = Self { store, compiler, allowed, objects: Vec::new(), files: HashMap::new() };
         paths.iter().for_each(|path| objects.add(path));
-        inspect::read_bitcode(store, compiler, objects.objects.iter_mut().filter(|object| object.member.is_none()))?;
+        objects.read_bitcode(|_, object| object.member.is_none())?;
         Ok(objects)
+    }
+
+    /// Reading bitcode takes a tool, so it is done only for the objects that will be judged.
+    fn read_bitcode(&mut self, is_wanted: impl Fn(usize, &Object) -> bool) -> Result<()> {
+        let is_read = |index, object: &Object| {
+            object.kind == Kind::Bitcode && is_wanted(index, object) && !self.allowed.covers(object)
+        };
+        let wanted = self.objects.iter_mut().enumerate().filter(|(index, object)| is_read(*index, object));
+        inspect::read_bitcode(self.store, self.compiler, wanted.map(|(_, object)| object))
     }
 
     fn add(&mut self, path: &Path) {
@@ -69,7 +78,7 @@ impl<'a> Objects<'a> {
         };
         let mut codes = pick(self, false, true);
         if codes.is_empty() {
-            inspect::read_bitcode(self.store, self.compiler, &mut self.objects)?;
+            self.read_bitcode(|_, _| true)?;
             codes = pick(self, true, true);
         }
         Ok(if codes.is_empty() { pick(self, false, false) } else { codes })
@@ -94,8 +103,7 @@ impl<'a> Objects<'a> {
                 is_pulled[index] = true;
             }
         }
-        let taken = self.objects.iter_mut().zip(&is_pulled).filter(|(_, is_pulled)| **is_pulled);
-        inspect::read_bitcode(self.store, self.compiler, taken.map(|(object, _)| object))?;
+        self.read_bitcode(|index, _| is_pulled[index])?;
         let taken = self.objects.iter().zip(is_pulled).filter(|(_, is_pulled)| *is_pulled).map(|(object, _)| object);
         Ok(taken.filter(|object| self.is_judged(object)).collect())
     }
