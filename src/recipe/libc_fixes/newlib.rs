@@ -124,6 +124,8 @@ fn nano_wide_streams() -> Vec<Fix> {
     let no_conversion =
         "#include \"local.h\"\n#ifndef _MB_CAPABLE\n#define _jp2uc_l(c, l) (c)\n#define _uc2jp_l(c, l) (c)\n#endif";
     vec![
+        // `printf` would link `fputwc` and the locale, to serve wide streams, on which it is undefined.
+        Fix::replace(NAME, &file("libc/stdio/nano-vfprintf.c"), "defined _WIDE_ORIENT", "0"),
         Fix::replace(NAME, &makefile, first_object, engines),
         Fix::replace(NAME, &makefile, wide_object, "$1$2"),
         // The rest of that list. As comments they would cut it short.
