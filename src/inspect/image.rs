@@ -22,6 +22,8 @@ pub struct Image<'a> {
     pub sections: Vec<Section<'a>>,
     /// Those that are defined, by address.
     pub symbols: Vec<Symbol<'a>>,
+    /// The weak symbols that nothing defines.
+    pub undefined: Vec<&'a str>,
 }
 
 pub struct Section<'a> {
@@ -96,6 +98,7 @@ impl<'a> Image<'a> {
             entry: 0,
             sections: Vec::new(),
             symbols: Vec::new(),
+            undefined: Vec::new(),
         };
         let outcome = match code.arch.is_64_bit() {
             true => image.fill::<elf::FileHeader64<Endianness>>(&object.bytes),
@@ -137,8 +140,12 @@ impl<'a> Image<'a> {
             });
         }
         let table = sections.symbols(endian, data, elf::SHT_SYMTAB)?;
-        for (index, symbol) in table.enumerate().filter(|(_, symbol)| !symbol.is_undefined(endian)) {
+        for (index, symbol) in table.enumerate() {
             let name = name_of(table.symbol_name(endian, symbol)?);
+            if symbol.is_undefined(endian) {
+                self.undefined.push(name);
+                continue;
+            }
             let role = match symbol.st_type() {
                 elf::STT_FUNC => Role::Function,
                 elf::STT_OBJECT => Role::Variable,

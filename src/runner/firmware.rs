@@ -23,7 +23,7 @@ const FAULT_HANDLER: &str = "__crosskiln_fault";
 const NO_SOUND: [&str; 2] = ["-audio", "none"];
 
 /// The exit code for a program that never made its exit call.
-const UNFINISHED: u8 = 125;
+pub(super) const UNFINISHED: u8 = 125;
 /// A boot loader or a test may reset the board a few times. A program that does so this often is stuck.
 const MOST_RESETS: usize = 100;
 

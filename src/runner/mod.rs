@@ -28,6 +28,12 @@ const TIMED_OUT: u8 = 124;
 /// As a shell reports a program that wrote to a closed pipe.
 const READER_GONE: u8 = 141;
 
+/// Whether `run`'s exit code says that the program was stopped from outside, and so neither passed nor failed by itself.
+pub fn was_stopped(exit_code: u8) -> bool {
+    const KILLED: u8 = 128 + 9;
+    [TIMED_OUT, firmware::UNFINISHED, READER_GONE, KILLED].contains(&exit_code)
+}
+
 pub struct Run {
     pub program: PathBuf,
     pub args: Vec<String>,

@@ -129,6 +129,7 @@ impl Harness for Tests<'_> {
         run.args(&test.args);
         self.bench.attempt(builds, run, |code| match code {
             SKIPPED => Verdict::Skipped,
+            _ if crate::runner::was_stopped(code) => Verdict::Failed,
             _ if (code != 0) == test.should_fail => Verdict::Passed,
             _ => Verdict::Failed,
         })

@@ -280,6 +280,23 @@ fn an_orphan_may_not_come_before_the_vectors() {
 }
 
 #[test]
+fn newlib_nano_converts_floats_if_a_format_has_one() {
+    let check = |format: &str| {
+        format!(
+            "#include <stdio.h>\n#include <string.h>\nstatic char heap[8192];\n\
+             void *_sbrk(int more) {{ static int used; return heap + (used += more) - more; }}\n\
+             int check(void) {{ char text[16]; snprintf(text, 16, {format}); return strcmp(text, \"2.50\") ? 1 : 42; }}\n"
+        )
+    };
+    let nano = "--kiln-libc=newlib-nano -lnosys -Wl,--gc-sections '-DSET_UP=*(volatile int *)0xe000ed88 |= 15 << 20'";
+    for (format, has_floats) in [("\"%.2f\", 2.5", true), ("\"%d.%d\", 2, 50", false)] {
+        let firmware = Firmware::new(M4F, &check(format));
+        firmware.works(nano);
+        assert_eq!(firmware.project.llvm("llvm-nm", "a.elf").stdout.contains("W _printf_float"), has_floats);
+    }
+}
+
+#[test]
 fn a_program_of_the_manifest_is_checked_too() {
     let firmware = Firmware::new(M4F, VARIABLES);
     let program = "[[program]]\nname = 'boot'\nsources = ['firmware.c', 'check.c']\nlinker_script = 'board.ld'\nlink_flags = '-nostartfiles'\n";

@@ -2,7 +2,9 @@
    SOURCE names the symbol that the variables are copied from, and SET_UP may set up thread-locals. */
 
 #include <errno.h>
+#if __has_include(<picotls.h>)
 #include <picotls.h>
+#endif
 #include <stdint.h>
 #include <stdlib.h>
 

@@ -21,6 +21,7 @@ use crate::inspect::{Content, Mapped, Object};
 use crate::recipe::Linker;
 use crate::store::Store;
 use crate::target::Target;
+use crate::verify::Problem;
 use crate::{host, process, verify};
 pub use objects::Objects;
 use trace::Pulled;
@@ -108,22 +109,22 @@ impl Link<'_> {
 
     fn check_image(&self, call: &Call) -> Result<()> {
         let script = self.invocation.linker.script(self.script_folder.clone());
-        let Some(mut image) = self.read_image(call)? else { return Ok(()) };
-        let mut problems = verify::image::check(&image, &script)?;
-        if !problems.is_empty()
-            && self.linker == Linker::Lld
-            && let Some(mend) = verify::image::mend(&image, &script)?
-        {
-            let file = tempfile::NamedTempFile::new()?;
-            fs_err::write(file.path(), mend)?;
-            let mut mended = call.clone();
-            mended.after.extend(["-T".into(), file.path().into()]);
-            if mended.output(Stderr::Held)?.status.success() {
-                image = self.read_image(&mended)?.unwrap_or(image);
-                problems = verify::image::check(&image, &script)?;
-            }
+        let first_problem =
+            |image: &Object| Ok::<_, Error>(verify::image::check(image, &script)?.first().map(Problem::to_error));
+        let Some(image) = self.read_image(call)? else { return Ok(()) };
+        let Some(problem) = first_problem(&image)? else { return Ok(()) };
+
+        let mend = verify::image::mend(&image, &script)?;
+        let (mut mended, further_script) = (call.clone(), tempfile::NamedTempFile::new()?);
+        mended.after.extend(mend.symbols.iter().map(|symbol| format!("-Wl,-u,{symbol}").into()));
+        if let Some(text) = mend.script.filter(|_| self.linker == Linker::Lld) {
+            fs_err::write(further_script.path(), text)?;
+            mended.after.extend(["-T".into(), further_script.path().into()]);
         }
-        problems.first().map_or(Ok(()), |problem| Err(problem.to_error()))
+        if mended.after == call.after || !mended.output(Stderr::Held)?.status.success() {
+            return Err(problem);
+        }
+        self.read_image(&mended)?.map_or(Ok(None), |image| first_problem(&image))?.map_or(Ok(()), Err)
     }
 
     /// The checks need an ELF file with symbols, so any other output is linked once more.

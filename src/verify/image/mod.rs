@@ -5,6 +5,7 @@
 //! memory is RAM.
 
 mod copying;
+mod formats;
 mod loading;
 #[cfg(test)]
 mod mutations;
@@ -28,15 +29,25 @@ const GOT_IN_FLASH: &str =
 /// The image's problems. The first is the likeliest cause of the others.
 pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
     let Some(layout) = Layout::of(object, script)? else { return Ok(Vec::new()) };
-    let checks = [thread_locals::check, order::check, loading::check, copying::check, zeroing::check];
+    let checks = [thread_locals::check, order::check, loading::check, copying::check, zeroing::check, formats::check];
     let faults = checks.map(|check| check(&layout));
     let problem = |Fault { what, causes, hint }| Problem { objects: vec![object.name.clone()], what, causes, hint };
     Ok(faults.into_iter().flatten().map(problem).collect())
 }
 
-/// A script for lld, to add to the program's own, if that would mend the image's order.
-pub fn mend(object: &Object, script: &Script) -> Result<Option<String>> {
-    Ok(Layout::of(object, script)?.and_then(|layout| order::mend(&layout)))
+/// What to add to the link, for the problems that need no edit of the user's.
+#[derive(Default)]
+pub struct Mend {
+    /// For lld only.
+    pub script: Option<String>,
+    /// Symbols to link.
+    pub symbols: Vec<&'static str>,
+}
+
+pub fn mend(object: &Object, script: &Script) -> Result<Mend> {
+    let Some(layout) = Layout::of(object, script)? else { return Ok(Mend::default()) };
+    let symbols = formats::lacking(&layout.image).into_iter().map(|(symbol, _)| symbol).collect();
+    Ok(Mend { script: order::mend(&layout), symbols })
 }
 
 /// Whether it is stripped, and has what only start-up code can set up.
