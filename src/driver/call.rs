@@ -1,9 +1,13 @@
 //! The call of clang that `cc` ends in.
 
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
+
+use tempfile::NamedTempFile;
 
 use super::invocation::Invocation;
 use crate::board::Memory;
@@ -22,7 +26,7 @@ pub struct Call {
     given: Vec<OsString>,
     pub after: Vec<OsString>,
     /// A copy of our standard input, if clang may have to read that more than once.
-    stdin: Option<Rc<tempfile::NamedTempFile>>,
+    stdin: Option<Rc<OnceCell<NamedTempFile>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,16 +109,30 @@ impl Call {
     /// Runs clang to its end, and collects its standard output.
     pub fn output(&self, stderr: Stderr) -> Result<Output> {
         host::stop_children_on_interrupt();
-        let stdin = self.stdin.as_ref().map(|copy| copy.reopen()).transpose()?.map_or(Stdio::inherit(), Stdio::from);
-        let stderr = if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() };
-        process::output(self.command().stdin(stdin).stderr(stderr))
+        let mut command = self.command();
+        command.stderr(if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() });
+        process::output(command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), Self::replay)?))
     }
 
-    pub fn keep_stdin(&mut self) -> Result<()> {
-        let mut copy = tempfile::NamedTempFile::new()?;
-        std::io::copy(&mut std::io::stdin(), &mut copy)?;
-        self.stdin = Some(Rc::new(copy));
-        Ok(())
+    /// Has the standard input recorded, so that a second run of clang reads the same.
+    pub fn keep_stdin(&mut self) {
+        self.stdin = Some(Rc::default());
+    }
+
+    /// Our standard input as it comes, the first time, and after that the record of it.
+    fn replay(record: &OnceCell<NamedTempFile>) -> Result<Stdio> {
+        if let Some(record) = record.get() {
+            return Ok(record.reopen()?.into());
+        }
+        let file = NamedTempFile::new()?;
+        let (mut copy, (for_clang, mut to_clang)) = (file.reopen()?, std::io::pipe()?);
+        record.get_or_init(|| file);
+        std::thread::spawn(move || {
+            std::io::copy(&mut std::io::stdin(), &mut copy)?;
+            copy.rewind()?;
+            std::io::copy(&mut copy, &mut to_clang)
+        });
+        Ok(for_clang.into())
     }
 
     /// The same call with other arguments of the user's.

@@ -158,7 +158,7 @@ impl Request<'_> {
         let mut objects = Objects::read(self.store, self.compiler, &self.allowed, files)?;
         let (target, _) = self.suited(target, &mut objects)?;
         if self.checks_link() && self.invocation.reads_stdin() {
-            call.keep_stdin()?;
+            call.keep_stdin();
         }
         let sysroot = self.invocation.flags().rev().find_map(|flag| flag.strip_prefix("--sysroot=")).map(Path::new);
         self.finish_without_ours(&call, &target, sysroot, &mut objects)

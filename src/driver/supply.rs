@@ -60,7 +60,7 @@ impl Request<'_> {
             bare_metal::choose_linker(&mut call, invocation, &runtime);
         }
         if self.checks_link() && invocation.reads_stdin() {
-            call.keep_stdin()?;
+            call.keep_stdin();
         }
         if parts == Parts::default() {
             return self.finish_without_ours(&call, &target, None, &mut objects);

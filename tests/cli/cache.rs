@@ -94,14 +94,27 @@ fn gc_removes_by_age_and_by_size_the_longest_unused_first() {
 #[test]
 fn gc_keeps_what_a_running_clang_reads() {
     let project = Project::with_remote();
-    link(&project);
-    // It waits for its input, after crosskiln has become clang.
-    let mut command = project.command(BINARY, &format!("cc {M4F} -xc - -o a.elf"));
-    let mut waiting = command.stdin(Stdio::piped()).spawn().unwrap();
-    wait_until(|| std::fs::read_to_string(format!("/proc/{}/comm", waiting.id())).unwrap().starts_with("clang"));
-    project.kiln("cache gc --max-size 0").ok().stderr("note: kept 1 that running builds use\n");
-    std::io::Write::write_all(&mut waiting.stdin.take().unwrap(), &project.read("runtime.c")).unwrap();
-    Outcome::from(waiting.wait_with_output().unwrap()).ok();
+    // Clang waits for its input. For a compile crosskiln has become clang, and for a link clang is its child.
+    for (args, our_field) in [("-o a.elf", 3), ("-c -o a.o", 0)] {
+        project.kiln(&format!("cc {M4F} runtime.c {args}")).ok();
+        let mut command = project.command(BINARY, &format!("cc {M4F} -xc - {args}"));
+        let mut waiting = command.stdin(Stdio::piped()).spawn().unwrap();
+        // A process's status is its id, its name in brackets, its state, and then its parent's id.
+        let is_clang = |status: String| {
+            let fields: Vec<&str> = status.split(' ').collect();
+            fields[1].starts_with("(clang") && fields[our_field] == waiting.id().to_string()
+        };
+        let statuses = || {
+            std::fs::read_dir("/proc")
+                .unwrap()
+                .flatten()
+                .flat_map(|item| std::fs::read_to_string(item.path().join("stat")))
+        };
+        wait_until(|| statuses().any(is_clang));
+        project.kiln("cache gc --max-size 0").ok().stderr("note: kept 1 that running builds use\n");
+        std::io::Write::write_all(&mut waiting.stdin.take().unwrap(), &project.read("runtime.c")).unwrap();
+        Outcome::from(waiting.wait_with_output().unwrap()).ok();
+    }
     project.kiln("run a.elf").code(42);
 }
 

@@ -23,15 +23,6 @@ fn agreeing_flags_get_no_message() {
     }
 }
 
-/// Compiles each `(object, flags, source)` with stock clang.
-fn compiled(objects: &[(&str, &str, &str)]) -> Project {
-    let project = Project::new();
-    for (object, flags, source) in objects {
-        project.write("source.c", source).llvm("clang", &format!("-O1 {flags} -c source.c -o {object}")).ok();
-    }
-    project
-}
-
 #[track_caller]
 fn refuses(project: &Project, args: &str, message: &str) {
     project.write("a.elf", project.read("main.o"));

@@ -355,3 +355,12 @@ pub fn wait_until(mut holds: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }
+
+/// Compiles each `(object, flags, source)` with stock clang.
+pub fn compiled(objects: &[(&str, &str, &str)]) -> Project {
+    let project = Project::new();
+    for (object, flags, source) in objects {
+        project.write("source.c", source).llvm("clang", &format!("-O1 {flags} -c source.c -o {object}")).ok();
+    }
+    project
+}

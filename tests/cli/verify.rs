@@ -5,15 +5,6 @@ use crate::support::*;
 const DOUBLES: &str = "double scale(double x) { return x * 3; }\n";
 const M7: &str = "--target=arm-none-eabi -mcpu=cortex-m7 -mfloat-abi=hard";
 
-/// Compiles each `(object, flags, source)` with stock clang.
-fn compiled(objects: &[(&str, &str, &str)]) -> Project {
-    let project = Project::new();
-    for (object, flags, source) in objects {
-        project.write("source.c", source).llvm("clang", &format!("{flags} -O1 -c source.c -o {object}")).ok();
-    }
-    project
-}
-
 #[test]
 fn an_archives_member_is_named_with_the_cause() {
     let project = compiled(&[("plain.o", M4F, RETURNS_42), ("dsp.o", M7, DOUBLES)]);
