@@ -46,6 +46,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         switch("multilib", false),
         switch("dependency-tracking", false),
         switch("newlib-supplied-syscalls", false),
+        // For more than 32 exit handlers. On RISC-V it is off by default.
+        switch("newlib-atexit-dynamic-alloc", true),
         switch("newlib-io-long-long", true),
         switch("newlib-io-long-double", true),
         switch("newlib-io-c99-formats", true),
