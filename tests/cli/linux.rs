@@ -256,6 +256,14 @@ fn each_architecture_runs_c_and_cxx_and_loads_libraries() {
     }
 }
 
+/// Its `setjmp` holds floating-point instructions that it runs only where there is a unit.
+#[test]
+#[ignore = "slow sweep"]
+fn musl_without_floating_point_passes_the_check_of_a_build() {
+    let manifest = variant("v6", "--target=armv6-linux-musleabi -mfloat-abi=soft") + "cxx = false\n";
+    Project::new().write("crosskiln.toml", manifest).kiln("build").ok();
+}
+
 /// A vendor's SDK has `usr/include` and `usr/lib`, and its scripts name them as the target sees them.
 #[test]
 #[ignore = "slow sweep"]

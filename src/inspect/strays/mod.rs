@@ -42,7 +42,7 @@ pub fn strays(store: &Store, compiler: &Compiler, objects: &[&Object], target: &
     };
     let is_m_profile = crate::target::arm::is_m_profile(&target.code);
     for strays in &mut found {
-        strays.retain(|stray| !stray.is_guarded() && (is_m_profile || !stray.is_for_system_software()));
+        strays.retain(|stray| !stray.is_guarded(target) && (is_m_profile || !stray.is_for_system_software()));
         for stray in strays {
             stray.function = super::demangle(&stray.function);
         }
@@ -55,9 +55,11 @@ impl Stray {
         self.instruction.split(' ').next().unwrap_or_default()
     }
 
-    fn is_guarded(&self) -> bool {
+    fn is_guarded(&self, target: &Target) -> bool {
         GUARDED_STARTS.iter().any(|start| self.function.starts_with(start))
             || self.function.contains("libunwind")
+            // Linux's C libraries save the floating-point registers if the kernel says that there are any.
+            || (target.system.is_linux() && ["setjmp", "longjmp"].contains(&self.function.trim_start_matches('_')))
             // Clang's name for one version of a `target_clones` or `target_version` function.
             || self.function.contains("._M")
             // The builtins' SME routines reach it only once they have found SME.
