@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use crate::compiler::args;
-use crate::inspect::{Mapped, Script};
+use crate::inspect::Script;
 
 /// Long options whose value may be the next word.
 #[rustfmt::skip]
@@ -190,9 +190,9 @@ impl LinkerLine {
 
     /// All its scripts. `runtime_folder` holds those that come with the C library.
     pub fn script(&self, runtime_folder: Option<PathBuf>) -> Script {
-        let is_script = |path: &PathBuf| Mapped::open(path).is_ok_and(|file| !file.is_binary());
-        let as_inputs =
-            self.scripts_among_inputs.get_or_init(|| self.find_all(&self.inputs, true).filter(is_script).collect());
+        let as_inputs = self
+            .scripts_among_inputs
+            .get_or_init(|| self.find_all(&self.inputs, true).filter(|path| Script::is_one(path)).collect());
         let names = self.named_scripts().chain(as_inputs.iter().filter_map(|path| path.to_str()));
         Script::read(names, &Vec::from_iter(self.folders.iter().cloned().chain(runtime_folder)))
     }

@@ -9,7 +9,7 @@ use super::supply::Supplied;
 use crate::error::{Error, Result};
 use crate::inspect::{Kind, Mapped};
 use crate::sysroot::linux::Linkage;
-use crate::sysroot::{self, Extent, Parts};
+use crate::sysroot::{self, Existing, Extent, Parts};
 
 /// musl's archive has `dlopen` only as a function that fails.
 const STATIC_DLOPEN: [&str; 2] = ["dlopen.lo", "dlopen.o"];
@@ -56,8 +56,9 @@ impl Linux<'_> {
     }
 
     /// Whether the link has the libc++ that we build, which is an archive.
-    fn has_our_cxx(&self) -> Result<bool> {
-        Ok(self.supplied.parts.cxx == Extent::Libraries && sysroot::linux::needs_unwinder(&self.supplied.runtime)?)
+    fn has_our_cxx(&self) -> bool {
+        self.supplied.parts.cxx == Extent::Libraries
+            && !self.supplied.existing.as_ref().is_some_and(Existing::is_complete)
     }
 
     /// `call` with the runtime's flags.
@@ -76,7 +77,7 @@ impl Linux<'_> {
         }
         let is_dynamic = linkage == Linkage::Dynamic
             || (linkage == Linkage::Default && self.supplied.existing.is_some() && !self.invocation.linker.ends_static);
-        if is_dynamic && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx()? {
+        if is_dynamic && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
             call.after.push(sysroot::linux::share_cxx_runtime().into());
             // Plugins then share all of it, also the parts that the program does not use.
             let whole = ["-Wl,--push-state,--whole-archive", "-lc++", "-Wl,--pop-state"];
@@ -90,7 +91,7 @@ impl Linux<'_> {
         let mut complete = self.complete(call, needs)?;
         let mut linked = link.run(&complete, Stderr::Shown)?;
         let is_program = self.linkage(needs) != Linkage::Static && !self.invocation.is_shared();
-        if linked.exit_code == 0 && is_program && !needs.plugins && self.loses_plugins(link, &linked)? {
+        if linked.exit_code == 0 && is_program && !needs.plugins && self.loses_plugins(link, &linked) {
             complete = self.complete(call, Needs { plugins: true, ..needs })?;
             linked = link.run(&complete, Stderr::Held)?;
             // The first try has shown the compiler's warnings.
@@ -102,11 +103,10 @@ impl Linux<'_> {
         Ok((complete, linked))
     }
 
-    fn loses_plugins(&self, link: &Link, linked: &Linked) -> Result<bool> {
+    fn loses_plugins(&self, link: &Link, linked: &Linked) -> bool {
         let is_stub = self.supplied.existing.is_none()
             && link.members_of(linked, "libc.a").any(|member| STATIC_DLOPEN.contains(&member));
-        Ok(is_stub
-            || (self.has_our_cxx()? && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"]))))
+        is_stub || (self.has_our_cxx() && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"])))
     }
 }
 

@@ -84,6 +84,9 @@ impl Request<'_> {
             // Clang would add start-up code and libraries on bare metal, and wherever only the linker is told.
             call.after.extend(["-nostdlib".into(), "-r".into()]);
         }
+        if self.checks_link() && invocation.reads_stdin() {
+            call.keep_stdin();
+        }
         let is_question = parts == Parts::default() && !invocation.links() && !invocation.compiles();
         if is_question {
             return self.answer(call);
@@ -154,12 +157,9 @@ impl Request<'_> {
         Link { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
     }
 
-    fn serve_with_own_runtime(&self, mut call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
+    fn serve_with_own_runtime(&self, call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
         let mut objects = Objects::read(self.store, self.compiler, &self.allowed, files)?;
         let (target, _) = self.suited(target, &mut objects)?;
-        if self.checks_link() && self.invocation.reads_stdin() {
-            call.keep_stdin();
-        }
         let sysroot = self.invocation.flags().rev().find_map(|flag| flag.strip_prefix("--sysroot=")).map(Path::new);
         self.finish_without_ours(&call, &target, sysroot, &mut objects)
     }

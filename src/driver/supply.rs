@@ -59,9 +59,6 @@ impl Request<'_> {
         if invocation.links() && !target.system.is_linux() {
             bare_metal::choose_linker(&mut call, invocation, &runtime);
         }
-        if self.checks_link() && invocation.reads_stdin() {
-            call.keep_stdin();
-        }
         if parts == Parts::default() {
             return self.finish_without_ours(&call, &target, None, &mut objects);
         }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::Mapped;
 use crate::process;
 
 /// The most `INCLUDE`s that are followed, so that a loop ends.
@@ -39,6 +40,11 @@ pub struct Region<'a> {
 }
 
 impl Script {
+    /// Whether a linker takes this input for a script.
+    pub fn is_one(input: &Path) -> bool {
+        Mapped::open(input).is_ok_and(|file| !file.is_binary())
+    }
+
     /// As the linker does, it looks for each file in the working directory and then in `folders`.
     pub fn read<'a>(names: impl IntoIterator<Item = &'a str>, folders: &[PathBuf]) -> Self {
         let (mut script, mut folders) = (Self::default(), folders.to_vec());

@@ -16,7 +16,7 @@ use crate::store::Store;
 use crate::target::{Arch, arm};
 use crate::{host, report};
 
-/// As in `support/host.c`.
+/// As in `support/host/arguments.c`.
 const ARGUMENT_END: char = '\x1f';
 const LONGEST_COMMAND_LINE: usize = 16383;
 const FAULT_HANDLER: &str = "__crosskiln_fault";

@@ -99,13 +99,14 @@ pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> 
 pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
     let root = format!("<CFGDIR>/../{}", variant_path(variant));
     let existing = Existing::of(runtime)?;
-    let has_our_cxx = variant.stated.cxx && existing.as_ref().is_none_or(|existing| !existing.is_complete());
+    let has_our_unwinder = sysroot::linux::needs_unwinder(runtime)?;
+    let has_our_cxx = variant.stated.cxx && has_our_unwinder;
     let text = |linkage| -> Result<String> {
         let mut flags = variant.program_flags();
         flags.extend(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)).cloned());
         flags.extend(sysroot::linux::flags(runtime, &root, linkage)?);
         flags.extend(variant.instrumentation.link_flags(variant.stated.cxx, false));
-        if sysroot::linux::needs_unwinder(runtime)? {
+        if has_our_unwinder {
             flags.push("-Wl,-lunwind".into());
         }
         if existing.is_none() {

@@ -77,9 +77,9 @@ impl Toolchain<'_> {
         let folder = engine::graph::folder(self.store, graph);
         for (output, name) in graph.installs.iter().filter(|(_, name)| name.starts_with("bin/")) {
             let links = graph.actions.iter().filter(|action| Path::new(&action.output) == output);
-            let is_script = |path: &PathBuf| Mapped::open(path).is_ok_and(|file| !file.is_binary());
-            let scripts =
-                Vec::from_iter(links.flat_map(|link| &link.inputs).map(|input| folder.join(input)).filter(is_script));
+            let scripts = Vec::from_iter(
+                links.flat_map(|link| &link.inputs).map(|input| folder.join(input)).filter(|path| Script::is_one(path)),
+            );
             let script = Script::read(scripts.iter().filter_map(|path| path.to_str()), &[]);
             for program in Mapped::open(&folder.join(output))?.objects(name)? {
                 if let Some(problem) = verify::image::check(&program, &script)?.first() {

@@ -1,5 +1,7 @@
 //! The refusal of a link whose objects do not fit its target.
 
+use std::cell::LazyCell;
+
 use super::objects::Objects;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result, quoted_list};
@@ -36,8 +38,9 @@ pub fn check_loose(objects: &Objects, target: &Target, links_cxx: bool) -> Resul
 pub fn check_pulled(store: &Store, compiler: &Compiler, pulled: &[&Object], target: &Target) -> Result<()> {
     // Instructions do not show whether a check guards them. On Linux, libraries that ask the kernel about the CPU are
     // everywhere, and on other architectures their `target` attributes pass too.
-    let chooses_code = target.system.is_linux() && pulled.iter().any(|object| object.refers_to(&CPU_QUERIES));
-    let may_disassemble = |object: &Object| object.kind == Kind::Object && !chooses_code;
+    let chooses_code =
+        LazyCell::new(|| target.system.is_linux() && pulled.iter().any(|object| object.refers_to(&CPU_QUERIES)));
+    let may_disassemble = |object: &Object| object.kind == Kind::Object && !*chooses_code;
     refuse(fit::judge(store, compiler, pulled, target, may_disassemble)?, target)
 }
 

@@ -84,8 +84,8 @@ impl<'a> Objects<'a> {
         Ok(if codes.is_empty() { pick(self, false, false) } else { codes })
     }
 
-    /// The objects to judge, of those that the linker took. `is_in_output` tells whether the output has a symbol, for the members of an
-    /// archive that share a name.
+    /// The objects to judge, of those that the linker took. `is_in_output` tells whether the output has a
+    /// symbol, for the members of an archive that share a name.
     pub fn pulled(&mut self, pulled: &[Pulled], is_in_output: impl Fn(&str) -> bool) -> Result<Vec<&Object>> {
         pulled.iter().for_each(|one| self.add(&one.file));
         let mut named: HashMap<(&Path, Option<&str>), Vec<usize>> = HashMap::new();
