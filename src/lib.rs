@@ -3,7 +3,24 @@
 //! The interface is the command line, and [`main`] is its one entry point. `docs/architecture.md` maps the stages to
 //! the modules.
 
+// No input may cause a panic. An exception takes `#[expect(…, reason = "the invariant")]`.
+#![cfg_attr(
+    not(test),
+    warn(
+        clippy::unwrap_used,
+        clippy::expect_used,
+        clippy::indexing_slicing,
+        clippy::string_slice,
+        clippy::panic,
+        clippy::unreachable,
+        clippy::print_stdout,
+        clippy::print_stderr,
+        clippy::allow_attributes_without_reason
+    )
+)]
+
 mod board;
+mod bounded;
 mod cli;
 mod compiler;
 mod doctor;
@@ -11,6 +28,7 @@ mod driver;
 mod engine;
 mod error;
 mod export;
+mod fixed_regex;
 mod gpu;
 mod host;
 mod inspect;

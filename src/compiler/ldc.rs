@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
-
 use crate::error::{Error, Result};
 use crate::{host, process};
 
@@ -45,8 +43,8 @@ impl Ldc {
         })?;
         // `-v` names the real compiler, also behind `ldmd2` or a wrapper.
         let said = process::text(&process::output(process::clean(&found).args(["-conf=", "-v", "-o-", "-"]))?.stdout);
-        let banner = Regex::new(r"binary +(.+)\nversion +(1\.(\d{1,4})\S*) \(DMD v2\.(\d{1,4})\.(\d{1,4})")
-            .expect("it is valid");
+        let banner =
+            crate::fixed_regex::text(r"binary +(.+)\nversion +(1\.(\d{1,4})\S*) \(DMD v2\.(\d{1,4})\.(\d{1,4})");
         let parts = banner.captures(&said).ok_or_else(|| {
             Error::bad_input(format!("`{}` does not say which LDC it is", found.display()))
                 .hint("name `ldc2` with `--ldc`")

@@ -23,7 +23,7 @@ const BOOKKEEPING: [&str; 12] = [
 
 /// A plan may run on another machine, which has these elsewhere.
 static HOST_TOOL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(^|&& )/\S+/(cmake|meson|python3)[.0-9]* ").expect("it is valid"));
+    LazyLock::new(|| crate::fixed_regex::text(r"(^|&& )/\S+/(cmake|meson|python3)[.0-9]* "));
 
 /// Installs the headers into `installed`, keeps generated files in `kept`, and returns the rest of the work.
 pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept: &Path) -> Result<Plan> {

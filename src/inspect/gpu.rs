@@ -116,8 +116,7 @@ impl Symbols {
     }
 
     fn of_ptx(text: &str) -> Self {
-        let function =
-            Regex::new(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^)]*\)\s*)?([\w$]+)").expect("it is valid");
+        let function = crate::fixed_regex::text(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^)]*\)\s*)?([\w$]+)");
         let mut symbols = Self::default();
         for found in function.captures_iter(text) {
             if &found[1] == "extern" { &mut symbols.undefined } else { &mut symbols.defined }.insert(found[2].into());

@@ -219,7 +219,7 @@ impl Mapped {
 
     /// The version of the LDC that compiled it. Only ELF files say.
     pub fn ldc_version(&self) -> Option<String> {
-        let comment = regex::bytes::Regex::new(r"\x00ldc version (1\.[!-~]+)\x00").expect("it is valid");
+        let comment = crate::fixed_regex::bytes(r"\x00ldc version (1\.[!-~]+)\x00");
         comment.captures(&self.0).map(|parts| process::text(&parts[1]))
     }
 

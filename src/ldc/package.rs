@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
-
 use super::{Os, Platform};
 use crate::compiler::ldc::Ldc;
 use crate::error::{Error, Result, prose_list};
@@ -18,7 +16,7 @@ pub fn libraries(package: &Package, ldc: &Ldc, platform: &Platform, target: Opti
         Error::bad_input(format!("`{}` {why}", package.name))
             .hint(format!("use `{}`", platform.package_file(&ldc.version)))
     };
-    let name = Regex::new(r"^ldc2-(1\.[0-9.]+(?:-beta[0-9]+)?)-([a-z]+)-").expect("it is valid");
+    let name = crate::fixed_regex::text(r"^ldc2-(1\.[0-9.]+(?:-beta[0-9]+)?)-([a-z]+)-");
     let named = name.captures(&package.name);
     if let Some(named) = named.as_ref().filter(|named| &named[2] != platform.package_system()) {
         return Err(refuse(format!("is for {}, and the target is `{}`", &named[2], platform.triple)));

@@ -9,7 +9,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use super::schema::At;
 use crate::error::{Error, Result, quoted_list};
 
-const LARGEST_FILE: u64 = 8 << 20;
+const MOST_MIB: u64 = 8;
 
 #[derive(Debug)]
 pub struct Document {
@@ -27,12 +27,7 @@ pub struct Place {
 
 /// Without its byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let unreadable = |error: std::io::Error| Error::bad_input(error.to_string());
-    let meta = fs_err::metadata(path).map_err(unreadable)?;
-    if meta.len() > LARGEST_FILE {
-        return Err(Error::bad_input(format!("`{}` is larger than the limit of 8 MiB", path.display())));
-    }
-    let bytes = fs_err::read(path).map_err(unreadable)?;
+    let bytes = crate::bounded::read(path, "a manifest or a list", MOST_MIB)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
         return Err(Error::bad_input(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"));

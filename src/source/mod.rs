@@ -5,13 +5,14 @@ mod download;
 pub mod git;
 mod local;
 pub mod patch;
+mod patched;
 mod pin;
 pub mod release;
 mod security;
 pub mod transfer;
 mod unpack;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -21,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::report::{self, Progress};
-use crate::store::{Bucket, Inputs, Record, Store, tree};
+use crate::store::{Bucket, Inputs, Record, Store};
 use download::{Candidate, Place};
 pub use download::{sha256, without_credentials};
 
@@ -227,36 +228,6 @@ impl View {
         Ok(Self { source, folders, identity })
     }
 
-    fn edits(&self) -> impl Iterator<Item = &patch::Edit> {
-        let is_seen =
-            |path: &Path| self.folders.is_empty() || self.folders.iter().any(|folder| path.starts_with(folder));
-        self.source.edits.iter().filter(move |edit| is_seen(edit.path()))
-    }
-
-    pub fn is_unpatched_pin(&self) -> bool {
-        matches!(self.source.location, Location::Pin { .. }) && self.edits().next().is_none()
-    }
-
-    /// The patch files that change nothing that is built, such as a vendor's patches to the compiler.
-    pub fn unused_patches(&self) -> BTreeSet<&Path> {
-        let is_built = |edit: &&patch::Edit| {
-            let folders = self.source.project.folders();
-            folders.is_empty() || folders.iter().chain(LIBCLC).any(|folder| edit.path().starts_with(folder))
-        };
-        let used: BTreeSet<&Path> =
-            self.source.edits.iter().filter(is_built).map(|edit| edit.patch.as_path()).collect();
-        self.source.edits.iter().map(|edit| edit.patch.as_path()).filter(|patch| !used.contains(patch)).collect()
-    }
-
-    pub fn add_to(&self, inputs: Inputs) -> Inputs {
-        let mut by_file: BTreeMap<&Path, String> = BTreeMap::new();
-        for edit in self.edits() {
-            *by_file.entry(edit.path()).or_default() += &edit.digest();
-        }
-        let inputs = inputs.with("source", &self.identity);
-        by_file.iter().fold(inputs, |inputs, (file, edits)| inputs.with(format!("patch of {}", file.display()), edits))
-    }
-
     pub fn title(&self) -> String {
         match &self.source.location {
             Location::Pin { pin, .. } if pin.url.is_empty() => pin.debian.package.to_owned(),
@@ -301,37 +272,8 @@ impl View {
             }
             _ => self.fetch(store, offline)?,
         };
-        let mut tree = Tree { root: entry.join("tree"), changes: patch::Changes::new(), sha256 };
-        for edit in self.edits() {
-            edit.apply(&tree.root, &mut tree.changes)?;
-        }
-        Ok(tree)
-    }
-
-    /// A folder that has the files, with the patches applied. The user's own is used where it lies, if it can be.
-    pub fn folder(&self, store: &Store, offline: bool) -> Result<PathBuf> {
-        if let (Location::Folder(root), []) = (&self.source.location, &self.source.edits[..]) {
-            return Ok(std::path::absolute(root)?);
-        }
-        let opened = self.open(store, offline)?;
-        if opened.changes.is_empty() {
-            return Ok(opened.root);
-        }
-        let record = Record {
-            name: format!("patched {}", self.source.project),
-            purpose: String::new(),
-            inputs: self.add_to(Inputs::default()),
-        };
-        let entry = store.obtain(Bucket::Sources, &record, |entry| {
-            let root = entry.join("tree");
-            local::copy(&opened.root, &[], &root)?;
-            for (path, contents) in &opened.changes {
-                tree::remove_if_present(&root.join(path))?;
-                contents.iter().try_for_each(|contents| tree::write(&root.join(path), contents))?;
-            }
-            tree::seal(&root)
-        })?;
-        Ok(entry.join("tree"))
+        let root = entry.join("tree");
+        Ok(Tree { changes: self.changes(&root)?, root, sha256 })
     }
 
     fn fetch(&self, store: &Store, offline: bool) -> Result<(PathBuf, Option<String>)> {

@@ -45,8 +45,7 @@ fn read_file(path: &Path) -> Result<Vec<Edit>> {
     };
     let text = as_written(&fs_err::read(path).map_err(|error| bad(error.to_string()))?);
     // diffy reads the function's name after a hunk's header, but does not write it back as it was.
-    let text =
-        regex::bytes::Regex::new(r"(?m-u)^(@@ [-+0-9, ]+ @@).*$").expect("it is valid").replace_all(&text, b"$1");
+    let text = crate::fixed_regex::bytes(r"(?m-u)^(@@ [-+0-9, ]+ @@).*$").replace_all(&text, b"$1");
     let is_git = text.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"diff --git "));
     let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
 

@@ -77,7 +77,7 @@ impl Expression {
         }
         // Text would compare letter by letter, and 10 would come before 6.
         static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#).expect("it is valid")
+            crate::fixed_regex::text(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#)
         });
         let source = COMPARISON.replace_all(text, "${1}version('$2')").into_owned();
         let compiled = ENVIRONMENT.compile_expression_owned(source).map_err(|error| {

@@ -1,0 +1,97 @@
+//! Gets the sources that a toolchain is built from, tries their patches, and writes the lock file.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Chosen, Toolchain, plan};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::gpu::Supplier;
+use crate::library::Planner;
+use crate::recipe::Task;
+use crate::source::{Location, Source, View};
+use crate::tools::Tools;
+use crate::{parallel, report};
+
+/// Each once: those that the tasks read and `is_wanted` accepts, and `more`.
+pub(super) fn sources_of(
+    tasks: &[Arc<Task>],
+    is_wanted: impl Fn(&View) -> bool,
+    more: Vec<Arc<Source>>,
+) -> Vec<Arc<Source>> {
+    let views = plan::distinct(tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view));
+    let views: BTreeMap<_, &View> = views.map(|view| (view.source.unpacked, view)).collect();
+    let used = views.into_values().filter(|view| is_wanted(view)).map(|view| view.source.clone());
+    // A folder is used where it lies, and needs no snapshot.
+    let more = more.into_iter().filter(|source| !matches!(source.location, Location::Folder(_)));
+    BTreeMap::from_iter(used.chain(more).map(|source| (source.unpacked, source))).into_values().collect()
+}
+
+impl Toolchain<'_> {
+    /// Gets the sources, tries every patch, and writes the lock file.
+    pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
+        self.own_tools()?.iter().try_for_each(Tools::fetch)?;
+        let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
+        self.open(
+            &Engine::new(self.store, self.compiler, self.settings.clone()),
+            &tasks,
+            self.own_sources(chosen, self.planner()?.as_ref()),
+        )
+    }
+
+    /// The sources of the GPU libraries and of the manifest's own.
+    pub(super) fn own_sources(&self, chosen: &Chosen, planner: Option<&Planner>) -> Vec<Arc<Source>> {
+        let for_gpus = self.gpu_supplier.iter().filter(|_| !chosen.gpus.is_empty()).map(Supplier::source);
+        for_gpus.chain(planner.and_then(|planner| planner.source.as_ref())).cloned().collect()
+    }
+
+    /// Each source of these variants' libraries, with the folders that one of them is built from.
+    pub fn shipped_sources(&self, chosen: &Chosen) -> Result<Vec<(Arc<Source>, &'static [&'static str])>> {
+        let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
+        let views = plan::distinct(&tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view));
+        let own = self
+            .own_sources(chosen, self.planner()?.as_ref())
+            .into_iter()
+            .map(|source| (source.clone(), source.unpacked.1));
+        Ok(views.map(|view| (view.source.clone(), view.folders)).chain(own).collect())
+    }
+
+    /// Reads the patches, and tries those whose source needs no download.
+    pub fn try_patches(&self) -> Result<()> {
+        if !self.manifest.has_patches() {
+            return Ok(());
+        }
+        for source in self
+            .sources(&self.matching(&[])?.cpus)?
+            .0
+            .into_values()
+            .chain(self.gpu_supplier.iter().map(|supplier| supplier.source().clone()))
+            .filter(|source| !source.edits.is_empty())
+        {
+            let whole = View::new(self.store, source, &[])?;
+            if !whole.needs_fetching(self.store) {
+                whole.open(self.store, true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gets the sources of these tasks, and `more`, and writes the lock file.
+    pub fn open(&self, engine: &Engine, tasks: &[Arc<Task>], more: Vec<Arc<Source>>) -> Result<()> {
+        self.open_sources(engine, &sources_of(tasks, |_| true, more))
+    }
+
+    pub(super) fn open_sources(&self, engine: &Engine, sources: &[Arc<Source>]) -> Result<()> {
+        let fetched = parallel::map(sources.len(), sources, |source| {
+            let whole = View::new(self.store, source.clone(), &[])?;
+            for patch in whole.unused_patches().into_iter().filter(|_| self.manifest.llvm.build.is_none()) {
+                report::warning(&Error::failed(format!(
+                    "the patch `{}` changes no file of the runtimes",
+                    patch.display()
+                )));
+            }
+            Ok((source.clone(), engine.source(&whole)?.sha256))
+        })?;
+        self.manifest.lock(&fetched)
+    }
+}

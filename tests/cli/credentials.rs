@@ -1,0 +1,1 @@
+//! Credentials reach no output and no file.

@@ -1,0 +1,1 @@
+//! A tool that was killed gave no answer.

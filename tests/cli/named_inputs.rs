@@ -1,0 +1,1 @@
+//! Nothing that the manifest names is left out or added in silence.

@@ -1,0 +1,1 @@
+//! No input and no environment causes a panic.

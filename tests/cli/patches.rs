@@ -1,0 +1,1 @@
+//! Every hunk of a patch applies, or the build stops.

@@ -1,0 +1,1 @@
+//! What crosskiln does to files in the user's folders.
