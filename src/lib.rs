@@ -37,6 +37,8 @@ mod ldc;
 mod library;
 mod manifest;
 mod multilib;
+#[cfg(test)]
+mod mutations;
 mod package;
 mod parallel;
 mod process;

@@ -171,12 +171,11 @@ impl<'a> Parser<'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::mutations::config(256))]
 
         #[test]
         fn any_quoted_text_reads_back(text in "[a-z\"\\\\`/é \r\n\t]{0,12}") {
@@ -190,5 +189,19 @@ mod tests {
                 prop_assert!((1..=text.split('\n').count()).contains(&mistake.line));
             }
         }
+    }
+
+    #[test]
+    fn damaged_files_are_mistakes_and_never_panics() {
+        let original =
+            "// a\ndefault: { switches = [ \"-a\\t\" \"b\", `c`, ]; };\n\"^arm\": { dirs ~= [], rpath = \"\" }\n";
+        let mut mistakes = 0;
+        crate::mutations::of_text(&[original], 2000, |text| {
+            if let Err(mistake) = parse(text.as_bytes(), true) {
+                assert!((1..=text.split('\n').count()).contains(&mistake.line));
+                mistakes += 1;
+            }
+        });
+        assert!(mistakes > 500 && parse(original.as_bytes(), true).is_ok());
     }
 }

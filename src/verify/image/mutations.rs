@@ -1,13 +1,9 @@
 //! Seeded mutation tests: no damage to an image or to its script may make a check panic.
 
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
-
 use crate::compiler::Compiler;
 use crate::inspect::{Mapped, Script};
-use crate::process;
 use crate::store::Store;
+use crate::{mutations, process};
 
 const SCRIPT: &str = "MEMORY { rom (rx) : ORIGIN = 0x100, LENGTH = 1M  ram (rw) : ORIGIN = 0x800000, LENGTH = 1M }
 SECTIONS { .text : { *(.text*) } >rom  source = .;  .data : { sdata = .; *(.data*) edata = .; } >ram AT>rom
@@ -32,26 +28,17 @@ fn damaged_images_and_scripts_never_panic() {
         fs_err::read(path("a.out")).unwrap()
     });
 
-    let changes = |most| proptest::collection::vec((any::<Index>(), prop_oneof![any::<u8>(), Just(0xff)]), 0..most);
-    let config =
-        Config { cases: 3000, rng_seed: RngSeed::Fixed(20_261_230), failure_persistence: None, ..Config::default() };
-    let problems = std::cell::Cell::new(0);
-    let outcome =
-        TestRunner::new(config).run(&(0..images.len(), changes(24), changes(4)), |(image, of_image, of_script)| {
-            for (name, original, changes) in
-                [("image", &images[image][..], of_image), ("script", SCRIPT.as_bytes(), of_script)]
-            {
-                let mut bytes = original.to_vec();
-                changes.into_iter().for_each(|(place, value)| *place.get_mut(&mut bytes) = value);
-                fs_err::write(path(name), bytes).unwrap();
-            }
-            let script = Script::read(["script"], &[folder.path().to_owned()]);
-            for object in Mapped::open(&path("image")).unwrap().objects("image").unwrap_or_default() {
-                problems.set(problems.get() + super::check(&object, &script).map_or(0, |found| found.len()));
-                drop(super::mend(&object, &script));
-            }
-            Ok(())
-        });
-    outcome.unwrap();
-    assert!(problems.get() > 1000);
+    let mut problems = 0;
+    let mut check = |image: &[u8], script: &[u8]| {
+        fs_err::write(path("image"), image).unwrap();
+        fs_err::write(path("script"), script).unwrap();
+        let script = Script::read(["script"], &[folder.path().to_owned()]);
+        for object in Mapped::open(&path("image")).unwrap().objects("image").unwrap_or_default() {
+            problems += super::check(&object, &script).map_or(0, |found| found.len());
+            drop(super::mend(&object, &script));
+        }
+    };
+    mutations::of_binaries(&images, 2000, |image| check(image, SCRIPT.as_bytes()));
+    mutations::of_text_files(&[SCRIPT], 1000, |script| check(&images[0], script));
+    assert!(problems > 1000);
 }
