@@ -25,14 +25,14 @@ pub struct Place {
     span: Range<usize>,
 }
 
-/// Without its byte-order mark.
+/// Without its byte-order mark, and with LF for CRLF, which TOML would keep inside a `"""` string.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = crate::bounded::read(path, "a manifest or a list", MOST_MIB)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
         return Err(Error::bad_input(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"));
     }
-    Ok(text.into_owned())
+    Ok(text.replace("\r\n", "\n"))
 }
 
 impl Document {
@@ -45,7 +45,8 @@ impl Document {
     }
 
     pub fn words(self: &Arc<Self>, value: &At<String>) -> Result<Vec<String>> {
-        shlex::split(value).ok_or_else(|| self.error(value, "a quote in these flags is not closed"))
+        // `shlex` would make a CR part of the word before it.
+        shlex::split(&value.replace('\r', " ")).ok_or_else(|| self.error(value, "a quote in these flags is not closed"))
     }
 
     pub fn parse<T: serde::de::DeserializeOwned>(self: &Arc<Self>) -> Result<T> {
@@ -86,5 +87,26 @@ pub fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) 
         Some(nearest) if likeness(&nearest) > 0.8 => format!("did you mean `{nearest}`?"),
         Some(_) => format!("the choices are {}", quoted_list(known)),
         None => "there are none to choose from".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    fn document(saved: &str) -> Arc<Document> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs_err::write(file.path(), saved).unwrap();
+        Arc::new(Document { name: "a.toml".into(), text: read_text(file.path()).unwrap(), is_generated: false })
+    }
+
+    #[test]
+    fn a_carriage_return_is_no_part_of_a_flag() {
+        let document = document("lines = '''\r\n-a\r\n-b\r\n'''\r\nstray = \"-a\\r-b\\r\\n-c\\r\"\r\n");
+        let values: BTreeMap<String, At<String>> = document.parse().unwrap();
+        assert_eq!(*values["lines"], "-a\n-b\n");
+        assert_eq!(document.words(&values["stray"]).unwrap(), ["-a", "-b", "-c"]);
     }
 }
