@@ -79,7 +79,7 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
             .filter(|suite| args.suites.is_empty() || is_named(&suite.to_string()))
             .collect(),
         tool_suites: words(manifest.llvm.suites().into_iter().filter(|suite| is_for_all || is_named(suite))),
-        tests: args.tests.iter().map(|text| TestPattern::new(text)).collect(),
+        tests: args.tests.iter().map(|text| TestPattern::new(text)).collect::<Result<_>>()?,
         sample: args.sample.map(|count| (count.get(), args.seed)),
         shard: args.shard,
         timeout: args.timeout,

@@ -4,9 +4,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
-
 use crate::error::{Error, Result};
+use crate::manifest::Glob;
 
 pub struct Finder<'a> {
     pub root: &'a Path,
@@ -18,9 +17,8 @@ fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
 }
 
-fn matcher(pattern: &str) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
-    Ok(glob.map_err(|error| Error::bad_input(error.to_string()))?.compile_matcher())
+fn matcher(pattern: &str) -> Result<Glob> {
+    Glob::of_paths(pattern.trim_start_matches("./"))
 }
 
 impl Finder<'_> {

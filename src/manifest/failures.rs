@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use globset::{Glob, GlobMatcher};
-
-use super::Variant;
 use super::document::Document;
 use super::schema::{self, At, Suite};
+use super::{Glob, Variant};
 use crate::error::Result;
 
 /// A test's name, a folder of tests, or a glob.
 pub struct TestPattern {
     pub text: String,
-    glob: Option<GlobMatcher>,
+    glob: Option<Glob>,
 }
 
 impl TestPattern {
     /// Some tests have brackets in their names, so text that is no glob is no error.
-    pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), glob: Glob::new(text).ok().map(|glob| glob.compile_matcher()) }
+    pub fn new(text: &str) -> Result<Self> {
+        let name = text.trim().trim_start_matches("./");
+        let glob = Glob::is_well_formed(name).then(|| Glob::of_names(name)).transpose()?;
+        Ok(Self { text: name.to_owned(), glob })
     }
 
     pub fn matches(&self, test: &str) -> bool {
@@ -31,7 +31,7 @@ impl TestPattern {
 pub struct ExpectedFailure {
     suite: Option<String>,
     pub test: TestPattern,
-    variant: Option<GlobMatcher>,
+    variant: Option<Glob>,
     features: Vec<String>,
     pub reason: String,
     pub is_built_in: bool,
@@ -66,18 +66,14 @@ pub fn built_in() -> Result<Vec<ExpectedFailure>> {
 }
 
 pub fn read(document: &Arc<Document>, entries: &[At<schema::ExpectedFailure>]) -> Result<Vec<ExpectedFailure>> {
-    let glob = |pattern: &At<String>| {
-        Glob::new(pattern)
-            .map(|glob| glob.compile_matcher())
-            .map_err(|error| document.error(pattern, error.to_string()))
-    };
+    let glob = |pattern: &At<String>| Glob::of_names(pattern).map_err(|error| document.error(pattern, error.summary()));
     let read_one = |entry: &At<schema::ExpectedFailure>| {
         if entry.reason.trim().is_empty() {
             return Err(document.error(&entry.reason, "the reason is empty").hint("say why the test fails"));
         }
         Ok(ExpectedFailure {
             suite: entry.suite.as_ref().map(|suite| suite.to_ascii_lowercase()),
-            test: TestPattern::new(&entry.test),
+            test: TestPattern::new(&entry.test).map_err(|error| document.error(&entry.test, error.summary()))?,
             variant: entry.variant.as_ref().map(glob).transpose()?,
             features: entry.features.iter().map(|feature| feature.trim().to_ascii_lowercase()).collect(),
             reason: entry.reason.to_string(),

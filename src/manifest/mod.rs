@@ -3,6 +3,7 @@
 mod axes;
 mod document;
 pub mod failures;
+mod glob;
 pub mod llvm;
 mod lock;
 pub mod rules;
@@ -23,6 +24,7 @@ use crate::target::System;
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, read_text, suggestion};
+pub use glob::Glob;
 use rules::{Key, Overrides, Rules};
 pub use schema::Suite;
 use schema::{At, Settings};
