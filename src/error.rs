@@ -20,6 +20,7 @@ pub struct Error {
 enum Kind {
     Failed,
     BadInput,
+    NoAnswer,
     /// Finished text, such as clang's own diagnostic, with its exit code.
     Verbatim(u8),
 }
@@ -33,6 +34,15 @@ impl Error {
     /// The user asked for something that cannot be done as asked.
     pub fn bad_input(message: impl Into<String>) -> Self {
         Self { kind: Kind::BadInput, ..Self::failed(message) }
+    }
+
+    /// A tool was killed or could not start. This says nothing about what it was asked.
+    pub fn no_answer(message: impl Into<String>) -> Self {
+        Self { kind: Kind::NoAnswer, ..Self::failed(message) }
+    }
+
+    pub fn is_no_answer(&self) -> bool {
+        self.kind == Kind::NoAnswer
     }
 
     pub fn verbatim(text: impl Into<String>, exit_code: u8) -> Self {
@@ -55,7 +65,7 @@ impl Error {
 
     pub fn exit_code(&self) -> u8 {
         match self.kind {
-            Kind::Failed => 1,
+            Kind::Failed | Kind::NoAnswer => 1,
             Kind::BadInput => 2,
             Kind::Verbatim(code) => code,
         }
@@ -63,7 +73,7 @@ impl Error {
 
     pub fn is_disk_full(&self) -> bool {
         let says_so = |text: &String| DISK_FULL.iter().any(|words| text.contains(words));
-        self.kind == Kind::Failed && self.details.iter().chain([&self.message]).any(says_so)
+        matches!(self.kind, Kind::Failed | Kind::NoAnswer) && self.details.iter().chain([&self.message]).any(says_so)
     }
 
     /// The first line, for use as the cause of another error.
@@ -81,7 +91,6 @@ impl Error {
             text += &format!("\n  {line}");
         }
         // Any step can meet a full disk, and its own hint would then mislead.
-
         if let Some(hint) = if self.is_disk_full() { Some(FREE_SPACE) } else { self.hint.as_deref() } {
             text += &format!("\nhint: {hint}");
         }

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
@@ -26,12 +27,52 @@ pub fn pass_launcher_settings(command: &mut Command) {
     command.envs(std::env::vars_os().filter(|(name, _)| is_setting(name)));
 }
 
-/// Runs to the end. The exit status is the caller's to judge.
+/// Runs a tool for its answer, which may be a refusal. One that was killed or starved gave none, and that is an error.
 pub fn output(command: &mut Command) -> Result<Output> {
+    let output = however_it_ends(command)?;
+    let said = text(&output.stderr);
+    let cause = unnatural_end(crate::host::exit_code(output.status)).or_else(|| starvation(&said).map(str::to_owned));
+    match cause.filter(|_| !output.status.success()) {
+        Some(cause) => Err(no_answer(&Path::new(command.get_program()).display().to_string(), &cause)),
+        None => Ok(output),
+    }
+}
+
+/// Runs to the end, for a caller that concludes nothing from a failure.
+pub fn however_it_ends(command: &mut Command) -> Result<Output> {
     crate::host::halt_if_interrupted();
     let output = command.output();
     crate::host::halt_if_interrupted();
     output.map_err(|error| cannot_start(command, &error))
+}
+
+/// What happened to a tool with this exit code, as a shell reports it, if the tool did not choose the code itself.
+pub fn unnatural_end(exit_code: u8) -> Option<String> {
+    match exit_code {
+        126 | 127 => Some("it could not start".into()),
+        // Git uses 129 for bad usage, but we give it none.
+        129..=192 => Some(format!("signal {} ended it", exit_code - 128)),
+        // Clang's driver passes on the -2 that it has for a job that a signal ended.
+        254 => Some("a signal ended a program that it ran".into()),
+        _ => None,
+    }
+}
+
+/// The line in which a tool says that it lacked memory, processes, files or disk, or that its own child was killed.
+pub fn starvation(said: &str) -> Option<&str> {
+    static SIGNS: LazyLock<regex::Regex> = LazyLock::new(|| {
+        crate::fixed_regex::text(concat!(
+            r"(?m)^.*(LLVM ERROR: (out of memory|pthread_create failed)|instance of 'std::(bad_alloc|system_error)'",
+            r"|error while loading shared libraries|command failed due to signal|: [Cc]annot fork",
+            r"|: (Cannot allocate memory|Resource temporarily unavailable|Too many open files|No space left on device)).*$"
+        ))
+    });
+    SIGNS.find(said).map(|line| line.as_str().trim())
+}
+
+pub fn no_answer(tool: &str, cause: &str) -> Error {
+    Error::no_answer(format!("`{tool}` gave no answer: {cause}"))
+        .hint("nothing was concluded from it; run the command again, with a lower `-j` or `CROSSKILN_JOBS` if memory is short")
 }
 
 /// Waits for the child. `None` if its time ran out, and it was ended along with all that it started.
@@ -52,7 +93,7 @@ pub fn wait_within(child: &mut Child, timeout: Option<Duration>) -> Result<Optio
 }
 
 pub fn cannot_start(command: &Command, error: &std::io::Error) -> Error {
-    Error::failed(format!("cannot run `{}`: {error}", Path::new(command.get_program()).display()))
+    Error::no_answer(format!("cannot run `{}`: {error}", Path::new(command.get_program()).display()))
 }
 
 /// The standard output of a command that must succeed.
@@ -69,8 +110,8 @@ pub fn text(bytes: &[u8]) -> String {
 }
 
 pub fn tail(text: &str, lines: usize) -> String {
-    let all: Vec<&str> = text.trim_end().lines().collect();
-    all[all.len().saturating_sub(lines)..].join("\n")
+    let mut all: Vec<&str> = text.trim_end().lines().collect();
+    all.split_off(all.len().saturating_sub(lines)).join("\n")
 }
 
 /// The command as a shell would take it.

@@ -202,7 +202,7 @@ impl<'a> Folder<'a> {
         for variable in host::SEARCH_PATHS {
             command.env_remove(variable);
         }
-        let ran = process::output(&mut command)?;
+        let ran = process::however_it_ends(&mut command)?;
         let said = process::text(&ran.stdout) + &process::text(&ran.stderr);
         if !ran.status.success() {
             return Err(Error::failed(format!("cannot build {}", self.graph.title))

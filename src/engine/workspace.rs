@@ -89,7 +89,7 @@ impl<'a> Workspace<'a> {
     pub fn attempt(&self, priority: Priority, command: &mut Command) -> Result<Output> {
         let output = self.engine.pool.run(priority, || {
             self.engine.stop_if_failed()?;
-            process::output(command)
+            process::however_it_ends(command)
         })?;
         // A probe that fails for want of space would be taken for an answer.
         if host::free_space(self.root()).is_some_and(|bytes| bytes < LEAST_SPACE) {
