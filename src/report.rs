@@ -71,12 +71,17 @@ impl Drop for Progress {
 }
 
 fn new_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {elapsed} {wide_msg}")
-        .expect("the template is valid")
-        .progress_chars("=> ");
-    let bar = ProgressBar::new(0).with_style(style);
+    let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {elapsed} {wide_msg}");
+    let bar =
+        ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
     if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(120));
+        // `enable_steady_tick` panics if it gets no thread. Without one, the bar just moves with each step.
+        let ticking = bar.downgrade();
+        let _ = crate::parallel::spawn(move || {
+            while ticking.upgrade().filter(|bar| !bar.is_finished()).map(|bar| bar.tick()).is_some() {
+                std::thread::sleep(Duration::from_millis(120));
+            }
+        });
     }
     bar
 }

@@ -3,11 +3,12 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Once};
+use std::sync::{Arc, LazyLock, Once, mpsc};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -16,20 +17,27 @@ static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 pub fn stop_children_on_interrupt() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
+        // The thread comes first: without one the signals must keep their usual effect, and a handler cannot be undone.
+        let (sender, receiver) = mpsc::channel();
+        if std::thread::Builder::new().spawn(move || receiver.recv().map(end_all_at_first)).is_err() {
+            return;
+        }
         let heeded = Vec::from_iter([SIGHUP, SIGINT, SIGTERM].into_iter().filter(|signal| !is_ignored(*signal)));
-        let Ok(mut signals) = signal_hook::iterator::Signals::new(&heeded) else { return };
+        let Ok(signals) = Signals::new(&heeded) else { return };
         for signal in heeded {
             let _ = signal_hook::flag::register(signal, IS_INTERRUPTED.clone());
         }
-        std::thread::spawn(move || {
-            let Some(signal) = signals.forever().next() else { return };
-            kill_with_descendants(std::process::id());
-            // Another thread may have been starting one just then.
-            std::thread::sleep(Duration::from_millis(30));
-            kill_with_descendants(std::process::id());
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
-        });
+        let _ = sender.send(signals);
     });
+}
+
+fn end_all_at_first(mut signals: Signals) {
+    let Some(signal) = signals.forever().next() else { return };
+    kill_with_descendants(std::process::id());
+    // Another thread may have been starting one just then.
+    std::thread::sleep(Duration::from_millis(30));
+    kill_with_descendants(std::process::id());
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
 /// As under `nohup`.
@@ -74,7 +82,9 @@ pub fn kill_with_descendants(root: u32) {
     let other = |id: u32| Pid::from_raw(id as i32).filter(|_| id != std::process::id());
     let signal = |id: u32, signal| other(id).map(|id| kill_process(id, signal));
     let id_and_parent = |item: std::fs::DirEntry| {
-        let stat = std::fs::read_to_string(item.path().join("stat")).ok()?;
+        // A process's name need not be UTF-8.
+        let stat = std::fs::read(item.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
         let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()?;
         Some((item.file_name().to_str()?.parse::<u32>().ok()?, parent))
     };
