@@ -54,9 +54,8 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 
 impl From<RunArgs> for runner::Run {
     fn from(args: RunArgs) -> Self {
-        let mut words = args.program.into_iter();
+        let mut words = args.program.into_iter().peekable();
         let program = words.next().map(PathBuf::from).unwrap_or_default();
-        let mut words = words.map(|word| word.to_string_lossy().into_owned()).peekable();
         words.next_if_eq("--");
         Self {
             program,

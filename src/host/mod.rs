@@ -137,6 +137,14 @@ pub fn exec(command: &mut Command) -> io::Error {
 /// The `exit_code` of a process that called `abort`.
 pub const ABORTED: u8 = 128 + libc::SIGABRT as u8;
 
+/// The `exit_code` of a process that a seccomp filter ended.
+pub const FORBIDDEN_CALL: u8 = 128 + libc::SIGSYS as u8;
+
+/// A file name or an argument, which need not be UTF-8.
+pub fn os_str(bytes: &[u8]) -> &std::ffi::OsStr {
+    std::os::unix::ffi::OsStrExt::from_bytes(bytes)
+}
+
 /// The code that a shell would report.
 pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8

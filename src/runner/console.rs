@@ -5,7 +5,7 @@ use std::process::Command;
 use std::thread::JoinHandle;
 
 use crate::error::Result;
-use crate::host;
+use crate::{host, parallel};
 
 pub const ID: &str = "console";
 
@@ -30,13 +30,13 @@ impl Console {
         } else {
             let (mut reader, writer) = std::io::pipe()?;
             let descriptor = host::pass_to_child(command, &writer);
-            let copier = std::thread::spawn(move || {
+            let copier = parallel::spawn(move || {
                 let (mut buffer, mut stdout) = ([0; 4096], std::io::stdout());
                 while let Ok(length @ 1..) = reader.read(&mut buffer) {
                     // `watch` notices a reader that has gone.
-                    let _ = stdout.write_all(&buffer[..length]).and_then(|()| stdout.flush());
+                    let _ = stdout.write_all(buffer.get(..length).unwrap_or_default()).and_then(|()| stdout.flush());
                 }
-            });
+            })?;
             console.relay = Some((writer, copier));
             format!("file,path=/dev/fd/{descriptor},append=on")
         };

@@ -1,6 +1,7 @@
 //! Runs firmware on one of QEMU's boards, and finds out how it ended.
 
-use std::process::{Command, ExitStatus};
+use std::ffi::OsString;
+use std::process::{ExitStatus, Stdio};
 
 use super::console::{self, Console};
 use super::fault::{Fault, Kind};
@@ -8,7 +9,7 @@ use super::fault_log::FaultLog;
 use super::monitor::{Monitor, State};
 use super::qemu::Qemu;
 use super::watch::{self, End};
-use super::{Run, machine, needs};
+use super::{Run, machine, needs, sandbox};
 use crate::board::{self, Machine};
 use crate::error::{Error, Result};
 use crate::inspect::Program;
@@ -17,7 +18,7 @@ use crate::target::{Arch, arm};
 use crate::{host, report};
 
 /// As in `support/host/arguments.c`.
-const ARGUMENT_END: char = '\x1f';
+const ARGUMENT_END: u8 = 0x1f;
 const LONGEST_COMMAND_LINE: usize = 16383;
 const FAULT_HANDLER: &str = "__crosskiln_fault";
 const NO_SOUND: [&str; 2] = ["-audio", "none"];
@@ -30,7 +31,9 @@ const MOST_RESETS: usize = 100;
 pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let code = needs(program);
     let qemu = Qemu::system(store, &code)?;
-    let mut command = Command::new(&qemu.program);
+    qemu.check_sandbox()?;
+    let mut command = sandbox::clean_command(&qemu.program);
+    command.stdin(Stdio::inherit()).args(sandbox::OPTIONS);
     let machine = machine::for_program(&qemu, program, &code, run)?;
     let kind = board::machine_kind(&machine.name);
     command.args(["-machine", &machine.name]).args(&machine.args);
@@ -45,13 +48,13 @@ pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let console = Console::attach(&mut command, program.note.is_none())?;
     let to_console = format!("chardev:{}", console::ID);
     command.args(["-serial", if kind == "none" { "none" } else { &to_console }]);
-    let line = escape(&command_line(program, run)?);
-    command.args(["-semihosting-config", &format!("enable=on,target=native,chardev={},arg={line}", console::ID)]);
+    let semihosting = format!("enable=on,target=native,chardev={},arg=", console::ID);
+    command.arg("-semihosting-config").arg(ending_in(&semihosting, &command_line(program, run)?));
     // `-kernel` resets an M-profile core through its vector table. The loader jumps to the entry point.
     if arm::is_m_profile(&code) || (code.arch == Arch::Aarch64 && kind != "none") {
         command.arg("-kernel").arg(&run.program);
     } else {
-        command.args(["-device", &format!("loader,cpu-num=0,file={}", escape(&run.program.to_string_lossy()))]);
+        command.arg("-device").arg(ending_in("loader,cpu-num=0,file=", run.program.as_os_str().as_encoded_bytes()));
     }
     command.args(&run.qemu_args);
     run.announce(&command);
@@ -95,7 +98,11 @@ fn why_unfinished(status: ExitStatus, state: &State, arch: Arch) -> Option<Error
     if status.code().is_none() {
         return Some(match host::exit_code(status) {
             host::ABORTED => unfinished("QEMU aborted, as it does when a core locks up"),
-            code => unfinished(format!("QEMU was killed by signal {}", code - 128)),
+            host::FORBIDDEN_CALL => {
+                unfinished("QEMU's sandbox ended it, since it tried to start a command on the host")
+                    .hint("remove the semihosting call `SYS_SYSTEM`, or the `--qemu-arg` that needs a helper program")
+            }
+            code => unfinished(format!("QEMU was killed by signal {}", code.saturating_sub(128))),
         });
     }
     Some(match state {
@@ -115,17 +122,17 @@ fn why_unfinished(status: ExitStatus, state: &State, arch: Arch) -> Option<Error
 }
 
 /// The program's name and arguments, as its start-up code splits them.
-fn command_line(program: &Program, run: &Run) -> Result<String> {
-    let name = run.program.to_string_lossy();
-    let words: Vec<&str> = std::iter::once(&*name).chain(run.args.iter().map(String::as_str)).collect();
+fn command_line(program: &Program, run: &Run) -> Result<Vec<u8>> {
+    let words = std::iter::once(run.program.as_os_str()).chain(run.args.iter().map(OsString::as_os_str));
+    let words: Vec<&[u8]> = words.map(|word| word.as_encoded_bytes()).collect();
     let line = match program.note {
-        Some(_) if words.iter().any(|word| word.contains(ARGUMENT_END)) => {
+        Some(_) if words.iter().any(|word| word.contains(&ARGUMENT_END)) => {
             return Err(Error::bad_input(
                 "an argument holds the control character 0x1f, which cannot reach the program",
             ));
         }
-        Some(_) => words.iter().map(|word| format!("{word}{ARGUMENT_END}")).collect(),
-        None => words.join(" "),
+        Some(_) => [words.join(&ARGUMENT_END), vec![ARGUMENT_END]].concat(),
+        None => words.join(&b' '),
     };
     if line.len() > LONGEST_COMMAND_LINE {
         return Err(Error::bad_input(format!("the arguments take more than {LONGEST_COMMAND_LINE} bytes"))
@@ -134,9 +141,10 @@ fn command_line(program: &Program, run: &Run) -> Result<String> {
     Ok(line)
 }
 
-/// A value within one of QEMU's options.
-fn escape(value: &str) -> String {
-    value.replace(',', ",,")
+/// One of QEMU's options, whose last value may hold commas.
+fn ending_in(option: &str, value: &[u8]) -> OsString {
+    let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
+    host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
 }
 
 fn describe(fault: &Fault, program: &Program, machine: &Machine) -> Error {

@@ -35,7 +35,10 @@ pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
         }
     } else {
         command = Command::new(board::user_emulator(&program.code).find()?);
-        let exact = note.filter(|note| note.exact).and_then(|note| narrowest_cpu(store, &needs(program), &note.cpu));
+        let exact = match note.filter(|note| note.exact && named_cpu.is_none()) {
+            Some(note) => ask_narrowest_cpu(store, &needs(program), &note.cpu)?,
+            None => None,
+        };
         command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
         command.args(root.iter().flat_map(|root| [Path::new("-L"), root]));
         command.args(&run.qemu_args).arg("--").arg(&run.program);
@@ -49,15 +52,23 @@ pub fn is_native(code: &Code) -> bool {
 }
 
 /// The CPU with the fewest extensions to spare that qemu-user takes. `None` leaves it its own, the most capable.
-pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Option<String> {
+pub fn ask_narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option<String>> {
     if code.arch.is_x86() || is_native(code) {
-        return None;
+        return Ok(None);
     }
     let mut code = code.clone();
     // LLVM makes 64-bit atomics with Armv6K's `ldrexd` for any Armv6.
     code.features.extend(code.has("armv6").then(|| "armv6k".to_owned()));
     let request = Request { code: &code, exact: true, cpu: Some(cpu), memory: &[] };
-    board::choose(&request, &Qemu::user(store, &code).ok()?).ok().map(|machine| machine.cpu)
+    match Qemu::user(store, &code).and_then(|qemu| board::choose(&request, &qemu)) {
+        Err(error) if error.is_no_answer() => Err(error),
+        chosen => Ok(chosen.ok().map(|machine| machine.cpu)),
+    }
+}
+
+/// As `ask_narrowest_cpu`, but `None` also if QEMU gave no answer.
+pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Option<String> {
+    ask_narrowest_cpu(store, code, cpu).ok()?
 }
 
 fn below(root: &Path, absolute: &str) -> PathBuf {

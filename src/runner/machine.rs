@@ -10,7 +10,9 @@ use crate::store::Store;
 use crate::target::{Code, arm};
 
 pub fn choose(store: &Store, request: &Request, named: &Choice) -> Result<Machine> {
-    choose_with(&Qemu::system(store, request.code)?, request, named)
+    let qemu = Qemu::system(store, request.code)?;
+    qemu.check_sandbox()?;
+    choose_with(&qemu, request, named)
 }
 
 fn choose_with(qemu: &Qemu, request: &Request, named: &Choice) -> Result<Machine> {

@@ -9,8 +9,10 @@ pub mod linux;
 mod machine;
 mod monitor;
 mod qemu;
+mod sandbox;
 mod watch;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -36,7 +38,7 @@ pub fn was_stopped(exit_code: u8) -> bool {
 
 pub struct Run {
     pub program: PathBuf,
-    pub args: Vec<String>,
+    pub args: Vec<OsString>,
     pub timeout: Option<Duration>,
     pub machine: Option<String>,
     pub cpu: Option<String>,
@@ -52,7 +54,7 @@ pub struct Run {
 /// The program's exit code.
 pub fn run(store: &Store, run: &Run) -> Result<u8> {
     if let Some(runner) = &run.runner {
-        let mut command = custom::command(runner, run);
+        let mut command = custom::command(runner, run)?;
         run.announce(&command);
         return Ok(run.exit_code(watch::watch(&mut command, run.timeout, || false)?));
     }

@@ -49,19 +49,45 @@ impl Monitor {
     pub fn catch_up(&mut self) {
         // It ends with an error once there is no more to read, and keeps what it has read.
         let _ = self.stream.read_to_end(&mut self.unread);
-        while let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
-            let message: Value = serde_json::from_slice(&self.unread[..end]).unwrap_or_default();
-            self.unread.drain(..=end);
-            match message["event"].as_str() {
-                _ if matches!(self.state, State::ShutDown(_)) => {}
-                Some("RESUME") => self.state = State::Running,
-                Some("STOP") => self.state = State::Paused,
-                Some("SHUTDOWN") => {
-                    self.state = State::ShutDown(message["data"]["reason"].as_str().unwrap_or_default().into());
-                }
-                Some("RESET") => self.resets += usize::from(message["data"]["guest"] == true),
-                _ => {}
-            }
+        let finished = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        let unfinished = self.unread.split_off(finished);
+        let lines = std::mem::replace(&mut self.unread, unfinished);
+        for line in lines.split(|byte| *byte == b'\n') {
+            self.take_in(&serde_json::from_slice(line).unwrap_or_default());
         }
+    }
+
+    fn take_in(&mut self, message: &Value) {
+        let text = |path| message.pointer(path).and_then(Value::as_str);
+        match text("/event") {
+            _ if matches!(self.state, State::ShutDown(_)) => {}
+            Some("RESUME") => self.state = State::Running,
+            Some("STOP") => self.state = State::Paused,
+            Some("SHUTDOWN") => self.state = State::ShutDown(text("/data/reason").unwrap_or_default().into()),
+            Some("RESET") => self.resets += usize::from(message.pointer("/data/guest") == Some(&Value::Bool(true))),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_events_never_panic_or_hide_a_later_one() {
+        let events = r#"{"event": "RESUME"}
+{"event": "RESET", "data": {"guest": true}}
+{"return": {}}"#;
+        crate::mutations::of_text_files(&[events], 500, |events| {
+            let mut monitor = Monitor::attach(&mut Command::new("qemu")).unwrap();
+            for piece in [events, b"\n{\"event\": \"SHUTDOWN\", \"data\": {\"reas", b"on\": \"guest-reset\"}}\r\n"] {
+                for part in piece.chunks(4096) {
+                    monitor._other_end.write_all(part).unwrap();
+                    monitor.catch_up();
+                }
+            }
+            assert_eq!(monitor.state, State::ShutDown("guest-reset".into()));
+        });
     }
 }

@@ -2,12 +2,13 @@
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::sandbox;
 use crate::board::{self, Objection};
 use crate::error::{Error, Result};
 use crate::host;
@@ -18,6 +19,9 @@ use crate::target::Code;
 const EMPTY_MACHINE: [&str; 5] = ["-machine", "none", "-nodefaults", "-display", "none"];
 /// QEMU answers in a fraction of a second. This only keeps a broken one from hanging `run`.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// How QEMU and GLib say that something other than the question ended them.
+const DISTURBANCES: [&str; 3] = ["terminating on signal", "failed to allocate", "Unable to reserve"];
 
 pub struct Qemu<'a> {
     store: &'a Store,
@@ -47,6 +51,21 @@ impl<'a> Qemu<'a> {
         Ok(Self { store, identity: identity(&program)?, program, code, is_user_mode: true })
     }
 
+    /// Only a success is remembered, since the kernel or a container may be what refuses.
+    pub fn check_sandbox(&self) -> Result<()> {
+        self.try_cpu(None)?;
+        self.store.memo(
+            &Inputs::default().with("qemu", &self.identity).with("takes", sandbox::OPTIONS.join(" ")),
+            || {
+                let (args, input) = monitor_session(&words(sandbox::OPTIONS), None);
+                match start(&self.program, &args, &input)? {
+                    Answer { succeeded: true, .. } => Ok(()),
+                    Answer { stderr, .. } => Err(sandbox::unavailable(&self.program, &stderr)),
+                }
+            },
+        )
+    }
+
     /// Whether a system emulator starts with these arguments.
     pub fn takes(&self, args: &[&str]) -> Result<bool> {
         // It must start without them, or a passing failure would be remembered as a refusal.
@@ -65,9 +84,8 @@ impl<'a> Qemu<'a> {
     }
 
     fn ask_monitor(&self, args: &[String], request: Option<Value>) -> Result<Answer> {
-        let requests = [Some(json!({"execute": "qmp_capabilities"})), request, Some(json!({"execute": "quit"}))];
-        let input: String = requests.iter().flatten().map(|request| format!("{request}\n")).collect();
-        self.ask(&[&words(EMPTY_MACHINE), args, &words(["-S", "-qmp", "stdio"])].concat(), &input, args.is_empty())
+        let (all_args, input) = monitor_session(args, request);
+        self.ask(&all_args, &input, args.is_empty())
     }
 
     /// If it `must_succeed`, a failure is an error, and is not remembered.
@@ -122,6 +140,13 @@ impl board::Qemu for Qemu<'_> {
     }
 }
 
+/// The arguments and the input with which a system emulator starts, answers the request and quits.
+fn monitor_session(args: &[String], request: Option<Value>) -> (Vec<String>, String) {
+    let requests = [Some(json!({"execute": "qmp_capabilities"})), request, Some(json!({"execute": "quit"}))];
+    let input = requests.iter().flatten().map(|request| format!("{request}\n")).collect();
+    ([&words(EMPTY_MACHINE), args, &words(["-S", "-qmp", "stdio"])].concat(), input)
+}
+
 /// Changes when the program does. A script may start any QEMU, so that one is asked who it is.
 fn identity(program: &Path) -> Result<String> {
     let mut start_of_file = [0; 2];
@@ -131,13 +156,12 @@ fn identity(program: &Path) -> Result<String> {
     Ok(format!("{} {} {version}", program.display(), host::stamp(program)?))
 }
 
-/// It keeps the environment, as the run itself will.
 fn start(program: &Path, args: &[String], input: &str) -> Result<Answer> {
     // The pipe stays open, since QEMU may drop requests that it has not answered when its input ends.
     let (reader, mut writer) = std::io::pipe()?;
     writer.write_all(input.as_bytes())?;
     let (stdout, stderr) = (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?);
-    let mut command = Command::new(program);
+    let mut command = sandbox::clean_command(program);
     command.args(args).env("LC_ALL", "C").stdin(Stdio::from(reader)).stdout(stdout.reopen()?).stderr(stderr.reopen()?);
     host::die_with_parent(&mut command);
     host::forbid_core_dump(&mut command);
@@ -147,8 +171,9 @@ fn start(program: &Path, args: &[String], input: &str) -> Result<Answer> {
     let (stdout, stderr) = (text(&stdout)?, text(&stderr)?);
     // An answer that was cut off says nothing of the CPU.
     let is_cut_off = |status| !matches!(host::exit_code(status), 0 | 1 | host::ABORTED);
+    let is_disturbed = process::starvation(&stderr).is_some() || DISTURBANCES.iter().any(|sign| stderr.contains(sign));
     match status {
-        Some(status) if !is_cut_off(status) && !stderr.contains("terminating on signal") => {
+        Some(status) if !is_cut_off(status) && !is_disturbed => {
             Ok(Answer { succeeded: status.success(), stdout, stderr })
         }
         _ => Err(no_answer(program, &stderr)),
@@ -156,7 +181,7 @@ fn start(program: &Path, args: &[String], input: &str) -> Result<Answer> {
 }
 
 fn no_answer(program: &Path, stderr: &str) -> Error {
-    Error::failed(format!("`{}` failed when it was asked about its CPUs", program.display()))
+    Error::no_answer(format!("`{}` failed when it was asked about its CPUs", program.display()))
         .detail(process::tail(stderr, 5))
         .hint("install it again, or put another QEMU first on the PATH")
 }

@@ -388,3 +388,66 @@ fn the_console_reaches_a_file_and_a_socket() {
     let text = std::io::read_to_string(ours).unwrap();
     assert!(["console\nstdout\n", "stdout\nconsole\n"].contains(&text.as_str()), "{text}");
 }
+
+#[test]
+fn firmware_cannot_start_a_command_on_the_host() {
+    // Semihosting's `SYS_SYSTEM`, with the address and the length of a command.
+    const BLOCK: &str = ".balign 8; 1: .dc.a 2f, 9; 2: .asciz \"touch ran\"";
+    let riscv = "lla a1, 1f; li a0, 0x12; .balign 16; .option push; .option norvc
+        slli zero, zero, 31; ebreak; srai zero, zero, 7; .option pop";
+    for project in with_each_qemu() {
+        for (flags, address, call, exit) in [
+            (M0, 0, "adr r1, 1f; movs r0, #0x12; bkpt #0xab", THUMB_EXIT),
+            (A9, 0, "adr r1, 1f; mov r0, #0x12; svc #0x123456", ARM_EXIT),
+            (AARCH64, 0x4020_0000, "adr x1, 1f; mov x0, #0x12; hlt #0xf000", A64_EXIT),
+            (RV32, 0x8000_0000, riscv, RISCV_EXIT),
+            (RV64, 0x8000_0000, riscv, RISCV_EXIT),
+        ] {
+            assemble(&project, flags, address, &format!("{call}\n{exit}\n{BLOCK}"));
+            let outcome = project.kiln("run --timeout 60 --qemu-arg=-sandbox --qemu-arg=off a.elf");
+            assert!(!project.path("ran").exists(), "{flags}");
+            // Later QEMUs make the call fail, and let the program go on.
+            if outcome.code != 42 {
+                outcome
+                    .code(159)
+                    .stderr("error: the program did not finish\n  QEMU's sandbox ended it[..]\nhint: [..]\n");
+            }
+        }
+    }
+}
+
+/// A project in which `qemu-system-arm` runs these lines of shell first, and `a.elf` exits with 42.
+fn with_qemu_wrapper(lines: &str) -> Project {
+    let project = Project::with_empty_store();
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    project.write("bin/qemu-system-arm", format!("#!/bin/sh\n{lines}\nexec /usr/bin/qemu-system-arm \"$@\"\n"));
+    project.exec("chmod", "+x bin/qemu-system-arm").ok();
+    assemble(&project, M0, 0, THUMB_EXIT);
+    project.env("PATH", &path)
+}
+
+#[test]
+fn a_qemu_without_a_sandbox_runs_nothing() {
+    let refuse = "case $* in *-sandbox*) [ -e allowed ] || { echo 'support is not enabled' >&2; exit 1; } esac";
+    let project = with_qemu_wrapper(refuse);
+    project.kiln("run a.elf").code(1).stderr(
+        "error: `[..]` cannot keep firmware from starting commands on this machine\n  it refuses [..]\n  support is not enabled\nhint: [..]\n",
+    );
+    project.write("allowed", "").kiln("run a.elf").code(42);
+}
+
+#[test]
+fn qemu_gets_none_of_our_credentials() {
+    let project = with_qemu_wrapper("env >> seen").env("CROSSKILN_REMOTE_TOKEN", "hush").env("ANY_NAME", "hush");
+    project.kiln("run a.elf").code(42);
+    assert!(project.text("seen").contains("PATH=") && !project.text("seen").contains("hush"));
+}
+
+#[test]
+fn a_starved_qemu_is_asked_again() {
+    let starve = "case $* in *-audio*) [ -e fed ] || { echo 'qemu: memory: Cannot allocate memory' >&2; exit 1; } esac";
+    let project = with_qemu_wrapper(&format!("{starve}\necho \"$*\" >> asked"));
+    project.kiln("run a.elf").code(1).stderr("error: `[..]` failed when it was asked [...]");
+    project.write("fed", "").kiln("run a.elf").code(42);
+    assert!(project.text("asked").contains("-audio"));
+}
