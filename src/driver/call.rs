@@ -81,6 +81,13 @@ impl Call {
         }
     }
 
+    /// Returns whether the command line itself had the word, and not only a file of options.
+    pub fn remove_given(&mut self, word: &str) -> bool {
+        let count = self.given.len();
+        self.given.retain(|given| given != word);
+        self.given.len() < count
+    }
+
     fn command(&self) -> Command {
         let mut command = Command::new(&self.clang);
         for variable in host::SEARCH_PATHS {
@@ -110,6 +117,11 @@ impl Call {
     pub fn output(&self, stderr: Stderr) -> Result<Output> {
         host::stop_children_on_interrupt();
         let mut command = self.command();
+        if stderr == Stderr::Held && host::has_colour_terminal() {
+            // Clang cannot see that what it says is bound for a terminal. The user's own choice comes later.
+            command =
+                Self { before: [&["-fcolor-diagnostics".into()], &self.before[..]].concat(), ..self.clone() }.command();
+        }
         command.stderr(if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() });
         process::output(command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), Self::replay)?))
     }

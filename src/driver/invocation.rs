@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::linker_line::{self, LinkerLine};
 use super::options::PREFIX;
 use crate::compiler::args::Arg;
-use crate::sysroot::{Extent, Parts};
+use crate::inspect::linker_line::{self, LinkerLine, passed_to_linker};
+use crate::sysroot::{Extent, Parts, position};
 
 #[rustfmt::skip]
 const STOPS_BEFORE_LINKING: [&str; 15] = [
@@ -38,19 +38,6 @@ pub struct Invocation<'a> {
     inputs: Vec<(&'a str, Input)>,
     linker_words: Vec<String>,
     pub linker: LinkerLine,
-}
-
-/// What an option of clang's hands to the linker, if it is one of those that only do that.
-fn passed_to_linker(arg: &Arg) -> Option<Vec<String>> {
-    match arg {
-        Arg::Flag(flag) if flag.starts_with("-Wl,") => Some(flag.split(',').skip(1).map(str::to_owned).collect()),
-        Arg::Flag(flag) if flag.starts_with("--for-linker=") => Some(vec![flag["--for-linker=".len()..].to_owned()]),
-        Arg::Flag(flag) if ["-l", "-L", "-T"].iter().any(|start| flag.starts_with(start)) => Some(arg.words()),
-        Arg::Flag(flag) if flag == "-s" || flag == "-r" || flag == "-t" => Some(arg.words()),
-        Arg::Pair(option, value) if option == "-Xlinker" || option == "--for-linker" => Some(vec![value.clone()]),
-        Arg::Pair(option, _) if option == "-T" => Some(arg.words()),
-        _ => None,
-    }
 }
 
 impl<'a> Invocation<'a> {
@@ -204,6 +191,10 @@ impl<'a> Invocation<'a> {
     /// Whether clang is told to make a static program.
     pub fn is_static(&self) -> bool {
         self.has_any(&["-static", "--static", "-static-pie"])
+    }
+
+    pub fn rules_out_pie(&self) -> bool {
+        position::rules_out_pie(self.args, &self.linker)
     }
 
     /// Whether an option asks for what a static program cannot do.

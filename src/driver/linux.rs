@@ -1,6 +1,7 @@
-//! Whether a Linux link is static or dynamic, and how its program shares the C and C++ libraries.
+//! Whether a Linux link is static or dynamic, whether it is position-independent, and how its program shares the C and C++ libraries.
 
 use std::ffi::OsString;
+use std::io::Write;
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
@@ -9,7 +10,10 @@ use super::supply::Supplied;
 use crate::error::{Error, Result};
 use crate::inspect::{Kind, Mapped};
 use crate::sysroot::linux::Linkage;
+use crate::sysroot::position::STATIC_PIE;
 use crate::sysroot::{self, Existing, Extent, Parts};
+use crate::target::System;
+use crate::{process, report};
 
 /// musl's archive has `dlopen` only as a function that fails.
 const STATIC_DLOPEN: [&str; 2] = ["dlopen.lo", "dlopen.o"];
@@ -19,12 +23,14 @@ pub struct Linux<'a> {
     pub invocation: &'a Invocation<'a>,
 }
 
-/// What a link's inputs need of a loader.
+/// What a link's inputs need in order to be loaded.
 #[derive(Clone, Copy, Default)]
 pub struct Needs {
     shared_libraries: bool,
     /// Whether it calls `dlopen`.
     plugins: bool,
+    /// Whether the linker has refused to make them position-independent.
+    fixed_addresses: bool,
 }
 
 impl Needs {
@@ -32,6 +38,7 @@ impl Needs {
         Self {
             shared_libraries: objects.loose().any(|object| object.kind == Kind::SharedLibrary),
             plugins: objects.loose().any(|object| object.kind == Kind::Object && object.refers_to(&["dlopen"])),
+            fixed_addresses: false,
         }
     }
 }
@@ -61,10 +68,29 @@ impl Linux<'_> {
             && !self.supplied.existing.as_ref().is_some_and(Existing::is_complete)
     }
 
+    fn is_dynamic(&self, needs: Needs) -> bool {
+        match self.linkage(needs) {
+            Linkage::Default => self.supplied.existing.is_some() && !self.invocation.linker.ends_static,
+            linkage => linkage == Linkage::Dynamic,
+        }
+    }
+
+    /// Whether it is a static musl program that we make position-independent, as Alpine's GCC does also for `-static`.
+    fn adds_pie(&self, needs: Needs) -> bool {
+        let Self { supplied, invocation } = self;
+        let is_program = invocation.links() && !invocation.is_shared() && !invocation.linker.is_relocatable;
+        supplied.runtime.target.system == System::Musl
+            && is_program
+            && !(self.is_dynamic(needs) || needs.fixed_addresses || invocation.has_any(&[STATIC_PIE]))
+            && supplied.existing.as_ref().is_none_or(|existing| existing.libraries.join("rcrt1.o").is_file())
+            && !invocation.rules_out_pie()
+    }
+
     /// `call` with the runtime's flags.
     pub fn complete(&self, call: &Call, needs: Needs) -> Result<Call> {
         let (mut call, linkage) = (call.clone(), self.linkage(needs));
-        for flag in sysroot::linux::flags(&self.supplied.runtime, &self.supplied.sysroot.to_string_lossy(), linkage)? {
+        let flags = sysroot::linux::flags(&self.supplied.runtime, &self.supplied.sysroot.to_string_lossy(), linkage)?;
+        for flag in flags.into_iter().filter(|flag| flag != STATIC_PIE) {
             // The user's own folders are searched first.
             if flag.starts_with("-L") { &mut call.after } else { &mut call.before }.push(flag.into());
         }
@@ -75,9 +101,16 @@ impl Linux<'_> {
             Linkage::Static if self.invocation.linker.asks_for_loader => call.after.insert(0, "-Wl,-Bstatic".into()),
             _ => {}
         }
-        let is_dynamic = linkage == Linkage::Dynamic
-            || (linkage == Linkage::Default && self.supplied.existing.is_some() && !self.invocation.linker.ends_static);
-        if is_dynamic && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
+        // Clang refuses `-static-pie` beside any `-no-pie`, even one that a later `-pie` overrides.
+        if self.adds_pie(needs) && (!self.invocation.has_any(&["-no-pie"]) || call.remove_given("-no-pie")) {
+            call.before.push(STATIC_PIE.into());
+        }
+        if !self.invocation.has_any(&[STATIC_PIE]) && (self.invocation.is_shared() || !self.is_dynamic(needs)) {
+            // They have had their effect, and clang would warn that they are unused.
+            call.remove_given("-pie");
+            call.remove_given("-no-pie");
+        }
+        if self.is_dynamic(needs) && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
             call.after.push(sysroot::linux::share_cxx_runtime().into());
             // Plugins then share all of it, also the parts that the program does not use.
             let whole = ["-Wl,--push-state,--whole-archive", "-lc++", "-Wl,--pop-state"];
@@ -86,10 +119,24 @@ impl Linux<'_> {
         Ok(call)
     }
 
-    /// Links. Only the linker knows whether a source, an archive or bitcode calls `dlopen`, so that may take a second try.
-    pub fn link(&self, link: &Link, call: &Call, needs: Needs) -> Result<(Call, Linked)> {
+    /// Links. Only the linker knows whether all the code is position-independent, and whether a source, an archive or
+    /// bitcode calls `dlopen`. So each of the two may take another try.
+    pub fn link(&self, link: &Link, call: &Call, mut needs: Needs) -> Result<(Call, Linked)> {
         let mut complete = self.complete(call, needs)?;
-        let mut linked = link.run(&complete, Stderr::Shown)?;
+        let may_try_again = self.adds_pie(needs);
+        let mut linked = link.run(&complete, if may_try_again { Stderr::Held } else { Stderr::Shown })?;
+        if let Some(refusal) = refused_relocation(&linked).filter(|_| may_try_again) {
+            needs.fixed_addresses = true;
+            complete = self.complete(call, needs)?;
+            linked = link.run(&complete, Stderr::Shown)?;
+            if linked.exit_code == 0 {
+                let warning = Error::failed(format!("`{}` is not position-independent", link.output().display()));
+                let hint = "compile all of it with `-fPIE`, or give the link `-no-pie` if it is meant so";
+                report::warning(&warning.detail("some of its code needs fixed addresses:").detail(refusal).hint(hint));
+            }
+        }
+        // A closed stderr is no reason to fail a link.
+        let _ = std::io::stderr().write_all(&std::mem::take(&mut linked.stderr));
         let is_program = self.linkage(needs) != Linkage::Static && !self.invocation.is_shared();
         if linked.exit_code == 0 && is_program && !needs.plugins && self.loses_plugins(link, &linked) {
             complete = self.complete(call, Needs { plugins: true, ..needs })?;
@@ -108,6 +155,20 @@ impl Linux<'_> {
             && link.members_of(linked, "libc.a").any(|member| STATIC_DLOPEN.contains(&member));
         is_stub || (self.has_our_cxx() && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"])))
     }
+}
+
+/// The linker's complaint, if a link failed since some code is not position-independent.
+fn refused_relocation(linked: &Linked) -> Option<String> {
+    #[rustfmt::skip]
+    const COMPLAINTS: [&str; 6] = [
+        "recompile with -fPI", "cannot refer to absolute symbol", "can not be used when making a",
+        "read-only segment has dynamic relocations", "cannot be used with -shared", "dangerous relocation",
+    ];
+    let said = Some(process::text(&linked.stderr)).filter(|_| linked.exit_code == 1)?;
+    let complaint = said.lines().find(|line| COMPLAINTS.iter().any(|words| line.contains(words)))?;
+    let culprit = said.lines().find(|line| line.starts_with(">>> referenced by"));
+    let complaint = complaint.split_once("error: ").map_or(complaint, |(_, text)| text);
+    process::starvation(&said).is_none().then(|| format!("{complaint}\n{}", culprit.unwrap_or_default()))
 }
 
 /// Nothing sets up a second C library in a process, so its `malloc`, its threads and its `errno` go wrong.

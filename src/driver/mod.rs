@@ -11,7 +11,6 @@ mod gpu;
 mod host_folders;
 mod invocation;
 mod link;
-mod linker_line;
 mod linux;
 mod options;
 mod questions;

@@ -28,8 +28,9 @@ pub fn file(export: &Export, named_target: Option<&str>) -> Result<String> {
     let rustflags = match system {
         // Firmware keeps rustc's own linker, start-up code and script. Its C dependencies may ask for these libraries.
         System::BareMetal => vec![format!("-Lnative={}/lib", export.own_sysroot())],
-        // rustc leaves out the default libraries, and has a musl of its own.
-        System::Musl => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc"]),
+        // rustc leaves out the default libraries, and has a musl of its own. For most architectures it asks for
+        // `-no-pie` with a static musl, though its code is position-independent.
+        System::Musl => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc", "-Clink-arg=-pie"]),
         System::Glibc | System::Android => words(["-Clink-arg=-lgcc"]),
     };
     text.extend(system.is_linux().then(|| format!("linker = {}\n", string(&export.tool("cc")))));

@@ -18,7 +18,7 @@ pub use signals::{
     stop_with_parent,
 };
 pub use std::os::unix::net::UnixStream as LocalStream;
-pub use streams::{StreamModes, has_lost_reader, pass_to_child, prepare_to_reopen_stdout};
+pub use streams::{StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, prepare_to_reopen_stdout};
 
 /// A program that crosskiln runs, and the Debian package that has it.
 #[derive(Clone, Copy)]

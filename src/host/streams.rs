@@ -36,6 +36,12 @@ pub fn has_lost_reader() -> bool {
     unsafe { libc::poll(&mut stdout, 1, 0) == 1 && stdout.revents & (libc::POLLERR | libc::POLLHUP) != 0 }
 }
 
+/// Whether clang would colour what it writes to our stderr.
+pub fn has_colour_terminal() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb");
+    io::IsTerminal::is_terminal(&io::stderr()) && is_set("TERM") && !is_set("NO_COLOR")
+}
+
 /// Whether a child can open `/dev/stdout` to append to it. It cannot if that is a socket, or another user's.
 /// A file is set to append too, or its two writers would overwrite each other; `StreamModes` undoes that.
 pub fn prepare_to_reopen_stdout() -> bool {

@@ -120,9 +120,10 @@ pub fn defines(data: &[u8], wanted: &str) -> bool {
 
 pub fn kind(data: &[u8]) -> Kind {
     // `e_type` is two bytes in the file's order, and only one of them is not zero.
-    match data.get(16..18).map(|bytes| bytes[0] | bytes[1]) {
-        Some(2) => Kind::Program,
-        Some(3) => Kind::SharedLibrary,
+    match data.get(16..18) {
+        Some([2, 0] | [0, 2]) => Kind::Program,
+        Some([3, 0] | [0, 3]) if super::loading::is_marked_as_pie(data) => Kind::Program,
+        Some([3, 0] | [0, 3]) => Kind::SharedLibrary,
         _ => Kind::Object,
     }
 }

@@ -34,6 +34,20 @@ pub fn read(data: &[u8]) -> object::Result<Option<Loading>> {
     }
 }
 
+/// Only this flag tells a static position-independent program from a shared library.
+pub fn is_marked_as_pie(data: &[u8]) -> bool {
+    fn has_flag<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> Option<bool> {
+        let header = Elf::parse(data).ok()?;
+        let endian = header.endian().ok()?;
+        let segments = header.program_headers(endian, data).ok()?;
+        let dynamic = segments.iter().find_map(|segment| segment.dynamic(endian, data).ok()?)?;
+        let flags: u64 = dynamic.iter().find(|entry| entry.d_tag(endian) == elf::DT_FLAGS_1)?.d_val(endian).into();
+        Some(flags & elf::DF_1_PIE.0 != 0)
+    }
+    has_flag::<elf::FileHeader64<Endianness>>(data).or_else(|| has_flag::<elf::FileHeader32<Endianness>>(data))
+        == Some(true)
+}
+
 fn read_as<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Option<Loading>> {
     let header = Elf::parse(data)?;
     let endian = header.endian()?;
@@ -73,7 +87,7 @@ fn read_as<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<
     loading.needed = values(elf::DT_NEEDED).filter_map(string).collect();
     loading.has_text_relocations = has_flag(elf::DF_TEXTREL.0) || values(elf::DT_TEXTREL).next().is_some();
     loading.has_initial_exec = has_flag(elf::DF_STATIC_TLS.0);
-    loading.is_program |= values(elf::DT_FLAGS_1).any(|flags: u64| flags & elf::DF_1_PIE.0 != 0);
+    loading.is_program |= is_marked_as_pie(data);
     add_sections(header, data, &mut loading)?;
     Ok(Some(loading))
 }

@@ -6,6 +6,7 @@ mod elf;
 pub mod flow;
 pub mod gpu;
 pub mod image;
+pub mod linker_line;
 mod loading;
 #[cfg(test)]
 mod mutations;

@@ -55,6 +55,11 @@ impl Script {
         script
     }
 
+    /// Whether it may take the place of the linker's own layout.
+    pub fn replaces_layout(&self) -> bool {
+        self.is_partial || (self.lays_out && !self.inserts)
+    }
+
     /// Whether the script lays the image out and does not name this section, so that the linker chose its place.
     pub fn is_orphan(&self, section: &str) -> bool {
         !self.sections.is_empty() && !self.inserts && !self.is_partial && !self.sections.contains_key(section)

@@ -1,13 +1,14 @@
 //! The flags with which clang uses a Linux runtime.
 
 use super::Existing;
+use super::position::STATIC_PIE;
 use crate::error::Result;
 use crate::process::words;
 use crate::recipe::Runtime;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Linkage {
-    /// The command does not say. musl's programs are then static, and others are as clang makes them.
+    /// The command does not say. musl's programs are then static and position-independent, and others are as clang makes them.
     Default,
     /// The command has `-static`, `-static-pie` or `-r`.
     Static,
@@ -70,7 +71,7 @@ pub fn flags(runtime: &Runtime, root: &str, linkage: Linkage) -> Result<Vec<Stri
             flags.extend([format!("-B{root}/usr/lib"), format!("-L{root}/usr/lib")]);
             flags.extend(existing.has_host_paths().then(|| "-Wl,--sysroot=/".to_owned()));
         }
-        (None, Linkage::Default) => flags.push("-static".into()),
+        (None, Linkage::Default) => flags.extend(words(["-static", STATIC_PIE])),
         (None, Linkage::Dynamic) => flags.push(format!("-Wl,--dynamic-linker=/{}", runtime.target.code.musl_loader())),
         (None, Linkage::Static) => {}
     }

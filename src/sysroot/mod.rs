@@ -5,6 +5,7 @@ mod instrumentation;
 pub mod linker;
 pub mod linux;
 mod ndk;
+pub mod position;
 
 use std::sync::Arc;
 

@@ -2,6 +2,7 @@
 
 mod header_guard;
 mod linkage_guard;
+mod static_pie;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -12,7 +13,7 @@ use crate::process::{self, words};
 use crate::recipe::{Libc, Runtime};
 use crate::store::Inputs;
 use crate::sysroot::linux::Linkage;
-use crate::sysroot::{self, Existing, Instrumentation, linker};
+use crate::sysroot::{self, Existing, Instrumentation, linker, position};
 use crate::target::USUAL_TLS_MODEL;
 
 const RUNTIMES: &str = "lib/clang-runtimes";
@@ -25,8 +26,8 @@ pub fn variant_path(variant: &Variant) -> String {
 }
 
 pub fn config_path(toolchain: &Toolchain, variant: &Variant) -> String {
-    let is_blind_spot =
-        variant.is_linux() || toolchain.selections[&variant.libc()].blind_spots.contains_key(variant.name());
+    let selection = toolchain.selections.get(&variant.libc());
+    let is_blind_spot = variant.is_linux() || selection.is_some_and(|own| own.blind_spots.contains_key(variant.name()));
     format!("bin/{}.cfg", if is_blind_spot { variant.name().to_owned() } else { variant.libc().to_string() })
 }
 
@@ -104,7 +105,8 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
     let text = |linkage| -> Result<String> {
         let mut flags = variant.program_flags();
         flags.extend(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)).cloned());
-        flags.extend(sysroot::linux::flags(runtime, &root, linkage)?);
+        flags.extend(position::suited(&sysroot::linux::flags(runtime, &root, linkage)?, &variant.stated.flags));
+        static_pie::respell(&mut flags, &root);
         flags.extend(variant.instrumentation.link_flags(variant.stated.cxx, false));
         if has_our_unwinder {
             flags.push("-Wl,-lunwind".into());
@@ -124,6 +126,8 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
         files.push((path, linkage_guard::script(linkage, variant.name())));
     }
     if !variant.libc().is_existing() {
+        let stand_ins = static_pie::stand_ins(runtime.options.linker).into_iter();
+        files.extend(stand_ins.map(|(path, script)| (format!("{}/{path}", variant_path(variant)), script)));
         files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
     }
     Ok(files)

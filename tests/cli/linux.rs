@@ -5,16 +5,31 @@ use crate::support::*;
 const PLUGIN: &str = "static _Thread_local int answer = 41;\nint plugin(void) { return ++answer; }\n";
 const LOADS_PLUGIN: &str = "#include <dlfcn.h>\nint main(void) {\n\
     int (*plugin)(void) = dlsym(dlopen(\"./libplugin.so\", RTLD_NOW), \"plugin\");\n return plugin ? plugin() : 1; }\n";
+/// It finds 42 only if its pointer was relocated, or needed no relocation.
+const FOLLOWS_POINTER: &str = "int answer = 42, *volatile pointer = &answer;\nint main(void) { return *pointer; }\n";
+const OWN_START: &str = "int main(void);\nvoid _exit(int);\nvoid _start(void) { _exit(main()); }\n";
+/// Without PIC, the table holds an address and is read-only.
+const CONSTANT_TABLE: &str =
+    "int answer = 42, *const table[] = {0, &answer};\nint main(int n, char **v) { return *table[n]; }\n";
 const OVERFLOWS: &str = "int main(int n, char **v) { volatile int x = 0x7fffffff; x += n; return 42; }\n";
 
 fn is_dynamic(project: &Project) -> bool {
     project.llvm("llvm-readelf", "-l a.elf").ok().stdout.contains("INTERP")
 }
 
+/// Whether `a.elf` can be loaded anywhere, without a write to its code.
+fn is_pie(project: &Project) -> bool {
+    let listing = project.llvm("llvm-readelf", "-l -d a.elf").ok().stdout;
+    assert!(!listing.contains("TEXTREL"));
+    listing.contains("file type is DYN")
+}
+
 fn runs_c_and_cxx(flags: &str) {
     let project = Project::new();
     project.build_and_run(&format!("cc {flags} runtime.c -lm")).code(42).stdout(C_OUTPUT);
+    assert!(is_pie(&project) && is_dynamic(&project) == (flags == GLIBC), "{flags}");
     project.build_and_run(&format!("c++ {flags} hosted.cpp")).code(42).stdout(HOSTED_OUTPUT);
+    assert!(is_pie(&project) && is_dynamic(&project) == (flags == GLIBC), "{flags}");
 }
 
 fn loads_a_shared_library(flags: &str) {
@@ -69,6 +84,50 @@ fn programs_are_static_unless_they_need_a_loader() {
     }
     project.kiln("run libplugin.so").code(2).stderr("error: `libplugin.so` is a shared library\nhint: [..]\n");
     project.kiln("run --sysroot . a.elf").code(2).stderr("error: `.` has no `/lib/ld-musl-aarch64.so.1`[...]");
+}
+
+#[test]
+fn static_programs_are_position_independent_unless_the_link_rules_it_out() {
+    let project = Project::new();
+    project.write("a.c", FOLLOWS_POINTER).write("start.c", OWN_START).write("no-pie.rsp", "-no-pie");
+    project.write("insert.ld", "SECTIONS { .extra : { *(.extra) } } INSERT AFTER .text");
+    project.write("whole.ld", "PHDRS { all PT_LOAD FILEHDR PHDRS FLAGS(7); } SECTIONS { . = 0x400000 + SIZEOF_HEADERS; .text : { *(.text*) } :all }");
+    project.kiln(&format!("cc {MUSL} -c a.c")).ok();
+    for (args, pie) in [
+        ("a.o", true),
+        ("a.o -static", true),
+        ("a.o -static -no-pie -pie", true),
+        ("a.o -Wl,-Bstatic,--eh-frame-hdr", true),
+        ("a.o -T insert.ld", true),
+        ("a.c -fno-pic -fPIE -flto", true),
+        ("a.o -no-pie", false),
+        ("a.o -static -no-pie", false),
+        ("a.o -Qunused-arguments @no-pie.rsp", false),
+        ("a.o -Wl,--no-pie", false),
+        ("a.c -fno-pie", false),
+        ("a.o -nostartfiles start.c", false),
+        ("a.o -T whole.ld", false),
+        ("a.o -Wl,--image-base=0x400000", false),
+    ] {
+        project.kiln(&format!("cc {MUSL} -Werror {args} -o a.elf")).ok().says("");
+        project.kiln("run --timeout 60 a.elf").code(42);
+        assert!(is_pie(&project) == pie && !is_dynamic(&project), "{args}");
+    }
+    project.kiln(&format!("cc {MUSL} a.o -o a.elf")).ok();
+    project.kiln("verify a.elf").ok().stdout("a.elf: program for AArch64[...]");
+}
+
+#[test]
+fn code_that_needs_fixed_addresses_still_links_and_is_named() {
+    let project = Project::new();
+    project.write("a.c", CONSTANT_TABLE).kiln(&format!("cc {MUSL} -fno-pic -c a.c")).ok();
+    for linker in ["lld", "bfd"] {
+        let outcome = project.kiln(&format!("cc {MUSL} -fuse-ld={linker} a.o -o a.elf")).ok();
+        outcome.says("warning: `a.elf` is not position-independent\n[...]\nhint: [..]`-no-pie`[..]\n");
+        project.kiln("run --timeout 60 a.elf").code(42);
+    }
+    project.build_and_run(&format!("cc {MUSL} a.o -Wl,-z,notext")).code(42);
+    project.kiln(&format!("cc {MUSL} a.o -static-pie")).code(1).says("[...]recompile with -fPIC[...]");
 }
 
 #[test]
@@ -192,8 +251,19 @@ fn a_built_tree_serves_stock_clang_and_is_tested_like_any_other() {
     for (config, dynamic) in [("a64", false), ("a64.dynamic", true)] {
         project.llvm("clang++", &format!("'--config=my tree/bin/{config}.cfg' hosted.cpp -o a.elf")).ok().stderr("");
         project.kiln("run --sysroot 'my tree/sysroots/a64' a.elf").code(42).stdout(HOSTED_OUTPUT);
-        assert_eq!(is_dynamic(&project), dynamic);
+        assert!(is_pie(&project) && is_dynamic(&project) == dynamic);
     }
+    project.write("a.c", FOLLOWS_POINTER).write("start.c", OWN_START);
+    let link = |args: &str| project.llvm("clang", &format!("'--config=my tree/bin/a64.cfg' a.c {args} -o a.elf"));
+    for (args, pie) in [("-static-pie", true), ("-no-pie", false), ("-no-pie -nostartfiles start.c", false)] {
+        link(args).ok();
+        project.kiln("run a.elf").code(42);
+        assert!(is_pie(&project) == pie && !is_dynamic(&project), "{args}");
+    }
+    for args in ["-nostartfiles start.c", "-Wl,-no-pie"] {
+        link(args).code(1).stderr("[..]error: [..]`-no-pie`[...]");
+    }
+    link("").ok();
     project.kiln(&format!("verify a.elf -- {M4F}")).code(1);
     project.kiln(&format!("select -- {MUSL} -mcpu=cortex-a76")).ok().stdout("a64\n");
     let outcome = project.kiln(

@@ -24,9 +24,18 @@ pub fn script(linkage: Linkage, variant: &str) -> String {
             (
                 "!DEFINED(_DYNAMIC) || DEFINED(_start)",
                 format!(
-                    "this .cfg is for static programs, and would give a shared library a C library of its own; {use_dynamic}"
+                    "this .cfg is for static programs, and would give a shared library a C library of its own; {use_dynamic}; \
+                     for a program with start-up code of its own, add `-no-pie`"
                 ),
             ),
+            // `__dls2` is the part of musl's start-up code that runs once that has relocated the program.
+            (
+                "!DEFINED(_DYNAMIC) || !DEFINED(_start) || DEFINED(__dls2) || DEFINED(__relocates_itself)",
+                "this program is position-independent, and has start-up code of its own; add `-no-pie`, or \
+                 `-Wl,--defsym=__relocates_itself=1` if that code applies the relocations"
+                    .into(),
+            ),
+            ("DEFINED(_DYNAMIC) || !DEFINED(__dls2)", "give `-no-pie` to clang, and not only to the linker".into()),
             // `__dl_seterr` tells musl's `dlopen` from one of the program's own.
             (
                 "!DEFINED(dlopen) || !DEFINED(__dl_seterr) || DEFINED(__allow_dlopen)",

@@ -6,8 +6,8 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use crate::compiler::args;
-use crate::inspect::Script;
+use super::Script;
+use crate::compiler::args::{self, Arg};
 
 /// Long options whose value may be the next word.
 #[rustfmt::skip]
@@ -25,7 +25,7 @@ const LONG_WITH_VALUE: &[&str] = &[
 const SHORT_WITH_VALUE: &str = "FILORTbefhlmouyz";
 
 /// Long options without a value that start like one of those letters.
-const LONG_WITHOUT_VALUE: [&str; 3] = ["export-dynamic", "help", "end-group"];
+const LONG_WITHOUT_VALUE: [&str; 5] = ["export-dynamic", "help", "end-group", "omagic", "eh-frame-hdr"];
 
 #[derive(Debug, PartialEq)]
 enum Input {
@@ -56,6 +56,8 @@ pub struct LinkerLine {
     /// Whether an option gives the address of `.text`, `.data` or `.bss`.
     places_sections: bool,
     sets_base: bool,
+    /// Whether an option keeps musl's start-up code from relocating the program.
+    fixes_addresses: bool,
 }
 
 /// An option under its name without dashes, or an input.
@@ -89,6 +91,18 @@ impl<'a> Word<'a> {
         })
     }
 
+    fn fixes_addresses(&self) -> bool {
+        match self.name {
+            "no-pie" | "section-start" | "e" | "entry" => true,
+            // These leave the program's headers unloaded, and start-up code reads them.
+            "N" | "n" | "omagic" | "nmagic" => true,
+            // It can write only to data, and knows only ELF's own formats of relocations.
+            "z" => ["notext", "textoff"].contains(&self.value),
+            "pack-dyn-relocs" => self.value.starts_with("android"),
+            _ => false,
+        }
+    }
+
     fn hides_symbols(&self) -> bool {
         ["s", "strip-all", "x", "discard-all", "retain-symbols-file", "oformat"].contains(&self.name)
     }
@@ -102,6 +116,19 @@ fn split(mut words: &[String]) -> impl Iterator<Item = (Word<'_>, &[String])> {
         (spelling, words) = words.split_at(word.length);
         Some((word, spelling))
     })
+}
+
+/// What an option of clang's hands to the linker, if it is one of those that only do that.
+pub fn passed_to_linker(arg: &Arg) -> Option<Vec<String>> {
+    match arg {
+        Arg::Flag(flag) if flag.starts_with("-Wl,") => Some(flag.split(',').skip(1).map(str::to_owned).collect()),
+        Arg::Flag(flag) if ["-l", "-L", "-T"].iter().any(|start| flag.starts_with(start)) => Some(arg.words()),
+        Arg::Flag(flag) if flag == "-s" || flag == "-r" || flag == "-t" => Some(arg.words()),
+        Arg::Flag(flag) => flag.strip_prefix("--for-linker=").map(|word| vec![word.to_owned()]),
+        Arg::Pair(option, value) if option == "-Xlinker" || option == "--for-linker" => Some(vec![value.clone()]),
+        Arg::Pair(option, _) if ["-T", "-e", "-z"].contains(&option.as_str()) => Some(arg.words()),
+        _ => None,
+    }
 }
 
 /// With the words of the linker's own response files. A pipe, or a file that cannot be read, is left to the linker.
@@ -125,6 +152,7 @@ impl LinkerLine {
         let (mut pushed, mut is_raw_data) = (Vec::new(), false);
         for (word, _) in split(words) {
             line.hides_symbols |= word.hides_symbols();
+            line.fixes_addresses |= word.fixes_addresses();
             let value = word.value.to_owned();
             match word.name {
                 Word::INPUT if is_raw_data => {}
@@ -181,6 +209,12 @@ impl LinkerLine {
     /// Whether the user says where sections go.
     pub fn chooses_layout(&self) -> bool {
         self.places_sections || self.sets_base || !self.scripts.is_empty() || self.script(None).lays_out
+    }
+
+    /// Whether the program must run at the addresses that it is linked for.
+    pub fn needs_fixed_addresses(&self) -> bool {
+        let by_options = self.fixes_addresses || self.places_sections || self.sets_base || self.makes_flat_image;
+        by_options || self.script(None).replaces_layout()
     }
 
     /// Whether options give the addresses of sections, and leave the rest of the layout to the linker.
