@@ -80,9 +80,6 @@ fn verify(store: &Store) -> Result<u8> {
     let audit = store.audit()?;
     audit.dropped.iter().try_for_each(|(title, cause)| output::line(format!("dropped {title}: {cause}")))?;
     output::line(format!("{} sound, {} damaged", audit.sound, audit.dropped.len()))?;
-    if audit.unchecked > 0 {
-        report::note(format!("{} are too old to have digests; `cache gc --max-age 0` removes all", audit.unchecked));
-    }
     if !audit.dropped.is_empty() {
         report::note("the store is sound again, and the next build makes what it lacks");
     }

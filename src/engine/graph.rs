@@ -1,7 +1,7 @@
 //! Runs the actions of a graph whose inputs have changed, by content.
 //!
-//! Beside each output lies a digest of its command and of all that it read. It is removed before the command runs and
-//! written after, so a killed build loses only what was running.
+//! Beside each output lies a digest of its command, of all that it read and of itself. It is removed before the command
+//! runs and written after, so a killed build loses only what was running.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -74,17 +74,16 @@ impl Engine<'_> {
     }
 
     fn run_waves(&self, folder: &Folder) -> Result<()> {
-        let mut waves: Vec<Vec<&Action>> = Vec::new();
+        let mut waves: BTreeMap<usize, Vec<&Action>> = BTreeMap::new();
         let mut wave_of: HashMap<&Path, usize> = HashMap::new();
         for action in &folder.graph.actions {
             let wave =
                 action.prerequisites().filter_map(|file| Some(wave_of.get(file.as_path())? + 1)).max().unwrap_or(0);
             wave_of.insert(Path::new(&action.output), wave);
-            waves.resize(waves.len().max(wave + 1), Vec::new());
-            waves[wave].push(action);
+            waves.entry(wave).or_default().push(action);
         }
         let mut progress = None;
-        for mut wave in waves {
+        for mut wave in waves.into_values() {
             wave.retain(|action| folder.reason(action).is_some());
             if wave.is_empty() {
                 continue;
@@ -152,7 +151,7 @@ impl<'a> Folder<'a> {
         for header in prerequisites(&rule).into_iter().skip(1) {
             for (place, folder) in compile.search.iter().enumerate() {
                 if let Ok(name) = header.strip_prefix(folder) {
-                    files.extend(compile.search[..place].iter().map(|earlier| earlier.join(name)));
+                    files.extend(compile.search.iter().take(place).map(|earlier| earlier.join(name)));
                 }
             }
             files.push(header);
@@ -162,7 +161,9 @@ impl<'a> Folder<'a> {
 
     fn fingerprint(&self, action: &Action) -> String {
         let digests: Vec<String> = self.read_by(action).iter().map(|file| self.digest(file)).collect();
-        format!("{} {}", store::digest_of(&(&action.script, &self.graph.tools)), store::digest_of(&digests))
+        let command = store::digest_of(&(&action.script, &self.graph.tools));
+        // With the output's own digest, one that a crash has emptied is made again.
+        format!("{command} {} {}", store::digest_of(&digests), self.digest(Path::new(&action.output)))
     }
 
     fn record(&self, action: &Action) -> PathBuf {
@@ -179,6 +180,9 @@ impl<'a> Folder<'a> {
         }
         if before.split(' ').next() != now.split(' ').next() {
             return Some(format!("the command for `{}` changed", action.output));
+        }
+        if before.split(' ').nth(1) == now.split(' ').nth(1) {
+            return Some(format!("`{}` is not as it was built", action.output));
         }
         let has_changed =
             |file: &PathBuf| self.earlier.get(file).is_none_or(|(_, digest)| *digest != self.digest(file));

@@ -1,5 +1,6 @@
 //! All that is particular to the host system, which is Linux.
 
+mod folder;
 pub mod locks;
 mod signals;
 mod streams;
@@ -12,6 +13,7 @@ use std::process::{Command, ExitStatus};
 
 use crate::error::{Error, Result};
 
+pub use folder::Folder;
 pub use fs_err::os::unix::fs::symlink;
 pub use signals::{
     die_with_parent, forbid_core_dump, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt,
@@ -103,6 +105,10 @@ pub fn free_space(path: &Path) -> Option<u64> {
 /// Equal for all hard links to one file.
 pub fn file_identity(meta: &std::fs::Metadata) -> (u64, u64) {
     (meta.dev(), meta.ino())
+}
+
+pub fn has_other_names(meta: &std::fs::Metadata) -> bool {
+    meta.nlink() > 1
 }
 
 pub fn is_executable(meta: &std::fs::Metadata) -> bool {

@@ -12,8 +12,6 @@ use crate::report::Progress;
 #[derive(Default)]
 pub struct Audit {
     pub sound: usize,
-    /// Those without a list of their contents.
-    pub unchecked: usize,
     /// Each one's title, and what was wrong with it.
     pub dropped: Vec<(String, String)>,
 }
@@ -34,8 +32,7 @@ impl Store {
         let mut audit = Audit::default();
         for (verdict, entry) in verdicts {
             match verdict.and_then(|()| check_shared_files(&entry, &changed)) {
-                Ok(()) if Contents::is_listed(&entry) => audit.sound += 1,
-                Ok(()) => audit.unchecked += 1,
+                Ok(()) => audit.sound += 1,
                 Err(cause) => {
                     let title = Record::read(&entry).map_or(format!("`{}`", entry.display()), |record| record.title());
                     self.discard(&entry)?;
@@ -52,12 +49,7 @@ fn identity(file: &Path) -> Option<(u64, u64)> {
 }
 
 fn check(entry: &Path, digests: &mut Digests, changed: &mut HashSet<(u64, u64)>) -> Result<()> {
-    if !Record::read(entry).is_some_and(|record| entry.ends_with(record.key().to_string())) {
-        return Err(Error::failed("its record is missing or has changed"));
-    }
-    if !Contents::is_listed(entry) {
-        return Ok(());
-    }
+    super::damage::check_record(entry)?;
     let (published, now) = (Contents::published(entry)?, Contents::of(entry, digests)?);
     let damage = published.damage(&now);
     let edited = damage.iter().filter(|(_, damage)| *damage == Damage::Changed);

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
-use super::{Bucket, RECORD, Record, Store, claims, scratch};
+use super::{Bucket, INSTALLATIONS, PREFIX_LINK, RECORD, Record, Store, claims, scratch};
 use crate::error::Result;
 use crate::host;
 
@@ -52,6 +52,8 @@ impl Store {
     pub fn collect(&self, bounds: &Bounds) -> Result<Collected> {
         if !bounds.is_dry_run {
             scratch::sweep(&self.root.join("tmp"));
+            let is_gone = |lists: &PathBuf| matches!(lists.join(PREFIX_LINK).try_exists(), Ok(false));
+            self.children(INSTALLATIONS).into_iter().filter(is_gone).try_for_each(|lists| self.discard(&lists))?;
         }
         let mut things = self.things();
         // Each file's size, and its number of names: it takes space until the last is gone.
@@ -75,7 +77,7 @@ impl Store {
                 continue;
             }
             for file in &thing.files {
-                let (size, names) = files.get_mut(file).expect("it was counted");
+                let Some((size, names)) = files.get_mut(file) else { continue };
                 *names -= 1;
                 if *names == 0 {
                     (outcome.freed, outcome.left) = (outcome.freed + *size, outcome.left - *size);
@@ -124,17 +126,21 @@ impl Store {
 
 /// A warm `cc` touches only its sysroot, though the components behind it are what is costly to lose.
 fn share_use_with_dependencies(entries: &mut [Thing]) {
-    let place_of: HashMap<String, usize> =
-        entries.iter().enumerate().map(|(place, entry)| (name_of(&entry.path), place)).collect();
-    let mut to_visit = Vec::from_iter(0..entries.len());
-    to_visit.sort_by_key(|place| entries[*place].used);
-    while let Some(user) = to_visit.pop() {
-        let Kind::Entry(Some(record)) = &entries[user].kind else { continue };
-        for place in Vec::from_iter(record.inputs.needs().filter_map(|key| place_of.get(key).copied())) {
-            if entries[place].used < entries[user].used {
-                entries[place].used = entries[user].used;
-                to_visit.push(place);
-            }
+    let mut needs: HashMap<String, Vec<String>> = HashMap::new();
+    for entry in &*entries {
+        if let Kind::Entry(Some(record)) = &entry.kind {
+            needs.insert(name_of(&entry.path), record.inputs.needs().map(str::to_owned).collect());
         }
+    }
+    // The latest use is visited first, so the first time that reaches an entry is the one that it keeps.
+    let mut to_visit = Vec::from_iter(entries.iter().map(|entry| (entry.used, name_of(&entry.path))));
+    to_visit.sort();
+    let mut last_use: HashMap<String, SystemTime> = HashMap::new();
+    while let Some((used, key)) = to_visit.pop() {
+        to_visit.extend(needs.remove(&key).into_iter().flatten().map(|needed| (used, needed)));
+        last_use.entry(key).or_insert(used);
+    }
+    for entry in entries {
+        entry.used = last_use.get(&name_of(&entry.path)).copied().unwrap_or(entry.used);
     }
 }

@@ -1,11 +1,7 @@
 //! What an entry held when it was published, by which damage is found.
-//!
-//! Reading every file would be too slow for each use. But removing a file changes its folder's time, so publishing gives
-//! all folders one fixed time, and a use looks at the files only if some folder has another.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
@@ -14,7 +10,8 @@ use super::{RECORD, file_digest, tree};
 use crate::error::Result;
 use crate::host;
 
-const CONTENTS: &str = "contents.json";
+pub(super) const CONTENTS: &str = "contents.json";
+/// Entries of earlier releases have this file too.
 const FOLDERS: &str = "folders.json";
 
 /// Of files that have been read, by their identity.
@@ -32,18 +29,13 @@ enum Item {
 #[derive(Serialize, Deserialize)]
 pub struct Contents(BTreeMap<String, Item>);
 
-fn untouched() -> SystemTime {
-    // Not zero, which some file systems take for no time at all.
-    SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
-}
-
 impl Contents {
     /// What the entry holds now.
     pub fn of(entry: &Path, digests: &mut Digests) -> Result<Self> {
         let mut items = BTreeMap::new();
         for found in WalkDir::new(entry).min_depth(1) {
             let found = found?;
-            let name = found.path().strip_prefix(entry).expect("the walk stays below its root").to_string_lossy();
+            let name = tree::below(entry, found.path()).to_string_lossy();
             let item = if [RECORD, CONTENTS, FOLDERS].contains(&&*name) {
                 continue;
             } else if found.path_is_symlink() {
@@ -75,19 +67,13 @@ impl Contents {
         self.0.iter().filter(|(_, item)| **item == Item::Folder).map(|(name, _)| name.as_str())
     }
 
-    /// Comes last, since any later write would change a folder's time.
-    pub fn write(&self, entry: &Path) -> Result<()> {
-        tree::write(&entry.join(CONTENTS), serde_json::to_vec(self)?)?;
-        tree::write(&entry.join(FOLDERS), serde_json::to_vec(&Vec::from_iter(self.folders()))?)?;
-        self.stamp_folders(entry);
-        Ok(())
+    /// All but the folders.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, item)| **item != Item::Folder).map(|(name, _)| name.as_str())
     }
 
-    fn stamp_folders(&self, entry: &Path) {
-        for folder in self.folders().chain([""]) {
-            // Where that is not allowed, each use takes the slower check.
-            let _ = std::fs::File::open(entry.join(folder)).and_then(|folder| folder.set_modified(untouched()));
-        }
+    pub fn write(&self, entry: &Path) -> Result<()> {
+        Ok(tree::write(&entry.join(CONTENTS), serde_json::to_vec(self)?)?)
     }
 
     /// Each path that is not as it should be, and what has become of it.
@@ -116,27 +102,4 @@ impl Damage {
             Self::Added => format!("`{name}` does not belong in it"),
         }
     }
-}
-
-/// What is wrong with the entry, if a file in it has been removed or replaced.
-pub fn quick_check(entry: &Path) -> Option<String> {
-    let folders: Option<Vec<PathBuf>> =
-        std::fs::read(entry.join(FOLDERS)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let is_untouched =
-        |folder: &Path| entry.join(folder).metadata().and_then(|meta| meta.modified()).is_ok_and(|t| t == untouched());
-    if folders.is_some_and(|folders| folders.iter().all(|folder| is_untouched(folder)) && is_untouched(Path::new("")))
-        || !Contents::is_listed(entry)
-    {
-        return None;
-    }
-    let check = || -> Result<Option<String>> {
-        let (published, now) = (Contents::published(entry)?, Contents::of(entry, &mut Digests::new())?);
-        // A file manager's or an editor's leftovers are not worth a build.
-        let damage = published.damage(&now).into_iter().find(|(_, damage)| *damage != Damage::Added);
-        if damage.is_none() {
-            published.stamp_folders(entry);
-        }
-        Ok(damage.map(|(name, damage)| damage.of(name)))
-    };
-    check().unwrap_or_else(|error| Some(error.summary().to_owned()))
 }

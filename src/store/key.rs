@@ -82,15 +82,20 @@ impl fmt::Display for Change<'_> {
     }
 }
 
-/// 128 bits of BLAKE3, in hex.
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    blake3::hash(bytes.as_ref()).to_hex()[..32].to_owned()
+fn shortened(hash: blake3::Hash) -> String {
+    hex::encode(hash.as_bytes().split_at(16).0)
 }
 
+/// 128 bits of BLAKE3, in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    shortened(blake3::hash(bytes.as_ref()))
+}
+
+#[expect(clippy::expect_used, reason = "callers pass only text, numbers, lists and maps, which always have JSON")]
 pub fn digest_of(value: &impl Serialize) -> String {
     digest(serde_json::to_vec(value).expect("keys hold only text, lists and maps"))
 }
 
 pub fn file_digest(path: &std::path::Path) -> std::io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize().to_hex()[..32].to_owned())
+    Ok(shortened(blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize()))
 }

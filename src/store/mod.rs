@@ -7,6 +7,7 @@ mod audit;
 mod claims;
 mod collect;
 mod contents;
+mod damage;
 mod key;
 mod scratch;
 pub mod tree;
@@ -30,6 +31,8 @@ pub use scratch::Scratch;
 /// The layout's version. Another layout gets another folder, so releases can share a home.
 const FORMAT: &str = "v1";
 const RECORD: &str = "entry.json";
+const INSTALLATIONS: &str = "installations";
+const PREFIX_LINK: &str = "prefix";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Bucket {
@@ -117,7 +120,7 @@ impl Store {
             let record = entry.join(RECORD);
             record.exists().then(|| self.claims.add(&self.root, &entry))?;
             // Again, since `gc` may have come before the claim.
-            if !record.exists() || contents::quick_check(&entry).is_some() {
+            if !record.exists() || self.damage_of(&entry).is_some() {
                 return None;
             }
             host::touch(&record);
@@ -146,15 +149,17 @@ impl Store {
         fs_err::create_dir(&staging)?;
         make(&staging)?;
         tree::write(&staging.join(RECORD), serde_json::to_vec_pretty(record)?)?;
-        Contents::of(&staging, &mut Default::default())?.write(&staging)?;
+        let contents = Contents::of(&staging, &mut Default::default())?;
+        contents.write(&staging)?;
 
         let entry = self.folder(bucket.name())?.join(key.to_string());
         self.claims.add(&self.root, &entry);
         if entry.exists() {
-            let cause = contents::quick_check(&entry).unwrap_or("its record is missing".into());
+            let cause = self.damage_of(&entry).unwrap_or("it could not be read".into());
             report::status(format!("replacing the store's damaged {}: {cause}", record.title()));
             self.discard(&entry)?;
         }
+        self.remember_as_sound(&entry, &damage::Stamps::of(&staging, &contents))?;
         fs_err::rename(&staging, &entry)?;
         Ok(entry)
     }
@@ -239,11 +244,13 @@ impl Store {
     ) -> Result<Vec<T>> {
         let questions: Vec<Inputs> = items.iter().map(question).collect();
         let mut answers: Vec<Option<T>> = questions.iter().map(|question| self.recall(question)).collect();
-        let open: Vec<usize> = (0..items.len()).filter(|index| answers[*index].is_none()).collect();
+        let open = items.iter().zip(&answers).filter(|(_, answer)| answer.is_none()).map(|(item, _)| item);
+        let open = Vec::from_iter(open);
         if !open.is_empty() {
-            for (index, answer) in open.iter().zip(ask(&Vec::from_iter(open.iter().map(|index| &items[*index])))?) {
-                self.remember(&questions[*index], &answer)?;
-                answers[*index] = Some(answer);
+            let places = questions.iter().zip(&mut answers).filter(|(_, answer)| answer.is_none());
+            for ((question, place), answer) in places.zip(ask(&open)?) {
+                self.remember(question, &answer)?;
+                *place = Some(answer);
             }
         }
         Ok(answers.into_iter().flatten().collect())
@@ -281,6 +288,15 @@ impl Store {
                 .hint("set `TMPDIR` to a path of ASCII letters, digits, `.`, `_` and `-`"));
         }
         Scratch::new_in(&outside)
+    }
+
+    /// Where the lists of what was installed into `prefix` are kept, for as long as `prefix` exists.
+    pub fn installation_folder(&self, prefix: &Path) -> Result<PathBuf> {
+        let folder = self.folder(&format!("{INSTALLATIONS}/{}", digest(prefix.as_os_str().as_encoded_bytes())))?;
+        match host::symlink(prefix, folder.join(PREFIX_LINK)) {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error.into()),
+            _ => Ok(folder),
+        }
     }
 
     pub fn log_path(&self, record: &Record) -> Result<PathBuf> {
@@ -338,13 +354,23 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_without_a_list_of_its_contents_is_kept() {
+    fn any_file_of_an_entry_that_is_cut_short_or_gone_is_noticed() {
         let home = tempfile::tempdir().unwrap();
-        let store = Store::at(home.path());
-        let entry = store.path(Bucket::Components, &record().key());
-        tree::write(&entry.join(RECORD), r#"{"name": "thing", "purpose": "", "inputs": {"size": "1"}}"#).unwrap();
-        assert_eq!(store.audit().unwrap().unchecked, 1);
-        assert_eq!(store.find(Bucket::Components, &record().key()), Some(entry));
+        let obtain = || {
+            let make = |entry: &Path| Ok(tree::write(&entry.join("tree/a.h"), "int a;")?);
+            Store::at(home.path()).obtain(Bucket::Components, &record(), make).unwrap()
+        };
+        for name in ["tree/a.h", RECORD, contents::CONTENTS] {
+            for length in [None, Some(0), Some(3)] {
+                let file = obtain().join(name);
+                match length {
+                    Some(length) => std::fs::File::options().write(true).open(file).unwrap().set_len(length).unwrap(),
+                    None => std::fs::remove_file(file).unwrap(),
+                }
+                assert_eq!(Store::at(home.path()).find(Bucket::Components, &record().key()), None, "{name} {length:?}");
+            }
+        }
+        assert_eq!(fs_err::read(obtain().join("tree/a.h")).unwrap(), b"int a;");
     }
 
     #[test]

@@ -72,13 +72,18 @@ pub fn link_all_with_links(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A path that a walk of `root` gave, relative to `root`.
+pub fn below<'p>(root: &Path, path: &'p Path) -> &'p Path {
+    path.strip_prefix(root).unwrap_or(path)
+}
+
 /// All below `root` but its folders, relative to it and sorted.
 pub fn files_and_links(root: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for item in WalkDir::new(root).min_depth(1).sort_by_file_name() {
         let item = item?;
         if !item.file_type().is_dir() || item.path_is_symlink() {
-            found.push(item.path().strip_prefix(root).expect("the walk stays below its root").to_owned());
+            found.push(below(root, item.path()).to_owned());
         }
     }
     Ok(found)
@@ -96,7 +101,7 @@ pub fn files_except(root: &Path, skip: impl Fn(&str) -> bool) -> Result<Vec<Path
     for item in walk.filter_entry(|item| !skip(&item.file_name().to_string_lossy())) {
         let item = item?;
         if item.file_type().is_file() || (item.file_type().is_symlink() && item.path().is_file()) {
-            found.push(item.path().strip_prefix(root).expect("the walk stays below its root").to_owned());
+            found.push(below(root, item.path()).to_owned());
         }
     }
     Ok(found)

@@ -30,6 +30,34 @@ fn a_deleted_file_is_noticed_and_made_again() {
 }
 
 #[test]
+fn a_file_that_is_emptied_or_cut_short_is_noticed_and_made_again() {
+    let project = Project::with_remote();
+    link(&project);
+    let program = project.read("a.elf");
+    for (path, size) in [("tree/lib/libc.a", 0), ("tree/lib/libc.a", 9000), ("tree/include/stdio.h", 0)] {
+        for file in project.stored("sysroots", path) {
+            project.exec("sh", &format!("-c 'chmod u+w \"$0\"; truncate -s {size} \"$0\"' '{}'", file.display())).ok();
+        }
+        link(&project)
+            .stderr(&format!("[...]crosskiln: replacing the store's damaged [..]`{path}` has changed\n[...]"));
+        assert!(project.read("a.elf") == program);
+    }
+    link(&project).stderr("");
+}
+
+#[test]
+fn an_emptied_object_of_the_users_program_is_compiled_again() {
+    let project = Project::with_empty_store();
+    project.write("crosskiln.toml", "[[program]]\nname = 'p'\nsources = ['a.c']\n").write("a.c", RETURNS_42);
+    project.kiln("build --native").ok();
+    project
+        .exec("sh", "-c 'find \"$CROSSKILN_HOME\" -name a.c.o -o -name p -type f | xargs -d\"\n\" truncate -s 0'")
+        .ok();
+    project.kiln("build --native --out again").ok();
+    project.exec("sh", "-c 'exec $(find again -type f -name p)'").code(42);
+}
+
+#[test]
 fn a_copy_that_has_lost_its_times_is_still_used() {
     let mut project = Project::with_remote();
     link(&project);
@@ -44,7 +72,9 @@ fn verify_drops_what_has_changed_and_all_that_share_it() {
     link(&project);
     project.kiln("cache verify").ok().stdout("[..] sound, 0 damaged\n");
     let library = &project.stored("components", "tree/lib/libc.a")[0];
-    project.exec("sh", &format!("-c 'chmod u+w \"$0\"; echo >>\"$0\"' '{}'", library.display())).ok();
+    // A flipped bit changes neither the size nor the time.
+    let flip = "touch -r \"$0\" time; chmod u+w \"$0\"; printf X | dd of=\"$0\" conv=notrunc; touch -r time \"$0\"";
+    project.exec("sh", &format!("-c '{flip}' '{}'", library.display())).ok();
     // This sysroot is made after the damage.
     std::fs::remove_dir_all(project.home.join("v1/sysroots")).unwrap();
     project.kiln(&format!("cc {M4F} -print-libgcc-file-name")).ok();
