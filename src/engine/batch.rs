@@ -91,8 +91,10 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
             compile.input.rsplit('.').next().filter(|end| ["c", "cpp", "cc", "cxx", "S", "cl"].contains(end));
         let is_in_mirror = compile.input.strip_prefix("../src/").is_some_and(|path| !path.contains(".."));
         let settings = &workspace.engine.settings;
-        let can_batch =
-            settings.batches && settings.launcher.is_empty() && is_in_mirror && claims[&object_beside(compile)] == 1;
+        let can_batch = settings.batches
+            && settings.launcher.is_empty()
+            && is_in_mirror
+            && claims.get(&object_beside(compile)) == Some(&1);
         let stays_the_same = |end: &&str| ["S", "cl"].contains(end) || workspace.engine.compiler.major >= OLDEST_CLANG;
         match language.filter(|_| can_batch).filter(stays_the_same) {
             Some(language) => groups
@@ -113,15 +115,19 @@ fn jobs<'a>(workspace: &Workspace, compiles: &'a [Compile]) -> Result<Vec<Job<'a
     };
     let mut jobs = Vec::new();
     for ((command, language, suits_header), mut group) in groups {
-        let listing = || workspace.attempt(Priority::Serial, single(workspace, group[0]).arg("-###"));
-        let frontend =
-            if group.len() >= FEWEST_FILES { Frontend::parse(&listing()?.stderr, group[0].input) } else { None };
+        let frontend = match group.first().filter(|_| group.len() >= FEWEST_FILES) {
+            Some(first) => {
+                let listing = workspace.attempt(Priority::Serial, single(workspace, first).arg("-###"))?;
+                Frontend::parse(&listing.stderr, first.input).filter(|_| listing.status.success())
+            }
+            None => None,
+        };
         let Some(frontend) = frontend else {
             singles.extend(group);
             continue;
         };
-        for compile in &group {
-            workspace.mirror.open_folder_of(Path::new(&compile.input["../src/".len()..]))?;
+        for file in group.iter().filter_map(|compile| compile.input.strip_prefix("../src/")) {
+            workspace.mirror.open_folder_of(Path::new(file))?;
         }
         let is_worth_it = suits_header && group.len() >= precompiled::FEWEST_FILES;
         let header = Precompiled::new(workspace, command).filter(|_| is_worth_it).map(Arc::new);

@@ -18,7 +18,8 @@ const CODE_ENDINGS: [&str; 10] = ["c", "h", "S", "cpp", "d", "build", "options",
 pub fn apply(mirror: &Mirror, view: &View, fix: &Fix) -> Result<()> {
     let root = mirror.root();
     // Of a source that is seen in parts, each part has its own list.
-    let part = view.folders.iter().find(|folder| Path::new(&fix.paths[0]).starts_with(folder));
+    let part =
+        view.folders.iter().find(|folder| fix.paths.first().is_some_and(|path| Path::new(path).starts_with(folder)));
     let skip_list = Path::new(part.unwrap_or(&"")).join(SKIP_LIST);
     if std::fs::read_to_string(root.join(&skip_list)).is_ok_and(|list| list.lines().any(|line| line.trim() == fix.name))
     {
@@ -90,6 +91,7 @@ fn edit(mirror: &Mirror, place: &str, files: &[PathBuf], edit: &Edit) -> Result<
 }
 
 /// Over bytes, since not every source file is UTF-8.
+#[expect(clippy::expect_used, reason = "the patterns stand in our recipes")]
 fn regex(pattern: &str) -> Regex {
     regex::bytes::RegexBuilder::new(pattern).unicode(false).build().expect("recipes hold valid patterns")
 }

@@ -92,7 +92,7 @@ impl Frontend {
 /// The input is the last word.
 fn without_files(job: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
-    let mut words = job[..job.len().saturating_sub(1)].iter();
+    let mut words = job.iter().take(job.len().saturating_sub(1));
     while let Some(word) = words.next() {
         match word.as_str() {
             "-o" | "-main-file-name" => drop(words.next()),
@@ -113,5 +113,5 @@ fn split_preprocessed<'a>(text: &'a [u8], compiles: &[&Compile]) -> Option<Vec<&
         starts.push(from + text.get(from..)?.windows(markers.len()).position(|window| window == markers.as_bytes())?);
     }
     starts.push(text.len());
-    Some(starts.windows(2).map(|range| &text[range[0]..range[1]]).collect())
+    starts.iter().zip(starts.iter().skip(1)).map(|(start, end)| text.get(*start..*end)).collect()
 }

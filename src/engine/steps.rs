@@ -1,6 +1,6 @@
 //! Runs a plan: first the compiles, then the other steps, as many at once as their inputs allow.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use super::batch;
@@ -14,7 +14,7 @@ use crate::store::tree;
 pub fn run(workspace: &Workspace, plan: &Plan, installed: &Path) -> Result<()> {
     let progress = Progress::start(&workspace.task.record.name, plan.steps.len());
     let mut compiles = Vec::new();
-    let mut waves: Vec<Vec<&str>> = Vec::new();
+    let mut waves: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
     let mut wave_of: HashMap<&str, usize> = HashMap::new();
     for step in &plan.steps {
         tree::create_parent(&workspace.build_dir().join(step.output()))?;
@@ -25,13 +25,12 @@ pub fn run(workspace: &Workspace, plan: &Plan, installed: &Path) -> Result<()> {
                 let wave = mentioned_paths(script).filter_map(|path| wave_of.get(path)).map(|wave| wave + 1).max();
                 let wave = wave.unwrap_or(0);
                 wave_of.insert(output, wave);
-                waves.resize(waves.len().max(wave + 1), Vec::new());
-                waves[wave].push(script);
+                waves.entry(wave).or_default().push(script);
             }
         }
     }
     batch::compile_all(workspace, &compiles, &progress)?;
-    for wave in waves {
+    for wave in waves.into_values() {
         parallel::map(workspace.engine.pool.size(), &wave, |script| {
             run_script(workspace, script)?;
             progress.advance(1);
@@ -50,6 +49,7 @@ pub fn mentioned_paths(script: &str) -> impl Iterator<Item = &str> {
 fn rewrite(workspace: &Workspace, input: &str, rules: &[Rule], output: &str) -> Result<()> {
     let mut text = fs_err::read_to_string(workspace.build_dir().join(input))?;
     for rule in rules {
+        #[expect(clippy::expect_used, reason = "the patterns stand in our recipes")]
         let pattern = regex::Regex::new(&rule.pattern).expect("recipes hold valid patterns");
         if let Some(what) = rule.required.as_ref().filter(|_| !pattern.is_match(&text)) {
             return Err(Error::failed(format!("cannot make `{output}` from this source"))

@@ -54,6 +54,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// The root is plain ASCII, and so needs no quoting anywhere.
+    #[expect(clippy::expect_used, reason = "`plain_scratch` refuses any other path")]
     pub fn root_text(&self) -> &str {
         self.root().to_str().expect("`plain_scratch` gives ASCII")
     }
@@ -76,8 +77,9 @@ impl<'a> Workspace<'a> {
 
     /// A command that runs in `build`, with the compiler's own tools first on the PATH.
     pub fn command(&self, words: &[impl AsRef<str>]) -> Command {
-        let mut command = process::clean(self.expand(words[0].as_ref()));
-        command.args(words[1..].iter().map(|word| self.expand(word.as_ref())));
+        let mut words = words.iter().map(|word| self.expand(word.as_ref()));
+        let mut command = process::clean(words.next().unwrap_or_default());
+        command.args(words);
         let mut path = self.root().join("llvm").into_os_string();
         path.push(":");
         path.push(std::env::var_os("PATH").unwrap_or_default());
@@ -85,7 +87,7 @@ impl<'a> Workspace<'a> {
         command
     }
 
-    /// Runs a command in a slot of the pool, and logs it. The exit status is the caller's to judge.
+    /// Runs a command in a slot of the pool, and logs it. A failure may be a kill, so nothing may be concluded from it.
     pub fn attempt(&self, priority: Priority, command: &mut Command) -> Result<Output> {
         let output = self.engine.pool.run(priority, || {
             self.engine.stop_if_failed()?;

@@ -1,5 +1,7 @@
 //! Runs upstream's configure, and turns what it wrote into a plan that works in any workspace.
 
+mod probes;
+
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -31,11 +33,11 @@ pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept:
     report::status(format!("configuring {}", record.title().replacen(" configuration", "", 1)));
     let progress = Progress::start(&record.name, 1);
     workspace.write_files(&configure.files)?;
-    let (headers, libraries) = match &configure.system {
-        BuildSystem::CMake => ninja_plans(workspace, configure, cmake::configure(workspace, &configure.args)?)?,
-        BuildSystem::Meson => ninja_plans(workspace, configure, meson::configure(workspace, &configure.args)?)?,
-        BuildSystem::Make(make) => make::configure(workspace, &configure.args, make)?,
-    };
+    let (headers, libraries) = probes::watch(workspace, || match &configure.system {
+        BuildSystem::CMake => ninja_plans(workspace, configure, cmake::configure(workspace, &configure.args)?),
+        BuildSystem::Meson => ninja_plans(workspace, configure, meson::configure(workspace, &configure.args)?),
+        BuildSystem::Make(make) => make::configure(workspace, &configure.args, make),
+    })?;
     steps::run(workspace, &headers, installed)?;
 
     fs_err::create_dir(kept)?;
@@ -96,7 +98,7 @@ pub fn step(workspace: &Workspace, script: &str, output: String) -> Step {
 /// The step, if these words are just a compile of one file.
 fn compile_step(words: &[String]) -> Option<Step> {
     // CMake's custom commands start so.
-    let words = if words.starts_with(&["cd", ".", "&&"].map(String::from)) { &words[3..] } else { words };
+    let words = words.strip_prefix(&["cd", ".", "&&"].map(String::from)).unwrap_or(words);
     let (program, rest) = words.split_first().filter(|(program, _)| *program == CLANG)?;
     let mut command = vec![program.clone()];
     let (mut compiles, mut inputs, mut output) = (false, Vec::new(), None);
