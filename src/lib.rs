@@ -53,6 +53,7 @@ mod sysroot;
 mod target;
 mod toolchain;
 mod tools;
+mod user_files;
 mod verify;
 
 pub use cli::main;

@@ -1,12 +1,13 @@
 //! The `export` command.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, ValueEnum};
 
 use super::toolchain::{ManifestArgs, VariantArgs};
 use super::{ldc, output};
-
 use crate::error::{Error, Result};
 use crate::export::{self, Kind, Request};
 use crate::store::Store;
@@ -37,39 +38,76 @@ pub struct ExportArgs {
     manifest: ManifestArgs,
 }
 
-/// `words` is the command line after the program's name.
-pub fn run(store: &Store, args: &ExportArgs, words: &[std::ffi::OsString]) -> Result<u8> {
-    let ExportArgs { kind, out, no_cxx, rust_target, flags, installation, runtime, variants, manifest } = args;
-    if matches!(kind, Kind::Ninja | Kind::Make) {
-        if !flags.is_empty() {
-            return Err(Error::bad_input("build files come from a manifest, and take no flags after `--`")
-                .hint("name it with `-m`"));
+/// What to do in place of an option, if this kind of export cannot obey it.
+fn instead_of(option: &str, kind: Kind) -> Option<&'static str> {
+    let is_from_manifest = matches!(kind, Kind::Ninja | Kind::Make);
+    match option {
+        "out" | "manifest" | "jobs" | "offline" | "push" | "launcher" => None,
+        "rust-target" => (kind != Kind::Cargo).then_some("it is for `export cargo`"),
+        "ldc" | "conf" | "runtime" | "package" | "source" | "sha256" => {
+            (kind != Kind::Ldc).then_some("it is for `export ldc`")
         }
-        let program = std::env::current_exe()?.into_os_string();
-        let command = crate::process::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
-        return manifest.with_tools(store, crate::tools::IfMissing::Build, |toolchain| {
-            let file = export::build_files::write(
-                toolchain,
-                &toolchain.matching(&variants.patterns)?,
-                *kind == Kind::Ninja,
-                out,
-                &command,
-            )?;
-            output::line(file.to_string_lossy()).map(|()| 0)
-        });
+        "no-cxx" => is_from_manifest.then_some("set `cxx = false` in the manifest"),
+        _ if is_from_manifest => None,
+        "variant" => Some("put `--kiln-variant=NAME` after `--`"),
+        "libc" => Some("put `--kiln-libc=NAME` after `--`"),
+        "flags" | "cflags" | "cxxflags" | "link-flags" => Some("put the flags after `--`, or give them to your build"),
+        _ => Some("it is for `export ninja` and `export make`; this kind takes its target from the flags after `--`"),
     }
-    if flags.is_empty() || !manifest.words().is_empty() || !variants.patterns.is_empty() {
+}
+
+fn refuse_idle_options(kind: Kind, matches: &ArgMatches) -> Result<()> {
+    let command = ExportArgs::augment_args(clap::Command::new("export"));
+    let is_given = |arg: &&clap::Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+    for arg in command.get_arguments().filter(is_given) {
+        let spellings = arg.get_long().map(|long| format!("--{long}")).or(arg.get_short().map(|c| format!("-{c}")));
+        if let Some(spelt) = spellings
+            && let Some(hint) = instead_of(spelt.trim_start_matches('-'), kind)
+        {
+            let kind = kind.to_possible_value().unwrap_or_default();
+            return Err(Error::bad_input(format!("`export {}` cannot obey `{spelt}`", kind.get_name())).hint(hint));
+        }
+    }
+    Ok(())
+}
+
+/// `words` is the command line after the program's name.
+pub fn run(store: &Store, args: &ExportArgs, matches: &ArgMatches, words: &[OsString]) -> Result<u8> {
+    refuse_idle_options(args.kind, matches)?;
+    match args.kind {
+        Kind::Ninja | Kind::Make => build_files(store, args, words),
+        _ => output::line(for_target(store, args)?.to_string_lossy()).map(|()| 0),
+    }
+}
+
+fn build_files(store: &Store, args: &ExportArgs, words: &[OsString]) -> Result<u8> {
+    if !args.flags.is_empty() {
+        return Err(Error::bad_input("build files come from a manifest, and take no flags after `--`")
+            .hint("name it with `-m`"));
+    }
+    let program = std::env::current_exe()?.into_os_string();
+    let command = crate::process::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
+    args.manifest.with_tools(store, crate::tools::IfMissing::Build, |toolchain| {
+        let chosen = toolchain.matching(&args.variants.patterns)?;
+        let file = export::build_files::write(toolchain, &chosen, args.kind == Kind::Ninja, &args.out, &command)?;
+        output::line(file.to_string_lossy()).map(|()| 0)
+    })
+}
+
+fn for_target(store: &Store, args: &ExportArgs) -> Result<PathBuf> {
+    let ExportArgs { kind, out, no_cxx, rust_target, flags, installation, runtime, manifest, .. } = args;
+    if flags.is_empty() {
         return Err(Error::bad_input("this kind of export takes its target from the flags after `--`")
             .hint("add them, such as `-- --target=arm-none-eabi -mcpu=cortex-m4` or `-- --kiln-variant=NAME`"));
     }
+    if manifest.file.is_some() && flags.iter().any(|flag| flag.starts_with("--kiln-manifest=")) {
+        return Err(Error::bad_input("`-m` and `--kiln-manifest` both name a manifest").hint("leave one out"));
+    }
+    let named = manifest.file.iter().map(|file| format!("--kiln-manifest={}", file.display()));
+    let flags = &Vec::from_iter(named.chain(flags.iter().cloned()));
+    if *kind == Kind::Ldc {
+        return ldc::export(store, installation, runtime, flags, out);
+    }
     let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref() };
-    let file = match kind {
-        Kind::Ldc => ldc::export(store, installation, runtime, flags, out)?,
-        _ if *installation != Default::default() || *runtime != Default::default() => {
-            return Err(Error::bad_input("the options for D go only with `export ldc`").hint("leave them out"));
-        }
-        _ => export::write(store, &crate::driver::compiler_for(store, flags)?, *kind, &request)?,
-    };
-    output::line(file.to_string_lossy())?;
-    Ok(0)
+    export::write(store, &crate::driver::compiler_for(store, flags)?, *kind, &request)
 }

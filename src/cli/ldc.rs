@@ -6,7 +6,6 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output;
-use crate::compiler::Compiler;
 use crate::compiler::ldc::Ldc;
 use crate::error::{Error, Result, quoted_list};
 use crate::export::ldc::{LIBRARIES, SetUp};
@@ -16,7 +15,7 @@ use crate::ldc::runtime::{Origin, Request};
 use crate::ldc::section;
 use crate::report;
 use crate::store::Store;
-use crate::toolchain::output::Output;
+use crate::user_files::Output;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "D")]
@@ -156,7 +155,7 @@ fn add(
 ) -> Result<()> {
     let (ldc, config) = installation.open()?;
     edit::check_writable(&config)?;
-    let (compiler, request) = (Compiler::find(store)?, runtime.request());
+    let (compiler, request) = (crate::driver::compiler_for(store, flags)?, runtime.request());
     let set_up = SetUp::new(store, &compiler, &ldc, flags, &request)?;
     let triple = &set_up.platform.triple;
     let earlier = edit::blocks(&config)?
@@ -186,7 +185,7 @@ fn add(
         applying.iter().rposition(|section| section.name == set_up.platform.pattern),
         config.settings(&ldc, &applying),
     );
-    let until_own = config.settings(&ldc, &applying[..own.map_or(0, |own| own + 1)]);
+    let until_own = config.settings(&ldc, applying.get(..own.map_or(0, |own| own + 1)).unwrap_or_default());
     if !all.switches.starts_with(&until_own.switches) || all.lib_dirs.first() != until_own.lib_dirs.first() {
         let later = applying.iter().skip(own.map_or(0, |own| own + 1)).map(|section| section.place());
         report::warning(

@@ -20,7 +20,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::Result;
 use crate::manifest::{self, Preset};
@@ -178,15 +178,17 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
     if let Some((is_cxx, clang_args)) = driver_call(&args) {
         return driver::run(is_cxx, clang_args);
     }
-    let command = Cli::parse_from(&args).command;
+    let matches = Cli::command().get_matches_from(&args);
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let store = Store::from_env()?;
     match command {
-        Command::Cc | Command::Cxx => unreachable!("`driver_call` takes these"),
+        // `driver_call` takes these whenever they have arguments.
+        Command::Cc | Command::Cxx => driver::run(matches!(command, Command::Cxx), Vec::new()),
         Command::Run(args) => runner::run(&store, &args.into()),
         Command::Init { preset, manifest } => toolchain::init(preset, &manifest),
         Command::Import { file, libc } => toolchain::import(&file, &libc),
         Command::Schema => output::json(&manifest::json_schema()).map(|()| 0),
-        Command::Options { manifest, json } => library::options(&manifest.load()?.0, json),
+        Command::Options { manifest, json } => library::options(&manifest.load_to_read()?.0, json),
         Command::Variants(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::variants(loaded, &subset.variants, json))
         }
@@ -209,14 +211,17 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))
         }
         Command::Check(manifest) => {
-            let (loaded, settings) = manifest.load()?;
+            let (loaded, settings) = manifest.load_to_read()?;
             let compiler = tools::compiler(&store, &loaded, &settings, IfMissing::UseInstalled)?;
             library::check(&store, &compiler, &loaded, &settings)?;
             selection::check(&Toolchain::new(&store, &compiler, settings, loaded)?)
         }
         Command::Test(args) => test::run(&store, &args),
         Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
-        Command::Export(export) => export::run(&store, &export, &args[1..]),
+        Command::Export(export) => {
+            let given = matches.subcommand().map_or(&matches, |(_, given)| given);
+            export::run(&store, &export, given, args.get(1..).unwrap_or_default())
+        }
         Command::Ldc(command) => ldc::run(&store, command),
         Command::Cache(command) => cache::run(&store, command),
         Command::Completions { shell } => {
@@ -234,9 +239,9 @@ fn driver_call(args: &[OsString]) -> Option<(bool, Vec<OsString>)> {
     let program = Path::new(args.first()?).file_name()?.to_string_lossy();
     if let Some((triple, is_cxx)) = program.rsplit_once('-').and_then(|(triple, name)| Some((triple, is_cxx(name)?))) {
         let target = (triple != "crosskiln").then(|| OsString::from(format!("--target={triple}")));
-        return Some((is_cxx, target.into_iter().chain(args[1..].iter().cloned()).collect()));
+        return Some((is_cxx, target.into_iter().chain(args.iter().skip(1).cloned()).collect()));
     }
-    Some((is_cxx(args.get(1)?.to_str()?)?, args[2..].to_vec()))
+    Some((is_cxx(args.get(1)?.to_str()?)?, args.get(2..)?.to_vec()))
 }
 
 #[cfg(test)]

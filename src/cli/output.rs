@@ -24,11 +24,17 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 
 /// Rows with their columns lined up.
 pub fn table(rows: &[impl AsRef<[String]>]) -> Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row.as_ref()[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.as_ref().get(column)?.chars().count())).max().unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
     rows.iter().try_for_each(|row| {
-        let cells: Vec<String> =
-            row.as_ref().iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> = row
+            .as_ref()
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.chars().count())))
+            .collect();
         line(cells.join("  ").trim_end())
     })
 }

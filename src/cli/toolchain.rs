@@ -10,6 +10,7 @@ use super::output;
 use crate::engine::Settings;
 use crate::error::{Error, Result, prose_list};
 use crate::layers::Listed;
+use crate::manifest::rules::Key;
 use crate::manifest::{self, Manifest, Preset};
 use crate::recipe::Libc;
 use crate::recipe::libclc;
@@ -22,9 +23,9 @@ use crate::{process, report};
 
 #[derive(Args)]
 pub struct ManifestArgs {
-    /// A crosskiln.toml, or a multilib.json of CPULLVM or of Arm's toolchain
-    #[arg(long, short, value_name = "FILE", default_value = manifest::FILE_NAME)]
-    manifest: PathBuf,
+    /// A crosskiln.toml, or a multilib.json of CPULLVM or of Arm's toolchain [default: crosskiln.toml]
+    #[arg(long = "manifest", short = 'm', id = "manifest", value_name = "FILE")]
+    pub file: Option<PathBuf>,
     /// A built-in manifest, in place of a file
     #[arg(long, conflicts_with = "manifest", ignore_case = true)]
     preset: Option<Preset>,
@@ -57,11 +58,8 @@ pub struct VariantArgs {
 impl ManifestArgs {
     /// The arguments that name the same manifest again.
     pub fn words(&self) -> Vec<String> {
-        let mut words = match self.preset {
-            Some(preset) => vec![format!("--preset={preset}")],
-            None if self.manifest == Path::new(manifest::FILE_NAME) => Vec::new(),
-            None => vec![format!("--manifest={}", self.manifest.display())],
-        };
+        let mut words = Vec::from_iter(self.preset.map(|preset| format!("--preset={preset}")));
+        words.extend(self.file.iter().map(|file| format!("--manifest={}", file.display())));
         words.extend(self.libc.iter().map(|libc| format!("--libc={libc}")));
         words.extend(self.library.options.iter().map(|option| format!("-D{option}")));
         words
@@ -71,9 +69,34 @@ impl ManifestArgs {
         let overrides = self.library.overrides()?;
         let mut manifest = match self.preset {
             Some(preset) => Manifest::from_preset(preset, &self.libc, &overrides)?,
-            None => Manifest::from_file(&self.manifest, &self.libc, &overrides)?,
+            None => Manifest::from_file(
+                self.file.as_deref().unwrap_or(manifest::FILE_NAME.as_ref()),
+                &self.libc,
+                &overrides,
+            )?,
         };
+        if self.runtime_subnormal && manifest.gpu_variants.is_empty() {
+            return Err(needs_gpu("--runtime-subnormal"));
+        }
         manifest.runtime_subnormal |= self.runtime_subnormal;
+        Ok((manifest, self.settings()?))
+    }
+
+    /// As `load`, for a command that builds nothing.
+    pub fn load_to_read(&self) -> Result<(Manifest, Settings)> {
+        self.refuse_push()?;
+        self.load()
+    }
+
+    fn refuse_push(&self) -> Result<()> {
+        match self.push {
+            true => Err(Error::bad_input("this command builds nothing to push").hint("use `crosskiln build --push`")),
+            false => Ok(()),
+        }
+    }
+
+    /// The environment's, with the options in their place.
+    pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::from_env()?;
         settings.jobs = self.jobs.map_or(settings.jobs, NonZero::get);
         settings.offline |= self.offline;
@@ -81,16 +104,17 @@ impl ManifestArgs {
         if self.push && settings.remote.is_none() {
             return Err(Error::bad_input("there is no shared store to push to").hint("set `CROSSKILN_REMOTE`"));
         }
-        let launchers = overrides.settings.iter().filter(|(key, _)| *key == manifest::rules::Key::Launcher);
-        let launcher = Vec::from_iter(launchers.flat_map(|(_, words)| words.clone()));
+        let launchers = self.library.overrides()?.settings.into_iter().filter(|(key, _)| *key == Key::Launcher);
+        let launcher = Vec::from_iter(launchers.flat_map(|(_, words)| words));
         if !launcher.is_empty() {
             settings.launcher = launcher;
         }
-        Ok((manifest, settings))
+        Ok(settings)
     }
 
     /// For a command that builds nothing.
     pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
+        self.refuse_push()?;
         self.with_tools(store, IfMissing::UseInstalled, command)
     }
 
@@ -104,6 +128,11 @@ impl ManifestArgs {
         let compiler = tools::compiler(store, &manifest, &settings, if_missing)?;
         command(&mut Toolchain::new(store, &compiler, settings, manifest)?)
     }
+}
+
+fn needs_gpu(option: &str) -> Error {
+    Error::bad_input(format!("`{option}` is for GPU libraries, and the manifest has no GPU variant"))
+        .hint("leave it out")
 }
 
 pub fn init(preset: Preset, path: &Path) -> Result<u8> {
@@ -209,6 +238,9 @@ pub fn build(
     shard: Option<(usize, usize)>,
     destination: &Destination,
 ) -> Result<u8> {
+    if let Some(option) = destination.gpu_option().filter(|_| toolchain.gpu_variants.is_empty()) {
+        return Err(needs_gpu(option));
+    }
     toolchain.warn_of_left_out_gpus(&wanted.patterns);
     let mut chosen = toolchain.matching(&wanted.patterns)?;
     if let Some(shard) = shard {

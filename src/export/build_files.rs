@@ -3,19 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::{makefile, ninja};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::gpu::Job;
 use crate::library::RuntimeFlags;
-use crate::process::shell_join;
+use crate::process::{shell_join, words};
 use crate::recipe::graph::Graph;
-use crate::store::{self, tree};
-use crate::sysroot;
-use crate::toolchain::output::Output;
+use crate::source::{Location, Project, Source};
+use crate::store;
 use crate::toolchain::{Chosen, Toolchain, library};
+use crate::user_files::{LISTS, Output};
+use crate::{host, sysroot};
 
 const INSTALL_SCRIPT: &str = "install.sh";
+const RUNTIMES: &str = "runtimes";
+/// The variables that a build file sets to run crosskiln again. Those that can hold a credential are not among them.
+const KEPT_VARIABLES: [&str; 7] =
+    ["CC", "CXX", "CROSSKILN_BATCH", "CROSSKILN_HOME", "CROSSKILN_JOBS", "CROSSKILN_LLVM", "CROSSKILN_OFFLINE"];
 
 /// What a build file is written from.
 pub struct Build {
@@ -35,7 +42,6 @@ pub fn write(
     command: &[String],
 ) -> Result<PathBuf> {
     let (planner, gpu_jobs) = (toolchain.planner()?, toolchain.gpu_jobs(&chosen.gpus)?);
-    let mut output = Output::open(out)?;
     let root = std::path::absolute(out)?;
     let mut all = Graph { watched: toolchain.manifest.path.iter().cloned().collect(), ..Graph::default() };
     let mut join = |graph: Graph, prefix: &Path| {
@@ -45,25 +51,21 @@ pub fn write(
         all.links.extend(graph.links.into_iter().map(|(link, to)| (place(link), to)));
         all.watched.extend(graph.watched);
     };
-    let engine = Engine::new(toolchain.store, toolchain.compiler, toolchain.settings.clone());
-    let sources = toolchain.sources(&chosen.cpus)?;
+    let (sources, mut runtimes) = (toolchain.sources(&chosen.cpus)?, Vec::new());
     for (planner, variant) in
         planner.iter().flat_map(|planner| chosen.cpus.iter().map(move |variant| (planner, variant)))
     {
-        let (runtime, folder) = (toolchain.runtime(variant, &sources), format!("runtimes/{}", variant.name()));
+        let (runtime, folder) = (toolchain.runtime(variant, &sources), format!("{RUNTIMES}/{}", variant.name()));
         let mut graph = planner.graph(variant, || RuntimeFlags::of(&runtime, variant, &root.join(&folder)))?;
         if planner.needs_runtime() {
-            // A copy, so that the files go on working without the store.
-            let task = sysroot::task(&runtime, variant.parts())?;
-            output.write_folder(&folder, &task.key.to_string(), &engine.build(&task)?)?;
             // Its headers are found by their times, and its libraries by this file's.
             let mark = format!("{folder}.key");
-            output.write_files(&store::digest(&mark), &BTreeMap::from([(mark.clone(), task.key.to_string())]))?;
             graph
                 .actions
                 .iter_mut()
                 .filter(|action| action.compile.is_none())
                 .for_each(|action| action.inputs.push((&mark).into()));
+            runtimes.push((folder, mark, sysroot::task(&runtime, variant.parts())?));
         }
         join(graph, &library::prefix(variant));
     }
@@ -82,21 +84,22 @@ pub fn write(
             action.output
         )));
     }
+    for source in toolchain.all_sources(chosen)? {
+        all.watched.extend(files_of(&source)?);
+    }
     let mut places = BTreeSet::new();
     all.installs.retain(|(_, to)| places.insert(to.clone()));
     all.watched = all.watched.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
 
-    let here = std::env::current_dir()?;
-    let kept =
-        std::env::vars().filter(|(name, _)| name.starts_with("CROSSKILN_") || ["CC", "CXX"].contains(&name.as_str()));
-    let environment = ["env".to_owned()].into_iter().chain(kept.map(|(name, value)| format!("{name}={value}")));
-    let regenerate = format!(
-        "cd {} && {}",
-        shell_join([here.to_string_lossy()]),
-        shell_join(environment.chain(command.iter().cloned()))
-    );
+    let mut output = Output::open(out, &toolchain.inputs(chosen, &[&all])?.except(&root.join(RUNTIMES)))?;
+    let engine = Engine::new(toolchain.store, toolchain.compiler, toolchain.settings.clone());
+    // Copies, so that the files go on working without the store.
+    for (folder, mark, task) in runtimes {
+        output.write_folder(&folder, &task.key.to_string(), &engine.build(&task)?)?;
+        output.write_files(&store::digest(&mark), &BTreeMap::from([(mark, task.key.to_string())]))?;
+    }
     let script = install_script(&all, &root);
-    let build = Build { graph: all, install: format!("sh {INSTALL_SCRIPT}"), regenerate };
+    let build = Build { graph: all, install: format!("sh {INSTALL_SCRIPT}"), regenerate: regenerate(command)? };
     let (name, text) =
         if is_ninja { ("build.ninja", ninja::file(&build)?) } else { ("Makefile", makefile::file(&build)?) };
     let mut files = BTreeMap::from([(name.to_owned(), text)]);
@@ -104,8 +107,40 @@ pub fn write(
     output.write_files(INSTALL_SCRIPT, &BTreeMap::from([(INSTALL_SCRIPT.into(), script)]))?;
     output.write_files(name, &files)?;
     // Even when it is the same, or it would stay older than the manifest.
-    tree::write_atomically(&out.join(name), files[name].as_bytes())?;
+    host::touch(&out.join(name));
     Ok(out.join(name))
+}
+
+/// The user's files behind a source. A change to one outdates the copies of the runtimes, or a patched library.
+fn files_of(source: &Source) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::from_iter(source.edits.iter().map(|edit| edit.patch.clone()));
+    if let Location::Folder(root) = &source.location {
+        let is_used_in_place = source.project == Project::Library && source.edits.is_empty();
+        let folders = if source.unpacked.1.is_empty() { &[""] } else { source.unpacked.1 };
+        for folder in
+            folders.iter().map(|folder| root.join(folder)).filter(|folder| folder.is_dir() && !is_used_in_place)
+        {
+            let walk = WalkDir::new(folder).into_iter().filter_entry(|item| {
+                let is_hidden = item.file_name().as_encoded_bytes().starts_with(b".");
+                item.depth() == 0 || !(is_hidden || item.path().join(LISTS).exists())
+            });
+            files.extend(walk.map(|item| item.map(DirEntry::into_path)).collect::<Result<Vec<_>, _>>()?);
+        }
+    }
+    // A new patch changes only its folder.
+    files.extend(source.edits.iter().filter_map(|edit| edit.patch.parent()).map(Path::to_owned));
+    files.into_iter().filter(|file| file.exists()).map(|file| Ok(std::path::absolute(file)?)).collect()
+}
+
+/// With our own variables, since the build may be started from another shell.
+fn regenerate(command: &[String]) -> Result<String> {
+    let mut words = words(["env"]);
+    words.extend(KEPT_VARIABLES.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?))));
+    // A user name or a query can stand only in a URL.
+    let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(|origins| !origins.contains(['@', '?', '#']));
+    words.extend(origins.map(|origins| format!("CROSSKILN_ORIGINS={origins}")));
+    let here = std::env::current_dir()?;
+    Ok(format!("cd {} && {}", shell_join([here.to_string_lossy()]), shell_join(words.iter().chain(command))))
 }
 
 fn install_script(graph: &Graph, root: &Path) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Export, folder_text, spelt_triple, write_tools};
+use super::{Export, folder_text, inputs, spelt_triple, write_tools};
 use crate::compiler::Compiler;
 use crate::compiler::ldc::Ldc;
 use crate::driver::{PREFIX, Wanted, exported};
@@ -14,7 +14,7 @@ use crate::ldc::{Os, Platform, android, section};
 use crate::process::{shell_join, words};
 use crate::store::{self, Store, tree};
 use crate::target::System;
-use crate::toolchain::output::Output;
+use crate::user_files::Output;
 use crate::{host, report};
 
 const FILE_NAME: &str = "ldc2.conf";
@@ -80,10 +80,10 @@ impl<'a> SetUp<'a> {
             (Origin::Prebuilt, wanted) => Some(supplier.prebuilt(wanted.as_ref().map(|wanted| &wanted.target))?),
             _ => None,
         };
-        let mut output = Output::open(out)?;
+        let mut output = Output::open(out, &inputs(store, runtime.as_ref()))?;
         match libraries {
             Some(folder) => self.copy_libraries(&folder, &mut output)?,
-            None => output.remove_list(LIBRARIES)?,
+            None => output.remove_sets(|name| name == LIBRARIES)?,
         }
         let mut switches = match self.origin {
             Origin::None => words(["-betterC", "-defaultlib="]),
@@ -156,7 +156,8 @@ impl<'a> SetUp<'a> {
         let host = installed.settings_for(self.ldc, &host_triple)?;
         let all = [&host.switches[..], &host.post_switches].concat();
         let is_import = |(index, word): &(usize, &String)| {
-            word.starts_with("-I") || all[..*index].last().is_some_and(|option| option == "-I")
+            word.starts_with("-I")
+                || index.checked_sub(1).and_then(|before| all.get(before)).is_some_and(|option| option == "-I")
         };
         let imports = all.iter().enumerate().filter(is_import).map(|(_, word)| word.clone()).collect();
         let cross = self.write(out, &folder_text(out)?)?;
@@ -169,7 +170,8 @@ impl<'a> SetUp<'a> {
             section::render(&format!("^{host_triple}$"), &host),
             section::render(&self.platform.pattern, &cross),
         ];
-        Output::open(out)?.write_files(FILE_NAME, &BTreeMap::from([(FILE_NAME.to_owned(), sections.join("\n"))]))?;
+        Output::open(out, &inputs(self.store, None))?
+            .write_files(FILE_NAME, &BTreeMap::from([(FILE_NAME.to_owned(), sections.join("\n"))]))?;
         Ok(out.join(FILE_NAME))
     }
 }

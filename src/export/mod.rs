@@ -27,7 +27,7 @@ use crate::recipe::Runtime;
 use crate::store::Store;
 use crate::sysroot::{self, Existing, Extent, Parts};
 use crate::target::{Flags, Target};
-use crate::toolchain::output::Output;
+use crate::user_files::{Inputs, Output};
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Kind {
@@ -114,7 +114,7 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
         Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)?),
         _ => ("env.sh", env::file(&export)),
     };
-    let mut output = Output::open(request.out)?;
+    let mut output = Output::open(request.out, &inputs(store, Some(&wanted.runtime(store, compiler))))?;
     write_tools(
         &export,
         &wanted.runtime(store, compiler),
@@ -124,6 +124,16 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
     )?;
     output.write_files(name, &BTreeMap::from([(name.to_owned(), text)]))?;
     Ok(request.out.join(name))
+}
+
+/// What the export's folder may not overlap.
+fn inputs(store: &Store, runtime: Option<&Runtime>) -> Inputs {
+    let mut inputs = Inputs::new(store);
+    if let Some(runtime) = runtime {
+        runtime.sources.0.values().for_each(|source| inputs.add_source(source));
+        runtime.options.sysroot.iter().for_each(|root| inputs.add_sysroot(root));
+    }
+    inputs
 }
 
 /// `flags` are the user's.

@@ -4,46 +4,49 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use regex::bytes::Regex;
-
 use super::config::{Config, Section};
 use crate::error::{Error, Result};
-use crate::{host, process};
+use crate::user_files::Draft;
+use crate::{fixed_regex, process, report, store};
 
 /// The `1` is the format's version.
 const BEGIN: &str = "// crosskiln 1 begin";
 const END: &str = "// crosskiln 1 end";
+const DIGEST: &str = "digest=";
 
 /// One of our sections, between its two comments.
 pub struct Block<'a> {
     pub triple: String,
     pub file: &'a Path,
     pub section: Option<&'a Section>,
-    bytes: &'a [u8],
-    span: Range<usize>,
+    line: usize,
+    /// The rest of the file.
+    before: &'a [u8],
+    after: &'a [u8],
+    text: String,
+    /// Of the text that we wrote.
+    digest: Option<String>,
 }
 
 pub fn blocks(config: &Config) -> Result<Vec<Block<'_>>> {
-    let marker = Regex::new(&format!(r"(?m)^[ \t]*({BEGIN}|{END}) (\S+).*\n?")).expect("it is valid");
+    let marker = fixed_regex::bytes(r"(?m)^[ \t]*(// crosskiln 1 (?:begin|end)) (\S+)[ \t]*(\S*).*\n?");
     let mut blocks = Vec::new();
     for (file, bytes) in &config.files {
-        let line = |offset: usize| 1 + bytes[..offset].iter().filter(|byte| **byte == b'\n').count();
-        let mut markers = marker.captures_iter(bytes);
-        while let Some(first) = markers.next() {
-            let start = first.get_match().start();
-            let is_its_end = |last: &regex::bytes::Captures| {
-                &first[1] == BEGIN.as_bytes() && &last[1] == END.as_bytes() && last[2] == first[2]
+        let line = |offset: usize| 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+        let mut markers = marker.captures_iter(bytes).map(|found| (found.get_match().range(), found.extract().1));
+        while let Some((first, [opening, triple, _])) = markers.next() {
+            let is_its_end = |(_, [closing, its_triple, _]): &(_, [&[u8]; 3])| {
+                opening == BEGIN.as_bytes() && *closing == END.as_bytes() && *its_triple == triple
             };
-            let last = markers.next().filter(is_its_end).ok_or_else(|| {
+            let (last, [.., digest]) = markers.next().filter(is_its_end).ok_or_else(|| {
                 Error::bad_input(format!(
                     "{}:{}: this comment of crosskiln's has lost its partner",
                     file.display(),
-                    line(start)
+                    line(first.start)
                 ))
                 .hint("remove the comment and its section, and add the target again")
             })?;
-            let span = start..last.get_match().end();
-            let lines = line(start)..line(last.get_match().start());
+            let lines = line(first.start)..line(last.start);
             let inside: Vec<&Section> = config
                 .sections
                 .iter()
@@ -56,16 +59,44 @@ pub fn blocks(config: &Config) -> Result<Vec<Block<'_>>> {
                 ))
                 .hint("move yours after them"));
             }
+            let part = |range: Range<usize>| bytes.get(range).unwrap_or_default();
             blocks.push(Block {
-                triple: process::text(&first[2]),
+                triple: process::text(triple),
                 file,
                 section: inside.first().copied(),
-                bytes,
-                span,
+                line: lines.start,
+                before: part(0..first.start),
+                text: process::text(part(first.end..last.start)),
+                digest: Some(process::text(digest)).filter(|word| word.starts_with(DIGEST)),
+                after: part(last.end..bytes.len()),
             });
         }
     }
     Ok(blocks)
+}
+
+/// Editors change line ends and indentation, and that is no edit.
+fn digest_of(section: &str) -> String {
+    format!("{DIGEST}{}", store::digest_of(&Vec::from_iter(section.split_whitespace())))
+}
+
+impl Block<'_> {
+    /// Makes sure that nothing of the user's is lost when `new` takes the section's place.
+    fn release(&self, new: &str) -> Result<()> {
+        let now = digest_of(&self.text);
+        match &self.digest {
+            _ if now == digest_of(new) => {}
+            Some(written) if *written == now => {}
+            Some(_) => {
+                let place = format!("{}:{}", self.file.display(), self.line);
+                return Err(Error::failed(format!("{place}: the section for `{}` has been edited", self.triple))
+                    .hint("move your settings to a section after it, and delete it with its two comments"));
+            }
+            // The first release recorded no digest, so there is no telling.
+            None => report::note(format!("if you had edited the section, it was:\n{}", self.text.trim_end())),
+        }
+        Ok(())
+    }
 }
 
 /// The file that has the section, and whether it changed.
@@ -80,10 +111,13 @@ pub fn add(config: &Config, triple: &str, section: &str) -> Result<(PathBuf, boo
     let file = block.as_ref().map_or(new_file, |block| block.file.to_owned());
     let old = config.files.iter().find(|(path, _)| *path == file).map_or(&[][..], |(_, bytes)| bytes);
     let newline = newline(old);
-    let text = format!("{BEGIN} {triple} (`crosskiln ldc add` rewrites this section)\n{section}{END} {triple}\n")
-        .replace('\n', newline);
+    block.iter().try_for_each(|block| block.release(section))?;
+    let digest = digest_of(section);
+    let text =
+        format!("{BEGIN} {triple} (`crosskiln ldc add` rewrites this section)\n{section}{END} {triple} {digest}\n")
+            .replace('\n', newline);
     let new = match block {
-        Some(Block { span, .. }) => [&old[..span.start], text.as_bytes(), &old[span.end..]].concat(),
+        Some(Block { before, after, .. }) => [before, text.as_bytes(), after].concat(),
         None if old.is_empty() => text.into_bytes(),
         None => [old, newline.as_bytes(), text.as_bytes()].concat(),
     };
@@ -94,7 +128,8 @@ pub fn add(config: &Config, triple: &str, section: &str) -> Result<(PathBuf, boo
 }
 
 pub fn remove(config: &Config, block: &Block) -> Result<()> {
-    let (before, after) = (&block.bytes[..block.span.start], &block.bytes[block.span.end..]);
+    block.release("")?;
+    let Block { before, after, .. } = *block;
     // The line break that `add` put first goes too, unless it ends a line that others follow.
     let shorter = before.strip_suffix(b"\r\n").or(before.strip_suffix(b"\n")).unwrap_or(before);
     let is_spare = shorter.ends_with(b"\n") || after.first().is_none_or(|byte| b"\r\n".contains(byte));
@@ -116,11 +151,11 @@ pub fn lock(config: &Path) -> Result<std::fs::File> {
     Ok(folder)
 }
 
-fn draft(config: &Config, file: &Path) -> Result<(PathBuf, tempfile::NamedTempFile)> {
+fn draft(config: &Config, file: &Path) -> Result<(PathBuf, Draft)> {
     let real = if file.exists() { fs_err::canonicalize(file)? } else { file.to_owned() };
     // LDC would read a draft that lay in its folder of files.
     let beside = if config.path.is_dir() { fs_err::canonicalize(&config.path)? } else { real.clone() };
-    let draft = tempfile::NamedTempFile::new_in(beside.parent().unwrap_or(&beside)).map_err(|error| {
+    let draft = Draft::new_in(beside.parent().unwrap_or(&beside)).map_err(|error| {
         Error::failed(format!("cannot change `{}`: {}", config.path.display(), error.kind()))
             .hint("run this as its owner, copy it to `~/.ldc/ldc2.conf` first, or use `crosskiln export ldc`")
     })?;
@@ -135,11 +170,6 @@ pub fn check_writable(config: &Config) -> Result<()> {
 
 fn replace(config: &Config, file: &Path, contents: &[u8]) -> Result<()> {
     let (real, mut draft) = draft(config, file)?;
-    draft.write_all(contents)?;
-    match std::fs::metadata(&real) {
-        Ok(original) => host::copy_access(&original, draft.path())?,
-        Err(_) => host::set_mode(draft.path(), 0o644)?,
-    }
-    draft.as_file().sync_all()?;
-    Ok(fs_err::rename(draft.path(), real)?)
+    draft.file().write_all(contents)?;
+    Ok(draft.finish_in_place_of(&real)?)
 }

@@ -4,9 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
 
-use super::output::Output;
 use crate::error::{Error, Result};
 use crate::recipe::libclc::FOLDER;
+use crate::store::Store;
+use crate::user_files::{Inputs, Output};
 
 const DEFAULT_OUT: &str = "build";
 const PKG_CONFIG: &str = "share/pkgconfig";
@@ -28,9 +29,9 @@ pub struct Destination {
     /// The folder for libclc.pc [default: share/pkgconfig]
     #[arg(long, value_name = "DIR")]
     pkgconfigdir: Option<PathBuf>,
-    /// A package brings its own choice of tools.
+    /// A package is put together in scratch space, and brings its own choice of tools.
     #[arg(skip)]
-    pub leaves_out_tools: bool,
+    pub is_for_package: bool,
 }
 
 fn staged(path: &Path) -> PathBuf {
@@ -42,7 +43,14 @@ fn staged(path: &Path) -> PathBuf {
 
 impl Destination {
     pub fn for_package(root: &Path) -> Self {
-        Self { out: Some(root.to_owned()), leaves_out_tools: true, ..Self::default() }
+        Self { out: Some(root.to_owned()), is_for_package: true, ..Self::default() }
+    }
+
+    /// One of the options that only GPU libraries obey, if any was given.
+    pub fn gpu_option(&self) -> Option<&'static str> {
+        let options =
+            [("--libdir", &self.libdir), ("--includedir", &self.includedir), ("--pkgconfigdir", &self.pkgconfigdir)];
+        options.into_iter().find(|(_, value)| value.is_some()).map(|(name, _)| name)
     }
 
     pub fn is_installation(&self) -> bool {
@@ -58,9 +66,13 @@ impl Destination {
     }
 
     /// Refuses unusable folders before anything is built.
-    pub fn open(&self) -> Result<Output> {
+    pub fn open(&self, store: &Store, inputs: &Inputs) -> Result<Output> {
         ["include", FOLDER, PKG_CONFIG].into_iter().try_for_each(|folder| self.place_of(folder).map(drop))?;
-        if self.is_installation() { Output::installation(&self.root()?) } else { Output::open(&self.root()?) }
+        match self.root()? {
+            root if self.is_for_package => Output::open_scratch(&root),
+            root if self.is_installation() => Output::installation(store, &root, inputs),
+            root => Output::open(&root, inputs),
+        }
     }
 
     /// Relative to the prefix, unless it lies outside.

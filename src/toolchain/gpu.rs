@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::output::{Content, Output};
 use super::{Destination, Toolchain};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted_list};
 use crate::gpu::{Job, Products, Supplier};
 use crate::manifest::Stated;
 use crate::recipe::libclc::FOLDER;
 use crate::target::gpu::{Gpu, Library};
+use crate::user_files::{Content, Output};
 use crate::{inspect, report, verify};
 
 /// The list of the files that the libraries share.
@@ -33,7 +33,7 @@ pub fn resolve(supplier: &Supplier, stated: &[Stated], left_out: &mut Vec<(Strin
     let mut variants: Vec<GpuVariant> = Vec::new();
     for stated in stated {
         let name = &stated.name;
-        let gpu = Gpu::of_words(&stated.flags).expect("the manifest sorts variants by this");
+        let gpu = Gpu::of_words(&stated.flags).ok_or_else(|| stated.place.error("these flags name no GPU"))?;
         let libraries = match supplier.libraries(&gpu) {
             Ok(libraries) => libraries,
             Err(error) if stated.is_optional => {
@@ -105,7 +105,8 @@ impl Toolchain<'_> {
             let (findings, _) = verify::gpu::check(&[inspect::gpu::Module { name, ..module }], &[], None);
             for problem in findings.problems {
                 report::warning(
-                    &Error::failed(format!("`{}` {}", problem.objects[0], problem.what)).details(problem.causes),
+                    &Error::failed(format!("{} {}", quoted_list(&problem.objects), problem.what))
+                        .details(problem.causes),
                 );
             }
         }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Content, OWN, Output};
 use super::{Toolchain, layout};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
@@ -15,6 +14,7 @@ use crate::manifest::Variant;
 use crate::manifest::rules::Key;
 use crate::recipe::graph::Graph;
 use crate::source::Sources;
+use crate::user_files::{Content, Inputs, Output};
 use crate::{sysroot, verify};
 
 pub const COMPILE_COMMANDS: &str = "compile_commands.json";
@@ -25,7 +25,7 @@ pub fn prefix(variant: &Variant) -> PathBuf {
 }
 
 pub fn list_name(variant: &Variant) -> String {
-    layout::variant_path(variant) + OWN
+    layout::variant_path(variant) + "/own"
 }
 
 impl Toolchain<'_> {
@@ -39,14 +39,18 @@ impl Toolchain<'_> {
         RuntimeFlags::of(&runtime, variant, &engine::place(self.store, &*sysroot::task(&runtime, variant.parts())?))
     }
 
-    /// Builds a variant's graph, checks what it made, and adds that to the tree.
+    pub(super) fn install_dir(&self, planner: &Planner) -> Option<PathBuf> {
+        planner.settings.last(Key::InstallDir).map(|folder| self.manifest.rules.folder.join(folder))
+    }
+
+    /// Builds a variant's graph, checks what it made, and adds that to the tree and to `install_dir`.
     pub(super) fn build_own(
         &self,
         engine: &Engine,
-        planner: &Planner,
         variant: &Variant,
         graph: &Graph,
         output: &mut Output,
+        install_dir: Option<(&Path, &Inputs)>,
     ) -> Result<()> {
         let made = engine.make(graph)?;
         for (file, name) in made.files.iter().filter(|(_, name)| self.verifies && name.starts_with("lib/lib")) {
@@ -60,16 +64,22 @@ impl Toolchain<'_> {
         if !variant.is_linux() {
             self.check_images(graph)?;
         }
-        let below = |prefix: &Path| {
+        let below = |prefix: &Path| -> BTreeMap<PathBuf, Content> {
             let files = made.files.iter().map(|(from, to)| (prefix.join(to), Content::File(from.clone())));
             files.chain(graph.links.iter().map(|(place, to)| (prefix.join(place), Content::Link(to.clone())))).collect()
         };
-        if let Some(folder) = planner.settings.last(Key::InstallDir) {
-            let own_folder = if self.variants.len() > 1 { variant.name() } else { "" };
-            Output::installation(&self.manifest.rules.folder.join(folder))?
-                .write_set("", below(own_folder.as_ref()))?;
+        let (list, files) = (list_name(variant), below(&prefix(variant)));
+        if let Some(path) = files.keys().find(|path| output.lists_file(&layout::variant_path(variant), path)) {
+            return Err(Error::bad_input(format!("the runtime has a `{}` too", path.display()))
+                .hint("rename your header or library, or put the header into a folder"));
         }
-        output.write_set(&list_name(variant), below(&prefix(variant)))
+        if let Some((folder, inputs)) = install_dir {
+            let own_folder = if self.variants.len() > 1 { variant.name() } else { "" };
+            let mut installation = Output::installation(self.store, &folder.join(own_folder), inputs)?;
+            installation.recognise(output, &list);
+            installation.write_set(&list, below(Path::new("")))?;
+        }
+        output.write_set(&list, files)
     }
 
     /// Checks each bare-metal program as `cc` would after its link.
@@ -98,7 +108,8 @@ impl Toolchain<'_> {
                 let Some(compile) = action.compile.as_ref().filter(|compile| !compile.words.is_empty()) else {
                     continue;
                 };
-                let (directory, file) = (directory.to_string_lossy(), directory.join(&action.inputs[0]));
+                let Some(source) = action.inputs.first() else { continue };
+                let (directory, file) = (directory.to_string_lossy(), directory.join(source));
                 entries.push(json!({"directory": directory, "file": file.to_string_lossy(), "arguments": compile.words, "output": action.output}));
             }
         }

@@ -2,9 +2,9 @@
 
 mod destination;
 pub mod gpu;
+mod inputs;
 pub mod layout;
 pub mod library;
-pub mod output;
 pub mod plan;
 mod shard;
 mod sources;
@@ -14,26 +14,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::Glob;
-
 use crate::compiler::Compiler;
 use crate::engine::{Engine, Settings};
 use crate::error::{Error, Result};
 use crate::gpu::{Job, Supplier};
 use crate::library::Planner;
 use crate::manifest::rules::Key;
-use crate::manifest::{Manifest, Variant, suggestion};
+use crate::manifest::{Glob, Manifest, Variant, suggestion};
 use crate::multilib::{Clang, Selection};
 use crate::recipe::{Libc, Runtime, Task};
 use crate::source::{Project, Sources, View};
 use crate::store::Store;
-use crate::{parallel, report, sysroot, verify};
+use crate::{parallel, report, sysroot, user_files, verify};
 pub use destination::Destination;
 use gpu::GpuVariant;
 use sources::sources_of;
 
 /// The name of the tree's list of the tools.
 const TOOLS: &str = "tools";
+/// The name of the list of the files that belong to no variant.
+const LOOSE: &str = "";
 const PULLS_AT_ONCE: usize = 4;
 
 pub struct Toolchain<'a> {
@@ -52,7 +52,7 @@ pub struct Toolchain<'a> {
 
 /// Whether a file of the tree serves only this machine's builds.
 pub fn is_bookkeeping(path: &Path) -> bool {
-    path.starts_with(output::LISTS) || path == Path::new(library::COMPILE_COMMANDS)
+    path.starts_with(user_files::LISTS) || path == Path::new(library::COMPILE_COMMANDS)
 }
 
 /// The variants that a command is about.
@@ -114,7 +114,8 @@ impl<'a> Toolchain<'a> {
         }
         let selections = &toolchain.selections;
         toolchain.variants.retain(|variant| {
-            variant.is_linux() || !selections[&variant.libc()].left_out.contains(&variant.stated.name)
+            let is_left_out = |selection: &Selection| selection.left_out.contains(&variant.stated.name);
+            variant.is_linux() || !selections.get(&variant.libc()).is_some_and(is_left_out)
         });
         Ok(toolchain)
     }
@@ -142,7 +143,7 @@ impl<'a> Toolchain<'a> {
             .chain(self.gpu_variants.iter().map(|variant| variant.stated.name.as_str()));
         let mut globs = Vec::new();
         for pattern in patterns {
-            let glob = Glob::new(pattern).map_err(|error| Error::bad_input(error.to_string()))?.compile_matcher();
+            let glob = Glob::of_names(pattern)?;
             if !names.clone().any(|name| glob.is_match(name)) {
                 if let Some((_, cause)) = self.gpus_left_out.iter().find(|(name, _)| glob.is_match(name)) {
                     return Err(cause.clone());
@@ -188,7 +189,7 @@ impl<'a> Toolchain<'a> {
             .iter()
             .flat_map(|planner| chosen.cpus.iter().map(|variant| graph(planner, variant)))
             .collect::<Result<Vec<_>>>()?;
-        let variants = if planner.as_ref().is_none_or(Planner::needs_runtime) { &chosen.cpus[..] } else { &[] };
+        let variants = if planner.as_ref().is_none_or(Planner::needs_runtime) { chosen.cpus.as_slice() } else { &[] };
         if let Err(too_old) = self.clang().check_version()
             && !self.selections.is_empty()
         {
@@ -196,8 +197,15 @@ impl<'a> Toolchain<'a> {
                 &too_old.detail("so the tree gets no `multilib.yaml`, and each variant a `.cfg` of its own"),
             );
         }
-        let mut output = destination.open()?;
         let gpu_jobs = self.gpu_jobs(&chosen.gpus)?;
+        let classic = gpu_jobs
+            .iter()
+            .filter_map(|wanted| if let Job::Classic(classic) = &wanted.job { Some(&classic.graph) } else { None });
+        let all_graphs = Vec::from_iter(graphs.iter().chain(classic));
+        let inputs = self.inputs(chosen, &all_graphs)?;
+        let install_dir = planner.as_ref().and_then(|planner| self.install_dir(planner));
+        install_dir.iter().try_for_each(|folder| inputs.check_installation(folder))?;
+        let mut output = destination.open(self.store, &inputs)?;
         let tasks = self.tasks(variants, &sources)?;
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
         let all = Vec::from_iter(tasks.iter().chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task())));
@@ -226,8 +234,10 @@ impl<'a> Toolchain<'a> {
         let own = self.variants.iter().filter(|_| planner.is_some()).map(library::list_name);
         // A native build sees none of the manifest's variants, though they are still there.
         if !planner.as_ref().is_some_and(|planner| planner.settings.is_on(Key::Native)) {
-            output
-                .keep_only(&self.variants.iter().map(layout::variant_path).chain(all_libraries).chain(own).collect())?;
+            let sets =
+                BTreeSet::from_iter(self.variants.iter().map(layout::variant_path).chain(all_libraries).chain(own));
+            // Only the sets of variants are named by a path.
+            output.remove_sets(|name| name.contains('/') && !sets.contains(name))?;
         }
         let mut finished = Vec::new();
         for (wanted, products) in gpu_jobs.iter().zip(libraries) {
@@ -250,38 +260,34 @@ impl<'a> Toolchain<'a> {
                 Err(error) => built.failures.push((variant.name().to_owned(), error)),
             }
         }
-        let is_present = |variant: &Variant| output.has_folder(&layout::variant_path(variant));
+        let is_present = |variant: &Variant| output.has(&layout::variant_path(variant));
         let mut files = layout::selection_files(self, is_present)?;
         for variant in self.variants.iter().filter(|variant| variant.is_linux() && is_present(variant)) {
             files.extend(layout::linux_configs(self, &self.runtime(variant, &sources), variant)?);
         }
-        match self.own_tools()?.filter(|_| !destination.leaves_out_tools) {
+        match self.own_tools()?.filter(|_| !destination.is_for_package) {
             Some(tools) => {
                 output.write_root(TOOLS, &tools.record().key().to_string(), &tools.shipped()?)?;
                 if self.manifest.llvm.ships("clang") {
                     files.extend(layout::default_configs(self, |config| files.contains_key(config))?);
                 }
             }
-            None if output.has_folder(TOOLS) => output.remove_list(TOOLS)?,
-            None => {}
+            None => output.remove_sets(|name| name == TOOLS)?,
         }
         if variants.len() == chosen.cpus.len() {
-            output.write_files(output::LOOSE, &files)?;
+            output.write_files(LOOSE, &files)?;
         }
-        for (planner, (variant, graph)) in
-            planner.iter().flat_map(|planner| chosen.cpus.iter().zip(&graphs).map(move |pair| (planner, pair)))
-        {
+        for (variant, graph) in chosen.cpus.iter().zip(&graphs) {
+            let also_into = install_dir.as_deref().map(|folder| (folder, &inputs));
             if !built.has_failed(variant.name())
-                && let Err(error) = self.unless_fatal(self.build_own(&engine, planner, variant, graph, &mut output))?
+                && let Err(error) =
+                    self.unless_fatal(self.build_own(&engine, variant, graph, &mut output, also_into))?
             {
                 built.failures.push((variant.name().to_owned(), error));
             }
         }
         if !destination.is_installation() {
-            let classic = gpu_jobs
-                .iter()
-                .filter_map(|wanted| if let Job::Classic(classic) = &wanted.job { Some(&classic.graph) } else { None });
-            self.write_compile_commands(&graphs.iter().chain(classic).collect::<Vec<_>>(), &mut output)?;
+            self.write_compile_commands(&all_graphs, &mut output)?;
         }
         let names = chosen
             .cpus

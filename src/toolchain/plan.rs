@@ -110,7 +110,7 @@ fn distinct_compiles(graph: &Graph) -> Vec<(String, usize)> {
     let mut counts = BTreeMap::new();
     for compile in graph.actions.iter().filter_map(|action| action.compile.as_ref()) {
         if let Some(end) = compile.words.iter().rposition(|word| word == "-c") {
-            *counts.entry(crate::process::shell_join(&compile.words[..end])).or_default() += 1;
+            *counts.entry(crate::process::shell_join(compile.words.iter().take(end))).or_default() += 1;
         }
     }
     counts.into_iter().collect()
@@ -183,7 +183,9 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
                 });
                 plan.components.len() - 1
             });
-            plan.components[place].variants.push(variant.to_owned());
+            if let Some(component) = plan.components.get_mut(place) {
+                component.variants.push(variant.to_owned());
+            }
         }
     }
     plan.components.extend(own);

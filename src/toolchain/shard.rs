@@ -41,7 +41,7 @@ fn shares(variants: &[Parts], count: usize) -> Vec<usize> {
         while let Some(variant) = to_visit.pop() {
             if placed.insert(variant) {
                 members.push(variant);
-                for (part, own_cost) in &variants[variant] {
+                for (part, own_cost) in variants.get(variant).into_iter().flatten() {
                     cost += users.remove(part.as_str()).map(|others| to_visit.extend(others)).map_or(0, |()| *own_cost);
                 }
             }
@@ -52,7 +52,7 @@ fn shares(variants: &[Parts], count: usize) -> Vec<usize> {
     let mut loads = BTreeSet::from_iter((0..count.min(groups.len())).map(|share| (0, share)));
     let mut share_of = BTreeMap::new();
     for (Reverse(cost), members) in groups {
-        let (load, share) = loads.pop_first().expect("there is a share");
+        let (load, share) = loads.pop_first().unwrap_or_default();
         loads.insert((load + cost, share));
         share_of.extend(members.into_iter().map(|variant| (variant, share)));
     }

@@ -63,6 +63,9 @@ fn equal_work_is_done_once_and_equal_files_are_linked() {
     let inode = |path: &str| project.path(path).metadata().unwrap().ino();
     let libc = format!("build/{M4F_DIR}/lib/libc.a");
     assert_eq!(inode(&libc), inode(&libc.replace("m4f", "m4f_noexceptions")));
+    assert!(project.path(&libc).metadata().unwrap().permissions().readonly());
+    let script = format!("build/{M4F_DIR}/lib/picolibc.ld");
+    assert_ne!(inode(&script), inode(&script.replace("m4f", "m4f_noexceptions")));
     assert_ne!(inode(&libc), project.library_folder(M4F).join("libc.a").metadata().unwrap().ino());
     assert_matches(
         &project.text("crosskiln.lock"),
@@ -106,11 +109,11 @@ fn the_output_folder_keeps_what_is_not_ours() {
     project.kiln("build --out out --variant 'm*'").ok();
     project.run_from_tree("out/bin/picolibc.cfg", "clang", &format!("{RV32} runtime.c")).code(42);
 
-    // A damaged file is written again, and a variant that the manifest has lost is removed.
+    // An emptied file is written again, and a variant that the manifest has lost is removed.
     let script = "out/lib/clang-runtimes/riscv32-unknown-elf/rv/lib/picolibc.ld";
     let original = project.read(script);
     project
-        .write(script, "damaged")
+        .write(script, "")
         .write("crosskiln.toml", variant("rv", RV32) + "cxx = false\n")
         .kiln("build --out out")
         .ok();

@@ -164,3 +164,41 @@ fn cargo_gets_no_target_with_instructions_that_the_chip_lacks() {
     assert_eq!(config["build"]["target"].as_str(), project.path("specs/chip.json").to_str());
     assert!(config["target"]["chip"].get("runner").is_some() && config["env"].get("CC_chip").is_some());
 }
+
+#[test]
+fn an_option_that_a_command_cannot_obey_is_refused() {
+    let project = Project::new();
+    project.write("crosskiln.toml", variant("m4f", M4F) + "cxx = false\n");
+    for option in ["--cflags=-DX", "--native", "-DX=1", "--libc newlib", "--variant m4f", "--rust-target x", "--conf x"]
+    {
+        let name = option.split([' ', '=', 'X']).next().unwrap();
+        let outcome = project.kiln(&format!("export cmake --out out {option} -- {M4F}"));
+        outcome.code(2).says(&format!("error: `export cmake` cannot obey `{name}`\nhint: [..]\n"));
+    }
+    project.kiln("export ninja --out out --no-cxx").code(2).says("error: [..] cannot obey `--no-cxx`\n[...]");
+    project.kiln("build --cflags=-DX").code(2).says("error: these options are for a manifest's own libraries[...]");
+    for option in ["--libdir lib", "--runtime-subnormal"] {
+        project.kiln(&format!("build {option}")).code(2).says("error: `[..]` is for GPU libraries[...]");
+    }
+    project.kiln("plan --push").code(2).says("error: this command builds nothing to push\n[...]");
+    assert!(!project.path("out").exists() && !project.path("build").exists());
+}
+
+#[test]
+fn build_files_follow_a_patch_and_the_source_below_it() {
+    let project = Project::with_empty_store();
+    let patch = |value: u8| format!("--- a/a.c\n+++ b/a.c\n@@ -1 +1 @@\n-#define A 0\n+#define A {value}\n");
+    let source = |more: u8| format!("#define A 0\nint main(void) {{ return A + {more}; }}\n");
+    let manifest =
+        "[sources.library]\npath = 'lib'\npatches = ['patches']\n[[program]]\nname = 'p'\nsources = ['a.c']\n";
+    project.write("crosskiln.toml", manifest).write("lib/a.c", source(0)).write("patches/1.patch", patch(1));
+    project.kiln("export ninja --native --out out").ok();
+    // Ninja goes by times, which may be coarse.
+    let run = || shell(&project, "ninja -C out; touch -d '1 second' later; exec $(find out -type f -name p)");
+    run().code(1);
+    for (file, text, code) in [("patches/1.patch", patch(40), 40), ("lib/a.c", source(2), 42)] {
+        wait_until(|| project.path("later").metadata().unwrap().modified().unwrap().elapsed().is_ok());
+        project.write(file, text);
+        run().code(code);
+    }
+}
