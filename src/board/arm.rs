@@ -153,7 +153,8 @@ pub(super) fn memory(code: &Code) -> Memory {
         // Cores without a vector base register take their vectors from address 0.
         return Memory::new((0, 16 * MIB), (0x2000_0000, 16 * MIB));
     }
-    M_BOARDS.iter().find(|board| board.cpu.runs(code)).unwrap_or(&M_BOARDS[M_BOARDS.len() - 1]).memory
+    let [.., most_capable] = &M_BOARDS;
+    M_BOARDS.iter().find(|board| board.cpu.runs(code)).unwrap_or(most_capable).memory
 }
 
 /// The first of `candidates` when the program's needs are known, and otherwise the last.
@@ -165,7 +166,8 @@ pub(super) fn choose_m_board(request: &Request) -> Result<Machine> {
     let mut capable: Vec<&Board> = M_BOARDS.iter().filter(|board| board.cpu.runs(request.code)).collect();
     capable.sort_by_key(|board| request.cpu != Some(board.cpu.name));
     let Some(least) = capable.first() else {
-        return Err(no_cpu_with(&M_BOARDS[M_BOARDS.len() - 1].cpu.lacks(request.code).0));
+        let [.., most_capable] = &M_BOARDS;
+        return Err(no_cpu_with(&most_capable.cpu.lacks(request.code).0));
     };
     // The ELF file does not list the stack, so trust a board that has just this memory map over a more capable one.
     let is_ours = |board: &&&Board| board.memory.boot.unwrap_or(board.memory.flash).start == request.lowest();
@@ -193,11 +195,12 @@ pub(super) fn choose_cpu(request: &Request, qemu: &dyn Qemu) -> Result<Machine> 
     let code = request.code;
     let profile = code.setting(property::PROFILE).unwrap_or("A");
     let capable = || OTHER_CPUS.iter().filter(|cpu| cpu.runs(code));
+    let [.., most_capable] = &OTHER_CPUS;
     // Start-up for the R profile also works on the A profile, but not the other way round.
     let cpu = (capable().find(|cpu| request.cpu == Some(cpu.name)))
         .or_else(|| pick(request, capable().filter(|cpu| arm::profile(cpu.version) == profile)))
         .or_else(|| pick(request, capable().filter(|cpu| arm::profile(cpu.version) == "A")))
-        .ok_or_else(|| no_cpu_with(&OTHER_CPUS[OTHER_CPUS.len() - 1].lacks(code).0))?;
+        .ok_or_else(|| no_cpu_with(&most_capable.lacks(code).0))?;
     // QEMU insists that an Armv8 core has both Neon and floating point, or neither.
     let spare_neon = request.exact && cpu.extras.contains(&"neon") && !code.has("neon") && cpu.name != "max";
     let mut narrowings = Vec::new();

@@ -9,7 +9,11 @@ pub fn run(store: &Store, flags: &[String]) -> Result<u8> {
     let findings = doctor::examine(store, flags);
     let row = |finding: &doctor::Finding| match &finding.outcome {
         Ok(found) => ["ok".into(), finding.subject.clone(), found.clone()],
-        Err(_) if finding.is_optional && finding.subject.starts_with("qemu") => {
+        Err(_)
+            if finding.is_optional
+                && finding.subject.starts_with("qemu")
+                && which::which(&finding.subject).is_err() =>
+        {
             ["absent".into(), finding.subject.clone(), "only `run` needs it".into()]
         }
         Err(error) => [

@@ -74,9 +74,10 @@ fn describe(file: &File) -> Result<()> {
     if kinds.is_empty() {
         return output::line(format!("{}: an archive without objects", file.name));
     }
-    kinds.iter().try_for_each(|(description, names)| match names.len() - 1 {
-        0 => output::line(format!("{}: {description}", names[0])),
-        more => output::line(format!("{} and {more} more: {description}", names[0])),
+    kinds.iter().try_for_each(|(description, names)| match names.as_slice() {
+        [] => Ok(()),
+        [only] => output::line(format!("{only}: {description}")),
+        [first, more @ ..] => output::line(format!("{first} and {} more: {description}", more.len())),
     })
 }
 

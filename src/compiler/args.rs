@@ -2,10 +2,15 @@
 
 use std::path::Path;
 
+use crate::bounded;
 use crate::error::{Error, Result};
 
 /// Deeper than any build system nests response files, so that a loop ends.
 const MOST_NESTED: usize = 32;
+/// For all the files of options of one command together, since a few small ones can name each other many times.
+const MOST_MIB: u64 = 64;
+const MOST_WORDS: usize = 1_000_000;
+const MOST_FILES: usize = 10_000;
 
 /// Options whose value is the next word.
 #[rustfmt::skip]
@@ -101,32 +106,23 @@ pub fn search_folders(args: &[Arg]) -> impl Iterator<Item = (&'static str, &str)
 
 /// Replaces each `@file` with the words in it. As in clang, one that names no file stays a word.
 pub fn expand_response_files(words: &[String]) -> Result<Vec<String>> {
-    fn expand(words: &[String], depth: usize, expanded: &mut Vec<String>) -> Result<()> {
-        for word in words {
-            match word.strip_prefix('@').map(Path::new).filter(|path| path.exists()) {
-                Some(path) if depth == MOST_NESTED => {
-                    return Err(Error::bad_input(format!("response file `{}` includes itself", path.display()))
-                        .hint("remove the `@` word that closes the loop"));
-                }
-                Some(path) => expand(&split(&read_text(path)?), depth + 1, expanded)?,
-                None => expanded.push(word.clone()),
-            }
-        }
-        Ok(())
-    }
-    let mut expanded = Vec::new();
-    expand(words, 0, &mut expanded)?;
-    Ok(expanded)
+    let mut expansion = Expansion::default();
+    words.iter().try_for_each(|word| expansion.add_word(word.clone(), 0))?;
+    Ok(expansion.words)
 }
 
 /// Puts the options of each `--config` file that is named by a path first, where clang reads them.
 pub fn expand_config_files(args: Vec<Arg>) -> Result<Vec<Arg>> {
-    let mut configured = Vec::new();
+    let (mut configured, mut expansion) = (Vec::new(), Expansion::default());
     let mut rest = Vec::new();
     for arg in args {
         let named = arg.flag().and_then(|flag| flag.strip_prefix("--config=")).map(Path::new);
         match named.filter(|path| path.components().count() > 1 && path.is_file()) {
-            Some(path) => configured.extend(parse(&config_words(path, 0)?)),
+            Some(path) => {
+                let start = expansion.words.len();
+                expansion.add_config(path, 0)?;
+                configured.extend(parse(expansion.words.get(start..).unwrap_or_default()));
+            }
             None => rest.push(arg),
         }
     }
@@ -134,42 +130,78 @@ pub fn expand_config_files(args: Vec<Arg>) -> Result<Vec<Arg>> {
     Ok(configured)
 }
 
-fn config_words(path: &Path, depth: usize) -> Result<Vec<String>> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let text = read_text(path)?.replace("\\\r\n", "").replace("\\\n", "");
-    let mut words = Vec::new();
-    for word in text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(split) {
-        let word = word.replace("<CFGDIR>", &folder.to_string_lossy());
-        match word.strip_prefix('@').map(|name| folder.join(name)).filter(|_| depth < MOST_NESTED) {
-            Some(included) => words.extend(config_words(&included, depth + 1)?),
-            None => words.push(word.strip_prefix('$').unwrap_or(&word).to_owned()),
-        }
-    }
-    Ok(words)
+/// The words that files of options have given so far, and how much was read for them.
+#[derive(Default)]
+struct Expansion {
+    words: Vec<String>,
+    bytes: u64,
+    files: usize,
 }
 
-/// Clang takes UTF-8 and UTF-16, by the byte-order mark.
-fn read_text(path: &Path) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&fs_err::read(path)?).0.into_owned())
+impl Expansion {
+    fn add_word(&mut self, word: String, depth: usize) -> Result<()> {
+        match word.strip_prefix('@').map(Path::new).filter(|path| path.exists()) {
+            Some(path) => split(&self.read(path, depth)?).try_for_each(|word| self.add_word(word, depth + 1)),
+            None => self.push(word),
+        }
+    }
+
+    fn add_config(&mut self, path: &Path, depth: usize) -> Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let text = self.read(path, depth)?.replace("\\\r\n", "").replace("\\\n", "");
+        for word in text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(split) {
+            let word = word.replace("<CFGDIR>", &folder.to_string_lossy());
+            match word.strip_prefix('@') {
+                Some(name) => self.add_config(&folder.join(name), depth + 1)?,
+                None => self.push(word.strip_prefix('$').unwrap_or(&word).to_owned())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, word: String) -> Result<()> {
+        self.words.push(word);
+        if self.words.len() > MOST_WORDS { Err(too_much(&format!("{MOST_WORDS} words"))) } else { Ok(()) }
+    }
+
+    /// Clang takes UTF-8 and UTF-16, by the byte-order mark.
+    fn read(&mut self, path: &Path, depth: usize) -> Result<String> {
+        if depth == MOST_NESTED {
+            return Err(Error::bad_input(format!("response file `{}` includes itself", path.display()))
+                .hint("remove the `@` word that closes the loop"));
+        }
+        let bytes = bounded::read(path, "a file of options", MOST_MIB)?;
+        self.bytes += bytes.len() as u64;
+        self.files += 1;
+        if self.bytes > MOST_MIB << 20 || self.files > MOST_FILES {
+            return Err(too_much(&format!("{MOST_MIB} MiB or {MOST_FILES} files")));
+        }
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+}
+
+fn too_much(limit: &str) -> Error {
+    Error::bad_input(format!("the command's files of options come to more than {limit}"))
+        .hint("look for a file that is named many times, or that holds no options")
 }
 
 /// LLVM's rules, which are not a shell's: a backslash escapes inside either kind of quotes, and `#` is a letter.
-fn split(text: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut quote = None;
+fn split(text: &str) -> impl Iterator<Item = String> {
     let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        let word = words.last_mut().expect("there is always a current word");
-        match (c, quote) {
-            ('\\', _) => word.push(chars.next().unwrap_or(c)),
-            ('"' | '\'', None) => quote = Some(c),
-            (_, Some(open)) if c == open => quote = None,
-            (' ' | '\t' | '\r' | '\n', None) => words.push(String::new()),
-            _ => word.push(c),
+    std::iter::from_fn(move || {
+        let (mut word, mut quote) = (String::new(), None);
+        while let Some(c) = chars.next() {
+            match (c, quote) {
+                ('\\', _) => word.push(chars.next().unwrap_or(c)),
+                ('"' | '\'', None) => quote = Some(c),
+                (_, Some(open)) if c == open => quote = None,
+                (' ' | '\t' | '\r' | '\n', None) if word.is_empty() => {}
+                (' ' | '\t' | '\r' | '\n', None) => break,
+                _ => word.push(c),
+            }
         }
-    }
-    words.retain(|word| !word.is_empty());
-    words
+        Some(word).filter(|word| !word.is_empty())
+    })
 }
 
 #[cfg(test)]
@@ -192,6 +224,26 @@ mod tests {
 
     #[test]
     fn response_files_split_as_in_llvm() {
-        assert_eq!(split("a\\ b \"c 'd\" 'e\\'f'\r\n\r\n#g"), ["a b", "c 'd", "e'f", "#g"]);
+        assert_eq!(Vec::from_iter(split("a\\ b \"c 'd\" 'e\\'f'\r\n\r\n#g")), ["a b", "c 'd", "e'f", "#g"]);
+    }
+
+    #[test]
+    fn damaged_files_of_options_give_words_or_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, inner) = (folder.path().join("outer"), folder.path().join("inner"));
+        fs_err::write(&inner, b"\xff\xfe-\0g\0").unwrap();
+        let text = format!("# note\n-o 'a b' \"c\\\" d\" \\\n$-lm <CFGDIR>/e @{}\r\n", inner.display());
+        let mut read = 0;
+        crate::mutations::of_text_files(&[text], 500, |bytes| {
+            fs_err::write(&path, bytes).unwrap();
+            let as_response = expand_response_files(&[format!("@{}", path.display())]).map(|words| parse(&words));
+            for outcome in [as_response, expand_config_files(vec![Arg::Flag(format!("--config={}", path.display()))])] {
+                match outcome {
+                    Ok(args) => read += usize::from(args.contains(&Arg::Flag("-g".into()))),
+                    Err(error) => assert_eq!(error.exit_code(), 2),
+                }
+            }
+        });
+        assert!(read > 100);
     }
 }

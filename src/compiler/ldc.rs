@@ -45,16 +45,14 @@ impl Ldc {
         let said = process::text(&process::output(process::clean(&found).args(["-conf=", "-v", "-o-", "-"]))?.stdout);
         let banner =
             crate::fixed_regex::text(r"binary +(.+)\nversion +(1\.(\d{1,4})\S*) \(DMD v2\.(\d{1,4})\.(\d{1,4})");
-        let parts = banner.captures(&said).ok_or_else(|| {
+        let read = || {
+            let (_, [program, version, minor, frontend_minor, frontend_patch]) = banner.captures(&said)?.extract();
+            let frontend = (frontend_minor.parse().ok()?, frontend_patch.parse().ok()?);
+            Some(Self { program: program.into(), version: version.into(), minor: minor.parse().ok()?, frontend })
+        };
+        read().ok_or_else(|| {
             Error::bad_input(format!("`{}` does not say which LDC it is", found.display()))
                 .hint("name `ldc2` with `--ldc`")
-        })?;
-        let number = |index: usize| parts[index].parse().expect("they are a few digits");
-        Ok(Self {
-            program: parts[1].into(),
-            version: parts[2].into(),
-            minor: number(3),
-            frontend: (number(4), number(5)),
         })
     }
 

@@ -40,6 +40,8 @@ impl Compiler {
         for clang in std::iter::once("clang".to_owned()).chain(versioned).filter_map(|name| which::which(name).ok()) {
             match Self::at(store, &clang, false) {
                 Ok(compiler) if PINNED_MAJORS.contains(&compiler.major) => return Ok(compiler),
+                // Another clang would give other libraries, and this one may well be the right one.
+                Err(error) if error.is_no_answer() => return Err(error),
                 other => fallback = fallback.or(Some(other)),
             }
         }
@@ -126,7 +128,8 @@ fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
         let config = which::which(named).map_err(|_| unusable("is neither a directory nor a program"))?;
         let question = Inputs::default().with("bindir", config.display()).with("stamp", host::stamp(&config)?);
         let ask = || process::stdout(process::clean(&config).arg("--bindir"));
-        store.memo(&question, ask).map_err(|_| unusable("does not answer `--bindir`"))?.trim().into()
+        let refused = |error: Error| if error.is_no_answer() { error } else { unusable("does not answer `--bindir`") };
+        store.memo(&question, ask).map_err(refused)?.trim().into()
     };
     clang_in(&bin).or_else(|| clang_in(&bin.join("bin"))).ok_or_else(|| unusable("holds no `clang`"))
 }

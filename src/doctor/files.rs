@@ -1,5 +1,6 @@
 //! Whether the headers, libraries and pkg-config files in a folder are the target's.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::environment::Patient;
@@ -77,7 +78,7 @@ impl Patient<'_> {
     pub fn package_conflict(&self, folder: &Path) -> Option<String> {
         let of_package = |file: &PathBuf| {
             let cause = self
-                .path_conflicts(&args::parse(&package_flags(&process::text(&std::fs::read(file).ok()?))))
+                .path_conflicts(&args::parse(&package_flags(&process::text(Mapped::open(file).ok()?.bytes()))))
                 .into_iter()
                 .next()?;
             Some(format!("`{}` is not for the target: {cause}", file.display()))
@@ -92,18 +93,34 @@ impl Patient<'_> {
 /// The `Cflags` and `Libs` of a pkg-config file, with its variables filled in.
 fn package_flags(text: &str) -> Vec<String> {
     const LONGEST_VALUE: usize = 4096;
-    let (mut variables, mut flags): (Vec<(String, String)>, _) = (Vec::new(), Vec::new());
-    for line in text.lines() {
-        let Some(split) = line.find([':', '=']) else { continue };
-        let fill = |value: String, (name, with): &(String, String)| {
-            value.replace(name, with).chars().take(LONGEST_VALUE).collect()
+    const MOST_LINES: usize = 1000;
+    let reference = crate::fixed_regex::text(r"\$\{([^{}]*)\}");
+    let (mut variables, mut flags) = (HashMap::<&str, String>::new(), Vec::new());
+    for line in text.lines().take(MOST_LINES) {
+        let Some((name, value)) = line.split_once([':', '=']) else { continue };
+        let fill = |found: &regex::Captures| {
+            let (whole, [variable]) = found.extract();
+            variables.get(variable).map_or(whole, String::as_str).to_owned()
         };
-        let value: String = variables.iter().fold(line[split + 1..].trim().to_owned(), fill);
-        match (line[..split].trim(), &line[split..=split]) {
-            (name, "=") => variables.push((format!("${{{name}}}"), value)),
-            ("Cflags" | "CFlags" | "Libs", _) => flags.extend(shlex::split(&value).unwrap_or_default()),
+        let cut = |text: &str| -> String { text.chars().take(LONGEST_VALUE).collect() };
+        let value = cut(&reference.replace_all(&cut(value.trim()), fill));
+        match name.trim() {
+            variable if line.as_bytes().get(name.len()) == Some(&b'=') => drop(variables.insert(variable, value)),
+            "Cflags" | "CFlags" | "Libs" => flags.extend(shlex::split(&value).unwrap_or_default()),
             _ => {}
         }
     }
     flags
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_packages_never_panic() {
+        let text = "prefix=/usr\nlib = ${prefix}/lib\nName: a\nLibs: -L${lib} '-la b'\nCflags: -I${other}\n";
+        assert_eq!(package_flags(text), ["-L/usr/lib", "-la b", "-I${other}"]);
+        crate::mutations::of_text(&[text], 300, |text| drop(package_flags(text)));
+    }
 }

@@ -46,7 +46,7 @@ pub fn examine(patient: Option<&Patient>) -> Vec<Finding> {
     let args: Vec<String> = dc.into_iter().flatten().skip(1).chain(flags).collect();
     let mut findings = Vec::new();
     let outcome = match Ldc::find(None) {
-        Err(_) if !is_asked_for => Ok(()),
+        Err(error) if !is_asked_for && !error.is_no_answer() => Ok(()),
         found => found.and_then(|ldc| examine_set_up(&ldc, &args, is_asked_for, patient, &mut findings)),
     };
     findings.extend(outcome.err().map(|error| problem("ldc2", error)));

@@ -74,7 +74,12 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
         add(tool.program, tool.find().and_then(|path| version(&path, oldest)), false);
     }
     for emulator in emulators {
-        add(emulator.program, emulator.find().and_then(|path| version(&path, (7, 0))), flags.is_empty());
+        let examine = |path: std::path::PathBuf| {
+            let version = version(&path, (7, 0))?;
+            emulator.program.starts_with("qemu-system").then(|| runner::check_sandbox(&path)).transpose()?;
+            Ok(version)
+        };
+        add(emulator.program, emulator.find().and_then(examine), flags.is_empty());
     }
     add("store", store.plain_scratch().map(|_| store.root().display().to_string()), false);
     findings.extend(if flags.is_empty() { ldc::examine(None) } else { of_environment });

@@ -23,10 +23,10 @@ impl Patient<'_> {
 
     /// Runs it as a build would, with the whole environment. An error is the cause of a finding.
     fn run(&self, command: &[String], args: &[impl AsRef<std::ffi::OsStr>]) -> Result<String, String> {
-        let program = command.first().ok_or("it names no program")?;
+        let (program, own_args) = command.split_first().ok_or("it names no program")?;
         let path = which::which(program).map_err(|_| format!("there is no program `{program}`"))?;
         let mut tool = Command::new(std::path::absolute(path).map_err(|error| error.to_string())?);
-        tool.args(&command[1..]).args(args).current_dir(self.folder).stdin(Stdio::null());
+        tool.args(own_args).args(args).current_dir(self.folder).stdin(Stdio::null());
         let output = process::output(&mut tool).map_err(|error| error.summary().to_owned())?;
         match output.status.success() {
             true => Ok(process::text(&output.stdout)),
@@ -42,7 +42,7 @@ impl Patient<'_> {
         let is_compiler = command.first().is_some_and(|program| {
             ["cc", "++", "clang"].iter().any(|part| program.rsplit('/').next().unwrap_or_default().contains(part))
         });
-        if args[0] == "-r" && (is_compiler || command.contains(&"cc".into())) {
+        if args.first() == Some(&"-r") && (is_compiler || command.contains(&"cc".into())) {
             return self.compiler_conflicts(command, "LDFLAGS");
         }
         self.run(command, args).err().into_iter().collect()
@@ -74,8 +74,11 @@ impl Patient<'_> {
         let system = match symbols.defined.iter().any(|name| name == "is_for_linux") {
             false => System::BareMetal,
             true if symbols.defined.iter().any(|name| name == "is_for_android") => System::Android,
-            true if self.run(command, &["-dumpmachine"]).is_ok_and(|triple| triple.contains("musl")) => System::Musl,
-            true => System::Glibc,
+            true => match self.run(command, &["-dumpmachine"]) {
+                Ok(triple) if triple.contains("musl") => System::Musl,
+                Ok(_) => System::Glibc,
+                Err(cause) => return Some(cause),
+            },
         };
         let wanted = self.wanted.target.system;
         (system != wanted).then(|| format!("`{shown}` compiles for {system}, and the target is {wanted}"))

@@ -1,5 +1,6 @@
 //! From the words of the command line to those for clang, and to all that they say.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -22,16 +23,26 @@ pub fn read(given: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
     // Clang cannot be given a response file that holds our options, or a pipe that we have emptied.
     let is_pipe =
         |word: &String| word.strip_prefix('@').map(Path::new).is_some_and(|path| path.exists() && !path.is_file());
+    let typed = given;
     let mut given = match () {
         _ if respelt != as_typed => respelt.iter().flat_map(Arg::words).map(OsString::from).collect(),
         _ if count(&expanded) > count(&words) || words.iter().any(is_pipe) => {
             expanded.into_iter().map(OsString::from).collect()
         }
-        _ => given,
+        _ => typed.clone(),
     };
     // Clang takes `-dynamic` only for Apple's systems, and would warn.
     given.retain(|word| !is_ours(&word.to_string_lossy()) && word != "-dynamic");
-    Ok((given, args::expand_config_files(respelt)?))
+    Ok((with_original_bytes(given, &typed), args::expand_config_files(respelt)?))
+}
+
+/// We read words as text. One that was not UTF-8 must reach clang as it was typed.
+pub fn with_original_bytes(words: Vec<OsString>, typed: &[OsString]) -> Vec<OsString> {
+    let garbled = typed.iter().filter(|word| word.to_str().is_none());
+    let originals: HashMap<OsString, &OsString> =
+        garbled.map(|word| (word.to_string_lossy().into_owned().into(), word)).collect();
+    let restored = |word: OsString| originals.get(&word).map_or(word, |original| (*original).clone());
+    words.into_iter().map(restored).collect()
 }
 
 fn section_address(arg: &Arg) -> Option<Arg> {

@@ -1,15 +1,12 @@
 //! The call of clang that `cc` ends in.
 
-use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
-use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
 
-use tempfile::NamedTempFile;
-
 use super::invocation::Invocation;
+use super::stdin::RecordedStdin;
 use crate::board::Memory;
 use crate::compiler::Compiler;
 use crate::compiler::args::Arg;
@@ -26,7 +23,7 @@ pub struct Call {
     given: Vec<OsString>,
     pub after: Vec<OsString>,
     /// A copy of our standard input, if clang may have to read that more than once.
-    stdin: Option<Rc<OnceCell<NamedTempFile>>>,
+    stdin: Option<Rc<RecordedStdin>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +53,7 @@ impl Call {
         self.after.push(sysroot.join("lib/picolibcpp.ld").into());
         if has_secure_gateways {
             // lld wants an address for them, and the script has none. They get the last 4 KiB of flash.
-            let address = memory.flash.start + memory.flash.size - 4096;
+            let address = memory.flash.start.saturating_add(memory.flash.size).saturating_sub(4096);
             self.before.push(format!("-Wl,--section-start=.gnu.sgstubs={address:#x}").into());
         }
     }
@@ -64,11 +61,12 @@ impl Call {
     /// Has clang search this folder for headers after all others, however the user named it.
     pub fn demote_include_folder(&mut self, folder: &str) {
         // Clang drops an `-I` for a folder that is also a system folder, and keeps the first of two system folders.
-        for place in 0..self.given.len() {
-            if self.given[place] == "-isystem" && self.given.get(place + 1).is_some_and(|next| next == folder) {
-                self.given[place] = "-idirafter".into();
-            } else if self.given[place] == *format!("-isystem{folder}") {
-                self.given[place] = format!("-idirafter{folder}").into();
+        let mut words = self.given.iter_mut().peekable();
+        while let Some(word) = words.next() {
+            if word == "-isystem" && words.peek().is_some_and(|next| **next == *folder) {
+                *word = "-idirafter".into();
+            } else if *word == *format!("-isystem{folder}") {
+                *word = format!("-idirafter{folder}").into();
             }
         }
         self.after.push(format!("-idirafter{folder}").into());
@@ -113,17 +111,32 @@ impl Call {
         process::cannot_start(&command, &error)
     }
 
-    /// Runs clang to its end, and collects its standard output.
+    /// Runs clang to its end, and collects its standard output. Its status is for passing on: it may have been killed.
     pub fn output(&self, stderr: Stderr) -> Result<Output> {
         host::stop_children_on_interrupt();
-        let mut command = self.command();
+        let mut call = self.clone();
         if stderr == Stderr::Held && host::has_colour_terminal() {
             // Clang cannot see that what it says is bound for a terminal. The user's own choice comes later.
-            command =
-                Self { before: [&["-fcolor-diagnostics".into()], &self.before[..]].concat(), ..self.clone() }.command();
+            call.before.insert(0, "-fcolor-diagnostics".into());
         }
+        let mut command = call.command();
         command.stderr(if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() });
-        process::output(command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), Self::replay)?))
+        command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), RecordedStdin::replay)?);
+        let output = process::however_it_ends(&mut command)?;
+        self.stdin.as_deref().map_or(Ok(()), RecordedStdin::check)?;
+        Ok(output)
+    }
+
+    /// Runs clang for a trial of our own, from whose failure something is concluded.
+    pub fn attempt(&self) -> Result<Output> {
+        let output = self.output(Stderr::Held)?;
+        let said = process::text(&output.stderr);
+        let cause =
+            process::unnatural_end(host::exit_code(output.status)).or(process::starvation(&said).map(str::to_owned));
+        match cause.filter(|_| !output.status.success()) {
+            Some(cause) => Err(process::no_answer(&self.clang.to_string_lossy(), &cause)),
+            None => Ok(output),
+        }
     }
 
     /// Has the standard input recorded, so that a second run of clang reads the same.
@@ -131,25 +144,9 @@ impl Call {
         self.stdin = Some(Rc::default());
     }
 
-    /// Our standard input as it comes, the first time, and after that the record of it.
-    fn replay(record: &OnceCell<NamedTempFile>) -> Result<Stdio> {
-        if let Some(record) = record.get() {
-            return Ok(record.reopen()?.into());
-        }
-        let file = NamedTempFile::new()?;
-        let (mut copy, (for_clang, mut to_clang)) = (file.reopen()?, std::io::pipe()?);
-        record.get_or_init(|| file);
-        std::thread::spawn(move || {
-            std::io::copy(&mut std::io::stdin(), &mut copy)?;
-            copy.rewind()?;
-            std::io::copy(&mut copy, &mut to_clang)
-        });
-        Ok(for_clang.into())
-    }
-
     /// The same call with other arguments of the user's.
     pub fn with_given(&self, given: Vec<OsString>) -> Self {
-        Self { given, ..self.clone() }
+        Self { given: super::arguments::with_original_bytes(given, &self.given), ..self.clone() }
     }
 
     /// Lets clang reject the arguments before they cost a download and a build.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::bounded;
 use crate::error::Result;
 use crate::recipe::{Libc, Runtime};
 use crate::sysroot::{Existing, Extent, Instrumentation, Parts};
@@ -37,7 +38,7 @@ fn others_runtime(runtime: &Runtime) -> Result<(Option<PathBuf>, Vec<PathBuf>)> 
 }
 
 fn read(folder: &Path) -> Option<Description> {
-    serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME)).ok()?).ok()
+    serde_json::from_slice(&bounded::read(&folder.join(FILE_NAME), "an export's description", 1).ok()?).ok()
 }
 
 pub fn has_cxx(folder: &Path) -> bool {
@@ -54,4 +55,25 @@ pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, par
         && parts.instrumentation == Instrumentation::default();
     let is_same_library = own.libc == wanted.options.libc && (own.gcc, own.ndk) == others_runtime(wanted).ok()?;
     (own.format == FORMAT && fits && has_parts && is_same_library).then(|| folder.join(FOLDER))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_description_is_none_or_can_be_compared() {
+        let mut code = Code::new(crate::target::Arch::Arm, false);
+        code.features.extend(crate::process::words(["armv7-m", "dsp"]));
+        let sound =
+            Description { format: FORMAT, code, libc: Libc::Musl, has_cxx: true, gcc: None, ndk: vec!["a".into()] };
+        let (folder, mut readable) = (tempfile::tempdir().unwrap(), 0);
+        crate::mutations::of_text_files(&[serde_json::to_vec(&sound).unwrap()], 500, |bytes| {
+            fs_err::write(folder.path().join(FILE_NAME), bytes).unwrap();
+            let Some(own) = read(folder.path()) else { return };
+            own.code.misfits(&sound.code, Level::Serves).iter().for_each(|misfit| assert_ne!(misfit.to_string(), ""));
+            readable += 1;
+        });
+        assert!(readable > 50);
+    }
 }

@@ -1,7 +1,5 @@
 //! `cc` for a GPU: OpenCL kernels get their library of built-ins.
 
-use std::process::Stdio;
-
 use super::call::Call;
 use super::invocation::Invocation;
 use super::options::Recipe;
@@ -60,7 +58,8 @@ pub fn run(store: &Store, compiler: &Compiler, recipe: &Recipe, gpu: &Gpu, args:
     }
     let products = job.run(&Engine::new(store, compiler, settings))?;
     store.keep_through_exec();
-    let helper = SUBNORMAL_HELPERS[usize::from(invocation.has_any(&["-cl-denorms-are-zero"]))];
+    let [with_subnormals, without] = SUBNORMAL_HELPERS;
+    let helper = if invocation.has_any(&["-cl-denorms-are-zero"]) { without } else { with_subnormals };
     for file in [library.file_name(), format!("{helper}.bc")].iter().filter_map(|name| products.bitcode(name)) {
         call.after.extend(["-Xclang".into(), "-mlink-builtin-bitcode".into(), "-Xclang".into(), file.into()]);
     }
@@ -73,13 +72,18 @@ pub fn run(store: &Store, compiler: &Compiler, recipe: &Recipe, gpu: &Gpu, args:
 }
 
 fn ptx_version(store: &Store, compiler: &Compiler, gpu: &Gpu, device: &str) -> Result<Option<String>> {
-    store.memo(&Inputs::default().with("compiler", &compiler.identity).with("PTX version for", device), || {
+    store.memo(&Inputs::default().with("compiler", &compiler.identity).with("least PTX version for", device), || {
         for flag in PTX_VERSIONS.map(|version| format!("--cuda-feature=+ptx{version}")) {
             let mut command = compiler.command();
             command.args([format!("--target={}", gpu.spelt), format!("-march={device}"), flag.clone()]);
             command.args(["-fno-crash-diagnostics", "-nogpulib", "-S", "-o", "-", "-xcl", "-"]);
-            if process::output(command.stdin(Stdio::null()))?.status.success() {
+            let output = process::output(&mut command)?;
+            let said = process::text(&output.stderr);
+            if output.status.success() {
                 return Ok(Some(flag));
+            } else if !said.contains("PTX version") {
+                return Err(process::no_answer("clang", "it failed for another cause than the PTX version")
+                    .detail(process::tail(&said, 5)));
             }
         }
         Ok(None)

@@ -321,4 +321,32 @@ mod tests {
             assert!(!with(&format!("cc a.o {choice}"), |invocation| invocation.wants_board()), "{choice}");
         }
     }
+
+    #[test]
+    fn damaged_command_lines_never_panic() {
+        let lines = [
+            "--target=arm-none-eabi -mcpu=cortex-m4 -x c a.c -o out -Xclang -target-feature -Xclang -dsp -Ttext=0 -isystem i",
+            "a.o -L. -lm -l:b.a -Wl,-T,a.ld,--push-state,-Bstatic,-z,notext,--oformat=binary -Xlinker -e -Xlinker go -s",
+            "-target amdgcn--amdhsa -mcpu=gfx900:xnack+ -fsanitize=undefined,kcfi --for-linker=-r -print-file-name=a -- b.cl",
+        ];
+        let mut links = 0;
+        crate::mutations::of_text(&lines, 1500, |line| {
+            let args = args::parse(&crate::process::words(line.split(' ')));
+            let invocation = Invocation::new(&args, false);
+            let _ = (
+                invocation.parts(),
+                invocation.wants_board(),
+                invocation.rules_out_pie(),
+                invocation.linked_output(true),
+            );
+            let _ = (
+                crate::target::Flags::of(&args),
+                crate::target::gpu::Gpu::of(&args),
+                args::search_folders(&args).count(),
+            );
+            assert!(invocation.words_keeping_symbols(Path::new("image")).ends_with(&["-o".into(), "image".into()]));
+            links += usize::from(invocation.links());
+        });
+        assert!(links > 500);
+    }
 }

@@ -14,6 +14,7 @@ mod link;
 mod linux;
 mod options;
 mod questions;
+mod stdin;
 mod supply;
 
 use std::ffi::OsString;
@@ -92,7 +93,7 @@ impl Request<'_> {
         }
         // With a sysroot of their own, the user has chosen the runtime, which may be for any target of clang's.
         if has_own_sysroot {
-            let Some(target) = self.named_target().filter(|target| !target.system.is_linux()) else {
+            let Some(target) = self.named_target()?.filter(|target| !target.system.is_linux()) else {
                 return Err(call.exec());
             };
             call.after.extend(target.added_flags.iter().filter(|flag| *flag == USUAL_TLS_MODEL).map(OsString::from));
@@ -105,8 +106,12 @@ impl Request<'_> {
         self.checking(&target, |files| self.serve_with_runtime(call, target.clone(), parts, files))
     }
 
-    fn named_target(&self) -> Option<Target> {
-        self.flags.names_a_target().then(|| Target::resolve(self.store, self.compiler, &self.flags).ok())?
+    /// `None` also for a target that clang refuses, or that is none of ours.
+    fn named_target(&self) -> Result<Option<Target>> {
+        match self.flags.names_a_target() {
+            true => Target::resolve_if_valid(self.store, self.compiler, &self.flags),
+            false => Ok(None),
+        }
     }
 
     /// `-###` only prints the commands.
@@ -183,7 +188,9 @@ impl Request<'_> {
         let tool = self.invocation.query().and_then(|query| query.strip_prefix("prog-name="));
         let asks_for_triple =
             self.invocation.has_any(&["-dumpmachine"]) || self.invocation.query() == Some("target-triple");
-        if let Some(target) = (tool.is_some() || asks_for_triple).then(|| self.named_target()).flatten() {
+        if (tool.is_some() || asks_for_triple)
+            && let Some(target) = self.named_target()?
+        {
             if let Some(path) =
                 tool.and_then(|name| questions::program(self.compiler, &target, self.recipe.linker(), name))
             {

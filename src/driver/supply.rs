@@ -229,5 +229,5 @@ impl Supplied<'_> {
 fn misses_instrumentation(stderr: &[u8]) -> bool {
     let pattern =
         "undefined (hidden )?symbol: (__([a-z]+san|llvm_profile|sanitizer|cfi|xray|memprof|safestack)_|llvm_gc)";
-    regex::Regex::new(pattern).expect("it is valid").is_match(&process::text(stderr))
+    crate::fixed_regex::text(pattern).is_match(&process::text(stderr))
 }

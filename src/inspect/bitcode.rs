@@ -55,9 +55,6 @@ fn summarise(compiler: &Compiler, objects: &[&Object]) -> Result<Vec<Summary>> {
         ["ll", "0.ll"].iter().find_map(|end| std::fs::read(folder.path().join(format!("{number}.{end}"))).ok())
     };
     let output = process::output(&mut command)?;
-    if output.status.code().is_none() {
-        return Err(Error::failed("`llvm-dis` was ended before it had read the bitcode").hint("try again"));
-    }
     let summary = |(number, object): (usize, &&Object)| {
         let ir = process::text(&text_of(number).ok_or_else(|| {
             Error::bad_input(format!("`{}` is damaged, or bitcode of a later LLVM", object.name))
@@ -65,7 +62,12 @@ fn summarise(compiler: &Compiler, objects: &[&Object]) -> Result<Vec<Summary>> {
         })?);
         Ok(Summary { module: Module::parse(&ir), has_functions: ir.contains("\ndefine ") })
     };
-    objects.iter().enumerate().map(summary).collect()
+    let summaries = objects.iter().enumerate().map(summary).collect::<Result<_>>()?;
+    // It failed though it wrote every file, so one may be cut short.
+    match output.status.success() {
+        true => Ok(summaries),
+        false => Err(process::no_answer("llvm-dis", &process::tail(&process::text(&output.stderr), 1))),
+    }
 }
 
 /// Bitcode says some things in other ways than the object that it becomes.

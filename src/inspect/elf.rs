@@ -52,7 +52,12 @@ fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Con
     if arch.is_riscv() && !code.abi.is_empty() {
         let flags = header.e_flags(endian).0;
         let base = if arch == Arch::Riscv32 { "ilp32" } else { "lp64" };
-        let floats = ["", "f", "d", "q"][(flags & RISCV_FLOAT_ABI) as usize >> 1];
+        let floats = match flags & RISCV_FLOAT_ABI {
+            0 => "",
+            2 => "f",
+            4 => "d",
+            _ => "q",
+        };
         code.set_abi(property::ABI, format!("{base}{}", if flags & RISCV_EMBEDDED == 0 { floats } else { "e" }));
     }
     Ok(Content::Code(code))
@@ -133,7 +138,7 @@ pub fn symbols(name: &str, data: &[u8]) -> object::Result<Symbols> {
     let is_stripped = file.symbols().next().is_none();
     let mut symbols = Symbols { name: name.to_owned(), is_stripped, defined: Vec::new(), undefined: Vec::new() };
     for symbol in file.symbols().chain(file.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
-        let name = crate::process::text(symbol.name_bytes()?);
+        let name = super::name_of(symbol.name_bytes()?);
         match (symbol.is_undefined(), symbol.is_weak()) {
             (false, _) => symbols.defined.push(name),
             (true, false) => symbols.undefined.push(name),
@@ -148,5 +153,9 @@ pub fn symbols(name: &str, data: &[u8]) -> object::Result<Symbols> {
 pub fn loaded_size(data: &[u8]) -> object::Result<u64> {
     let file = object::File::parse(data)?;
     let is_loaded = |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.0 & elf::SHF_ALLOC.0 != 0);
-    Ok(file.sections().filter(|section| is_loaded(section.flags())).map(|section| section.size()).sum())
+    Ok(file
+        .sections()
+        .filter(|section| is_loaded(section.flags()))
+        .map(|section| section.size())
+        .fold(0, u64::saturating_add))
 }

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use regex::Regex;
-
+use super::Mapped;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::process;
@@ -41,8 +40,10 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
         return Ok(None);
     }
     let name = path.display().to_string();
-    let damaged = |_| {
-        Error::bad_input(format!("`{name}` is damaged, or made by a later LLVM")).hint("build it again with this clang")
+    let damaged = |error: Error| match error.is_no_answer() {
+        true => error,
+        false => Error::bad_input(format!("`{name}` is damaged, or made by a later LLVM"))
+            .hint("build it again with this clang"),
     };
     let ask = |tool: &str, args: &[&str]| {
         process::stdout(process::clean(compiler.tool(tool)?).args(args).arg(std::path::absolute(path)?))
@@ -53,7 +54,8 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
     };
     let listed =
         || Ok::<_, Error>(Some(Symbols::of_nm(&ask("llvm-nm", &["--format=posix", "--extern-only", "--quiet"])?)));
-    let machine = start.get(18..20).map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]));
+    let machine = start.get(18..).and_then(|rest| rest.first_chunk()).copied().map(u16::from_le_bytes);
+    let (is_32_bit, os_abi) = (start.get(4) == Some(&1), start.get(7).copied());
 
     if start.starts_with(b"BC\xc0\xde") {
         let header = ask("llvm-dis", &["--materialize-metadata", "-o", "-"])?;
@@ -67,8 +69,8 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
     }
     if start.starts_with(b"\x7fELF") && machine == Some(EM_AMDGPU) {
         let header = ask("llvm-readobj", &["--file-headers"])?;
-        let arch = if start[4] == 1 { "r600" } else { "amdgcn" };
-        let system = [(64, "amdhsa"), (65, "amdpal"), (66, "mesa3d")].into_iter().find(|(abi, _)| *abi == start[7]);
+        let arch = if is_32_bit { "r600" } else { "amdgcn" };
+        let system = [(64, "amdhsa"), (65, "amdpal"), (66, "mesa3d")].into_iter().find(|(abi, _)| Some(*abi) == os_abi);
         let device =
             capture(&header, r"EF_AMDGPU_MACH_(?:AMDGCN|R600)_(\w+)").map(|name| name.to_lowercase().replace('_', "-"));
         return Ok(module(
@@ -80,7 +82,7 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
         ));
     }
     if start.starts_with(b"\x7fELF") && machine == Some(EM_CUDA) {
-        return Ok(module("cubin", if start[4] == 1 { "nvptx" } else { "nvptx64" }, false, None, listed()?));
+        return Ok(module("cubin", if is_32_bit { "nvptx" } else { "nvptx64" }, false, None, listed()?));
     }
     if start.starts_with(&[0x03, 0x02, 0x23, 0x07]) {
         return Ok(module("SPIR-V", if spirv_is_32_bit(&start) { "spirv" } else { "spirv64" }, false, None, None));
@@ -88,13 +90,13 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
     let Some(device) = capture(&process::text(&start), r"(?m)^\.version [\d.]+\s+\.target (sm_\w+)") else {
         return Ok(None);
     };
-    let text = process::text(&fs_err::read(path)?);
+    let text = process::text(Mapped::open(path)?.bytes());
     let arch = if capture(&text, r"(?m)^\.address_size (64)").is_some() { "nvptx64" } else { "nvptx" };
     Ok(module("PTX", arch, false, Some(device), Some(Symbols::of_ptx(&text))))
 }
 
-fn capture(text: &str, pattern: &str) -> Option<String> {
-    Some(Regex::new(pattern).expect("it is valid").captures(text)?[1].to_owned())
+fn capture(text: &str, pattern: &'static str) -> Option<String> {
+    Some(crate::fixed_regex::text(pattern).captures(text)?.get(1)?.as_str().to_owned())
 }
 
 /// By its `OpMemoryModel`, which comes early.
@@ -116,11 +118,31 @@ impl Symbols {
     }
 
     fn of_ptx(text: &str) -> Self {
-        let function = crate::fixed_regex::text(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^)]*\)\s*)?([\w$]+)");
+        let function = crate::fixed_regex::text(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^()]*\)\s*)?([\w$]+)");
         let mut symbols = Self::default();
         for found in function.captures_iter(text) {
             if &found[1] == "extern" { &mut symbols.undefined } else { &mut symbols.defined }.insert(found[2].into());
         }
         symbols
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_ptx_and_listings_never_panic() {
+        let ptx = ".version 7.0\n.target sm_60\n.address_size 64\n.extern .func (.param .b32 r) needed(\n.visible .func own()\n";
+        let folder = tempfile::tempdir().unwrap();
+        let (compiler, path) =
+            (Compiler::find(&crate::store::Store::at(folder.path())).unwrap(), folder.path().join("a"));
+        let mut needy = 0;
+        crate::mutations::of_text_files(&[ptx, "needed U 0 0\nown T 10 4\n"], 100, |bytes| {
+            fs_err::write(&path, bytes).unwrap();
+            let of_ptx = read(&compiler, &path, None).unwrap().and_then(|module| module.symbols);
+            needy += of_ptx.unwrap_or_else(|| Symbols::of_nm(&process::text(bytes))).undefined.len();
+        });
+        assert!(needy > 25);
     }
 }

@@ -3,7 +3,7 @@
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, Rel, Rela, SectionHeader, Sym};
 use object::{Endianness, StringTable, elf};
 
-use crate::process;
+use super::name_of;
 use crate::target::Arch;
 
 #[derive(Default)]
@@ -81,7 +81,7 @@ fn read_as<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<
     });
     let strings = strings.unwrap_or_default();
     let strings: StringTable = StringTable::new(strings);
-    let string = |offset: u64| Some(process::text(strings.get(offset.try_into().ok()?).ok()?));
+    let string = |offset: u64| Some(name_of(strings.get(offset.try_into().ok()?).ok()?));
     let has_flag = |flag: u64| values(elf::DT_FLAGS).any(|flags: u64| flags & flag != 0);
     loading.soname = values(elf::DT_SONAME).find_map(string);
     loading.needed = values(elf::DT_NEEDED).filter_map(string).collect();
@@ -102,7 +102,7 @@ fn add_sections<Elf: FileHeader<Endian = Endianness>>(
     loading.has_section_headers = !sections.is_empty();
     let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
     for symbol in symbols.iter().filter(|symbol| !symbol.is_local()) {
-        let name = process::text(symbols.symbol_name(endian, symbol)?);
+        let name = name_of(symbols.symbol_name(endian, symbol)?);
         loading.has_thread_locals |= symbol.st_type() == elf::STT_TLS;
         match (symbol.is_undefined(endian), symbol.is_weak()) {
             (false, _) => loading.defined.push(name),

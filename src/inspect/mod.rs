@@ -31,6 +31,7 @@ pub use script::Script;
 pub use strays::{Stray, strays};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+const LONGEST_NAME: usize = 4096;
 const THIN_ARCHIVE_MAGIC: &[u8] = b"!<thin>\n";
 
 /// One object: a file, or a member of an archive.
@@ -86,7 +87,7 @@ impl std::ops::Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0[self.1.clone()]
+        self.0.get(self.1.clone()).unwrap_or_default()
     }
 }
 
@@ -135,10 +136,11 @@ impl Mapped {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        let file = fs_err::File::open(path)?;
-        if !file.metadata()?.is_file() {
+        // Asked first, since opening a pipe would wait for a writer.
+        if path.metadata().is_ok_and(|meta| !meta.is_file()) {
             return Err(Error::bad_input(format!("`{}` is not a file", path.display())));
         }
+        let file = fs_err::File::open(path)?;
         // SAFETY: the map is read-only, and its bytes are checked like any other input. As for a linker, a file that
         // is cut short while it is being read ends the process.
         let map = unsafe { memmap2::Mmap::map(file.file()) }?;
@@ -165,7 +167,7 @@ impl Mapped {
                 _ => return Ok(()),
             };
             let has_code = kind == Kind::Bitcode || elf::has_code(data);
-            let member = name[file_name.len()..].strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+            let member = name.strip_prefix(file_name).and_then(|rest| rest.strip_prefix('(')?.strip_suffix(')'));
             let (file, member) = (self.1.clone(), member.map(str::to_owned));
             objects.push(Object { name: name.to_owned(), file, member, kind, content, has_code, bytes: data.clone() });
             Ok(())
@@ -184,9 +186,9 @@ impl Mapped {
 
     /// The bytes of memory that all its objects would take.
     pub fn loaded_size(&self, name: &str) -> Result<u64> {
-        let mut total = 0;
+        let mut total = 0_u64;
         self.for_each_member(name, |_, data| {
-            total += if elf::is_elf(data) { elf::loaded_size(data)? } else { 0 };
+            total = total.saturating_add(if elf::is_elf(data) { elf::loaded_size(data)? } else { 0 });
             Ok(())
         })?;
         Ok(total)
@@ -245,7 +247,7 @@ impl Mapped {
         }
         for member in ArchiveFile::parse(data).map_err(|error| damaged(name, error))?.members() {
             let member = member.map_err(|error| damaged(name, error))?;
-            let member_name = process::text(member.name());
+            let member_name = name_of(member.name());
             let name = format!("{name}({member_name})");
             let bytes = if member.is_thin() {
                 let lost = |error: Error| {
@@ -267,8 +269,25 @@ fn damaged(name: &str, error: object::Error) -> Error {
     Error::bad_input(format!("`{name}` is damaged or cut short")).detail(error.to_string()).hint("build it again")
 }
 
+/// A name from a table of strings. It is cut short, since any number of entries can share one long string.
+fn name_of(bytes: &[u8]) -> String {
+    process::text(bytes.get(..LONGEST_NAME).unwrap_or(bytes))
+}
+
 /// A symbol's name as the source spells it.
 pub fn demangle(name: &str) -> String {
-    let mangled = Some(name).filter(|name| name.starts_with("_Z"));
-    mangled.and_then(|name| cpp_demangle::Symbol::new(name).ok()?.demangle().ok()).unwrap_or_else(|| name.to_owned())
+    /// A short name can stand for an endless one, since it may refer to its own parts.
+    struct Limited(String);
+    impl std::fmt::Write for Limited {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > LONGEST_NAME { Err(std::fmt::Error) } else { Ok(()) }
+        }
+    }
+    let mut text = Limited(String::new());
+    let symbol = Some(name).filter(|name| name.starts_with("_Z")).and_then(|name| cpp_demangle::Symbol::new(name).ok());
+    match symbol.map(|symbol| symbol.structured_demangle(&mut text, &Default::default())) {
+        Some(Ok(())) => text.0,
+        _ => name.to_owned(),
+    }
 }

@@ -54,17 +54,17 @@ impl Program {
         let file = Mapped::open(path).map_err(|error| Error::bad_input(error.summary()))?;
         let data = &file.0[..];
         let refuse = |why: &str| Error::bad_input(format!("`{name}` {why}"));
-        if !super::elf::is_elf(data) {
-            return Err(refuse("is not an ELF file").hint("name the program that `crosskiln cc` linked"));
-        }
-        let code = match super::elf::content(data).map_err(|error| damaged(&name, error))? {
-            Content::Code(code) => code,
-            Content::Foreign(machine) => {
+        let content = super::elf::is_elf(data).then(|| super::elf::content(data)).transpose();
+        let code = match content.map_err(|error| damaged(&name, error))? {
+            Some(Content::Code(code)) => code,
+            Some(Content::Foreign(machine)) => {
                 return Err(
                     refuse(&format!("is for {machine}")).hint("`run` takes programs for Arm, AArch64, RISC-V and x86")
                 );
             }
-            Content::Bitcode => unreachable!("it is ELF"),
+            Some(Content::Bitcode) | None => {
+                return Err(refuse("is not an ELF file").hint("name the program that `crosskiln cc` linked"));
+            }
         };
         let layout = if super::elf::is_64_bit(data) {
             layout::<elf::FileHeader64<Endianness>>(data)

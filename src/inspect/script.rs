@@ -4,10 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Mapped;
-use crate::process;
+use crate::{bounded, process};
 
 /// The most `INCLUDE`s that are followed, so that a loop ends.
 const MOST_INCLUDES: usize = 1000;
+/// For all the scripts of a link together. Beyond it they are left to the linker.
+const MOST_MIB: u64 = 16;
+/// In a region's heading, from its name to the `=` of its origin.
+const LONGEST_HEADING: usize = 32;
 const PUNCTUATION: &str = "{}();,:>=";
 
 /// All the scripts of a link, as one.
@@ -29,6 +33,7 @@ pub struct Script {
     regions: HashMap<String, String>,
     aliases: HashMap<String, String>,
     includes: usize,
+    bytes_read: u64,
 }
 
 /// One of `MEMORY`'s.
@@ -49,7 +54,8 @@ impl Script {
     pub fn read<'a>(names: impl IntoIterator<Item = &'a str>, folders: &[PathBuf]) -> Self {
         let (mut script, mut folders) = (Self::default(), folders.to_vec());
         for name in names {
-            let tokens = script.tokens_of(name, &mut folders);
+            let mut tokens = Vec::new();
+            script.read_tokens(name, &mut folders, &mut tokens);
             script.add(&tokens);
         }
         script
@@ -77,22 +83,16 @@ impl Script {
         Some(Region { name, is_writable: is_writable.then(|| granted.contains('w') || denied.contains('r')) })
     }
 
-    /// With those of the files that it includes in their place.
-    fn tokens_of(&mut self, name: &str, folders: &mut Vec<PathBuf>) -> Vec<String> {
-        self.includes += 1;
-        let places = [Path::new("")].into_iter().chain(folders.iter().map(PathBuf::as_path));
-        // A pipe is left for the linker to read.
-        let found = places.map(|folder| folder.join(name)).find(|path| path.is_file());
-        let Some(bytes) = found.and_then(|path| std::fs::read(path).ok()).filter(|_| self.includes <= MOST_INCLUDES)
-        else {
+    /// Adds a file's tokens to `all`, with those of the files that it includes in their place.
+    fn read_tokens(&mut self, name: &str, folders: &mut Vec<PathBuf>, all: &mut Vec<String>) {
+        let Some(text) = self.text_of(name, folders) else {
             self.is_partial = true;
-            return Vec::new();
+            return;
         };
-        let text = process::text(&bytes);
-        let (mut own, mut all) = (tokens(&text), Vec::<String>::new());
+        let mut own = tokens(&text);
         while let Some(token) = own.next() {
-            match (token, &all[..]) {
-                ("INCLUDE", _) => all.extend(self.tokens_of(own.next().unwrap_or_default(), folders)),
+            match (token, all.as_slice()) {
+                ("INCLUDE", _) => self.read_tokens(own.next().unwrap_or_default(), folders, all),
                 (folder, [.., command, _]) if command == "SEARCH_DIR" => {
                     folders.push(folder.into());
                     all.push(folder.into());
@@ -100,7 +100,19 @@ impl Script {
                 _ => all.push(token.into()),
             }
         }
-        all
+    }
+
+    fn text_of(&mut self, name: &str, folders: &[PathBuf]) -> Option<String> {
+        self.includes += 1;
+        if self.includes > MOST_INCLUDES || self.bytes_read >= MOST_MIB << 20 {
+            return None;
+        }
+        let places = [Path::new("")].into_iter().chain(folders.iter().map(PathBuf::as_path));
+        // A pipe is left for the linker to read.
+        let path = places.map(|folder| folder.join(name)).find(|path| path.is_file())?;
+        let bytes = bounded::read(&path, "a linker script", MOST_MIB).ok();
+        self.bytes_read += bytes.as_ref().map_or(MOST_MIB << 20, |bytes| bytes.len() as u64);
+        Some(process::text(&bytes?))
     }
 
     fn add(&mut self, tokens: &[String]) {
@@ -124,8 +136,10 @@ impl Script {
     }
 
     fn add_regions(&mut self, tokens: &[String]) {
-        for (index, name) in tokens.iter().enumerate() {
-            let after = &tokens[index + 1..];
+        let mut rest = tokens;
+        while let Some((name, after)) = rest.split_first() {
+            rest = after;
+            let after = after.get(..LONGEST_HEADING).unwrap_or(after);
             let (attributes, after) = group(after).unwrap_or((&[], after));
             if matches!(after, [colon, _, equals, ..] if colon == ":" && equals == "=") && name != ")" {
                 self.regions.insert(name.clone(), attributes.concat().to_lowercase());
@@ -148,11 +162,11 @@ impl Script {
                 continue;
             };
             if token == "{" {
-                let region = after.get(1).filter(|_| after[0] == ">");
+                let region = after.get(1).filter(|_| after.first().is_some_and(|next| next == ">"));
                 self.sections.extend(heading.drain(..).map(|name| (name.clone(), region.cloned())));
                 // The sections of an `OVERLAY`.
-                let nested = inside.windows(2).filter(|pair| pair[1] == "{");
-                self.sections.extend(nested.map(|pair| (pair[0].clone(), region.cloned())));
+                let nested = inside.iter().zip(inside.iter().skip(1)).filter(|(_, next)| *next == "{");
+                self.sections.extend(nested.map(|(name, _)| (name.clone(), region.cloned())));
             } else if let [symbol, equals, ..] = inside {
                 // As in `PROVIDE(symbol = .)`.
                 self.between_sections.extend((equals == "=").then(|| symbol.clone()));
@@ -164,26 +178,30 @@ impl Script {
 
 /// If the tokens start with a bracket: what it holds, and what follows its partner.
 fn group(tokens: &[String]) -> Option<(&[String], &[String])> {
-    let open = tokens.first()?;
+    let (open, rest) = tokens.split_first()?;
     let close = [("(", ")"), ("{", "}")].into_iter().find(|pair| pair.0 == open)?.1;
-    let mut depth = 0;
-    let end = tokens.iter().position(|token| {
+    let mut depth = 1;
+    let end = rest.iter().position(|token| {
         depth += i64::from(token == open) - i64::from(token == close);
         depth == 0
     });
-    Some(end.map_or((&tokens[1..], &[]), |end| (&tokens[1..end], &tokens[end + 1..])))
+    let (inside, from_partner) = rest.split_at(end.unwrap_or(rest.len()));
+    Some((inside, from_partner.get(1..).unwrap_or_default()))
 }
 
 fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
-    let up_to = |text: &str, end: &str| text.find(end).map_or(text.len(), |place| place + end.len());
+    // The length of the opening, and of all up to and with the next `end`.
+    let up_to = |text: &str, opening: usize, end: &str| {
+        text.get(opening..).and_then(|rest| rest.find(end)).map_or(text.len(), |place| opening + place + end.len())
+    };
     std::iter::from_fn(move || {
         loop {
             text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
             let first = text.chars().next()?;
             let length = match first {
-                '/' if text.starts_with("/*") => 2 + up_to(&text[2..], "*/"),
-                '#' => up_to(text, "\n"),
-                '"' => 1 + up_to(&text[1..], "\""),
+                '/' if text.starts_with("/*") => up_to(text, 2, "*/"),
+                '#' => up_to(text, 1, "\n"),
+                '"' => up_to(text, 1, "\""),
                 _ if PUNCTUATION.contains(first) => 1,
                 _ => text.find(|c: char| c.is_whitespace() || PUNCTUATION.contains(c)).unwrap_or(text.len()),
             };
@@ -228,5 +246,17 @@ mod tests {
             assert!(!script(text).is_orphan(".got"), "{text}");
         }
         assert_eq!(script("GROUP(a.o, AS_NEEDED(-lb))").inputs, ["a.o", "-lb"]);
+    }
+
+    #[test]
+    fn damaged_scripts_never_panic() {
+        let text = "SEARCH_DIR(\"lib\") INCLUDE memory.ld /* é */ REGION_ALIAS(\"CODE\", ROM); # note\n\
+            MEMORY { fast (rw !x) : ORIGIN = 0, LENGTH = 1K } GROUP(a.o AS_NEEDED(-lb))\n\
+            SECTIONS { PROVIDE(a = .); .text : { *(.text) } >CODE OVERLAY : { .b { *(.b) } } >fast } INSERT AFTER .c";
+        let mut placed = 0;
+        crate::mutations::of_text(&[text], 500, |text| {
+            placed += usize::from(script(text).region_of(".text").is_some())
+        });
+        assert!(placed > 100);
     }
 }

@@ -54,13 +54,14 @@ pub fn check(ldc: &Ldc, target: &Target) -> Result<Option<Error>> {
 
 /// NDKs before r23 have one, and any other for the architecture will do. An error holds the name to hope for.
 pub fn gnu_linker(ndk: &Ndk, target: &Target) -> Result<PathBuf, String> {
-    let triples: &[&str] = match target.code.arch {
-        Arch::Arm => &["arm-linux-gnueabihf", "arm-linux-gnueabi"],
-        Arch::Aarch64 => &["aarch64-linux-gnu"],
-        Arch::Riscv32 | Arch::Riscv64 => &["riscv64-linux-gnu"],
-        Arch::X86_64 | Arch::I386 => &["x86_64-linux-gnu"],
+    let (usual, other) = match target.code.arch {
+        Arch::Arm => ("arm-linux-gnueabihf", Some("arm-linux-gnueabi")),
+        Arch::Aarch64 => ("aarch64-linux-gnu", None),
+        Arch::Riscv32 | Arch::Riscv64 => ("riscv64-linux-gnu", None),
+        Arch::X86_64 | Arch::I386 => ("x86_64-linux-gnu", None),
     };
     let own = ndk.toolchain.join(format!("bin/{}-ld.bfd", target.code.multiarch()));
-    let installed = || triples.iter().find_map(|triple| which::which(format!("{triple}-ld.bfd")).ok());
-    Some(own).filter(|own| own.is_file()).or_else(installed).ok_or_else(|| triples[0].to_owned())
+    let installed =
+        || [usual].into_iter().chain(other).find_map(|triple| which::which(format!("{triple}-ld.bfd")).ok());
+    Some(own).filter(|own| own.is_file()).or_else(installed).ok_or_else(|| usual.to_owned())
 }

@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::syntax::{self, Setting, Value};
 use crate::compiler::ldc::Ldc;
 use crate::error::{Error, Result};
-use crate::parallel;
+use crate::{bounded, parallel};
 
 const APPENDS_FROM: u32 = 41;
 const FOLDERS_FROM: u32 = 42;
-const LARGEST_FILE: u64 = 1 << 20;
+const MOST_MIB: u64 = 1;
 /// Each costs a call of LDC.
 const MOST_SECTIONS: usize = 1000;
 
@@ -79,10 +79,7 @@ impl Config {
         }
         let mut config = Self { path: path.to_owned(), files: Vec::new(), sections: Vec::new() };
         for file in paths {
-            if fs_err::metadata(&file).map_err(unreadable)?.len() > LARGEST_FILE {
-                return Err(Error::bad_input(format!("`{}` is larger than the limit of 1 MiB", file.display())));
-            }
-            let bytes = fs_err::read(&file).map_err(unreadable)?;
+            let bytes = bounded::read(&file, "an `ldc2.conf`", MOST_MIB)?;
             let settings = syntax::parse(&bytes, ldc.minor >= APPENDS_FROM).map_err(|mistake| {
                 Error::bad_input(format!("{}:{}: {}", file.display(), mistake.line, mistake.what))
                     .hint(format!("correct line {}; the file has not been changed", mistake.line))
@@ -149,7 +146,7 @@ impl Config {
 
 /// `conf-10` comes after `conf-9`.
 fn natural_order(name: &str) -> String {
-    let number = regex::Regex::new("[0-9]+").expect("it is valid");
+    let number = crate::fixed_regex::text("[0-9]+");
     number.replace_all(name, |digits: &regex::Captures| format!("{:0>40}", &digits[0])).into_owned()
 }
 

@@ -36,14 +36,13 @@ impl Platform {
         let either = |part: fn(&str) -> String| {
             let mut choices: Vec<String> = triples.iter().map(|triple| part(triple)).collect();
             choices.dedup();
-            if choices.len() == 1 && !choices[0].contains('|') {
-                choices.remove(0)
-            } else {
-                format!("({})", choices.join("|"))
+            match choices.as_slice() {
+                [only] if !only.contains('|') => only.clone(),
+                _ => format!("({})", choices.join("|")),
             }
         };
         let pattern = format!("^{}-.*-{}$", either(arch_pattern), either(system_pattern));
-        let triple = triples[0].clone();
+        let triple = triples.into_iter().next().unwrap_or_default();
         let systems = [
             ("-android", Os::Android),
             ("-linux", Os::Linux),
@@ -114,7 +113,7 @@ fn arch_pattern(triple: &str) -> String {
 
 fn system_pattern(triple: &str) -> String {
     let system = triple.splitn(3, '-').nth(2).unwrap_or_default();
-    let version = regex::Regex::new("[0-9][0-9.]*").expect("it is valid");
+    let version = crate::fixed_regex::text("[0-9][0-9.]*");
     match version.replace(system, "").as_ref() {
         // Another level needs other libraries. LDC itself needs none.
         "linux-android" => version.replace(system, "($0)?").into_owned(),

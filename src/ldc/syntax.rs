@@ -55,7 +55,7 @@ impl<'a> Parser<'a> {
             Some(b'#' | b'/') => "a comment that does not start with `//`".into(),
             Some(_) => format!(
                 "`{}`",
-                process::text(&self.rest[..self.rest.len().min(20)]).split_whitespace().next().unwrap_or_default()
+                process::text(self.rest.get(..20).unwrap_or(self.rest)).split_whitespace().next().unwrap_or_default()
             ),
             None => "the end of the file".into(),
         };

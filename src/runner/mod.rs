@@ -23,6 +23,7 @@ use crate::store::Store;
 use crate::target::Code;
 use crate::{host, process, report};
 pub use machine::choose as choose_machine;
+pub use qemu::check_sandbox;
 use watch::End;
 
 /// As for `timeout`.

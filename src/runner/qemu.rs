@@ -54,16 +54,8 @@ impl<'a> Qemu<'a> {
     /// Only a success is remembered, since the kernel or a container may be what refuses.
     pub fn check_sandbox(&self) -> Result<()> {
         self.try_cpu(None)?;
-        self.store.memo(
-            &Inputs::default().with("qemu", &self.identity).with("takes", sandbox::OPTIONS.join(" ")),
-            || {
-                let (args, input) = monitor_session(&words(sandbox::OPTIONS), None);
-                match start(&self.program, &args, &input)? {
-                    Answer { succeeded: true, .. } => Ok(()),
-                    Answer { stderr, .. } => Err(sandbox::unavailable(&self.program, &stderr)),
-                }
-            },
-        )
+        let question = Inputs::default().with("qemu", &self.identity).with("takes", sandbox::OPTIONS.join(" "));
+        self.store.memo(&question, || check_sandbox(&self.program))
     }
 
     /// Whether a system emulator starts with these arguments.
@@ -140,6 +132,13 @@ impl board::Qemu for Qemu<'_> {
     }
 }
 
+/// Fails unless this system emulator can confine firmware.
+pub fn check_sandbox(program: &Path) -> Result<()> {
+    let (args, input) = monitor_session(&words(sandbox::OPTIONS), None);
+    let answer = start(program, &args, &input)?;
+    if answer.succeeded { Ok(()) } else { Err(sandbox::unavailable(program, &answer.stderr)) }
+}
+
 /// The arguments and the input with which a system emulator starts, answers the request and quits.
 fn monitor_session(args: &[String], request: Option<Value>) -> (Vec<String>, String) {
     let requests = [Some(json!({"execute": "qmp_capabilities"})), request, Some(json!({"execute": "quit"}))];
@@ -158,9 +157,11 @@ fn identity(program: &Path) -> Result<String> {
 
 fn start(program: &Path, args: &[String], input: &str) -> Result<Answer> {
     // The pipe stays open, since QEMU may drop requests that it has not answered when its input ends.
-    let (reader, mut writer) = std::io::pipe()?;
+    let unasked = |error: std::io::Error| no_answer(program, &error.to_string());
+    let (reader, mut writer) = std::io::pipe().map_err(unasked)?;
     writer.write_all(input.as_bytes())?;
-    let (stdout, stderr) = (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?);
+    let (stdout, stderr) =
+        (tempfile::NamedTempFile::new().map_err(unasked)?, tempfile::NamedTempFile::new().map_err(unasked)?);
     let mut command = sandbox::clean_command(program);
     command.args(args).env("LC_ALL", "C").stdin(Stdio::from(reader)).stdout(stdout.reopen()?).stderr(stderr.reopen()?);
     host::die_with_parent(&mut command);

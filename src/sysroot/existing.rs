@@ -124,10 +124,11 @@ impl Existing {
 
     /// Debian's cross packages lie in `/usr/<triple>`, and their linker scripts name them from `/`.
     pub fn has_host_paths(&self) -> bool {
-        let script = std::fs::read(self.libraries.join("libc.so")).unwrap_or_default();
+        let names_own_folder =
+            |script: Mapped| process::text(script.bytes()).contains(&*self.libraries.to_string_lossy());
         self.root != Path::new("/")
             && self.ndk.is_none()
-            && process::text(&script).contains(&*self.libraries.to_string_lossy())
+            && Mapped::open(&self.libraries.join("libc.so")).is_ok_and(names_own_folder)
     }
 
     fn find_gcc(&self, runtime: &Runtime) -> Result<Option<PathBuf>> {

@@ -95,14 +95,17 @@ impl Instrumentation {
 fn runtime_names(store: &Store, compiler: &Compiler, target: &Target, flags: &[String]) -> Result<BTreeSet<String>> {
     let triple = format!("--target={}", target.code.multiarch());
     let question = Inputs::default()
-        .with("runtimes for", process::shell_join(flags))
+        .with("runtimes linked for", process::shell_join(flags))
         .with("target", &triple)
         .with("compiler", &compiler.identity);
     store.memo(&question, || {
         let listing = process::output(
             compiler.command().args([&triple, "-###", "-xc", "/dev/null", "-flto", "-fvisibility=hidden"]).args(flags),
         )?;
-        let link = compiler::jobs(&process::text(&listing.stderr)).pop().unwrap_or_default();
+        let said = process::text(&listing.stderr);
+        // Clang may refuse the flags for Linux and take them for the real target.
+        let link = compiler::jobs(&said).pop().or_else(|| said.contains("error: ").then(Vec::new));
+        let link = link.ok_or_else(|| process::no_answer("clang", "it printed no command for a link"))?;
         let name = |word: &String| Some(word.split_once("/libclang_rt.")?.1.split(['.', '-']).next()?.to_owned());
         Ok(link.iter().filter_map(name).filter(|name| name != "builtins" && !name.ends_with("_static")).collect())
     })

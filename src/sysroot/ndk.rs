@@ -104,7 +104,7 @@ impl Ndk {
 fn level_folder(of_target: &Path, wanted: u32) -> Result<PathBuf> {
     let level = |folder: &PathBuf| folder.file_name()?.to_str()?.parse::<u32>().ok();
     let levels: Vec<u32> = newest_first(of_target).iter().filter_map(level).collect();
-    let nearest = levels.iter().find(|level| **level <= wanted).filter(|_| levels[0] >= wanted);
+    let nearest = levels.iter().find(|level| **level <= wanted).filter(|_| levels.first() >= Some(&wanted));
     nearest.map(|level| of_target.join(level.to_string())).ok_or_else(|| {
         let known = if levels.is_empty() { "none".into() } else { prose_list(levels.iter().rev()) };
         Error::bad_input(format!("this NDK has no libraries for API level {wanted}"))

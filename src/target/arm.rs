@@ -88,7 +88,7 @@ impl std::fmt::Display for R9 {
 /// The version in a triple: `v7em` in `thumbv7em-unknown-none-eabi`.
 pub fn version(triple: &str) -> &str {
     let name = triple.split('-').next().unwrap_or_default();
-    name.find('v').map_or("", |start| &name[start..])
+    name.trim_start_matches(|c| c != 'v')
 }
 
 /// Every version that a triple may name, with room for those to come.
@@ -138,14 +138,15 @@ pub fn fpu_name(code: &Code) -> Option<&'static str> {
         return Some(if code.has("fp64") { "fp-armv8-fullfp16-d16" } else { "fp-armv8-fullfp16-sp-d16" });
     }
     // For each generation: with Neon, with 32 registers, with 16, and with single precision only.
-    let names = match () {
+    let [neon, d32, fp64, single] = match () {
         _ if code.has("fp-armv8") => ["neon-fp-armv8", "fp-armv8", "fpv5-d16", "fpv5-sp-d16"],
         _ if code.has("vfp4") => ["neon-vfpv4", "vfpv4", "vfpv4-d16", "fpv4-sp-d16"],
         _ if code.has("vfp3") && code.has("fp16") => ["neon-fp16", "vfpv3-fp16", "vfpv3-d16-fp16", "vfpv3xd-fp16"],
         _ if code.has("vfp3") => ["neon", "vfpv3", "vfpv3-d16", "vfpv3xd"],
         _ => return code.has("vfp2").then_some("vfpv2"),
     };
-    Some(names[["neon", "d32", "fp64"].iter().position(|feature| code.has(feature)).unwrap_or(3)])
+    let by_feature = [("neon", neon), ("d32", d32), ("fp64", fp64)];
+    Some(by_feature.into_iter().find(|(feature, _)| code.has(feature)).map_or(single, |(_, name)| name))
 }
 
 /// The `-march` value that has the code's instructions, floating point aside, if the code names a version.

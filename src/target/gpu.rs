@@ -245,24 +245,20 @@ fn wrong_version(what: &str, majors: &Majors, compiler: &Compiler) -> Error {
         .hint(format!("set `CROSSKILN_LLVM` to the `bin` directory of LLVM {}", pinned.unwrap_or(*majors.start())))
 }
 
-fn ask(store: &Store, compiler: &Compiler, args: &[&str]) -> Result<String> {
-    store.memo(&Inputs::default().with("compiler", &compiler.identity).with("listing", args.join(" ")), || {
-        let output = process::output(compiler.command().args(args))?;
-        Ok(process::text(&output.stdout) + &process::text(&output.stderr))
-    })
-}
-
 fn clangs_devices(store: &Store, compiler: &Compiler, triple: &Triple) -> Result<Vec<String>> {
     if triple.is_clspv() || triple.is_spirv() {
         return Ok(Vec::new());
     }
     // The frontend's list is the whole one, and it needs no back end.
-    let said = ask(
-        store,
-        compiler,
-        &["-cc1", "-triple", &triple.for_clang(), "-target-cpu", "?", "-fsyntax-only", "/dev/null"],
-    )?;
-    let list = said.lines().find_map(|line| line.split_once("values are: ")).map_or("", |(_, list)| list);
+    let args = ["-cc1", "-triple", &triple.for_clang(), "-target-cpu", "?", "-fsyntax-only", "/dev/null"];
+    let question = Inputs::default().with("compiler", &compiler.identity).with("devices in", args.join(" "));
+    let list: String = store.memo(&question, || {
+        let said = process::text(&process::output(compiler.command().args(args))?.stderr);
+        let list = said.lines().find_map(|line| line.split_once("values are: ")).map(|(_, list)| list.to_owned());
+        list.ok_or_else(|| {
+            process::no_answer("clang", &format!("it listed no devices for `{triple}`")).detail(process::tail(&said, 5))
+        })
+    })?;
     // NVPTX's list has AMD's devices too.
     let is_device = |name: &String| !name.is_empty() && name.starts_with("sm_") == triple.is_ptx();
     Ok(list.split(',').map(|name| name.trim().to_owned()).filter(is_device).collect())

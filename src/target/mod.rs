@@ -75,6 +75,14 @@ impl Target {
         Ok(Self { code, system, added_flags, probe })
     }
 
+    /// `None` if clang refuses the flags, or there is no runtime for them. An error says nothing about the flags.
+    pub fn resolve_if_valid(store: &Store, compiler: &Compiler, flags: &Flags) -> Result<Option<Self>> {
+        match Self::resolve(store, compiler, flags) {
+            Err(error) if error.is_no_answer() => Err(error),
+            resolved => Ok(resolved.ok()),
+        }
+    }
+
     /// Says so if upstream's libraries cannot be built for it. Its headers can still be made.
     pub fn check_buildable(&self) -> Result<()> {
         if self.code.arch == Arch::Arm && !self.code.has("armv4t") && !arm::is_m_profile(&self.code) {

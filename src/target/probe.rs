@@ -96,8 +96,9 @@ impl Probe {
     }
 
     fn run(compiler: &Compiler, flags: &[String]) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        fs_err::write(folder.path().join("probe.cpp"), SOURCE)?;
+        let unasked = |error: std::io::Error| Error::no_answer(format!("cannot ask clang about the flags: {error}"));
+        let folder = tempfile::tempdir().map_err(unasked)?;
+        fs_err::write(folder.path().join("probe.cpp"), SOURCE).map_err(unasked)?;
         // `-fallow-unsupported` lets `-fropi` through, which clang allows only for C.
         // The empty sysroot keeps the host's cross compilers from changing clang's defaults.
         let compile = ["-fallow-unsupported", "--sysroot=.", "-S", "-emit-llvm", "-o", "-", "probe.cpp"];
@@ -108,21 +109,28 @@ impl Probe {
         if !output.status.success() {
             // Once more without `-v`, for clang's message alone.
             let mut said = process::text(&run(&[])?.stderr);
+            if !said.contains("error: ") {
+                return Err(process::no_answer("clang", "it failed, and named no error in the flags"));
+            }
             if said.contains("unknown target triple") {
                 said = format!("{}\nhint: {}", said.trim_end(), super::SUPPORTED);
             }
             return Err(Error::verbatim(said, host::exit_code(output.status)));
         }
-        let stderr = process::text(&output.stderr);
+        Self::read(&process::text(&output.stdout), &process::text(&output.stderr), flags)
+            .ok_or_else(|| process::no_answer("clang", "it printed no code for an empty function"))
+    }
+
+    /// From what `clang -v` printed.
+    fn read(ir: &str, stderr: &str, flags: &[String]) -> Option<Self> {
         let is_ignored = |flag: &String| {
             let ignored = [format!("during compilation: '{flag}'"), format!("flag '{flag}' is not supported")];
             ignored.iter().any(|warning| stderr.contains(warning))
         };
-        let ir = process::text(&output.stdout);
-        Ok(Self {
-            module: Module::parse(&ir),
+        Some(Self {
+            module: Some(Module::parse(ir)).filter(|module| !module.triple.is_empty())?,
             has_thread_locals: ir.contains("@has_thread_locals"),
-            options: options(compiler::jobs(&stderr).first().map_or(&[], |job| &job[1..])),
+            options: options(compiler::jobs(stderr).first().and_then(|job| job.get(1..)).unwrap_or_default()),
             flags: flags.iter().filter(|flag| !is_ignored(flag)).cloned().collect(),
         })
     }
@@ -150,4 +158,46 @@ fn options(frontend: &[String]) -> Vec<String> {
         }
     }
     options
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use crate::target::{Arch, Level, arm, code_of_probe, riscv};
+
+    #[test]
+    fn damaged_answers_of_clang_never_panic() {
+        let folder = tempfile::tempdir().unwrap();
+        let compiler = Compiler::find(&Store::at(folder.path())).unwrap();
+        fs_err::write(folder.path().join("probe.cpp"), SOURCE).unwrap();
+        let answers =
+            ["thumbv7em-none-eabihf", "armv7a-linux-androideabi24", "aarch64-none-elf", "riscv64", "x86_64-linux"].map(
+                |triple| {
+                    let mut clang = compiler.command();
+                    clang.current_dir(folder.path()).args([
+                        "-target",
+                        triple,
+                        "-v",
+                        "-S",
+                        "-emit-llvm",
+                        "-o",
+                        "-",
+                        "probe.cpp",
+                    ]);
+                    let output = process::output(&mut clang).unwrap();
+                    [output.stdout, output.stderr].concat()
+                },
+            );
+        let mut understood = 0;
+        crate::mutations::of_text(&answers, 500, |said| {
+            let Some(probe) = Probe::read(said, said, &[]) else { return };
+            let Some(arch) = Arch::of_triple(&probe.module.triple) else { return };
+            let code = code_of_probe(arch, &probe);
+            assert!(code.fits(&code, Level::Executes));
+            drop((arm::march_name(&code), riscv::march_name(&code)));
+            understood += 1;
+        });
+        assert!(understood > 250);
+    }
 }

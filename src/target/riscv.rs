@@ -62,8 +62,9 @@ pub fn march_name(code: &Code) -> String {
     let has_atomics = code.has("zaamo") && code.has("zalrsc");
     let letters = "imafdqcvh".chars().filter(|letter| code.has(&letter.to_string()) || (*letter == 'a' && has_atomics));
     // Older clangs know the parts of `a` only as experiments.
-    let is_named =
-        |name: &&String| name.starts_with(['z', 's', 'x']) && !(has_atomics && matches!(&name[..], "zaamo" | "zalrsc"));
+    let is_named = |name: &&String| {
+        name.starts_with(['z', 's', 'x']) && !(has_atomics && matches!(name.as_str(), "zaamo" | "zalrsc"))
+    };
     let named: String = code.features.iter().filter(is_named).map(|name| format!("_{name}")).collect();
     let (bits, embedded) = (if code.arch == Arch::Riscv32 { 32 } else { 64 }, if code.has("i") { "" } else { "e" });
     format!("rv{bits}{embedded}{}{named}", String::from_iter(letters))

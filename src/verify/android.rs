@@ -30,7 +30,7 @@ const PUBLIC_LIBRARIES: [(&str, u32); 25] = [
 
 /// Of D's runtime, of Python and of glibc.
 static IN_NO_SYSTEM_LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("^(_D[0-9]|_d_|rt_(init|term)$|_?Py[A-Z_]|__errno_location$|__libc_start_main$)").expect("it is valid")
+    crate::fixed_regex::text("^(_D[0-9]|_d_|rt_(init|term)$|_?Py[A-Z_]|__errno_location$|__libc_start_main$)")
 });
 
 const TLS_BOUNDS_CAUSE: &str = "D's runtime for Android once emulated thread-locals between `_tlsstart` and `_tlsend`, \
@@ -268,7 +268,8 @@ impl Scope<'_> {
         let (unlinked, unknown): (Vec<&String>, Vec<&String>) =
             loading.undefined.iter().filter(is_open).partition(|name| anywhere.contains(*name));
         if !unlinked.is_empty() {
-            let has_one = |library: &Loading| unlinked.iter().any(|name| library.defined.contains(name));
+            let wanted: HashSet<&String> = unlinked.iter().copied().collect();
+            let has_one = |library: &Loading| library.defined.iter().any(|name| wanted.contains(name));
             let all = self
                 .given
                 .iter()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{File, Findings, Unchecked, describe};
 use crate::error::quoted_list;
+use crate::inspect::demangle;
 use crate::inspect::gpu::Module;
 use crate::target::Target;
 use crate::target::gpu::{Gpu, Triple};
@@ -104,7 +105,7 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
         for name in symbols.undefined.iter().filter(|name| !name.starts_with("llvm.") && !defines(name)) {
             match supplier(&module.triple, name) {
                 Some(supplier) => drop(supplied.entry(supplier).or_default().insert(name.clone())),
-                None => unresolved.push(demangled(name).unwrap_or(name.clone())),
+                None => unresolved.push(demangle(name)),
             }
         }
         let more = unresolved.split_off(unresolved.len().min(MOST_NAMES)).len();
@@ -121,10 +122,6 @@ pub fn refuse(modules: &[Module], target: &Target, findings: &mut Findings) {
     let cause = |module: &Module| format!("it is {}, and the target is {}", describe_module(module), target.code.arch);
     let found = modules.iter().map(|module| (module.name.clone(), vec![cause(module)]));
     findings.add("does not fit this target", "build it again with the target's flags", found);
-}
-
-fn demangled(name: &str) -> Option<String> {
-    cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?.demangle().ok()
 }
 
 fn runs_on(code: &str, device: &str) -> bool {

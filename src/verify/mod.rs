@@ -128,11 +128,11 @@ impl Findings {
 
 impl Problem {
     fn headline(&self) -> String {
-        let others = match self.objects.len() - 1 {
+        let others = match self.objects.len().saturating_sub(1) {
             0 => String::new(),
             count => format!(", like {count} more of the archive,"),
         };
-        format!("`{}`{others} {}", self.objects[0], self.what)
+        format!("`{}`{others} {}", self.objects.first().map_or("", String::as_str), self.what)
     }
 
     pub fn to_error(&self) -> Error {

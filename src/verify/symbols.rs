@@ -13,7 +13,8 @@ use super::{File, Findings};
 
 use crate::engine::{Engine, Settings};
 use crate::error::{Result, quoted_list};
-use crate::inspect::{Content, Mapped, Symbols};
+use crate::fixed_regex;
+use crate::inspect::{Mapped, Symbols};
 use crate::recipe::Runtime;
 
 use crate::store::tree;
@@ -21,13 +22,17 @@ use crate::sysroot::{self, Existing, Extent, Parts};
 use crate::target::Target;
 
 static OF_C_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
-    let helpers = "__(gnu|aeabi|aarch64|riscv|sync|atomic|emutls)_.*|__[a-z]+([qhsdtxb][ifc]){1,2}[0-9]?";
-    let of_other_c_libraries =
-        "_(global_)?impure_ptr|_ctype_|__(errno|getreent)|__(errno|ctype|locale|isoc[0-9]+)_.*|__assert_fail";
-    Regex::new(&format!("^({helpers}|{of_other_c_libraries})$")).expect("it is valid")
+    fixed_regex::text(concat!(
+        // Compilers' helpers.
+        "^(__(gnu|aeabi|aarch64|riscv|sync|atomic|emutls)_.*|__[a-z]+([qhsdtxb][ifc]){1,2}[0-9]?",
+        // What other C libraries' headers refer to.
+        "|_(global_)?impure_ptr|_ctype_|__(errno|getreent)|__(errno|ctype|locale|isoc[0-9]+)_.*|__assert_fail)$",
+    ))
 });
 static OF_CXX_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("^(_Unwind_|__gxx_|__gnu_unwind_|__aeabi_unwind_|__cxa_|_Z(T[VIST])?N?K?(St|S[absiod]|9__gnu_cxx|10__cxxabiv1))").expect("it is valid")
+    fixed_regex::text(
+        "^(_Unwind_|__gxx_|__gnu_unwind_|__aeabi_unwind_|__cxa_|_Z(T[VIST])?N?K?(St|S[absiod]|9__gnu_cxx|10__cxxabiv1))",
+    )
 });
 
 /// Looks at the `needy` among the `files`.
@@ -40,11 +45,9 @@ pub fn check(
 ) -> Result<()> {
     let tables = files.iter().map(|file| file.bytes.symbols(&file.name)).collect::<Result<Vec<_>>>()?;
     let mut supplied: HashSet<String> = tables.iter().flatten().flat_map(|symbols| symbols.defined.clone()).collect();
-    let is_for_target = |file: &File, symbols: &Symbols| {
-        let is_it = |content: &Content| matches!(content, Content::Code(code) if code.arch == target.code.arch);
-        needy.iter().any(|other| std::ptr::eq(*other, file))
-            && file.objects.iter().any(|object| object.name == symbols.name && is_it(&object.content))
-    };
+    let for_target = needy.iter().flat_map(|file| file.codes()).filter(|(_, code)| code.arch == target.code.arch);
+    let for_target: HashSet<&str> = for_target.map(|(object, _)| object.name.as_str()).collect();
+    let is_for_target = |symbols: &&Symbols| for_target.contains(symbols.name.as_str());
     let missing = |symbols: &Symbols, supplied: &HashSet<String>| -> Vec<String> {
         let is_runtimes = |name: &str| OF_C_RUNTIME.is_match(name) || OF_CXX_RUNTIME.is_match(name);
         let is_missing =
@@ -52,18 +55,13 @@ pub fn check(
         symbols.undefined.iter().filter(is_missing).cloned().collect()
     };
 
-    let ours = || {
-        files
-            .iter()
-            .zip(&tables)
-            .flat_map(|(file, table)| table.iter().filter(move |symbols| is_for_target(file, symbols)))
-    };
-    let wanted: Vec<String> = ours().flat_map(|symbols| missing(symbols, &supplied)).collect();
+    let ours = tables.iter().flatten().filter(is_for_target);
+    let wanted: Vec<String> = ours.flat_map(|symbols| missing(symbols, &supplied)).collect();
     if !wanted.is_empty() {
         supplied.extend(runtime_symbols(runtime, wanted.iter().any(|name| OF_CXX_RUNTIME.is_match(name)))?);
     }
-    for (file, table) in files.iter().zip(&tables) {
-        let found = table.iter().filter(|symbols| is_for_target(file, symbols)).map(|symbols| {
+    for table in &tables {
+        let found = table.iter().filter(is_for_target).map(|symbols| {
             let names = missing(symbols, &supplied);
             let cause = format!("neither the runtime nor these files define {}", quoted_list(&names));
             (symbols.name.clone(), (!names.is_empty()).then_some(cause).into_iter().collect())

@@ -236,3 +236,40 @@ fn a_links_name_implies_its_target() {
     project.kiln("run c.elf").code(42).stdout(C_OUTPUT);
     project.kiln("run cxx.elf").code(42).stdout(CXX_OUTPUT);
 }
+
+/// A project whose `tool` runs `failure` in place of its work, the first time that its arguments match `pattern`.
+fn with_failing_tool(tool: &str, pattern: &str, failure: &str) -> Project {
+    let project = Project::with_empty_store();
+    let (bin, armed) = (project.path("llvm"), project.path("armed"));
+    project.exec("sh", &format!("-c 'mkdir llvm; ln -s {LLVM}/* llvm; rm llvm/{tool}'")).ok();
+    let fail_once = format!("case $* in {pattern}) rm '{}' 2>/dev/null && {{ {failure}; }} esac", armed.display());
+    project.write(&format!("llvm/{tool}"), format!("#!/bin/sh\n{fail_once}\nexec {LLVM}/{tool} \"$@\"\n"));
+    project.exec("chmod", &format!("+x llvm/{tool}")).ok();
+    project.write("armed", "").write("a.c", "void _start(void) {}\n");
+    project.env("CROSSKILN_LLVM", &bin.display().to_string())
+}
+
+#[test]
+fn nothing_is_concluded_from_a_tool_that_gave_no_answer() {
+    const KILLED: &str = "kill -KILL $$";
+    let own_runtime = format!("cc {M4F} --sysroot=. -nostdlib a.c");
+    let without_fpu = "cc --target=arm-none-eabi -mcpu=cortex-m4 --sysroot=. -nostdlib a.o";
+    for (tool, pattern, failure, args) in [
+        ("clang", "*probe.cpp*", KILLED, own_runtime.as_str()),
+        ("clang", "*probe.cpp*", "exit 0", &own_runtime),
+        ("clang", "*-mfloat-abi=hard*probe.cpp*", "exit 127", without_fpu),
+        ("llvm-dis", "*", "echo 'LLVM ERROR: out of memory' >&2; exit 1", "verify a.bc"),
+    ] {
+        let project = with_failing_tool(tool, pattern, failure);
+        project.llvm("clang", &format!("{M4F} -c a.c")).ok();
+        project.llvm("clang", &format!("{M4F} -c -emit-llvm a.c")).ok();
+        project.kiln(args).code(1).says("error: `[..]` gave no answer: [...]");
+        project.kiln(args).ok();
+    }
+}
+
+#[test]
+fn a_killed_clang_gives_cc_its_status() {
+    let project = with_failing_tool("clang", "*-Wl,-t*", "kill -KILL $$");
+    project.kiln(&format!("cc {M4F} --sysroot=. -nostdlib a.c")).code(137).says("");
+}

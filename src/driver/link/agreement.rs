@@ -62,7 +62,7 @@ pub fn suit(
         }
         let tried = flags.with(&added).with(std::slice::from_ref(&flag));
         // If this clang cannot spell it, the objects are judged against the target as it is.
-        let Ok(suited) = Target::resolve(store, compiler, &tried) else { continue };
+        let Some(suited) = Target::resolve_if_valid(store, compiler, &tried)? else { continue };
         // A named CPU has what it has, and so has a chip on which the objects disagree.
         let may_gain = is_unanimous && !is_stated(&["-mcpu="], flags);
         if !topic.gives_instructions || may_gain || suited.code.features.is_subset(&target.code.features) {

@@ -75,7 +75,11 @@ impl Link<'_> {
     /// Passes on what the linker said, and checks what it made.
     pub fn finish(&self, call: &Call, linked: Linked, objects: &mut Objects) -> Result<u8> {
         std::io::stdout().write_all(&linked.stdout)?;
-        std::io::stderr().write_all(&linked.stderr)?;
+        // A closed stderr is no reason to fail a link.
+        let _ = std::io::stderr().write_all(&linked.stderr);
+        if process::unnatural_end(linked.exit_code).is_some() {
+            return Ok(linked.exit_code);
+        }
         let has_failed = linked.exit_code != 0;
         // A misfit is the likely cause of a failure too, and the linker's own words for it name no cure.
         self.check_objects(linked.pulled, objects, has_failed)?;
@@ -121,7 +125,7 @@ impl Link<'_> {
             fs_err::write(further_script.path(), text)?;
             mended.after.extend(["-T".into(), further_script.path().into()]);
         }
-        if mended.after == call.after || !mended.output(Stderr::Held)?.status.success() {
+        if mended.after == call.after || !mended.attempt()?.status.success() {
             return Err(problem);
         }
         self.read_image(&mended)?.map_or(Ok(None), |image| first_problem(&image))?.map_or(Ok(()), Err)
@@ -135,7 +139,7 @@ impl Link<'_> {
         }
         let folder = tempfile::tempdir()?;
         let image = folder.path().join("image");
-        let output = call.with_given(self.invocation.words_keeping_symbols(&image)).output(Stderr::Held)?;
+        let output = call.with_given(self.invocation.words_keeping_symbols(&image)).attempt()?;
         if !output.status.success() {
             return Err(Error::failed("the image cannot be checked, since it does not link with its symbols")
                 .detail(process::tail(&process::text(&output.stderr), 15)));

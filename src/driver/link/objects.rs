@@ -1,6 +1,6 @@
 //! The objects and libraries of a link. A file that cannot be read is the linker's to report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::trace::Pulled;
@@ -18,13 +18,13 @@ pub struct Objects<'a> {
     allowed: &'a Allowed,
     /// In the order of the command line.
     objects: Vec<Object>,
-    /// Which of `objects` each file has.
-    files: HashMap<PathBuf, std::ops::Range<usize>>,
+    /// Those that have been read.
+    files: HashSet<PathBuf>,
 }
 
 impl<'a> Objects<'a> {
     pub fn read(store: &'a Store, compiler: &'a Compiler, allowed: &'a Allowed, paths: &[PathBuf]) -> Result<Self> {
-        let mut objects = Self { store, compiler, allowed, objects: Vec::new(), files: HashMap::new() };
+        let mut objects = Self { store, compiler, allowed, objects: Vec::new(), files: HashSet::new() };
         paths.iter().for_each(|path| objects.add(path));
         objects.read_bitcode(|_, object| object.member.is_none())?;
         Ok(objects)
@@ -40,11 +40,10 @@ impl<'a> Objects<'a> {
     }
 
     fn add(&mut self, path: &Path) {
-        if !self.files.contains_key(path) {
-            let start = self.objects.len();
+        if !self.files.contains(path) {
             let read = Mapped::open(path).and_then(|file| file.objects(&path.display().to_string()));
             self.objects.extend(read.unwrap_or_default());
-            self.files.insert(path.to_owned(), start..self.objects.len());
+            self.files.insert(path.to_owned());
         }
     }
 
@@ -88,24 +87,20 @@ impl<'a> Objects<'a> {
     /// symbol, for the members of an archive that share a name.
     pub fn pulled(&mut self, pulled: &[Pulled], is_in_output: impl Fn(&str) -> bool) -> Result<Vec<&Object>> {
         pulled.iter().for_each(|one| self.add(&one.file));
-        let mut named: HashMap<(&Path, Option<&str>), Vec<usize>> = HashMap::new();
-        for (path, range) in &self.files {
-            for index in range.clone() {
-                named.entry((path, self.objects[index].member.as_deref())).or_default().push(index);
-            }
+        let mut named: HashMap<_, Vec<(usize, &Object)>> = HashMap::new();
+        for (index, object) in self.objects.iter().enumerate() {
+            named.entry((&*object.file, object.member.as_deref())).or_default().push((index, object));
         }
-        let mut is_pulled = vec![false; self.objects.len()];
+        let mut taken = BTreeSet::new();
         for one in pulled {
             let namesakes = named.remove(&(one.file.as_path(), one.member.as_deref())).unwrap_or_default();
-            let is_seen = |index: &&usize| shows_in_output(&self.objects[**index], &is_in_output);
-            let seen: Vec<usize> = namesakes.iter().filter(|_| namesakes.len() > 1).filter(is_seen).copied().collect();
-            for index in if seen.is_empty() { namesakes } else { seen } {
-                is_pulled[index] = true;
-            }
+            let is_seen =
+                |(_, object): &&(usize, &Object)| namesakes.len() > 1 && shows_in_output(object, &is_in_output);
+            let seen = Vec::from_iter(namesakes.iter().filter(is_seen).copied());
+            taken.extend(if seen.is_empty() { namesakes } else { seen }.into_iter().map(|(index, _)| index));
         }
-        self.read_bitcode(|index, _| is_pulled[index])?;
-        let taken = self.objects.iter().zip(is_pulled).filter(|(_, is_pulled)| *is_pulled).map(|(object, _)| object);
-        Ok(taken.filter(|object| self.is_judged(object)).collect())
+        self.read_bitcode(|index, _| taken.contains(&index))?;
+        Ok(taken.iter().filter_map(|index| self.objects.get(*index)).filter(|object| self.is_judged(object)).collect())
     }
 
     /// What a linker that lists nothing has taken, as far as the output's symbols show.

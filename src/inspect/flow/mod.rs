@@ -73,8 +73,8 @@ impl Machine<'_> {
     /// Scripts put constants into the section of the code, so symbols say which of its bytes are instructions.
     fn run_section(&mut self, section: &Section) {
         let image = self.image;
-        let from_start =
-            &image.symbols[image.symbols.partition_point(|symbol| symbol.place.start < section.place.start)..];
+        let (_, from_start) =
+            image.symbols.split_at(image.symbols.partition_point(|symbol| symbol.place.start < section.place.start));
         let within = from_start.iter().take_while(|symbol| symbol.place.start < section.place.end);
         let mut symbols = within.filter(|symbol| symbol.section == Some(section.index)).peekable();
         let mut is_thumb = image.is_m_profile || image.entry & 1 == 1;
@@ -113,10 +113,11 @@ impl Machine<'_> {
     }
 
     fn get(&self, register: Register) -> Option<u64> {
+        let value = *self.registers.get(register)?;
         match register {
             riscv::ZERO if self.image.arch.is_riscv() => Some(0),
-            riscv::GLOBAL_POINTER if self.image.arch.is_riscv() => self.registers[register].or(self.global_pointer),
-            _ => self.registers[register],
+            riscv::GLOBAL_POINTER if self.image.arch.is_riscv() => value.or(self.global_pointer),
+            _ => value,
         }
     }
 
@@ -161,7 +162,9 @@ impl Machine<'_> {
             }
             self.flow.thread_pointer_writes.push(Use { at, value });
         }
-        self.registers[register] = value;
+        if let Some(known) = self.registers.get_mut(register) {
+            *known = value;
+        }
         self.flow.constants.extend(value.map(|_| Use { at, value }));
     }
 }

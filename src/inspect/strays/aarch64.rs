@@ -142,4 +142,18 @@ mod tests {
         assert_eq!(lacking(&disassembler, &base).unwrap(), BTreeMap::new());
         assert!(lacking(&disassembler, &others[..5000]).unwrap().len() > 500);
     }
+
+    #[test]
+    fn damaged_code_never_panics() {
+        let folder = tempfile::tempdir().unwrap();
+        let compiler = Compiler::find(&Store::at(folder.path())).unwrap();
+        fs_err::write(folder.path().join("a.s"), "f: fadd d0, d0, d0; ret; .word 1").unwrap();
+        let mut clang = compiler.command();
+        crate::process::stdout(clang.current_dir(folder.path()).args(["--target=aarch64-none-elf", "-c", "a.s"]))
+            .unwrap();
+        let mut found = 0;
+        let object = fs_err::read(folder.path().join("a.o")).unwrap();
+        crate::mutations::of_binaries(&[object], 1000, |object| found += further_words(object).len());
+        assert!(found > 100);
+    }
 }

@@ -147,3 +147,16 @@ fn lines(listing: &str) -> impl Iterator<Item = Line<'_>> {
         None
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_listing_never_panics() {
+        let listing = "0:\tfile format elf32-littlearm\n\nDisassembly of section .text:\n\n00000000 <f>:\n       0:      \t<unknown>\n       4:      \tbx\tlr\n";
+        let mut instructions = 0;
+        crate::mutations::of_text(&[listing], 500, |listing| instructions += lines(listing).count());
+        assert!(instructions > 500);
+    }
+}

@@ -23,12 +23,15 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let is_one_copy =
         |before: &&Section, section: &&Section| follows(before, section) && !has_own_copy(layout, section);
     let check_copy = |copy: &[&Section]| {
-        if is_displaced_whole && !is_source_known(layout, copy[0]) {
+        let first = *copy.first()?;
+        if is_displaced_whole && !is_source_known(layout, first) {
             return None;
         }
-        let left_out = || (1..copy.len()).find_map(|index| left_out(layout, copy, index));
+        let left_out = || {
+            copy.iter().zip(copy.iter().skip(1)).find_map(|(before, section)| left_out(layout, copy, before, section))
+        };
         let forgotten = || forgotten(layout, copy, &copied);
-        wrong_source(layout, copy[0]).or_else(|| source_is_in_copy(layout, copy)).or_else(forgotten).or_else(left_out)
+        wrong_source(layout, first).or_else(|| source_is_in_copy(layout, copy)).or_else(forgotten).or_else(left_out)
     };
     copied.chunk_by(is_one_copy).filter_map(check_copy).collect()
 }
@@ -107,7 +110,7 @@ fn wrong_source(layout: &Layout, data: &Section) -> Option<Fault> {
 
 /// Position-independent start-up code reads its addresses from the GOT, which so cannot wait for the copy.
 fn source_is_in_copy(layout: &Layout, copy: &[&Section]) -> Option<Fault> {
-    let (image, first) = (&layout.image, copy[0]);
+    let (image, first) = (&layout.image, *copy.first()?);
     let holder = image.holders_of(first.load_address).next()?;
     let is_only_there =
         image.holders_of(first.load_address).all(|holder| copy.iter().any(|section| section.index == holder.index));
@@ -130,7 +133,7 @@ fn source_is_in_copy(layout: &Layout, copy: &[&Section]) -> Option<Fault> {
 
 /// Start-up code that copies `.data` may know nothing of the variables in a second RAM.
 fn forgotten(layout: &Layout, copy: &[&Section], all: &[&Section]) -> Option<Fault> {
-    let section = copy[0];
+    let section = *copy.first()?;
     let has_values = section.is_writable && !section.is_thread_local && section.bytes.iter().any(|byte| *byte != 0);
     // A loop may go on reading where that of the section before it stopped, but must know where to end.
     let is_known = |section: &&Section| is_source_known(layout, section) || layout.refers_to(section.place.end);
@@ -144,10 +147,9 @@ fn forgotten(layout: &Layout, copy: &[&Section], all: &[&Section]) -> Option<Fau
     })
 }
 
-/// Whether the copy that starts with `copy[0]` fails to bring `copy[index]` its bytes.
-fn left_out(layout: &Layout, copy: &[&Section], index: usize) -> Option<Fault> {
-    let (image, first, before, section) = (&layout.image, copy[0], copy[index - 1], copy[index]);
-    let last = copy[copy.len() - 1];
+/// Whether the copy fails to bring one of its later sections its bytes.
+fn left_out(layout: &Layout, copy: &[&Section], before: &Section, section: &Section) -> Option<Fault> {
+    let (image, first, last) = (&layout.image, *copy.first()?, *copy.last()?);
     let name = section.name;
     let ends = section.place.end..=last.place.end.saturating_add(PADDING);
     // A script gives the end of the copy as an address in RAM, as a size, or as an address in flash.

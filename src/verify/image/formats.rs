@@ -10,7 +10,7 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
         Fault::new(
             format!(
                 "has the format `{format}`, which its `{}` cannot convert",
-                &symbol[1..symbol.len() - "_float".len()]
+                symbol.trim_start_matches('_').trim_end_matches("_float")
             ),
             "newlib-nano has floating-point conversions only in a program that asks for them",
             format!("link with `-u {symbol}`"),
@@ -37,7 +37,7 @@ pub(super) fn lacking(image: &Image) -> Vec<(&'static str, String)> {
 fn strings<'a>(image: &'a Image) -> impl Iterator<Item = &'a str> {
     let functions = Vec::from_iter(image.symbols.iter().filter(|symbol| symbol.role == Role::Function));
     let is_code = move |address: u64| {
-        let before = &functions[..functions.partition_point(|function| function.place.start <= address)];
+        let (before, _) = functions.split_at(functions.partition_point(|function| function.place.start <= address));
         before.last().is_some_and(|function| function.place.contains(&address))
     };
     let runs = image.loaded().flat_map(|section| {
@@ -56,16 +56,16 @@ fn strings<'a>(image: &'a Image) -> impl Iterator<Item = &'a str> {
 /// `%a`, `%e` and `%F` count only with a precision or a length, since `strftime` has them too.
 fn float_format(text: &str) -> Option<&str> {
     let mut rest = text;
-    while let Some(start) = rest.find('%') {
-        let format = &rest[start..];
-        let after = format[1..].trim_start_matches(|c: char| c.is_ascii_digit() || "+-#*.lL".contains(c));
-        let (length, letter) = (format.len() - after.len(), after.chars().next()?);
-        if "fg".contains(letter) || ("aAeEFG".contains(letter) && format[..length].contains(['.', 'l', 'L'])) {
-            return Some(&format[..=length]);
+    loop {
+        let format = rest.trim_start_matches(|c| c != '%');
+        let after = format.strip_prefix('%')?.trim_start_matches(|c: char| c.is_ascii_digit() || "+-#*.lL".contains(c));
+        let letter = after.chars().next()?;
+        rest = after.strip_prefix(letter)?;
+        let conversion = format.get(..format.len() - rest.len())?;
+        if "fg".contains(letter) || ("aAeEFG".contains(letter) && conversion.contains(['.', 'l', 'L'])) {
+            return Some(conversion);
         }
-        rest = &after[letter.len_utf8()..];
     }
-    None
 }
 
 #[cfg(test)]
@@ -77,5 +77,12 @@ mod tests {
         assert_eq!(float_format("%d%% of %-8.2f V"), Some("%-8.2f"));
         assert_eq!(float_format("%s %le"), Some("%le"));
         assert_eq!(float_format("100% full, 5%%free, %a %b %e %ld %é %"), None);
+    }
+
+    #[test]
+    fn what_is_found_in_any_text_is_a_conversion() {
+        crate::mutations::of_text(&["%d%% of %-8.2f V, %le"], 500, |text| {
+            assert!(float_format(text).is_none_or(|format| format.starts_with('%') && text.contains(format)));
+        });
     }
 }

@@ -102,7 +102,7 @@ fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
 /// `.sbss` for `.sbss.count`, since an orphan keeps the name that `-fdata-sections` gave it.
 fn family<'a>(section: &Section<'a>) -> &'a str {
     let end = section.name.match_indices('.').map(|(place, _)| place).find(|place| *place > 0);
-    end.filter(|_| !section.name.starts_with(".ARM.")).map_or(section.name, |end| &section.name[..end])
+    end.filter(|_| !section.name.starts_with(".ARM.")).and_then(|end| section.name.get(..end)).unwrap_or(section.name)
 }
 
 /// The pattern with which a script takes this section's inputs.
