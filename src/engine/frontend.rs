@@ -115,3 +115,20 @@ fn split_preprocessed<'a>(text: &'a [u8], compiles: &[&Compile]) -> Option<Vec<&
     starts.push(text.len());
     starts.iter().zip(starts.iter().skip(1)).map(|(start, end)| text.get(*start..*end)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_listing_gives_a_command_without_the_output_or_none() {
+        let listing =
+            " \"/bin/clang\" \"-cc1\" \"-main-file-name\" \"a.c\" \"-o\" \"a.o\" \"-x\" \"c\" \"../src/a.c\"\n";
+        assert!(Frontend::parse(listing.as_bytes(), "../src/a.c").is_some());
+        crate::mutations::of_text_files(&[listing], 500, |listing| {
+            if let Some(Frontend::Compiler(words)) = Frontend::parse(listing, "../src/a.c") {
+                assert!(!words.contains(&"-o".into()));
+            }
+        });
+    }
+}

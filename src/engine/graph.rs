@@ -234,3 +234,15 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
         .map(|word| word.replace('\0', " ").into())
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_list_of_headers_gives_no_empty_path() {
+        let rule = "a.o: a.c my\\ b.h \\\n  $$c\\#.h\nmy\\ b.h:\n";
+        assert_eq!(prerequisites(rule), ["a.c", "my b.h", "$c#.h"].map(PathBuf::from));
+        crate::mutations::of_text(&[rule], 500, |rule| assert!(!prerequisites(rule).contains(&PathBuf::new())));
+    }
+}

@@ -140,7 +140,13 @@ fn regenerate(command: &[String]) -> Result<String> {
     let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(|origins| !origins.contains(['@', '?', '#']));
     words.extend(origins.map(|origins| format!("CROSSKILN_ORIGINS={origins}")));
     let here = std::env::current_dir()?;
-    Ok(format!("cd {} && {}", shell_join([here.to_string_lossy()]), shell_join(words.iter().chain(command))))
+    let line = format!("cd {} && {}", shell_join([here.to_string_lossy()]), shell_join(words.iter().chain(command)));
+    if line.contains(['\n', '\r', char::REPLACEMENT_CHARACTER]) {
+        return Err(Error::bad_input("a build file cannot hold the command that writes it again")
+            .detail(line.escape_debug().to_string())
+            .hint("keep line breaks, and text that is not UTF-8, out of the options and of the folders' names"));
+    }
+    Ok(line)
 }
 
 fn install_script(graph: &Graph, root: &Path) -> String {

@@ -16,7 +16,7 @@ export PREFIX DESTDIR
 fn paths(all: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<String> {
     let one = |path: &Path| {
         let text = path.to_string_lossy();
-        if text.contains(['\n', '\t', '\\', '|', ';', '=', '%', ':', '*', '?', '[']) {
+        if text.contains(['\n', '\r', '\t', '\\', '|', ';', '=', '%', ':', '*', '?', '[']) || text.ends_with(')') {
             return Err(Error::bad_input(format!("make cannot name `{text}`")).hint("rename it, or use `export ninja`"));
         }
         Ok(format!(" {}", text.replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")))

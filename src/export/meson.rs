@@ -34,8 +34,9 @@ pub fn file(export: &Export) -> Result<String> {
 /// A machine file has no escapes, only two kinds of quotes.
 fn quote(text: &str) -> Result<String> {
     const LONG_QUOTE: &str = "'''";
+    const EXPANDED: [&str; 2] = ["@DIRNAME@", "@GLOBAL_SOURCE_ROOT@"];
     match text {
-        _ if text.contains(LONG_QUOTE) || text.contains('\\') => {
+        _ if text.contains(LONG_QUOTE) || text.contains('\\') || EXPANDED.iter().any(|word| text.contains(word)) => {
             Err(Error::bad_input(format!("Meson cannot name the folder `{text}`")).hint("choose another with `--out`"))
         }
         _ if text.contains('\'') => Ok(format!("{LONG_QUOTE}{text}{LONG_QUOTE}")),

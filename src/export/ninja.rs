@@ -24,7 +24,7 @@ rule regenerate
 fn paths(all: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<String> {
     let one = |path: &Path| {
         let text = path.to_string_lossy();
-        if text.contains(['\n', '|']) {
+        if text.contains(['\n', '\r', '|']) {
             return Err(Error::bad_input(format!("Ninja cannot name `{text}`")).hint("rename it"));
         }
         Ok(format!(" {}", text.replace('$', "$$").replace(' ', "$ ").replace(':', "$:")))

@@ -103,14 +103,19 @@ impl Destination {
     pub fn for_pkg_config(&self, usual: &str) -> Result<String> {
         let path = self.moved(usual)?;
         let escaped = |path: &Path| {
+            let text = path.to_str().filter(|text| !text.contains(char::is_control) && !text.contains("${"));
+            let text = text.ok_or_else(|| {
+                Error::bad_input(format!("pkg-config cannot name the folder `{}`", path.display()))
+                    .hint("choose a path in UTF-8 without `${`, tabs or line breaks")
+            })?;
             let escape = |c: char| if " \\\"'#".contains(c) { format!("\\{c}") } else { c.to_string() };
-            path.to_string_lossy().chars().map(escape).collect::<String>()
+            Ok::<String, Error>(text.chars().map(escape).collect())
         };
         Ok(match self.prefix()? {
-            Some(prefix) => escaped(&prefix.join(path)),
+            Some(prefix) => escaped(&prefix.join(path))?,
             None => {
                 let depth = self.moved(PKG_CONFIG)?.components().filter(|part| *part != Component::CurDir).count();
-                format!("${{pcfiledir}}/{}{}", "../".repeat(depth), escaped(&path))
+                format!("${{pcfiledir}}/{}{}", "../".repeat(depth), escaped(&path)?)
             }
         })
     }

@@ -282,3 +282,25 @@ fn as_copies<'a>(files: impl IntoIterator<Item = (PathBuf, Content<'a>)>) -> Res
         |(path, content): (_, Content<'a>)| Ok(Wanted { path, digest: content.digest()?, content, is_shared: false });
     files.into_iter().map(wanted).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_damage_to_a_list_costs_the_user_a_file() {
+        let texts = |text: &str| BTreeMap::from(["a", "lib/b"].map(|name| (name.to_owned(), text.to_owned())));
+        let root = tempfile::tempdir().unwrap();
+        Output::open_scratch(root.path()).unwrap().write_files("set", &texts("ours")).unwrap();
+        let list = root.path().join(LISTS).join(format!("{}.json", store::digest_of(&"set")));
+        let sound = fs_err::read(&list).unwrap();
+        fs_err::write(root.path().join("a"), "mine").unwrap();
+        crate::mutations::of_text_files(&[sound], 300, |damaged| {
+            fs_err::write(&list, damaged).unwrap();
+            let mut output = Output::open_scratch(root.path()).unwrap();
+            assert!(output.write_files("set", &texts("newer")).is_err());
+            output.remove_sets(|_| true).unwrap();
+            assert_eq!(fs_err::read(root.path().join("a")).unwrap(), b"mine");
+        });
+    }
+}
