@@ -105,10 +105,12 @@ impl Linux<'_> {
         if self.adds_pie(needs) && (!self.invocation.has_any(&["-no-pie"]) || call.remove_given("-no-pie")) {
             call.before.push(STATIC_PIE.into());
         }
-        if !self.invocation.has_any(&[STATIC_PIE]) && (self.invocation.is_shared() || !self.is_dynamic(needs)) {
-            // They have had their effect, and clang would warn that they are unused.
+        if self.invocation.is_shared() || !self.is_dynamic(needs) {
+            // They have had their effect, and clang would warn that they are unused. A contradiction is clang's to report.
             call.remove_given("-pie");
-            call.remove_given("-no-pie");
+            if !self.invocation.has_any(&[STATIC_PIE]) {
+                call.remove_given("-no-pie");
+            }
         }
         if self.is_dynamic(needs) && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
             call.after.push(sysroot::linux::share_cxx_runtime().into());

@@ -97,6 +97,7 @@ fn static_programs_are_position_independent_unless_the_link_rules_it_out() {
         ("a.o", true),
         ("a.o -static", true),
         ("a.o -static -no-pie -pie", true),
+        ("a.o -static-pie -pie", true),
         ("a.o -Wl,-Bstatic,--eh-frame-hdr", true),
         ("a.o -T insert.ld", true),
         ("a.c -fno-pic -fPIE -flto", true),
@@ -115,6 +116,16 @@ fn static_programs_are_position_independent_unless_the_link_rules_it_out() {
     }
     project.kiln(&format!("cc {MUSL} a.o -o a.elf")).ok();
     project.kiln("verify a.elf").ok().stdout("a.elf: program for AArch64[...]");
+}
+
+#[test]
+fn a_manifests_program_is_position_independent() {
+    let project = Project::new();
+    let manifest = variant("a64", MUSL) + "cxx = false\n[[program]]\nname = 'a'\nsources = ['a.c']\n";
+    project.write("a.c", FOLLOWS_POINTER).write("crosskiln.toml", manifest).kiln("build --out tree").ok();
+    project.exec("sh", "-c 'cp $(find tree -type f -name a) a.elf'").ok();
+    project.kiln("run a.elf").code(42);
+    assert!(is_pie(&project) && !is_dynamic(&project));
 }
 
 #[test]

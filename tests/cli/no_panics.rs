@@ -29,7 +29,6 @@ fn commands() -> Vec<String> {
         "multilib",
         "test --suite smoke --test c",
         "ldc list",
-        "cache info",
         "completions bash",
         "--help",
     ];
@@ -100,8 +99,13 @@ fn threads_may_be_refused_and_numbers_huge() {
 #[test]
 #[ignore = "slow sweep"]
 fn the_slow_commands_bear_the_same() {
-    let commands =
-        ["check".into(), "doctor".into(), format!("doctor -- {M4F}"), format!("export cmake --out c -- {M4F}")];
+    let commands = [
+        "check".into(),
+        "cache info".into(),
+        "doctor".into(),
+        format!("doctor -- {M4F}"),
+        format!("export cmake --out c -- {M4F}"),
+    ];
     for shell in [NO_THREADS, "unset HOME PATH", "exec >/dev/full 2>&-", "mkdir gone; cd gone; rmdir ../gone"] {
         never_panics(&commands, shell, |_| {});
     }
