@@ -6,6 +6,7 @@ pub mod failures;
 mod glob;
 pub mod llvm;
 mod lock;
+mod patches;
 pub mod rules;
 mod schema;
 mod sources;
@@ -242,6 +243,8 @@ impl Manifest {
         };
 
         let defaults = expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0);
+        let sources = sources::read(&document, &file, folder)?;
+        patches::check_places(&document, &file, folder)?;
         let bare_metal = Libc::choices(System::BareMetal, false);
         let product = file.toolchain.name.as_deref().unwrap_or("toolchain");
         Ok(Self {
@@ -256,7 +259,7 @@ impl Manifest {
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
             expectations: file.expect.iter().map(expectation).collect::<Result<_>>()?,
             expected_failures: failures::read(&document, &file.expected_failure)?,
-            sources: sources::read(&document, &file, folder)?,
+            sources,
             lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
             variants,
             gpu_variants,

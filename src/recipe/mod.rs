@@ -56,6 +56,7 @@ pub struct Runtime<'a> {
 impl Runtime<'_> {
     pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
         let view = View::new(self.store, self.sources.get(project, self.compiler)?, folders)?;
+        view.try_patches(self.store)?;
         let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
         Ok(Source { is_quiet, ..Source::new(view, fixes) })
     }

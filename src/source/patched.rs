@@ -1,48 +1,116 @@
 //! What the user's patches make of a view of a source.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{LIBCLC, Location, View, local, patch};
+use super::patch::{self, Edit};
+use super::{LIBCLC, Location, Project, Source, TOOLS, View, local};
 use crate::error::Result;
-use crate::store::{Bucket, Inputs, Record, Store, tree};
+use crate::host;
+use crate::store::{self, Bucket, Inputs, Record, Store, tree};
+
+/// No folders stand for all.
+fn is_within(folders: &[&str], path: &Path) -> bool {
+    folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder))
+}
+
+fn covers(folders: &[&str], edit: &Edit) -> bool {
+    edit.paths().all(|path| is_within(folders, path))
+}
+
+impl Project {
+    /// The folders that are unpacked together with the edit's files. `None` if no build reads those.
+    pub fn folders_around(self, edit: &Edit, builds_tools: bool) -> Option<&'static [&'static str]> {
+        let others = [(LIBCLC, true), (TOOLS, builds_tools)].into_iter();
+        let others = others.filter(|(_, is_built)| *is_built && self == Self::Llvm).map(|(folders, _)| folders);
+        [self.folders()].into_iter().chain(others).find(|folders| covers(folders, edit))
+    }
+
+    /// The folders that its libraries are built from, or none for all.
+    pub fn built_folders(self) -> Vec<&'static str> {
+        self.folders().iter().chain(LIBCLC.iter().filter(|_| self == Self::Llvm)).copied().collect()
+    }
+}
+
+impl Source {
+    /// This source once for each set of folders that its patches change.
+    pub fn patched_parts(&self) -> Vec<Arc<Self>> {
+        let mut parts = Vec::from_iter(self.edits.iter().filter_map(|edit| self.project.folders_around(edit, true)));
+        parts.sort();
+        parts.dedup();
+        parts.into_iter().map(|folders| self.part(folders)).collect()
+    }
+
+    /// Those of the unpacked folders.
+    fn unpacked_edits(&self) -> impl Iterator<Item = &Edit> {
+        self.edits.iter().filter(|edit| edit.paths().any(|path| is_within(self.unpacked.1, path)))
+    }
+}
 
 impl View {
-    fn edits(&self) -> impl Iterator<Item = &patch::Edit> {
-        let is_seen =
-            |path: &Path| self.folders.is_empty() || self.folders.iter().any(|folder| path.starts_with(folder));
-        self.source.edits.iter().filter(move |edit| is_seen(edit.path()))
+    /// For each patched file of the view, a digest of all that went into it, through renames and copies too.
+    fn histories(&self) -> BTreeMap<&Path, String> {
+        let mut histories: BTreeMap<&Path, String> = BTreeMap::new();
+        for edit in &self.source.edits {
+            let earlier = edit.paths().map(|path| (histories.get(path), self.digest_outside(path)));
+            let history = store::digest_of(&(Vec::from_iter(earlier), edit.digest()));
+            histories.extend(edit.paths().map(|path| (path, history.clone())));
+        }
+        histories.retain(|path, _| is_within(self.folders, path));
+        histories
+    }
+
+    /// Of a file of the user's that a patch moves or copies into the view, since `identity` covers only the view.
+    fn digest_outside(&self, path: &Path) -> Option<String> {
+        let Location::Folder(root) = &self.source.location else { return None };
+        let is_carried = !is_within(self.folders, path) && self.source.edits.iter().any(|e| e.origin() == Some(path));
+        is_carried.then(|| store::file_digest(&root.join(path)).ok()).flatten()
     }
 
     pub fn is_unpatched_pin(&self) -> bool {
-        matches!(self.source.location, Location::Pin { .. }) && self.edits().next().is_none()
-    }
-
-    /// The patch files that change nothing that is built, such as a vendor's patches to the compiler.
-    pub fn unused_patches(&self) -> BTreeSet<&Path> {
-        let is_built = |edit: &&patch::Edit| {
-            let folders = self.source.project.folders();
-            folders.is_empty() || folders.iter().chain(LIBCLC).any(|folder| edit.path().starts_with(folder))
-        };
-        let used: BTreeSet<&Path> =
-            self.source.edits.iter().filter(is_built).map(|edit| edit.patch.as_path()).collect();
-        self.source.edits.iter().map(|edit| edit.patch.as_path()).filter(|patch| !used.contains(patch)).collect()
+        matches!(self.source.location, Location::Pin { .. }) && self.histories().is_empty()
     }
 
     pub fn add_to(&self, inputs: Inputs) -> Inputs {
-        let mut by_file: BTreeMap<&Path, String> = BTreeMap::new();
-        for edit in self.edits() {
-            *by_file.entry(edit.path()).or_default() += &edit.digest();
-        }
-        let inputs = inputs.with("source", &self.identity);
-        by_file.iter().fold(inputs, |inputs, (file, edits)| inputs.with(format!("patch of {}", file.display()), edits))
+        let add =
+            |inputs: Inputs, (file, history): (&Path, _)| inputs.with(format!("patch of {}", file.display()), history);
+        self.histories().into_iter().fold(inputs.with("source", &self.identity), add)
     }
 
-    /// `root` holds the unpatched files.
+    /// `root` holds the unpatched files. The edits outside the view are tried too, so that none fails unseen.
     pub(super) fn changes(&self, root: &Path) -> Result<patch::Changes> {
         let mut changes = patch::Changes::new();
-        self.edits().try_for_each(|edit| edit.apply(root, &mut changes))?;
+        for edit in self.source.unpacked_edits() {
+            match &self.source.location {
+                // Its snapshot holds only the view.
+                Location::Folder(own) if !covers(self.folders, edit) => edit.apply(own, &mut changes)?,
+                _ => edit.apply(root, &mut changes)?,
+            }
+        }
+        changes.retain(|path, _| is_within(self.folders, path));
         Ok(changes)
+    }
+
+    /// For work that may never open the view, as when all that it needs is built already. It downloads nothing, and
+    /// says whether it could try them.
+    pub fn try_patches(&self, store: &Store) -> Result<bool> {
+        let edits = Vec::from_iter(self.source.unpacked_edits());
+        if edits.is_empty() {
+            return Ok(true);
+        }
+        if self.needs_fetching(store) {
+            return Ok(false);
+        }
+        let stamps = |root: &Path| {
+            Vec::from_iter(edits.iter().flat_map(|edit| edit.paths()).map(|path| host::stamp(&root.join(path)).ok()))
+        };
+        let own_files = if let Location::Folder(root) = &self.source.location { stamps(root) } else { Vec::new() };
+        let digests = Vec::from_iter(edits.iter().map(|edit| edit.digest()));
+        let question = Inputs::default()
+            .with("patches apply", store::digest_of(&(digests, own_files)))
+            .with("source", format!("{} {}", self.source.name, self.identity));
+        store.memo(&question, || self.open(store, true).map(|_| true))
     }
 
     /// A folder that has the files, with the patches applied. The user's own is used where it lies, if it can be.
@@ -54,17 +122,17 @@ impl View {
         if opened.changes.is_empty() {
             return Ok(opened.root);
         }
+        let folders = Inputs::default().with("folders", [self.source.unpacked.1, self.folders].concat().join(" "));
         let record = Record {
             name: format!("patched {}", self.source.project),
             purpose: String::new(),
-            inputs: self.add_to(Inputs::default()),
+            inputs: self.add_to(folders.with("project", self.source.project)),
         };
         let entry = store.obtain(Bucket::Sources, &record, |entry| {
             let root = entry.join("tree");
             local::copy(&opened.root, &[], &root)?;
             for (path, contents) in &opened.changes {
-                tree::remove_if_present(&root.join(path))?;
-                contents.iter().try_for_each(|contents| tree::write(&root.join(path), contents))?;
+                patch::write(&opened.root.join(path), &root.join(path), contents.as_deref())?;
             }
             tree::seal(&root)
         })?;

@@ -1,15 +1,15 @@
 //! Gets the sources that a toolchain is built from, tries their patches, and writes the lock file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Chosen, Toolchain, plan};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Result, prose_list};
 use crate::gpu::Supplier;
 use crate::library::Planner;
 use crate::recipe::Task;
-use crate::source::{Location, Source, View};
+use crate::source::{self, Location, Project, Source, View};
 use crate::tools::Tools;
 use crate::{parallel, report};
 
@@ -61,19 +61,37 @@ impl Toolchain<'_> {
         if !self.manifest.has_patches() {
             return Ok(());
         }
-        for source in self
-            .sources(&self.matching(&[])?.cpus)?
-            .0
-            .into_values()
-            .chain(self.gpu_supplier.iter().map(|supplier| supplier.source().clone()))
-            .filter(|source| !source.edits.is_empty())
-        {
-            let whole = View::new(self.store, source, &[])?;
-            if !whole.needs_fetching(self.store) {
-                whole.open(self.store, true)?;
+        let of_variants = self.sources(&self.matching(&[])?.cpus)?.0.into_values();
+        let of_gpus = self.gpu_supplier.iter().map(|supplier| supplier.source().clone());
+        let tools = self.own_tools()?;
+        let of_tools = tools.iter().flat_map(|tools| &tools.views).map(|view| view.source.clone());
+        let parts = of_variants.chain(of_gpus).chain(of_tools).flat_map(|source| source.patched_parts());
+        let mut untried = BTreeSet::new();
+        for part in BTreeMap::from_iter(parts.map(|part| ((part.name.clone(), part.unpacked), part))).into_values() {
+            let whole = View::new(self.store, part, &[])?;
+            if !whole.try_patches(self.store)? {
+                untried.insert(whole.title());
             }
         }
+        if !untried.is_empty() {
+            report::note(format!("the patches of {} are not tried until `fetch` or `build`", prose_list(untried)));
+        }
         Ok(())
+    }
+
+    /// The patched parts of LLVM that none of the manifest's variants is built from, so that no build tries them.
+    fn idle_parts(&self) -> Result<Vec<Arc<Source>>> {
+        if !self.manifest.has_patches() {
+            return Ok(Vec::new());
+        }
+        let gpus_read_llvm = self.gpu_supplier.iter().any(|supplier| supplier.source().project == Project::Llvm);
+        let is_idle = |part: &Arc<Source>| match part.unpacked.1 {
+            source::TOOLS => false,
+            source::LIBCLC => !gpus_read_llvm,
+            _ => self.variants.is_empty(),
+        };
+        let llvm = self.sources(&[])?.0.remove(&Project::Llvm);
+        Ok(llvm.iter().flat_map(|llvm| llvm.patched_parts()).filter(is_idle).collect())
     }
 
     /// Gets the sources of these tasks, and `more`, and writes the lock file.
@@ -82,14 +100,9 @@ impl Toolchain<'_> {
     }
 
     pub(super) fn open_sources(&self, engine: &Engine, sources: &[Arc<Source>]) -> Result<()> {
-        let fetched = parallel::map(sources.len(), sources, |source| {
+        let sources = [sources, &self.idle_parts()?].concat();
+        let fetched = parallel::map(sources.len(), &sources, |source| {
             let whole = View::new(self.store, source.clone(), &[])?;
-            for patch in whole.unused_patches().into_iter().filter(|_| self.manifest.llvm.build.is_none()) {
-                report::warning(&Error::failed(format!(
-                    "the patch `{}` changes no file of the runtimes",
-                    patch.display()
-                )));
-            }
             Ok((source.clone(), engine.source(&whole)?.sha256))
         })?;
         self.manifest.lock(&fetched)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::host;
-use crate::source::{Location, View};
+use crate::source::{Location, View, patch};
 use crate::store::{Store, tree};
 
 /// The user's own folder, if it can be used where it lies.
@@ -39,13 +39,11 @@ pub fn update(store: &Store, view: &View, mirror: &Path, offline: bool) -> Resul
     for path in patched {
         let pristine = source.root.join(&path);
         let wanted = source.changes.get(&path).cloned().unwrap_or_else(|| std::fs::read(&pristine).ok());
+        let must_run = wanted.as_ref().is_some_and(|contents| patch::is_executable(&pristine, contents));
         let file = mirror.join(path);
-        if std::fs::read(&file).ok() != wanted {
-            tree::remove_if_present(&file)?;
-            wanted.iter().try_for_each(|contents| tree::write(&file, contents))?;
-            if wanted.is_some() && pristine.metadata().is_ok_and(|meta| host::is_executable(&meta)) {
-                host::set_mode(&file, 0o755)?;
-            }
+        let can_run = file.metadata().is_ok_and(|meta| meta.is_file() && host::is_executable(&meta));
+        if std::fs::read(&file).ok() != wanted || can_run != must_run {
+            patch::write(&pristine, &file, wanted.as_deref())?;
         }
     }
     Ok(())

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::manifest::Manifest;
 use crate::manifest::llvm::Build;
 use crate::recipe::libclc;
-use crate::source::View;
+use crate::source::{Project, View};
 use crate::store::{self, Bucket, Inputs, Record, Store, tree};
 use crate::{host, report};
 
@@ -105,11 +105,12 @@ impl<'a> Tools<'a> {
     }
 
     pub fn record(&self) -> Record {
-        let mut inputs = self.configuration.clone().with("components", self.components().join(" "));
-        inputs = self.views[0].add_to(inputs.with("helpers", self.helpers().join(" ")));
-        for view in &self.views[1..] {
-            inputs = inputs.with(format!("source of {}", view.source.name), view.add_to(Inputs::default()).key());
-        }
+        let inputs = self.configuration.clone().with("components", self.components().join(" "));
+        let add_source = |inputs: Inputs, view: &View| match view.source.project {
+            Project::Llvm => view.add_to(inputs),
+            _ => inputs.with(format!("source of {}", view.source.name), view.add_to(Inputs::default()).key()),
+        };
+        let inputs = self.views.iter().fold(inputs.with("helpers", self.helpers().join(" ")), add_source);
         Record { name: NAME.into(), purpose: String::new(), inputs }
     }
 

@@ -55,7 +55,7 @@ impl BuildFolder<'_> {
     }
 
     pub fn failure(&self, title: &str, ran: &Ran) -> Error {
-        let from_failure = ran.said.find("FAILED: ").map_or(&ran.said[..], |start| &ran.said[start..]);
+        let from_failure = ran.said.find("FAILED: ").and_then(|start| ran.said.get(start..)).unwrap_or(&ran.said);
         let shown = from_failure.lines().take(25).map(|line| line.chars().take(2000).collect::<String>());
         Error::failed(format!("cannot build {title}"))
             .details(shown)
