@@ -33,7 +33,7 @@ fn with_cmake(
 ) -> Result<Arc<Task>> {
     let mut flags = words([runtime.options.optimize.flag(), &format!("--sysroot={WORK}/libc")]);
     flags.extend(runtime.flags(&Default::default()));
-    let is_sanitizer = products[0].contains("ubsan");
+    let is_sanitizer = products.iter().any(|product| product.contains("ubsan"));
     let mut args = builtins::common_args(runtime, "compiler-rt", &flags);
     args.extend(OTHER_PARTS.map(|part| switch(&format!("COMPILER_RT_BUILD_{part}"), false)));
     args.extend([

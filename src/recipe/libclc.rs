@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{define, switch};
+use super::flag_files;
 use super::{BuildSystem, CLANG, Configure, Fix, Install, Plan, Source, Step, Task, WORK, Work};
 use crate::compiler::Compiler;
 use crate::process::shell_join;
@@ -48,10 +49,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         define("LLVM_VERSION_MINOR", version.next().unwrap_or_default()),
         define("LLVM_TOOL_clang", CLANG),
         define("CMAKE_INSTALL_PREFIX", "/runtime"),
-        define(
-            "CROSSKILN_FLAGS",
-            flags.iter().map(|flag| flag.replace(';', "$<SEMICOLON>")).collect::<Vec<_>>().join(";"),
-        ),
+        define("CROSSKILN_FLAGS", flags.iter().map(|flag| flag_files::word_for(flag)).collect::<Vec<_>>().join(";")),
     ];
     // No C is compiled, so CMake need not try the compiler.
     for language in ["C", "CXX"] {
@@ -104,7 +102,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         String::new(),
         inputs,
         Some(source),
-        Vec::new(),
+        Vec::from_iter(flag_files::dependency(*flags)),
         Work::Configure(configure),
     );
     let mut parts = vec![("headers", configured.clone()), ("library", configured.compiled(&name))];

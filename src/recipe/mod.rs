@@ -7,6 +7,7 @@ pub mod builtins;
 mod cmake;
 pub mod druntime;
 mod fix;
+mod flag_files;
 pub mod graph;
 pub mod instrumentation;
 pub mod kernel;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 use crate::compiler::Compiler;
 use crate::error::Result;
 use crate::process::{self, words};
-use crate::source::{Project, Sources, View};
+use crate::source::{Location, Project, Sources, View};
 use crate::store::{self, Inputs, Store};
 use crate::target::Target;
 pub use fix::{Edit, Fix};
@@ -54,9 +55,12 @@ pub struct Runtime<'a> {
 }
 
 impl Runtime<'_> {
-    pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
+    pub fn source(&self, project: Project, folders: &'static [&'static str], mut fixes: Vec<Fix>) -> Result<Source> {
         let view = View::new(self.store, self.sources.get(project, self.compiler)?, folders)?;
-        view.try_patches(self.store)?;
+        view.try_patches_beside(self.store)?;
+        if !matches!(view.source.location, Location::Pin { .. }) {
+            libc_fixes::add_signs_for_own_source(&mut fixes);
+        }
         let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
         Ok(Source { is_quiet, ..Source::new(view, fixes) })
     }
@@ -72,7 +76,7 @@ impl Runtime<'_> {
         // Also without `debug`, since the user's own flags may hold `-g`.
         flags.push("-ffile-compilation-dir=.".into());
         flags.extend(self.options.debug.then(|| "-g".to_owned()));
-        flags.extend(self.options.cflags.iter().chain(&extra.cflags).cloned());
+        flags.extend(self.options.cflags.iter().chain(&extra.cflags).map(|flag| flag_files::word_for(flag)));
         flags
     }
 
@@ -90,14 +94,15 @@ impl Runtime<'_> {
         name: &str,
         settings: Inputs,
         source: Source,
-        dependencies: Vec<(&'static str, Arc<Task>)>,
+        mut dependencies: Vec<(&'static str, Arc<Task>)>,
         mut configure: Configure,
     ) -> Arc<Task> {
         let recipe = store::digest_of(&(&configure.system, &configure.args, &configure.files, configure.renames));
         configure.prefix = self.prefix();
         let inputs = self.inputs().with_all(settings).with("build options", recipe);
 
-        let flags = self.target.library_flags();
+        let target_flags = self.target.library_flags();
+        let flags = Vec::from_iter(target_flags.iter().map(|flag| flag_files::word_for(flag)));
         let (placeholder, spelt) = if matches!(configure.system, BuildSystem::Meson) {
             let strings: Vec<String> = flags.iter().map(|flag| picolibc::meson_string(flag)).collect();
             (picolibc::meson_string(TARGET_FLAGS), strings.join(", "))
@@ -108,6 +113,12 @@ impl Runtime<'_> {
         for text in texts {
             *text = text.replace(&placeholder, &spelt);
         }
+        let is_used = |flag: &&String| {
+            let word = flag_files::word_for(flag);
+            configure.args.iter().chain(configure.files.iter().map(|(_, text)| text)).any(|text| text.contains(&word))
+        };
+        let users_flags = self.options.extras().into_iter().flat_map(|extra| &extra.cflags).chain(&self.options.cflags);
+        dependencies.extend(flag_files::dependency(users_flags.chain(&target_flags).filter(is_used)));
         let name = format!("{name} configuration");
         Task::new(&name, self.target.label(), inputs, Some(source), dependencies, Work::Configure(configure))
     }
@@ -122,9 +133,13 @@ impl Extra {
 }
 
 impl Options {
+    fn extras(&self) -> [&Extra; 3] {
+        [&self.builtins, &self.c_library, &self.cxx_library]
+    }
+
     /// Such as `-Wshadow`, `-pedantic-errors`, `-DLIBCXX_ENABLE_WERROR=ON` or `-Dwarning_level=3`.
     fn mention_warnings(&self) -> bool {
-        let extras = [&self.builtins, &self.c_library, &self.cxx_library];
+        let extras = self.extras();
         let mut all =
             self.cflags.iter().chain(extras.iter().flat_map(|extra| extra.cflags.iter().chain(&extra.options)));
         all.any(|word| {

@@ -53,6 +53,11 @@ impl Libc {
         }
     }
 
+    /// The first of `choices`.
+    pub fn usual(system: System, has_sysroot: bool) -> Self {
+        Self::choices(system, has_sysroot).first().copied().unwrap_or_default()
+    }
+
     /// Those that a target can have, the default first.
     pub fn choices(system: System, has_sysroot: bool) -> &'static [Self] {
         match system {
@@ -167,7 +172,7 @@ impl Options {
             )));
         }
         if !choices.contains(&self.libc) {
-            self.libc = choices[0];
+            self.libc = Libc::usual(system, self.sysroot.is_some());
         }
         Ok(())
     }
@@ -177,7 +182,7 @@ macro_rules! display_as_spelt {
     ($($choice:ty),*) => {$(
         impl std::fmt::Display for $choice {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(clap::ValueEnum::to_possible_value(self).expect("no value is skipped").get_name())
+                clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.write_str(value.get_name()))
             }
         }
     )*};

@@ -53,8 +53,9 @@ fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Resul
     Ok(runtime.configure("picolibc", options.libc_settings(), source, tested, configure))
 }
 
-pub fn meson_string(text: &str) -> String {
-    format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
+/// A machine file has no escapes. `flag_files` keeps out of it whatever would need one.
+pub fn meson_string(word: &str) -> String {
+    format!("'{word}'")
 }
 
 fn cross_file(runtime: &Runtime, has_tests: bool) -> String {

@@ -188,6 +188,7 @@ pub(super) fn note_source(runtime: &Runtime, libc: Option<&Task>) -> String {
         board: options.board.clone(),
         libc: libc.map(|libc| libc.key.clone()),
     };
+    #[expect(clippy::expect_used, reason = "a note holds only text, numbers, lists and maps with text keys")]
     let json = serde_json::to_vec(&note).expect("a note is plain data");
     let directives = [
         r#".pushsection .crosskiln.note, \"a\", %note; .balign 4"#.to_owned(),

@@ -92,8 +92,13 @@ impl View {
         Ok(changes)
     }
 
-    /// For work that may never open the view, as when all that it needs is built already. It downloads nothing, and
-    /// says whether it could try them.
+    /// The edits outside the view are no part of its key, so work that is built already would never try them.
+    pub fn try_patches_beside(&self, store: &Store) -> Result<()> {
+        let are_all_inside = self.source.unpacked_edits().all(|edit| covers(self.folders, edit));
+        if are_all_inside { Ok(()) } else { self.try_patches(store).map(drop) }
+    }
+
+    /// It downloads nothing, and says whether it could try them.
     pub fn try_patches(&self, store: &Store) -> Result<bool> {
         let edits = Vec::from_iter(self.source.unpacked_edits());
         if edits.is_empty() {

@@ -10,6 +10,7 @@ use crate::target::{Arch, Code, UNALIGNED, property};
 pub use newlib::fixes as newlib;
 pub use picolibc::{fixes as picolibc, test_fixes as picolibc_tests};
 
+const CXX_FEATURES: &str = "c++-features";
 const IS_LINKED: &str = include_str!("../support/libc/is_linked.h");
 const EXACT_FMA: &str = include_str!("../support/libc/exact_fma.h");
 const NO_EXIT_LIST_MEMORY: &str = include_str!("../support/libc/no_exit_list_memory.c");
@@ -21,12 +22,20 @@ fn places(path: &str) -> Vec<String> {
     vec![format!("newlib/{path}"), path.to_owned()]
 }
 
+/// A source of the user's needs `c++-features` only if it hides functions behind feature macros. The pins do, and get
+/// no sign, since a sign is part of the key of every library that was built from them.
+pub fn add_signs_for_own_source(fixes: &mut [Fix]) {
+    for fix in fixes.iter_mut().filter(|fix| fix.name == CXX_FEATURES) {
+        fix.sign = Some(r"\b_GNU_SOURCE\b");
+    }
+}
+
 /// `exit_file` is where the library defines `exit`.
 fn shared(code: &Code, exit_file: &[String]) -> Vec<Fix> {
     let end_of_exit = format!("\n#undef _exit\n{IS_LINKED}{}", include_str!("../support/libc/exit.c"));
     let header = |name: &str| places(&format!("libc/include/{name}"));
     let mut fixes = vec![
-        Fix::wrap("c++-features", &header("sys/features.h"), include_str!("../support/libc/cxx_features.h"), ""),
+        Fix::wrap(CXX_FEATURES, &header("sys/features.h"), include_str!("../support/libc/cxx_features.h"), ""),
         Fix::wrap("inttypes", &header("inttypes.h"), include_str!("../support/libc/freestanding_inttypes.h"), "")
             .needed_with(r"\bPRId32\b"),
         Fix::wrap("math-errhandling", &header("math.h"), "", include_str!("../support/libc/math_errhandling.h"))
