@@ -51,11 +51,13 @@ pub struct Expander<'a> {
 impl Expander<'_> {
     pub fn expand(&self, table: &Settings, name: &str, place: Place) -> Result<Vec<Stated>> {
         let defaults = self.defaults;
-        let mut variants = vec![self.without_axes(table, name, place)?];
-        if variants[0].is_for_gpu() && !name.is_empty() {
+        let plain = self.without_axes(table, name, place)?;
+        if plain.is_for_gpu() && !name.is_empty() {
             // The axes are about C and C++ libraries.
-            return Ok(variants);
+            return Ok(vec![plain]);
         }
+        let (system, has_sysroot) = (stated_system(&plain.flags), plain.options.sysroot.is_some());
+        let mut variants = vec![plain];
         macro_rules! axis {
             ($key:ident, $suffix:expr, $set:expr) => {
                 if let Some(axis) = table.$key.as_ref().or(defaults.$key.as_ref()) {
@@ -89,10 +91,11 @@ impl Expander<'_> {
         }
 
         // Of the toolchain's C libraries, a variant gets those that suit its triple.
-        let choices = Libc::choices(stated_system(&variants[0].flags), variants[0].options.sysroot.is_some());
+        let choices = Libc::choices(system, has_sysroot);
         let mut libcs: Vec<Libc> = self.libcs.iter().copied().filter(|libc| choices.contains(libc)).collect();
-        libcs.extend(libcs.is_empty().then_some(choices[0]));
-        let libc_suffix = |libc: &Libc| suffix(libc, &libcs[0]);
+        let main_libc = libcs.first().copied().unwrap_or(Libc::usual(system, has_sysroot));
+        libcs.extend(libcs.is_empty().then_some(main_libc));
+        let libc_suffix = |libc: &Libc| suffix(libc, &main_libc);
         let set_libc = |variant: &mut Stated, libc| variant.options.libc = libc;
         let suits = |axis: &&At<Axis<Libc>>| name.is_empty() || axis.values().iter().all(|libc| choices.contains(libc));
         match table.libc.as_ref().or(defaults.libc.as_ref().filter(suits)) {
@@ -106,7 +109,7 @@ impl Expander<'_> {
         let mut variant = self.expand(&Settings::default(), name, place)?.swap_remove(0);
         variant.own_flags.splice(0..0, flags.iter().cloned());
         variant.flags.splice(0..0, flags.iter().cloned());
-        variant.options.libc = Libc::choices(stated_system(&variant.flags), variant.options.sysroot.is_some())[0];
+        variant.options.libc = Libc::usual(stated_system(&variant.flags), variant.options.sysroot.is_some());
         Ok(variant)
     }
 
@@ -197,7 +200,7 @@ pub fn check_axis<T: PartialEq>(document: &Arc<Document>, axis: &At<Axis<T>>) ->
     if values.is_empty() {
         return Err(document.error(axis, "this list is empty").hint("give it a value, or remove the key"));
     }
-    if values.iter().enumerate().any(|(index, value)| values[..index].contains(value)) {
+    if values.iter().enumerate().any(|(index, value)| values.iter().take(index).any(|earlier| earlier == value)) {
         return Err(document.error(axis, "this list has a value twice").hint("each value makes a variant; remove one"));
     }
     Ok(())

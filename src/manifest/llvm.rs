@@ -201,7 +201,8 @@ impl Table {
 
     fn build(&self, document: &Arc<Document>, variants: &[Stated], folder: &Path) -> Result<Build> {
         let choice = |what, value: &Option<At<String>>, known: &[&'static str]| {
-            value.as_ref().map_or(Ok(known[0]), |value| one_of(document, what, value, known))
+            let usual = known.first().copied().unwrap_or_default();
+            value.as_ref().map_or(Ok(usual), |value| one_of(document, what, value, known))
         };
         let projects: BTreeSet<&str> = match &self.projects {
             Some(list) => {

@@ -6,7 +6,10 @@ pub mod failures;
 mod glob;
 pub mod llvm;
 mod lock;
+#[cfg(test)]
+mod mutations;
 mod patches;
+mod rejection;
 pub mod rules;
 mod schema;
 mod sources;
@@ -26,6 +29,7 @@ pub use axes::Stated;
 use document::Document;
 pub use document::{Place, read_text, suggestion};
 pub use glob::Glob;
+pub use rejection::or_rejection;
 use rules::{Key, Overrides, Rules};
 pub use schema::Suite;
 use schema::{At, Settings};
@@ -148,7 +152,7 @@ impl Manifest {
         }
         let name = path.display().to_string();
         let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        let text = if is_json { vendor::import(path, libcs)? } else { document::read_text(path)? };
+        let text = if is_json { vendor::to_manifest(path, libcs)? } else { document::read_text(path)? };
         Self::parse(Document { name, text, is_generated: is_json }, Some(&std::path::absolute(path)?), libcs, overrides)
     }
 
@@ -168,7 +172,7 @@ impl Manifest {
         let file: schema::File = document.parse()?;
         file.toolchain.libc.iter().try_for_each(|axis| axes::check_axis(&document, axis))?;
         let stated_libcs = file.toolchain.libc.as_ref().map_or(&[Libc::Picolibc][..], |axis| axis.values());
-        let libcs = if libcs.is_empty() { stated_libcs } else { libcs };
+        let (asked_libcs, libcs) = (libcs, if libcs.is_empty() { stated_libcs } else { libcs });
 
         let no_settings = Settings::default();
         let defaults = file.defaults.as_deref().unwrap_or(&no_settings);
@@ -203,6 +207,7 @@ impl Manifest {
                 return Err(document.error(table, format!("there are more variants than the limit of {MOST_VARIANTS}")));
             }
         }
+        check_libcs(asked_libcs, &variants)?;
         check_unique(&variants)?;
         let llvm = file.llvm.read(&document, &variants, folder)?;
         let is_known = |name: &str| llvm.all_suites().iter().any(|known| known.eq_ignore_ascii_case(name));
@@ -233,12 +238,20 @@ impl Manifest {
         let refusal = |entry: &schema::ErrorEntry| {
             let position =
                 entry.after.as_ref().map_or(Ok(variants.len()), |name| position(name).map(|index| index + 1))?;
-            Ok(Refusal { flags: document.words(&entry.flags)?, message: entry.message.clone(), position })
+            // Clang takes an entry with an empty message for a damaged one, and refuses the whole file.
+            if entry.message.trim().is_empty() {
+                return Err(document
+                    .error(&entry.message, "the message is empty")
+                    .hint("say why the flags are refused"));
+            }
+            Ok(Refusal { flags: document.words(&entry.flags)?, message: entry.message.to_string(), position })
         };
         let expectation = |row: &At<schema::Expectation>| {
             let variant = Some(&row.variant).filter(|name| !name.eq_ignore_ascii_case(NONE));
-            variant.map(position).transpose()?;
-            let variant = variant.map(|name| name.to_string());
+            // A folder's name stands for the variant only if none has that very name.
+            let in_folder = variant.map(position).transpose()?.and_then(|index| variants.get(index));
+            let named = variants.iter().find(|variant| variant.name == *row.variant).or(in_folder);
+            let variant = named.map(|variant| variant.name.clone());
             Ok(Expectation { flags: document.words(&row.flags)?, variant, place: document.place(row.flags.span()) })
         };
 
@@ -253,7 +266,11 @@ impl Manifest {
             product: product.to_owned(),
             version: file.toolchain.version.clone(),
             llvm,
-            main_libc: libcs.iter().copied().find(|libc| bare_metal.contains(libc)).unwrap_or(bare_metal[0]),
+            main_libc: libcs
+                .iter()
+                .copied()
+                .find(|libc| bare_metal.contains(libc))
+                .unwrap_or(Libc::usual(System::BareMetal, false)),
             defaults,
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
@@ -291,6 +308,11 @@ fn check_format(document: &Arc<Document>) -> Result<()> {
     }
 }
 
+/// Splits as a shell does, and also at a CR. `None` if a quote is not closed.
+pub fn split_flags(text: &str) -> Option<Vec<String>> {
+    shlex::split(&text.replace("\r\n", "\n").replace('\r', " "))
+}
+
 pub fn is_plain_word(word: &str) -> bool {
     word.len() <= 200
         && word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
@@ -308,6 +330,20 @@ fn check_name(document: &Arc<Document>, name: &At<String>) -> Result<()> {
         || Libc::from_str(name, true).is_ok_and(|libc| Libc::choices(System::BareMetal, false).contains(&libc))
     {
         return Err(document.error(name, format!("the name `{}` is reserved", **name)).hint("choose another"));
+    }
+    Ok(())
+}
+
+/// `--libc` must have the effect that it names.
+fn check_libcs(asked: &[Libc], variants: &[Stated]) -> Result<()> {
+    for (index, libc) in asked.iter().enumerate() {
+        if asked.iter().take(index).any(|earlier| earlier == libc) {
+            return Err(Error::bad_input(format!("`--libc` names {libc} twice")).hint("name each C library once"));
+        }
+        if !variants.iter().any(|variant| variant.options.libc == *libc && !variant.is_for_gpu()) {
+            return Err(Error::bad_input(format!("`--libc` names {libc}, and no variant gets it"))
+                .hint("a variant gets those that suit its triple, unless it or `[defaults]` has a `libc` of its own"));
+        }
     }
     Ok(())
 }
@@ -330,7 +366,10 @@ fn check_unique(variants: &[Stated]) -> Result<()> {
 
 fn custom_flags(document: &Arc<Document>, file: &schema::File) -> Result<Vec<CustomFlag>> {
     let mut known: Vec<&str> = Vec::new();
-    for flag in &file.multilib_flag {
+    for (index, flag) in file.multilib_flag.iter().enumerate() {
+        if flag.name.trim().is_empty() || file.multilib_flag.iter().take(index).any(|other| *other.name == *flag.name) {
+            return Err(document.error(&flag.name, "each flag needs a name that no other flag has"));
+        }
         for value in &flag.values {
             if !is_plain_word(value) || known.contains(&value.as_str()) {
                 return Err(document.error(value, "each value must be a plain word that no other flag has"));
@@ -352,7 +391,7 @@ fn custom_flags(document: &Arc<Document>, file: &schema::File) -> Result<Vec<Cus
         return Err(document.error(unknown, message).hint(suggestion(unknown, known.iter().copied())));
     }
     let plain = |flag: &schema::MultilibFlag| CustomFlag {
-        name: flag.name.clone(),
+        name: flag.name.to_string(),
         values: flag.values.iter().map(|value| value.to_string()).collect(),
         default: flag.default.to_string(),
     };

@@ -241,7 +241,7 @@ pub struct DebianArchive {
 #[serde(deny_unknown_fields)]
 pub struct MultilibFlag {
     /// What is being chosen.
-    pub name: String,
+    pub name: At<String>,
     /// Each is unique among all flags.
     pub values: Vec<At<String>>,
     pub default: At<String>,
@@ -253,7 +253,7 @@ pub struct ErrorEntry {
     /// Selection flags, as for a variant's `select`.
     pub flags: At<String>,
     /// What clang says.
-    pub message: String,
+    pub message: At<String>,
     /// The variant that it follows in `multilib.yaml`, where later entries win. Default: the last.
     pub after: Option<At<String>>,
 }

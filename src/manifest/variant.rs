@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Manifest, Stated, schema};
+use super::{Manifest, Stated, or_rejection, schema};
 use crate::board::{Memory, Region};
 use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
@@ -33,9 +33,11 @@ pub struct Variant {
 impl Manifest {
     /// The variants, less the optional ones that this clang cannot build.
     pub fn resolve(&self, store: &Store, compiler: &Compiler, jobs: usize) -> Result<Vec<Variant>> {
-        let outcomes = parallel::map(jobs, &self.variants, |stated| match self.resolve_one(store, compiler, stated) {
-            Err(error) if !stated.is_optional => Err(error),
-            outcome => Ok(outcome),
+        let outcomes = parallel::map(jobs, &self.variants, |stated| {
+            match or_rejection(self.resolve_one(store, compiler, stated))? {
+                Err(error) if !stated.is_optional => Err(error),
+                outcome => Ok(outcome),
+            }
         })?;
         let mut variants = Vec::new();
         for (position, outcome) in outcomes.into_iter().enumerate() {
@@ -62,9 +64,9 @@ impl Manifest {
         }
         let is_optional = stated.is_optional;
         let resolve = |flags: &[String]| {
-            let target = Target::resolve(store, compiler, &Flags::of_words(flags));
+            let target = or_rejection(Target::resolve(store, compiler, &Flags::of_words(flags)))?;
             target.and_then(|target| target.check_buildable().map(|()| target)).map_err(|error| match is_optional {
-                true => Error::failed(format!("leaving out `{name}`, which this clang cannot build"))
+                true => Error::bad_input(format!("leaving out `{name}`, which this clang cannot build"))
                     .detail(error.summary()),
                 false => place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause")),
             })

@@ -9,10 +9,12 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::document;
-use crate::error::{Error, Result};
+use super::Manifest;
+use super::document::{self, Document};
+use crate::error::{Error, Result, quoted_list};
 use crate::recipe::Libc;
 use crate::report;
+use crate::target::System;
 
 type Args = BTreeMap<String, String>;
 type Unknown = BTreeMap<String, serde::de::IgnoredAny>;
@@ -50,9 +52,22 @@ const DERIVED: [&str; 9] = [
     "ENABLE_COMPILER_RT_TESTS", "ENABLE_LIBCXX_TESTS",
 ];
 
-/// The manifest's text, with a variant for each of `libcs` that the list supports.
+/// The text of a manifest that crosskiln is known to read.
 pub fn import(path: &Path, libcs: &[Libc]) -> Result<String> {
-    let libcs = if libcs.is_empty() { &[Libc::Picolibc] } else { libcs };
+    let text = to_manifest(path, libcs)?;
+    let document = Document { name: path.display().to_string(), text: text.clone(), is_generated: true };
+    Manifest::parse(document, None, libcs, &Default::default()).map(|_| text)
+}
+
+/// The manifest's text, with a variant for each of `libcs` that the list supports.
+pub(super) fn to_manifest(path: &Path, libcs: &[Libc]) -> Result<String> {
+    let choices = Libc::choices(System::BareMetal, false);
+    if let Some(hosted) = libcs.iter().find(|libc| !choices.contains(libc)) {
+        return Err(Error::bad_input(format!("a vendor's list is for bare metal, and {hosted} is not"))
+            .hint(format!("choose from {}", quoted_list(choices))));
+    }
+    let main_libc = libcs.first().copied().unwrap_or_default();
+    let libcs = if libcs.is_empty() { &[main_libc] } else { libcs };
     let list: List = read(path)?;
     let mut unknown: BTreeMap<String, String> = BTreeMap::new();
     let mut note_unknown = |keys: &mut dyn Iterator<Item = &String>, file: &Path| {
@@ -62,7 +77,7 @@ pub fn import(path: &Path, libcs: &[Libc]) -> Result<String> {
     };
     note_unknown(&mut list.unknown.keys(), path);
 
-    let mut text = format!("format = 1\n\n[toolchain]\nlibc = {}\n\n", string(&libcs[0].to_string()));
+    let mut text = format!("format = 1\n\n[toolchain]\nlibc = {}\n\n", string(&main_libc.to_string()));
     text += "[defaults]\n# Leave out, with a warning, what the clang in use cannot build or select.\noptional = true\n";
     text += &custom_flags(&list);
     let mut previous = None;
@@ -84,7 +99,7 @@ pub fn import(path: &Path, libcs: &[Libc]) -> Result<String> {
             let mut args = section("common");
             args.extend(section(&project_name(*libc)));
             args.extend(section(&libc.to_string()));
-            text += &variant(entry, &mut args, *libc, *libc == libcs[0])
+            text += &variant(entry, &mut args, *libc, *libc == main_libc)
                 .map_err(|error| error.detail(format!("in `{}`", file_path.display())))?;
             note_unknown(&mut args.keys().filter(|key| !DERIVED.contains(&key.as_str())), &file_path);
             previous = Some(entry.variant.as_str());
@@ -114,7 +129,7 @@ fn supports(entry: &Entry, file: &VariantFile, libc: Libc) -> bool {
     match &entry.libraries_supported {
         Some(list) => list.split(',').any(|name| names.iter().any(|own| own.eq_ignore_ascii_case(name.trim()))),
         // The fork supports few architectures, and a section is how the list says which.
-        None => libc != Libc::MuslEmbedded || file.args.contains_key(&names[0]),
+        None => libc != Libc::MuslEmbedded || file.args.contains_key(&libc.to_string()),
     }
 }
 
@@ -133,7 +148,7 @@ fn custom_flags(list: &List) -> String {
 
 /// Takes the keys that it knows out of `args`.
 fn variant(entry: &Entry, args: &mut Args, libc: Libc, is_main: bool) -> Result<String> {
-    let mut take = |key: &str| args.remove(key).filter(|value| !value.trim().is_empty());
+    let mut take = |key: &str| args.remove(key).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
     let architecture =
         take("TARGET_ARCH").ok_or_else(|| Error::bad_input(format!("`{}` has no `TARGET_ARCH`", entry.variant)))?;
     let triple = match architecture.as_str() {
@@ -163,14 +178,22 @@ fn variant(entry: &Entry, args: &mut Args, libc: Libc, is_main: bool) -> Result<
     keys.extend(take("TLS_MODEL").map(|model| ("tls_model", string(&model))));
     keys.extend(take("EXTRA_MUSL-EMBEDDED_CFLAGS").map(|flags| ("cflags.libc", string(&flags))));
     let list = |text: String| {
-        format!("[{}]", text.split([' ', ';']).filter(|w| !w.is_empty()).map(string).collect::<Vec<_>>().join(", "))
+        let words = text.split(';').flat_map(str::split_whitespace);
+        format!("[{}]", words.map(string).collect::<Vec<_>>().join(", "))
     };
     keys.extend(take("EXTRA_MUSL-EMBEDDED_CONFIG_FLAGS").map(|options| ("options.libc", list(options))));
 
     let mut memory = Vec::new();
     for (theirs, ours) in [("BOOT_FLASH", "memory.boot"), ("FLASH", "memory.flash"), ("RAM", "memory.ram")] {
-        if let (Some(start), Some(size)) = (take(&format!("{theirs}_ADDRESS")), take(&format!("{theirs}_SIZE"))) {
-            memory.push((ours, format!("{{ start = {}, size = {} }}", string(&start), string(&size))));
+        match (take(&format!("{theirs}_ADDRESS")), take(&format!("{theirs}_SIZE"))) {
+            (Some(start), Some(size)) => {
+                memory.push((ours, format!("{{ start = {}, size = {} }}", string(&start), string(&size))))
+            }
+            (None, None) => {}
+            _ => {
+                let message = format!("`{}` has only one of `{theirs}_ADDRESS` and `{theirs}_SIZE`", entry.variant);
+                return Err(Error::bad_input(message).hint("give it both, or neither"));
+            }
         }
     }
     memory.extend(take("STACK_SIZE").map(|size| ("memory.stack", string(&size))));

@@ -8,13 +8,16 @@ use minijinja::{Environment, UndefinedBehavior, Value};
 use regex::Regex;
 
 use crate::error::Result;
-use crate::manifest::{Place, suggestion};
+use crate::manifest::{Place, split_flags, suggestion};
 
 const FUNCTIONS: [&str; 3] = ["version", "closure", "pick"];
 const LONGEST: usize = 2000;
 const MOST_STEPS: u64 = 100_000;
 const MOST_WORDS: usize = 100_000;
-/// Holds an expression's place while flags are split.
+/// In items and bytes. Each variable can double the one before it.
+const MOST_VALUE_SIZE: usize = 16 << 20;
+const MOST_VALUE_DEPTH: usize = 200;
+/// Stands on both sides of an expression's number while flags are split.
 const MARK: char = '\u{fffc}';
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -22,8 +25,10 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(MOST_STEPS));
     environment.add_function("version", |text: &str| version(text));
-    environment.add_function("closure", closure);
-    environment.add_function("pick", |data: Value, keys: Vec<String>| pick(&data, &keys));
+    environment.add_function("closure", |table, names, key: &str| {
+        of_bounded_size(table).map(|table| closure(table, names, key))
+    });
+    environment.add_function("pick", |data, keys: Vec<String>| of_bounded_size(data).map(|data| pick(&data, &keys)));
     environment
 });
 
@@ -95,19 +100,38 @@ impl Expression {
                 .error(format!("there is no option or earlier variable `{unknown}`"))
                 .hint(suggestion(unknown, known.keys().map(String::as_str))));
         }
-        let roots = names.iter().flat_map(|name| known[name].iter().cloned()).collect();
+        let roots = names.iter().filter_map(|name| known.get(name)).flatten().cloned().collect();
         Ok(Arc::new(Self { compiled, text: text.trim().to_owned(), place: place.clone(), names, roots }))
     }
 
     pub fn evaluate(&self, values: BTreeMap<String, Value>) -> Result<Value> {
         let failure = |cause: String| self.place.error(format!("cannot work out `{}`: {cause}", self.text));
-        let value = self.compiled.eval(values).map_err(|error| failure(cause(&error)))?;
+        let value = self.compiled.eval(values).and_then(of_bounded_size).map_err(|error| failure(cause(&error)))?;
         if value.is_undefined() {
             Err(failure("it has no value".into()).hint("look at the spelling, and give each `if` an `else`"))
         } else {
             Ok(value)
         }
     }
+}
+
+fn of_bounded_size(whole: Value) -> Result<Value, minijinja::Error> {
+    let (mut size, mut waiting) = (0, vec![(whole.clone(), 0)]);
+    while let Some((value, depth)) = waiting.pop() {
+        let before = waiting.len();
+        let items = value.try_iter().into_iter().flatten().take(MOST_WORDS + 1);
+        match value.kind() {
+            ValueKind::Seq | ValueKind::Iterable => waiting.extend(items.map(|item| (item, depth + 1))),
+            ValueKind::Map => waiting.extend(items.map(|key| (value.get_item(&key).unwrap_or_default(), depth + 1))),
+            _ => size += value.as_str().map_or(0, str::len),
+        }
+        let count = waiting.len() - before;
+        size += count;
+        if count > MOST_WORDS || size > MOST_VALUE_SIZE || depth > MOST_VALUE_DEPTH {
+            return Err(minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, "a value is too large"));
+        }
+    }
+    Ok(whole)
 }
 
 fn cause(error: &minijinja::Error) -> String {
@@ -132,13 +156,13 @@ impl Text {
         let mut marked = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let (expression, rest) = piece.split_once("}}").ok_or_else(|| place.error("a `{{` is not closed"))?;
+            marked += &format!("{MARK}{}{MARK}{rest}", self.expressions.len());
             self.expressions.push(Expression::parse(expression, place, known)?);
-            marked += &format!("{MARK}{rest}");
         }
         match is_split {
             true => self
                 .words
-                .extend(shlex::split(&marked).ok_or_else(|| place.error("a quote in these flags is not closed"))?),
+                .extend(split_flags(&marked).ok_or_else(|| place.error("a quote in these flags is not closed"))?),
             false => self.words.push(marked),
         }
         Ok(())
@@ -146,11 +170,15 @@ impl Text {
 
     /// Empty words are left out.
     pub fn expand(&self, evaluate: impl Fn(&Expression) -> Result<Value>) -> Result<Vec<String>> {
-        let (mut expressions, mut expanded) = (self.expressions.iter(), Vec::new());
+        let mut expanded = Vec::new();
         for word in &self.words {
             let mut pieces = word.split(MARK);
             let mut forms = vec![pieces.next().unwrap_or_default().to_owned()];
-            for (rest, expression) in pieces.zip(&mut expressions) {
+            // By number, since an expression in a `#` comment is in no word.
+            while let Some(expression) =
+                pieces.next().and_then(|number| self.expressions.get(number.parse::<usize>().ok()?))
+            {
+                let rest = pieces.next().unwrap_or_default();
                 let value = evaluate(expression)?;
                 let items: Vec<String> = match value.kind() {
                     ValueKind::Seq | ValueKind::Iterable => value

@@ -25,6 +25,8 @@ pub const VARIANT: &str = "variant";
 pub const HAS_LIBRARY: &str = "has_library";
 /// The names that have a value only once a variant's target is known.
 const FACTS: [&str; 4] = [TARGET, COMPILER, VARIANT, HAS_LIBRARY];
+/// Working out a variable recurses through those that it uses, and `check` through the options.
+const MOST_NAMES: usize = 1000;
 
 #[derive(Default)]
 pub struct Rules {
@@ -147,6 +149,10 @@ impl Rules {
 
 impl Reader<'_> {
     fn declare<T>(&mut self, name: &str, value: &At<T>, roots: BTreeSet<String>) -> Result<()> {
+        if self.names.len() >= MOST_NAMES {
+            let message = format!("there are more options and variables than the limit of {MOST_NAMES}");
+            return Err(self.document.error(value, message).hint("put tables of values into a `[data]` file"));
+        }
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if !is_name || self.names.insert(name.to_owned(), roots).is_some() {
@@ -190,11 +196,11 @@ impl Reader<'_> {
             }
             let mut option =
                 Declared { name: name.clone(), kind, choices, default: false.into(), help: table.help.clone() };
-            option.default = match (&table.default, kind) {
-                (Some(value), _) => self.value(&option, value)?,
-                (None, OptionType::Bool) => false.into(),
-                (None, OptionType::Enum) => (&table.values[0]).into(),
-                (None, _) => option.parse("", &self.rules.folder)?,
+            option.default = match (&table.default, kind, table.values.first()) {
+                (Some(value), ..) => self.value(&option, value)?,
+                (None, OptionType::Bool, _) => false.into(),
+                (None, OptionType::Enum, Some(first)) => first.into(),
+                (None, ..) => option.parse("", &self.rules.folder)?,
             };
             self.rules.options.push(option);
         }

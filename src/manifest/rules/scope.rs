@@ -66,7 +66,7 @@ impl Rules {
             let before = options.clone();
             for force in &self.forces {
                 if (Scope { rules: self, values: options.clone().into() }).holds(&force.when)?
-                    && force.set.iter().any(|(name, value)| options[name] != *value)
+                    && force.set.iter().any(|(name, value)| options.get(name) != Some(value))
                 {
                     options.extend(force.set.clone());
                     fired = Some(force);
@@ -76,12 +76,9 @@ impl Rules {
                 return Ok(Scope { rules: self, values: options.into() });
             }
         }
-        Err(fired
-            .expect("something changed")
-            .when
-            .place
-            .error("the forces undo each other")
-            .hint("make their conditions exclude each other"))
+        const ENDLESS: &str = "the forces undo each other";
+        let error = fired.map_or(Error::bad_input(ENDLESS), |force| force.when.place.error(ENDLESS));
+        Err(error.hint("make their conditions exclude each other"))
     }
 }
 
