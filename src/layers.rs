@@ -41,6 +41,18 @@ struct Entry {
     place: String,
 }
 
+impl Entry {
+    fn check_ending(&self, endings: &[&str]) -> Result<()> {
+        let Self { path, place } = self;
+        if has_ending(path.as_ref(), endings) {
+            return Ok(());
+        }
+        Err(Error::bad_input(format!("{place}: `{path}` is no source"))
+            .detail(format!("the endings are {}", quoted_list(endings)))
+            .hint("list one source on each line; headers need no listing"))
+    }
+}
+
 pub fn has_ending(file: &Path, endings: &[&str]) -> bool {
     file.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }
@@ -69,8 +81,8 @@ fn lists(root: &Path, layer: &str, kind: &str, version: &str) -> [PathBuf; 2] {
 
 fn entries(lists: [PathBuf; 2]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for list in lists.iter().filter(|list| list.exists()) {
-        for (index, line) in read_text(list)?.lines().map(str::trim).enumerate() {
+    for list in lists.iter().filter(|list| list.exists() || list.is_symlink()) {
+        for (index, line) in read_text(list)?.split(['\n', '\r']).map(str::trim).enumerate() {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }
@@ -94,7 +106,10 @@ pub fn resolve(root: &Path, layers: &[String], version: &str, endings: &[&str]) 
                 files.push(find(root, layer, entry, endings)?);
             }
         }
-        taken.extend(entries(lists(root, layer, "OVERRIDES", version))?.into_iter().map(|entry| entry.path));
+        for entry in entries(lists(root, layer, "OVERRIDES", version))? {
+            entry.check_ending(endings)?;
+            taken.insert(entry.path);
+        }
     }
     if files.is_empty() {
         return Err(Error::bad_input(format!("the lists in `{}` name no file", root.display()))
@@ -104,13 +119,10 @@ pub fn resolve(root: &Path, layers: &[String], version: &str, endings: &[&str]) 
     Ok(files)
 }
 
-fn find(root: &Path, layer: &str, Entry { path, place }: Entry, endings: &[&str]) -> Result<Listed> {
+fn find(root: &Path, layer: &str, entry: Entry, endings: &[&str]) -> Result<Listed> {
+    entry.check_ending(endings)?;
+    let Entry { path, place } = entry;
     let file = root.join(layer).join("lib").join(&path);
-    if !has_ending(&file, endings) {
-        return Err(Error::bad_input(format!("{place}: `{path}` is no source"))
-            .detail(format!("the endings are {}", quoted_list(endings)))
-            .hint("list one source on each line; headers need no listing"));
-    }
     let script = format!("gen_{}", file.file_stem().unwrap_or_default().to_string_lossy());
     let mut scripts = GENERATORS.iter().map(|(ending, _)| file.with_file_name(format!("{script}.{ending}")));
     let generated_by = scripts.find(|script| script.is_file());
@@ -120,4 +132,27 @@ fn find(root: &Path, layer: &str, Entry { path, place }: Entry, endings: &[&str]
         )));
     }
     Ok(Listed { path, layer: layer.to_owned(), generated_by, file })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::tree;
+
+    #[test]
+    fn a_damaged_list_is_refused_or_gives_files_that_exist() {
+        let root = tempfile::tempdir().unwrap();
+        for file in ["low/lib/a.c", "low/lib/x/b.c", "high/lib/a.c", "high/lib/x/b.c"] {
+            tree::write(&root.path().join(file), "").unwrap();
+        }
+        crate::mutations::of_text_files(&["# The list\r\na.c\r\n\r\n./x/b.c \r\n"], 500, |list| {
+            for name in ["high/lib/SOURCES", "high/lib/OVERRIDES", "low/lib/SOURCES_22.1"] {
+                tree::write(&root.path().join(name), list).unwrap();
+            }
+            match resolve(root.path(), &["high".into(), "low".into()], "22.1", &["c"]) {
+                Ok(files) => assert!(files.iter().all(|listed| listed.layer == "high" && listed.file.is_file())),
+                Err(error) => assert_eq!(error.exit_code(), 2),
+            }
+        });
+    }
 }

@@ -8,10 +8,10 @@ use crate::compiler::Compiler;
 use crate::engine::Settings;
 use crate::error::{Error, Result};
 use crate::library::{self, Planner};
-use crate::manifest::Manifest;
 use crate::manifest::rules::options::{Declared, spelt};
 use crate::manifest::rules::schema::OptionType;
 use crate::manifest::rules::{Key, Overrides};
+use crate::manifest::{Manifest, split_flags};
 use crate::report;
 use crate::store::Store;
 
@@ -74,7 +74,7 @@ impl LibraryArgs {
         for (key, text) in lists.into_iter().flat_map(|(key, texts)| texts.iter().map(move |text| (key, text))) {
             settings.push((
                 key,
-                shlex::split(text).ok_or_else(|| Error::bad_input(format!("a quote in `{text}` is not closed")))?,
+                split_flags(text).ok_or_else(|| Error::bad_input(format!("a quote in `{text}` is not closed")))?,
             ));
         }
         Ok(Overrides { options: self.options.clone(), settings })

@@ -7,7 +7,6 @@ use crate::layers::{self, Listed};
 use crate::process::{shell_join, words};
 use crate::recipe::graph::{Action, Graph, output_path};
 use crate::recipe::libclc::{self, FOLDER, Request, SUBNORMAL_HELPERS};
-use crate::store::tree;
 use crate::target::gpu::Triple;
 
 pub struct Classic {
@@ -72,11 +71,28 @@ pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
     ]);
     graph.installs.push((finished.into(), format!("{FOLDER}/{name}")));
     let headers = root.join("generic/include");
-    for header in if headers.is_dir() { tree::files(&headers)? } else { Vec::new() } {
+    for header in files_below(&headers)? {
         graph.installs.push((headers.join(&header), format!("include/{}", header.display())));
     }
     graph.links = library.alias_names().map(|alias| (format!("{FOLDER}/{alias}"), name.clone())).collect();
     Ok(Classic { graph, files })
+}
+
+/// Also those in linked folders, and no hidden ones. None, if there is no such folder.
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_visible = |item: &walkdir::DirEntry| !item.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
+    let mut files = Vec::new();
+    for item in walk.into_iter().filter_entry(is_visible).take_while(|_| folder.is_dir()) {
+        match item {
+            Ok(item) if item.file_type().is_file() => {
+                files.extend(item.path().strip_prefix(folder).map(Path::to_owned))
+            }
+            Err(error) if error.loop_ancestor().is_none() => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(files)
 }
 
 /// Adds the actions that turn one file into bitcode, and returns their output.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::walk::{Cone, Point, Walk, depends_on_tools, expressions};
 use super::{Planner, Tools, flags};
 use crate::error::{Error, Result};
+use crate::manifest::or_rejection;
 use crate::manifest::rules::expression::Expression;
 use crate::manifest::rules::{Key, Rule};
 use crate::process::{self, words};
@@ -68,12 +69,12 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
         }
     }
 
-    let start = &variants[0];
+    let start = &Point::default();
     let own =
         guarded.iter().filter(|guarded| guarded.rule.when.is_some()).map(|guarded| (guarded.conditions.clone(), true));
     let mut dead: Vec<&Expression> = Vec::new();
     for (wanted, is_constrained) in guards.map(|when| (vec![when], false)).chain(own) {
-        let last = wanted[wanted.len() - 1];
+        let Some(&last) = wanted.last() else { continue };
         let is_moot =
             wanted.iter().any(|when| depends_on_tools(when) || dead.iter().any(|other| std::ptr::eq(*other, *when)));
         if !is_moot && walk.find(start, &Cone::new(), &wanted, is_constrained)?.is_none() {
@@ -130,7 +131,7 @@ fn samples<'a>(walk: &Walk<'a>, start: &Point, rules: &[&Guarded<'a>]) -> Result
         for choice in choices(&cone)? {
             points.extend(walk.find(&choice, &cone, &rule.conditions, true)?);
         }
-        for other in &rules[..index] {
+        for other in rules.iter().take(index) {
             points.extend(walk.find(start, &Cone::new(), &[&rule.conditions[..], &other.conditions].concat(), true)?);
         }
     }
@@ -141,14 +142,15 @@ fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Re
     let Planner { store, compiler, .. } = walk.planner;
     // Each fault once, with the combination nearest to the defaults.
     let mut points: Vec<&Point> = points.iter().collect();
-    points.sort_by_key(|point| point.iter().filter(|value| **value != 0).count());
+    points.sort_by_cached_key(|point| point.distance());
     let mut faults: BTreeMap<String, &Point> = BTreeMap::new();
     let (mut commands, mut seen, mut targets) = (Vec::new(), HashSet::new(), HashSet::new());
     for point in points {
         let (of_rules, target_flags) = walk.target_flags(point)?;
         targets.insert(target_flags.clone());
+        let target = walk.target(&target_flags)?;
         let mut examine = || {
-            let target = walk.target(&target_flags)?;
+            let target = target.clone()?;
             flags::check_target(&of_rules, &target_flags, &target)?;
             let Some(scope) = walk.scope(point, true)? else { return Ok(()) };
             if scope.broken(true)?.iter().any(|(constraint, _)| constraint.is_error) {
@@ -178,27 +180,25 @@ fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Re
             }
             Ok::<_, Error>(())
         };
-        if let Err(error) = examine() {
+        if let Err(error) = or_rejection(examine())? {
             faults.entry(error.render("cause")).or_insert(point);
         }
     }
     let lines: Vec<&Vec<String>> = commands.iter().map(|(command, _)| command).collect();
     let complaints = parallel::map(jobs, &lines, |command| {
         store.memo(
-            &Inputs::default()
-                .with("compiler", &compiler.identity)
-                .with("complaint about", process::shell_join(*command)),
+            &Inputs::default().with("compiler", &compiler.identity).with("objection to", process::shell_join(*command)),
             || {
                 let folder = tempfile::tempdir()?;
                 fs_err::write(folder.path().join("input"), "typedef int checked;\n")?;
                 let input = std::fs::File::open(folder.path().join("input"))?;
                 let ran = process::output(compiler.command().args(*command).stdin(input).current_dir(&folder))?;
+                if ran.status.success() {
+                    return Ok(None);
+                }
                 let said = process::text(&ran.stderr);
-                Ok(said
-                    .lines()
-                    .find(|line| line.contains("error: "))
-                    .filter(|_| !ran.status.success())
-                    .map(str::to_owned))
+                let complaint = said.lines().find(|line| line.contains("error: ")).map(str::to_owned);
+                complaint.map(Some).ok_or_else(|| process::no_answer("clang", "it failed without saying why"))
             },
         )
     })?;

@@ -53,7 +53,7 @@ pub fn actions(embed: &Embed, scope: &Scope, finder: &Finder, folder: &str) -> R
                 );
                 Ok(Action { compile: Some(Compile::default()), ..Action::new(script, &output, [file]) })
             };
-            finder.find(&scope.expand(globs)?, &[])?.iter().map(action).collect()
+            finder.find(&scope.expand(globs)?, &Default::default())?.iter().map(action).collect()
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The user's own libraries and programs: for each variant, a graph of the work that makes them.
 
+mod braces;
 pub mod check;
 mod embed;
 mod files;
 mod flags;
+mod pkg_config;
 mod products;
 mod tools;
 mod walk;
@@ -115,6 +117,12 @@ impl<'a> Planner<'a> {
         if rules.products.is_empty() {
             return Ok(None);
         }
+        if let (Some(product), []) = (rules.products.first(), &manifest.variants[..]) {
+            return Err(product
+                .place
+                .error(format!("there is no variant to build `{}` for", product.name))
+                .hint("add a `[[variant]]` for a CPU, or use `--native`"));
+        }
         let settings = rules.scope(&rules.chosen)?.early_settings()?;
         let tools = Tools::of(compiler, &settings)?;
         let source = match settings.last(Key::Root) {
@@ -195,7 +203,8 @@ impl<'a> Planner<'a> {
             watched: rules.data.values().map(|path| self.root.join(path)).collect(),
             ..Graph::default()
         };
-        let finder = Finder { root: &self.root, watched: Default::default() };
+        let finder =
+            Finder { root: &self.root, store: fs_err::canonicalize(store.root())?, watched: Default::default() };
         let mut builder = Builder {
             scope: &scope,
             tools,
@@ -212,6 +221,7 @@ impl<'a> Planner<'a> {
                 false => flags::check_product(store, compiler, settings, &stated.flags, target)
                     .and_then(|()| builder.add(product, settings, is_pic)),
             };
+            let added = added.and_then(|()| builder.check_clashes());
             added.map_err(|error| {
                 product
                     .place

@@ -1,9 +1,10 @@
 //! The actions that make one variant's libraries and programs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::files::Finder;
+use super::files::{self, Exclusions, Finder};
+use super::pkg_config::Package;
 use super::tools::Tools;
 use super::{RuntimeFlags, embed, flags};
 use crate::error::{Error, Result};
@@ -52,14 +53,17 @@ impl<'a> Builder<'a> {
         let (folder, mut outputs) = (self.output("embedded", product), Vec::new());
         for embed in &settings.embeds {
             for action in embed::actions(embed, self.scope, &self.finder, &folder)? {
-                if outputs.contains(&PathBuf::from(&action.output)) {
-                    continue;
+                let name = action.output.strip_prefix(&format!("{folder}/")).unwrap_or(&action.output);
+                match self.graph.actions.iter().find(|earlier| earlier.output == action.output) {
+                    Some(earlier) if earlier.script == action.script => continue,
+                    Some(_) => {
+                        let error = embed.place.error(format!("two different texts would be embedded as `{name}`"));
+                        return Err(error.hint("look at `base`, `suffix` and `name`"));
+                    }
+                    None => {}
                 }
                 if installs {
-                    self.graph.installs.push((
-                        (&action.output).into(),
-                        format!("share/{}{}", product.name, &action.output[folder.len()..]),
-                    ));
+                    self.graph.installs.push(((&action.output).into(), format!("share/{}/{name}", product.name)));
                 }
                 outputs.push((&action.output).into());
                 self.graph.actions.push(action);
@@ -71,27 +75,37 @@ impl<'a> Builder<'a> {
     /// `is_pic` says that some library is shared, so that any may end up in one.
     pub fn add(&mut self, product: &'a Product, settings: &Settings, is_pic: bool) -> Result<()> {
         let mut library = self.inherit(product, settings)?;
-        let mut sources = self.finder.find(settings.all(Key::Sources), settings.all(Key::Exclude))?;
+        let excluded = self.finder.exclusions(settings.all(Key::Exclude))?;
+        let mut sources = self.finder.find(settings.all(Key::Sources), &excluded)?;
         let own_folders = settings.all(Key::Include).iter().map(|folder| self.finder.path(folder));
         let layers = settings.all(Key::Layers);
         library
             .include
             .splice(0..0, own_folders.chain(layers.iter().map(|layer| self.finder.path(layer).join("include"))));
         dedup(&mut library.include);
+        if let Some(missing) = layers.iter().find(|layer| !self.finder.path(layer).is_dir()) {
+            return Err(Error::bad_input(format!("there is no layer `{missing}`"))
+                .hint(format!("layers are folders, relative to `{}`", self.finder.root.display())));
+        }
         if !layers.is_empty() {
             let version = layers::list_version(&self.tools.version);
             self.finder.watched.borrow_mut().extend(layers::watched(self.finder.root, layers, &version));
-            for listed in layers::resolve(self.finder.root, layers, &version, &SOURCES)? {
+            let listed = layers::resolve(self.finder.root, layers, &version, &SOURCES)?;
+            for listed in listed.iter().filter(|listed| !self.finder.is_excluded(&listed.file, &excluded)) {
                 let generated = output_path(&self.output("generated", product), self.finder.relative(&listed.file), "");
                 sources.push(listed.source(&generated, &mut self.graph.actions));
             }
         }
-        let mains = self.finder.find(settings.all(Key::Each), settings.all(Key::Exclude))?;
+        let mains = files::without_aliases(self.finder.find(settings.all(Key::Each), &excluded)?);
+        let headers = self.finder.find(if product.is_library { settings.all(Key::Headers) } else { &[] }, &excluded)?;
+        self.finder.check_exclusions(&excluded)?;
         if (sources.is_empty() && mains.is_empty()) || (product.is_library && !mains.is_empty()) {
             return Err(Error::bad_input("it has no sources, or is a library with `each`")
                 .hint("give it `sources` or `layers`"));
         }
+        dedup(&mut sources);
         sources.retain(|source| !mains.contains(source));
+        let sources = files::without_aliases(sources);
 
         let embedded = self.embed(product, settings, false)?;
         let search: Vec<PathBuf> = (!embedded.is_empty())
@@ -114,7 +128,7 @@ impl<'a> Builder<'a> {
         let main_objects = mains.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
 
         if product.is_library {
-            return self.add_library(product, settings, library, &objects);
+            return self.add_library(product, settings, library, &objects, &headers);
         }
         let stem = |main: &PathBuf| main.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut programs: Vec<(String, Vec<String>)> =
@@ -211,6 +225,7 @@ impl<'a> Builder<'a> {
         settings: &Settings,
         mut library: Library,
         objects: &[String],
+        headers: &[PathBuf],
     ) -> Result<()> {
         let (name, folder) = (&product.name, format!("{}/lib", self.variant.name()));
         let is_shared = settings.is_on(Key::Shared) && self.variant.is_linux();
@@ -231,24 +246,22 @@ impl<'a> Builder<'a> {
                 return Err(Error::bad_input(format!("the version `{odd}` cannot be part of a file's name"))
                     .hint("write it like `1.2.3`"));
             }
-            let mut names = [None, soversion, version.or(soversion)]
-                .map(|ending| format!("lib{name}.so{}", ending.map(|ending| format!(".{ending}")).unwrap_or_default()))
-                .to_vec();
-            let (soname, file) = (names[1].clone(), names[2].clone());
-            names.dedup();
-            links.extend(names.windows(2).map(|pair| (format!("lib/{}", pair[0]), pair[1].clone())));
+            let [plain, soname, file] = [None, soversion, version.or(soversion)]
+                .map(|ending| format!("lib{name}.so{}", ending.map(|ending| format!(".{ending}")).unwrap_or_default()));
+            let chain = [(&plain, &soname), (&soname, &file)].into_iter().filter(|(link, to)| link != to);
+            links.extend(chain.map(|(link, to)| (format!("lib/{link}"), to.clone())));
             let output = format!("{folder}/{file}");
             self.link(settings, &library, objects, Some(&soname), &output)?;
             installs.push(((&output).into(), format!("lib/{file}")));
             library.shared = Some(output);
         }
-        for header in self.finder.find(settings.all(Key::Headers), &[])? {
+        for header in headers {
             let within = library
                 .include
                 .iter()
                 .filter_map(|folder| header.strip_prefix(folder).ok())
                 .min_by_key(|name| name.iter().count());
-            let name = within.unwrap_or(self.finder.relative(&header));
+            let name = within.unwrap_or(self.finder.relative(header));
             if !crate::source::is_contained(name) {
                 return Err(Error::bad_input(format!("`{}` lies in no include folder", header.display()))
                     .hint("add its folder to `include`"));
@@ -257,7 +270,7 @@ impl<'a> Builder<'a> {
         }
         if library.is_installed {
             let description = format!("{folder}/{name}.pc");
-            self.graph.actions.push(Action::write(&self.pkg_config(product, settings, &library), &description));
+            self.graph.actions.push(Action::write(&self.pkg_config(product, settings, &library)?, &description));
             installs.push((description.into(), format!("lib/pkgconfig/{name}.pc")));
             self.graph.installs.extend(installs);
             self.graph.links.extend(links);
@@ -266,24 +279,41 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn pkg_config(&self, product: &Product, settings: &Settings, library: &Library) -> Vec<String> {
-        let one_line = |text: &str| text.replace(['\n', '\r'], " ").replace('#', "\\#");
+    fn pkg_config(&self, product: &Product, settings: &Settings, library: &Library) -> Result<Vec<String>> {
         let is_shipped = |name: &&String| self.libraries.get(name.as_str()).is_none_or(|linked| linked.is_installed);
-        let linked: String = library.links.iter().filter(is_shipped).map(|name| format!(" -l{name}")).collect();
-        let (public, private) =
-            if library.shared.is_some() { (String::new(), linked) } else { (linked, String::new()) };
-        let defines: String =
-            library.defines.iter().map(|define| format!(" {}", shell_join([format!("-D{define}")]))).collect();
-        vec![
-            "prefix=${pcfiledir}/../..".into(),
-            String::new(),
-            format!("Name: {}", product.name),
-            format!("Description: {}", one_line(settings.last(Key::Description).unwrap_or(&product.name))),
-            format!("Version: {}", one_line(settings.last(Key::Version).unwrap_or("0"))),
-            format!("Cflags: -I${{prefix}}/include{}", one_line(&defines)),
-            format!("Libs: -L${{prefix}}/lib -l{}{public}", product.name),
-            format!("Libs.private:{private}"),
-        ]
+        let package = Package {
+            name: &product.name,
+            description: settings.last(Key::Description).unwrap_or(&product.name),
+            version: settings.last(Key::Version).unwrap_or("0"),
+            defines: &library.defines,
+            links: library.links.iter().filter(is_shipped).collect(),
+            is_shared: library.shared.is_some(),
+        };
+        package.lines()
+    }
+
+    fn linker_script(&self, pattern: &str) -> Result<PathBuf> {
+        match &self.finder.find(&[pattern.to_owned()], &Exclusions::default())?[..] {
+            [script] => Ok(script.clone()),
+            several => Err(Error::bad_input(format!("`{pattern}` matches {} linker scripts", several.len()))
+                .hint("name one; it can `INCLUDE` the others")),
+        }
+    }
+
+    /// Where two files would have one name, the second would replace the first.
+    pub fn check_clashes(&self) -> Result<()> {
+        let made = self.graph.actions.iter().filter_map(|action| Some((action.inputs.first()?, &action.output)));
+        let installed = self.graph.installs.iter().map(|(file, place)| (file, place));
+        let (mut outputs, mut places) = (HashMap::new(), HashMap::new());
+        let made_twice = made.filter_map(|(file, name)| Some((outputs.insert(name, file)?, file, name)));
+        let installed_twice = installed.filter_map(|(file, name)| Some((places.insert(name, file)?, file, name)));
+        let differs = |(first, second, _): &(&PathBuf, &PathBuf, _)| first != second;
+        let Some((first, second, name)) = made_twice.chain(installed_twice.filter(differs)).next() else {
+            return Ok(());
+        };
+        let [first, second] = [first, second].map(|file| self.finder.relative(file).display());
+        Err(Error::bad_input(format!("both `{first}` and `{second}` would become `{name}`"))
+            .hint("rename one, or leave it out with `exclude`"))
     }
 
     /// A shared library has a `soname`, and a program has none.
@@ -304,6 +334,7 @@ impl<'a> Builder<'a> {
                 continue;
             };
             let shared = linked.shared.as_ref().filter(|_| prefers_shared || linked.archive.is_none());
+            #[expect(clippy::expect_used, reason = "`add_library` makes an archive of each library that is not shared")]
             let file = shared.or(linked.archive.as_ref()).expect("a library is static or shared");
             uses_shared |= shared.is_some();
             inputs.push(file.into());
@@ -315,11 +346,7 @@ impl<'a> Builder<'a> {
         let mut command =
             [self.tools.driver(library.has_cxx)?, self.target_flags.clone(), settings.all(Key::Flags).to_vec()]
                 .concat();
-        let script = settings
-            .last(Key::LinkerScript)
-            .map(|script| self.finder.find(&[script.to_owned()], &[]))
-            .transpose()?
-            .and_then(|found| found.into_iter().next());
+        let script = settings.last(Key::LinkerScript).map(|pattern| self.linker_script(pattern)).transpose()?;
         command.extend(soname.iter().flat_map(|soname| ["-shared".into(), format!("-Wl,-soname,{soname}")]));
         command.extend(uses_shared.then(|| "-Wl,-rpath,$ORIGIN/../lib".into()));
         command.extend(

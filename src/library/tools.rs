@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use minijinja::Value;
+use minijinja::{ErrorKind, Value};
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::manifest::rules::expression::version;
 use crate::manifest::rules::{Key, Settings};
+use crate::manifest::split_flags;
 use crate::process::{self, words};
 use crate::store::{Inputs, Store};
 use crate::target::{Arch, Target};
@@ -16,9 +17,9 @@ use crate::{host, verify};
 
 #[derive(Clone)]
 pub struct Tools {
-    cc: Vec<String>,
+    cc: Driver,
     /// It is missed only when there is C++.
-    cxx: Result<Vec<String>>,
+    cxx: Result<Driver>,
     pub ar: String,
     pub launcher: Vec<String>,
     /// Whether it is our clang, which gets the variant's runtime.
@@ -26,6 +27,25 @@ pub struct Tools {
     pub is_clang: bool,
     pub version: String,
     pub identity: String,
+}
+
+/// A compiler's command, such as `ccache gcc`.
+#[derive(Clone)]
+struct Driver {
+    program: String,
+    args: Vec<String>,
+}
+
+impl Driver {
+    fn words(&self) -> Vec<String> {
+        words([&self.program].into_iter().chain(&self.args))
+    }
+
+    fn command(&self) -> std::process::Command {
+        let mut command = process::clean(&self.program);
+        command.args(&self.args);
+        command
+    }
 }
 
 fn find(program: &str) -> Result<String> {
@@ -38,10 +58,11 @@ fn find(program: &str) -> Result<String> {
 
 impl Tools {
     pub fn own(compiler: &Compiler) -> Self {
-        let clang = compiler.clang.to_string_lossy();
+        let clang =
+            |args: &[&str]| Driver { program: compiler.clang.to_string_lossy().into_owned(), args: words(args) };
         Self {
-            cc: words([&clang]),
-            cxx: Ok(words([&clang, "--driver-mode=g++"])),
+            cc: clang(&[]),
+            cxx: Ok(clang(&["--driver-mode=g++"])),
             ar: compiler.bin.join("llvm-ar").to_string_lossy().into_owned(),
             launcher: Vec::new(),
             is_own: true,
@@ -63,17 +84,17 @@ impl Tools {
             return Ok(Self { launcher, ..Self::own(compiler) });
         }
         let command = |key, variable: &str, native: &str, cross: &str| {
-            let of_environment =
-                std::env::var(variable).ok().filter(|_| is_native).and_then(|text| shlex::split(&text));
+            let text = std::env::var_os(variable).filter(|_| is_native).unwrap_or_default();
+            let of_environment = split_flags(&text.to_string_lossy())
+                .ok_or_else(|| Error::bad_input(format!("a quote in `{variable}` is not closed")))?;
             let name = settings.last(key).unwrap_or(if is_native { native } else { cross });
-            let named = || vec![format!("{}{name}", compiler_prefix.unwrap_or_default())];
-            let mut command = of_environment.filter(|words| !words.is_empty()).unwrap_or_else(named);
-            command[0] = find(&command[0])?;
-            Ok(command)
+            let named = format!("{}{name}", compiler_prefix.unwrap_or_default());
+            let (program, args) = of_environment.split_first().unwrap_or((&named, &[]));
+            Ok(Driver { program: find(program)?, args: args.to_vec() })
         };
-        let cc: Vec<String> = command(Key::Cc, "CC", "cc", "gcc")?;
+        let cc: Driver = command(Key::Cc, "CC", "cc", "gcc")?;
         // Its name says nothing: `cc` may be either kind, and so may a vendor's `gcc`.
-        let macros = process::stdout(process::clean(&cc[0]).args(&cc[1..]).args(["-dM", "-E", "-xc", "/dev/null"]))?;
+        let macros = process::stdout(cc.command().args(["-dM", "-E", "-xc", "/dev/null"]))?;
         let defined: BTreeMap<&str, &str> =
             macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect();
         let is_clang = defined.contains_key("__clang__");
@@ -88,13 +109,13 @@ impl Tools {
             is_own: false,
             is_clang,
             version: parts.map(|name| defined.get(name).copied().unwrap_or("0")).join("."),
-            identity: format!("{} {}", host::stamp(Path::new(&cc[0]))?, crate::store::digest(&macros)),
+            identity: format!("{} {}", host::stamp(Path::new(&cc.program))?, crate::store::digest(&macros)),
             cc,
         })
     }
 
     pub fn driver(&self, is_cxx: bool) -> Result<Vec<String>> {
-        if is_cxx { self.cxx.clone() } else { Ok(self.cc.clone()) }
+        if is_cxx { self.cxx.clone().map(|cxx| cxx.words()) } else { Ok(self.cc.words()) }
     }
 
     /// For conditions.
@@ -121,21 +142,17 @@ impl Tools {
     /// Whether a link would find `libNAME`. Our clang has only what lies in the variant's own sysroot.
     pub fn library_finder(&self, flags: Vec<String>, sysroot: Option<PathBuf>) -> Value {
         let tools = self.clone();
-        Value::from_function(move |name: &str| {
+        Value::from_function(move |name: &str| -> Result<bool, minijinja::Error> {
             let is_found = |ending: &str| {
-                let mut command = process::clean(&tools.cc[0]);
-                command
-                    .args(&tools.cc[1..])
-                    .args(&flags)
-                    .args(sysroot.iter().map(|root| format!("--sysroot={}", root.display())));
-                let found = PathBuf::from(
-                    process::stdout(command.arg(format!("-print-file-name=lib{name}.{ending}")))
-                        .unwrap_or_default()
-                        .trim(),
-                );
-                found.is_absolute() && (!tools.is_own || sysroot.as_ref().is_some_and(|root| found.starts_with(root)))
+                let mut command = tools.cc.command();
+                command.args(&flags).args(sysroot.iter().map(|root| format!("--sysroot={}", root.display())));
+                let said = process::stdout(command.arg(format!("-print-file-name=lib{name}.{ending}")))
+                    .map_err(|error| minijinja::Error::new(ErrorKind::InvalidOperation, error.render("cause")))?;
+                let found = Path::new(said.trim());
+                let is_in_sysroot = sysroot.as_ref().is_some_and(|root| found.starts_with(root));
+                Ok::<_, minijinja::Error>(found.is_absolute() && (!tools.is_own || is_in_sysroot))
             };
-            is_found("so") || is_found("a")
+            Ok(is_found("so")? || is_found("a")?)
         })
     }
 
@@ -144,7 +161,7 @@ impl Tools {
         if self.is_own {
             return Ok(());
         }
-        let command = [&self.cc[..], flags].concat();
+        let command = [&self.cc.words(), flags].concat();
         let question = Inputs::default()
             .with("compiles for", target.label())
             .with("tools", &self.identity)
@@ -152,9 +169,7 @@ impl Tools {
         store.memo(&question, || {
             let folder = tempfile::tempdir()?;
             fs_err::write(folder.path().join("probe.c"), "float probe(float x) { return x; }\n")?;
-            let ran = process::output(
-                process::clean(&command[0]).args(&command[1..]).args(["-c", "probe.c"]).current_dir(&folder),
-            )?;
+            let ran = process::output(self.cc.command().args(flags).args(["-c", "probe.c"]).current_dir(&folder))?;
             let causes = match ran.status.success() {
                 true => verify::link_conflicts(store, compiler, &folder.path().join("probe.o"), target)?,
                 false => vec![process::tail(&process::text(&ran.stderr), 5)],
@@ -162,7 +177,7 @@ impl Tools {
             if causes.is_empty() {
                 return Ok(());
             }
-            Err(Error::bad_input(format!("`{}` does not compile for `{}`", self.cc[0], target.label()))
+            Err(Error::bad_input(format!("`{}` does not compile for `{}`", self.cc.program, target.label()))
                 .details(causes)
                 .hint("name a toolchain for that target, or leave the choice to crosskiln"))
         })

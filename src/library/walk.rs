@@ -4,24 +4,45 @@
 //! option that had a part in it. So the search stays short where the combinations run to millions.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use minijinja::Value;
 
 use super::Planner;
 use crate::error::{Error, Result};
-use crate::manifest::Stated;
 use crate::manifest::rules::expression::Expression;
 use crate::manifest::rules::options::{Declared, Values, spelt};
 use crate::manifest::rules::schema::OptionType;
 use crate::manifest::rules::{self, Key, Rule, Rules, Scope};
+use crate::manifest::{Stated, or_rejection};
 use crate::target::{Flags, Target};
 
 const MOST_STEPS: usize = 20_000_000;
 
-/// For each option, and last for the variant: which of its values it has. The first is the default.
-pub type Point = Vec<usize>;
+/// Which of its values each option has, by the option's place. The variant's place comes after theirs. It holds only
+/// those that are not at their first value, which is the default.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Point(BTreeMap<usize, usize>);
+
+impl Point {
+    fn get(&self, place: usize) -> usize {
+        self.0.get(&place).copied().unwrap_or(0)
+    }
+
+    fn with(&self, place: usize, value: usize) -> Self {
+        let mut values = self.0.clone();
+        values.remove(&place);
+        values.extend((value != 0).then_some((place, value)));
+        Self(values)
+    }
+
+    /// How far it is from the defaults. Of two with as many changes, the one that keeps the earlier options is nearer.
+    pub fn distance(&self) -> impl Ord + use<> {
+        (self.0.len(), Vec::from_iter(self.0.iter().map(|(place, value)| (std::cmp::Reverse(*place), *value))))
+    }
+}
+
 /// Options, by their place in a point.
 pub type Cone = BTreeSet<usize>;
 
@@ -66,9 +87,9 @@ fn domain(option: &Declared, conditions: &[&Expression]) -> Vec<Value> {
             named.sort();
             named.dedup();
             // Each choice among the first few items that are named.
-            let few = &named[..named.len().min(6)];
+            let few = Vec::from_iter(named.iter().take(6));
             let subsets = (0..1usize << few.len()).map(|bits| {
-                few.iter().enumerate().filter(|(index, _)| bits >> index & 1 == 1).map(|(_, word)| word).collect()
+                few.iter().enumerate().filter(|(index, _)| bits >> index & 1 == 1).map(|(_, word)| *word).collect()
             });
             subsets.chain(all.iter().map(|word| vec![word.clone()].into())).chain([all.clone().into()]).collect()
         }
@@ -134,24 +155,27 @@ impl<'a> Walk<'a> {
 
     /// Each choice of values for the cone's options, unless there are more than `most`.
     pub fn choices(&self, cone: &Cone, most: usize) -> Option<Vec<Point>> {
-        cone.iter().try_fold(vec![vec![0; self.domains.len()]], |points, &place| {
-            let with = |point: &Point, value| [&point[..place], &[value], &point[place + 1..]].concat();
-            let values = 0..self.domains[place].len();
+        cone.iter().try_fold(vec![Point::default()], |points, &place| {
+            let values = self.values(place);
             (points.len() * values.len() <= most)
-                .then(|| points.iter().flat_map(|point| values.clone().map(|value| with(point, value))).collect())
+                .then(|| points.iter().flat_map(|point| values.clone().map(|value| point.with(place, value))).collect())
         })
     }
 
+    fn values(&self, place: usize) -> std::ops::Range<usize> {
+        0..self.domains.get(place).map_or(0, Vec::len)
+    }
+
+    #[expect(clippy::indexing_slicing, reason = "a planner's manifest has variants, and they are this place's values")]
     pub fn variant(&self, point: &Point) -> &'a Stated {
-        &self.planner.manifest.variants[point[point.len() - 1]]
+        &self.planner.manifest.variants[point.get(self.rules.options.len())]
     }
 
     fn options(&self, point: &Point) -> Values {
-        let options = self.rules.options.iter().zip(&self.domains).zip(point);
-        options
-            .filter(|(_, value)| **value != 0)
-            .map(|((option, domain), value)| (option.name.clone(), domain[*value].clone()))
-            .collect()
+        let chosen = |(&place, &value): (&usize, &usize)| {
+            Some((self.rules.options.get(place)?.name.clone(), self.domains.get(place)?.get(value)?.clone()))
+        };
+        point.0.iter().filter_map(chosen).collect()
     }
 
     /// The arguments that give it.
@@ -179,7 +203,8 @@ impl<'a> Walk<'a> {
         Ok((of_rules, all))
     }
 
-    pub fn target(&self, flags: &[String]) -> Result<Target> {
+    /// The inner error is a rejection of the flags.
+    pub fn target(&self, flags: &[String]) -> Result<Result<Target>> {
         let resolve = || {
             let parsed = Flags::of_words(flags);
             if !parsed.names_a_target() {
@@ -187,7 +212,7 @@ impl<'a> Walk<'a> {
             }
             Target::resolve(self.planner.store, self.planner.compiler, &parsed)
         };
-        self.targets.borrow_mut().entry(flags.to_vec()).or_insert_with(resolve).clone()
+        or_rejection(self.targets.borrow_mut().entry(flags.to_vec()).or_insert_with(resolve).clone())
     }
 
     /// With the facts of its target if `is_late`, and then `None` if its flags give no target.
@@ -195,7 +220,7 @@ impl<'a> Walk<'a> {
         let mut scope = self.rules.scope(&self.options(point))?;
         if is_late {
             let (flags, variant) = (self.target_flags(point)?.1, self.variant(point));
-            let Ok(target) = self.target(&flags) else { return Ok(None) };
+            let Ok(target) = self.target(&flags)? else { return Ok(None) };
             self.planner.add_facts(
                 &mut scope,
                 &self.planner.tools,
@@ -210,7 +235,7 @@ impl<'a> Walk<'a> {
 
     pub fn holds(&self, condition: &Expression, point: &Point) -> Result<bool> {
         let cone = self.cone(condition);
-        let key = (std::ptr::from_ref(condition), cone.iter().map(|place| point[*place]).collect());
+        let key = (std::ptr::from_ref(condition), cone.iter().map(|place| point.get(*place)).collect());
         if let Some(truth) = self.truths.borrow().get(&key) {
             return Ok(*truth);
         }
@@ -244,39 +269,36 @@ impl<'a> Walk<'a> {
             let cone = self.cone(when);
             order.extend(cone.difference(fixed).filter(|place| !order.contains(place)).collect::<Vec<_>>());
             let depth = order.iter().rposition(|place| cone.contains(place)).map_or(0, |index| index + 1);
-            due[depth].push((when, truth, cone));
+            if let Some(goals) = due.get_mut(depth) {
+                goals.push((when, truth, cone));
+            }
         }
-        let mut point = start.clone();
-        Ok(self.search(&mut point, &order, &due)?.is_none().then_some(point))
+        Ok(self.search(start.clone(), &order, &due)?.ok())
     }
 
-    /// `None` on success, and else the options that the failure depends on.
-    fn search(&self, point: &mut Point, order: &[usize], due: &[Vec<Goal>]) -> Result<Option<Cone>> {
+    /// The point that was found, or else the options that the failure depends on.
+    fn search(&self, point: Point, order: &[usize], due: &[Vec<Goal>]) -> Result<Result<Point, Cone>> {
         if self.steps.replace_with(|steps| *steps + 1) > MOST_STEPS {
             return Err(Error::failed(format!(
                 "the search of the options takes more steps than the limit of {MOST_STEPS}"
             ))
             .hint("split conditions that test many options"));
         }
-        for (when, truth, cone) in &due[0] {
-            if self.holds(when, point)? != *truth {
-                return Ok(Some((**cone).clone()));
+        let Some((due_now, due_later)) = due.split_first() else { return Ok(Ok(point)) };
+        for (when, truth, cone) in due_now {
+            if self.holds(when, &point)? != *truth {
+                return Ok(Err((**cone).clone()));
             }
         }
-        let Some((&place, rest)) = order.split_first() else { return Ok(None) };
+        let Some((&place, rest)) = order.split_first() else { return Ok(Ok(point)) };
         let mut culprits = Cone::new();
-        for value in 0..self.domains[place].len() {
-            point[place] = value;
-            match self.search(point, rest, &due[1..])? {
-                Some(cone) if cone.contains(&place) => culprits.extend(cone),
-                outcome => {
-                    point[place] = if outcome.is_none() { value } else { 0 };
-                    return Ok(outcome);
-                }
+        for value in self.values(place) {
+            match self.search(point.with(place, value), rest, due_later)? {
+                Err(cone) if cone.contains(&place) => culprits.extend(cone),
+                outcome => return Ok(outcome),
             }
         }
-        point[place] = 0;
-        Ok(Some(culprits))
+        Ok(Err(culprits))
     }
 }
 
