@@ -2,9 +2,9 @@
 
 use super::output;
 use crate::error::{Error, Result, quoted_list};
-use crate::manifest::Variant;
+use crate::manifest::{Expectation, Variant, or_rejection};
 use crate::multilib::Selection;
-use crate::multilib::check::{Proof, Trial};
+use crate::multilib::check::{Problem, Proof, Trial, unmet_expectation};
 use crate::recipe::Libc;
 use crate::report;
 use crate::sysroot::Existing;
@@ -29,18 +29,29 @@ pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
     Ok(0)
 }
 
+/// The target of these flags, if they are for Linux.
+fn linux_target(toolchain: &Toolchain, flags: &[String]) -> Result<Option<Target>> {
+    let flags = Flags::of_words(flags);
+    let target = or_rejection(Target::resolve(toolchain.store, toolchain.compiler, &flags))?.ok();
+    Ok(target.filter(|target| target.system.is_linux() && flags.names_a_target()))
+}
+
+fn linux_candidates<'a>(toolchain: &'a Toolchain, target: &Target) -> impl Iterator<Item = &'a Variant> {
+    toolchain.variants.iter().filter(|variant| {
+        variant.is_linux() && variant.code.arch == target.code.arch && variant.target.api_level() <= target.api_level()
+    })
+}
+
 /// Clang does not select among Linux variants, so the rule alone says which `.cfg` to use.
+fn best_for_linux<'a>(toolchain: &'a Toolchain, target: &Target) -> Option<&'a Variant> {
+    linux_candidates(toolchain, target).filter(|variant| variant.code.fits(&target.code, Level::Serves)).max_by_key(
+        |v| (v.stated.priority, v.target.api_level(), v.code.features.len(), std::cmp::Reverse(v.code.provides.len())),
+    )
+}
+
 fn select_for_linux(toolchain: &Toolchain, target: &Target) -> Result<u8> {
-    let program = &target.code;
-    let candidates = || {
-        toolchain.variants.iter().filter(|variant| {
-            variant.is_linux() && variant.code.arch == program.arch && variant.target.api_level() <= target.api_level()
-        })
-    };
-    let serving = candidates().filter(|variant| variant.code.fits(program, Level::Serves));
-    let best = serving.max_by_key(|v| {
-        (v.stated.priority, v.target.api_level(), v.code.features.len(), std::cmp::Reverse(v.code.provides.len()))
-    });
+    let (program, best) = (&target.code, best_for_linux(toolchain, target));
+    let candidates = || linux_candidates(toolchain, target);
     output::line(best.map_or("none", Variant::name))?;
     for variant in candidates().filter(|variant| Some(variant.name()) != best.map(Variant::name)).take(MOST_NEAR_MISSES)
     {
@@ -54,10 +65,7 @@ fn select_for_linux(toolchain: &Toolchain, target: &Target) -> Result<u8> {
 }
 
 pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
-    let program = Target::resolve(toolchain.store, toolchain.compiler, &Flags::of_words(flags));
-    if let Some(program) =
-        program.ok().filter(|program| program.system.is_linux() && Flags::of_words(flags).names_a_target())
-    {
+    if let Some(program) = linux_target(toolchain, flags)? {
         return select_for_linux(toolchain, &program);
     }
     let (libc, selection) = main_selection(toolchain)?;
@@ -119,7 +127,8 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
         output::line(format!("{} can have `{}`", quoted_list(&wanted.variants), wanted.library.file_name()))?;
     }
     let clang = toolchain.clang();
-    let mut problems = Vec::new();
+    let (mut problems, mut tried) = (Vec::new(), 0);
+    let mut other_rows = Vec::from_iter(&toolchain.manifest.expectations);
     for (libc, selection) in &toolchain.selections {
         let variants = toolchain.variants_of(*libc);
         let trial = Trial::new(&clang, &toolchain.manifest, selection, &variants)?;
@@ -145,15 +154,32 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
                 quoted_list(&selection.shared_flags)
             ))?;
         }
+        tried += proof.coverage.values().map(|coverage| coverage.lines).sum::<usize>();
         problems.extend(proof.problems);
         problems.extend(trial.unmet_expectations(Some(*libc) == main_libc)?);
+        other_rows.retain(|row| row.variant.is_none() || !trial.answers_for(row, false));
+    }
+    for row in other_rows {
+        problems.extend(unmet_without_multilib(toolchain, row)?);
     }
     problems.iter().for_each(|problem| report::line(&problem.error.to_string()));
     match problems.len() {
+        0 if tried == 0 => {
+            output::line("clang selects none of these variants, so there is no selection to prove").map(|()| 0)
+        }
         0 => output::line("the selection is sound").map(|()| 0),
         1 => Err(Error::failed("the selection has 1 problem")),
         count => Err(Error::failed(format!("the selection has {count} problems"))),
     }
+}
+
+/// For an `[[expect]]` row that no `multilib.yaml` decides: one for Linux, or for a variant that was left out.
+fn unmet_without_multilib(toolchain: &Toolchain, row: &Expectation) -> Result<Option<Problem>> {
+    let pick = match linux_target(toolchain, &row.flags)? {
+        Some(target) => best_for_linux(toolchain, &target).ok_or("no Linux variant fits them"),
+        None => Err("that variant is for Linux, or was left out"),
+    };
+    Ok(unmet_expectation(row, Ok(pick.map_err(str::to_owned))))
 }
 
 fn coverage(proof: &Proof) -> Result<()> {

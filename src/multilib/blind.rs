@@ -97,11 +97,11 @@ fn part_twins<'a>(mut twins: Vec<Derived<'a>>, selection: &mut Selection) -> Vec
         (-i64::from(stated.priority), oddness, stated.name.clone())
     });
     let goal = |twin: &Derived| twin.variant.stated.options.optimize;
-    let plainest = twins[0].variant;
+    let Some(plainest) = twins.first().map(|twin| twin.variant) else { return Vec::new() };
     let differs_only_in_goal = |twin: &Derived| {
         let Variant { stated, code, .. } = twin.variant;
         let same_goal = Options { optimize: plainest.stated.options.optimize, ..stated.options.clone() };
-        goal(twin) != goal(&twins[0]) && same_goal == plainest.stated.options && *code == plainest.code
+        goal(twin) != plainest.stated.options.optimize && same_goal == plainest.stated.options && *code == plainest.code
     };
     let second =
         twins.iter().position(differs_only_in_goal).filter(|_| matches!(plainest.code.arch, Arch::Arm | Arch::Aarch64));
@@ -127,15 +127,16 @@ fn part_twins<'a>(mut twins: Vec<Derived<'a>>, selection: &mut Selection) -> Vec
 
 /// Applies mappings as clang does.
 #[derive(Default)]
-pub struct Matcher(HashMap<String, Regex>);
+pub struct Matcher(HashMap<String, Option<Regex>>);
 
 impl Matcher {
     pub fn is_met(&mut self, condition: &Condition, shown: &[String]) -> bool {
         shown.contains(&condition.flag)
             || condition.implied_by.iter().any(|pattern| {
-                let compile = || Regex::new(&format!("^({pattern})$")).expect("our patterns are valid");
+                // One that is too large to compile spells out a flag far longer than any that clang shows.
+                let compile = || Regex::new(&format!("^({pattern})$")).ok();
                 let regex = self.0.entry(pattern.clone()).or_insert_with(compile);
-                shown.iter().any(|flag| regex.is_match(flag))
+                regex.as_ref().is_some_and(|regex| shown.iter().any(|flag| regex.is_match(flag)))
             })
     }
 }

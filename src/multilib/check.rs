@@ -8,7 +8,7 @@ use super::protection::{self, Protection};
 use super::yaml::Outcome;
 use super::{Selection, stated};
 use crate::error::{Error, Result, quoted_list};
-use crate::manifest::{Manifest, Variant};
+use crate::manifest::{Expectation, Manifest, Variant, or_rejection};
 use crate::parallel;
 use crate::process::{shell_join, words};
 use crate::recipe::Optimize;
@@ -119,8 +119,13 @@ impl<'a> Trial<'a> {
         // A CPU need not take every flag, and clang's refusal is then no fault of the selection.
         let verdicts = parallel::map(self.clang.jobs, &lines, |(flags, _)| {
             progress.advance(1);
-            Ok(self.judge(flags).ok())
+            Ok(or_rejection(self.judge(flags))?.ok())
         })?;
+        if !lines.is_empty() && verdicts.iter().all(Option::is_none) {
+            let rejection = lines.first().and_then(|(flags, _)| self.judge(flags).err());
+            return Err(Error::failed("clang rejected every command line, so the selection was not tried")
+                .details(rejection.as_ref().map(Error::summary)));
+        }
 
         let mut proof = Proof::default();
         let mut reached = BTreeSet::new();
@@ -143,14 +148,15 @@ impl<'a> Trial<'a> {
             }
         }
         for variant in self.selectable() {
-            proof.problems.extend(self.contradiction(variant).map(|error| Problem::of(variant.name(), error)));
+            proof.problems.extend(self.contradiction(variant)?.map(|error| Problem::of(variant.name(), error)));
             if !reached.contains(variant.name()) {
                 proof.problems.push(Problem::of(variant.name(), self.unreachable(variant)?));
             }
         }
         for ((name, fact, causes), lines) in faults {
-            let count = if lines.len() == 1 { String::new() } else { format!(", and {} more", lines.len() - 1) };
-            let example = format!("for `{}`{count}", shell_join(lines[0]));
+            let Some((first, others)) = lines.split_first() else { continue };
+            let count = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+            let example = format!("for `{}`{count}", shell_join(*first));
             proof.problems.push(Problem::of(name, Error::failed(fact).details(causes).detail(example)));
         }
         Ok(proof)
@@ -182,22 +188,23 @@ impl<'a> Trial<'a> {
         Ok(None)
     }
 
-    fn contradiction(&self, variant: &Variant) -> Option<Error> {
-        let select = variant.stated.select.as_ref()?;
-        let misfits = visible_misfits(variant, &self.clang.code(&stated::witness(select, variant.code.arch)).ok()?);
-        (!misfits.is_empty()).then(|| {
+    fn contradiction(&self, variant: &Variant) -> Result<Option<Error>> {
+        let Some(select) = &variant.stated.select else { return Ok(None) };
+        let program = self.clang.accepted_code(&stated::witness(select, variant.code.arch))?;
+        let misfits = program.map(|program| visible_misfits(variant, &program)).unwrap_or_default();
+        Ok((!misfits.is_empty()).then(|| {
             Error::failed(format!("the selection flags of `{}` contradict its build flags", variant.name()))
                 .detail(format!("it is selected by `{}`", shell_join(select)))
                 .details(misfits)
                 .hint("correct one or the other, or remove the selection flags to have them derived")
-        })
+        }))
     }
 
     fn unreachable(&self, variant: &Variant) -> Result<Error> {
         let error = Error::failed(format!("`{}` is unreachable: no command line selects it", variant.name()));
         let own = own_line(variant);
         let unmet = self.unmet(variant, &own)?;
-        Ok(match self.judge(&own).map(|verdict| verdict.pick) {
+        Ok(match or_rejection(self.judge(&own))?.map(|verdict| verdict.pick) {
             _ if !unmet.is_empty() => error
                 .detail(format!("it asks for {}, which its own build flags do not give", quoted_list(unmet)))
                 .hint("spell selection flags as `clang -print-multi-flags-experimental` prints them"),
@@ -209,25 +216,18 @@ impl<'a> Trial<'a> {
         })
     }
 
+    /// Whether an `[[expect]]` row is about this C library.
+    pub fn answers_for(&self, row: &Expectation, is_main: bool) -> bool {
+        row.variant.as_ref().map_or(is_main, |name| self.variants.iter().any(|variant| variant.name() == name))
+    }
+
     /// The manifest's `[[expect]]` rows that are about this C library and do not hold.
     pub fn unmet_expectations(&self, is_main: bool) -> Result<Vec<Problem>> {
         let unmet = parallel::map(self.clang.jobs, &self.manifest.expectations, |row| {
-            let is_ours = match &row.variant {
-                Some(name) => self.variants.iter().any(|variant| variant.name() == name),
-                None => is_main,
-            };
-            if !is_ours {
+            if !self.answers_for(row, is_main) {
                 return Ok(None);
             }
-            let expected = row.variant.as_ref().map_or("no library".into(), |name| format!("`{name}`"));
-            let error = |found: String| row.place.error(format!("these flags should get {expected}, and {found}"));
-            let unmet = match self.judge(&row.flags).map(|verdict| verdict.pick.map(Variant::name)) {
-                Ok(pick) if pick.as_ref().ok().copied() == row.variant.as_deref() => None,
-                Ok(Ok(name)) => Some(error(format!("get `{name}`"))),
-                Ok(Err(message)) => Some(error("get none".into()).detail(message)),
-                Err(rejection) => Some(error("clang rejects them".into()).detail(rejection.summary())),
-            };
-            Ok(unmet.map(|error| Problem { variant: row.variant.clone(), error }))
+            Ok(unmet_expectation(row, or_rejection(self.judge(&row.flags))?.map(|verdict| verdict.pick)))
         })?;
         Ok(unmet.into_iter().flatten().collect())
     }
@@ -270,21 +270,31 @@ impl<'a> Trial<'a> {
 
     fn cpu_lines(&self, arch: Arch) -> Result<Vec<Vec<String>>> {
         let with_abis = |cpu: &String| {
-            let line = |abi: Option<String>| {
+            let line = |abi: Option<String>| -> Vec<String> {
                 [format!("--target={}", arch.family()), format!("-mcpu={cpu}")].into_iter().chain(abi).collect()
             };
             if arch != Arch::Arm {
                 return Ok(vec![line(None)]);
             }
-            let mut lines: Vec<Vec<String>> =
-                ["soft", "softfp"].map(|abi| line(Some(format!("-mfloat-abi={abi}")))).into();
-            if self.clang.code(&lines[1])?.is_on(property::FP_REGISTERS) {
-                lines.push(line(Some("-mfloat-abi=hard".into())));
-            }
-            Ok(lines)
+            let [soft, softfp, hard] = ["soft", "softfp", "hard"].map(|abi| line(Some(format!("-mfloat-abi={abi}"))));
+            let has_registers = self.clang.code(&softfp)?.is_on(property::FP_REGISTERS);
+            Ok([soft, softfp].into_iter().chain(has_registers.then_some(hard)).collect())
         };
         Ok(parallel::map(self.clang.jobs, &self.clang.cpus(arch)?, with_abis)?.concat())
     }
+}
+
+/// `pick` is the variant that the row's flags get or the reason why they get none, unless clang rejects them.
+pub fn unmet_expectation(row: &Expectation, pick: Result<Result<&Variant, String>>) -> Option<Problem> {
+    let expected = row.variant.as_ref().map_or("no library".into(), |name| format!("`{name}`"));
+    let error = |found: String| row.place.error(format!("these flags should get {expected}, and {found}"));
+    let error = match pick.map(|pick| pick.map(Variant::name)) {
+        Ok(pick) if pick.as_ref().ok().copied() == row.variant.as_deref() => return None,
+        Ok(Ok(name)) => error(format!("get `{name}`")),
+        Ok(Err(message)) => error("get none".into()).detail(message),
+        Err(rejection) => error("clang rejects them".into()).detail(rejection.summary()),
+    };
+    Some(Problem { variant: row.variant.clone(), error })
 }
 
 /// Why the variant cannot serve the program, leaving out what clang cannot see and so could not have acted on.

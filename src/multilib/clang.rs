@@ -5,8 +5,9 @@ use std::path::Path;
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
+use crate::manifest::or_rejection;
 use crate::process::{self, words};
-use crate::store::{Inputs, Store};
+use crate::store::{self, Inputs, Store};
 use crate::target::{Arch, Code, Flags, Target};
 use crate::{host, parallel};
 
@@ -64,15 +65,20 @@ impl Clang<'_> {
         Ok(Target::resolve(self.store, self.compiler, &Flags::of_words(flags))?.code)
     }
 
+    /// `None` if the flags are rejected.
+    pub fn accepted_code(&self, flags: &[String]) -> Result<Option<Code>> {
+        Ok(or_rejection(self.code(flags))?.ok())
+    }
+
     fn question(&self, what: &str, about: impl std::fmt::Display) -> Inputs {
         Inputs::default().with(what, about).with("compiler", &self.compiler.identity)
     }
 
     /// The normalised flags that clang selects by, or `None` if it rejects these.
     pub fn selection_flags(&self, flags: &[String]) -> Result<Option<Vec<String>>> {
-        self.store.memo(&self.question("selection flags", process::shell_join(flags)), || {
+        self.store.memo(&self.question("flags to select by", process::shell_join(flags)), || {
             let output = process::output(self.compiler.command().args(flags).arg("-print-multi-flags-experimental"))?;
-            Ok(output.status.success().then(|| words(process::text(&output.stdout).lines())))
+            Ok(or_rejection(printed(&output))?.ok().map(|text| words(text.lines())))
         })
     }
 
@@ -88,15 +94,39 @@ impl Clang<'_> {
     /// Every CPU that it lists and accepts for the architecture.
     pub fn cpus(&self, arch: Arch) -> Result<Vec<String>> {
         let target = format!("--target={}", arch.family());
-        self.store.memo(&self.question("CPUs", &target), || {
+        self.store.memo(&self.question("accepted CPUs", &target), || {
             let output = process::output(self.compiler.command().args([&target, "--print-supported-cpus"]))?;
-            let listing = process::text(&output.stdout) + &process::text(&output.stderr);
+            let listing = printed(&output)? + &process::text(&output.stderr);
             let listed = words(listing.lines().filter_map(|line| line.strip_prefix('\t')));
             let is_accepted = |cpu: &String| {
-                Ok(self.code(&[target.clone(), format!("-mcpu={cpu}")]).is_ok_and(|code| code.arch == arch))
+                Ok(self.accepted_code(&[target.clone(), format!("-mcpu={cpu}")])?.is_some_and(|code| code.arch == arch))
             };
             let accepted = parallel::map(self.jobs, &listed, is_accepted)?;
-            Ok(listed.into_iter().zip(accepted).filter(|(_, is_accepted)| *is_accepted).map(|(cpu, _)| cpu).collect())
+            let cpus = words(listed.iter().zip(accepted).filter(|(_, is_accepted)| *is_accepted).map(|(cpu, _)| cpu));
+            if cpus.is_empty() {
+                return Err(process::no_answer("clang", &format!("it lists no CPU that it accepts for {arch}")));
+            }
+            Ok(cpus)
+        })
+    }
+
+    /// For a file with users' text in it. If clang cannot read it, every compile with the toolchain fails.
+    pub fn check_readable(&self, yaml: &str) -> Result<()> {
+        self.store.memo(&self.question("reads multilib.yaml", store::digest(yaml)), || {
+            let file = tempfile::NamedTempFile::new()?;
+            fs_err::write(file.path(), yaml)?;
+            let mut command = self.compiler.command();
+            command.arg(format!("-multi-lib-config={}", file.path().display()));
+            let output = process::output(command.args(["--target=arm-none-eabi", "-print-multi-directory"]))?;
+            let said = process::text(&output.stderr);
+            // A complaint about the file starts with its name and a place. An entry's own message does not.
+            let place = format!("{}:", file.path().display());
+            match said.strip_prefix(&place).and_then(|rest| rest.split_once("error: ")) {
+                Some((_, complaint)) => Err(Error::bad_input("clang cannot read the manifest's `multilib.yaml`")
+                    .details(complaint.lines().take(2))
+                    .hint("look at that text in `select`, `[[error]]` or `[[multilib_flag]]`")),
+                None => Ok(()),
+            }
         })
     }
 
@@ -108,14 +138,21 @@ impl Clang<'_> {
         if let Some((_, message)) = said.split_once("multilib configuration error: ") {
             return Ok(Pick::Refused(message.trim().to_owned()));
         }
-        if !output.status.success() {
-            let errors: Vec<&str> = said.lines().filter(|line| line.contains("error: ")).collect();
-            return Err(Error::verbatim(errors.join("\n"), host::exit_code(output.status)));
-        }
         // A target that is not bare metal never reads the file.
-        Ok(match process::text(&output.stdout).trim() {
+        Ok(match printed(&output)?.trim() {
             "" | "." => Pick::Refused("no entry matches".into()),
             dir => Pick::Dir(dir.to_owned()),
         })
+    }
+}
+
+/// What clang printed, or else its errors.
+fn printed(output: &std::process::Output) -> Result<String> {
+    let said = process::text(&output.stderr);
+    let errors: Vec<&str> = said.lines().filter(|line| line.contains("error: ")).collect();
+    match (output.status.success(), errors.is_empty()) {
+        (true, _) => Ok(process::text(&output.stdout)),
+        (false, false) => Err(Error::verbatim(errors.join("\n"), host::exit_code(output.status))),
+        (false, true) => Err(process::no_answer("clang", "it failed without saying why").details(said.lines().take(5))),
     }
 }

@@ -87,7 +87,11 @@ impl Selection {
             variants.iter().copied().filter(|v| !selection.left_out.contains(&v.stated.name)).collect();
         selection.entries = derived::fallbacks(&kept);
         selection.entries.extend(derived::entries(&derived));
+        let has_users_text = !ordered.is_empty() || !selection.custom_flags.is_empty();
         selection.entries.extend(ordered.into_iter().map(|(_, entry)| entry));
+        if has_users_text {
+            clang.check_readable(&selection.yaml())?;
+        }
         Ok(selection)
     }
 

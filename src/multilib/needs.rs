@@ -104,7 +104,8 @@ pub fn family(arch: Arch, big_endian: bool) -> Condition {
         (Arch::Aarch64, true) => ("aarch64_be", "aarch64_be-.*"),
         (Arch::Riscv32, _) => ("riscv32", "riscv32-.*"),
         (Arch::Riscv64, _) => ("riscv64", "riscv64-.*"),
-        (Arch::X86_64 | Arch::I386, _) => unreachable!("only bare metal has a selection"),
+        (Arch::X86_64, _) => ("x86_64", "x86_64-.*"),
+        (Arch::I386, _) => ("i386", "i[3-6]86-.*"),
     };
     Condition::new(format!("arch:{name}"), [format!("--target={triple}")])
 }

@@ -12,7 +12,8 @@ pub fn literal(text: &str) -> String {
 
 /// Any word without `separator` that does not start with `prefix`. Selection has no negation, and this stands in for it.
 pub fn not_starting_with(prefix: &str, separator: char) -> String {
-    let departs_at = |(index, c): (usize, char)| format!("{}([^{c}{separator}][^{separator}]*)?", &prefix[..index]);
+    let departs_at =
+        |(index, c): (usize, char)| format!("{}([^{c}{separator}][^{separator}]*)?", prefix.split_at(index).0);
     format!("({})", prefix.char_indices().map(departs_at).collect::<Vec<_>>().join("|"))
 }
 

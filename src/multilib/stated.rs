@@ -74,7 +74,9 @@ impl Reader<'_> {
             shown_with.is_some_and(|shown| !shown.iter().any(|own| own == flag) && Some(shown) == shown_plain);
         if !is_hidden {
             reading.conditions.push(Condition::flag(flag));
-        } else if flag.starts_with("-fmultilib-flag=") || self.clang.code(&with).ok() != self.clang.code(&plain).ok() {
+        } else if flag.starts_with("-fmultilib-flag=")
+            || self.clang.accepted_code(&with)? != self.clang.accepted_code(&plain)?
+        {
             reading.unselectable.push(flag.to_owned());
         }
         // Otherwise it only states the default, as `-fcf-protection=none` does, and counts as met.
@@ -167,7 +169,7 @@ pub fn witness(flags: &[String], arch: Arch) -> Vec<String> {
     } else if values().next().is_some() {
         let named = values().filter_map(|mut parts| parts.next()).rfind(|name| *name != "armvX");
         let implied = triple(flags).filter(|_| arch == Arch::Arm).map_or("v8-a", arm::version);
-        let version = named.map_or(implied, |name| &name[name.find('v').unwrap_or(0)..]);
+        let version = named.map_or(implied, |name| name.find('v').and_then(|start| name.get(start..)).unwrap_or(name));
         let extensions: String =
             values().flat_map(|parts| parts.skip(1)).map(|extension| format!("+{extension}")).collect();
         line.push(format!("-march=arm{version}{extensions}"));

@@ -83,11 +83,13 @@ fn list<'a>(flags: impl IntoIterator<Item = &'a str>) -> String {
     format!("[{}]", flags.into_iter().map(quote).collect::<Vec<_>>().join(", "))
 }
 
-/// YAML's double quotes take JSON's escapes, and its single quotes need none.
+/// YAML's single quotes need no escapes, and cannot hold what does not print.
 fn quote(text: &str) -> String {
-    if text.contains(|c: char| c.is_control() || c == '\'') {
-        serde_json::Value::from(text).to_string()
-    } else {
-        format!("'{text}'")
+    let is_unprintable = |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+    if !text.contains(|c| is_unprintable(c) || c == '\'') {
+        return format!("'{text}'");
     }
+    // Its double quotes take JSON's escapes, but JSON leaves more characters as they are.
+    let escape = |c: char| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    serde_json::Value::from(text).to_string().chars().map(escape).collect()
 }

@@ -174,3 +174,53 @@ fn the_embedded_preset_covers_nearly_every_cpu_and_misfits_none() {
 fn the_starter_preset_is_sound() {
     Project::new().kiln("check --preset starter").ok();
 }
+
+#[test]
+fn clang_reads_the_yaml_whatever_text_went_in_or_the_manifest_is_refused() {
+    let project = Project::new();
+    let with_error = |flags: &str, message: &str| {
+        let entry = format!("[[error]]\nflags = \"{flags}\"\nmessage = \"{message}\"\n");
+        project.write("crosskiln.toml", variant("m4f", M4F) + &entry);
+    };
+    with_error("-fropi", r#"it's \"é\" \\ #: \u007f\u0085\ufeff\uffff\n- end"#);
+    project.write_yaml("");
+    assert_eq!(project.pick(M4F).unwrap(), "m4f");
+    assert_matches(&project.pick(&format!("{M4F} -fropi")).unwrap_err(), "it's \"é\" \\ #: [...]- end");
+
+    with_error("-fropi", " ");
+    project.kiln("multilib").code(2).stderr("error: the message is empty\n[...]");
+}
+
+#[test]
+fn check_concludes_nothing_from_a_clang_that_gave_no_answer() {
+    let project = Project::with_empty_store();
+    let project = {
+        let folder = project.path("llvm").display().to_string();
+        project.env("CROSSKILN_LLVM", &folder)
+    };
+    project.exec("cp", &format!("-rs {LLVM} llvm")).ok();
+    std::fs::remove_file(project.path("llvm/clang")).unwrap();
+    let fault = project.path("fault").display().to_string();
+    project.write("llvm/clang", format!("#!/bin/sh\n. '{fault}'\nexec {LLVM}/clang \"$@\"\n"));
+    project.exec("chmod", "+x llvm/clang").ok();
+    project.write("crosskiln.toml", variant("rv", RV32) + "optional = true\n" + &variant("other", RV64));
+    for (question, ending) in [
+        ("-march=rv32imac", "kill -KILL $$"),
+        ("--print-supported-cpus", "exit 1"),
+        ("-mcpu=sifive-e31", "exit 127"),
+        ("-print-multi-directory", "exit 1"),
+    ] {
+        project.write("fault", format!("case \"$*\" in *{question}*) {ending} ;; esac\n"));
+        project.kiln("check").code(1).stdout("").says("error: `[..]clang` gave no answer: [...]");
+    }
+}
+
+#[test]
+fn expectations_hold_for_linux_variants_too() {
+    let project = Project::new();
+    let expecting = |flags: &str| format!("{}[[expect]]\nflags = '{flags}'\nvariant = 'a64'\n", variant("a64", MUSL));
+    project.write("crosskiln.toml", expecting(MUSL));
+    project.kiln("check").ok().stdout("[...]there is no selection to prove\n");
+    project.write("crosskiln.toml", expecting("--target=riscv64-linux-musl"));
+    project.kiln("check").code(1).stderr("error: these flags should get `a64`, and get none\n[...]");
+}
