@@ -17,6 +17,8 @@ use crate::store::{Store, tree};
 use crate::suite::{self, CellResult, Report, Request, html, junit, reproduction};
 use crate::tools::IfMissing;
 
+const USUAL_TIMEOUT: &str = "300";
+
 #[derive(Args)]
 pub struct TestArgs {
     #[command(flatten)]
@@ -39,7 +41,7 @@ pub struct TestArgs {
     #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = shard)]
     shard: (usize, usize),
     /// The time that each test may take
-    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = super::run::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = USUAL_TIMEOUT, value_parser = super::run::seconds)]
     timeout: Duration,
     /// Also run the tests whose results are remembered
     #[arg(long)]
@@ -83,9 +85,11 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
         sample: args.sample.map(|count| (count.get(), args.seed)),
         shard: args.shard,
         timeout: args.timeout,
+        has_own_timeout: args.timeout.as_secs_f64().to_string() != USUAL_TIMEOUT,
         reruns: args.rerun,
         keep: args.keep.clone(),
     };
+    check_options(args, &request)?;
     // Now, and not after hours of tests. It also leaves no earlier report to be taken for this run's.
     for file in args.junit.iter().chain(&args.html) {
         tree::create_parent(file)
@@ -118,8 +122,41 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
                 Error::failed("some variants were not run").hint("give them a `board.runner`, or leave out `--strict`")
             );
         }
-        Ok(results.cells().any(|(.., cell)| cell.has_problem()).into())
+        let has_problem = results.cells().any(|(.., cell)| cell.has_problem());
+        // Which tests a share gets is chance, so it is no fault of one that all of its own are for other targets.
+        let is_share_with_tests = args.shard.1 > 1 && results.cases().next().is_some();
+        if has_problem || results.has_run_a_test() || is_share_with_tests {
+            Ok(has_problem.into())
+        } else {
+            Err(nothing_ran(&results, args))
+        }
     })
+}
+
+/// Refuses the options that would have no effect.
+fn check_options(args: &TestArgs, request: &Request) -> Result<()> {
+    let for_variants = [("--variant", !args.variants.patterns.is_empty()), ("--keep", args.keep.is_some())];
+    if let Some((option, _)) = for_variants.iter().find(|(_, is_given)| *is_given && request.suites.is_empty()) {
+        return Err(Error::bad_input(format!("`{option}` is for the variants' suites, and these are the tools'"))
+            .hint("leave it out"));
+    }
+    if args.junit.is_some() && args.junit == args.html {
+        return Err(Error::bad_input("`--junit` and `--html` name the same file").hint("give each its own"));
+    }
+    Ok(())
+}
+
+fn nothing_ran(results: &Report, args: &TestArgs) -> Error {
+    let error = Error::failed("no test ran, so nothing is known of the libraries");
+    if results.cells().any(|(.., cell)| matches!(cell, CellResult::NotRun(_))) {
+        error.hint("give the variants a `board.runner`, or install the QEMU that they need")
+    } else if results.cases().next().is_some() {
+        error.detail("each of these tests says that it does not apply").hint("ask for more tests")
+    } else if args.shard.1 > 1 && !results.cells().all(|(.., cell)| cell.is_absent()) {
+        error.detail("this share of the tests is empty").hint("use fewer shares")
+    } else {
+        error.detail("these variants have none of these suites").hint("look at `--suite` and `--variant`")
+    }
 }
 
 fn print(results: &Report, command: &[String]) -> Result<()> {

@@ -20,7 +20,7 @@ use crate::sysroot::{self, Existing, Extent, Parts};
 use crate::target::property;
 
 /// Raised when the same libraries and tests can give another result.
-const HARNESS_VERSION: u32 = 1;
+pub const HARNESS_VERSION: u32 = 2;
 
 pub struct Cell<'a> {
     variant: &'a Variant,
@@ -32,6 +32,7 @@ pub struct Cell<'a> {
 enum Work<'a> {
     Absent,
     NotRun(String),
+    Broken(String),
     Proof(Key),
     /// The task holds the tests' source, and the libraries as `sysroot`.
     OnTarget(Arc<Task>, Rig<'a>),
@@ -70,13 +71,16 @@ impl<'a> Cell<'a> {
                 Err(obstacle) => Err(obstacle),
             },
         };
-        let work = work.unwrap_or_else(|obstacle| Work::NotRun(obstacle.summary().to_owned()));
+        let work = work.unwrap_or_else(|obstacle| match obstacle.is_no_answer() {
+            true => Work::Broken(obstacle.to_string()),
+            false => Work::NotRun(obstacle.summary().to_owned()),
+        });
         Ok(Self { variant, suite, expected, work })
     }
 
     pub fn sysroot(&self) -> Option<&Arc<Task>> {
         match &self.work {
-            Work::OnTarget(task, _) => Some(&task.dependencies[0].1),
+            Work::OnTarget(task, _) => task.dependencies.first().map(|(_, sysroot)| sysroot),
             _ => None,
         }
     }
@@ -86,7 +90,7 @@ impl<'a> Cell<'a> {
         match &self.work {
             Work::OnTarget(task, rig) => inputs.with("tests", &task.key).with("runner", rig.identity()).key(),
             Work::Proof(key) => inputs.with("tests", key).key(),
-            Work::Absent | Work::NotRun(_) => inputs.key(),
+            Work::Absent | Work::NotRun(_) | Work::Broken(_) => inputs.key(),
         }
     }
 
@@ -95,6 +99,7 @@ impl<'a> Cell<'a> {
         match &self.work {
             Work::Absent => without_tests(CellResult::Absent),
             Work::NotRun(reason) => without_tests(CellResult::NotRun(reason.clone())),
+            Work::Broken(error) => without_tests(CellResult::Broken(error.clone())),
             _ => self.run_tests(session).unwrap_or_else(|error| without_tests(CellResult::Broken(error.to_string()))),
         }
     }
@@ -159,7 +164,7 @@ impl<'a> Cell<'a> {
 
     fn start<'h>(&'h self, session: &'h Session, workspace: Option<&'h Workspace>) -> Result<Box<dyn Harness + 'h>> {
         let (Work::OnTarget(_, rig), Some(workspace)) = (&self.work, workspace) else {
-            return Ok(Box::new(session.proofs.of(session.toolchain, self.variant)));
+            return Ok(Box::new(session.proofs.of(session.toolchain, self.variant)?));
         };
         let bench = rig.set_up(workspace, session.request.timeout)?;
         Ok(match self.suite {

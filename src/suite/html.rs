@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{CellResult, Report, Status, library_sizes, reproduction};
+use super::{CellResult, Report, Status, library_sizes, reproduction, timed};
 use crate::error::Result;
 
 pub fn render(report: &Report, command: &[String]) -> Result<String> {
@@ -27,7 +27,7 @@ pub fn render(report: &Report, command: &[String]) -> Result<String> {
             }
         }
     };
-    Ok(page.into_string())
+    Ok(timed::printable(&page.into_string()))
 }
 
 fn results(report: &Report) -> Markup {

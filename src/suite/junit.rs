@@ -2,7 +2,7 @@
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{CellResult, Report, Status, reproduction};
+use super::{CellResult, Report, Status, reproduction, timed};
 use crate::error::{Error, Result};
 
 pub fn render(report: &Report, command: &[String], is_strict: bool) -> Result<String> {
@@ -47,5 +47,6 @@ pub fn render(report: &Report, command: &[String], is_strict: bool) -> Result<St
         }
         xml.add_test_suite(group);
     }
-    xml.to_string().map_err(|error| Error::failed(format!("cannot write JUnit XML: {error}")))
+    let text = xml.to_string().map_err(|error| Error::failed(format!("cannot write JUnit XML: {error}")))?;
+    Ok(timed::printable(&text))
 }

@@ -25,6 +25,8 @@ use crate::store::{self, Inputs, tree};
 use crate::target::{Arch, arm, property};
 
 const SERVER: &str = include_str!("support/lit_server.py");
+/// The file that a script leaves if its command was killed or could not start.
+const CUT_OFF: &str = "cut-off";
 
 pub fn inputs() -> Inputs {
     Inputs::default().with("lit server", store::digest(SERVER))
@@ -57,27 +59,39 @@ impl Server {
         let workspace = bench.workspace;
         let (root, socket_folder) = (workspace.root(), tempfile::tempdir()?);
         let mut settings = if suite == Suite::Builtins { builtins(bench)? } else { cxx(bench, suite)? };
-        settings["suite"] = json!(suite.to_string());
-        settings["socket"] = json!(socket_path(socket_folder.path()));
+        if let Some(settings) = settings.as_object_mut() {
+            settings.insert("suite".into(), suite.to_string().into());
+            settings.insert("socket".into(), socket_path(socket_folder.path()).to_string_lossy().into());
+        }
         tree::write(&root.join("settings.json"), settings.to_string())?;
         tree::write(&root.join("lit_server.py"), SERVER)?;
 
         // Tests get the environment only as they run, where a runner may need it.
         let environment = std::env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
-        let run = shell_join(words(["env", "-i"]).into_iter().chain(environment).chain(bench.run.clone()));
-        script(&root.join("run"), &format!("mkdir -p \"$1\" && cd \"$1\" && shift && exec {run} \"$@\""))?;
+        let run = shell_join(
+            words(["env", "-i"])
+                .into_iter()
+                .chain(environment)
+                .chain([bench.own_program.clone()])
+                .chain(bench.run_args.clone()),
+        );
+        script(&root.join("run"), &format!("mkdir -p \"$1\" && cd \"$1\" && shift && {run} \"$@\""))?;
 
         let log = root.join("lit.log");
         let mut command = workspace.command(&[host::PYTHON.find()?.to_string_lossy().as_ref(), "../lit_server.py"]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(fs_err::File::create(&log)?.into_file());
         let mut process = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
         let mut listing = String::new();
-        BufReader::new(process.stdout.take().expect("it is piped")).read_line(&mut listing)?;
+        process.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut listing)).transpose()?;
         let mut server = Self { process, socket_folder, names: Vec::new(), timeout: bench.timeout };
         server.names = serde_json::from_str(&listing).map_err(|_| {
             let said = process::text(&std::fs::read(&log).unwrap_or_default());
             Error::failed(format!("lit cannot load the suite `{suite}`")).detail(process::tail(&said, 30))
         })?;
+        // lit has probed the compiler and the library, and skips the tests of whatever a probe did not find.
+        if root.join(CUT_OFF).exists() {
+            return Err(process::no_answer("lit", "a tool that it probed with was killed, or could not start"));
+        }
         Ok(server)
     }
 }
@@ -88,14 +102,16 @@ fn socket_path(folder: &Path) -> PathBuf {
 
 /// Users' words go into scripts, since lit would read a `%` in them as its own.
 fn script(path: &Path, line: &str) -> Result<String> {
-    tree::write(path, format!("#!/bin/sh\n{line}\n"))?;
+    let mark = path.with_file_name(CUT_OFF);
+    let ending = format!("code=$?\ncase $code in 126|127|137|143|254) : >{} ;; esac\nexit $code", mark.display());
+    tree::write(path, format!("#!/bin/sh\n{line}\n{ending}\n"))?;
     host::set_mode(path, 0o700)?;
     Ok(path.to_string_lossy().into_owned())
 }
 
 fn compiler(bench: &Bench, name: &str, flags: &[String]) -> Result<String> {
     let command = [vec![bench.workspace.expand(CLANG)], bench.target_flags(), flags.to_vec()].concat();
-    script(&bench.workspace.root().join(name), &format!("exec {} \"$@\"", shell_join(command)))
+    script(&bench.workspace.root().join(name), &format!("{} \"$@\"", shell_join(command)))
 }
 
 fn prefix(bench: &Bench) -> &'static str {
@@ -109,7 +125,7 @@ fn builtins(bench: &Bench) -> Result<Value> {
     let members = Mapped::open(&library)?.objects("")?;
     let stems = members.iter().filter_map(|member| member.name.trim_start_matches('(').split('.').next());
     // The tests declare the functions, and so must be told what the library was.
-    let plan: Plan = bench.workspace.engine.plan(&bench.workspace.task.dependencies[1].1)?;
+    let plan: Plan = bench.workspace.engine.plan(bench.dependency("builtins")?)?;
     let is_shared = |flag: &&String| flag.starts_with("-DCOMPILER_RT_") || *flag == "-fforce-enable-int128";
     let mut flags = words(["-Qunused-arguments"]);
     if let Some(Step::Compile { command, .. }) =
@@ -163,14 +179,14 @@ impl Harness for Server {
         stream.set_read_timeout(Some(self.timeout))?;
         let Ok(reply) = lines.next().transpose() else {
             host::kill_with_descendants(worker);
-            return Ok(Attempt { verdict: Verdict::Failed, output: timed::timed_out(self.timeout) });
+            return Ok(Attempt { verdict: Verdict::CutOff, output: timed::timed_out(self.timeout) });
         };
         let reply: Reply = serde_json::from_str(&reply.unwrap_or_default()).map_err(|error| lost(error.to_string()))?;
         let verdict = Verdict::of_lit(&reply.code);
         // lit prints each command twice.
         let said: Vec<&str> =
             reply.output.trim().lines().filter(|line| !line.starts_with("# executed command: ")).collect();
-        Ok(Attempt { verdict, output: timed::shortened(said.join("\n").as_bytes()) })
+        Ok(Attempt::new(verdict, &said.join("\n")))
     }
 }
 

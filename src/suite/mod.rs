@@ -45,6 +45,8 @@ pub struct Request {
     /// Which share, from 0, and of how many.
     pub shard: (usize, usize),
     pub timeout: Duration,
+    /// Whether the user chose it.
+    pub has_own_timeout: bool,
     pub reruns: bool,
     /// Where failed tests' programs are copied to.
     pub keep: Option<PathBuf>,
@@ -87,7 +89,7 @@ pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> R
     // Variants that differ only in exceptions have equal cells, and the second then finds the first's results.
     let turns: HashMap<_, Mutex<()>> = cells.iter().map(|cell| (cell.key(), Mutex::default())).collect();
     let mut outcomes = parallel::map(toolchain.settings.jobs.min(MOST_CELLS_AT_ONCE), &cells, |cell| {
-        let _turn = turns[&cell.key()].lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = turns.get(&cell.key()).map(|turn| turn.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(cell.run(&session))
     })?;
     for own in toolchain.own_tools()?.iter() {
@@ -101,10 +103,12 @@ pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> R
     let of_tools = outcomes.split_off(cells.len());
 
     let mut rows: Vec<Row> = variants.iter().map(|variant| Row::new(variant)).collect();
-    for (index, (cell, outcome)) in cells.iter().zip(outcomes).enumerate() {
-        let row = &mut rows[index % variants.len()];
-        row.cells.push(outcome.result);
-        row.add_sysroot(cell.sysroot().and_then(|task| engine::find(toolchain.store, task)));
+    let mut finished = cells.iter().zip(outcomes);
+    for _ in &request.suites {
+        for (row, (cell, outcome)) in rows.iter_mut().zip(&mut finished) {
+            row.cells.push(outcome.result);
+            row.add_sysroot(cell.sysroot().and_then(|task| engine::find(toolchain.store, task)));
+        }
     }
     let absent = |count| std::iter::repeat_with(|| CellResult::Absent).take(count);
     rows.retain(|_| !request.suites.is_empty());
@@ -141,7 +145,9 @@ impl Request {
     /// A misspelt name must not look like a pass.
     fn check_patterns(&self, outcomes: &[cell::Outcome]) -> Result<()> {
         let names = || outcomes.iter().flat_map(|outcome| &outcome.names).map(String::as_str);
-        let is_known = outcomes.iter().all(|outcome| !outcome.names.is_empty() || outcome.result.is_absent());
+        // Otherwise the run fails anyway, and for a better reason.
+        let is_known = !outcomes.iter().any(|outcome| matches!(outcome.result, CellResult::Broken(_)))
+            && (names().next().is_some() || outcomes.iter().all(|outcome| outcome.result.is_absent()));
         match self.tests.iter().find(|pattern| !names().any(|name| pattern.matches(name))) {
             Some(TestPattern { text, .. }) if is_known => {
                 let holding = names().find(|name| name.contains(text.as_str()));

@@ -50,7 +50,9 @@ pub struct Tests<'a> {
 impl<'a> Tests<'a> {
     pub fn configure(bench: Bench<'a>) -> Result<Self> {
         let workspace = bench.workspace;
-        let Work::Configure(configure) = &workspace.task.work else { unreachable!("the recipe configures") };
+        let Work::Configure(configure) = &workspace.task.work else {
+            return Err(workspace.error("its recipe configures nothing"));
+        };
         workspace.write_files(&configure.files)?;
         meson::configure(workspace, &configure.args)?;
         let build = workspace.build_dir();
@@ -59,7 +61,7 @@ impl<'a> Tests<'a> {
         listed.retain(|test| test.cmd.first().is_some_and(|program| Path::new(program).starts_with(&build)));
 
         // Only Meson's log says which tests should fail. The cross file runs each as `true`, so those pass unexpectedly.
-        listed.iter().try_for_each(|test| tree::write(Path::new(&test.cmd[0]), ""))?;
+        listed.iter().filter_map(|test| test.cmd.first()).try_for_each(|program| tree::write(program.as_ref(), ""))?;
         workspace.attempt(
             Priority::Serial,
             &mut workspace.command(&["meson", "test", "--no-rebuild", "--num-processes=1"]),
@@ -71,10 +73,11 @@ impl<'a> Tests<'a> {
             let suite = test.suite.first().and_then(|suite| suite.split_once(':')).map_or("test", |(_, suite)| suite);
             let should_fail =
                 logged.iter().any(|run| run.result == "UNEXPECTEDPASS" && run.command.ends_with(&test.cmd));
-            let program = test.cmd[0][build.as_os_str().len() + 1..].to_owned();
-            (format!("{suite}/{}", test.name), Test { program, args: test.cmd[1..].to_vec(), should_fail })
+            let (program, args) = test.cmd.split_first()?;
+            let program = Path::new(program).strip_prefix(&build).ok()?.to_string_lossy().into_owned();
+            Some((format!("{suite}/{}", test.name), Test { program, args: args.to_vec(), should_fail }))
         };
-        let tests = listed.into_iter().map(describe).collect();
+        let tests = listed.into_iter().filter_map(describe).collect();
         let split = |edge: ninja::Edge| Some((edge.output, shlex::split(&edge.command)?));
         let commands = ninja::edges(workspace)?.into_iter().filter_map(split).collect();
         Ok(Self { bench, tests, commands })
@@ -89,11 +92,13 @@ impl<'a> Tests<'a> {
     }
 
     /// Meson's command, with the output in `folder`.
-    fn command(&self, words: &[String], output: &Path) -> Command {
-        let mut command = self.bench.workspace.command(&words[..1]);
+    fn command(&self, words: &[String], output: &Path) -> Result<Command> {
+        let (program, args) =
+            words.split_first().ok_or_else(|| self.bench.workspace.error("Ninja has an empty command"))?;
+        let mut command = self.bench.workspace.command(&[program]);
         // First, so that it is the shipped headers that are tested.
-        command.arg("-I").arg(self.bench.sysroot().join("include")).args(&words[1..]).arg("-o").arg(output);
-        command
+        command.arg("-I").arg(self.bench.sysroot().join("include")).args(args).arg("-o").arg(output);
+        Ok(command)
     }
 }
 
@@ -103,7 +108,8 @@ impl Harness for Tests<'_> {
     }
 
     fn run(&self, name: &str, folder: &Path) -> Result<Attempt> {
-        let test = &self.tests[name];
+        let test =
+            self.tests.get(name).ok_or_else(|| self.bench.workspace.error(format!("there is no test `{name}`")))?;
         let mut link = self
             .commands
             .get(&test.program)
@@ -115,7 +121,7 @@ impl Harness for Tests<'_> {
                 *word = shipped;
             } else if let Some(compile) = self.commands.get(word).filter(|_| word.ends_with(".o")) {
                 let object = folder.join(format!("{index}.o"));
-                let mut command = self.command(compile, &object);
+                let mut command = self.command(compile, &object)?;
                 command.args(["-MF", "/dev/null"]);
                 builds.push(command);
                 *word = object.to_string_lossy().into_owned();
@@ -124,7 +130,7 @@ impl Harness for Tests<'_> {
         // Start-up code may be several objects, which ship as one.
         link.dedup();
         link.extend(self.shipped("libclang_rt.builtins.a").into_iter().chain(["-Wl,--gc-sections".into()]));
-        builds.push(self.command(&link, &folder.join(PROGRAM)));
+        builds.push(self.command(&link, &folder.join(PROGRAM))?);
         let mut run = self.bench.run_command(folder, PROGRAM);
         run.args(&test.args);
         self.bench.attempt(builds, run, |code| match code {

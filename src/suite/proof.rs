@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 
 use super::Harness;
 use super::results::{Attempt, Verdict};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::manifest::Variant;
+use crate::multilib::Selection;
 use crate::multilib::check::{Problem, Trial};
 use crate::recipe::Libc;
 use crate::store::{self, Inputs, Key};
@@ -19,6 +20,7 @@ pub struct Proofs(BTreeMap<Libc, OnceLock<Result<Vec<Problem>>>>);
 pub struct Share<'a> {
     toolchain: &'a Toolchain<'a>,
     variant: &'a Variant,
+    selection: &'a Selection,
     problems: &'a OnceLock<Result<Vec<Problem>>>,
 }
 
@@ -28,9 +30,17 @@ pub fn key(toolchain: &Toolchain, variant: &Variant) -> Result<Key> {
     let variants: Vec<_> =
         toolchain.variants_of(variant.libc()).into_iter().map(|v| (v.name(), &v.stated.flags, &v.code)).collect();
     let rows: Vec<_> = toolchain.manifest.expectations.iter().map(|row| (&row.flags, &row.variant)).collect();
-    let selection = store::digest_of(&(toolchain.selections[&variant.libc()].yaml(), variants, rows));
+    let selection = store::digest_of(&(selection_of(toolchain, variant)?.yaml(), variants, rows));
     let inputs = Inputs::default().with("compiler", &toolchain.compiler.identity).with("selection", selection);
     Ok(inputs.with("variant", variant.name()).key())
+}
+
+fn selection_of<'a>(toolchain: &'a Toolchain, variant: &Variant) -> Result<&'a Selection> {
+    toolchain.selections.get(&variant.libc()).ok_or_else(|| not_selected(variant))
+}
+
+fn not_selected(variant: &Variant) -> Error {
+    Error::failed(format!("clang does not select among the variants of {}", variant.libc()))
 }
 
 impl Proofs {
@@ -38,10 +48,11 @@ impl Proofs {
         Self(toolchain.selections.keys().map(|libc| (*libc, OnceLock::new())).collect())
     }
 
-    pub fn of<'a>(&'a self, toolchain: &'a Toolchain, variant: &'a Variant) -> Share<'a> {
-        let share = Share { toolchain, variant, problems: &self.0[&variant.libc()] };
+    pub fn of<'a>(&'a self, toolchain: &'a Toolchain, variant: &'a Variant) -> Result<Share<'a>> {
+        let problems = self.0.get(&variant.libc()).ok_or_else(|| not_selected(variant))?;
+        let share = Share { toolchain, variant, selection: selection_of(toolchain, variant)?, problems };
         share.problems();
-        share
+        Ok(share)
     }
 }
 
@@ -50,7 +61,7 @@ impl Share<'_> {
         let (toolchain, libc) = (self.toolchain, self.variant.libc());
         self.problems.get_or_init(|| {
             let (clang, variants) = (toolchain.clang(), toolchain.variants_of(libc));
-            let trial = Trial::new(&clang, &toolchain.manifest, &toolchain.selections[&libc], &variants)?;
+            let trial = Trial::new(&clang, &toolchain.manifest, self.selection, &variants)?;
             let mut problems = trial.prove()?.problems;
             problems.extend(trial.unmet_expectations(libc == toolchain.manifest.main_libc)?);
             Ok(problems)
@@ -68,7 +79,7 @@ impl Harness for Share<'_> {
         let problems = self.problems().as_ref().map_err(Clone::clone)?.iter();
         let own = problems.filter(|problem| problem.variant.as_ref().is_none_or(|variant| variant == name));
         let output = own.map(|problem| problem.error.to_string()).collect::<Vec<_>>().join("\n");
-        let verdict = match self.toolchain.selections[&self.variant.libc()].blind_spots.contains_key(name) {
+        let verdict = match self.selection.blind_spots.contains_key(name) {
             _ if !output.is_empty() => Verdict::Failed,
             true => Verdict::Skipped,
             false => Verdict::Passed,

@@ -1,10 +1,13 @@
 //! What became of each test, and the words for it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::timed;
 use crate::manifest::Variant;
 use crate::manifest::failures::ExpectedFailure;
 use crate::process;
@@ -24,6 +27,8 @@ pub enum Verdict {
     FailedAsUpstreamExpects,
     /// It says so, and did not.
     PassedAgainstUpstream,
+    /// A tool was killed or could not start, or the time ran out. It is never an expected failure.
+    CutOff,
 }
 
 impl Verdict {
@@ -33,6 +38,7 @@ impl Verdict {
             "UNSUPPORTED" | "SKIPPED" => Self::Skipped,
             "XFAIL" => Self::FailedAsUpstreamExpects,
             "XPASS" => Self::PassedAgainstUpstream,
+            "TIMEOUT" | "UNRESOLVED" => Self::CutOff,
             _ => Self::Failed,
         }
     }
@@ -41,6 +47,24 @@ impl Verdict {
 pub struct Attempt {
     pub verdict: Verdict,
     pub output: String,
+}
+
+impl Attempt {
+    /// `output` has the test's commands, with all that they said and how they ended. If one was cut off, the verdict
+    /// counts for nothing: a test that is meant to fail would even pass.
+    pub fn new(verdict: Verdict, output: &str) -> Self {
+        static SIGNS: LazyLock<regex::Regex> = LazyLock::new(|| {
+            crate::fixed_regex::text(concat!(
+                // Ours, and lit's. The program's own faults and aborts end in other signals.
+                r"(?m)(^exit code|^Exit Code:|command failed with exit status:) (126|127|129|130|137|143|254|-1|-2|-9|-15)$",
+                r"|^error: cannot run `|^error: `.*` gave no answer|QEMU was killed by signal|QEMU ended before it started",
+            ))
+        });
+        let is_starved = verdict != Verdict::Passed && process::starvation(output).is_some();
+        let verdict =
+            if is_starved || SIGNS.is_match(&output.replace("\n# | ", "\n")) { Verdict::CutOff } else { verdict };
+        Self { verdict, output: timed::shortened(output.as_bytes()).trim_end().to_owned() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,7 +86,7 @@ impl Status {
             (Verdict::Failed | Verdict::PassedAgainstUpstream, Some(entry)) => {
                 Self::ExpectedFailure(entry.reason.clone())
             }
-            (Verdict::Failed, None) => Self::Failed,
+            (Verdict::Failed, None) | (Verdict::CutOff, _) => Self::Failed,
             (Verdict::PassedAgainstUpstream, None) => Self::UnexpectedPass(UPSTREAM.into()),
             // Another QEMU, source or option may mend what the built-in list knows of, and its user cannot edit it.
             (Verdict::Passed, Some(entry)) if !entry.is_built_in => Self::UnexpectedPass(entry.reason.clone()),
@@ -146,19 +170,17 @@ impl CellResult {
 }
 
 pub fn tally<'a>(cases: impl Iterator<Item = &'a Case>) -> String {
-    let mut counts = [("FAILED", 0), ("UNEXPECTEDLY PASSED", 0), ("passed", 0), ("xfail", 0), ("skipped", 0)];
-    for case in cases {
-        counts[match case.status {
-            Status::Failed => 0,
-            Status::UnexpectedPass(_) => 1,
-            Status::Passed => 2,
-            Status::ExpectedFailure(_) => 3,
-            Status::Skipped => 4,
-        }]
-        .1 += 1;
-    }
-    let parts = counts.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{count} {what}"));
-    parts.collect::<Vec<_>>().join(", ")
+    // In the order that they are shown in.
+    let label = |case: &Case| match case.status {
+        Status::Failed => (0, "FAILED"),
+        Status::UnexpectedPass(_) => (1, "UNEXPECTEDLY PASSED"),
+        Status::Passed => (2, "passed"),
+        Status::ExpectedFailure(_) => (3, "xfail"),
+        Status::Skipped => (4, "skipped"),
+    };
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    cases.for_each(|case| *counts.entry(label(case)).or_default() += 1);
+    Vec::from_iter(counts.iter().map(|((_, what), count)| format!("{count} {what}"))).join(", ")
 }
 
 pub struct Row {
@@ -201,6 +223,11 @@ impl Report {
 
     pub fn cases(&self) -> impl Iterator<Item = (&str, &str, &Case)> {
         self.cells().flat_map(|(variant, suite, cell)| cell.cases().iter().map(move |case| (variant, suite, case)))
+    }
+
+    /// Whether any test got as far as a result, now or in an earlier run.
+    pub fn has_run_a_test(&self) -> bool {
+        self.cases().any(|(.., case)| case.status != Status::Skipped)
     }
 
     pub fn total(&self) -> String {

@@ -11,7 +11,7 @@ use crate::engine::Workspace;
 use crate::error::{Error, Result};
 use crate::manifest::Variant;
 use crate::process::{self, words};
-use crate::recipe::{Libc, Runtime, WORK, startup};
+use crate::recipe::{Libc, Runtime, Task, WORK, startup};
 use crate::store;
 use crate::sysroot::Existing;
 use crate::sysroot::linux::Linkage;
@@ -33,8 +33,9 @@ pub struct Bench<'a> {
     pub variant: &'a Variant,
     pub workspace: &'a Workspace<'a>,
     pub timeout: Duration,
-    /// `crosskiln run` and its options.
-    pub run: Vec<String>,
+    pub own_program: String,
+    /// `run` and its options.
+    pub run_args: Vec<String>,
     linux_flags: Option<Vec<String>>,
     bare_metal_link: &'a [String],
 }
@@ -53,11 +54,12 @@ impl<'a> Rig<'a> {
             flags.extend(sysroot::linux::needs_unwinder(runtime)?.then(|| "-Wl,-lunwind".to_owned()));
             linux = Some((flags, existing.map_or(ours, |existing| existing.root.to_string_lossy().into_owned())));
         }
-        if let Some(program) = stated.runner.first() {
-            let program =
-                which::which(program).map_err(|_| Error::failed(format!("the runner `{program}` is not a program")))?;
-            let files =
-                stated.runner[1..].iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
+        if let Some((program, args)) = stated.runner.split_first() {
+            let program = which::which(program).map_err(|_| {
+                Error::no_answer(format!("the runner `{program}` is not a program"))
+                    .hint("install it, or correct `board.runner`")
+            })?;
+            let files = args.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
             let stamps = [program].into_iter().chain(files).map(|file| host::stamp(&file)).collect::<Result<_, _>>()?;
             return Ok(Self {
                 variant,
@@ -114,13 +116,14 @@ impl<'a> Rig<'a> {
     pub fn set_up<'b>(&'b self, workspace: &'b Workspace, timeout: Duration) -> Result<Bench<'b>> {
         let own_program = std::env::current_exe()?.to_string_lossy().into_owned();
         let expand = |words: &[String]| words.iter().map(|word| workspace.expand(word)).collect::<Vec<_>>();
-        let run = [words([&own_program, "run"]), expand(&self.run_options)].concat();
+        let run_args = [words(["run"]), expand(&self.run_options)].concat();
         let linux_flags = self.linux.as_ref().map(|(flags, _)| expand(flags));
         Ok(Bench {
             variant: self.variant,
             workspace,
             timeout,
-            run,
+            own_program,
+            run_args,
             linux_flags,
             bare_metal_link: &self.bare_metal_link,
         })
@@ -128,6 +131,11 @@ impl<'a> Rig<'a> {
 }
 
 impl Bench<'_> {
+    pub fn dependency(&self, name: &str) -> Result<&Task> {
+        let found = self.workspace.task.dependencies.iter().find(|(own, _)| *own == name);
+        found.map(|(_, task)| &**task).ok_or_else(|| self.workspace.error(format!("the variant has no {name}")))
+    }
+
     pub fn sysroot(&self) -> PathBuf {
         self.workspace.root().join("sysroot")
     }
@@ -154,20 +162,23 @@ impl Bench<'_> {
 
     /// It keeps the environment, which a runner may need for its licence or its probe.
     pub fn run_command(&self, folder: &Path, program: &str) -> Command {
-        let mut command = Command::new(&self.run[0]);
-        command.args(&self.run[1..]).arg(program).current_dir(folder);
+        let mut command = Command::new(&self.own_program);
+        command.args(&self.run_args).arg(program).current_dir(folder);
         command
     }
 
     /// Runs `builds`, which must succeed, and then `run`, whose exit code `judge` reads.
     pub fn attempt(&self, builds: Vec<Command>, mut run: Command, judge: impl Fn(u8) -> Verdict) -> Result<Attempt> {
         for mut build in builds {
-            let (code, output) = timed::run(&mut build, self.timeout)?;
-            if code != Some(0) {
-                return Ok(Attempt { verdict: Verdict::Failed, output });
+            match timed::run(&mut build, self.timeout)? {
+                (Some(0), _) => {}
+                (Some(code), output) if process::unnatural_end(code).is_none() => {
+                    return Ok(Attempt::new(Verdict::Failed, &output));
+                }
+                (_, output) => return Ok(Attempt { verdict: Verdict::CutOff, output }),
             }
         }
         let (code, output) = timed::run(&mut run, self.timeout)?;
-        Ok(Attempt { verdict: code.map_or(Verdict::Failed, judge), output })
+        Ok(Attempt::new(code.map_or(Verdict::CutOff, judge), &output))
     }
 }

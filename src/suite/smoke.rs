@@ -37,7 +37,7 @@ impl Harness for Smoke<'_> {
             "c" => ("smoke.c", C, "gcc"),
             "c++" => ("smoke.cpp", CXX, "g++"),
             _ => {
-                let key = &bench.workspace.task.dependencies[0].1.key;
+                let key = &bench.dependency("sysroot")?.key;
                 let sysroot = fs_err::canonicalize(bench.sysroot())?;
                 return Ok(
                     match verify::own_libraries(
@@ -48,6 +48,7 @@ impl Harness for Smoke<'_> {
                         &sysroot,
                     ) {
                         Ok(()) => Attempt { verdict: Verdict::Passed, output: String::new() },
+                        Err(error) if error.is_no_answer() => return Err(error),
                         Err(error) => Attempt { verdict: Verdict::Failed, output: error.to_string() },
                     },
                 );

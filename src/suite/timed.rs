@@ -28,7 +28,7 @@ pub fn run(command: &mut Command, timeout: Duration) -> Result<(Option<u8>, Stri
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
                 let mut said = said.lock().unwrap_or_else(PoisonError::into_inner);
-                said.extend(&buffer[..length]);
+                said.extend(buffer.iter().take(length));
                 if said.len() > 8 * BYTES_KEPT {
                     said.drain(2 * BYTES_KEPT..6 * BYTES_KEPT);
                 }
@@ -49,12 +49,19 @@ pub fn timed_out(timeout: Duration) -> String {
 
 /// Whole lines of text, without the middle of a long output.
 pub fn shortened(bytes: &[u8]) -> String {
-    let mut text = match bytes.len().checked_sub(BYTES_KEPT).filter(|start| *start > BYTES_KEPT) {
-        Some(start) => format!("{}\n[...]\n{}", process::text(&bytes[..BYTES_KEPT]), process::text(&bytes[start..])),
-        None => process::text(bytes),
-    };
-    // A crashed program prints anything, and a terminal would obey it.
-    text = text.replace('\r', "").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}");
+    let kept = bytes
+        .split_first_chunk::<BYTES_KEPT>()
+        .and_then(|(start, rest)| Some((start, rest.split_last_chunk::<BYTES_KEPT>()?)));
+    let mut text = printable(&match kept {
+        Some((start, ([_, ..], end))) => format!("{}\n[...]\n{}", process::text(start), process::text(end)),
+        _ => process::text(bytes),
+    });
     text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
     text
+}
+
+/// A crashed program prints anything. A terminal would obey it, and XML and HTML cannot hold it.
+pub fn printable(text: &str) -> String {
+    let is_unprintable = |c: char| (c.is_control() && c != '\n' && c != '\t') || c == '\u{fffe}' || c == '\u{ffff}';
+    text.replace('\r', "").replace(is_unprintable, "\u{fffd}")
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::cell::Outcome;
+use super::Request;
+use super::cell::{HARNESS_VERSION, Outcome};
 use super::memory::Memory;
 use super::results::{Attempt, Case, CellResult, Verdict};
-use super::{Request, timed};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::manifest::failures::ExpectedFailure;
 use crate::store::{Inputs, Store};
 use crate::tools::{BuildFolder, Tools};
@@ -69,8 +69,8 @@ impl ToolSuite<'_> {
     }
 
     fn run_tests(&self) -> Result<Outcome> {
-        let key = Inputs::default().with("tools", self.tools.record().key()).with("suite", self.name).key();
-        let memory = Memory::open(self.store, &key);
+        let key = Inputs::default().with("tools", self.tools.record().key()).with("suite", self.name);
+        let memory = Memory::open(self.store, &key.with("harness", HARNESS_VERSION).key());
         let recall = |name: &String| {
             let case = Case::judge(
                 name,
@@ -95,7 +95,7 @@ impl ToolSuite<'_> {
             }
             None => {
                 let verdict = if listing.succeeded { Verdict::Passed } else { Verdict::Failed };
-                let attempt = Attempt { verdict, output: timed::shortened(listing.said.as_bytes()) };
+                let attempt = Attempt::new(verdict, &listing.said);
                 (process::words([WHOLE]), BTreeMap::from([(WHOLE.to_owned(), (attempt, Duration::ZERO))]))
             }
         };
@@ -106,6 +106,10 @@ impl ToolSuite<'_> {
             report::status(format!("running {} of {}", to_run.len(), self.name));
             attempts = self.run_lit(&folder, &to_run, to_run.len() == names.len())?;
         }
+        if let Some(lost) = to_run.iter().find(|name| !attempts.contains_key(**name)) {
+            return Err(Error::failed(format!("lit gave no result for `{lost}`")));
+        }
+        attempts.retain(|name, _| selected.binary_search(&name).is_ok());
         let mut cases: Vec<Case> =
             selected.into_iter().filter(|name| !attempts.contains_key(*name)).filter_map(recall).collect();
         for (name, (attempt, time)) in attempts {
@@ -139,14 +143,17 @@ impl ToolSuite<'_> {
         let paths = names.iter().map(|name| name.strip_prefix("Unit/").unwrap_or(name));
         options.extend((!is_all).then(|| format!("--filter= :: {}", pattern(paths))));
         // lit needs psutil to end a test.
-        if process::stdout(process::clean(crate::host::PYTHON.program).args(["-c", "import psutil"])).is_ok() {
+        if process::output(process::clean(crate::host::PYTHON.program).args(["-c", "import psutil"]))?.status.success()
+        {
             options.push(format!("--timeout={}", self.request.timeout.as_secs().max(1)));
+        } else if self.request.has_own_timeout {
+            return Err(Error::bad_input(format!("`--timeout` cannot end the tests of `{}`", self.name))
+                .hint("install Python's `psutil`, which lit needs for that"));
         }
         let ran = self.check(folder, &options)?;
         let results = std::fs::read(&file).map_err(|_| folder.failure(&format!("the suite `{}`", self.name), &ran))?;
         let attempt = |test: Tested| {
-            let attempt =
-                Attempt { verdict: Verdict::of_lit(&test.code), output: timed::shortened(test.output.as_bytes()) };
+            let attempt = Attempt::new(Verdict::of_lit(&test.code), &test.output);
             let time = Duration::try_from_secs_f64(test.elapsed.unwrap_or(0.0)).unwrap_or_default();
             Some((name_of(&test.name).filter(|_| test.code != "EXCLUDED")?, (attempt, time)))
         };

@@ -102,7 +102,7 @@ fn a_variant_that_qemu_cannot_run_is_never_passed() {
     project.write("crosskiln.toml", variant("big", &format!("{M4F} -mbig-endian")));
     let expected = "big: not run: QEMU has no board that runs big-endian bare-metal programs\n\
         variant  smoke    libc\nbig      not run  not run\nno tests ran\n";
-    project.kiln("test --suite smoke,libc").ok().stdout(expected);
+    project.kiln("test --suite smoke,libc").code(1).stdout(expected).says("error: no test ran, [...]");
     project.kiln("test --suite smoke,libc --strict --junit a.xml").code(1).stdout(expected);
     assert_matches(&project.text("a.xml"), "[...]<failure message=\"not run: QEMU has no board[...]");
 }
@@ -182,4 +182,43 @@ fn helpers_take_floats_in_the_right_registers_on_old_cores() {
         variant("v6", "--target=arm-none-eabi -mcpu=arm1176jzf-s -mfloat-abi=hard") + "cxx = false\n",
     );
     project.kiln("test --suite smoke --strict").ok();
+}
+
+#[test]
+fn a_run_in_which_no_test_ran_fails() {
+    let project = fresh_m4f("cxx = false\n");
+    for (args, cause) in [
+        ("--suite cxx", "these variants have none of these suites"),
+        ("--suite builtins --test divtf3_test.c", "each of these tests says that it does not apply"),
+    ] {
+        project.kiln(&format!("test {args}")).code(1).says(&format!("error: no test ran, [..]\n  {cause}\n[...]"));
+    }
+    let share = |number: u32| project.kiln(&format!("test --suite smoke --test c --shard {number}/2")).code;
+    assert_eq!(share(1) + share(2), 1);
+
+    let project = fresh_m4f("cxx = false\nboard.runner = 'no-such-runner'\n");
+    project
+        .kiln("test --suite multilib,smoke")
+        .code(1)
+        .stdout("m4f: error: the runner [..]\n[...]BROKEN  1 passed\n1 passed\n");
+}
+
+#[test]
+fn a_runner_that_was_killed_or_could_not_start_is_no_expected_failure() {
+    let expected = "[[expected_failure]]\ntest = '*'\nreason = 'a known fault'\n";
+    for script in ["#!/bin/sh\nkill -KILL $$\n", "#!/no/such/shell\n", "#!/bin/sh\nno-such-emulator\n"] {
+        let project = fresh_m4f(&format!("cxx = false\nboard.runner = './runner'\n{expected}"));
+        project.write("runner", script).exec("chmod", "+x runner").ok();
+        let outcome = project.kiln("test --suite smoke,builtins --test c --test udivsi3_test.c");
+        outcome.code(1).stdout("[...]m4f      1 FAILED  1 FAILED\n2 FAILED\n");
+    }
+}
+
+#[test]
+fn junit_xml_is_well_formed_whatever_text_went_in() {
+    let project = fresh_m4f("cxx = false\nboard.runner = './runner'\n[toolchain]\nname = \"a\\u0001\\uffff<\"\n");
+    project.write("runner", "#!/bin/sh\nprintf '\\0\\357\\277\\276\\355\\240\\200'\nexit 3\n");
+    project.exec("chmod", "+x runner").ok();
+    project.kiln("test --suite smoke --test c --junit a.xml").code(1);
+    project.exec("python3", "-c 'import xml.dom.minidom as x; x.parse(\"a.xml\")'").ok();
 }
