@@ -11,11 +11,10 @@ use std::path::{Component, Path, PathBuf};
 use super::braces;
 use crate::error::{Error, Result};
 use crate::manifest::Glob;
+use crate::user_files::LISTS;
 
 /// A few links can make a small tree endless in all but name.
 const MOST_FOLDERS: usize = 1_000_000;
-/// Each tree that crosskiln writes has this. It holds copies of headers, and generated files.
-const OWN_TREE_MARK: &str = ".crosskiln";
 
 pub struct Finder<'a> {
     pub root: &'a Path,
@@ -172,8 +171,9 @@ impl Finder<'_> {
                 _ => !is_hidden,
             }
         };
+        // A folder that crosskiln wrote holds copies of headers, and generated files.
         let is_ours = |path: &PathBuf| {
-            path.is_dir() && (path.join(OWN_TREE_MARK).exists() || path.canonicalize().is_ok_and(|to| to == self.store))
+            path.is_dir() && (path.join(LISTS).exists() || path.canonicalize().is_ok_and(|to| to == self.store))
         };
         let items = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
         let paths = items.iter().filter(|item| is_match(&item.file_name())).map(|item| item.path());
