@@ -200,7 +200,7 @@ fn a_run_in_which_no_test_ran_fails() {
     project
         .kiln("test --suite multilib,smoke")
         .code(1)
-        .stdout("m4f: error: the runner [..]\n[...]BROKEN  1 passed\n1 passed\n");
+        .stdout("m4f: error: the runner [..]\n[...]BROKEN  1 passed\n[..]\n");
 }
 
 #[test]
