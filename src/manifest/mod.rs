@@ -150,10 +150,18 @@ impl Manifest {
             return Err(Error::bad_input(format!("there is no manifest `{}`", path.display()))
                 .hint("write one with `crosskiln init`, name one with `-m`, or use `--preset`"));
         }
-        let name = path.display().to_string();
-        let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        let text = if is_json { vendor::to_manifest(path, libcs)? } else { document::read_text(path)? };
-        Self::parse(Document { name, text, is_generated: is_json }, Some(&std::path::absolute(path)?), libcs, overrides)
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
+            return Self::from_vendor_list(path, vendor::to_manifest(path, libcs)?, libcs, overrides);
+        }
+        let document = Document { name: path.display().to_string(), text: read_text(path)?, is_generated: false };
+        Self::parse(document, Some(&std::path::absolute(path)?), libcs, overrides)
+    }
+
+    /// `text` was made from the list for these C libraries, and so has a variant for each of them already.
+    fn from_vendor_list(path: &Path, text: String, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
+        let document = Document { name: path.display().to_string(), text, is_generated: true };
+        let manifest = Self::parse(document, Some(&std::path::absolute(path)?), &[], overrides)?;
+        check_libcs(libcs, &manifest.variants).map(|()| manifest)
     }
 
     #[cfg(test)]

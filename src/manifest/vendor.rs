@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Manifest;
-use super::document::{self, Document};
+use super::document;
 use crate::error::{Error, Result, quoted_list};
 use crate::recipe::Libc;
 use crate::report;
@@ -55,8 +55,7 @@ const DERIVED: [&str; 9] = [
 /// The text of a manifest that crosskiln is known to read.
 pub fn import(path: &Path, libcs: &[Libc]) -> Result<String> {
     let text = to_manifest(path, libcs)?;
-    let document = Document { name: path.display().to_string(), text: text.clone(), is_generated: true };
-    Manifest::parse(document, None, libcs, &Default::default()).map(|_| text)
+    Manifest::from_vendor_list(path, text.clone(), libcs, &Default::default()).map(|_| text)
 }
 
 /// The manifest's text, with a variant for each of `libcs` that the list supports.

@@ -105,3 +105,15 @@ fn unknown_keys_get_a_warning_and_bad_json_a_place() {
         .code(2)
         .stderr("error: variants/m0.json:2:3: key must be a string\nhint: [..]\n");
 }
+
+#[test]
+fn a_list_gives_variants_for_each_c_library_that_is_asked_for() {
+    let project = Project::new();
+    project.write("multilib.json", r#"{"libs": [{"variant": "m4", "json": "m4.json", "flags": "-mfpu=none"}]}"#);
+    project.write("variants/m4.json", r#"{"args": {"common": {"TARGET_ARCH": "armv7m"}}}"#);
+    project.write("crosskiln.toml", project.kiln("import multilib.json --libc picolibc,newlib").ok().stdout);
+    for args in ["", "-m multilib.json --libc picolibc,newlib"] {
+        project.kiln(&format!("variants {args}")).ok().stdout("m4         picolibc [..]\nm4_newlib  newlib [..]\n");
+    }
+    project.kiln("import multilib.json --libc musl-embedded").code(2).stderr("[..] and no variant gets it\n[...]");
+}
