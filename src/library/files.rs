@@ -18,8 +18,8 @@ const MOST_FOLDERS: usize = 1_000_000;
 
 pub struct Finder<'a> {
     pub root: &'a Path,
-    /// The store, with its links resolved. It may lie below the root, and holds other projects' sources.
-    pub store: PathBuf,
+    /// The folders that crosskiln writes and leaves no mark in, with their links resolved.
+    pub unmarked: Vec<PathBuf>,
     /// The folders that globs looked in, and the lists that were read.
     pub watched: RefCell<BTreeSet<PathBuf>>,
 }
@@ -173,7 +173,8 @@ impl Finder<'_> {
         };
         // A folder that crosskiln wrote holds copies of headers, and generated files.
         let is_ours = |path: &PathBuf| {
-            path.is_dir() && (path.join(LISTS).exists() || path.canonicalize().is_ok_and(|to| to == self.store))
+            path.is_dir()
+                && (path.join(LISTS).exists() || path.canonicalize().is_ok_and(|to| self.unmarked.contains(&to)))
         };
         let items = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
         let paths = items.iter().filter(|item| is_match(&item.file_name())).map(|item| item.path());

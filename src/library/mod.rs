@@ -148,6 +148,17 @@ impl<'a> Planner<'a> {
         self.tools.is_own && !self.settings.is_on(Key::EmbedOnly)
     }
 
+    /// The store, and what `install_dir` gets. Either may lie below the root.
+    fn unmarked_folders(&self) -> Vec<PathBuf> {
+        let install_dir = self.settings.last(Key::InstallDir).map(|folder| self.manifest.rules.folder.join(folder));
+        // In the root itself those folders are more likely the user's own, which must not be passed over in silence.
+        let install_dir = install_dir.filter(|folder| folder.canonicalize().is_ok_and(|real| real != self.root));
+        let of_variants = self.manifest.variants.iter().map(|variant| variant.name.as_str());
+        let names = Vec::from_iter(["bin", "include", "lib", "share"].into_iter().chain(of_variants));
+        let installed = install_dir.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+        installed.chain([self.store.root().to_owned()]).filter_map(|folder| folder.canonicalize().ok()).collect()
+    }
+
     fn add_facts(
         &self,
         scope: &mut Scope,
@@ -203,8 +214,7 @@ impl<'a> Planner<'a> {
             watched: rules.data.values().map(|path| self.root.join(path)).collect(),
             ..Graph::default()
         };
-        let finder =
-            Finder { root: &self.root, store: fs_err::canonicalize(store.root())?, watched: Default::default() };
+        let finder = Finder { root: &self.root, unmarked: self.unmarked_folders(), watched: Default::default() };
         let mut builder = Builder {
             scope: &scope,
             tools,

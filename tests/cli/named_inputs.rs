@@ -36,8 +36,8 @@ fn globs_follow_links_and_take_each_file_once() {
 }
 
 #[test]
-fn a_glob_takes_nothing_from_the_tree_or_the_store() {
-    let project = tree("sources = ['**/d.c']\nheaders = ['src/a.c']");
+fn a_glob_takes_nothing_from_the_tree_the_installation_or_the_store() {
+    let project = tree("sources = ['**/d.c']\nheaders = ['board/d.c']\n[[rule]]\ninstall_dir = 'sdk'");
     project.write("a störe/v1/d.c", "");
     assert_eq!(compiled_sources(&project), "board/d.c");
     project.write("build/d.c", "");
