@@ -167,4 +167,14 @@ mod tests {
         assert_eq!(pick(&[]), Pick::Dir(NO_LIBRARY.into()));
         assert_eq!(pick(&["-mcpu=cortex-m0"]), Pick::Refused("none fits".into()));
     }
+
+    #[test]
+    fn a_file_that_clang_cannot_read_is_told_from_one_that_refuses_the_flags() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = crate::store::Store::at(folder.path());
+        let clang = Clang { store: &store, compiler: &Compiler::find(&store).unwrap(), jobs: 1 };
+        let check = |message: &str| clang.check_readable(&yaml::render(&[Entry::error(message, Vec::new())], &[]));
+        check("error: none fits").unwrap();
+        assert_eq!(check("").unwrap_err().summary(), "clang cannot read the manifest's `multilib.yaml`");
+    }
 }
