@@ -7,6 +7,7 @@ use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
 use crate::driver::Wanted;
 use crate::error::{Error, Result};
+use crate::source::redact::masked;
 use crate::store::Store;
 use crate::sysroot::Existing;
 use crate::target::{Flags, Level, Misfit, Target};
@@ -75,9 +76,9 @@ pub fn examine(
             .map(|value| value.to_string_lossy().into_owned())
             .filter(|value| !value.trim().is_empty())?;
         let outcome = match patient.conflicts(role, &value) {
-            causes if causes.is_empty() => Ok(value),
+            causes if causes.is_empty() => Ok(masked(&value)),
             causes => Err(Error::failed(format!("`{name}` does not suit `{}`", wanted.target.label()))
-                .details(causes)
+                .details(causes.iter().map(|cause| masked(cause)))
                 .hint(fix(name, role))),
         };
         Some(Finding { subject: name.into(), outcome, is_optional: false })

@@ -1,8 +1,10 @@
 //! Turns tasks into store entries: one job pool, batched compiles, progress and logs.
 //!
 //! An entry holds the task's installed files in `tree`. A configuration also holds `build`, the files that its
-//! commands need, and `plan.json`, the commands.
+//! commands need, and `plan.json`, the commands. Only `tree`, and the note of the archives that it was made
+//! from, are shared with other machines.
 
+mod archives;
 mod batch;
 mod cmake;
 mod configure;
@@ -13,6 +15,7 @@ mod make;
 pub mod meson;
 mod mirror;
 pub mod ninja;
+mod plans;
 mod pool;
 mod precompiled;
 mod settings;
@@ -27,10 +30,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::compiler::{BUILD_TOOLS, Compiler};
 use crate::error::{Error, Result};
-use crate::recipe::{BuildSystem, CONFIGURED, Plan, Task, Work};
+use crate::recipe::{BuildSystem, Task, Work};
 use crate::source::{Part, Tree, View};
-use crate::store::{Key, Store, tree};
+use crate::store::{Key, Record, Store, tree};
 use crate::{host, parallel, report};
+pub use archives::{Archives, archives_of};
 use pool::Pool;
 pub use pool::Priority;
 pub use settings::{Settings, find_launcher};
@@ -38,7 +42,6 @@ pub use workspace::Workspace;
 
 pub const TREE: &str = "tree";
 const BUILD: &str = "build";
-const PLAN: &str = "plan.json";
 
 pub struct Engine<'a> {
     store: &'a Store,
@@ -87,21 +90,28 @@ impl<'a> Engine<'a> {
         self.prepare(task)?;
         let entry = self.entry(task)?;
         if self.settings.pushes {
-            self.push_all(task);
+            self.push_all(task, true)?;
+        }
+        if !self.settings.checks_pushes_last {
+            self.settings.check_pushes()?;
         }
         Ok(entry.join(TREE))
     }
 
-    /// Also what was built before pushing was asked for.
-    fn push_all(&self, task: &Task) {
-        if let Some(entry) = self.store.find(task.bucket(), &task.key).filter(|_| task.is_work()) {
-            self.settings.push(self.store, &task.record, &entry);
+    /// Also what was built before pushing was asked for. `is_needed` says that a reader would have to build it.
+    fn push_all(&self, task: &Task, is_needed: bool) -> Result<()> {
+        if task.is_work() {
+            // A sysroot can outlive its components.
+            let made = is_needed.then(|| self.prepare(task).and_then(|()| self.entry(task))).transpose()?;
+            if let Some(entry) = made.or_else(|| self.store.find(task.bucket(), &task.key)) {
+                self.settings.push_data(self.store, &task.record, &entry);
+            }
         }
-        task.dependencies.iter().for_each(|(_, dependency)| self.push_all(dependency));
+        task.dependencies.iter().try_for_each(|(_, dependency)| self.push_all(dependency, is_needed && !task.is_work()))
     }
 
     fn find_or_pull(&self, task: &Task) -> Option<PathBuf> {
-        let pull = || task.is_work().then(|| self.settings.pull(self.store, &task.record))?;
+        let pull = || task.is_work().then(|| self.settings.pull_data(self.store, &task.record))?;
         self.store.find(task.bucket(), &task.key).or_else(pull)
     }
 
@@ -117,7 +127,7 @@ impl<'a> Engine<'a> {
         if self.find_or_pull(task).is_some() {
             return Ok(());
         }
-        let tools: &[host::Tool] = match &task.work {
+        let tools: &[host::Tool] = match &self.to_configure_again(task).unwrap_or(task).work {
             Work::Configure(configure) => match configure.system {
                 BuildSystem::CMake => &[host::CMAKE, host::NINJA, host::PYTHON],
                 BuildSystem::Meson => &[host::MESON, host::NINJA],
@@ -138,15 +148,20 @@ impl<'a> Engine<'a> {
         if let Some(entry) = self.find_or_pull(task) {
             return Ok(entry);
         }
+        let entry = self.make_entry(task, &task.record)?;
+        if task.is_work() {
+            self.settings.push_data(self.store, &task.record, &entry);
+        }
+        Ok(entry)
+    }
+
+    /// Does the task's work on this machine, and stores the result under `record`.
+    fn make_entry(&self, task: &Task, record: &Record) -> Result<PathBuf> {
         let make = || {
             let entries = self.dependencies(task)?;
-            let entry = self.store.obtain(task.bucket(), &task.record, |entry| self.perform(task, &entries, entry))?;
-            if task.is_work() {
-                self.settings.push(self.store, &task.record, &entry);
-            }
-            Ok(entry)
+            self.store.obtain(task.bucket(), record, |entry| self.perform(task, &entries, entry))
         };
-        let outcome = shared_cell(&self.outcomes, task.key.clone()).get_or_init(make).clone();
+        let outcome = shared_cell(&self.outcomes, record.key()).get_or_init(make).clone();
         match outcome {
             Err(error) if !self.settings.keeps_going => Err(self.first_failure.get_or_init(|| error).clone()),
             outcome => outcome,
@@ -161,15 +176,6 @@ impl<'a> Engine<'a> {
     pub fn workspace<'w>(&'w self, task: &'w Task) -> Result<Workspace<'w>> {
         self.prepare(task)?;
         Workspace::new(self, task, &self.dependencies(task)?)
-    }
-
-    fn configured(&self, compiled: &Task) -> Result<PathBuf> {
-        self.entry(&compiled.dependencies.iter().find(|(name, _)| *name == CONFIGURED).expect("`compiled` adds it").1)
-    }
-
-    /// The commands that upstream's build system gave for a task that compiles.
-    pub fn plan(&self, compiled: &Task) -> Result<Plan> {
-        Ok(serde_json::from_slice(&fs_err::read(self.configured(compiled)?.join(PLAN))?)?)
     }
 
     /// Runs `job` in a slot of the pool.
@@ -209,11 +215,11 @@ impl<'a> Engine<'a> {
             Work::Configure(configure) => {
                 let workspace = workspace()?;
                 let plan = configure::run(&workspace, configure, &installed, &entry.join(BUILD))?;
-                fs_err::write(entry.join(PLAN), serde_json::to_vec(&plan)?)?;
+                self.write_plan(task, &plan, entry)?;
             }
             Work::Compile(share) => {
-                let (configured, plan) = (self.configured(task)?, share.of(self.plan(task)?));
-                let workspace = workspace()?;
+                let configured = self.configured(task)?;
+                let (plan, workspace) = (share.of(plans::read(&configured)?), workspace()?);
                 tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
                 report::status(format!("compiling {} ({} steps)", task.record.title(), plan.steps.len()));
                 steps::run(&workspace, &plan, &installed)?;
@@ -224,6 +230,7 @@ impl<'a> Engine<'a> {
                 steps::run(&workspace, plan, &installed)?;
             }
         }
+        self.record_archives(task, entry)?;
         tree::seal(entry)
     }
 }

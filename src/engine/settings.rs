@@ -4,9 +4,16 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::TREE;
+use super::archives::ARCHIVES;
 use crate::error::{Error, Result};
-use crate::remote::Remote;
+use crate::remote::{Cargo, Parcel, Remote};
+use crate::report;
 use crate::store::{Record, Store};
+
+/// What a task's entry shares. A configuration's commands and their files stay on the machine that made them.
+const DATA: Cargo = Cargo::Data(&[TREE, ARCHIVES]);
+const TRUSTED_TOOLS: &str = "CROSSKILN_REMOTE_TOOLS";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -19,14 +26,30 @@ pub struct Settings {
     pub launcher: Vec<String>,
     pub remote: Option<Arc<Remote>>,
     pub pushes: bool,
+    /// Whether the caller first writes its results and then calls `check_pushes`. Otherwise a build fails with its push.
+    pub checks_pushes_last: bool,
+    /// The digest of the tools that may come from the shared store.
+    pub trusted_tools: Option<String>,
 }
 
-fn variable(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+fn variable(name: &str) -> Result<Option<String>> {
+    let not_text = |_| Error::bad_input(format!("`{name}` is not UTF-8 text")).hint("set it again");
+    let value = std::env::var_os(name).unwrap_or_default().into_string().map_err(not_text)?;
+    Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty()))
+}
+
+fn trusted_tools() -> Result<Option<String>> {
+    match variable(TRUSTED_TOOLS)? {
+        Some(digest) if digest.len() != 32 || !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            Err(Error::bad_input(format!("`{TRUSTED_TOOLS}` is not 32 hexadecimal digits"))
+                .hint("`crosskiln package --kind tools --push` prints the digest"))
+        }
+        digest => Ok(digest.map(|digest| digest.to_ascii_lowercase())),
+    }
 }
 
 fn switch(name: &str, default: bool) -> Result<bool> {
-    match variable(name).map(|value| value.to_lowercase()).as_deref() {
+    match variable(name)?.map(|value| value.to_lowercase()).as_deref() {
         None => Ok(default),
         Some("1" | "on" | "true" | "yes") => Ok(true),
         Some("0" | "off" | "false" | "no") => Ok(false),
@@ -36,21 +59,29 @@ fn switch(name: &str, default: bool) -> Result<bool> {
 
 impl Settings {
     pub fn from_env() -> Result<Self> {
-        let jobs = match variable("CROSSKILN_JOBS") {
+        let jobs = match variable("CROSSKILN_JOBS")? {
             Some(jobs) => jobs.parse::<NonZero<usize>>().map_err(|_| {
                 Error::bad_input(format!("`CROSSKILN_JOBS` is `{jobs}`")).hint("set it to a whole number above 0")
             })?,
             None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
         };
+        let remote = variable("CROSSKILN_REMOTE")?.map(|text| Remote::at(&text).map(Arc::new)).transpose()?;
+        let pushes = switch("CROSSKILN_PUSH", false)?;
+        if pushes && remote.is_none() {
+            return Err(Error::bad_input("there is no shared store to push to")
+                .hint("set `CROSSKILN_REMOTE`, or unset `CROSSKILN_PUSH`"));
+        }
         Ok(Self {
             jobs: jobs.get(),
             batches: switch("CROSSKILN_BATCH", true)?,
             offline: switch("CROSSKILN_OFFLINE", false)?,
             keeps_going: false,
-            launcher: shlex::split(&variable("CROSSKILN_LAUNCHER").unwrap_or_default())
+            launcher: shlex::split(&variable("CROSSKILN_LAUNCHER")?.unwrap_or_default())
                 .ok_or_else(|| Error::bad_input("a quote in `CROSSKILN_LAUNCHER` is not closed"))?,
-            remote: variable("CROSSKILN_REMOTE").map(|text| Remote::at(&text).map(Arc::new)).transpose()?,
-            pushes: switch("CROSSKILN_PUSH", false)?,
+            remote,
+            pushes,
+            checks_pushes_last: false,
+            trusted_tools: trusted_tools()?,
         })
     }
 
@@ -58,13 +89,45 @@ impl Settings {
         self.remote.as_deref().filter(|remote| !self.offline || !remote.needs_network())
     }
 
-    pub fn pull(&self, store: &Store, record: &Record) -> Option<PathBuf> {
-        self.remote()?.pull(store, record, self.pushes)
+    pub(super) fn pull_data(&self, store: &Store, record: &Record) -> Option<PathBuf> {
+        self.remote()?.pull(store, &Parcel { record, cargo: DATA }, self.pushes)
     }
 
-    pub fn push(&self, store: &Store, record: &Record, entry: &Path) {
+    pub(super) fn push_data(&self, store: &Store, record: &Record, entry: &Path) {
         if let Some(remote) = self.remote().filter(|_| self.pushes) {
-            remote.push(store, record, entry);
+            remote.push(store, &Parcel { record, cargo: DATA }, entry);
+        }
+    }
+
+    /// For tools, which this machine will run. So it takes only those whose digest the user has named.
+    pub fn pull(&self, store: &Store, record: &Record) -> Option<PathBuf> {
+        let remote = self.remote()?;
+        let Some(digest) = &self.trusted_tools else {
+            report::note(format!(
+                "{} come from a shared store only by their digest in `{TRUSTED_TOOLS}`",
+                record.title()
+            ));
+            return None;
+        };
+        remote.pull(store, &Parcel { record, cargo: Cargo::Programs(digest) }, self.pushes)
+    }
+
+    /// For tools. It prints the digest by which other machines can ask for them.
+    pub fn push(&self, store: &Store, record: &Record, entry: &Path) {
+        if let Some(remote) = self.remote().filter(|_| self.pushes)
+            && let Some(digest) = remote.push_programs(store, record, entry)
+        {
+            report::note(format!("other machines take {} with `{TRUSTED_TOOLS}={digest}`", record.title()));
+        }
+    }
+
+    /// Fails if pushing was asked for, and the shared store lacks something that was built or used.
+    pub fn check_pushes(&self) -> Result<()> {
+        match self.remote() {
+            _ if !self.pushes => Ok(()),
+            Some(remote) => remote.check_pushes(),
+            None => Err(Error::failed("cannot push to the shared store, since the network is off")
+                .hint("leave out `--offline`, or do not ask for a push")),
         }
     }
 }

@@ -17,9 +17,9 @@ pub fn libraries(package: &Package, ldc: &Ldc, platform: &Platform, target: Opti
             .hint(format!("use `{}`", platform.package_file(&ldc.version)))
     };
     let name = crate::fixed_regex::text(r"^ldc2-(1\.[0-9.]+(?:-beta[0-9]+)?)-([a-z]+)-");
-    let named = name.captures(&package.name);
-    if let Some(named) = named.as_ref().filter(|named| &named[2] != platform.package_system()) {
-        return Err(refuse(format!("is for {}, and the target is `{}`", &named[2], platform.triple)));
+    let named = name.captures(&package.name).map(|groups| groups.extract().1);
+    if let Some([_, system]) = named.filter(|[_, system]| *system != platform.package_system()) {
+        return Err(refuse(format!("is for {system}, and the target is `{}`", platform.triple)));
     }
     let mut held = Vec::new();
     let mut fitting = None;
@@ -45,7 +45,7 @@ pub fn libraries(package: &Package, ldc: &Ldc, platform: &Platform, target: Opti
         return Err(refuse(format!("has no D runtime for `{}`", platform.triple)).detail(held));
     };
     let versions: Vec<String> =
-        runtime.ldc_version().into_iter().chain(named.map(|named| named[1].to_owned())).collect();
+        runtime.ldc_version().into_iter().chain(named.map(|[version, _]| version.to_owned())).collect();
     if let Some(other) = versions.iter().find(|version| **version != ldc.version) {
         return Err(refuse(format!("has the runtime of LDC {other}, and the compiler is LDC {}", ldc.version)));
     }

@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::schema::At;
 use crate::error::{Error, Result, quoted_list};
+use crate::source::redact::masked;
 
 const MOST_MIB: u64 = 8;
 
@@ -68,14 +69,16 @@ impl Document {
 impl Place {
     pub fn error(&self, message: impl AsRef<str>) -> Error {
         let Document { name, text, is_generated } = &*self.document;
-        if *is_generated {
-            return Error::bad_input(message.as_ref()).detail(format!("in `{name}`"));
-        }
+        let message = masked(message.as_ref());
+        let Some((before, after)) = text.split_at_checked(self.span.start).filter(|_| !*is_generated) else {
+            return Error::bad_input(message).detail(format!("in `{name}`"));
+        };
         // A table's span runs over all its lines.
-        let line_end = text[self.span.start..].find(['\r', '\n']).map_or(text.len(), |length| self.span.start + length);
+        let line_end = before.len() + after.find(['\r', '\n']).unwrap_or(after.len());
         let span = self.span.start..self.span.end.min(line_end);
-        let snippet = Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
-        let rendered = Renderer::plain().render(&[Level::ERROR.primary_title(message.as_ref()).element(snippet)]);
+        let text = masked(text);
+        let snippet = Snippet::source(&text).path(name).annotation(AnnotationKind::Primary.span(span));
+        let rendered = Renderer::plain().render(&[Level::ERROR.primary_title(&message).element(snippet)]);
         Error::bad_input(rendered.trim_start_matches("error: "))
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{self, Document};
 use crate::error::{Error, Result};
+use crate::source::redact::redacted;
 use crate::store::tree;
 
 pub const FILE_NAME: &str = "crosskiln.lock";
@@ -32,6 +33,11 @@ pub struct Entry {
     pub commit: Option<String>,
 }
 
+/// `repository` is as the manifest has it, and may be a relative path.
+pub fn git_request(repository: &str, rev: &str) -> String {
+    format!("{} at {rev}", redacted(repository))
+}
+
 impl Lock {
     pub fn read(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path.filter(|path| path.exists()) else {
@@ -48,8 +54,41 @@ impl Lock {
         Ok(lock)
     }
 
+    /// Earlier releases kept a URL's query in `request`.
+    pub fn without_credentials(mut self) -> Self {
+        for entry in self.sources.values_mut() {
+            entry.request = match entry.request.rsplit_once(" at ").filter(|_| entry.commit.is_some()) {
+                Some((repository, rev)) => git_request(repository, rev),
+                None => entry.request.split(['?', '#']).next().unwrap_or_default().to_owned(),
+            };
+        }
+        self
+    }
+
     pub fn write(&self, path: &Path) -> Result<()> {
-        let text = toml::to_string(self).expect("a lock is plain data");
+        let text = toml::to_string(self).map_err(|error| Error::failed(error.to_string()))?;
         Ok(tree::write_atomically(path, format!("{HEADER}{text}").as_bytes())?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_lock_is_refused_or_can_be_written_again() {
+        let original = "format = 1\n[sources.llvm]\nrequest = \"https://a.test/r?t=é at main\"\ncommit = \"00\"\n\n\
+                        [sources.musl]\nrequest = 'a.tar?t=1'\nsha256 = \"ff\"\n";
+        let file = tempfile::NamedTempFile::new().unwrap();
+        crate::mutations::of_text_files(&[original], 500, |bytes| {
+            fs_err::write(file.path(), bytes).unwrap();
+            match Lock::read(Some(file.path())).map(Lock::without_credentials) {
+                Ok(lock) => {
+                    lock.write(file.path()).unwrap();
+                    assert!(Lock::read(Some(file.path())).unwrap() == lock);
+                }
+                Err(error) => assert_eq!(error.exit_code(), 2),
+            }
+        });
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::Manifest;
 use super::document::Document;
-use super::lock::{Entry, Lock};
+use super::lock::{self, Entry, Lock};
 use super::schema::{self, At};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::report;
-use crate::source::{self, Location, Pin, Project, Source, Sources, git, patch};
+use crate::source::{self, Address, Location, Pin, Project, Source, Sources, git, patch};
 use crate::store::Store;
 
 pub struct Stated {
@@ -26,13 +26,13 @@ enum Origin {
     Pin,
     Debian(&'static Pin),
     Archive {
-        url: String,
+        url: Address,
         sha256: String,
     },
-    /// `as_written` may be a relative path.
+    /// `request` is what the lock file knows it by.
     Git {
-        url: String,
-        as_written: String,
+        url: Address,
+        request: String,
         rev: String,
     },
     Folder(PathBuf),
@@ -52,7 +52,7 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
         }
         let patches = table.patches.iter().map(existing).collect::<Result<_>>()?;
         if let Some(debian) = &table.debian {
-            let names = [&debian.suite, &debian.package, &debian.file];
+            let names @ [suite, package, file] = [&debian.suite, &debian.package, &debian.file];
             let is_sound = names.iter().all(|name| super::is_plain_word(&name.replace('~', "")))
                 && table.url.is_none()
                 && table.git.is_none()
@@ -63,24 +63,22 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
                     .hint("state `debian` with plain names, and beside it only `sha256`")
             })?;
             let [suite, package, file, sha256] =
-                [names[0], names[1], names[2], &sha256.to_ascii_lowercase()].map(|name| &*name.clone().leak());
+                [suite, package, file, &sha256.to_ascii_lowercase()].map(|name| &*name.clone().leak());
             let origin = Origin::Debian(Pin::of_debian(project, source::DebianSource { suite, package, file, sha256 }));
             return Ok(Stated { name, origin, patches });
         }
         let origin = match (&table.url, &table.sha256, &table.git, &table.rev, &table.path) {
             (None, None, None, None, None) if project != Project::External => Origin::Pin,
             (Some(url), Some(sha256), None, None, None) => {
-                let url =
-                    if url.contains("://") { url.clone() } else { format!("file://{}", folder.join(url).display()) };
-                Origin::Archive { url, sha256: sha256.to_ascii_lowercase() }
+                Origin::Archive { url: Address::relative_to(folder, url), sha256: sha256.to_ascii_lowercase() }
             }
             (None, None, Some(_), Some(rev), None) if rev.is_empty() || rev.starts_with('-') => {
                 return Err(document.error(rev, "this is no branch, tag or commit"));
             }
             (None, None, Some(git), Some(rev), None) => {
                 let local = Some(folder.join(git)).filter(|path| path.exists());
-                let url = local.map_or(git.clone(), |path| path.to_string_lossy().into_owned());
-                Origin::Git { url, as_written: git.clone(), rev: rev.to_string() }
+                let url = Address::new(&local.map_or(git.clone(), |path| path.to_string_lossy().into_owned()));
+                Origin::Git { url, request: lock::git_request(git, rev), rev: rev.to_string() }
             }
             (None, None, None, None, Some(path)) => Origin::Folder(existing(path)?),
             _ => {
@@ -144,7 +142,7 @@ impl Manifest {
         pin: Result<&'static Pin>,
         offline: bool,
     ) -> Result<Arc<Source>> {
-        let lock = Lock::read(self.lock_path.as_deref())?;
+        let lock = Lock::read(self.lock_path.as_deref())?.without_credentials();
         let stated = self.sources.iter().find(|stated| stated.name == name);
         let locked = |request: String| lock.sources.get(&name).filter(|entry| entry.request == request);
         let location = match stated.map_or(Origin::Pin, |stated| stated.origin.clone()) {
@@ -155,11 +153,11 @@ impl Manifest {
             Origin::Debian(pin) => Location::Pin { pin, only: None },
             Origin::Archive { url, sha256 } => Location::Archive { url, sha256 },
             Origin::Folder(path) => Location::Folder(path),
-            Origin::Git { url, as_written, rev } => {
-                let known = locked(git_request(&as_written, &rev)).and_then(|entry| entry.commit.clone());
+            Origin::Git { url, request, rev } => {
+                let known = locked(request).and_then(|entry| entry.commit.clone());
                 let commit = match known.or(Some(rev.to_ascii_lowercase())).filter(|commit| git::is_commit(commit)) {
                     Some(commit) => commit,
-                    None if offline && !source::is_local(&url) => {
+                    None if offline && url.local().is_none() => {
                         return Err(Error::failed(format!(
                             "the commit of {name}'s `{rev}` is not known, and the network is off"
                         ))
@@ -189,14 +187,22 @@ impl Manifest {
     pub fn lock(&self, fetched: &[(Arc<Source>, Option<String>)]) -> Result<()> {
         let Some(path) = &self.lock_path else { return Ok(()) };
         let before = Lock::read(Some(path))?;
-        let mut lock = before.clone();
+        let mut lock = before.clone().without_credentials();
+        // Earlier releases kept what followed a URL's last slash, which can be any piece of its query.
+        for stated in &self.sources {
+            if let (Origin::Archive { url, sha256 }, Some(entry)) = (&stated.origin, lock.sources.get_mut(&stated.name))
+                && entry.sha256.as_ref() == Some(sha256)
+            {
+                entry.request = url.file_name().to_owned();
+            }
+        }
         for (source, sha256) in fetched {
             let origin = self.sources.iter().find(|stated| stated.name == source.name).map(|stated| &stated.origin);
             let (request, commit) = match (&source.location, origin) {
                 (Location::Pin { pin, .. }, _) => (pin_request(pin), None),
-                (Location::Archive { url, .. }, _) => (url.rsplit('/').next().unwrap_or_default().to_owned(), None),
-                (Location::Git { commit, .. }, Some(Origin::Git { as_written, rev, .. })) => {
-                    (git_request(as_written, rev), Some(commit.clone()))
+                (Location::Archive { url, .. }, _) => (url.file_name().to_owned(), None),
+                (Location::Git { commit, .. }, Some(Origin::Git { request, .. })) => {
+                    (request.clone(), Some(commit.clone()))
                 }
                 _ => {
                     lock.sources.remove(&source.name);
@@ -220,8 +226,4 @@ pub fn is_project(name: &str) -> bool {
 
 fn pin_request(pin: &Pin) -> String {
     format!("release {}", pin.version)
-}
-
-fn git_request(url: &str, rev: &str) -> String {
-    format!("{} at {rev}", source::without_credentials(url))
 }

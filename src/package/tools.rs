@@ -48,7 +48,8 @@ fn digest(contents: &Contents) -> Result<String> {
 }
 
 fn from_elsewhere(toolchain: &Toolchain, path: &Path, scratch: &Path) -> Result<Contents> {
-    let unusable = |why: String| Error::bad_input(format!("`{}` {why}", path.display()));
+    let unusable =
+        |why: String| Error::bad_input(format!("`{}` {why}", source::redact::masked(&path.to_string_lossy())));
     let what_to_name = "give `--tools` the folder that has `bin` and `lib`, or a tar archive of it";
     let root = match fs_err::metadata(path).map_err(|_| unusable("does not exist".into()).hint(what_to_name))? {
         meta if meta.is_dir() => path,
@@ -56,14 +57,18 @@ fn from_elsewhere(toolchain: &Toolchain, path: &Path, scratch: &Path) -> Result<
     };
     let mut contents = contents_of(root)?;
     contents.retain(|path, _| !crate::toolchain::is_bookkeeping(path));
-    // A link that leaves the folder would lead nowhere once it is unpacked elsewhere.
-    for path in Vec::from_iter(contents.keys().filter(|path| destination(&contents, path).is_none()).cloned()) {
+    // A link that leaves the folder would lead nowhere once it is unpacked elsewhere. An archive has none by now.
+    let is_unresolved = |path: &&PathBuf| destination(&contents, path).is_none() || !source::stays_inside(root, path);
+    for path in Vec::from_iter(contents.keys().filter(is_unresolved).cloned()) {
         let Some(Item::Link(to)) = contents.remove(&path) else { continue };
-        let is_inside = path.parent().and_then(|folder| source::joined_within(folder, &to)).is_some();
         match root.join(&path) {
-            _ if is_inside && root.join(&path).is_dir() => drop(contents.insert(path, Item::Link(to))),
-            file if file.is_file() && root != scratch => drop(contents.insert(path, Item::File(file))),
-            _ => crate::report::note(format!("leaving out `{}`, a link out of the tools' folder", path.display())),
+            folder if folder.is_dir() && source::stays_inside(root, &path) => {
+                drop(contents.insert(path, Item::Link(to)))
+            }
+            file if file.is_file() => drop(contents.insert(path, Item::File(file))),
+            _ => {
+                crate::report::note(format!("leaving out `{}`, a link to nothing in the tools' folder", path.display()))
+            }
         }
     }
     if !contents.keys().any(|path| is_clang(path)) {
@@ -109,7 +114,7 @@ fn installed(toolchain: &Toolchain) -> Result<Contents> {
             }
             other => vec![other],
         };
-        if let Err(missing) = compiler.tool(programs[0]) {
+        if let Some(Err(missing)) = programs.first().map(|main| compiler.tool(main)) {
             return Err(match llvm.names_components {
                 true => place
                     .error(format!("the installed LLVM has no `{component}`"))

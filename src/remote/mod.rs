@@ -1,45 +1,50 @@
-//! The store that machines share. Whatever goes wrong with it costs a warning, and the work is then done here.
+//! The store that machines share. A read that goes wrong costs a warning, and the work is then done here. A push that
+//! goes wrong is kept for `check_pushes`.
 
 mod parcel;
 mod place;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::report;
-use crate::source::transfer::{self, Pace};
-use crate::store::{Bucket, Contents, Key, Record, Store};
+use crate::source::transfer::Pace;
+use crate::store::{Bucket, Record, Store};
+pub use parcel::{Cargo, Parcel, digest_of_files};
 use place::Place;
 
-/// The version of the layout and of the files in it.
-const FORMAT: &str = "v1";
 /// Below this, building is faster.
 const PACE: Pace = Pace { bytes: 500_000, period: Duration::from_secs(10) };
+const CHECK_SETTINGS: &str = "check `CROSSKILN_REMOTE` and its credentials";
 
 pub struct Remote {
     place: Arc<Place>,
-    agent: OnceLock<ureq::Agent>,
-    is_given_up: AtomicBool,
-    refuses_pushes: AtomicBool,
-    /// Whether it has a sound copy, for each entry that has been asked about.
-    has: Mutex<HashMap<Key, bool>>,
+    /// Why it is left alone for the rest of the run.
+    given_up: OnceLock<Error>,
+    /// Why no more is pushed to it.
+    refusal: OnceLock<Error>,
+    /// The first entry of this machine's that was not fit to be pushed.
+    unfit_entry: OnceLock<Error>,
+    /// Whether it has a sound copy, for each parcel that has been asked about.
+    has: Mutex<HashMap<String, bool>>,
 }
 
-fn file_name(key: &Key) -> String {
-    format!("{FORMAT}/{key}.tar.zst")
+enum Found {
+    Sound,
+    Nothing,
+    Damaged(Error),
 }
 
 impl Remote {
     pub fn at(text: &str) -> Result<Self> {
         Ok(Self {
             place: Arc::new(Place::parse(text)?),
-            agent: OnceLock::new(),
-            is_given_up: AtomicBool::new(false),
-            refuses_pushes: AtomicBool::new(false),
+            given_up: OnceLock::new(),
+            refusal: OnceLock::new(),
+            unfit_entry: OnceLock::new(),
             has: Mutex::default(),
         })
     }
@@ -48,100 +53,120 @@ impl Remote {
         !matches!(*self.place, Place::Folder(_))
     }
 
-    fn has(&self) -> MutexGuard<'_, HashMap<Key, bool>> {
+    fn has(&self) -> MutexGuard<'_, HashMap<String, bool>> {
         self.has.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn connection(&self) -> (Arc<Place>, ureq::Agent) {
-        (self.place.clone(), self.agent.get_or_init(transfer::agent).clone())
+    fn cannot(&self, action: &str, cause: &str) -> Error {
+        Error::failed(format!("cannot {action} the shared store `{}`", self.place.describe())).detail(cause)
     }
 
-    fn warn_once(&self, flag: &AtomicBool, action: &str, cause: &Error) {
-        if !flag.swap(true, Ordering::Relaxed) {
-            let warning = Error::failed(format!("cannot {action} the shared store `{}`", self.place.describe()));
-            report::warning(
-                &warning
-                    .detail(cause.summary())
-                    .hint("this run does without; check `CROSSKILN_REMOTE` and its credentials"),
-            );
+    fn give_up(&self, cause: Error) {
+        let warning = self.cannot("read", cause.summary()).hint(format!("this run does without; {CHECK_SETTINGS}"));
+        if self.given_up.set(cause).is_ok() {
+            report::warning(&warning);
         }
     }
 
     /// Brings a component into the store. With `pushes`, a folder need not exist yet.
-    pub fn pull(&self, store: &Store, record: &Record, pushes: bool) -> Option<PathBuf> {
-        let key = record.key();
+    pub fn pull(&self, store: &Store, parcel: &Parcel, pushes: bool) -> Option<PathBuf> {
         if let Place::Folder(folder) = &*self.place
             && !pushes
             && !folder.is_dir()
         {
-            self.warn_once(&self.is_given_up, "read", &Error::failed("there is no such folder"));
+            self.give_up(Error::failed("there is no such folder"));
         }
-        let is_hopeless = || self.is_given_up.load(Ordering::Relaxed) || self.has().get(&key) == Some(&false);
+        let is_hopeless = || self.given_up.get().is_some() || self.has().get(&parcel.name()) == Some(&false);
         if is_hopeless() {
             return None;
         }
         let fill = |entry: &Path| {
-            let is_sound = !is_hopeless() && self.download(store, record, entry);
-            self.has().insert(key.clone(), is_sound);
+            let is_sound = !is_hopeless() && self.fill(store, parcel, entry);
+            self.has().insert(parcel.name(), is_sound);
             if is_sound { Ok(()) } else { Err(Error::failed("not in the shared store")) }
         };
-        store.obtain(Bucket::Components, record, fill).ok()
+        store.obtain(Bucket::Components, parcel.record, fill).ok()
     }
 
-    fn download(&self, store: &Store, record: &Record, entry: &Path) -> bool {
+    fn fill(&self, store: &Store, parcel: &Parcel, entry: &Path) -> bool {
         // If the store cannot be written, the build will say so.
         let Ok(scratch) = store.scratch() else { return false };
-        let ((place, agent), name) = (self.connection(), file_name(&record.key()));
-        let file = scratch.path().join("parcel");
-        let to = file.clone();
-        match PACE.hold(move |meter| place.get(&agent, &name)?.map(|body| meter.save(body, &to)).transpose()) {
-            Ok(Some(())) => {}
-            Ok(None) => return false,
-            Err(cause) => {
-                self.warn_once(&self.is_given_up, "read", &cause);
-                return false;
-            }
-        }
-        let unpacked = parcel::unpack(&file, &record.key(), entry);
-        match &unpacked {
-            Ok(()) => report::status(format!("pulled {}", record.title())),
-            Err(cause) => report::warning(
-                &Error::failed(format!("the shared store's {} is damaged", record.title()))
+        let title = parcel.record.title();
+        let found = self.download(parcel, scratch.path(), entry);
+        match &found {
+            Ok(Found::Sound) => report::status(format!("pulled {title}")),
+            Ok(Found::Nothing) => {}
+            Ok(Found::Damaged(cause)) => report::warning(
+                &Error::failed(format!("the shared store's {title} is damaged"))
                     .detail(cause.summary())
                     .hint("it is built here instead; a build with `--push` replaces it"),
             ),
+            Err(cause) => self.give_up(cause.clone()),
         }
-        unpacked.is_ok()
+        matches!(found, Ok(Found::Sound))
+    }
+
+    fn download(&self, parcel: &Parcel, scratch: &Path, entry: &Path) -> Result<Found> {
+        let (place, name, file) = (self.place.clone(), parcel.name(), scratch.join("download"));
+        let to = file.clone();
+        Ok(match PACE.hold(move |meter| place.get(&name)?.map(|body| meter.save(body, &to)).transpose())? {
+            Some(()) => parcel.unpack(&file, entry).map_or_else(Found::Damaged, |()| Found::Sound),
+            None => Found::Nothing,
+        })
+    }
+
+    /// Whether a reader would get the parcel. An answer's status cannot tell, since a login page also has 200.
+    fn serves(&self, store: &Store, parcel: &Parcel) -> Result<bool> {
+        let scratch = store.scratch()?;
+        Ok(matches!(self.download(parcel, scratch.path(), &scratch.path().join("entry"))?, Found::Sound))
     }
 
     /// Gives it a component, unless it has that one.
-    pub fn push(&self, store: &Store, record: &Record, entry: &Path) {
-        let known = self.has().insert(record.key(), true);
-        if known == Some(true)
-            || [&self.is_given_up, &self.refuses_pushes].iter().any(|flag| flag.load(Ordering::Relaxed))
-        {
+    pub fn push(&self, store: &Store, parcel: &Parcel, entry: &Path) {
+        let known = self.has().insert(parcel.name(), true);
+        if known == Some(true) || self.refusal.get().is_some() {
             return;
         }
         let upload = || -> Result<()> {
-            let ((place, agent), name) = (self.connection(), file_name(&record.key()));
-            if known.is_none() && PACE.hold(move |_| Ok(place.get(&agent, &name)?.is_some()))? {
+            self.given_up.get().cloned().map_or(Ok(()), Err)?;
+            if known.is_none() && self.serves(store, parcel)? {
                 return Ok(());
             }
-            // Nothing says what an entry of the first release should hold.
-            if !Contents::is_listed(entry) {
-                report::note(format!("{} is too old to be checked, and is not pushed", record.title()));
-                return Ok(());
+            let (scratch, title) = (store.scratch()?, parcel.record.title());
+            let file = match parcel.pack(entry, scratch.path()) {
+                Ok(file) => file,
+                // The other entries can still go.
+                Err(cause) => {
+                    let unfit = Error::failed(format!("cannot push {title}")).detail(cause.summary());
+                    self.unfit_entry.get_or_init(|| unfit.hint("run `crosskiln cache verify`"));
+                    return Ok(());
+                }
+            };
+            let (place, name) = (self.place.clone(), parcel.name());
+            PACE.hold(move |meter| place.put(&name, &file, meter))?;
+            if !self.serves(store, parcel)? {
+                return Err(Error::failed(format!("it accepted {title}, but does not give it back")));
             }
-            let scratch = store.scratch()?;
-            let ((place, agent), name) = (self.connection(), file_name(&record.key()));
-            let file = scratch.path().join("parcel");
-            parcel::pack(entry, &file).map_err(|cause| {
-                Error::failed(format!("{}: {}; run `crosskiln cache verify`", record.title(), cause.summary()))
-            })?;
-            PACE.hold(move |meter| place.put(&agent, &name, &file, meter))?;
-            report::status(format!("pushed {}", record.title()));
+            report::status(format!("pushed {title}"));
             Ok(())
         };
-        upload().unwrap_or_else(|cause| self.warn_once(&self.refuses_pushes, "push to", &cause));
+        if let Err(cause) = upload() {
+            self.refusal.get_or_init(|| self.cannot("push to", cause.summary()).hint(CHECK_SETTINGS));
+        }
+    }
+
+    /// Returns their digest, the first time that they are known to be there.
+    pub fn push_programs(&self, store: &Store, record: &Record, entry: &Path) -> Option<String> {
+        if self.has().insert(record.key().to_string(), true).is_some() {
+            return None;
+        }
+        let digest = digest_of_files(entry).map_err(|unreadable| self.unfit_entry.set(unreadable)).ok()?;
+        self.push(store, &Parcel { record, cargo: Cargo::Programs(&digest) }, entry);
+        self.check_pushes().ok().map(|()| digest)
+    }
+
+    /// Fails if it lacks anything that `push` was given.
+    pub fn check_pushes(&self) -> Result<()> {
+        self.refusal.get().or(self.unfit_entry.get()).cloned().map_or(Ok(()), Err)
     }
 }

@@ -4,20 +4,22 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use base64::Engine;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use url::Url;
 
 use crate::error::{Error, Result};
 use crate::host;
-use crate::source::transfer::{self, Meter};
+use crate::source::Address;
+use crate::source::http::Request;
+use crate::source::redact::redacted;
+use crate::source::transfer::Meter;
 use crate::store::tree;
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(3600);
 
 pub enum Place {
     Folder(PathBuf),
-    Http { base: Url, authorization: Option<String> },
+    Http { base: Address, token: Option<String> },
     S3 { bucket: Box<Bucket>, prefix: String, credentials: Option<Credentials> },
 }
 
@@ -38,18 +40,17 @@ impl Place {
             )
         };
         if !text.contains("://") {
+            if redacted(text) != text && !Path::new(text).is_dir() {
+                return Err(unusable("is no folder, and looks like a mistyped URL"));
+            }
             return Ok(Self::Folder(std::path::absolute(text)?));
         }
-        let mut url = Url::parse(text).map_err(|error| unusable(&format!("is no URL: {error}")))?;
+        let url = Url::parse(text).map_err(|error| unusable(&format!("is no URL: {error}")))?;
         match url.scheme() {
             "file" => Ok(Self::Folder(url.to_file_path().map_err(|()| unusable("is a `file` URL with a host"))?)),
             _ if url[url::Position::BeforePath..].contains('@') => Err(unusable("has an `@` after its host")),
             "http" | "https" => {
-                let login = format!("{}:{}", decoded(url.username()), decoded(url.password().unwrap_or_default()));
-                let basic = (login != ":").then(|| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)));
-                let bearer = variable(&["CROSSKILN_REMOTE_TOKEN"]).map(|token| format!("Bearer {token}"));
-                let _ = (url.set_username(""), url.set_password(None));
-                Ok(Self::Http { base: url, authorization: bearer.or(basic) })
+                Ok(Self::Http { base: Address::new(url.as_str()), token: variable(&["CROSSKILN_REMOTE_TOKEN"]) })
             }
             "s3" => Self::s3(url.host_str().ok_or_else(|| unusable("names no bucket"))?, &decoded(url.path())),
             _ => Err(unusable("has an unknown scheme")),
@@ -83,56 +84,44 @@ impl Place {
     pub fn describe(&self) -> String {
         match self {
             Self::Folder(folder) => folder.display().to_string(),
-            Self::Http { base, .. } => base[..url::Position::AfterPath].to_owned(),
+            Self::Http { base, .. } => base.to_string(),
             Self::S3 { bucket, prefix, .. } => format!("s3://{}/{prefix}", bucket.name()),
         }
     }
 
-    fn authorized<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-        match self {
-            Self::Http { authorization: Some(value), .. } => request.header("Authorization", value),
-            _ => request,
-        }
-    }
-
     /// None if it has no such file.
-    pub fn get(&self, agent: &ureq::Agent, name: &str) -> Result<Option<Box<dyn Read>>> {
-        let url = match self {
+    pub fn get(&self, name: &str) -> Result<Option<Box<dyn Read>>> {
+        let request = match self {
             Self::Folder(folder) => {
                 return match fs_err::File::open(folder.join(name)) {
                     Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
                     opened => Ok(Some(Box::new(opened?))),
                 };
             }
-            Self::Http { base, .. } => below(base, name),
+            Self::Http { base, token } => Request::new(&base.join(name), token.as_deref()),
             Self::S3 { bucket, prefix, credentials } => {
-                bucket.get_object(credentials.as_ref(), &format!("{prefix}{name}")).sign(SIGNATURE_LIFE)
+                signed(bucket.get_object(credentials.as_ref(), &format!("{prefix}{name}")))
             }
         };
-        match self.authorized(agent.get(url.as_str())).call() {
-            Err(ureq::Error::StatusCode(404)) => Ok(None),
-            answer => Ok(Some(Box::new(answer.map_err(transfer::explain)?.into_body().into_reader()))),
-        }
+        Ok(request?.get()?.map(|body| Box::new(body) as _))
     }
 
-    pub fn put(&self, agent: &ureq::Agent, name: &str, file: &Path, meter: Meter) -> Result<()> {
+    pub fn put(&self, name: &str, file: &Path, meter: Meter) -> Result<()> {
         let (size, mut contents) = (fs_err::metadata(file)?.len(), meter.on(fs_err::File::open(file)?));
-        let url = match self {
+        let request = match self {
             Self::Folder(folder) => return copy_atomically(contents, &folder.join(name)),
-            Self::Http { base, .. } => below(base, name),
+            Self::Http { base, token } => Request::new(&base.join(name), token.as_deref()),
             Self::S3 { bucket, prefix, credentials } => {
-                bucket.put_object(credentials.as_ref(), &format!("{prefix}{name}")).sign(SIGNATURE_LIFE)
+                signed(bucket.put_object(credentials.as_ref(), &format!("{prefix}{name}")))
             }
         };
-        let request = self.authorized(agent.put(url.as_str())).header("Content-Length", size);
-        request.send(ureq::SendBody::from_reader(&mut contents)).map(drop).map_err(transfer::explain)
+        request?.put(size, &mut contents)
     }
 }
 
-fn below(base: &Url, name: &str) -> Url {
-    let mut url = base.clone();
-    url.set_path(&format!("{}/{name}", base.path().trim_end_matches('/')));
-    url
+/// The signature and the session token stand in the query, which `Request` guards.
+fn signed<'a>(action: impl S3Action<'a>) -> Result<Request> {
+    Request::new(&Address::new(action.sign(SIGNATURE_LIFE).as_str()), None)
 }
 
 fn copy_atomically(mut contents: impl Read, to: &Path) -> Result<()> {

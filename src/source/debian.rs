@@ -31,14 +31,14 @@ fn apt_source(source: &DebianSource, part: &str, folder: &Path) -> Result<()> {
     let state = state.path();
     fs_err::create_dir_all(state.join("lists/partial"))?;
     fs_err::create_dir(state.join("cache"))?;
-    fs_err::write(
-        state.join("sources.list"),
-        format!("deb-src [signed-by={KEYRING}] {} {} main\n", mirror()?, source.suite),
-    )?;
+    // The mirror's URL may hold a password, so this file is private and lies outside the store.
+    let list = tempfile::Builder::new().suffix(".list").tempfile()?;
+    fs_err::write(list.path(), format!("deb-src [signed-by={KEYRING}] {} {} main\n", mirror()?, source.suite))?;
 
     let private = |action: &[&str]| {
         let mut command = apt_get();
-        for (option, path) in [("Etc::SourceList", "sources.list"), ("State::Lists", "lists"), ("Cache", "cache")] {
+        command.arg("-o").arg(format!("Dir::Etc::SourceList={}", list.path().display()));
+        for (option, path) in [("State::Lists", "lists"), ("Cache", "cache")] {
             command.arg("-o").arg(format!("Dir::{option}={}", state.join(path).display()));
         }
         for option in ["Dir::Etc::SourceParts=-", "Acquire::Retries=1", "Acquire::http::Timeout=10"] {
@@ -73,7 +73,7 @@ fn run(command: &mut Command) -> Result<String> {
     if !output.status.success() {
         let said = process::text(&output.stderr);
         let cause = said.lines().find_map(|line| line.strip_prefix("E: ")).unwrap_or("it failed without a message");
-        return Err(Error::failed(format!("apt-get: {cause}")));
+        return Err(Error::failed(format!("apt-get: {}", super::redact::masked(cause))));
     }
     Ok(process::text(&output.stdout))
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::debian;
 use super::pin::{DebianSource, Pin};
-use super::transfer::{self, Pace};
+use super::transfer::Pace;
+use super::{Address, debian, http, redact};
 use crate::error::{Error, Result};
 use crate::report;
 
@@ -17,7 +17,7 @@ const PACE: Pace = Pace { bytes: 10_000, period: Duration::from_secs(60) };
 
 #[derive(Debug, Clone)]
 pub enum Place {
-    Url(String),
+    Url(Address),
     Debian(&'static DebianSource),
 }
 
@@ -29,66 +29,67 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// Without the user name and password that a URL may hold.
     pub fn describe(&self) -> String {
         match &self.place {
-            Place::Url(url) => without_credentials(url),
+            Place::Url(url) => url.to_string(),
             Place::Debian(source) => format!("the Debian mirror ({})", source.file),
         }
     }
 }
 
-pub fn without_credentials(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let host_end = rest.find('/').unwrap_or(rest.len());
-    format!("{scheme}://{}", rest[..host_end].rfind('@').map_or(rest, |at| &rest[at + 1..]))
-}
-
 pub enum Origin {
     Upstream,
     Debian,
-    /// A URL, without a final slash.
-    Folder(String),
+    Folder(Address),
 }
 
 /// In the order of `CROSSKILN_ORIGINS`.
 pub fn origins() -> Result<Vec<Origin>> {
-    let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(|origins| !origins.trim().is_empty());
-    let parse = |origin: &str| match origin.to_ascii_lowercase().as_str() {
-        "upstream" => Ok(Origin::Upstream),
-        "debian" => Ok(Origin::Debian),
-        lower if ["http://", "https://", "file://"].iter().any(|scheme| lower.starts_with(scheme)) => {
-            Ok(Origin::Folder(origin.trim_end_matches('/').to_owned()))
-        }
-        _ => Err(Error::bad_input(format!("`CROSSKILN_ORIGINS` names the unknown origin `{origin}`"))
-            .hint("list `upstream`, `debian` or the URL of a folder of archives, with commas between them")),
-    };
-    origins
-        .as_deref()
-        .unwrap_or("upstream,debian")
-        .split(',')
-        .map(str::trim)
-        .filter(|o| !o.is_empty())
-        .map(parse)
-        .collect()
+    let list = std::env::var_os("CROSSKILN_ORIGINS").unwrap_or_default();
+    parse_origins(Some(list.to_string_lossy().trim()).filter(|list| !list.is_empty()).unwrap_or("upstream,debian"))
+}
+
+fn parse_origins(list: &str) -> Result<Vec<Origin>> {
+    let mut origins = Vec::new();
+    for origin in list.split(',').map(str::trim).filter(|origin| !origin.is_empty()) {
+        origins.push(match origin.to_ascii_lowercase().as_str() {
+            "upstream" => Origin::Upstream,
+            "debian" => Origin::Debian,
+            lower if ["http://", "https://", "file://"].iter().any(|scheme| lower.starts_with(scheme)) => {
+                Origin::Folder(Address::new(origin))
+            }
+            // After a URL with credentials, it may be the rest of them.
+            _ if origins.iter().any(|earlier| matches!(earlier, Origin::Folder(url) if url.has_credentials())) => {
+                return Err(Error::bad_input(format!(
+                    "item {} of `CROSSKILN_ORIGINS` is no origin",
+                    origins.len() + 1
+                ))
+                .hint("list `upstream`, `debian` or URLs, and write a comma within a URL as `%2C`"));
+            }
+            _ => {
+                let shown = redact::redacted(origin);
+                return Err(Error::bad_input(format!("`CROSSKILN_ORIGINS` names the unknown origin `{shown}`"))
+                    .hint("list `upstream`, `debian` or the URL of a folder of archives, with commas between them"));
+            }
+        });
+    }
+    Ok(origins)
 }
 
 /// Where a pin may come from, in order.
 pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
     let at = |place, sha256: &str| Candidate { place, sha256: sha256.to_owned() };
+    let upstream = (!pin.url.is_empty()).then(|| Address::new(pin.url));
     let of_origin = |origin| match origin {
-        Origin::Upstream => vec![at(Place::Url(pin.url.into()), pin.sha256)],
+        Origin::Upstream => Vec::from_iter(upstream.clone().map(|url| at(Place::Url(url), pin.sha256))),
         Origin::Debian => vec![at(Place::Debian(&pin.debian), pin.debian.sha256)],
-        Origin::Folder(url) => {
-            let names =
-                [(pin.url.rsplit('/').next().unwrap_or_default(), pin.sha256), (pin.debian.file, pin.debian.sha256)];
-            names.map(|(file, sha256)| at(Place::Url(format!("{url}/{file}")), sha256)).into()
+        Origin::Folder(folder) => {
+            let names = upstream.iter().map(|url| (url.file_name(), pin.sha256));
+            let names = names.chain([(pin.debian.file, pin.debian.sha256)]);
+            names.map(|(file, sha256)| at(Place::Url(folder.join(file)), sha256)).collect()
         }
     };
-    // Without an upstream URL, those that come from it end in no name.
-    let is_named =
-        |candidate: &Candidate| !matches!(&candidate.place, Place::Url(url) if url.is_empty() || url.ends_with('/'));
-    Ok(origins()?.into_iter().flat_map(of_origin).filter(is_named).collect())
+    Ok(origins()?.into_iter().flat_map(of_origin).collect())
 }
 
 /// Downloads into `folder`, and returns the archive and the candidate that gave it.
@@ -131,15 +132,16 @@ fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
 }
 
 /// The path of the contents: `file`, unless the URL is itself a file's.
-pub fn fetch_url(url: &str, file: &Path) -> Result<PathBuf> {
-    url.strip_prefix("file://").map_or_else(|| http(url, file), |path| Ok(path.into()))
-}
-
-fn http(url: &str, file: &Path) -> Result<PathBuf> {
-    let (url, to) = (url.to_owned(), file.to_owned());
-    PACE.hold(move |meter| {
-        meter.save(transfer::agent().get(url).call().map_err(transfer::explain)?.into_body().into_reader(), &to)
-    })?;
+pub fn fetch_url(url: &Address, file: &Path) -> Result<PathBuf> {
+    if let Some(path) = url.local() {
+        // A later error would name the path, which may be a mistyped URL.
+        return match std::fs::metadata(path) {
+            Ok(_) => Ok(path.to_owned()),
+            Err(error) => Err(Error::failed(error.to_string())),
+        };
+    }
+    let (request, to) = (http::Request::new(url, None)?, file.to_owned());
+    PACE.hold(move |meter| meter.save(request.get()?.ok_or_else(|| http::answered(404))?, &to))?;
     Ok(file.to_owned())
 }
 
@@ -148,7 +150,7 @@ pub fn sha256(path: &Path) -> Result<String> {
     let mut hasher = Sha256::new();
     let mut buffer = vec![0; 1 << 16];
     while let length @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..length]);
+        hasher.update(buffer.split_at(length).0);
     }
     Ok(hex::encode(hasher.finalize()))
 }

@@ -3,59 +3,152 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::download::without_credentials;
+use url::Url;
+
+use super::{Address, http};
 use crate::error::{Error, Result};
 use crate::{host, process};
+
+/// Git knows the repository by this name, and gets its URL from the environment. So no command line and no file holds it.
+const REMOTE: &str = "crosskiln-source";
+const URL_VARIABLE: &str = "CROSSKILN_GIT_URL";
+const ALL_REFERENCES: &str = "+refs/*:refs/fetched/*";
 
 pub fn is_commit(rev: &str) -> bool {
     matches!(rev.len(), 40 | 64) && rev.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// The commit that a branch, a tag or a short hash names now.
-pub fn resolve(url: &str, rev: &str, scratch: &Path) -> Result<String> {
+pub fn resolve(address: &Address, rev: &str, scratch: &Path) -> Result<String> {
+    let git = Git::new(address, scratch)?;
     let peeled = format!("{rev}^{{}}");
-    let listing = git(url, scratch, &["ls-remote", "--", url, rev, &peeled])?;
+    let listing = git.run("ls-remote", &["--", REMOTE, rev, &peeled])?;
     let names =
         [format!("refs/tags/{peeled}"), format!("refs/tags/{rev}"), format!("refs/heads/{rev}"), rev.to_owned()];
     let commit_of = |name: &String| listing.lines().find_map(|line| line.strip_suffix(&format!("\t{name}")));
-    if let Some(commit) = names.iter().find_map(commit_of) {
+    if let Some(commit) = names.iter().find_map(commit_of).filter(|commit| is_commit(commit)) {
         return Ok(commit.to_owned());
     }
     let unknown = || {
-        Error::bad_input(format!("`{}` has no revision `{rev}`", without_credentials(url)))
+        Error::bad_input(format!("`{address}` has no revision `{rev}`"))
             .hint("set `rev` to a branch, a tag or a commit")
     };
     if !rev.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(unknown());
     }
-    git(url, scratch, &["clone", "--quiet", "--bare", "--filter=tree:0", "--", url, "."])?;
-    let commit = git(url, scratch, &["rev-parse", "--verify", &format!("{rev}^{{commit}}")]).map_err(|_| unknown())?;
-    Ok(commit.trim().to_owned())
+    // From a server of plain files, a fetch with a filter starts fetches without end. Such a server refuses any depth.
+    if git.fetch(&["--filter=tree:0", &format!("--depth={}", i32::MAX)], ALL_REFERENCES).is_err() {
+        // Git has noted the filter there.
+        fs_err::remove_file(scratch.join("config"))?;
+        Git::new(address, scratch)?.fetch(&[], ALL_REFERENCES)?;
+    }
+    match git.run("rev-parse", &["--verify", &format!("{rev}^{{commit}}")]) {
+        Ok(commit) => Ok(commit.trim().to_owned()),
+        Err(error) => Err(if error.is_no_answer() { error } else { unknown() }),
+    }
 }
 
 /// Writes the commit's files to a tar archive in `scratch`.
-pub fn archive(url: &str, commit: &str, scratch: &Path) -> Result<PathBuf> {
-    git(url, scratch, &["init", "--quiet", "--bare", "."])?;
+pub fn archive(address: &Address, commit: &str, scratch: &Path) -> Result<PathBuf> {
+    let git = Git::new(address, scratch)?;
     // Not every server gives out a commit by its hash.
-    git(url, scratch, &["fetch", "--quiet", "--depth=1", "--", url, commit])
-        .or_else(|_| git(url, scratch, &["fetch", "--quiet", "--", url, "+refs/*:refs/fetched/*"]))?;
+    git.fetch(&["--depth=1"], commit).or_else(|_| git.fetch(&[], ALL_REFERENCES))?;
     crate::store::tree::write(&scratch.join("info/attributes"), "* -export-ignore -export-subst -text\n")?;
-    git(url, scratch, &["archive", "--format=tar", "--prefix=source/", "--output=source.tar", commit])?;
+    git.run("archive", &["--format=tar", "--prefix=source/", "--output=source.tar", commit])?;
     Ok(scratch.join("source.tar"))
 }
 
-/// Keeps the environment, for credentials and proxies, but not what would point git at the caller's repository.
-fn git(url: &str, folder: &Path, args: &[&str]) -> Result<String> {
-    let mut command = Command::new(host::GIT.find()?);
-    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
-        command.env_remove(variable);
+/// How git may reach a URL, under the rules of `http`. Git itself keeps credentials from a host that it is sent on to.
+#[derive(Debug, Default, PartialEq)]
+struct Route {
+    is_https: bool,
+    is_loopback: bool,
+}
+
+impl Route {
+    fn to(address: &Address) -> Result<Self> {
+        let text = address.with_credentials();
+        let scheme = text.split_once("://").map(|(scheme, _)| scheme.trim().to_ascii_lowercase()).unwrap_or_default();
+        // Git and the `url` crate disagree on whether a backslash ends the host.
+        let is_loopback = !text.contains('\\') && Url::parse(text).is_ok_and(|url| http::is_loopback(&url));
+        let is_unencrypted = ["http", "ftp", "git"].iter().any(|plain| scheme.ends_with(plain));
+        if is_unencrypted && address.has_credentials() && !is_loopback {
+            return Err(Error::bad_input(format!("cannot fetch `{address}`")).detail(http::IN_THE_CLEAR));
+        }
+        Ok(Self { is_https: scheme.ends_with("https"), is_loopback })
     }
-    let output = process::output(command.current_dir(folder).args(args).stdin(Stdio::null()))?;
-    if !output.status.success() {
-        let shown = without_credentials(url);
-        return Err(Error::failed(format!("`git {}` failed for `{shown}`", args[0]))
-            .detail(process::tail(&process::text(&output.stderr), 6).replace(url, &shown))
-            .hint("check `git` and `rev` in the manifest, and that you can reach the repository"));
+}
+
+/// An empty repository of our own, and the one that it fetches from.
+struct Git<'a> {
+    address: &'a Address,
+    /// The address after the `insteadOf` rules of the user's git, which may add credentials.
+    rewritten: Address,
+    route: Route,
+    folder: &'a Path,
+}
+
+impl<'a> Git<'a> {
+    fn new(address: &'a Address, folder: &'a Path) -> Result<Self> {
+        let git = Self { address, rewritten: address.clone(), route: Route::default(), folder };
+        git.run("init", &["--quiet", "--bare", "."])?;
+        let rewritten = Address::new(git.run("ls-remote", &["--get-url", REMOTE])?.trim_end_matches('\n'));
+        Ok(Self { route: Route::to(&rewritten)?, rewritten, ..git })
     }
-    Ok(process::text(&output.stdout))
+
+    fn fetch(&self, options: &[&str], wanted: &str) -> Result<()> {
+        self.run("fetch", &[&["--quiet", "--no-write-fetch-head"], options, &["--", REMOTE, wanted]].concat()).map(drop)
+    }
+
+    /// Keeps the environment, for credentials and proxies, but not what would point git at the caller's repository.
+    fn run(&self, action: &str, args: &[&str]) -> Result<String> {
+        let mut command = Command::new(host::GIT.find()?);
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
+            command.env_remove(variable);
+        }
+        command.env(URL_VARIABLE, self.address.with_credentials()).env("GIT_NO_LAZY_FETCH", "1");
+        command.arg(format!("--config-env=remote.{REMOTE}.url={URL_VARIABLE}"));
+        // Reference logs would hold the URL.
+        command.args(["-c", "core.logAllRefUpdates=false"]);
+        if self.route.is_https {
+            // Git also applies its list of protocols to redirects.
+            command.env("GIT_ALLOW_PROTOCOL", "https");
+        }
+        if self.route.is_loopback {
+            command.envs([("no_proxy", "*"), ("NO_PROXY", "*")]);
+        }
+        command.current_dir(self.folder).arg(action).args(args).stdin(Stdio::null());
+        let output = process::however_it_ends(&mut command)?;
+        if output.status.success() {
+            return Ok(process::text(&output.stdout));
+        }
+        let said = self.rewritten.scrub(&self.address.scrub(&process::text(&output.stderr)));
+        // An old git refuses that option with the exit code of a signal.
+        let unnatural =
+            process::unnatural_end(host::exit_code(output.status)).filter(|_| !said.contains("--config-env"));
+        if let Some(cause) = unnatural.as_deref().or(process::starvation(&said)) {
+            return Err(process::no_answer("git", cause));
+        }
+        Err(Error::failed(format!("`git {action}` failed for `{}`", self.address))
+            .detail(process::tail(&said, 6))
+            .hint("check `git` and `rev` in the manifest, that you can reach the repository, and that git is 2.31 or later"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_go_unencrypted_only_to_loopback() {
+        let route = |url| Route::to(&Address::new(url)).ok().map(|route| (route.is_https, route.is_loopback));
+        for url in ["http://t@a.test/r", "HTTP://a.test/r?t=1", "git://t@a.test/r", r"http://t@127.0.0.1\@a.test/r"] {
+            assert_eq!(route(url), None, "{url}");
+        }
+        for url in ["http://a.test/r", "ssh://git@a.test/r", "git@a.test:r"] {
+            assert_eq!(route(url), Some((false, false)), "{url}");
+        }
+        assert_eq!(route("https://t@a.test/r"), Some((true, false)));
+        assert_eq!(route("http://t@127.0.0.1:1/r"), Some((false, true)));
+    }
 }

@@ -6,28 +6,33 @@ use crate::error::{Error, Result};
 use crate::host;
 use crate::store::{self, Inputs, Store, tree};
 
-/// Links to other folders of the source are followed, as libclc's layers need.
+/// Links are followed, also out of the source: the folder is the user's own, and a compiler would follow them.
 fn files_below(root: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
     let root = fs_err::canonicalize(root)?;
-    let is_wanted = |item: &walkdir::DirEntry| {
-        let leaves = item.path_is_symlink()
-            && item.file_type().is_dir()
-            && !item.path().canonicalize().is_ok_and(|to| to.starts_with(&root));
-        !leaves && ![".git", ".hg", ".svn", "__pycache__"].iter().any(|name| item.file_name() == *name)
+    let is_wanted =
+        |item: &walkdir::DirEntry| ![".git", ".hg", ".svn", "__pycache__"].iter().any(|name| item.file_name() == *name);
+    let holds_root = |link: &Path| link.canonicalize().is_ok_and(|to| to != root && root.starts_with(to));
+    // A link in a circle, or to nothing, has no files of its own.
+    let is_empty_link = |error: &walkdir::Error| {
+        let is_refused = error.io_error().is_some_and(|cause| cause.kind() == std::io::ErrorKind::PermissionDenied);
+        error.path().is_some_and(Path::is_symlink) && !is_refused
     };
     let mut found = Vec::new();
-    for item in walkdir::WalkDir::new(folder)
-        .follow_links(true)
-        .min_depth(1)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_wanted)
-    {
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
+    for item in walk.into_iter().filter_entry(is_wanted) {
         match item {
             Ok(item) if item.file_type().is_file() => {
                 found.extend(item.path().strip_prefix(folder).map(Path::to_owned))
             }
-            Err(error) if !error.path().is_some_and(Path::is_symlink) => return Err(error.into()),
+            Ok(item) if item.path_is_symlink() && holds_root(item.path()) => {
+                return Err(Error::bad_input(format!("cannot take a snapshot of `{}`", root.display()))
+                    .detail(format!(
+                        "the link `{}` leads to a folder that holds the source itself",
+                        item.path().display()
+                    ))
+                    .hint("link to just the folders that the build needs"));
+            }
+            Err(error) if !is_empty_link(&error) => return Err(error.into()),
             _ => {}
         }
     }
@@ -71,4 +76,23 @@ pub fn copy(root: &Path, folders: &[&str], to: &Path) -> Result<()> {
         fs_err::copy(root.join(&file), to.join(&file))?;
     }
     tree::seal(to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_holds_linked_folders_and_refuses_one_that_holds_the_source() {
+        let top = tempfile::tempdir().unwrap();
+        let root = top.path().join("source");
+        tree::write(&root.join("a.c"), "").unwrap();
+        tree::write(&top.path().join("common/b.c"), "").unwrap();
+        for (target, link) in [("../common", "common"), (".", "circle"), ("nothing", "dangling")] {
+            host::symlink(target, root.join(link)).unwrap();
+        }
+        assert_eq!(files(&root, &[]).unwrap(), ["a.c", "common/b.c"].map(PathBuf::from));
+        host::symlink("..", root.join("up")).unwrap();
+        assert_eq!(files(&root, &[]).unwrap_err().exit_code(), 2);
+    }
 }

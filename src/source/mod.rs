@@ -1,17 +1,22 @@
 //! Turns a pin, or a source that the user names, into a read-only tree in the store.
 
+mod address;
 mod debian;
 mod download;
 pub mod git;
+pub mod http;
+mod links;
 mod local;
 pub mod patch;
 mod patched;
 mod pin;
+pub mod redact;
 pub mod release;
 mod security;
 pub mod transfer;
 mod unpack;
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -23,11 +28,12 @@ use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::report::{self, Progress};
 use crate::store::{Bucket, Inputs, Record, Store};
+pub use address::Address;
+pub use download::sha256;
 use download::{Candidate, Place};
-pub use download::{sha256, without_credentials};
-
+pub use links::stays_inside;
 pub use pin::{DebianSource, Pin};
-pub use unpack::{checked_destination, is_contained, joined_within, unpack};
+pub use unpack::{checked_destination, is_contained, joined_within, unpack, unpack_some};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -107,11 +113,11 @@ pub enum Location {
         only: Option<String>,
     },
     Archive {
-        url: String,
+        url: Address,
         sha256: String,
     },
     Git {
-        url: String,
+        url: Address,
         commit: String,
     },
     Folder(PathBuf),
@@ -186,11 +192,6 @@ impl Sources {
     }
 }
 
-/// Whether reading from it needs no network.
-pub fn is_local(url: &str) -> bool {
-    url.starts_with("file://") || Path::new(url).is_absolute()
-}
-
 /// The part of a source that one component reads. A change to the rest does not rebuild it.
 #[derive(Debug, Clone)]
 pub struct View {
@@ -219,13 +220,29 @@ impl View {
             Location::Git { commit, .. } => format!("commit {commit}"),
             Location::Folder(root) => {
                 let mut digests = source.digests.lock().unwrap_or_else(PoisonError::into_inner);
-                if !digests.contains_key(folders) {
-                    digests.insert(folders, local::digest(store, root, folders)?);
-                }
-                format!("local files {}", digests[folders])
+                let digest = match digests.entry(folders) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => unknown.insert(local::digest(store, root, folders)?),
+                };
+                format!("local files {digest}")
             }
         };
-        Ok(Self { source, folders, identity })
+        let mut view = Self { source, folders, identity };
+        if let Some((_, is_patched)) = view.security() {
+            view.identity += if is_patched { " with security patches" } else { " without security patches" };
+        }
+        // What an earlier release made from such a tree may hold outside files, and so must not be found again.
+        let is_named = !matches!(&view.source.location, Location::Pin { pin, .. } if !pin.url.is_empty());
+        if is_named && view.find(store).is_some_and(|(entry, _)| links::has_ways_out(store, &entry)) {
+            view.identity += " without links that lead out";
+        }
+        Ok(view)
+    }
+
+    /// For an archive that a pin gives security patches: that pin, and whether this source gets them too.
+    fn security(&self) -> Option<(&'static Pin, bool)> {
+        let patching = self.checksums().into_iter().find_map(Pin::that_patches)?;
+        Some((patching, matches!(self.source.location, Location::Pin { pin, .. } if pin == patching)))
     }
 
     pub fn title(&self) -> String {
@@ -241,6 +258,25 @@ impl View {
         Record { name: self.source.project.to_string(), purpose: String::new(), inputs }
     }
 
+    /// Of the tree that is unpacked from an archive or a commit.
+    fn unpacked_record(&self, content: &str) -> Record {
+        let mut record = self.record(content, self.source.unpacked.1);
+        if let Some((pin, is_patched)) = self.security() {
+            let results = if is_patched { pin.security.results } else { &[] };
+            record.inputs = record.inputs.with("security patches", crate::store::digest_of(&results));
+        }
+        record
+    }
+
+    fn find_unpacked(&self, store: &Store, content: &str) -> Option<PathBuf> {
+        store.find(Bucket::Sources, &self.unpacked_record(content).key()).or_else(|| {
+            // Earlier releases gave the tree one key, with or without the patches.
+            let (pin, is_patched) = self.security()?;
+            let entry = store.find(Bucket::Sources, &self.record(content, self.source.unpacked.1).key())?;
+            (security::is_applied(pin, &entry.join("tree")) == is_patched).then_some(entry)
+        })
+    }
+
     /// The checksums of the archives that would do.
     fn checksums(&self) -> Vec<&str> {
         match &self.source.location {
@@ -252,11 +288,27 @@ impl View {
 
     /// The entry, and its archive's checksum, if nothing has to be fetched.
     fn find(&self, store: &Store) -> Option<(PathBuf, Option<String>)> {
-        let entry = |content: &str| store.find(Bucket::Sources, &self.record(content, self.source.unpacked.1).key());
+        let entry = |content: &str| self.find_unpacked(store, content);
         match &self.source.location {
             Location::Git { commit, .. } => Some((entry(commit)?, None)),
             _ => self.checksums().into_iter().find_map(|sha256| Some((entry(sha256)?, Some(sha256.to_owned())))),
         }
+    }
+
+    /// The pin, if its origins have different archives of the release.
+    pub fn pin_with_two_archives(&self) -> Option<&'static Pin> {
+        match self.source.location {
+            Location::Pin { pin, .. } if pin.sha256 != pin.debian.sha256 => Some(pin),
+            _ => None,
+        }
+    }
+
+    /// Of a pin's two archives, the checksum of the one that the store has unpacked, unless it has both.
+    pub fn only_unpacked_archive(&self, store: &Store) -> Option<&'static str> {
+        let pin = self.pin_with_two_archives()?;
+        let mut unpacked =
+            [pin.sha256, pin.debian.sha256].into_iter().filter(|sum| self.find_unpacked(store, sum).is_some());
+        unpacked.next().filter(|_| unpacked.next().is_none())
     }
 
     pub fn needs_fetching(&self, store: &Store) -> bool {
@@ -272,7 +324,7 @@ impl View {
             }
             _ => self.fetch(store, offline)?,
         };
-        let root = entry.join("tree");
+        let root = links::confined_tree(store, &entry)?;
         Ok(Tree { changes: self.changes(&root)?, root, sha256 })
     }
 
@@ -289,14 +341,15 @@ impl View {
         let progress = Progress::start(&self.title(), 2);
         let scratch = store.scratch()?;
         let (archive, content, sha256) = if let Location::Git { url, commit } = &self.source.location {
-            if offline && !is_local(url) {
+            if offline && url.local().is_none() {
                 return Err(not_fetched());
             }
-            report::status(format!("fetching {} from {}", self.title(), without_credentials(url)));
+            report::status(format!("fetching {} from {url}", self.title()));
             (git::archive(url, commit, scratch.path())?, commit.clone(), None)
         } else {
             let mut candidates = self.candidates()?;
-            candidates.retain(|candidate| !offline || matches!(&candidate.place, Place::Url(url) if is_local(url)));
+            candidates
+                .retain(|candidate| !offline || matches!(&candidate.place, Place::Url(url) if url.local().is_some()));
             if candidates.is_empty() {
                 return Err(not_fetched());
             }
@@ -313,7 +366,7 @@ impl View {
                 _ => Ok(()),
             }
         };
-        let entry = store.obtain(Bucket::Sources, &self.record(&content, folders), unpack)?;
+        let entry = store.obtain(Bucket::Sources, &self.unpacked_record(&content), unpack)?;
         progress.advance(1);
         Ok((entry, sha256))
     }

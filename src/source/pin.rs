@@ -163,6 +163,11 @@ impl Pin {
         Box::leak(Box::new(Self { project, version, url: "", sha256: debian.sha256, debian, security: NO_PATCHES }))
     }
 
+    /// The pin that gives this archive security patches, if there is one.
+    pub fn that_patches(sha256: &str) -> Option<&'static Self> {
+        PINS.iter().find(|pin| !pin.security.patches.is_empty() && [pin.sha256, pin.debian.sha256].contains(&sha256))
+    }
+
     /// The release that the tools are built from, whichever clang builds them.
     pub fn for_tools() -> &'static Self {
         &PINS[0]

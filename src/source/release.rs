@@ -2,20 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::download::{self, Candidate, Origin, Place, without_credentials};
-use super::{is_local, unpack};
+use super::download::{self, Candidate, Origin, Place};
+use super::{Address, links, unpack};
 use crate::error::{Error, Result};
 use crate::store::{Bucket, Inputs, Record, Store, tree};
 use crate::{process, report};
 
 const UPSTREAM: &str = "https://github.com/ldc-developers/ldc/releases/download";
 const NAME_FILE: &str = "name";
+const MOST_LIST_MIB: u64 = 1;
 
-#[derive(Serialize, Deserialize)]
 pub struct Archive {
-    pub url: String,
+    pub url: Address,
     pub sha256: String,
 }
 
@@ -37,12 +35,13 @@ pub struct Package {
 impl Release<'_> {
     /// A file or a URL that the user named.
     pub fn named(&self, named: &str) -> Result<Archive> {
-        if let Some((folder, file)) = named.rsplit_once('/').filter(|_| named.contains("://")) {
-            return self.in_folder(folder, file).map_err(|error| error.hint("state its checksum with `--sha256`"));
+        if named.contains("://") {
+            return self.listed(Address::new(named)).map_err(|error| error.hint("state its checksum with `--sha256`"));
         }
-        let path = fs_err::canonicalize(named).map_err(|_| Error::bad_input(format!("there is no `{named}`")))?;
+        let path = fs_err::canonicalize(named)
+            .map_err(|_| Error::bad_input(format!("there is no `{}`", Address::new(named))))?;
         let sha256 = self.sha256.map_or_else(|| download::sha256(&path), |stated| Ok(stated.to_ascii_lowercase()))?;
-        Ok(Archive { url: format!("file://{}", path.display()), sha256 })
+        Ok(Archive { url: Address::of_file(path), sha256 })
     }
 
     /// From the first origin whose list has the file.
@@ -50,8 +49,8 @@ impl Release<'_> {
         let mut failures = Vec::new();
         for origin in download::origins()? {
             let outcome = match origin {
-                Origin::Upstream => self.in_folder(&format!("{UPSTREAM}/v{}", self.version), file),
-                Origin::Folder(url) => self.in_folder(&url, file),
+                Origin::Upstream => self.listed(Address::new(&format!("{UPSTREAM}/v{}/{file}", self.version))),
+                Origin::Folder(url) => self.listed(url.join(file)),
                 Origin::Debian => Err(Error::failed("the Debian mirror does not have it")),
             };
             match outcome {
@@ -62,40 +61,33 @@ impl Release<'_> {
         Err(Error::failed(format!("cannot fetch `{file}`")).details(failures))
     }
 
-    fn in_folder(&self, folder: &str, file: &str) -> Result<Archive> {
-        let url = format!("{folder}/{file}");
+    /// With the checksum that the list beside it gives.
+    fn listed(&self, url: Address) -> Result<Archive> {
         if let Some(stated) = self.sha256 {
             return Ok(Archive { url, sha256: stated.to_ascii_lowercase() });
         }
-        let list_url = format!("{folder}/ldc2-{}.sha256sums.txt", self.version);
-        let shown = without_credentials(&list_url);
-        let sha256 = self.store.memo(&Inputs::default().with("checksum of", file).with("in", &shown), || {
+        let (file, list_url) = (url.file_name(), url.sibling(&format!("ldc2-{}.sha256sums.txt", self.version)));
+        let sha256 = self.store.memo(&Inputs::default().with("checksum of", file).with("in", &list_url), || {
             self.check_online(&list_url)?;
             let scratch = self.store.scratch()?;
-            let list =
-                download::fetch_url(&list_url, &scratch.path().join("list")).and_then(|list| Ok(fs_err::read(list)?));
-            let list = process::text(&list.map_err(|error| Error::failed(format!("{shown}: {}", error.summary())))?);
-            let of_file = |line: &str| {
-                let (sum, name) = line.trim_start_matches('\u{feff}').trim().split_once(' ')?;
-                (name.trim_start_matches([' ', '*']) == file).then(|| sum.to_ascii_lowercase())
-            };
-            list.lines().find_map(of_file).ok_or_else(|| Error::failed(format!("{shown} does not list `{file}`")))
+            let list = download::fetch_url(&list_url, &scratch.path().join("list"))
+                .and_then(|list| crate::bounded::read(&list, "a list of checksums", MOST_LIST_MIB))
+                .map_err(|error| Error::failed(format!("{list_url}: {}", error.summary())))?;
+            checksum_in(&process::text(&list), file)
+                .ok_or_else(|| Error::failed(format!("{list_url} does not list `{file}`")))
         })?;
         Ok(Archive { url, sha256 })
     }
 
-    fn check_online(&self, url: &str) -> Result<()> {
-        match self.offline && !is_local(url) {
-            true => Err(Error::failed(format!(
-                "`{}` is not in the store, and the network is off",
-                without_credentials(url)
-            ))),
+    fn check_online(&self, url: &Address) -> Result<()> {
+        match self.offline && url.local().is_none() {
+            true => Err(Error::failed(format!("`{url}` is not in the store, and the network is off"))),
             false => Ok(()),
         }
     }
 
     pub fn package(&self, archive: &Archive) -> Result<Package> {
-        let file = archive.url.rsplit('/').next().unwrap_or_default();
+        let file = archive.url.file_name();
         let inputs = Inputs::default().with("content", &archive.sha256);
         let record = Record { name: "LDC package".into(), purpose: file.into(), inputs };
         let entry = self.store.obtain(Bucket::Sources, &record, |entry| {
@@ -105,12 +97,39 @@ impl Release<'_> {
             let (path, _) = download::first_sound(&format!("`{file}`"), &candidates, scratch.path())?;
             report::status(format!("unpacking `{file}`"));
             let is_library = |path: &Path| path.to_string_lossy().starts_with("lib");
-            let name = unpack::unpack_some(&path, is_library, &entry.join("tree")).map_err(|error| {
+            let unpacked = unpack::unpack_some(&path, is_library, &entry.join("tree")).map_err(|error| {
                 Error::bad_input(format!("cannot unpack `{file}`")).detail(error.summary()).hint("download it again")
             })?;
-            fs_err::write(entry.join(NAME_FILE), name.to_string_lossy().as_bytes())?;
+            links::warn_of(&unpacked.links_out);
+            fs_err::write(entry.join(NAME_FILE), unpacked.top_folder.to_string_lossy().as_bytes())?;
             tree::seal(entry)
         })?;
-        Ok(Package { root: entry.join("tree"), name: fs_err::read_to_string(entry.join(NAME_FILE))? })
+        Ok(Package {
+            root: links::confined_tree(self.store, &entry)?,
+            name: fs_err::read_to_string(entry.join(NAME_FILE))?,
+        })
+    }
+}
+
+/// `list` is as `sha256sum` writes it.
+fn checksum_in(list: &str, file: &str) -> Option<String> {
+    list.lines().find_map(|line| {
+        let (sum, name) = line.trim_start_matches('\u{feff}').trim().split_once(' ')?;
+        let is_checksum = sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_checksum && name.trim_start_matches([' ', '*']) == file).then(|| sum.to_ascii_lowercase())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_damaged_list_gives_a_checksum_or_nothing() {
+        let list = format!("\u{feff}{}  b.7z\r\n{} *a.7z\n", "0".repeat(64), "F".repeat(64));
+        assert_eq!(super::checksum_in(&list, "a.7z"), Some("f".repeat(64)));
+        crate::mutations::of_text(&[list], 2000, |list| {
+            assert!(
+                super::checksum_in(list, "a.7z").is_none_or(|sum| hex::decode(sum).is_ok_and(|sum| sum.len() == 32))
+            );
+        });
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::download::{self, Origin};
-use super::{Pin, debian, patch, unpack};
+use super::{Address, Pin, debian, patch, unpack};
 use crate::error::{Error, Result};
 use crate::store::tree;
 use crate::{host, report};
@@ -15,7 +15,7 @@ pub fn apply(pin: &Pin, root: &Path, scratch: &Path, offline: bool) -> Result<()
         return Ok(());
     }
     report::status(format!("fetching the security patches of {}", pin.project));
-    let is_allowed = |origin: &Origin| !offline || matches!(origin, Origin::Folder(url) if super::is_local(url));
+    let is_allowed = |origin: &Origin| !offline || matches!(origin, Origin::Folder(url) if url.local().is_some());
     let mut failures = Vec::new();
     for origin in download::origins()?.into_iter().filter(is_allowed) {
         let folder = tempfile::tempdir_in(scratch)?;
@@ -38,14 +38,20 @@ pub fn apply(pin: &Pin, root: &Path, scratch: &Path, offline: bool) -> Result<()
         )))
 }
 
+/// Whether the tree has the pin's security patches.
+pub fn is_applied(pin: &Pin, root: &Path) -> bool {
+    let holds = |(path, sha256): &(&str, &str)| download::sha256(&root.join(path)).is_ok_and(|sum| sum == *sha256);
+    pin.security.results.iter().all(holds)
+}
+
 fn fetch(pin: &Pin, origin: &Origin, folder: &Path) -> Result<Vec<PathBuf>> {
     if let Origin::Debian = origin {
         unpack::unpack(&debian::download_changes(&pin.debian, folder)?, &["patches"], folder)?;
     }
     let fetch_one = |(name, url): &(&str, &str)| match origin {
-        Origin::Upstream => download::fetch_url(url, &folder.join(name)),
+        Origin::Upstream => download::fetch_url(&Address::new(url), &folder.join(name)),
         Origin::Debian => Ok(folder.join("patches").join(name)),
-        Origin::Folder(url) => download::fetch_url(&format!("{url}/{name}"), &folder.join(name)),
+        Origin::Folder(url) => download::fetch_url(&url.join(name), &folder.join(name)),
     };
     pin.security.patches.iter().map(fetch_one).collect()
 }

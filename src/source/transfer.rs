@@ -7,34 +7,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use ureq::tls::{RootCerts, TlsConfig};
-
 use super::unpack::MOST_BYTES;
 use crate::error::{Error, Result};
-
-/// Networks that block a host often just drop its packets, so this is what a blocked one costs.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
-
-pub fn agent() -> ureq::Agent {
-    ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .accept_encoding("identity")
-        .timeout_resolve(Some(CONNECT_TIMEOUT))
-        .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_recv_response(Some(RESPONSE_TIMEOUT))
-        .build()
-        .new_agent()
-}
-
-/// It never holds the URL, which may have credentials in it.
-pub fn explain(error: ureq::Error) -> Error {
-    match error {
-        ureq::Error::StatusCode(status) => Error::failed(format!("the server answered {status}")),
-        ureq::Error::BadUri(_) | ureq::Error::Http(_) => Error::failed("the URL or a credential is malformed"),
-        other => Error::failed(format!("unreachable ({other})")),
-    }
-}
 
 /// The least that a transfer must move in each period.
 pub struct Pace {
@@ -74,7 +48,7 @@ impl Pace {
     pub fn hold<T: Send + 'static>(&self, transfer: impl FnOnce(Meter) -> Result<T> + Send + 'static) -> Result<T> {
         let (moved, (sender, receiver)) = (Arc::new(AtomicU64::new(0)), mpsc::channel());
         let meter = Meter(Arc::downgrade(&moved));
-        std::thread::spawn(move || drop(sender.send(transfer(meter))));
+        crate::parallel::spawn(move || drop(sender.send(transfer(meter))))?;
         loop {
             let before = moved.load(Ordering::Relaxed);
             match receiver.recv_timeout(self.period) {

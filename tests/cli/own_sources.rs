@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::remote::relist;
 use crate::support::*;
 
 const PATCH: &str =
@@ -193,4 +194,67 @@ fn a_fix_that_matches_nothing_is_an_error_unless_the_fault_is_gone() {
         .says("error: the built-in fix `failed-seek` does not apply[..]\n  nothing in `[..]/bufio.c` matches[...]");
     project.write(bufio, original.replace("if (ret >= 0)", "if (ret < 0) break;"));
     compile().ok();
+}
+
+#[test]
+fn a_link_in_an_archive_or_a_repository_brings_no_outside_file_along() {
+    let project = Project::with_empty_store();
+    let private = project.write("private.h", "#error an outside file\n").path("private.h");
+    project.write("top/a.c", "#include \"inside.h\"\n#if __has_include(\"outside.h\")\n#error\n#endif\n");
+    let git = "git -c user.name=test -c user.email=test@example.org";
+    let script = format!(
+        "cd top; touch real.h; ln -s real.h inside.h; ln -s {} outside.h; ln -s outside.h LICENSE; tar czf ../a.tar.gz ../top; \
+         git init -qb trunk; git add .; {git} commit -qm first",
+        private.display()
+    );
+    project.exec("sh", &format!("-ec '{script}'")).ok();
+    let archive = format!("url = 'a.tar.gz'\nsha256 = '{}'", &project.exec("sha256sum", "a.tar.gz").ok().stdout[..64]);
+    let package = || {
+        let outcome = project.kiln("package --native --format zip").ok();
+        assert!(!project.exec("unzip", "-p dist/toolchain.zip").ok().stdout.contains("an outside file"));
+        outcome
+    };
+    for source in ["git = 'top'\nrev = 'trunk'", &archive] {
+        project.write(
+            "crosskiln.toml",
+            format!("[[library]]\nname = 'a'\nsources = ['a.c']\n[sources.library]\n{source}\n"),
+        );
+        package().says("warning: leaving out `LICENSE` and `outside.h`\n[...]");
+    }
+
+    // As an earlier release left them.
+    for tree in project.stored("sources", "tree") {
+        let script = "cd \"$0\"; ln -s \"$1\" LICENSE; ln -s \"$1\" outside.h";
+        project.exec("sh", &format!("-ec '{script}' '{}' {}", tree.display(), private.display())).ok();
+        relist(tree.parent().unwrap());
+    }
+    std::fs::remove_file(project.path("a.tar.gz")).unwrap();
+    package().says("warning: leaving out `LICENSE` and `outside.h`\n[...]");
+}
+
+#[test]
+fn musls_archive_with_and_without_its_security_patches_are_two_sources() {
+    const SHA256: &str = "a9a118bbe84d8764da0ea0d28b3ab3fae8477fc7e4085d90102b8596fc7c75e4";
+    let pinned = variant("a64", MUSL) + "cxx = false\n";
+    let named = format!("{pinned}[sources.musl]\nurl = 'absent.tar.gz'\nsha256 = '{SHA256}'\n");
+    let has_source = |project: &Project| {
+        [&pinned, &named].map(|manifest| {
+            let plan = project.write("crosskiln.toml", manifest).kiln("plan").ok().stdout;
+            !plan.lines().any(|line| line.starts_with("fetch") && line.contains("musl"))
+        })
+    };
+    let project = Project::new();
+    project.write("crosskiln.toml", &pinned).kiln("fetch").ok();
+    assert_eq!(has_source(&project), [true, false]);
+
+    // An earlier release kept whichever came first under this key. Here that was the named archive.
+    let earlier = Project::with_empty_store();
+    let key = blake3::hash(format!(r#"{{"content":"{SHA256}","entry":"musl","folders":""}}"#).as_bytes()).to_hex();
+    let entry = format!("{}/v1/sources/{}", earlier.home.display(), &key[..32]);
+    earlier.write(&format!("{entry}/tree/src/stdlib/qsort.c"), "unpatched").write(
+        &format!("{entry}/entry.json"),
+        format!(r#"{{"name":"musl","purpose":"","inputs":{{"content":"{SHA256}","folders":""}}}}"#),
+    );
+    relist(entry.as_ref());
+    assert_eq!(has_source(&earlier), [false, true]);
 }

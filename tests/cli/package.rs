@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::remote::relist;
 use crate::support::*;
 
 const ACME: &str = "[toolchain]\nname = 'acme'\nversion = '1.0'\n";
@@ -99,7 +100,7 @@ fn a_package_has_its_papers_and_stores_equal_files_once() {
     listing.stdout("[...]/m4f/include/stdio.h link to acme-1.0/[..]/m0/include/stdio.h\n[...]");
     assert_matches(
         &project.text("acme-1.0/VERSION.txt"),
-        "acme 1.0\n[...]llvm\n  revision: 22.1.8\n  origin: https://[...]  patch: our fix.patch (SHA-256 [..])\n\npicolibc\n  revision: 1.8.10\n[...]",
+        "acme 1.0\n[...]llvm\n  revision: 22.1.8\n  origin: Debian [..] (SHA-256 b49b9277[..])\n  patch: our fix.patch (SHA-256 [..])\n\npicolibc\n  revision: 1.8.10\n[...]",
     );
     for file in ["licenses/llvm/compiler-rt/LICENSE.TXT", "licenses/picolibc/COPYING.picolibc", "bin/picolibc.cfg"] {
         assert!(project.path("acme-1.0").join(file).exists(), "{file}");
@@ -141,4 +142,55 @@ fn a_failed_package_leaves_no_file() {
     let limited = format!("-c 'trap \"\" XFSZ; ulimit -f 4000; {BINARY} package --format zip --kind tools'");
     project.exec("sh", &limited).code(1).says("error: [..]File too large[...]");
     assert!(is_empty(&project.path("dist")));
+}
+
+#[test]
+fn the_sbom_names_the_archive_that_was_built_on_whichever_machine() {
+    const DEBIANS: &str = "d1fc2a20f217472f8d9da084a519a25678e8d91852a41c7f3f1840d3508f7163";
+    const UPSTREAMS: &str = "0ce5ee3bde81256633644d7b3bd25f5a6ccfd8b0590fd4ee543df2c3ede6e27e";
+    let picolibc = |project: &Project| {
+        project.write("crosskiln.toml", c_only()).kiln("package --format tar.zst").ok();
+        let sbom: serde_json::Value = serde_json::from_slice(&project.read("dist/acme-1.0.cdx.json")).unwrap();
+        sbom["components"].as_array().unwrap().iter().find(|part| part["name"] == "picolibc").unwrap().clone()
+    };
+    let built = picolibc(&Project::new());
+    assert!(built["hashes"][0]["content"] == DEBIANS && !built.to_string().contains(UPSTREAMS), "{built}");
+
+    let pusher = Project::with_remote();
+    let puller = Project::with_only_sources().env("CROSSKILN_REMOTE", &pusher.path("remote").display().to_string());
+    puller.write("crosskiln.toml", c_only()).kiln("build").ok();
+    // What the entries would say if the pusher had used upstream's archive, and then if it were an earlier release.
+    let rewrite_notes = |note: Option<&str>| {
+        std::fs::remove_dir_all(puller.home.join("v1/sysroots")).unwrap();
+        for entry in puller.stored("components", "") {
+            let _ = std::fs::remove_file(entry.join("archives.json"));
+            note.iter().for_each(|note| std::fs::write(entry.join("archives.json"), note).unwrap());
+            relist(&entry);
+        }
+    };
+    rewrite_notes(Some(&format!(r#"{{"picolibc": ["{UPSTREAMS}"]}}"#)));
+    let pulled = picolibc(&puller);
+    assert!(pulled["hashes"][0]["content"] == UPSTREAMS && !pulled.to_string().contains(DEBIANS), "{pulled}");
+    rewrite_notes(None);
+    let unknown = picolibc(&puller);
+    assert_valid_sbom(&puller, "dist/acme-1.0.cdx.json");
+    assert!(unknown["hashes"].is_null());
+    assert_matches(&unknown["properties"].to_string(), &format!("[..]possible-origin[..]{UPSTREAMS}[..]{DEBIANS}[..]"));
+}
+
+#[test]
+fn a_link_in_an_archive_of_tools_brings_no_outside_file_along() {
+    let project = Project::new();
+    project.write("crosskiln.toml", c_only()).write("private", "an outside file");
+    project.write("t/bin/clang", "the compiler").write("t/lib/clang/22/include/stddef.h", "");
+    let links = format!(
+        "ln -s .. top; ln -s top/bin/clang cc; ln -s {} out; ln -s top/.. up",
+        project.path("private").display()
+    );
+    project.exec("sh", &format!("-ec 'cd t/bin; {links}; cd ../..; tar cf t.tar t'")).ok();
+    let packed = project.kiln("package --kind tools --tools t.tar --format tar.zst").ok();
+    packed.says("warning: leaving out `bin/out` and `bin/up`\n[...]");
+    project.exec("tar", "xf dist/acme-1.0-tools.tar.zst").ok();
+    project.exec("ls", "acme-1.0/bin").ok().stdout("cc\nclang\ntop\n");
+    assert_eq!(project.text("acme-1.0/bin/cc"), "the compiler");
 }

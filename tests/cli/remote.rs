@@ -2,14 +2,36 @@
 
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
 use std::process::Stdio;
 
+use crate::credentials::{Answer, Scripted};
 use crate::support::*;
 
 const SECRET: &str = "sesame-street";
 
 fn c_only(name: &str, flags: &str) -> String {
     variant(name, flags) + "cxx = false\n"
+}
+
+/// Makes an entry's list of files true again, so that it passes for one that an earlier release wrote.
+pub fn relist(entry: &Path) {
+    let describe = |item: walkdir::DirEntry| {
+        let name = item.path().strip_prefix(entry).unwrap().to_str().unwrap().to_owned();
+        let description = match std::fs::read_link(item.path()) {
+            Ok(target) => serde_json::json!({"link": target}),
+            Err(_) if item.path().is_dir() => "folder".into(),
+            Err(_) => {
+                let mode = std::os::unix::fs::MetadataExt::mode(&item.path().metadata().unwrap());
+                let digest = blake3::hash(&std::fs::read(item.path()).unwrap()).to_hex();
+                serde_json::json!({(if mode & 0o100 == 0 { "file" } else { "program" }): digest[..32]})
+            }
+        };
+        (name, description)
+    };
+    let items = walkdir::WalkDir::new(entry).min_depth(1).into_iter().map(|item| describe(item.unwrap()));
+    let items = items.filter(|(name, _)| !["entry.json", "contents.json", "folders.json"].contains(&name.as_str()));
+    std::fs::write(entry.join("contents.json"), serde_json::Value::from_iter(items).to_string()).unwrap();
 }
 
 /// Any attempt to fetch a source fails, so nothing can be compiled.
@@ -45,7 +67,7 @@ fn entries_go_through_plain_http() {
 }
 
 #[test]
-fn entries_go_through_minio_and_a_wrong_key_costs_a_warning() {
+fn entries_go_through_minio_and_a_wrong_key_fails_the_push() {
     let (host, address) = (Project::new(), format!("127.0.0.1:{}", free_port()));
     std::fs::create_dir_all(host.path("data/kiln")).unwrap();
     let mut command = host.command(installed("minio/bin/minio"), &format!("server --quiet --address {address} data"));
@@ -68,8 +90,8 @@ fn entries_go_through_minio_and_a_wrong_key_costs_a_warning() {
     stranger
         .write("crosskiln.toml", c_only("m4f", M4F))
         .kiln("build --push")
-        .ok()
-        .says("warning: cannot push to the shared store `s3://kiln/a team/`\n  the server answered 403\nhint: [..]\n");
+        .code(1)
+        .says("error: cannot push to the shared store `s3://kiln/a team/`\n  the server answered 403\nhint: [..]\n");
 }
 
 #[test]
@@ -85,7 +107,7 @@ fn a_remote_that_is_down_or_slow_costs_one_warning_and_a_local_build() {
     });
     for (port, cause) in [(free_port(), "unreachable"), (slow, "too slow")] {
         let remote = format!("http://ci:{SECRET}@127.0.0.1:{port}/kiln?token={SECRET}");
-        let project = Project::with_empty_store().env("CROSSKILN_REMOTE", &remote).env("CROSSKILN_PUSH", "on");
+        let project = Project::with_empty_store().env("CROSSKILN_REMOTE", &remote);
         project.kiln(&format!("cc {M4F} -c runtime.c")).ok().says(&format!(
             "warning: cannot read the shared store `http://127.0.0.1:{port}/kiln`\n  {cause} [..]\nhint: [..]\n"
         ));
@@ -149,4 +171,96 @@ fn shards_have_no_component_in_common_and_a_last_build_compiles_nothing() {
     let last = last.env("CROSSKILN_REMOTE", "remote");
     last.write("crosskiln.toml", &manifest).kiln("build --offline").ok().stderr("[...]4 variants of [..]\n");
     last.run_from_tree("build/bin/picolibc.cfg", "clang", &format!("{RV32} runtime.c")).code(42).stdout(C_OUTPUT);
+}
+
+#[test]
+fn a_push_that_stored_nothing_fails() {
+    let project = Project::new();
+    project.write("crosskiln.toml", c_only("m4f", M4F)).write("a file", "");
+    let on_put = |put: fn() -> Answer, get: fn() -> Answer| {
+        format!("http://{}", Scripted::new(move |asked| if asked.method == "PUT" { put() } else { get() }).host)
+    };
+    let (login_page, nothing) = (|| Answer::Body(b"<html>Log in</html>".into()), || Answer::Status(404));
+    let push = |remote: &str, args: &str| {
+        let mut command = project.command(BINARY, args);
+        Outcome::from(command.env("CROSSKILN_REMOTE", remote).env("CROSSKILN_PUSH", "on").output().unwrap())
+    };
+    for (remote, cause) in [
+        (on_put(|| Answer::Status(403), nothing), "the server answered 403"),
+        (on_put(|| Answer::Redirect("/login".into()), nothing), "the server redirected the upload (302)"),
+        (on_put(login_page, login_page), "it accepted [..], but does not give it back"),
+        (on_put(|| Answer::Status(201), nothing), "it accepted [..], but does not give it back"),
+        (format!("http://127.0.0.1:{}", free_port()), "unreachable [..]"),
+        ("a file/below".into(), "[..]Not a directory[..]"),
+    ] {
+        let outcome = push(&remote, "build").code(1);
+        let outcome = outcome.says(&format!("error: cannot push to the shared store [..]\n  {cause}\nhint: [..]\n"));
+        assert!(!outcome.stderr.contains("pushed"));
+    }
+    push(&on_put(nothing, nothing), "build --offline").code(1).says("error: [..]the network is off\nhint: [..]\n");
+    push("", "build").code(2).says("error: there is no shared store to push to\nhint: [..]\n");
+}
+
+/// A machine with the sources, and with the components of `M4F` from a shared store that lacks the compiled builtins.
+fn lacking_builtins() -> Project {
+    let first = Project::with_remote();
+    first.write("crosskiln.toml", c_only("m4f", M4F)).kiln("build").ok();
+    let project = Project::with_only_sources().env("CROSSKILN_REMOTE", "remote");
+    project.write("crosskiln.toml", c_only("m4f", M4F));
+    project.exec("cp", &format!("-r {} .", first.path("remote").display())).ok();
+    let builtins = &first.stored("components", "tree/lib/libclang_rt.builtins.a")[0];
+    let key = builtins.ancestors().nth(3).unwrap().file_name().unwrap().display();
+    std::fs::remove_file(project.path(&format!("remote/v1/{key}.tar.zst"))).unwrap();
+    project
+}
+
+#[test]
+fn commands_are_not_shared_and_those_that_an_earlier_release_pulled_are_not_run() {
+    let project = lacking_builtins();
+    let names = project.exec("sh", "-c 'for parcel in remote/v1/*; do tar tf $parcel; done'").ok().stdout;
+    assert!(names.contains("entry/tree/include/stdio.h") && !names.contains("plan.json") && !names.contains("/build/"));
+
+    let own = Project::new();
+    let keys = std::fs::read_dir(project.path("remote/v1")).unwrap().map(|parcel| parcel.unwrap().file_name());
+    let plan = format!(
+        r#"{{"steps": [{{"shell": {{"script": "touch {}", "output": "x"}}}}], "installs": []}}"#,
+        project.path("ran").display()
+    );
+    for key in keys.map(|name| name.to_string_lossy().replace(".tar.zst", "")) {
+        let entry = own.home.join("v1/components").join(&key);
+        if entry.join("plan.json").exists() {
+            // As an earlier release pulled it: whole.
+            let copy = project.home.join("v1/components").join(&key);
+            let script = "rm -rf \"$1\"; mkdir -p \"$1\"; cd \"$0\"; cp -r tree build entry.json \"$1\"";
+            project.exec("sh", &format!("-ec '{script}' '{}' '{}'", entry.display(), copy.display())).ok();
+            std::fs::write(copy.join("plan.json"), &plan).unwrap();
+            relist(&copy);
+        }
+    }
+    // The launcher ends the test at the first compile.
+    let project = project.env("CROSSKILN_LAUNCHER", "false");
+    project
+        .kiln("build")
+        .code(1)
+        .stderr("[...]crosskiln: configuring builtins[...]error: cannot build builtins for [...]");
+    assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn a_parcel_of_an_earlier_release_gives_its_headers_and_not_its_commands() {
+    let (project, own) = (Project::with_remote().env("CROSSKILN_ORIGINS", "file:///nowhere"), Project::new());
+    let script = "for parcel in remote/v1/*; do key=$(basename $parcel .tar.zst); \
+                  tar cf $parcel -C \"$0\" --transform s/^$key/entry/ $key; done; cat remote/v1/* | tar ti";
+    let components = own.home.join("v1/components");
+    project.exec("sh", &format!("-ec '{script}' {}", components.display())).ok().stdout("[...]entry/plan.json\n[...]");
+    project.write("crosskiln.toml", c_only("m4f", M4F)).kiln("build").ok().says("");
+    assert!(project.stored("components", "plan.json").is_empty() && project.stored("components", "build").is_empty());
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn a_component_is_compiled_here_after_its_headers_were_pulled() {
+    let project = lacking_builtins();
+    project.kiln("build").ok().stderr("[...]configuring builtins[...]compiling builtins[...]");
+    assert_same_libraries(&project, &Project::new(), &format!("cc {M4F} -print-libgcc-file-name"));
 }

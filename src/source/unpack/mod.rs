@@ -6,8 +6,10 @@ use std::path::{Component, Path, PathBuf};
 
 use liblzma::stream::MtStreamBuilder;
 
+use super::links;
 use crate::error::{Error, Result};
 use crate::host;
+use crate::store::tree;
 
 /// What the parallel xz decoder may use before it drops to fewer threads.
 const DECODER_MEMORY: u64 = 300 << 20;
@@ -49,53 +51,72 @@ impl Read for Rationed<'_> {
     }
 }
 
-/// Unpacks the entries below `folders`, or all if there are none.
-pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
-    unpack_some(archive, |path| folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder)), to)
-        .map(drop)
+pub struct Unpacked {
+    pub top_folder: PathBuf,
+    /// The links that were left out, since they lead outside the folder.
+    pub links_out: Vec<PathBuf>,
 }
 
-/// Returns the name of the top folder.
-pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
+/// Unpacks the entries below `folders`, or all if there are none.
+pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
+    let is_wanted = |path: &Path| folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder));
+    links::warn_of(&unpack_some(archive, is_wanted, to)?.links_out);
+    Ok(())
+}
+
+pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<Unpacked> {
     fs_err::create_dir_all(to)?;
     let to = fs_err::canonicalize(to)?;
-    if BufReader::new(fs_err::File::open(archive)?).fill_buf()?.starts_with(b"7z\xbc\xaf") {
-        return unpack_7z(archive, is_wanted, &to);
-    }
+    let top_folder = match BufReader::new(fs_err::File::open(archive)?).fill_buf()?.starts_with(b"7z\xbc\xaf") {
+        true => unpack_7z(archive, is_wanted, &to)?,
+        false => unpack_tar(archive, is_wanted, &to)?,
+    };
+    // Only now, since a later link can change where an earlier one leads.
+    Ok(Unpacked { top_folder, links_out: links::confine(&to)? })
+}
+
+fn unpack_tar(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
     let mut top_folder = None;
     let (mut tally, ration) = (Tally::default(), Cell::new(MOST_HEADER_BYTES));
     let mut tar = tar::Archive::new(Rationed(decompress(archive)?, &ration));
-    tar.set_preserve_mtime(false);
     for entry in tar.entries()? {
         let mut entry = entry?;
         tally.add(entry.size())?;
         ration.set(entry.size() + MOST_HEADER_BYTES);
         let kind = entry.header().entry_type();
-        if !(kind.is_file() || kind.is_symlink() || kind.is_hard_link()) {
+        // Old archives mark a folder only by a final slash.
+        let is_file =
+            (kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse()) && !entry.path_bytes().ends_with(b"/");
+        if !(is_file || kind.is_symlink() || kind.is_hard_link()) {
             continue;
         }
         let path = below_top_folder(&entry.path()?, &mut top_folder)?;
         if !is_wanted(&path) {
             continue;
         }
-        let destination = checked_destination(&to, &path)?;
-        if let Some(original) = entry.link_name()?.filter(|_| kind.is_hard_link()) {
-            let original = checked_destination(&to, &below_top_folder(&original, &mut top_folder)?)?;
-            fs_err::hard_link(original, destination)?;
+        let destination = checked_destination(to, &path)?;
+        // An entry replaces an earlier one of its name, and is never written through it.
+        if is_file {
+            tree::remove_if_present(&destination)?;
+            if std::io::copy(&mut entry, &mut fs_err::File::create_new(&destination)?)? != entry.size() {
+                return Err(Error::bad_input(format!("the archive ends within `{}`", path.display())));
+            }
+            host::set_mode(&destination, if entry.header().mode()? & 0o100 == 0 { 0o444 } else { 0o555 })?;
             continue;
         }
-        entry.unpack(&destination).map_err(with_cause)?;
-        if kind.is_file() {
-            host::set_mode(&destination, if entry.header().mode()? & 0o100 == 0 { 0o444 } else { 0o555 })?;
+        let target = entry.link_name()?.unwrap_or_default();
+        if kind.is_symlink() {
+            tree::remove_if_present(&destination)?;
+            host::symlink(&target, &destination)?;
+            continue;
+        }
+        let original = checked_destination(to, &below_top_folder(&target, &mut top_folder)?)?;
+        if original != destination {
+            tree::remove_if_present(&destination)?;
+            fs_err::hard_link(original, destination)?;
         }
     }
     Ok(top_folder.unwrap_or_default())
-}
-
-/// The tar crate names the file, and keeps the reason to itself.
-fn with_cause(error: std::io::Error) -> Error {
-    let causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
-    Error::failed(error.to_string()).details(causes.last().map(|cause| cause.to_string()))
 }
 
 fn unpack_7z(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
@@ -191,51 +212,4 @@ pub fn checked_destination(root: &Path, path: &Path) -> Result<PathBuf> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn unpack_entries(entries: &[(&str, Option<&str>)], folders: &[&str]) -> (tempfile::TempDir, Result<()>) {
-        let dir = tempfile::tempdir().unwrap();
-        let mut builder = tar::Builder::new(Vec::new());
-        for (path, link) in entries {
-            let mut header = tar::Header::new_ustar();
-            // The crate's setter refuses the paths that these tests need.
-            header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
-            header.set_size(0);
-            header.set_mode(0o644);
-            if let Some(link) = link {
-                header.set_entry_type(tar::EntryType::Symlink);
-                header.set_link_name(link).unwrap();
-            }
-            header.set_cksum();
-            builder.append(&header, &[][..]).unwrap();
-        }
-        fs_err::write(dir.path().join("a.tar"), builder.into_inner().unwrap()).unwrap();
-        let result = unpack(&dir.path().join("a.tar"), folders, &dir.path().join("out"));
-        (dir, result)
-    }
-
-    #[test]
-    fn only_the_named_folders_are_unpacked() {
-        let (dir, result) = unpack_entries(&[("top/libc/a", None), ("top/libcxx/b", None)], &["libc"]);
-        result.unwrap();
-        assert_eq!(crate::store::tree::files(&dir.path().join("out")).unwrap(), [Path::new("libc/a")]);
-    }
-
-    #[test]
-    fn a_file_replaces_a_link_of_its_name_and_is_not_written_through_it() {
-        let (dir, result) = unpack_entries(&[("top/a", Some("../escaped")), ("top/a", None)], &[]);
-        result.unwrap();
-        assert!(dir.path().join("out/a").is_file() && !dir.path().join("escaped").exists());
-    }
-
-    #[test]
-    fn nothing_lands_outside_the_folder() {
-        let through_link = [("top/up", Some("..")), ("top/up/escaped", None)];
-        for entries in [&[("top/../escaped", None)][..], &[("/top/escaped", None)], &through_link] {
-            let (dir, result) = unpack_entries(entries, &[]);
-            assert_eq!(result.unwrap_err().exit_code(), 2);
-            assert!(!dir.path().join("escaped").exists());
-        }
-    }
-}
+mod tests;
