@@ -105,7 +105,7 @@ impl Linux<'_> {
         if self.adds_pie(needs) && (!self.invocation.has_any(&["-no-pie"]) || call.remove_given("-no-pie")) {
             call.before.push(STATIC_PIE.into());
         }
-        if self.invocation.is_shared() || !self.is_dynamic(needs) {
+        if self.invocation.has_any(&["-shared", "--shared"]) || !self.is_dynamic(needs) {
             // They have had their effect, and clang would warn that they are unused. A contradiction is clang's to report.
             call.remove_given("-pie");
             if !self.invocation.has_any(&[STATIC_PIE]) {
