@@ -6,28 +6,43 @@
 use std::sync::Arc;
 
 use super::{Task, WORK, Work};
+use crate::compiler::args::{self, Arg};
 use crate::process::shell_join;
 use crate::store::{self, Inputs};
 
 const FOLDER: &str = "flags";
+/// Whoever reads a compile's command would take a lone `@FILE` for a second input. So it stands as the value of `-U`,
+/// and the file starts with this name, which nothing defines.
+const UNUSED_MACRO: &str = "__crosskiln_flag_file";
 
-/// An `@` could be taken for the start of a placeholder, ours or upstream's. A leading one is the user's own file.
-fn needs_file(flag: &str) -> bool {
-    shell_join([flag]) != flag || flag.trim_start_matches('@').contains('@')
+/// An `@` could be taken for the start of a placeholder, ours or upstream's.
+fn is_special(word: &String) -> bool {
+    shell_join([word]) != *word || word.contains('@')
 }
 
-/// A word that stands for the flag, and that needs no quoting anywhere.
-pub fn word_for(flag: &str) -> String {
-    if needs_file(flag) { format!("@{WORK}/{FOLDER}/{}", store::digest(flag)) } else { flag.to_owned() }
+/// The name and the text of the file for an option with its value, if it needs one.
+fn file_for(arg: &Arg) -> Option<(String, String)> {
+    let quote = |word: &String| format!(" \"{}\"", word.replace('\\', r"\\").replace('"', r#"\""#));
+    let text = format!("{UNUSED_MACRO}{}\n", arg.words().iter().map(quote).collect::<String>());
+    arg.words().iter().any(is_special).then(|| (store::digest(&text), text))
 }
 
-/// The dependency that holds the files of these flags, if any needs one.
-pub fn dependency<'a>(flags: impl IntoIterator<Item = &'a String>) -> Option<(&'static str, Arc<Task>)> {
-    let file = |flag: &String| {
-        let escaped = flag.replace('\\', r"\\").replace('"', r#"\""#);
-        (store::digest(flag), format!("\"{escaped}\"\n"))
+/// Words that stand for the flags, and that need no quoting anywhere.
+pub fn plain_words(flags: &[String]) -> Vec<String> {
+    if !flags.iter().any(is_special) {
+        return flags.to_vec();
+    }
+    let words = |arg: &Arg| match file_for(arg) {
+        Some((name, _)) => vec!["-U".into(), format!("@{WORK}/{FOLDER}/{name}")],
+        None => arg.words(),
     };
-    let mut files = Vec::from_iter(flags.into_iter().filter(|flag| needs_file(flag)).map(file));
+    args::parse(flags).iter().flat_map(words).collect()
+}
+
+/// The dependency with the files that `texts` name, if they name any. They hold the `plain_words` of some of `lists`.
+pub fn dependency(lists: &[&[String]], texts: &[&String]) -> Option<(&'static str, Arc<Task>)> {
+    let all = lists.iter().flat_map(|flags| args::parse(flags)).filter_map(|arg| file_for(&arg));
+    let mut files = Vec::from_iter(all.filter(|(name, _)| texts.iter().any(|text| text.contains(name))));
     files.sort();
     files.dedup();
     if files.is_empty() {

@@ -49,7 +49,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         define("LLVM_VERSION_MINOR", version.next().unwrap_or_default()),
         define("LLVM_TOOL_clang", CLANG),
         define("CMAKE_INSTALL_PREFIX", "/runtime"),
-        define("CROSSKILN_FLAGS", flags.iter().map(|flag| flag_files::word_for(flag)).collect::<Vec<_>>().join(";")),
+        define("CROSSKILN_FLAGS", flag_files::plain_words(flags).join(";")),
     ];
     // No C is compiled, so CMake need not try the compiler.
     for language in ["C", "CXX"] {
@@ -102,7 +102,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         String::new(),
         inputs,
         Some(source),
-        Vec::from_iter(flag_files::dependency(*flags)),
+        Vec::from_iter(flag_files::dependency(&[flags], &Vec::from_iter(&configure.args))),
         Work::Configure(configure),
     );
     let mut parts = vec![("headers", configured.clone()), ("library", configured.compiled(&name))];

@@ -76,7 +76,7 @@ impl Runtime<'_> {
         // Also without `debug`, since the user's own flags may hold `-g`.
         flags.push("-ffile-compilation-dir=.".into());
         flags.extend(self.options.debug.then(|| "-g".to_owned()));
-        flags.extend(self.options.cflags.iter().chain(&extra.cflags).map(|flag| flag_files::word_for(flag)));
+        flags.extend([&self.options.cflags, &extra.cflags].into_iter().flat_map(|own| flag_files::plain_words(own)));
         flags
     }
 
@@ -102,7 +102,7 @@ impl Runtime<'_> {
         let inputs = self.inputs().with_all(settings).with("build options", recipe);
 
         let target_flags = self.target.library_flags();
-        let flags = Vec::from_iter(target_flags.iter().map(|flag| flag_files::word_for(flag)));
+        let flags = flag_files::plain_words(&target_flags);
         let (placeholder, spelt) = if matches!(configure.system, BuildSystem::Meson) {
             let strings: Vec<String> = flags.iter().map(|flag| picolibc::meson_string(flag)).collect();
             (picolibc::meson_string(TARGET_FLAGS), strings.join(", "))
@@ -113,12 +113,10 @@ impl Runtime<'_> {
         for text in texts {
             *text = text.replace(&placeholder, &spelt);
         }
-        let is_used = |flag: &&String| {
-            let word = flag_files::word_for(flag);
-            configure.args.iter().chain(configure.files.iter().map(|(_, text)| text)).any(|text| text.contains(&word))
-        };
-        let users_flags = self.options.extras().into_iter().flat_map(|extra| &extra.cflags).chain(&self.options.cflags);
-        dependencies.extend(flag_files::dependency(users_flags.chain(&target_flags).filter(is_used)));
+        let of_components = self.options.extras().map(|extra| &extra.cflags[..]);
+        let lists = [&of_components[..], &[&self.options.cflags, &target_flags]].concat();
+        let texts = Vec::from_iter(configure.args.iter().chain(configure.files.iter().map(|(_, text)| text)));
+        dependencies.extend(flag_files::dependency(&lists, &texts));
         let name = format!("{name} configuration");
         Task::new(&name, self.target.label(), inputs, Some(source), dependencies, Work::Configure(configure))
     }

@@ -138,6 +138,9 @@ fn any_flag_passes_through_meson_as_written() {
         .kiln_with_input(&format!("cc --kiln-manifest=crosskiln.toml {M4F} -E -P -"), "#include <stdio.h>\nSEEN\n")
         .ok()
         .stdout("[...]\"a\\n b;$c #@WORK@ `d`\"'e'\n");
+    // Or the compile would run with the headers' steps, and its library would never be installed.
+    let plan = std::fs::read_to_string(project.stored("components", "plan.json").remove(0)).unwrap();
+    assert_matches(&plan, "[...]\"compile\"[...]a.c[...]");
 }
 
 #[test]
