@@ -105,9 +105,10 @@ fn for_target(store: &Store, args: &ExportArgs) -> Result<PathBuf> {
     }
     let named = manifest.file.iter().map(|file| format!("--kiln-manifest={}", file.display()));
     let flags = &Vec::from_iter(named.chain(flags.iter().cloned()));
+    let settings = &manifest.settings()?;
     if *kind == Kind::Ldc {
-        return ldc::export(store, installation, runtime, flags, out);
+        return ldc::export(store, installation, runtime, flags, out, settings);
     }
-    let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref() };
-    export::write(store, &crate::driver::compiler_for(store, flags)?, *kind, &request)
+    let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref(), settings };
+    export::write(store, &crate::driver::compiler_for(store, flags, settings)?, *kind, &request)
 }

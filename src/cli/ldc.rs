@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::output;
 use crate::compiler::ldc::Ldc;
+use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
 use crate::export::ldc::{LIBRARIES, SetUp};
 use crate::ldc::config::{self, Config, Section};
@@ -120,9 +121,10 @@ pub fn export(
     runtime: &RuntimeArgs,
     flags: &[String],
     out: &Path,
+    settings: &Settings,
 ) -> Result<PathBuf> {
     let (ldc, config) = installation.open()?;
-    SetUp::new(store, &crate::driver::compiler_for(store, flags)?, &ldc, flags, &runtime.request())?
+    SetUp::new(store, &crate::driver::compiler_for(store, flags, settings)?, &ldc, flags, &runtime.request(), settings)?
         .export(&config, out)
 }
 
@@ -155,8 +157,9 @@ fn add(
 ) -> Result<()> {
     let (ldc, config) = installation.open()?;
     edit::check_writable(&config)?;
-    let (compiler, request) = (crate::driver::compiler_for(store, flags)?, runtime.request());
-    let set_up = SetUp::new(store, &compiler, &ldc, flags, &request)?;
+    let settings = Settings::from_env()?;
+    let (compiler, request) = (crate::driver::compiler_for(store, flags, &settings)?, runtime.request());
+    let set_up = SetUp::new(store, &compiler, &ldc, flags, &request, &settings)?;
     let triple = &set_up.platform.triple;
     let earlier = edit::blocks(&config)?
         .iter()

@@ -18,7 +18,8 @@ use crate::verify::gpu::Supplied;
 use crate::verify::{self, File, Findings, Problem};
 
 pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
-    let compiler = crate::driver::compiler_for(store, flags)?;
+    let settings = crate::engine::Settings::from_env()?;
+    let compiler = crate::driver::compiler_for(store, flags, &settings)?;
     let gpu = crate::driver::gpu_of(store, &compiler, flags)?;
     let (mut files, mut modules) = (Vec::new(), Vec::new());
     for path in paths {
@@ -32,7 +33,7 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
     } else if flags.is_empty() {
         (verify::against_each_other(&files)?, Supplied::new())
     } else {
-        let wanted = Wanted::of(store, &compiler, flags)?;
+        let wanted = Wanted::of(store, &compiler, flags, &settings)?;
         let mut findings = verify::against_target(
             &wanted.runtime(store, &compiler),
             &files,

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use crate::compiler::{BUILD_TOOLS, Compiler};
 use crate::driver::Wanted;
+use crate::engine::Settings;
 use crate::error::{Error, Result};
 use crate::source::{Pin, Project};
 use crate::store::Store;
@@ -64,7 +65,13 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                     let sysroot = existing?.map(|existing| format!(", with the sysroot `{}`", existing.root.display()));
                     Ok(format!("{}, {}{}", wanted.target.triple(), wanted.target.cpu(), sysroot.unwrap_or_default()))
                 };
-                add("target", Wanted::of(store, &compiler, flags).and_then(describe), false);
+                add(
+                    "target",
+                    Settings::from_env()
+                        .and_then(|settings| Wanted::of(store, &compiler, flags, &settings))
+                        .and_then(describe),
+                    false,
+                );
             }
         }
     }

@@ -1,14 +1,16 @@
 //! The copy of a runtime that `export` leaves beside its tools. Builds record its paths, so it must outlast the store.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::bounded;
-use crate::error::Result;
-use crate::recipe::{Libc, Runtime};
+use crate::error::{Error, Result, prose_list};
+use crate::recipe::{Libc, Options, Runtime};
+use crate::source::{Location, View};
 use crate::sysroot::{Existing, Extent, Instrumentation, Parts};
 use crate::target::{Code, Level, Target};
+use crate::{bounded, store};
 
 pub const FILE_NAME: &str = "runtime.json";
 pub const FOLDER: &str = "sysroot";
@@ -24,12 +26,55 @@ struct Description {
     /// The libraries of the NDK that the copy names.
     #[serde(default)]
     ndk: Vec<PathBuf>,
+    /// The runtime's `-O` flag.
+    #[serde(default)]
+    optimize: Option<String>,
+    #[serde(default)]
+    manifest: Option<FromManifest>,
+}
+
+/// What a manifest put into the runtime.
+#[derive(Serialize, Deserialize)]
+struct FromManifest {
+    /// A digest of each source that is not just its pin.
+    sources: BTreeMap<String, String>,
+    options: String,
+}
+
+impl FromManifest {
+    /// `None` without a manifest.
+    fn of(runtime: &Runtime) -> Result<Option<Self>> {
+        let mut sources = BTreeMap::new();
+        for source in runtime.sources.0.values() {
+            let is_pin = matches!(&source.location, Location::Pin { pin, .. } if !pin.url.is_empty());
+            let files = (!is_pin).then(|| View::new(runtime.store, source.clone(), &[])).transpose()?;
+            let mut patches = Vec::from_iter(source.edits.iter().map(|edit| &edit.patch));
+            patches.dedup();
+            let patches = patches.into_iter().map(|patch| store::file_digest(patch)).collect::<Result<Vec<_>, _>>()?;
+            if !is_pin || !patches.is_empty() {
+                sources.insert(source.name.clone(), store::digest_of(&(files.map(|view| view.identity), patches)));
+            }
+        }
+        // A project's own flags set these, and the same libraries serve them all.
+        let options = Options { linker: Default::default(), stdlib: None, sysroot: None, ..runtime.options.clone() };
+        Ok((!runtime.sources.0.is_empty()).then(|| Self { sources, options: store::digest(format!("{options:?}")) }))
+    }
 }
 
 pub fn describe(runtime: &Runtime, has_cxx: bool) -> Result<String> {
     let (code, libc) = (runtime.target.code.clone(), runtime.options.libc);
     let (gcc, ndk) = others_runtime(runtime)?;
-    Ok(serde_json::to_string_pretty(&Description { format: FORMAT, code, libc, has_cxx, gcc, ndk })?)
+    let (optimize, manifest) = (Some(runtime.options.optimize.flag().to_owned()), FromManifest::of(runtime)?);
+    Ok(serde_json::to_string_pretty(&Description {
+        format: FORMAT,
+        code,
+        libc,
+        has_cxx,
+        gcc,
+        ndk,
+        optimize,
+        manifest,
+    })?)
 }
 
 fn others_runtime(runtime: &Runtime) -> Result<(Option<PathBuf>, Vec<PathBuf>)> {
@@ -46,15 +91,33 @@ pub fn has_cxx(folder: &Path) -> bool {
 }
 
 /// The copy, if it serves this command. So the flags that a project adds cost no build unless they need one.
-pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, parts: &Parts) -> Option<PathBuf> {
-    let own = read(folder)?;
+pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, parts: &Parts) -> Result<Option<PathBuf>> {
+    let Some(own) = read(folder).filter(|own| own.format == FORMAT && own.libc == wanted.options.libc) else {
+        return Ok(None);
+    };
+    let is_same_recipe = match (&own.manifest, FromManifest::of(wanted)?) {
+        (Some(then), Some(now)) => check_sources(folder, then, &now).map(|()| then.options == now.options)?,
+        (then, now) => then.is_none() && now.is_none(),
+    } && own.optimize.as_ref().is_none_or(|flag| flag == wanted.options.optimize.flag());
     // The start-up code of a board tells `run` the CPU, and so must be for just that one.
     let needs_same = !program.system.is_linux() && parts.c == Extent::Libraries;
     let fits = if needs_same { own.code == wanted.target.code } else { own.code.fits(&program.code, Level::Serves) };
     let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && (!parts.unwinder || program.system.is_linux())))
         && parts.instrumentation == Instrumentation::default();
-    let is_same_library = own.libc == wanted.options.libc && (own.gcc, own.ndk) == others_runtime(wanted).ok()?;
-    (own.format == FORMAT && fits && has_parts && is_same_library).then(|| folder.join(FOLDER))
+    let serves = fits && has_parts && is_same_recipe && (own.gcc, own.ndk) == others_runtime(wanted)?;
+    Ok(serves.then(|| folder.join(FOLDER)))
+}
+
+/// Building a new runtime would not do: build systems and LDC name the copy's libraries by their paths.
+fn check_sources(folder: &Path, then: &FromManifest, now: &FromManifest) -> Result<()> {
+    let names = BTreeSet::from_iter(then.sources.keys().chain(now.sources.keys()));
+    let changed = Vec::from_iter(names.into_iter().filter(|name| then.sources.get(*name) != now.sources.get(*name)));
+    if changed.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("the export in `{}` is out of date", folder.display()))
+        .detail(format!("the manifest's source or patches of {} have changed since", prose_list(changed)))
+        .hint("run the same `crosskiln export` again"))
 }
 
 #[cfg(test)]
@@ -65,8 +128,16 @@ mod tests {
     fn a_damaged_description_is_none_or_can_be_compared() {
         let mut code = Code::new(crate::target::Arch::Arm, false);
         code.features.extend(crate::process::words(["armv7-m", "dsp"]));
-        let sound =
-            Description { format: FORMAT, code, libc: Libc::Musl, has_cxx: true, gcc: None, ndk: vec!["a".into()] };
+        let sound = Description {
+            format: FORMAT,
+            code,
+            libc: Libc::Musl,
+            has_cxx: true,
+            gcc: None,
+            ndk: vec!["a".into()],
+            optimize: None,
+            manifest: None,
+        };
         let (folder, mut readable) = (tempfile::tempdir().unwrap(), 0);
         crate::mutations::of_text_files(&[serde_json::to_vec(&sound).unwrap()], 500, |bytes| {
             fs_err::write(folder.path().join(FILE_NAME), bytes).unwrap();

@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
+use crate::engine::Settings;
 use crate::error::{Error, Result};
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts, linker};
@@ -41,7 +42,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
     let (export, allowed) = (kiln.export.take(), std::mem::take(&mut kiln.allowed));
     let manifest = kiln.manifest()?;
-    let compiler = options::compiler_of(&store, manifest.as_ref())?;
+    let compiler = options::compiler_of(&store, manifest.as_ref(), &Settings::from_env()?)?;
     let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
     // First, so that the user's own can go further.
     let variant_flags = recipe.variant_flags();

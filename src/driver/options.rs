@@ -186,16 +186,16 @@ impl Recipe {
     }
 }
 
-pub fn compiler_of(store: &Store, manifest: Option<&Manifest>) -> Result<Compiler> {
+pub fn compiler_of(store: &Store, manifest: Option<&Manifest>, settings: &Settings) -> Result<Compiler> {
     match manifest {
-        Some(manifest) => tools::compiler(store, manifest, &Settings::from_env()?, IfMissing::Refuse),
+        Some(manifest) => tools::compiler(store, manifest, settings, IfMissing::Refuse),
         None => Compiler::find(store),
     }
 }
 
 /// The clang that `cc` runs for these flags.
-pub fn compiler_for(store: &Store, words: &[String]) -> Result<Compiler> {
-    compiler_of(store, KilnOptions::parse(words.iter().map(String::as_str))?.manifest()?.as_ref())
+pub fn compiler_for(store: &Store, words: &[String], settings: &Settings) -> Result<Compiler> {
+    compiler_of(store, KilnOptions::parse(words.iter().map(String::as_str))?.manifest()?.as_ref(), settings)
 }
 
 /// The GPU that `cc`'s flags name, if they name one.
@@ -225,7 +225,7 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    pub fn of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Self> {
+    pub fn of(store: &Store, compiler: &Compiler, words: &[String], settings: &Settings) -> Result<Self> {
         let mut kiln = KilnOptions::parse(words.iter().map(String::as_str))?;
         let allowed = std::mem::take(&mut kiln.allowed);
         let recipe = kiln.recipe(store, compiler)?;
@@ -238,7 +238,7 @@ impl Wanted {
         }
         let target = Target::resolve(store, compiler, &parsed)?;
         let (runtime_target, options) = recipe.runtime_for(&target, &Parts::default())?;
-        let sources = recipe.sources(store, compiler, &target, options.libc, Settings::from_env()?.offline)?;
+        let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
         let has_cxx =
             recipe.variant.as_ref().is_none_or(|variant| variant.stated.cxx) && !target.code.is_on(property::ROPI);
         Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, allowed, args, options, sources })

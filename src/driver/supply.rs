@@ -173,8 +173,8 @@ impl Request<'_> {
         if !target.system.is_linux() && self.invocation.wants_board() {
             startup::check_supported(runtime)?;
         }
-        if let Some(sysroot) =
-            self.export.as_ref().and_then(|folder| exported::sysroot_for(folder, runtime, target, &parts))
+        if let Some(folder) = &self.export
+            && let Some(sysroot) = exported::sysroot_for(folder, runtime, target, &parts)?
         {
             return Ok(sysroot);
         }

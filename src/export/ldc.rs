@@ -15,7 +15,7 @@ use crate::process::{shell_join, words};
 use crate::store::{self, Store, tree};
 use crate::target::System;
 use crate::user_files::Output;
-use crate::{host, report};
+use crate::{engine, host, report};
 
 const FILE_NAME: &str = "ldc2.conf";
 pub const LIBRARIES: &str = "druntime";
@@ -34,6 +34,7 @@ pub struct SetUp<'a> {
     ldc: &'a Ldc,
     flags: &'a [String],
     request: &'a Request<'a>,
+    settings: &'a engine::Settings,
     /// `None` for a system that crosskiln builds nothing for.
     wanted: Option<Wanted>,
     pub platform: Platform,
@@ -47,11 +48,12 @@ impl<'a> SetUp<'a> {
         ldc: &'a Ldc,
         flags: &'a [String],
         request: &'a Request,
+        settings: &'a engine::Settings,
     ) -> Result<Self> {
         let spelt =
             spelt_triple(flags).map(|spelt| ldc.normalise(Some(&spelt)).map(|normal| (spelt, normal))).transpose()?;
         let foreign = spelt.filter(|(_, normal)| System::of_triple(normal).is_none() && !normal.contains("-linux"));
-        let wanted = foreign.is_none().then(|| Wanted::of(store, compiler, flags)).transpose()?;
+        let wanted = foreign.is_none().then(|| Wanted::of(store, compiler, flags, settings)).transpose()?;
         let target = wanted.as_ref().map(|wanted| &wanted.target);
         let spelt = foreign.map(|(spelt, _)| spelt).or_else(|| spelt_triple(&wanted.as_ref()?.flags));
         let platform =
@@ -61,7 +63,7 @@ impl<'a> SetUp<'a> {
         if let Some(target) = target.filter(|_| origin != Origin::None) {
             android::check(ldc, target)?.iter().for_each(report::warning);
         }
-        Ok(Self { store, compiler, ldc, flags, request, wanted, platform, origin })
+        Ok(Self { store, compiler, ldc, flags, request, settings, wanted, platform, origin })
     }
 
     /// Fills `out`, and returns the section's settings, in which `root` stands for `out`.
@@ -92,7 +94,7 @@ impl<'a> SetUp<'a> {
         let mut scripts = BTreeMap::new();
         if let Some((export, runtime)) = export.as_ref().zip(runtime.as_ref()) {
             // D needs no C++, and the tools build that when it is asked for.
-            write_tools(export, runtime, self.flags, exported::has_cxx(out), &mut output)?;
+            write_tools(export, runtime, self.flags, exported::has_cxx(out), self.settings, &mut output)?;
             switches.extend(section::target_switches(ldc, export.target)?);
             switches.push(format!("-linker={}", self.add_drivers(export, &mut scripts)));
         } else if platform.os == Os::Windows {

@@ -53,6 +53,7 @@ pub struct Request<'a> {
     pub flags: &'a [String],
     pub has_cxx: bool,
     pub rust_target: Option<&'a str>,
+    pub settings: &'a Settings,
 }
 
 /// What the files are written from. Paths are absolute.
@@ -106,7 +107,7 @@ impl<'a> Export<'a> {
 
 /// Returns the build system's file. `Kind::Ldc` is for `ldc::export`.
 pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) -> Result<PathBuf> {
-    let wanted = Wanted::of(store, compiler, request.flags)?;
+    let wanted = Wanted::of(store, compiler, request.flags, request.settings)?;
     let export = Export::new(&wanted, &wanted.runtime(store, compiler), request.out)?;
     let (name, text) = match kind {
         Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
@@ -120,6 +121,7 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
         &wanted.runtime(store, compiler),
         request.flags,
         request.has_cxx && wanted.has_cxx,
+        request.settings,
         &mut output,
     )?;
     output.write_files(name, &BTreeMap::from([(name.to_owned(), text)]))?;
@@ -137,8 +139,15 @@ fn inputs(store: &Store, runtime: Option<&Runtime>) -> Inputs {
 }
 
 /// `flags` are the user's.
-fn write_tools(export: &Export, runtime: &Runtime, flags: &[String], has_cxx: bool, output: &mut Output) -> Result<()> {
-    let key = copy_runtime(runtime, has_cxx, output)?;
+fn write_tools(
+    export: &Export,
+    runtime: &Runtime,
+    flags: &[String],
+    has_cxx: bool,
+    settings: &Settings,
+    output: &mut Output,
+) -> Result<()> {
+    let key = copy_runtime(runtime, has_cxx, settings, output)?;
     let mut files = tools::files(export, runtime, flags, &key)?;
     files.insert(exported::FILE_NAME.into(), exported::describe(runtime, has_cxx)?);
     output.write_files("tools", &files)
@@ -161,13 +170,13 @@ fn spelt_triple(flags: &[String]) -> Option<String> {
 }
 
 /// Returns its key.
-fn copy_runtime(runtime: &Runtime, has_cxx: bool, output: &mut Output) -> Result<String> {
+fn copy_runtime(runtime: &Runtime, has_cxx: bool, settings: &Settings, output: &mut Output) -> Result<String> {
     let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
     let task = sysroot::task(
         runtime,
         Parts { c: Extent::Libraries, cxx, unwinder: runtime.target.system.is_linux(), ..Parts::default() },
     )?;
-    let built = Engine::new(runtime.store, runtime.compiler, Settings::from_env()?).build(&task)?;
+    let built = Engine::new(runtime.store, runtime.compiler, settings.clone()).build(&task)?;
     output.write_folder(exported::FOLDER, &task.key.to_string(), &built)?;
     Ok(task.key.to_string())
 }

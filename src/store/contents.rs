@@ -58,11 +58,6 @@ impl Contents {
         Ok(serde_json::from_slice(&fs_err::read(entry.join(CONTENTS))?)?)
     }
 
-    /// Entries of the first release have no list.
-    pub fn is_listed(entry: &Path) -> bool {
-        [CONTENTS, FOLDERS].iter().any(|name| entry.join(name).exists())
-    }
-
     pub fn folders(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, item)| **item == Item::Folder).map(|(name, _)| name.as_str())
     }

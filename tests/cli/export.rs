@@ -202,3 +202,18 @@ fn build_files_follow_a_patch_and_the_source_below_it() {
         run().code(code);
     }
 }
+
+#[test]
+fn an_export_stops_once_its_manifest_has_another_patch() {
+    let project = Project::new();
+    let manifest = variant("m4f", M4F) + "cxx = false\n";
+    project.write("ours.toml", &manifest).kiln("export env --out out -m ours.toml -j1 -- --kiln-variant=m4f").ok();
+    let library = || project.exec(project.path("out/bin/arm-none-eabi-cc"), "-print-file-name=libc.a");
+    library().ok().stdout("[..]/out/sysroot/lib/libc.a\n");
+
+    project.write("new.patch", "--- /dev/null\n+++ b/newlib/libc/include/new.h\n@@ -0,0 +1 @@\n+int new;\n");
+    project.write("ours.toml", format!("{manifest}[sources.picolibc]\npatches = ['new.patch']\n"));
+    library().code(1).says("error: the export in `[..]/out` is out of date\n  [..] of picolibc [..]\nhint: [..]\n");
+    project.write("ours.toml", manifest);
+    library().ok();
+}
