@@ -353,12 +353,13 @@ impl<'a> Builder<'a> {
             [words(["-o", output]), objects.to_vec(), libraries, settings.all(Key::LinkFlags).to_vec()].concat(),
         );
         command.extend(script.iter().flat_map(|script| words(["-T", &script.to_string_lossy()])));
-        command.extend_from_slice(match (soname, &script) {
+        let runtime = match (soname, &script) {
             (Some(_), _) => &self.runtime.shared_library,
             _ if uses_shared || prefers_shared => &self.runtime.dynamic_program,
             (None, Some(_)) => &self.runtime.program_with_script,
             (None, None) => &self.runtime.program,
-        });
+        };
+        command.extend(crate::sysroot::position::suited(runtime, &command));
         inputs.extend(script);
         self.graph.actions.push(Action::new(shell_join(command), output, inputs));
         Ok(())

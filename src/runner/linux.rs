@@ -36,7 +36,7 @@ pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
     } else {
         command = Command::new(board::user_emulator(&program.code).find()?);
         let exact = match note.filter(|note| note.exact && named_cpu.is_none()) {
-            Some(note) => ask_narrowest_cpu(store, &needs(program), &note.cpu)?,
+            Some(note) => narrowest_cpu(store, &needs(program), &note.cpu)?,
             None => None,
         };
         command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
@@ -52,7 +52,7 @@ pub fn is_native(code: &Code) -> bool {
 }
 
 /// The CPU with the fewest extensions to spare that qemu-user takes. `None` leaves it its own, the most capable.
-pub fn ask_narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option<String>> {
+pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option<String>> {
     if code.arch.is_x86() || is_native(code) {
         return Ok(None);
     }
@@ -64,11 +64,6 @@ pub fn ask_narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option
         Err(error) if error.is_no_answer() => Err(error),
         chosen => Ok(chosen.ok().map(|machine| machine.cpu)),
     }
-}
-
-/// As `ask_narrowest_cpu`, but `None` also if QEMU gave no answer.
-pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Option<String> {
-    ask_narrowest_cpu(store, code, cpu).ok()?
 }
 
 fn below(root: &Path, absolute: &str) -> PathBuf {

@@ -76,9 +76,11 @@ impl<'a> Rig<'a> {
         let qemu_args = stated.qemu_args.iter().map(|arg| format!("--qemu-arg={arg}"));
         if let Some((_, root)) = &linux {
             // An existing C library may use more than the variant has.
-            let narrowest =
-                || runner::linux::narrowest_cpu(runtime.store, code, cpu).filter(|_| !variant.libc().is_existing());
-            let cpu = stated.options.board.cpu.clone().or_else(narrowest).map(|cpu| format!("--cpu={cpu}"));
+            let cpu = match &stated.options.board.cpu {
+                None if !variant.libc().is_existing() => runner::linux::narrowest_cpu(runtime.store, code, cpu)?,
+                named => named.clone(),
+            };
+            let cpu = cpu.map(|cpu| format!("--cpu={cpu}"));
             let emulator = (!runner::linux::is_native(code)).then(|| board::user_emulator(code).find()).transpose()?;
             let stamps = emulator.iter().map(|emulator| host::stamp(emulator)).collect::<Result<_, _>>()?;
             let run_options = [format!("--sysroot={root}")].into_iter().chain(cpu).chain(qemu_args).collect();

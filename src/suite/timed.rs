@@ -22,7 +22,7 @@ pub fn run(command: &mut Command, timeout: Duration) -> Result<(Option<u8>, Stri
     let mut child = child.map_err(|error| process::cannot_start(command, &error))?;
     let said = Arc::new(Mutex::new(Vec::new()));
     let (is_reading, has_read) = mpsc::channel::<()>();
-    std::thread::spawn({
+    crate::parallel::spawn({
         let said = said.clone();
         move || {
             let mut buffer = [0; 4096];
@@ -35,7 +35,7 @@ pub fn run(command: &mut Command, timeout: Duration) -> Result<(Option<u8>, Stri
             }
             drop(is_reading);
         }
-    });
+    })?;
     let code = process::wait_within(&mut child, Some(timeout))?.map(host::exit_code);
     let _ = has_read.recv_timeout(DRAIN);
     let said = shortened(&said.lock().unwrap_or_else(PoisonError::into_inner));

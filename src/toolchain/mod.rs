@@ -218,10 +218,10 @@ impl<'a> Toolchain<'a> {
 
         let work: Vec<_> = variants.iter().zip(&tasks).collect();
         // One more than the pool has slots, so that a variant configures while others compile.
-        let sysroots = parallel::map(self.settings.jobs + 1, &work, |(variant, task)| {
+        let sysroots = parallel::map(self.settings.jobs.saturating_add(1), &work, |(variant, task)| {
             self.unless_fatal(self.build_one(&engine, variant, task))
         })?;
-        let libraries = parallel::map(self.settings.jobs + 1, &gpu_jobs, |wanted| {
+        let libraries = parallel::map(self.settings.jobs.saturating_add(1), &gpu_jobs, |wanted| {
             let check = |products| {
                 self.verifies.then(|| self.check_gpu_library(wanted, &products)).transpose().map(|_| products)
             };

@@ -119,13 +119,15 @@ fn static_programs_are_position_independent_unless_the_link_rules_it_out() {
 }
 
 #[test]
-fn a_manifests_program_is_position_independent() {
-    let project = Project::new();
-    let manifest = variant("a64", MUSL) + "cxx = false\n[[program]]\nname = 'a'\nsources = ['a.c']\n";
-    project.write("a.c", FOLLOWS_POINTER).write("crosskiln.toml", manifest).kiln("build --out tree").ok();
-    project.exec("sh", "-c 'cp $(find tree -type f -name a) a.elf'").ok();
-    project.kiln("run a.elf").code(42);
-    assert!(is_pie(&project) && !is_dynamic(&project));
+fn a_manifests_program_is_position_independent_unless_its_flags_rule_it_out() {
+    for (setting, pie) in [("", true), ("link_flags = '-no-pie'", false), ("flags = '-fno-pic'", false)] {
+        let project = Project::new();
+        let manifest = variant("a64", MUSL) + "cxx = false\n[[program]]\nname = 'a'\nsources = ['a.c']\n" + setting;
+        project.write("a.c", CONSTANT_TABLE).write("crosskiln.toml", manifest).kiln("build --out tree").ok();
+        project.exec("sh", "-c 'cp $(find tree -type f -name a) a.elf'").ok();
+        project.kiln("run a.elf").code(42);
+        assert!(is_pie(&project) == pie && !is_dynamic(&project), "{setting}");
+    }
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn commands() -> Vec<String> {
         "build --out tree",
         "package --out a.c/dist",
         "multilib",
-        "test --suite smoke --test c",
+        "test --suite smoke --test c --rerun",
         "ldc list",
         "completions bash",
         "--help",
@@ -90,9 +90,7 @@ const NO_THREADS: &str = "export RUST_MIN_STACK=1000000000000000";
 
 #[test]
 fn threads_may_be_refused_and_numbers_huge() {
-    let mut commands = commands();
-    commands.retain(|args| !args.starts_with("test "));
-    never_panics(&commands, &format!("{NO_THREADS} CROSSKILN_JOBS=18446744073709551614"), |_| {});
+    never_panics(&commands(), &format!("{NO_THREADS} CROSSKILN_JOBS={}", u64::MAX), |_| {});
     project().kiln("run --timeout 1.8e19 a.elf").code(42);
 }
 
