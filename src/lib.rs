@@ -6,7 +6,7 @@
 // No input may cause a panic. An exception takes `#[expect(…, reason = "the invariant")]`.
 #![cfg_attr(
     not(test),
-    warn(
+    deny(
         clippy::unwrap_used,
         clippy::expect_used,
         clippy::indexing_slicing,
@@ -41,6 +41,7 @@ mod multilib;
 mod mutations;
 mod package;
 mod parallel;
+mod probe_watch;
 mod process;
 mod recipe;
 mod remote;

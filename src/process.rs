@@ -63,7 +63,7 @@ pub fn starvation(said: &str) -> Option<&str> {
     static SIGNS: LazyLock<regex::Regex> = LazyLock::new(|| {
         crate::fixed_regex::text(concat!(
             r"(?m)^.*(LLVM ERROR: (out of memory|pthread_create failed)|instance of 'std::(bad_alloc|system_error)'",
-            r"|error while loading shared libraries|command failed due to signal|: [Cc]annot fork",
+            r"|error while loading shared libraries|command failed due to signal|: [Cc]annot fork|Subprocess killed",
             r"|: (Cannot allocate memory|Resource temporarily unavailable|Too many open files|No space left on device)).*$"
         ))
     });

@@ -8,6 +8,7 @@ use super::mirror::Mirror;
 use super::pool::Priority;
 use super::{Engine, TREE};
 use crate::error::{self, Error, Result};
+use crate::probe_watch::ProbeWatch;
 use crate::recipe::{CLANG, Install, LLVM, Task, WORK};
 use crate::store::{Scratch, tree};
 use crate::{host, process};
@@ -23,6 +24,12 @@ pub struct Workspace<'a> {
     pub mirror: Mirror,
     scratch: Scratch,
     log: fs_err::File,
+}
+
+fn is_used_by_probes(tool: &str) -> bool {
+    const NAMES: [&str; 8] =
+        ["clang", "clang++", "ld.lld", "llvm-ar", "llvm-nm", "llvm-objdump", "llvm-ranlib", "llvm-readelf"];
+    NAMES.contains(&tool.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
 }
 
 impl<'a> Workspace<'a> {
@@ -85,6 +92,29 @@ impl<'a> Workspace<'a> {
         path.push(std::env::var_os("PATH").unwrap_or_default());
         command.current_dir(self.build_dir()).env("PATH", path).env("TMPDIR", self.root().join("tmp"));
         command
+    }
+
+    /// Runs upstream's configure with scripts in place of the tools that its probes use.
+    pub fn watching_probes<T>(&self, configure: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (tools, real) = (self.root().join("llvm"), self.root().join("real-llvm"));
+        let watch = ProbeWatch::start(self.root().join("tmp/tools.log"), &self.build_dir())?;
+        fs_err::rename(&tools, &real)?;
+        fs_err::create_dir(&tools)?;
+        for item in fs_err::read_dir(&real)? {
+            let (name, program) = item.map(|item| (item.file_name(), item.path()))?;
+            match name.to_str().filter(|name| is_used_by_probes(name)) {
+                Some(name) => watch.write_script(&tools.join(name), name, Some(&program))?,
+                None => host::symlink(program, tools.join(name))?,
+            }
+        }
+        // CMake builds each probe with Ninja.
+        if let Ok(ninja) = host::NINJA.find() {
+            watch.write_script(&tools.join(host::NINJA.program), host::NINJA.program, Some(&ninja))?;
+        }
+        let outcome = configure();
+        fs_err::remove_dir_all(&tools)?;
+        fs_err::rename(&real, &tools)?;
+        watch.finish(&self.task.record.title()).and(outcome)
     }
 
     /// Runs a command in a slot of the pool, and logs it. A failure may be a kill, so nothing may be concluded from it.

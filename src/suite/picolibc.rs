@@ -54,7 +54,7 @@ impl<'a> Tests<'a> {
             return Err(workspace.error("its recipe configures nothing"));
         };
         workspace.write_files(&configure.files)?;
-        meson::configure(workspace, &configure.args)?;
+        workspace.watching_probes(|| meson::configure(workspace, &configure.args))?;
         let build = workspace.build_dir();
         let mut listed: Vec<Listed> =
             serde_json::from_slice(&fs_err::read(build.join("meson-info/intro-tests.json"))?)?;
@@ -62,10 +62,10 @@ impl<'a> Tests<'a> {
 
         // Only Meson's log says which tests should fail. The cross file runs each as `true`, so those pass unexpectedly.
         listed.iter().filter_map(|test| test.cmd.first()).try_for_each(|program| tree::write(program.as_ref(), ""))?;
-        workspace.attempt(
-            Priority::Serial,
-            &mut workspace.command(&["meson", "test", "--no-rebuild", "--num-processes=1"]),
-        )?;
+        let mut dry_run = workspace.command(&["meson", "test", "--no-rebuild", "--num-processes=1"]);
+        if workspace.attempt(Priority::Serial, &mut dry_run)?.status.code().is_none() {
+            return Err(crate::process::no_answer("meson", "it was killed"));
+        }
         let log = fs_err::read_to_string(build.join("meson-logs/testlog.json"))?;
         let logged = log.lines().map(serde_json::from_str).collect::<Result<Vec<Logged>, _>>()?;
 

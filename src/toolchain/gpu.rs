@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Destination, Toolchain};
 use crate::error::{Error, Result, quoted_list};
 use crate::gpu::{Job, Products, Supplier};
-use crate::manifest::Stated;
+use crate::manifest::{Stated, or_rejection};
 use crate::recipe::libclc::FOLDER;
 use crate::target::gpu::{Gpu, Library};
 use crate::user_files::{Content, Output};
@@ -34,7 +34,7 @@ pub fn resolve(supplier: &Supplier, stated: &[Stated], left_out: &mut Vec<(Strin
     for stated in stated {
         let name = &stated.name;
         let gpu = Gpu::of_words(&stated.flags).ok_or_else(|| stated.place.error("these flags name no GPU"))?;
-        let libraries = match supplier.libraries(&gpu) {
+        let libraries = match or_rejection(supplier.libraries(&gpu))? {
             Ok(libraries) => libraries,
             Err(error) if stated.is_optional => {
                 left_out.push((name.clone(), error));

@@ -7,6 +7,7 @@ use crate::engine::find_launcher;
 use crate::error::{Error, Result};
 use crate::manifest::llvm::Build;
 use crate::manifest::suggestion;
+use crate::probe_watch::ProbeWatch;
 use crate::process::{self, words};
 use crate::source::Project;
 use crate::store::{self, tree};
@@ -14,6 +15,7 @@ use crate::{host, report};
 
 /// The tools find their files beside themselves, so any will do. A fixed one keeps paths out of them.
 pub const PREFIX: &str = "/toolchain";
+const PROBE_RULES: &str = "probe-rules.cmake";
 
 pub fn has_debug_information(build: &Build) -> bool {
     ["Debug", "RelWithDebInfo"].contains(&build.build_type)
@@ -78,6 +80,7 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     let mut all: BTreeMap<String, String> = [
         ("CMAKE_C_COMPILER", tools.host.clang.to_string_lossy().into_owned()),
         ("CMAKE_CXX_COMPILER", tools.host.tool("clang++")?.to_string_lossy().into_owned()),
+        ("CMAKE_USER_MAKE_RULES_OVERRIDE", folder.root.join(PROBE_RULES).to_string_lossy().into_owned()),
         ("CMAKE_C_COMPILER_LAUNCHER", launcher.join(";")),
         ("CMAKE_CXX_COMPILER_LAUNCHER", launcher.join(";")),
         ("LLVM_RAM_PER_LINK_JOB", (build.link_memory.unwrap_or(usual_memory) >> 20).max(1).to_string()),
@@ -104,6 +107,17 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     Ok(fixed.into_iter().chain(all.iter().map(|(name, value)| format!("-D{name}={value}"))).collect())
 }
 
+/// Has CMake run the compiles and links of its probes, and no others, through a script.
+fn watch_probes(folder: &BuildFolder) -> Result<ProbeWatch> {
+    let watch = ProbeWatch::start(folder.root.join("probes.log"), &folder.build_dir())?;
+    watch.write_script(&folder.root.join("probe.sh"), "clang", None)?;
+    let rules = "get_property(is_probe GLOBAL PROPERTY IN_TRY_COMPILE)\nif(is_probe)\n\
+        set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE ${CMAKE_CURRENT_LIST_DIR}/probe.sh)\n\
+        set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK ${CMAKE_CURRENT_LIST_DIR}/probe.sh)\nendif()\n";
+    tree::write(&folder.root.join(PROBE_RULES), rules)?;
+    Ok(watch)
+}
+
 pub fn configure(folder: &BuildFolder) -> Result<()> {
     let arguments = arguments(folder)?;
     let (note, digest) = (folder.root.join("configured"), store::digest_of(&arguments));
@@ -114,7 +128,12 @@ pub fn configure(folder: &BuildFolder) -> Result<()> {
     report::status(format!("configuring {NAME}"));
     tree::remove_if_present(&note)?;
     fs_err::create_dir_all(folder.build_dir())?;
-    let output = process::output(folder.command(host::CMAKE.program).args(&arguments))?;
+    let watch = watch_probes(folder)?;
+    let output = process::output(folder.command(host::CMAKE.program).args(&arguments));
+    let output = watch.finish(NAME).and(output).inspect_err(|_| {
+        // CMake would keep the probe's "no" for every later configure.
+        let _ = tree::remove_if_present(&folder.build_dir().join("CMakeCache.txt"));
+    })?;
     let (said, log) = (process::text(&output.stderr), folder.root.join("cmake.log"));
     fs_err::write(&log, [process::shell_join(&arguments), process::text(&output.stdout), said.clone()].join("\n"))?;
     if output.status.success() {

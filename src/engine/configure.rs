@@ -1,7 +1,5 @@
 //! Runs upstream's configure, and turns what it wrote into a plan that works in any workspace.
 
-mod probes;
-
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -33,7 +31,7 @@ pub fn run(workspace: &Workspace, configure: &Configure, installed: &Path, kept:
     report::status(format!("configuring {}", record.title().replacen(" configuration", "", 1)));
     let progress = Progress::start(&record.name, 1);
     workspace.write_files(&configure.files)?;
-    let (headers, libraries) = probes::watch(workspace, || match &configure.system {
+    let (headers, libraries) = workspace.watching_probes(|| match &configure.system {
         BuildSystem::CMake => ninja_plans(workspace, configure, cmake::configure(workspace, &configure.args)?),
         BuildSystem::Meson => ninja_plans(workspace, configure, meson::configure(workspace, &configure.args)?),
         BuildSystem::Make(make) => make::configure(workspace, &configure.args, make),
@@ -73,6 +71,13 @@ fn ninja_plans(workspace: &Workspace, configure: &Configure, mut installs: Vec<I
     let compiled: HashSet<&str> = later.iter().map(Step::output).collect();
     let (libraries, headers): (Vec<Install>, Vec<Install>) =
         installs.into_iter().partition(|install| compiled.contains(install.from.as_str()));
+    let is_left_out = |product: &&String| {
+        let place = format!("{}{product}", configure.prefix);
+        product.ends_with(".a") && !libraries.iter().any(|install| install.to == place)
+    };
+    if let Some(library) = configure.products.iter().find(is_left_out) {
+        return Err(workspace.error(format!("none of the commands for `{library}` is a compile of one file")));
+    }
     Ok((Plan { steps: now, installs: headers }, Plan { steps: later, installs: libraries }))
 }
 
