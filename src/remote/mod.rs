@@ -18,6 +18,7 @@ use place::Place;
 
 /// Below this, building is faster.
 const PACE: Pace = Pace { bytes: 500_000, period: Duration::from_secs(10) };
+const ABSENT_FILE: &str = "v1/absent";
 const CHECK_SETTINGS: &str = "check `CROSSKILN_REMOTE` and its credentials";
 
 pub struct Remote {
@@ -165,8 +166,13 @@ impl Remote {
         self.check_pushes().ok().map(|()| digest)
     }
 
-    /// Fails if it lacks anything that `push` was given.
+    /// Fails if it lacks anything that `push` was given or, with nothing to push, if it does not answer.
     pub fn check_pushes(&self) -> Result<()> {
+        if self.has().is_empty() {
+            let place = self.place.clone();
+            PACE.hold(move |_| place.get(ABSENT_FILE).map(drop))
+                .map_err(|cause| self.cannot("push to", cause.summary()).hint(CHECK_SETTINGS))?;
+        }
         self.refusal.get().or(self.unfit_entry.get()).cloned().map_or(Ok(()), Err)
     }
 }
