@@ -140,3 +140,33 @@ pub fn find_launcher(words: &[String]) -> Result<Vec<String>> {
     })?;
     Ok([&[std::path::absolute(program)?.to_string_lossy().into_owned()], args].concat())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Bucket, Inputs, tree};
+
+    #[test]
+    fn tools_come_from_a_shared_store_only_by_their_digest() {
+        let folder = tempfile::tempdir().unwrap();
+        let settings = |pushes, trusted_tools| Settings {
+            remote: Some(Arc::new(Remote::at(folder.path().join("remote").to_str().unwrap()).unwrap())),
+            pushes,
+            trusted_tools,
+            ..Settings::from_env().unwrap()
+        };
+        let (ours, theirs) = (Store::at(&folder.path().join("ours")), Store::at(&folder.path().join("theirs")));
+        let record = Record { name: "tools".into(), purpose: String::new(), inputs: Inputs::default() };
+        let make = |entry: &Path| Ok(tree::write(&entry.join("tree/bin/clang"), "a compiler")?);
+        let entry = ours.obtain(Bucket::Components, &record, make).unwrap();
+        let pusher = settings(true, None);
+        pusher.push(&ours, &record, &entry);
+        pusher.check_pushes().unwrap();
+
+        for digest in [None, Some("0".repeat(32))] {
+            assert_eq!(settings(false, digest).pull(&theirs, &record), None);
+        }
+        let pulled = settings(false, crate::remote::digest_of_files(&entry).ok()).pull(&theirs, &record).unwrap();
+        assert_eq!(fs_err::read(pulled.join("tree/bin/clang")).unwrap(), b"a compiler");
+    }
+}

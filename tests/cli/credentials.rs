@@ -47,6 +47,7 @@ impl Scripted {
                 reader.read_exact(&mut body).unwrap();
                 let [method, path] = [0, 1].map(|word| head[0].split(' ').nth(word).unwrap().to_owned());
                 let (status, body) = match answer(Asked { method, path, body }) {
+                    Answer::Status(401) => ("401 X\r\nWWW-Authenticate: Basic realm=\"a\"".into(), Vec::new()),
                     Answer::Status(status) => (format!("{status} X"), Vec::new()),
                     Answer::Body(body) => ("200 X".into(), body),
                     Answer::Redirect(to) => (format!("302 X\r\nLocation: {to}"), Vec::new()),
@@ -295,6 +296,24 @@ fn neither_a_redirect_nor_a_proxy_takes_credentials_to_another_server() {
     assert_matches(&other.heard(), "GET /a.tar.gz [...]GET /a.git/[...]GET /kiln/v1/[...]");
     assert_clean(&other.heard());
     assert_eq!(proxy.heard(), "");
+}
+
+#[test]
+fn git_gives_credentials_to_the_server_that_they_are_for_and_not_to_one_that_it_is_sent_on_to() {
+    let other = Scripted::new(|_| Answer::Status(401));
+    let (other_host, has_asked) = (other.host.clone(), std::cell::Cell::new(false));
+    let first = Scripted::new(move |asked| match has_asked.replace(true) {
+        false => Answer::Status(401),
+        true => Answer::Redirect(format!("http://{other_host}{}", asked.path)),
+    });
+    let project = Project::with_empty_store().env("GIT_TERMINAL_PROMPT", "0");
+    project.write("crosskiln.toml", git_manifest(&format!("http://{TOKEN}:{TOKEN}@{}/a.git", first.host), "trunk"));
+    // The second time, only the other server asks for a password.
+    for _ in 0..2 {
+        clean(project.kiln("build --native")).code(1);
+    }
+    assert!(first.heard().contains(&basic()) && other.heard().contains("GET /a.git/"));
+    assert_clean(&other.heard());
 }
 
 #[test]
