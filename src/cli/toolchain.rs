@@ -125,8 +125,13 @@ impl ManifestArgs {
         command: impl FnOnce(&mut Toolchain) -> Result<u8>,
     ) -> Result<u8> {
         let (manifest, settings) = self.load()?;
+        let settings = Settings { checks_pushes_last: true, ..settings };
         let compiler = tools::compiler(store, &manifest, &settings, if_missing)?;
-        command(&mut Toolchain::new(store, &compiler, settings, manifest)?)
+        let code = command(&mut Toolchain::new(store, &compiler, settings.clone(), manifest)?)?;
+        if if_missing == IfMissing::Build {
+            settings.check_pushes()?;
+        }
+        Ok(code)
     }
 }
 

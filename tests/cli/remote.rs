@@ -197,6 +197,8 @@ fn a_push_that_stored_nothing_fails() {
         let outcome = outcome.says(&format!("error: cannot push to the shared store [..]\n  {cause}\nhint: [..]\n"));
         assert!(!outcome.stderr.contains("pushed"));
     }
+    assert!(project.path("build/bin/picolibc.cfg").exists());
+    push(&format!("http://127.0.0.1:{}", free_port()), "build --shard 2/2").code(1).says("error: cannot push [...]");
     push(&on_put(nothing, nothing), "build --offline").code(1).says("error: [..]the network is off\nhint: [..]\n");
     push("", "build").code(2).says("error: there is no shared store to push to\nhint: [..]\n");
 }
