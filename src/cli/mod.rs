@@ -198,7 +198,8 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Plan(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::plan(loaded, &subset.variants, json))
         }
-        Command::Build { subset, destination, shard, keep_going, no_verify } => {
+        Command::Build { mut subset, destination, shard, keep_going, no_verify } => {
+            subset.manifest.may_push_nothing = shard.is_some();
             subset.manifest.with_tools(&store, IfMissing::Build, |loaded| {
                 loaded.settings.keeps_going = keep_going;
                 loaded.verifies = !no_verify;

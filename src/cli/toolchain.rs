@@ -44,6 +44,9 @@ pub struct ManifestArgs {
     /// Leave GPU libraries' handling of subnormal numbers to helper modules
     #[arg(long)]
     runtime_subnormal: bool,
+    /// A shard may be empty.
+    #[arg(skip)]
+    pub may_push_nothing: bool,
     #[command(flatten)]
     library: super::library::LibraryArgs,
 }
@@ -130,6 +133,11 @@ impl ManifestArgs {
         let code = command(&mut Toolchain::new(store, &compiler, settings.clone(), manifest)?)?;
         if if_missing == IfMissing::Build {
             settings.check_pushes()?;
+        }
+        if self.push && !self.may_push_nothing && !settings.remote.is_some_and(|remote| remote.holds_any()) {
+            return Err(Error::failed("there was nothing to push")
+                .detail("only upstream's components and the tools are shared, and not the manifest's own libraries")
+                .hint("leave out `--push`"));
         }
         Ok(code)
     }

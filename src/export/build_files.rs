@@ -12,7 +12,7 @@ use crate::gpu::Job;
 use crate::library::RuntimeFlags;
 use crate::process::{shell_join, words};
 use crate::recipe::graph::Graph;
-use crate::source::{Location, Project, Source};
+use crate::source::{Address, Location, Project, Source};
 use crate::store;
 use crate::toolchain::{Chosen, Toolchain, library};
 use crate::user_files::{LISTS, Output};
@@ -136,8 +136,8 @@ fn files_of(source: &Source) -> Result<Vec<PathBuf>> {
 fn regenerate(command: &[String]) -> Result<String> {
     let mut words = words(["env"]);
     words.extend(KEPT_VARIABLES.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?))));
-    // A user name or a query can stand only in a URL.
-    let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(|origins| !origins.contains(['@', '?', '#']));
+    let is_public = |origins: &String| !origins.split(',').any(|origin| Address::new(origin.trim()).has_credentials());
+    let origins = std::env::var("CROSSKILN_ORIGINS").ok().filter(is_public);
     words.extend(origins.map(|origins| format!("CROSSKILN_ORIGINS={origins}")));
     let here = std::env::current_dir()?;
     let line = format!("cd {} && {}", shell_join([here.to_string_lossy()]), shell_join(words.iter().chain(command)));

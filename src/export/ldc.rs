@@ -68,7 +68,7 @@ impl<'a> SetUp<'a> {
 
     /// Fills `out`, and returns the section's settings, in which `root` stands for `out`.
     pub fn write(&self, out: &Path, root: &str) -> Result<Settings> {
-        let Self { store, compiler, ldc, request, platform, .. } = self;
+        let Self { store, compiler, ldc, request, platform, settings, .. } = self;
         let runtime = self.wanted.as_ref().map(|wanted| wanted.runtime(store, compiler));
         let export = self
             .wanted
@@ -76,7 +76,7 @@ impl<'a> SetUp<'a> {
             .zip(runtime.as_ref())
             .map(|(wanted, runtime)| Export::new(wanted, runtime, out))
             .transpose()?;
-        let supplier = Supplier { store, compiler, ldc, platform, request };
+        let supplier = Supplier { store, compiler, ldc, platform, request, settings };
         let libraries = match (self.origin, &self.wanted) {
             (Origin::Source, Some(wanted)) => Some(supplier.built(wanted)?),
             (Origin::Prebuilt, wanted) => Some(supplier.prebuilt(wanted.as_ref().map(|wanted| &wanted.target))?),
@@ -94,7 +94,7 @@ impl<'a> SetUp<'a> {
         let mut scripts = BTreeMap::new();
         if let Some((export, runtime)) = export.as_ref().zip(runtime.as_ref()) {
             // D needs no C++, and the tools build that when it is asked for.
-            write_tools(export, runtime, self.flags, exported::has_cxx(out), self.settings, &mut output)?;
+            write_tools(export, runtime, self.flags, exported::has_cxx(out), settings, &mut output)?;
             switches.extend(section::target_switches(ldc, export.target)?);
             switches.push(format!("-linker={}", self.add_drivers(export, &mut scripts)));
         } else if platform.os == Os::Windows {

@@ -46,6 +46,11 @@ impl Request<'_> {
                 Error::bad_input("`--runtime` contradicts `--package` or `--source`").hint("leave out `--runtime`")
             );
         }
+        let is_bare_metal = target.is_some_and(|target| target.system == System::BareMetal);
+        let names_folder = self.package.or(self.source).is_some_and(|named| Path::new(named).is_dir());
+        if self.sha256.is_some() && (names_folder || is_bare_metal || self.origin == Some(Origin::None)) {
+            return Err(Error::bad_input("there is no archive for `--sha256` to check").hint("leave it out"));
+        }
         match (implied.or(self.origin), target.map(|target| target.system)) {
             (None | Some(Origin::None), Some(System::BareMetal)) => Ok(Origin::None),
             (_, Some(System::BareMetal)) => Err(Error::bad_input("D's runtime needs an operating system")
@@ -67,21 +72,22 @@ pub struct Supplier<'a> {
     pub ldc: &'a Ldc,
     pub platform: &'a Platform,
     pub request: &'a Request<'a>,
+    pub settings: &'a Settings,
 }
 
 impl Supplier<'_> {
-    fn release(&self) -> Result<Release<'_>> {
-        Ok(Release {
+    fn release(&self) -> Release<'_> {
+        Release {
             store: self.store,
             version: &self.ldc.version,
             sha256: self.request.sha256,
-            offline: Settings::from_env()?.offline,
-        })
+            offline: self.settings.offline,
+        }
     }
 
     /// The folder of the libraries.
     pub fn prebuilt(&self, target: Option<&Target>) -> Result<PathBuf> {
-        let release = self.release()?;
+        let release = self.release();
         let package = match self.request.package {
             Some(named) if Path::new(named).is_dir() => {
                 let root = fs_err::canonicalize(named)?;
@@ -106,7 +112,7 @@ impl Supplier<'_> {
             ))
             .hint("use a later LDC or, on Arm, glibc; or do without with `--runtime none` and `-betterC`"));
         }
-        let engine = Engine::new(self.store, self.compiler, Settings::from_env()?);
+        let engine = Engine::new(self.store, self.compiler, self.settings.clone());
         let view = View::new(self.store, self.source(wanted)?, &[])?;
         self.check_version(&engine.source(&view)?.root)?;
         let mut switches = vec![format!("-mtriple={}", runtime.target.triple())];
@@ -118,7 +124,7 @@ impl Supplier<'_> {
     }
 
     fn source(&self, wanted: &Wanted) -> Result<Arc<Source>> {
-        let (release, pin) = (self.release()?, Pin::of(Project::Ldc, self.compiler)?);
+        let (release, pin) = (self.release(), Pin::of(Project::Ldc, self.compiler)?);
         let of_archive = |Archive { url, sha256 }| Location::Archive { url, sha256 };
         let location = match (self.request.source, wanted.stated_source(Project::Ldc)) {
             (Some(named), _) if Path::new(named).is_dir() => Location::Folder(std::path::absolute(named)?),

@@ -166,6 +166,11 @@ impl Remote {
         self.check_pushes().ok().map(|()| digest)
     }
 
+    /// Whether the run has given it anything, or found that it has it.
+    pub fn holds_any(&self) -> bool {
+        self.has().values().any(|has| *has)
+    }
+
     /// Fails if it lacks anything that `push` was given or, with nothing to push, if it does not answer.
     pub fn check_pushes(&self) -> Result<()> {
         if self.has().is_empty() {

@@ -18,6 +18,7 @@ use crate::report::{self, Progress};
 use crate::store::{Inputs, Key, tree};
 use crate::sysroot::{self, Existing, Extent, Parts};
 use crate::target::property;
+use crate::user_files::{Content, Output};
 
 /// Raised when the same libraries and tests can give another result.
 pub const HARNESS_VERSION: u32 = 2;
@@ -176,7 +177,8 @@ impl<'a> Cell<'a> {
 
     fn keep(&self, folder: &Path, kept: &Path, name: &str) -> Result<()> {
         let to = kept.join(self.variant.name()).join(self.suite.to_string()).join(name);
-        tree::link_all(folder, &to)
+        let files = tree::files(folder)?.into_iter().map(|file| (file.clone(), Content::File(folder.join(file))));
+        Output::open_scratch(&to)?.write_set("kept", files.collect())
     }
 }
 

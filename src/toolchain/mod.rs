@@ -61,6 +61,13 @@ pub struct Chosen<'a> {
     pub gpus: Vec<&'a GpuVariant>,
 }
 
+impl<'a> Chosen<'a> {
+    /// The variants whose runtimes are built: none, if the manifest's own code has another compiler.
+    pub fn with_runtimes(&self, planner: Option<&Planner>) -> &[&'a Variant] {
+        if planner.is_none_or(Planner::needs_runtime) { &self.cpus } else { &[] }
+    }
+}
+
 /// What `build` came to.
 pub struct Built {
     pub variants: usize,
@@ -189,7 +196,7 @@ impl<'a> Toolchain<'a> {
             .iter()
             .flat_map(|planner| chosen.cpus.iter().map(|variant| graph(planner, variant)))
             .collect::<Result<Vec<_>>>()?;
-        let variants = if planner.as_ref().is_none_or(Planner::needs_runtime) { chosen.cpus.as_slice() } else { &[] };
+        let variants = chosen.with_runtimes(planner.as_ref());
         if let Err(too_old) = self.clang().check_version()
             && !self.selections.is_empty()
         {

@@ -31,12 +31,10 @@ impl Toolchain<'_> {
     /// Gets the sources, tries every patch, and writes the lock file.
     pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
         self.own_tools()?.iter().try_for_each(Tools::fetch)?;
-        let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
-        self.open(
-            &Engine::new(self.store, self.compiler, self.settings.clone()),
-            &tasks,
-            self.own_sources(chosen, self.planner()?.as_ref()),
-        )
+        let planner = self.planner()?;
+        let tasks = self.tasks(chosen.with_runtimes(planner.as_ref()), &self.sources(&chosen.cpus)?)?;
+        let engine = Engine::new(self.store, self.compiler, self.settings.clone());
+        self.open(&engine, &tasks, self.own_sources(chosen, planner.as_ref()))
     }
 
     /// The sources of the GPU libraries and of the manifest's own.

@@ -182,6 +182,10 @@ fn an_option_that_a_command_cannot_obey_is_refused() {
     }
     project.kiln("plan --push").code(2).says("error: this command builds nothing to push\n[...]");
     assert!(!project.path("out").exists() && !project.path("build").exists());
+
+    let project = project.env("CROSSKILN_REMOTE", "remote");
+    project.write("crosskiln.toml", "[[program]]\nname = 'p'\nsources = ['a.c']\n").write("a.c", RETURNS_42);
+    project.kiln("build --native --push").code(1).says("error: there was nothing to push\n[...]");
 }
 
 #[test]
