@@ -143,6 +143,10 @@ fn check_options(args: &TestArgs, request: &Request) -> Result<()> {
     if args.junit.is_some() && args.junit == args.html {
         return Err(Error::bad_input("`--junit` and `--html` name the same file").hint("give each its own"));
     }
+    let manifest = args.manifest.path().canonicalize().ok();
+    if args.junit.iter().chain(&args.html).any(|report| report.exists() && report.canonicalize().ok() == manifest) {
+        return Err(Error::bad_input("the report would overwrite the manifest").hint("give it a file of its own"));
+    }
     Ok(())
 }
 

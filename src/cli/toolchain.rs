@@ -68,15 +68,15 @@ impl ManifestArgs {
         words
     }
 
+    pub fn path(&self) -> &Path {
+        self.file.as_deref().unwrap_or(manifest::FILE_NAME.as_ref())
+    }
+
     pub fn load(&self) -> Result<(Manifest, Settings)> {
         let overrides = self.library.overrides()?;
         let mut manifest = match self.preset {
             Some(preset) => Manifest::from_preset(preset, &self.libc, &overrides)?,
-            None => Manifest::from_file(
-                self.file.as_deref().unwrap_or(manifest::FILE_NAME.as_ref()),
-                &self.libc,
-                &overrides,
-            )?,
+            None => Manifest::from_file(self.path(), &self.libc, &overrides)?,
         };
         if self.runtime_subnormal && manifest.gpu_variants.is_empty() {
             return Err(needs_gpu("--runtime-subnormal"));

@@ -118,6 +118,8 @@ fn an_output_that_overlaps_an_input_is_refused_before_anything_is_written() {
         refuses(&project, &format!("build --native {out}"));
     }
     refuses(&project, "export ninja --native --out src");
+    project.kiln("test --junit ./crosskiln.toml").code(2).says("error: the report would overwrite the manifest\n[...]");
+    assert_eq!(project.text("crosskiln.toml"), LIBRARY);
 
     project.write("libc/meson.build", "").write("libc/newlib/a.c", "");
     project.write("crosskiln.toml", variant("m4f", M4F) + "[sources.picolibc]\npath = 'libc'\n");
