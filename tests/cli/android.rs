@@ -58,7 +58,7 @@ fn a_variant_and_an_export_work_without_the_variable() {
     project.write("a.c", PRINTS).write("crosskiln.toml", variant("v7", flags));
     project.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(a C CXX)\nfind_library(LOG log REQUIRED)\nadd_library(a SHARED a.c)\n");
     project.kiln("build").ok();
-    project.kiln("test --suite smoke,builtins").ok().stdout("v7: not run: Android's programs need a device[...]");
+    project.kiln("test --suite smoke,builtins").code(1).stdout("v7: not run: Android's programs need a device[...]");
     project.kiln(&format!("export cmake --out x -- {flags}")).ok();
     let project = project.env("ANDROID_NDK_HOME", "");
     project.llvm("clang", "--config=build/bin/v7.cfg a.c -o program").ok().says("");

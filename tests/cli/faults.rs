@@ -149,7 +149,10 @@ fn a_patch_cannot_reach_outside_through_a_link_of_the_source() {
     archive.append_link(&mut header(tar::EntryType::Symlink, "x", 0), "top/door", project.path("outside")).unwrap();
     with_source(&project, &archive.into_inner().unwrap(), "patches = ['a.patch']");
     project.write("a.patch", "--- a/door/file\n+++ b/door/file\n@@ -1 +1 @@\n-old\n+new\n");
-    project.kiln("cc --kiln-variant=m4f -c runtime.c").code(2).says("error: [..]\n  `door/file`: a link [...]");
+    project
+        .kiln("cc --kiln-variant=m4f -c runtime.c")
+        .code(2)
+        .says("warning: leaving out `door`\n[...]error: the patch [..] does not apply\n[...]");
     assert_eq!(project.text("outside/file"), "old\n");
 }
 
