@@ -13,9 +13,9 @@ use crate::library::RuntimeFlags;
 use crate::process::{shell_join, words};
 use crate::recipe::graph::Graph;
 use crate::source::{Address, Location, Project, Source};
-use crate::store;
+use crate::store::{self, tree};
 use crate::toolchain::{Chosen, Toolchain, library};
-use crate::user_files::{LISTS, Output};
+use crate::user_files::Output;
 use crate::{host, sysroot};
 
 const INSTALL_SCRIPT: &str = "install.sh";
@@ -122,7 +122,7 @@ fn files_of(source: &Source) -> Result<Vec<PathBuf>> {
         {
             let walk = WalkDir::new(folder).into_iter().filter_entry(|item| {
                 let is_hidden = item.file_name().as_encoded_bytes().starts_with(b".");
-                item.depth() == 0 || !(is_hidden || item.path().join(LISTS).exists())
+                item.depth() == 0 || !(is_hidden || tree::is_output(item.path()))
             });
             files.extend(walk.map(|item| item.map(DirEntry::into_path)).collect::<Result<Vec<_>, _>>()?);
         }

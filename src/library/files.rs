@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use super::braces;
 use crate::error::{Error, Result};
 use crate::manifest::Glob;
-use crate::user_files::LISTS;
+use crate::store::tree;
 
 /// A few links can make a small tree endless in all but name.
 const MOST_FOLDERS: usize = 1_000_000;
@@ -173,8 +173,7 @@ impl Finder<'_> {
         };
         // A folder that crosskiln wrote holds copies of headers, and generated files.
         let is_ours = |path: &PathBuf| {
-            path.is_dir()
-                && (path.join(LISTS).exists() || path.canonicalize().is_ok_and(|to| self.unmarked.contains(&to)))
+            path.is_dir() && (tree::is_output(path) || path.canonicalize().is_ok_and(|to| self.unmarked.contains(&to)))
         };
         let items = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
         let paths = items.iter().filter(|item| is_match(&item.file_name())).map(|item| item.path());

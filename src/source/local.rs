@@ -9,8 +9,11 @@ use crate::store::{self, Inputs, Store, tree};
 /// Links are followed, also out of the source: the folder is the user's own, and a compiler would follow them.
 fn files_below(root: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
     let root = fs_err::canonicalize(root)?;
-    let is_wanted =
-        |item: &walkdir::DirEntry| ![".git", ".hg", ".svn", "__pycache__"].iter().any(|name| item.file_name() == *name);
+    let is_wanted = |item: &walkdir::DirEntry| {
+        // A library's `build` folder may lie in its source, which would then change with every build.
+        let is_our_output = item.file_type().is_dir() && tree::is_output(item.path());
+        !is_our_output && ![".git", ".hg", ".svn", "__pycache__"].iter().any(|name| item.file_name() == *name)
+    };
     let holds_root = |link: &Path| link.canonicalize().is_ok_and(|to| to != root && root.starts_with(to));
     // A link in a circle, or to nothing, has no files of its own.
     let is_empty_link = |error: &walkdir::Error| {

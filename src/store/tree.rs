@@ -8,6 +8,14 @@ use walkdir::WalkDir;
 use crate::error::Result;
 use crate::host;
 
+/// The folder in which a tree or an export keeps the lists of its files.
+pub const LISTS: &str = ".crosskiln";
+
+/// Whether crosskiln wrote the folder for the user. A walk over the user's files passes over it.
+pub fn is_output(folder: &Path) -> bool {
+    folder.join(LISTS).is_dir()
+}
+
 pub fn create_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs_err::create_dir_all)
 }

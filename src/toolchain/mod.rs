@@ -24,8 +24,8 @@ use crate::manifest::{Glob, Manifest, Variant, suggestion};
 use crate::multilib::{Clang, Selection};
 use crate::recipe::{Libc, Runtime, Task};
 use crate::source::{Project, Sources, View};
-use crate::store::Store;
-use crate::{parallel, report, sysroot, user_files, verify};
+use crate::store::{Store, tree};
+use crate::{parallel, report, sysroot, verify};
 pub use destination::Destination;
 use gpu::GpuVariant;
 use sources::sources_of;
@@ -52,7 +52,7 @@ pub struct Toolchain<'a> {
 
 /// Whether a file of the tree serves only this machine's builds.
 pub fn is_bookkeeping(path: &Path) -> bool {
-    path.starts_with(user_files::LISTS) || path == Path::new(library::COMPILE_COMMANDS)
+    path.starts_with(tree::LISTS) || path == Path::new(library::COMPILE_COMMANDS)
 }
 
 /// The variants that a command is about.

@@ -14,7 +14,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, quoted_list};
-use crate::store::{self, Store, tree};
+use crate::store::tree::{self, LISTS};
+use crate::store::{self, Store};
 use crate::{host, report};
 pub use content::Content;
 use content::digest_at;
@@ -22,9 +23,6 @@ pub use draft::Draft;
 use lists::{Lists, Written};
 pub use overlap::Inputs;
 use verdict::{Verdict, Wanted, is_writable_hard_link};
-
-/// The folder of a tree's lists.
-pub const LISTS: &str = ".crosskiln";
 
 /// A folder that is being written. Files go into it in named sets, each of which replaces the earlier set of its name.
 pub struct Output {
@@ -105,7 +103,7 @@ impl Output {
 
     /// Removes all that crosskiln wrote into `root`, and then the folder if it is empty.
     pub fn remove_all(root: &Path) -> Result<()> {
-        if root.join(LISTS).is_dir() {
+        if tree::is_output(root) {
             Self::open_scratch(root)?.remove_sets(|_| true)?;
             fs_err::remove_file(root.join(LISTS).join("lock"))?;
             let _ = [&root.join(LISTS), root].into_iter().try_for_each(std::fs::remove_dir);

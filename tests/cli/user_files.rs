@@ -173,3 +173,13 @@ fn an_edited_section_of_ldc2_conf_is_neither_rewritten_nor_removed() {
     project.write("ldc2.conf", ours.replace("    ", "\t").replace('\n', "\r\n"));
     remove().ok().says("");
 }
+
+#[test]
+fn a_tree_within_a_librarys_source_is_no_part_of_that_source() {
+    let project = library("[sources.library]\npath = '.'\npatches = ['a.patch']\n");
+    project.write("a.patch", "--- a/src/a.c\n+++ b/src/a.c\n@@ -1 +1 @@\n-int a = 1;\n+int a = 2;\n");
+    let home = tempfile::tempdir().unwrap();
+    let project = project.env("CROSSKILN_HOME", &home.path().to_string_lossy());
+    project.kiln("build --native").ok();
+    project.kiln("build --native").ok().stderr("crosskiln: 1 variant of toolchain ready in `build`\n");
+}
