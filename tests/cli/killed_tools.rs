@@ -47,7 +47,7 @@ fn a_probe_of_cmakes_or_autoconfs_that_dies_or_starves_stops_the_build() {
 #[test]
 #[ignore = "configures LLVM"]
 fn a_killed_probe_of_llvms_own_configure_is_not_kept_in_its_cache() {
-    let mut project = with_dying_clang("pthread_getspecific", "kill -KILL $$");
+    let mut project = with_dying_clang("mallinfo2", "kill -KILL $$");
     // LLVM needs a plain path.
     std::fs::rename(&project.home, project.path("store")).unwrap();
     project.home = project.path("store");
