@@ -16,7 +16,15 @@ use crate::target::gpu::Gpu;
 /// Clang's default, PTX 4.2, is too old for most devices. The first of these that suits is used.
 const PTX_VERSIONS: [u32; 9] = [70, 71, 74, 78, 80, 86, 87, 88, 90];
 
-pub fn run(store: &Store, compiler: &Compiler, recipe: &Recipe, gpu: &Gpu, args: &[Arg], mut call: Call) -> Result<u8> {
+pub fn run(
+    store: &Store,
+    compiler: &Compiler,
+    recipe: &Recipe,
+    gpu: &Gpu,
+    args: &[Arg],
+    mut call: Call,
+    settings: Settings,
+) -> Result<u8> {
     let invocation = Invocation::new(args, false);
     let is_opencl = |arg: &Arg| match arg {
         Arg::Input(file) => file.ends_with(".cl") || file.ends_with(".clcpp"),
@@ -37,7 +45,6 @@ pub fn run(store: &Store, compiler: &Compiler, recipe: &Recipe, gpu: &Gpu, args:
         return Err(call.exec());
     }
 
-    let settings = Settings::from_env()?;
     let (sources, runtime_subnormal) = recipe.for_gpu(store, compiler, settings.offline)?;
     let supplier = Supplier::new(store, compiler, &sources, runtime_subnormal, settings.offline)?;
     let libraries = supplier.libraries(gpu)?;

@@ -42,7 +42,8 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
     let (export, allowed) = (kiln.export.take(), std::mem::take(&mut kiln.allowed));
     let manifest = kiln.manifest()?;
-    let compiler = options::compiler_of(&store, manifest.as_ref(), &Settings::from_env()?)?;
+    let settings = Settings::from_env()?;
+    let compiler = options::compiler_of(&store, manifest.as_ref(), &settings)?;
     let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
     // First, so that the user's own can go further.
     let variant_flags = recipe.variant_flags();
@@ -51,17 +52,19 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
 
     let call = Call::new(&compiler, is_cxx, given);
     if let Some(gpu) = Gpu::of(&args) {
-        return gpu::run(&store, &compiler, &recipe, &gpu, &args, call);
+        return gpu::run(&store, &compiler, &recipe, &gpu, &args, call, settings);
     }
     let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
     let flags = Flags::of(&args);
-    Request { store: &store, compiler: &compiler, recipe, export, allowed, args: &args, invocation, flags }.serve(call)
+    Request { store: &store, compiler: &compiler, settings, recipe, export, allowed, args: &args, invocation, flags }
+        .serve(call)
 }
 
 /// A command line for a CPU, once it is understood.
 struct Request<'a> {
     store: &'a Store,
     compiler: &'a Compiler,
+    settings: Settings,
     recipe: Recipe,
     export: Option<PathBuf>,
     allowed: Allowed,

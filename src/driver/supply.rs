@@ -7,7 +7,7 @@ use super::call::{Call, Stderr};
 use super::link::{Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::{Request, android, bare_metal, exported, host_folders, questions};
-use crate::engine::{self, Engine, Settings};
+use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::process;
 use crate::recipe::{Libc, Runtime, startup};
@@ -44,9 +44,8 @@ impl Request<'_> {
             // It costs no build, and a link with `-nostdlib` still names the NDK's libraries.
             parts.c = Extent::Libraries;
         }
-        let settings = Settings::from_env()?;
         let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
-        let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
+        let sources = recipe.sources(store, compiler, &target, options.libc, self.settings.offline)?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
         let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
@@ -64,7 +63,7 @@ impl Request<'_> {
         }
 
         let lacking = self.add_libraries(&mut call, &mut parts, &runtime, &target, &objects)?;
-        let sysroot = self.obtain(&call, &runtime, &target, parts, settings)?;
+        let sysroot = self.obtain(&call, &runtime, &target, parts)?;
         let supplied = Supplied { runtime, existing, parts, sysroot };
         if names_host_libraries {
             call.before.extend(supplied.library_folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
@@ -162,14 +161,7 @@ impl Request<'_> {
     }
 
     /// The sysroot: an export's copy, the store's, or a new one.
-    fn obtain(
-        &self,
-        call: &Call,
-        runtime: &Runtime,
-        target: &Target,
-        parts: Parts,
-        settings: Settings,
-    ) -> Result<PathBuf> {
+    fn obtain(&self, call: &Call, runtime: &Runtime, target: &Target, parts: Parts) -> Result<PathBuf> {
         if !target.system.is_linux() && self.invocation.wants_board() {
             startup::check_supported(runtime)?;
         }
@@ -183,7 +175,7 @@ impl Request<'_> {
             return Ok(sysroot);
         }
         call.check_arguments(self.compiler, self.args, &self.invocation)?;
-        Engine::new(self.store, self.compiler, settings).build(&task)
+        Engine::new(self.store, self.compiler, self.settings.clone()).build(&task)
     }
 
     fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {

@@ -84,14 +84,15 @@ pub fn write(
             action.output
         )));
     }
-    for source in toolchain.all_sources(chosen)? {
-        all.watched.extend(files_of(&source)?);
+    let all_sources = toolchain.all_sources(chosen, &sources, planner.as_ref())?;
+    for source in &all_sources {
+        all.watched.extend(files_of(source)?);
     }
     let mut places = BTreeSet::new();
     all.installs.retain(|(_, to)| places.insert(to.clone()));
     all.watched = all.watched.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
 
-    let mut output = Output::open(out, &toolchain.inputs(chosen, &[&all])?.except(&root.join(RUNTIMES)))?;
+    let mut output = Output::open(out, &toolchain.inputs(chosen, &all_sources, &[&all]).except(&root.join(RUNTIMES)))?;
     let engine = Engine::new(toolchain.store, toolchain.compiler, toolchain.settings.clone());
     // Copies, so that the files go on working without the store.
     for (folder, mark, task) in runtimes {

@@ -68,7 +68,8 @@ fn contents_of(root: &Path) -> Result<Contents> {
 
 pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Result<Written> {
     // Now, and not after the build.
-    toolchain.inputs(chosen, &[])?.check_not_within(request.out)?;
+    let sources = toolchain.all_sources(chosen, &toolchain.sources(&chosen.cpus)?, toolchain.planner()?.as_ref())?;
+    toolchain.inputs(chosen, &sources, &[]).check_not_within(request.out)?;
     let unusable =
         |error: std::io::Error| Error::bad_input(error.to_string()).hint("give `--out` a folder that you can write to");
     fs_err::create_dir_all(request.out).and_then(|()| tempfile::tempfile_in(request.out)).map_err(unusable)?;

@@ -4,15 +4,21 @@ use std::sync::Arc;
 
 use super::{Chosen, Toolchain};
 use crate::error::Result;
+use crate::library::Planner;
 use crate::recipe::graph::Graph;
-use crate::source::Source;
+use crate::source::{Source, Sources};
 use crate::user_files::Inputs;
 
 impl Toolchain<'_> {
     /// The sources of the runtimes, of the GPU libraries, of the tools and of the manifest's own libraries.
-    pub fn all_sources(&self, chosen: &Chosen) -> Result<Vec<Arc<Source>>> {
-        let mut sources = Vec::from_iter(self.sources(&chosen.cpus)?.0.into_values());
-        sources.extend(self.own_sources(chosen, self.planner()?.as_ref()));
+    pub fn all_sources(
+        &self,
+        chosen: &Chosen,
+        of_runtimes: &Sources,
+        planner: Option<&Planner>,
+    ) -> Result<Vec<Arc<Source>>> {
+        let mut sources = Vec::from_iter(of_runtimes.0.values().cloned());
+        sources.extend(self.own_sources(chosen, planner));
         if self.manifest.llvm.build.is_some() {
             let (llvm, externals) = self.manifest.tool_sources(self.store, self.settings.offline)?;
             sources.extend([llvm].into_iter().chain(externals));
@@ -20,13 +26,13 @@ impl Toolchain<'_> {
         Ok(sources)
     }
 
-    pub fn inputs(&self, chosen: &Chosen, graphs: &[&Graph]) -> Result<Inputs> {
+    pub fn inputs(&self, chosen: &Chosen, sources: &[Arc<Source>], graphs: &[&Graph]) -> Inputs {
         let mut inputs = Inputs::new(self.store);
         self.manifest.path.iter().for_each(|manifest| inputs.add_file(manifest));
-        self.all_sources(chosen)?.iter().for_each(|source| inputs.add_source(source));
+        sources.iter().for_each(|source| inputs.add_source(source));
         let sysroots = chosen.cpus.iter().filter_map(|variant| variant.stated.options.sysroot.as_ref());
         sysroots.for_each(|root| inputs.add_sysroot(root));
         graphs.iter().for_each(|graph| inputs.add_graph(graph));
-        Ok(inputs)
+        inputs
     }
 }

@@ -209,7 +209,7 @@ impl<'a> Toolchain<'a> {
             .iter()
             .filter_map(|wanted| if let Job::Classic(classic) = &wanted.job { Some(&classic.graph) } else { None });
         let all_graphs = Vec::from_iter(graphs.iter().chain(classic));
-        let inputs = self.inputs(chosen, &all_graphs)?;
+        let inputs = self.inputs(chosen, &self.all_sources(chosen, &sources, planner.as_ref())?, &all_graphs);
         let install_dir = planner.as_ref().and_then(|planner| self.install_dir(planner));
         install_dir.iter().try_for_each(|folder| inputs.check_installation(folder))?;
         let mut output = destination.open(self.store, &inputs)?;
