@@ -56,6 +56,7 @@ install_test_tools() {
     unpack_libclc 22
     unpack_libclc 19
     unpack_qemu_10
+    unpack_ptxas
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi
@@ -126,6 +127,13 @@ install_python_tools() {
         "$folder/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0 \
             'cyclonedx-python-lib[json-validation]==11.14.0'
     fi
+}
+
+# NVIDIA's assembler, which judges our PTX, and its libdevice.
+unpack_ptxas() {
+    local folder=${CARGO_TARGET_DIR:-target}/ptxas
+    [ ! -d "$folder/nvidia" ] || return 0
+    python_linter pip install --quiet --disable-pip-version-check --target "$folder" nvidia-cuda-nvcc-cu12==12.9.86
 }
 
 python_linter() {
