@@ -48,7 +48,8 @@ install_test_tools() {
         /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
-        distccd=distcc
+        distccd=distcc aapt2=aapt zipalign=zipalign \
+        /usr/share/android-framework-res/framework-res.apk=android-framework-res
     install_python_tools
     # Debian has no MinIO, and no LDC with a folder of configuration files.
     install_from_conda ldc-1.42 ldc2 ldc=1.42.0
@@ -57,6 +58,7 @@ install_test_tools() {
     unpack_libclc 19
     unpack_qemu_10
     unpack_ptxas
+    download_android_wheels
     if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
         rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
     fi
@@ -134,6 +136,18 @@ unpack_ptxas() {
     local folder=${CARGO_TARGET_DIR:-target}/ptxas
     [ ! -d "$folder/nvidia" ] || return 0
     python_linter pip install --quiet --disable-pip-version-check --target "$folder" nvidia-cuda-nvcc-cu12==12.9.86
+}
+
+# Published wheels, which `verify` must pass as they are. pyzmq's has a library of its own beside the extension.
+download_android_wheels() {
+    local folder=${CARGO_TARGET_DIR:-target}/android-wheels abi
+    [ ! -d "$folder" ] || return 0
+    for abi in arm64_v8a x86_64; do
+        python_linter pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+            --python-version 3.13 --platform "android_24_$abi" --dest "$folder.part" \
+            pybase64==1.5.4 mmh3==5.3.2 xxhash==4.1.0 pyzmq==27.3.0
+    done
+    mv "$folder.part" "$folder"
 }
 
 python_linter() {

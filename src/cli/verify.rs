@@ -8,19 +8,45 @@ use serde_json::{Value, json};
 use super::output;
 
 use crate::driver::Wanted;
-use crate::error::{Result, quoted_list};
+use crate::error::{Error, Result, quoted_list};
 use crate::inspect::gpu::Module;
+use crate::inspect::package::Package;
 use crate::inspect::{self, Content, Object};
 use crate::report;
 use crate::store::Store;
 use crate::target::property;
-use crate::verify::gpu::Supplied;
+use crate::verify::package::{Context, Unpacked, Verdict};
 use crate::verify::{self, File, Findings, Problem};
 
+/// What was given, and what was found in it.
+struct Report {
+    files: Vec<File>,
+    modules: Vec<Module>,
+    packages: Vec<Unpacked>,
+    /// Those of each package.
+    verdicts: Vec<Vec<Verdict>>,
+    findings: Findings,
+}
+
 pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) -> Result<u8> {
+    let report = examine(store, paths, flags)?;
+    if as_json {
+        output::json(&to_json(&report))?;
+    } else {
+        print(&report, !flags.is_empty())?;
+    }
+    Ok((!report.findings.problems.is_empty()).into())
+}
+
+fn examine(store: &Store, paths: Vec<PathBuf>, flags: &[String]) -> Result<Report> {
     let settings = crate::engine::Settings::from_env()?;
     let compiler = crate::driver::compiler_for(store, flags, &settings)?;
     let gpu = crate::driver::gpu_of(store, &compiler, flags)?;
+    let (packages, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.into_iter().partition(|path| Package::is_one(path));
+    if let (Some(package), Some(_)) = (packages.first(), &gpu) {
+        return Err(Error::bad_input(format!("`{}` is a package, and the target is a GPU", package.display()))
+            .hint("unpack it, and name the kernels"));
+    }
     let (mut files, mut modules) = (Vec::new(), Vec::new());
     for path in paths {
         match inspect::gpu::read(&compiler, &path, gpu.as_ref().map(|gpu| &gpu.triple))? {
@@ -28,42 +54,67 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
             None => files.push(File::read(store, &compiler, path)?),
         }
     }
-    let (findings, supplied) = if gpu.is_some() || (flags.is_empty() && !modules.is_empty()) {
-        verify::gpu::check(&modules, &files, gpu.as_ref())
-    } else if flags.is_empty() {
-        (verify::against_each_other(&files)?, Supplied::new())
-    } else {
-        let wanted = Wanted::of(store, &compiler, flags, &settings)?;
-        let mut findings = verify::against_target(
-            &wanted.runtime(store, &compiler),
-            &files,
-            &wanted.target,
-            &wanted.script(),
-            &wanted.allowed,
-        )?;
+    let wanted =
+        (gpu.is_none() && !flags.is_empty()).then(|| Wanted::of(store, &compiler, flags, &settings)).transpose()?;
+    let runtime = wanted.as_ref().map(|wanted| wanted.runtime(store, &compiler));
+    let mut findings = if let Some((wanted, runtime)) = wanted.as_ref().zip(runtime.as_ref()) {
+        let mut findings = verify::against_target(runtime, &files, &wanted.target, &wanted.script(), &wanted.allowed)?;
         verify::gpu::refuse(&modules, &wanted.target, &mut findings);
-        (findings, Supplied::new())
-    };
-    if as_json {
-        output::json(&to_json(&files, &modules, &supplied, &findings))?;
+        findings
+    } else if gpu.is_some() || !modules.is_empty() {
+        let (findings, supplied) = verify::gpu::check(&modules, &files, gpu.as_ref());
+        Findings { supplied_elsewhere: supplied, ..findings }
     } else {
-        files.iter().filter(|_| flags.is_empty()).try_for_each(describe)?;
-        for module in modules.iter().filter(|_| flags.is_empty()) {
-            output::line(format!("{}: {}", module.name, verify::gpu::describe_module(module)))?;
-        }
-        for (supplier, names) in &supplied {
-            output::line(format!("left to {supplier}: {}", quoted_list(names)))?;
-        }
-        for unchecked in &findings.unchecked {
-            output::line(format!("{}: not checked: {}; {}", unchecked.file, unchecked.what, unchecked.why))?;
-        }
-        findings.warnings.iter().for_each(|warning| report::warning(&warning.to_error()));
-        findings.problems.iter().for_each(|problem| report::line(&problem.to_error().to_string()));
-        if findings.problems.is_empty() {
-            output::line(if flags.is_empty() { "no conflicts" } else { "fits" })?;
-        }
+        verify::against_each_other(&files)?
+    };
+
+    let target = wanted.as_ref().map(|wanted| &wanted.target);
+    let packages: Vec<Unpacked> =
+        packages.iter().map(|path| Unpacked::open(store, &compiler, path, target)).collect::<Result<_>>()?;
+    let runtime = runtime.as_ref().zip(wanted.as_ref().map(|wanted| &wanted.allowed));
+    let context = Context { runtime, files: &files, packages: &packages };
+    let verdicts = packages.iter().map(|package| package.check(&context, &mut findings)).collect::<Result<_>>()?;
+    Ok(Report { files, modules, packages, verdicts, findings })
+}
+
+fn print(Report { files, modules, packages, verdicts, findings }: &Report, has_flags: bool) -> Result<()> {
+    files.iter().filter(|_| !has_flags).try_for_each(describe)?;
+    for module in modules.iter().filter(|_| !has_flags) {
+        output::line(format!("{}: {}", module.name, verify::gpu::describe_module(module)))?;
     }
-    Ok((!findings.problems.is_empty()).into())
+    packages.iter().zip(verdicts).try_for_each(|(package, verdicts)| describe_package(package, verdicts))?;
+    for (supplier, names) in &findings.supplied_elsewhere {
+        // Libraries first, since a long list is cut short.
+        let (libraries, symbols): (Vec<_>, Vec<_>) = names.iter().partition(|name| name.ends_with(".so"));
+        output::line(format!("left to {supplier}: {}", quoted_list(libraries.into_iter().chain(symbols))))?;
+    }
+    for unchecked in &findings.unchecked {
+        output::line(format!("{}: not checked: {}; {}", unchecked.file, unchecked.what, unchecked.why))?;
+    }
+    findings.warnings.iter().for_each(|warning| report::warning(&warning.to_error()));
+    findings.problems.iter().for_each(|problem| report::line(&problem.to_error().to_string()));
+    if findings.problems.is_empty() {
+        let has_only_packages = files.is_empty() && modules.is_empty();
+        output::line(if has_flags || has_only_packages { "fits" } else { "no conflicts" })?;
+    }
+    Ok(())
+}
+
+fn describe_package(package: &Unpacked, verdicts: &[Verdict]) -> Result<()> {
+    if !package.has_native_code {
+        return output::line(format!("{}: no native code", package.name));
+    }
+    verdicts.iter().try_for_each(|&Verdict { abi, levels, fits }| {
+        let count = package.files(abi).count();
+        let files = if count == 1 { "file" } else { "files" };
+        let targeted =
+            if levels.target == levels.device { String::new() } else { format!(", targeting {}", levels.target) };
+        let verdict = if fits { "passes" } else { "fails" };
+        output::line(format!(
+            "{}: {abi} {verdict} at API level {}{targeted} ({count} {files})",
+            package.name, levels.device
+        ))
+    })
 }
 
 /// An archive gets a line for each kind of member.
@@ -82,18 +133,36 @@ fn describe(file: &File) -> Result<()> {
     })
 }
 
-fn to_json(files: &[File], modules: &[Module], supplied: &Supplied, findings: &Findings) -> Value {
+fn to_json(Report { files, modules, packages, verdicts, findings }: &Report) -> Value {
+    let judged = || packages.iter().zip(verdicts);
+    let packaged =
+        judged().flat_map(|(package, verdicts)| verdicts.iter().flat_map(|verdict| package.files(verdict.abi)));
+    let objects = files.iter().chain(packaged).flat_map(|file| &file.objects).map(object_json);
     let list = |problems: &[Problem]| -> Vec<Value> {
         problems.iter().map(|p| json!({"objects": p.objects, "problem": p.what, "causes": p.causes})).collect()
     };
     let unchecked = findings.unchecked.iter().map(|u| json!({"file": u.file, "what": u.what, "why": u.why}));
     json!({
         "fits": findings.problems.is_empty(),
-        "objects": files.iter().flat_map(|file| &file.objects).map(object_json).chain(modules.iter().map(module_json)).collect::<Vec<_>>(),
-        "supplied_elsewhere": supplied,
+        "objects": objects.chain(modules.iter().map(module_json)).collect::<Vec<_>>(),
+        "packages": judged().map(|(package, verdicts)| package_json(package, verdicts)).collect::<Vec<_>>(),
+        "supplied_elsewhere": findings.supplied_elsewhere,
         "problems": list(&findings.problems),
         "warnings": list(&findings.warnings),
         "not_checked": unchecked.collect::<Vec<_>>(),
+    })
+}
+
+fn package_json(package: &Unpacked, verdicts: &[Verdict]) -> Value {
+    let abis = verdicts.iter().map(|&Verdict { abi, levels, fits }| {
+        let files: Vec<&str> = package.files(abi).map(|file| file.name.as_str()).collect();
+        json!({"abi": abi.name, "level": levels.device, "target_level": levels.target, "fits": fits, "files": files})
+    });
+    json!({
+        "name": package.name,
+        "format": package.format().extension(),
+        "has_native_code": package.has_native_code,
+        "abis": abis.collect::<Vec<_>>(),
     })
 }
 

@@ -22,7 +22,7 @@ pub fn prepare_link(
         let lack = Error::failed(format!("there are no builtins and no unwinder in `{}`", ndk.toolchain.display()));
         report::warning(&lack.hint("name a whole NDK, and not only a copy of its sysroot"));
     }
-    // The loader needs one from API 23 on. The user's own comes later, and wins.
+    // From level 23 on, the loader knows a loaded library only by this. The user's own comes later, and wins.
     if let Some(name) = invocation.output().and_then(|path| path.file_name()).filter(|_| invocation.is_shared()) {
         call.before.extend(["-Xlinker".into(), "-soname".into(), "-Xlinker".into(), name.to_owned()]);
     }

@@ -10,6 +10,7 @@ pub mod linker_line;
 mod loading;
 #[cfg(test)]
 mod mutations;
+pub mod package;
 mod program;
 mod script;
 mod strays;
@@ -25,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::process;
 use crate::target::{Code, property};
 pub use bitcode::read as read_bitcode;
-pub use loading::Loading;
+pub use loading::{Flaw, Loading, Reference, Segment};
 pub use program::Program;
 pub use script::Script;
 pub use strays::{Stray, strays};
@@ -235,7 +236,7 @@ impl Mapped {
         outcome.is_ok() && is_found
     }
 
-    /// `None` unless it is a dynamic program or a shared library.
+    /// `None` unless it is a program or a shared library.
     pub fn loading(&self, name: &str) -> Result<Option<Loading>> {
         if elf::is_elf(&self.0) { loading::read(&self.0).map_err(|error| damaged(name, error)) } else { Ok(None) }
     }

@@ -8,7 +8,8 @@ use crate::{mutations, process};
 #[test]
 fn damaged_files_are_errors_and_never_panics() {
     let folder = tempfile::tempdir().unwrap();
-    let compiler = Compiler::find(&Store::at(folder.path())).unwrap();
+    let store = Store::at(folder.path());
+    let compiler = Compiler::find(&store).unwrap();
     let run = |tool: &str, args: &str| {
         process::stdout(process::clean(compiler.tool(tool).unwrap()).current_dir(folder.path()).args(args.split(' ')))
             .unwrap()
@@ -20,13 +21,20 @@ fn damaged_files_are_errors_and_never_panics() {
     run("llvm-ar", "rc all.a arm.o riscv.o aarch64.o");
     run("ld.lld", "-n arm.o --defsym=other=1 -o program");
     run("clang", "--target=aarch64-linux-android24 -fuse-ld=lld -shared -nostdlib -Wl,-n,-soname,a a.c -o a.so");
+    let pointers = "extern int b; static int a; int *table[] = {&a, &a, &a, &b, &b, &b};";
+    // With the NDK's note, the loader's rules are applied to it too.
+    let level = r#"asm(".pushsection .note.android.ident, \"a\", %note; .balign 4; .long 8, 4, 1; .asciz \"Android\"; .long 24; .popsection");"#;
+    fs_err::write(folder.path().join("b.c"), format!("{level}{pointers}")).unwrap();
+    fs_err::write(folder.path().join("b.map"), "V1 { *; };").unwrap();
+    let packed = "-Wl,-n,--pack-dyn-relocs=android,--version-script=b.map,-rpath,$ORIGIN";
+    run("clang", &format!("--target=armv7a-linux-androideabi24 -fuse-ld=lld -shared -nostdlib {packed} b.c -o b.so"));
     let note = r#"{"code":{"arch":"riscv64","big_endian":false,"features":["i","zvl256b"],"abi":{},"setup":{},"provides":[]},"cpu":"a","exact":true}"#;
     let section = ".section .crosskiln.note, \"\", %note; .4byte 10, 2f - 1f, 1; .asciz \"crosskiln\"; .balign 4";
     fs_err::write(folder.path().join("note.s"), format!("{section}; 1: .ascii {note:?}; 2: .balign 4")).unwrap();
     run("clang", "--target=riscv64-unknown-elf -c note.s");
     run("ld.lld", "-n riscv.o note.o --defsym=other=2 -o noted");
     assert!(Program::read(&folder.path().join("noted")).unwrap().note.is_some());
-    let originals = ["a.so", "arm.o", "riscv.o", "aarch64.o", "all.a", "program", "noted"]
+    let originals = ["a.so", "b.so", "arm.o", "riscv.o", "aarch64.o", "all.a", "program", "noted"]
         .map(|name| fs_err::read(folder.path().join(name)).unwrap());
 
     let (path, mut refusals) = (folder.path().join("damaged"), 0);
@@ -38,6 +46,9 @@ fn damaged_files_are_errors_and_never_panics() {
         let _ = (file.loaded_size("x"), file.format(), file.has_thread_locals());
         for object in file.objects("x").unwrap_or_default() {
             let _ = (object.uses_shadow_stack(), object.has_arm_state(), crate::verify::describe(&object));
+        }
+        if let Ok(file) = crate::verify::File::read(&store, &compiler, path.clone()) {
+            let _ = crate::verify::against_each_other(&[file]);
         }
         for error in [file.objects("x").err(), file.symbols("x").err(), file.loading("x").err(), program.err()]
             .into_iter()

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, prose_list};
 use crate::process::words;
+use crate::target::android::{self, Abi};
 use crate::target::{Arch, Target};
 
 pub const START_FILE: &str = "crtbegin_so.o";
@@ -58,9 +59,7 @@ impl Ndk {
             (None, None) => return Err(Error::failed("Android needs an NDK, and none is named").hint(HOW_TO_NAME)),
         };
         let of_target = Path::new("usr/lib").join(target.code.multiarch());
-        let hosts = newest_first(&folder.join("toolchains/llvm/prebuilt"));
-        let mut candidates = hosts.iter().chain([&folder]).map(|host| host.join("sysroot")).chain([folder.clone()]);
-        let sysroot = candidates.find(|sysroot| sysroot.join(&of_target).is_dir()).ok_or_else(|| {
+        let sysroot = sysroot_with(&folder, &of_target).ok_or_else(|| {
             Error::bad_input(format!("`{}`{origin} is no NDK for `{}`", folder.display(), target.code.multiarch()))
                 .detail(format!("it has no `toolchains/llvm/prebuilt/*/sysroot/{}`", of_target.display()))
                 .hint(HOW_TO_NAME)
@@ -69,6 +68,14 @@ impl Ndk {
         let toolchain = sysroot.parent().unwrap_or(&sysroot).to_owned();
         let libraries = level_folder(&sysroot.join(of_target), target.api_level().unwrap_or_default())?;
         Ok(Self { helpers: helpers(&toolchain, target), toolchain, sysroot, libraries })
+    }
+
+    /// The folder of the stubs for a level, if there is an NDK that has them. A level before the NDK's first takes that.
+    pub fn stubs_folder(named: Option<&Path>, abi: Abi, level: u32) -> Option<PathBuf> {
+        let folder = named.map(Path::to_owned).or_else(|| Some(from_env()?.0))?;
+        let of_abi = Path::new("usr/lib").join(android::multiarch(abi.arch));
+        let of_abi = sysroot_with(&folder, &of_abi)?.join(of_abi);
+        level_folder(&of_abi, level.max(*levels(&of_abi).last()?)).ok()
     }
 
     /// The folders of the libraries that are linked, with those for all levels after the level's own.
@@ -94,16 +101,26 @@ impl Ndk {
             format!("-L{root}/usr/lib"),
         ]);
         flags.extend(self.library_folders().iter().map(|folder| format!("-L{}", folder.display())));
-        // For devices with 16 KiB pages. Only later clangs do so themselves.
-        flags.extend(arch.is_64_bit().then(|| "-Wl,-z,max-page-size=16384".to_owned()));
+        // For devices with 16 KiB pages. Only later clangs set the first; older linkers end RELRO by the second.
+        let page_sizes = words(["-Wl,-z,max-page-size=16384", "-Wl,-z,common-page-size=16384"]);
+        flags.extend(page_sizes.into_iter().filter(|_| arch.is_64_bit()));
         flags
     }
 }
 
+fn sysroot_with(ndk: &Path, inner: &Path) -> Option<PathBuf> {
+    let hosts = newest_first(&ndk.join("toolchains/llvm/prebuilt")).into_iter().chain([ndk.to_owned()]);
+    hosts.map(|host| host.join("sysroot")).chain([ndk.to_owned()]).find(|sysroot| sysroot.join(inner).is_dir())
+}
+
+/// Those that have a folder, the highest first.
+fn levels(of_target: &Path) -> Vec<u32> {
+    newest_first(of_target).iter().filter_map(|folder| folder.file_name()?.to_str()?.parse().ok()).collect()
+}
+
 /// A level that added nothing has no folder, and takes that of the level before it.
 fn level_folder(of_target: &Path, wanted: u32) -> Result<PathBuf> {
-    let level = |folder: &PathBuf| folder.file_name()?.to_str()?.parse::<u32>().ok();
-    let levels: Vec<u32> = newest_first(of_target).iter().filter_map(level).collect();
+    let levels = levels(of_target);
     let nearest = levels.iter().find(|level| **level <= wanted).filter(|_| levels.first() >= Some(&wanted));
     nearest.map(|level| of_target.join(level.to_string())).ok_or_else(|| {
         let known = if levels.is_empty() { "none".into() } else { prose_list(levels.iter().rev()) };

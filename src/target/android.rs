@@ -1,4 +1,4 @@
-//! Android: the API level, and what a triple leaves unsaid.
+//! Android: the ABIs, the API level, and what a triple leaves unsaid.
 
 use super::fit::Arch;
 use super::probe::Probe;
@@ -6,6 +6,52 @@ use crate::error::{Error, Result};
 
 /// The first API level whose loader has ELF's thread-locals.
 pub const NATIVE_TLS: u32 = 29;
+
+/// One of Android's ABIs. Of two for the same machine, a device prefers the one that sorts first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Abi {
+    pub arch: Arch,
+    is_fallback: bool,
+    /// As its folder in an APK is named.
+    pub name: &'static str,
+    /// No device of a lower level has it.
+    pub first_level: u32,
+}
+
+impl Abi {
+    pub const ALL: [Self; 6] = [
+        Self { arch: Arch::Arm, is_fallback: false, name: "armeabi-v7a", first_level: 4 },
+        Self { arch: Arch::Arm, is_fallback: true, name: "armeabi", first_level: 3 },
+        Self { arch: Arch::Aarch64, is_fallback: false, name: "arm64-v8a", first_level: 21 },
+        Self { arch: Arch::I386, is_fallback: false, name: "x86", first_level: 9 },
+        Self { arch: Arch::X86_64, is_fallback: false, name: "x86_64", first_level: 21 },
+        Self { arch: Arch::Riscv64, is_fallback: false, name: "riscv64", first_level: 35 },
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|abi| abi.name == name)
+    }
+
+    pub fn of_wheel_tag(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|abi| abi.name.replace('-', "_") == name)
+    }
+}
+
+impl std::fmt::Display for Abi {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// Devices with 16 KiB pages run no 32-bit code.
+pub fn largest_page(arch: Arch) -> u64 {
+    if arch.is_64_bit() { 16384 } else { 4096 }
+}
+
+/// The name of an architecture's folder in the NDK's sysroot.
+pub fn multiarch(arch: Arch) -> String {
+    format!("{}-linux-android{}", arch.gnu_name(), if arch == Arch::Arm { "eabi" } else { "" })
+}
 
 /// The number that ends the triple.
 pub fn api_level(triple: &str) -> Option<u32> {

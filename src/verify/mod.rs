@@ -7,7 +7,7 @@ pub mod image;
 mod own;
 mod symbols;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::compiler::Compiler;
@@ -20,6 +20,7 @@ use crate::target::arm::{self, R9};
 use crate::target::{Arch, Code, Level, Misfit, System, Target, UNALIGNED, property};
 use fit::{Allowed, Verdict};
 
+pub use android::package;
 pub use own::libraries as own_libraries;
 
 pub struct File {
@@ -29,6 +30,7 @@ pub struct File {
     bytes: Mapped,
 }
 
+#[derive(Clone)]
 pub struct Problem {
     /// The objects of one file that have it.
     pub objects: Vec<String>,
@@ -37,18 +39,21 @@ pub struct Problem {
     pub hint: String,
 }
 
+#[derive(Clone)]
 pub struct Unchecked {
     pub file: String,
     pub what: String,
     pub why: &'static str,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Findings {
     pub problems: Vec<Problem>,
     /// They do not change the verdict.
     pub warnings: Vec<Problem>,
     pub unchecked: Vec<Unchecked>,
+    /// Libraries and symbols that are no fault, by who supplies them.
+    pub supplied_elsewhere: BTreeMap<&'static str, BTreeSet<String>>,
 }
 
 impl File {
@@ -74,6 +79,19 @@ impl File {
 }
 
 impl Findings {
+    pub fn append(&mut self, other: Self) {
+        self.problems.extend(other.problems);
+        self.warnings.extend(other.warnings);
+        self.unchecked.extend(other.unchecked);
+        for (supplier, names) in other.supplied_elsewhere {
+            self.supplied_elsewhere.entry(supplier).or_default().extend(names);
+        }
+    }
+
+    fn leave_to(&mut self, supplier: &'static str, name: &str) {
+        self.supplied_elsewhere.entry(supplier).or_default().insert(name.into());
+    }
+
     /// Adds one problem for each distinct set of causes among a file's objects.
     fn add(&mut self, what: &str, hint: &str, found: impl IntoIterator<Item = (String, Vec<String>)>) {
         let mut by_causes: BTreeMap<Vec<String>, Vec<String>> = BTreeMap::new();
@@ -116,7 +134,11 @@ impl Findings {
     }
 
     fn skip(&mut self, file: &File, what: &str, why: &'static str) {
-        self.unchecked.push(Unchecked { file: file.name.clone(), what: what.into(), why });
+        self.skip_named(&file.name, what, why);
+    }
+
+    fn skip_named(&mut self, file: &str, what: &str, why: &'static str) {
+        self.unchecked.push(Unchecked { file: file.into(), what: what.into(), why });
     }
 
     fn skip_bitcode(&mut self, file: &File) {
@@ -149,14 +171,7 @@ pub fn against_target(
 ) -> Result<Findings> {
     let mut findings = Findings::default();
     for file in files {
-        let may_disassemble = note_limits(runtime.compiler, file, target, &mut findings)?;
-        let objects: Vec<&Object> = file.objects.iter().filter(|object| !allowed.covers(object)).collect();
-        let mut verdicts = fit::judge(runtime.store, runtime.compiler, &objects, target, |_| may_disassemble)?;
-        for verdict in &mut verdicts {
-            verdict.misfits.extend(verdict.object.code().and_then(|code| lacking_protection(code, &target.code)));
-        }
-        findings.add_verdicts(&verdicts, &target.code);
-        findings.skip_bitcode(file);
+        check_code(runtime, file, target, allowed, &mut findings)?;
         if !target.system.is_linux() {
             findings.add_image(file, script)?;
         }
@@ -164,7 +179,8 @@ pub fn against_target(
     if target.system == System::Android {
         let named = runtime.options.sysroot.as_deref();
         let ndk = Ndk::is_named(named).then(|| Ndk::find(named, target)).transpose()?;
-        android::check(files, target.api_level(), ndk.as_ref(), &mut findings)?;
+        let stubs = ndk.as_ref().map(|ndk| android::Stubs::read(&ndk.libraries)).transpose()?;
+        android::check(files, target.api_level(), stubs.as_ref(), &mut findings)?;
         // The rest is for files that are yet to be linked.
         let unlinked: Vec<&File> =
             files.iter().filter(|file| file.objects.iter().all(|object| object.kind == Kind::Object)).collect();
@@ -180,6 +196,25 @@ pub fn against_target(
     Ok(findings)
 }
 
+/// Whether the target can run the file's instructions, and shares its ABI.
+pub fn check_code(
+    runtime: &Runtime,
+    file: &File,
+    target: &Target,
+    allowed: &Allowed,
+    findings: &mut Findings,
+) -> Result<()> {
+    let may_disassemble = note_limits(runtime.compiler, file, target, findings)?;
+    let objects: Vec<&Object> = file.objects.iter().filter(|object| !allowed.covers(object)).collect();
+    let mut verdicts = fit::judge(runtime.store, runtime.compiler, &objects, target, |_| may_disassemble)?;
+    for verdict in &mut verdicts {
+        verdict.misfits.extend(verdict.object.code().and_then(|code| lacking_protection(code, &target.code)));
+    }
+    findings.add_verdicts(&verdicts, &target.code);
+    findings.skip_bitcode(file);
+    Ok(())
+}
+
 /// Why the file's objects cannot link for the target. Further features are no such cause: code may test for them.
 pub fn link_conflicts(
     store: &Store,
@@ -190,7 +225,7 @@ pub fn link_conflicts(
     let file = File::read(store, compiler, path.to_owned())?;
     let misfits = file.objects.iter().flat_map(|object| fit::misfits(object, target));
     let causes = misfits.filter(|misfit| !matches!(misfit, Misfit::Features(_))).map(|misfit| misfit.to_string());
-    Ok(Vec::from_iter(causes.collect::<std::collections::BTreeSet<_>>()))
+    Ok(Vec::from_iter(causes.collect::<BTreeSet<_>>()))
 }
 
 /// One object without them turns them off for the whole program. Files do not say which key they sign with.

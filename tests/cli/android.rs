@@ -1,5 +1,8 @@
 //! Android for C and C++, and its loader's rules. The NDK is a stand-in, and nothing is loaded.
 
+mod loader;
+mod packages;
+
 use crate::stand_ins::{ABIS, TOOLCHAIN, with_ndk};
 use crate::support::*;
 
@@ -28,6 +31,26 @@ fn c_and_cxx_link_for_each_abi_from_the_ndk_alone() {
             .stderr("warning: `libshared.so` needs `libc++_shared.so`[...]");
     }
     project.kiln("run program").code(1).stderr("error: the program needs Android's loader[...]");
+}
+
+#[test]
+fn what_cc_links_by_default_loads_at_each_level() {
+    let project = with_ndk(&ABIS[1..2]);
+    project
+        .write("a.c", format!("{PRINTS}static int a, b; int *table[] = {{&a, &b}}; int *const fixed[] = {{&a, &b}};"));
+    for level in [21, 23, 27, 28, 29, 30] {
+        project.kiln(&format!("cc {} -shared -fPIC a.c -o liba.so", at(level))).ok();
+        project.kiln(&format!("cc {} a.c -o program", at(level))).ok();
+        project.kiln(&format!("verify liba.so program -- {}", at(level))).ok().says("");
+    }
+    // The stubs also serve a package, with no flags.
+    project.write("b.c", "int puts(const char *), absent(void); int f(void) { return puts(\"\") + absent(); }");
+    project.kiln(&format!("cc {} -shared -fPIC b.c -o b.so", at(24))).ok();
+    project.exec("python3", "-m zipfile -c b-1-cp313-cp313-android_24_arm64_v8a.whl b.so").ok();
+    project
+        .kiln("verify b-1-cp313-cp313-android_24_arm64_v8a.whl")
+        .code(1)
+        .stderr("[...]these files define `absent`\n[...]");
 }
 
 #[test]
@@ -93,13 +116,12 @@ fn each_loader_rule_has_a_library_that_breaks_it_from_its_level_on() {
     link("initial.so", "tls.c -fno-emulated-tls -ftls-model=initial-exec");
     link("later.so", "later.c");
     for level in [21, 30] {
-        verify("good.so emulated.so private.so libcutils.so", level).ok().says("");
+        verify("good.so nameless.so emulated.so private.so libcutils.so", level).ok().says("");
     }
     for (file, keeps_at, breaks_at, cause) in [
         ("pages.so", None, 21, "its segments are aligned to 4096 bytes[..]"),
-        ("text.so", Some(21), 23, "it has text relocations"),
-        ("nameless.so", Some(21), 23, "it has no SONAME"),
-        ("path.so", Some(21), 23, "it names `./nameless.so` by a path in DT_NEEDED"),
+        ("text.so", None, 21, "it has text relocations"),
+        ("path.so", None, 21, "it names `./nameless.so` by a path in DT_NEEDED"),
         ("stripped.so", Some(23), 24, "it has no section headers"),
         (
             "private.so",

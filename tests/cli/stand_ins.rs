@@ -40,6 +40,7 @@ for level in 21 23 24 26 29 30; do
     [ $level = 21 ] || cp -r $lib/21 $lib/$level
     note="asm(\".pushsection .note.android.ident, \\\"a\\\", %note; .balign 4; .long 8, 4, 1; .asciz \\\"Android\\\"; .long $level; .popsection\");"
     echo "$note" | $cc - -c -o $lib/$level/crtbegin_so.o
+    [ $level -lt 29 ] || note="$note asm(\".pushsection .tdata, \\\"awT\\\"; .p2align 6; .popsection\");"
     echo "$note void _start(void) {}" | $cc - -c -o $lib/$level/crtbegin_dynamic.o
 done
 stub $lib/30/libc.so puts __errno memfd_create __tls_get_addr ___tls_get_addr
