@@ -81,7 +81,7 @@ impl ManifestArgs {
         if self.runtime_subnormal && manifest.gpu_variants.is_empty() {
             return Err(needs_gpu("--runtime-subnormal"));
         }
-        manifest.runtime_subnormal |= self.runtime_subnormal;
+        manifest.gpu.runtime_subnormal |= self.runtime_subnormal;
         Ok((manifest, self.settings()?))
     }
 

@@ -75,7 +75,7 @@ impl<'a> Invocation<'a> {
         self.flags().find_map(|flag| flag.trim_start_matches('-').strip_prefix("print-"))
     }
 
-    fn does_work(&self) -> bool {
+    pub fn does_work(&self) -> bool {
         let answers_only = self.has_any(&["--version", "--help", "-help", "-dumpversion", "-dumpmachine"]);
         let has_inputs = !self.inputs.is_empty() || self.linker.has_inputs() || self.has_prefix("-Wl,");
         has_inputs && !answers_only && self.query().is_none() && !self.asks_linker_about_itself()

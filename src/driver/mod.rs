@@ -52,7 +52,8 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
 
     let call = Call::new(&compiler, is_cxx, given);
     if let Some(gpu) = Gpu::of(&args) {
-        return gpu::run(&store, &compiler, &recipe, &gpu, &args, call, settings);
+        return gpu::Request { store: &store, compiler: &compiler, settings, recipe: &recipe, gpu: &gpu, args: &args }
+            .serve(call);
     }
     let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
     let flags = Flags::of(&args);

@@ -12,7 +12,7 @@ use crate::engine::Settings;
 use crate::error::{Error, Result, quoted_list};
 use crate::inspect::Script;
 use crate::manifest::{self, Manifest, Stated, Variant};
-use crate::recipe::{Libc, Linker, Optimize, Options, Runtime};
+use crate::recipe::{Libc, Linker, Optimize, Options, Runtime, libclc};
 use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 use crate::sysroot::{Extent, Parts};
@@ -129,10 +129,9 @@ impl Recipe {
         self.variant.as_ref().map(Variant::program_flags).or_else(for_gpu).unwrap_or_default()
     }
 
-    /// The sources, and whether subnormal numbers are left to a helper.
-    pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, bool)> {
-        let Some(manifest) = &self.manifest else { return Ok((Sources::default(), false)) };
-        Ok((manifest.sources(store, compiler, [Project::Libclc].into(), offline)?, manifest.runtime_subnormal))
+    pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, libclc::Options)> {
+        let Some(manifest) = &self.manifest else { return Ok(Default::default()) };
+        Ok((manifest.sources(store, compiler, [Project::Libclc].into(), offline)?, manifest.gpu))
     }
 
     pub fn gpu_library_flags(&self) -> Vec<String> {

@@ -6,8 +6,19 @@ use crate::error::{Error, Result};
 use crate::layers::{self, Listed};
 use crate::process::{shell_join, words};
 use crate::recipe::graph::{Action, Graph, output_path};
-use crate::recipe::libclc::{self, FOLDER, Request, SUBNORMAL_HELPERS};
+use crate::recipe::libclc::additions::HSA_ARGUMENTS;
+use crate::recipe::libclc::fixes::{HIDDEN_ARGUMENTS, HiddenArgument};
+use crate::recipe::libclc::{self, FOLDER, Options, Request, SUBNORMAL_HELPERS};
 use crate::target::gpu::Triple;
+
+/// Declares all of OpenCL's types and built-ins.
+pub const HEADER: &str = "clc/clc.h";
+/// The built-ins that have one signature, and that older trees define without mangling their names.
+#[rustfmt::skip]
+pub const PLAIN_NAMES: [&str; 13] = [
+    "get_work_dim", "get_global_size", "get_global_id", "get_global_offset", "get_local_size", "get_local_id",
+    "get_num_groups", "get_group_id", "barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "wait_group_events",
+];
 
 pub struct Classic {
     pub graph: Graph,
@@ -20,7 +31,7 @@ pub fn include_folders(root: &Path, triple: &Triple) -> Vec<PathBuf> {
 }
 
 pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
-    let Request { compiler, library, flags, runtime_subnormal } = request;
+    let Request { compiler, library, flags, options: Options { runtime_subnormal, .. }, .. } = request;
     let (triple, name) = (&library.triple, library.file_name());
     let version = layers::list_version(&compiler.version);
     let mut files = layers::resolve(root, &triple.layers(), &version, &["cl", "ll"])?;
@@ -58,7 +69,15 @@ pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
         files.splice(0..0, default);
     }
 
-    let modules: Vec<String> = files.iter().map(|file| add_module(request, root, file, &mut graph.actions)).collect();
+    let mut modules: Vec<String> =
+        files.iter().map(|file| add_module(request, root, file, &mut graph.actions)).collect();
+    if files.iter().any(|file| misread_argument(request, file).is_some()) {
+        let (source, module) = ("mended/hsa_arguments.cl", "mended/hsa_arguments.bc");
+        let command = [compile_command(request), words(["-c", "-emit-llvm"])].concat();
+        graph.actions.push(Action::write(&words(HSA_ARGUMENTS.lines()), source));
+        graph.actions.push(Action::compile(&command, &[], source.as_ref(), module));
+        modules.push(module.into());
+    }
     let [linked, optimised] = ["linked", "optimised"].map(|stage| output_path(stage, name.as_ref(), ""));
     let finished = output_path("clc", name.as_ref(), "");
     // Hand-written modules often state no triple.
@@ -95,30 +114,42 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The layer for all of AMDGCN reads hidden arguments where Mesa puts them, which is wrong for HSA.
+fn misread_argument(request: &Request, listed: &Listed) -> Option<HiddenArgument> {
+    let is_in_file = |argument: &HiddenArgument| listed.path == format!("workitem/{}.cl", argument.function);
+    let is_mesas_for_hsa = request.is_mended() && request.library.triple.is_hsa() && listed.layer == "amdgcn";
+    HIDDEN_ARGUMENTS.into_iter().find(is_in_file).filter(|_| is_mesas_for_hsa)
+}
+
+fn compile_command(request: &Request) -> Vec<String> {
+    let Request { compiler, library, .. } = request;
+    let triple = &library.triple;
+    let mut command = words([&*compiler.clang.to_string_lossy(), &format!("--target={}", triple.for_clang())]);
+    command.extend(words(["-x", "cl", "-cl-no-stdinc", "-fno-builtin", "-nogpulib", "-Qunused-arguments"]));
+    command.extend(["-D__CLC_INTERNAL".into(), format!("-DCLC_{}", triple.arch.to_uppercase())]);
+    command.extend(library.device.map(|device| format!("-mcpu={device}")));
+    if triple.arch == "amdgcn" {
+        // So that it links into kernels of any code object version.
+        command.extend(words(["-Xclang", "-mcode-object-version=none"]));
+    }
+    command
+}
+
 /// Adds the actions that turn one file into bitcode, and returns their output.
 fn add_module(request: &Request, root: &Path, listed: &Listed, actions: &mut Vec<Action>) -> String {
     let Request { compiler, library, flags, .. } = request;
     let (triple, in_layer) = (&library.triple, Path::new(&listed.layer).join(&listed.path));
     let folder = output_path("modules", library.file_name().as_ref(), "");
     let output = |ending: &str| output_path(&folder, &in_layer, ending);
-    let source = listed.source(&output(""), actions);
-
-    let mut command = words([&*compiler.clang.to_string_lossy(), &format!("--target={}", triple.for_clang())]);
-    command.extend(words([
-        "-x",
-        "cl",
-        "-cl-no-stdinc",
-        "-fno-builtin",
-        "-nogpulib",
-        "-Qunused-arguments",
-        "-D__CLC_INTERNAL",
-    ]));
-    command.push(format!("-DCLC_{}", triple.arch.to_uppercase()));
-    command.extend(library.device.map(|device| format!("-mcpu={device}")));
-    if triple.arch == "amdgcn" {
-        // So that it links into kernels of any code object version.
-        command.extend(words(["-Xclang", "-mcode-object-version=none"]));
+    let mut source = listed.source(&output(""), actions);
+    if let Some(HiddenArgument { mesas, hsas, .. }) = misread_argument(request, listed) {
+        let mended = output(".mended");
+        let edit = shell_join(["sed", "-E", &format!("s/{mesas}/{hsas}/"), &source.to_string_lossy()]);
+        actions.push(Action::new(format!("{edit} >{mended}"), &mended, [source]));
+        source = mended.into();
     }
+
+    let mut command = compile_command(request);
     let search: Vec<PathBuf> =
         listed.file.parent().map(Path::to_owned).into_iter().chain(include_folders(root, triple)).collect();
     let module = output(".bc");

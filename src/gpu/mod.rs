@@ -8,10 +8,11 @@ use std::sync::Arc;
 use crate::compiler::Compiler;
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
-use crate::recipe::Task;
-use crate::recipe::libclc::{self, Request};
+use crate::inspect;
+use crate::recipe::libclc::{self, Options, Request, additions};
+use crate::recipe::{Task, Work};
 use crate::source::{self, Project, Source, Sources, View};
-use crate::store::{Store, tree};
+use crate::store::{Inputs, Store, tree};
 use crate::target::gpu::{Gpu, Library};
 use classic::Classic;
 
@@ -22,7 +23,7 @@ pub struct Supplier<'a> {
     view: View,
     /// The root, if the source has no CMake.
     classic: Option<PathBuf>,
-    pub runtime_subnormal: bool,
+    options: Options,
 }
 
 pub enum Job {
@@ -42,7 +43,7 @@ impl<'a> Supplier<'a> {
         store: &'a Store,
         compiler: &'a Compiler,
         sources: &Sources,
-        runtime_subnormal: bool,
+        options: Options,
         offline: bool,
     ) -> Result<Self> {
         let (view, classic) = match sources.0.get(&Project::Libclc) {
@@ -53,7 +54,7 @@ impl<'a> Supplier<'a> {
             }
             None => (View::new(store, sources.get(Project::Llvm, compiler)?.part(source::LIBCLC), &[])?, None),
         };
-        Ok(Self { store, compiler, view, classic, runtime_subnormal })
+        Ok(Self { store, compiler, view, classic, options })
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -78,9 +79,9 @@ impl<'a> Supplier<'a> {
         Ok(libraries)
     }
 
-    pub fn job(&self, library: &Library, flags: &[String]) -> Result<Job> {
+    pub fn job(&self, library: &Library, flags: &[String], has_vendor_library: bool) -> Result<Job> {
         libclc::TOOLS.iter().try_for_each(|tool| self.compiler.tool(tool).map(drop))?;
-        let request = Request { compiler: self.compiler, library, flags, runtime_subnormal: self.runtime_subnormal };
+        let request = Request { compiler: self.compiler, library, flags, options: self.options, has_vendor_library };
         if let Some(root) = &self.classic {
             return classic::describe(&request, root).map(Job::Classic);
         }
@@ -100,6 +101,35 @@ impl<'a> Supplier<'a> {
                 .into_iter()
                 .collect(),
         }
+    }
+
+    /// What tells the library where a kernel for HSA has its hidden arguments.
+    pub fn version_module(&self, engine: &Engine, library: &Library, is_version_4: bool) -> Result<Option<PathBuf>> {
+        if !self.options.fixes || !library.triple.is_hsa() {
+            return Ok(None);
+        }
+        let task = additions::code_object_version(self.compiler, &library.triple, is_version_4);
+        Ok(Some(engine.build(&task)?.join(additions::VERSION_MODULE)))
+    }
+
+    /// The header that a kernel needs in place of clang's, if the library has built-ins under other names than clang's.
+    pub fn own_declarations(&self, engine: &Engine, library: &Library, products: &Products) -> Result<Option<PathBuf>> {
+        let (Some(root), Some(bitcode)) = (&self.classic, products.bitcode(&library.file_name())) else {
+            return Ok(None);
+        };
+        let has_header = |folder: &PathBuf| folder.join(classic::HEADER).is_file();
+        if !classic::include_folders(root, &library.triple).iter().any(has_header) {
+            return Ok(None);
+        }
+        let defined = inspect::gpu::symbols(self.compiler, bitcode)?.defined;
+        if !classic::PLAIN_NAMES.iter().any(|name| defined.contains(*name)) {
+            return Ok(None);
+        }
+        // The tree's header has no guard. After `#import`, a kernel's own `#include` of it does nothing.
+        let (name, text) = ("kernel.h", format!("#pragma clang system_header\n#import <{}>\n", classic::HEADER));
+        let inputs = Inputs::default().with("text", &text);
+        let work = Work::Merge { files: vec![(name.into(), text)] };
+        Ok(Some(engine.build(&Task::new("kernel header", String::new(), inputs, None, Vec::new(), work))?.join(name)))
     }
 }
 

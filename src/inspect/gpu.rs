@@ -12,6 +12,8 @@ use crate::target::gpu::Triple;
 
 /// Enough for an ELF header, and for the comments that PTX starts with.
 const START: u64 = 4096;
+const BITCODE: &str = "bitcode";
+const PTX_TARGET: &str = r"(?m)^\.version [\d.]+\s+\.target (sm_\w+)";
 const EM_CUDA: u16 = 190;
 const EM_AMDGPU: u16 = 224;
 
@@ -31,6 +33,40 @@ pub struct Module {
 pub struct Symbols {
     pub defined: BTreeSet<String>,
     pub undefined: BTreeSet<String>,
+    /// Known only for PTX.
+    has_kernel: bool,
+}
+
+impl Module {
+    /// `None` if the text is no PTX.
+    pub fn of_ptx(name: &str, text: &str) -> Option<Self> {
+        let device = Some(capture(text, PTX_TARGET)?);
+        let arch = if capture(text, r"(?m)^\.address_size (64)").is_some() { "nvptx64" } else { "nvptx" };
+        let symbols = Some(Symbols::of_ptx(text));
+        Some(Self {
+            name: name.into(),
+            kind: "PTX",
+            triple: Triple::parse(arch)?,
+            states_system: false,
+            device,
+            symbols,
+        })
+    }
+
+    pub fn is_bitcode(&self) -> bool {
+        self.kind == BITCODE
+    }
+
+    pub fn has_kernel(&self) -> bool {
+        self.symbols.as_ref().is_some_and(|symbols| symbols.has_kernel)
+    }
+}
+
+/// Those of bitcode or of an ELF file.
+pub fn symbols(compiler: &Compiler, path: &Path) -> Result<Symbols> {
+    let mut command = process::clean(compiler.tool("llvm-nm")?);
+    command.args(["--format=posix", "--extern-only", "--quiet"]).arg(std::path::absolute(path)?);
+    Ok(Symbols::of_nm(&process::stdout(&mut command)?))
 }
 
 /// `None` for any other file. Bitcode without a triple links into anything, so it counts as for `target`.
@@ -52,8 +88,7 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
     let module = |kind, triple: &str, states_system, device, symbols| {
         Triple::parse(triple).map(|triple| Module { name: name.clone(), kind, triple, states_system, device, symbols })
     };
-    let listed =
-        || Ok::<_, Error>(Some(Symbols::of_nm(&ask("llvm-nm", &["--format=posix", "--extern-only", "--quiet"])?)));
+    let listed = || symbols(compiler, path).map(Some).map_err(damaged);
     let machine = start.get(18..).and_then(|rest| rest.first_chunk()).copied().map(u16::from_le_bytes);
     let (is_32_bit, os_abi) = (start.get(4) == Some(&1), start.get(7).copied());
 
@@ -62,7 +97,7 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
         let triple = capture(&header, "(?m)^target triple = \"(.*)\"");
         let triple = triple.or(target.map(Triple::to_string)).unwrap_or_default();
         return Ok(if Triple::parse(&triple).is_some() {
-            module("bitcode", &triple, true, None, listed()?)
+            module(BITCODE, &triple, true, None, listed()?)
         } else {
             None
         });
@@ -87,12 +122,10 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
     if start.starts_with(&[0x03, 0x02, 0x23, 0x07]) {
         return Ok(module("SPIR-V", if spirv_is_32_bit(&start) { "spirv" } else { "spirv64" }, false, None, None));
     }
-    let Some(device) = capture(&process::text(&start), r"(?m)^\.version [\d.]+\s+\.target (sm_\w+)") else {
+    if capture(&process::text(&start), PTX_TARGET).is_none() {
         return Ok(None);
-    };
-    let text = process::text(Mapped::open(path)?.bytes());
-    let arch = if capture(&text, r"(?m)^\.address_size (64)").is_some() { "nvptx64" } else { "nvptx" };
-    Ok(module("PTX", arch, false, Some(device), Some(Symbols::of_ptx(&text))))
+    }
+    Ok(Module::of_ptx(&name, &process::text(Mapped::open(path)?.bytes())))
 }
 
 fn capture(text: &str, pattern: &'static str) -> Option<String> {
@@ -119,8 +152,13 @@ impl Symbols {
 
     fn of_ptx(text: &str) -> Self {
         let function = crate::fixed_regex::text(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^()]*\)\s*)?([\w$]+)");
-        let mut symbols = Self::default();
-        for found in function.captures_iter(text) {
+        // An external `.shared` array is memory that the launch provides.
+        let variable = crate::fixed_regex::text(
+            r"(?m)^\.(extern|visible|weak|common) \.(?:global|const)(?:\s+\.align \d+|\s+\.\S+)*\s+([\w$]+)",
+        );
+        let mut symbols =
+            Self { has_kernel: capture(text, r"(?m)^(?:\.\w+ )?(\.entry)\s").is_some(), ..Self::default() };
+        for found in function.captures_iter(text).chain(variable.captures_iter(text)) {
             if &found[1] == "extern" { &mut symbols.undefined } else { &mut symbols.defined }.insert(found[2].into());
         }
         symbols

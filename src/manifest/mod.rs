@@ -23,7 +23,7 @@ use std::sync::Arc;
 use clap::ValueEnum;
 
 use crate::error::{Error, Result};
-use crate::recipe::Libc;
+use crate::recipe::{Libc, libclc};
 use crate::target::System;
 pub use axes::Stated;
 use document::Document;
@@ -97,7 +97,7 @@ pub struct Manifest {
     pub main_libc: Libc,
     pub variants: Vec<Stated>,
     pub gpu_variants: Vec<Stated>,
-    pub runtime_subnormal: bool,
+    pub gpu: libclc::Options,
     pub rules: Rules,
     /// `[defaults]` as a variant without a target.
     pub defaults: Stated,
@@ -288,7 +288,10 @@ impl Manifest {
             lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
             variants,
             gpu_variants,
-            runtime_subnormal: file.gpu.runtime_subnormal,
+            gpu: libclc::Options {
+                runtime_subnormal: file.gpu.runtime_subnormal,
+                fixes: file.gpu.fixes.unwrap_or(true),
+            },
             rules,
         })
     }

@@ -95,6 +95,8 @@ pub struct Toolchain {
 pub struct Gpu {
     /// Leave the handling of subnormal numbers to one of two helper modules, which are shipped. Default: false.
     pub runtime_subnormal: bool,
+    /// Mend libclc's faults, and add the built-ins that it lacks. Without, the libraries are upstream's bytes. Default: true.
+    pub fixes: Option<bool>,
 }
 
 /// A list is an axis: there is a variant for each value, and each value but the default adds a suffix to the name.

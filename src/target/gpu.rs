@@ -111,6 +111,10 @@ impl Triple {
         self.arch.starts_with("nvptx")
     }
 
+    pub fn is_hsa(&self) -> bool {
+        self.os == "amdhsa"
+    }
+
     pub fn is_spirv(&self) -> bool {
         self.arch.starts_with("spirv")
     }
@@ -233,6 +237,11 @@ impl Gpu {
                 .hint(format!("the GPU targets are {}", quoted_list(all().filter(is_here).map(|(triple, _)| triple))))),
         }
     }
+}
+
+/// Whether it is one of NVIDIA's libdevice, or of AMD's device libraries.
+pub fn is_vendors_symbol(name: &str) -> bool {
+    ["__nv_", "__ocml_", "__ockl_", "__oclc_"].iter().any(|start| name.starts_with(start))
 }
 
 fn wrong_version(what: &str, majors: &Majors, compiler: &Compiler) -> Error {

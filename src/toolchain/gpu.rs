@@ -85,7 +85,7 @@ impl Toolchain<'_> {
                 None => wanted.push(Wanted {
                     library,
                     variants: vec![name],
-                    job: supplier.job(library, &variant.gpu.other_flags)?,
+                    job: supplier.job(library, &variant.gpu.other_flags, false)?,
                 }),
             }
         }

@@ -87,7 +87,7 @@ impl<'a> Toolchain<'a> {
         let (mut gpu_variants, mut gpu_supplier, mut gpus_left_out) = (Vec::new(), None, Vec::new());
         if !manifest.gpu_variants.is_empty() {
             let sources = manifest.sources(store, compiler, [Project::Libclc].into(), settings.offline)?;
-            let supplier = Supplier::new(store, compiler, &sources, manifest.runtime_subnormal, settings.offline)?;
+            let supplier = Supplier::new(store, compiler, &sources, manifest.gpu, settings.offline)?;
             gpu_variants = gpu::resolve(&supplier, &manifest.gpu_variants, &mut gpus_left_out)?;
             gpu_supplier = Some(supplier);
         }

@@ -7,7 +7,7 @@ use crate::error::quoted_list;
 use crate::inspect::demangle;
 use crate::inspect::gpu::Module;
 use crate::target::Target;
-use crate::target::gpu::{Gpu, Triple};
+use crate::target::gpu::{Gpu, is_vendors_symbol};
 
 const MOST_NAMES: usize = 20;
 
@@ -32,12 +32,17 @@ const SAME_DEVICE: [(&str, &str); 14] = [
 /// Symbols that are left for someone else, by who that is.
 pub type Supplied = BTreeMap<&'static str, BTreeSet<String>>;
 
-pub fn supplier(triple: &Triple, symbol: &str) -> Option<&'static str> {
+/// Libraries of bitcode can be linked only into bitcode. What is left in other code has to come from the driver.
+fn supplier(module: &Module, symbol: &str) -> Option<&'static str> {
+    let triple = &module.triple;
     let starts = |starts: &[&str]| starts.iter().any(|start| symbol.starts_with(start));
-    let is_nvidias = starts(&["__nv_", "__nvvm_"]) || ["vprintf", "malloc", "free", "__assertfail"].contains(&symbol);
     match symbol {
+        "vprintf" | "malloc" | "free" | "__assertfail" if triple.is_ptx() => Some("NVIDIA's driver"),
+        "SCRATCH_RSRC_DWORD0" | "SCRATCH_RSRC_DWORD1" if !triple.is_hsa() => Some("Mesa's driver"),
+        _ if !module.is_bitcode() => None,
         "__CLC_SUBNORMAL_DISABLE" => Some("a subnormal helper module"),
-        _ if triple.is_ptx() && is_nvidias => Some("NVIDIA's driver and libdevice"),
+        _ if triple.is_ptx() && starts(&["__nv_", "__nvvm_"]) => Some("NVIDIA's libdevice"),
+        "printf" if triple.arch == "amdgcn" => Some("LLVM's code generator"),
         _ if triple.arch == "amdgcn" && starts(&["__ocml_", "__ockl_", "__oclc_", "__printf_alloc"]) => {
             Some("AMD's device libraries")
         }
@@ -46,6 +51,22 @@ pub fn supplier(triple: &Triple, symbol: &str) -> Option<&'static str> {
             Some("the Vulkan or OpenCL driver")
         }
         _ => None,
+    }
+}
+
+/// The next step for a module that lacks these.
+fn cure(module: &Module, names: &[String]) -> &'static str {
+    let is_for_runtime =
+        |name: &String| ["image", "pipe", "enqueue_", "_event", "ndrange_"].iter().any(|it| name.contains(it));
+    match (module.triple.is_ptx(), names.iter().any(|name| is_vendors_symbol(name))) {
+        _ if module.is_bitcode() => "compile it with `crosskiln cc`, or give `verify` the library too",
+        (true, true) => "compile it with `crosskiln cc`, and name NVIDIA's libdevice with `--cuda-path=DIR`",
+        (false, true) => "compile it with `crosskiln cc`, and name AMD's libraries with `--rocm-path=DIR`",
+        _ if names.iter().any(is_for_runtime) => {
+            "images, pipes and device-side queues need the vendor's own library; link it with `-mlink-builtin-bitcode`"
+        }
+        (true, false) => "define them and compile with `crosskiln cc`; add `-fgpu-rdc` if a later link supplies them",
+        (false, false) => "compile it with `crosskiln cc`, and link it with the code that defines them",
     }
 }
 
@@ -79,10 +100,11 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
         };
         findings.add(what, hint, file.objects.iter().map(|object| (object.name.clone(), cause(object))));
     }
-    let defines = |name: &String| {
-        modules.iter().filter_map(|module| module.symbols.as_ref()).any(|symbols| symbols.defined.contains(name))
-    };
     for module in modules {
+        let partners = || modules.iter().filter(|other| module.is_bitcode() || !other.is_bitcode());
+        let defines = |name: &String| {
+            partners().filter_map(|it| it.symbols.as_ref()).any(|symbols| symbols.defined.contains(name))
+        };
         let is_alike = module.triple.arch == triple.arch
             && (module.triple.is_like(triple) || !module.states_system || !states_system);
         let cause = match (module.device.as_deref(), device) {
@@ -103,15 +125,15 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
         };
         let mut unresolved = Vec::new();
         for name in symbols.undefined.iter().filter(|name| !name.starts_with("llvm.") && !defines(name)) {
-            match supplier(&module.triple, name) {
+            match supplier(module, name) {
                 Some(supplier) => drop(supplied.entry(supplier).or_default().insert(name.clone())),
                 None => unresolved.push(demangle(name)),
             }
         }
+        let hint = cure(module, &unresolved);
         let more = unresolved.split_off(unresolved.len().min(MOST_NAMES)).len();
         let causes = (!unresolved.is_empty()).then(|| format!("nothing defines {}", quoted_list(unresolved)));
         let causes = causes.into_iter().chain((more > 0).then(|| format!("and {more} more"))).collect();
-        let hint = "compile it with `crosskiln cc`, or give `verify` the library too";
         findings.add("has unresolved built-ins", hint, [(module.name.clone(), causes)]);
     }
     (findings, supplied)

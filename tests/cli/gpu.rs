@@ -1,13 +1,25 @@
-//! libclc, held to Debian's builds of it, and kernels that use it.
+//! libclc, held to Debian's builds of it when our fixes are off, and kernels that use it.
 
 use crate::support::*;
 
-const HSA: &str = "--target=amdgcn-amd-amdhsa -mcpu=gfx900";
-const PTX: &str = "--target=nvptx64--nvidiacl -march=sm_70";
+pub const HSA: &str = "--target=amdgcn-amd-amdhsa -mcpu=gfx900";
+pub const PTX: &str = "--target=nvptx64--nvidiacl -march=sm_70";
 
 /// `./x test` unpacks them there.
 fn debians(major: u32) -> String {
     installed(&format!("libclc-{major}/usr")).display().to_string()
+}
+
+/// NVIDIA's assembler and libdevice.
+pub fn cuda() -> std::path::PathBuf {
+    installed("ptxas/nvidia/cuda_nvcc")
+}
+
+/// With the GPU preset as its manifest.
+fn without_fixes(project: Project) -> Project {
+    project.kiln("init --preset gpu").ok();
+    project.write("crosskiln.toml", project.text("crosskiln.toml") + "[gpu]\nfixes = false\n");
+    project
 }
 
 fn with_llvm_19() -> Project {
@@ -21,12 +33,10 @@ fn with_kernel() -> Project {
 }
 
 #[test]
-fn the_library_for_hsa_is_debians_byte_for_byte() {
+fn build_writes_the_library_and_says_where() {
     let project = Project::new();
     project.kiln("build --preset gpu --variant amdgcn_hsa").ok();
-    project
-        .exec("cmp", &format!("build/share/clc/amdgcn-amd-amdhsa.bc {}/lib/clc/amdgcn-amd-amdhsa.bc", debians(22)))
-        .ok();
+    project.kiln(&format!("verify build/share/clc/amdgcn-amd-amdhsa.bc -- {HSA}")).ok().stdout("fits\n");
     project
         .exec("pkg-config", "--libs build/share/pkgconfig/libclc.pc")
         .ok()
@@ -36,11 +46,9 @@ fn the_library_for_hsa_is_debians_byte_for_byte() {
 
 #[test]
 #[ignore = "builds libclc for a second compiler"]
-fn so_is_one_for_llvm_19_with_its_headers_where_a_packager_wants_them() {
-    let project = with_llvm_19().env("DESTDIR", "stage");
-    project
-        .kiln("build --preset gpu --variant nvptx64_nvidiacl --prefix /usr --libdir lib/clc --pkgconfigdir /opt/pc")
-        .ok();
+fn without_fixes_one_for_llvm_19_is_debians_with_its_headers_where_a_packager_wants_them() {
+    let project = without_fixes(with_llvm_19().env("DESTDIR", "stage"));
+    project.kiln("build --variant nvptx64_nvidiacl --prefix /usr --libdir lib/clc --pkgconfigdir /opt/pc").ok();
     project
         .exec("cmp", &format!("stage/usr/lib/clc/nvptx64--nvidiacl.bc {}/lib/clc/nvptx64--nvidiacl.bc", debians(19)))
         .ok();
@@ -48,16 +56,16 @@ fn so_is_one_for_llvm_19_with_its_headers_where_a_packager_wants_them() {
     project.exec("ls", "-A stage/usr").ok().stdout("include\nlib\n");
     assert_matches(&project.text("stage/opt/pc/libclc.pc"), "includedir=/usr/include\nlibexecdir=/usr/lib/clc\n[...]");
     project
-        .kiln("build --preset gpu --variant nvptx64_nvidiacl --out tree --libdir /usr/lib")
+        .kiln("build --variant nvptx64_nvidiacl --out tree --libdir /usr/lib")
         .code(2)
         .stderr("error: `/usr/lib` lies outside the tree\n[...]");
 }
 
 #[test]
 #[ignore = "slow sweep"]
-fn every_library_and_alias_is_debians() {
-    let project = Project::new();
-    project.kiln("build --preset gpu").ok();
+fn without_fixes_every_library_and_alias_is_debians() {
+    let project = without_fixes(Project::new());
+    project.kiln("build").ok();
     let differences = project.exec("diff", &format!("-r --no-dereference build/share/clc {}/lib/clc", debians(22)));
     let only_ours = ["clspv--.bc", "clspv64--.bc", "nvptx64-nvidia-cuda.bc"];
     differences.stdout(&only_ours.map(|name| format!("Only in build/share/clc: {name}\n")).concat());
@@ -108,17 +116,104 @@ fn a_kernel_becomes_a_code_object_with_no_undefined_symbol() {
 }
 
 #[test]
-#[ignore = "builds libclc for a second GPU"]
-fn a_kernel_becomes_ptx_that_leaves_only_nvidias_functions() {
+fn a_kernel_becomes_ptx_that_nvidias_assembler_takes() {
     let project = with_kernel();
-    project.kiln(&format!("cc {PTX} -S k.cl -o k.ptx")).ok().says("");
+    for level in ["-O0", "-O2"] {
+        project.kiln(&format!("cc {PTX} {level} -S k.cl -o k.ptx")).ok().says("");
+        project.exec(cuda().join("bin/ptxas"), "-arch=sm_70 k.ptx -o k.cubin").ok().stderr("");
+    }
     assert_matches(&project.text("k.ptx"), "[...].target sm_70[...]bar.sync[...]");
-    project
-        .kiln(&format!("verify k.ptx -- {PTX}"))
-        .ok()
-        .stdout("left to NVIDIA's driver and libdevice: [..]`__nv_sqrtf`\nfits\n");
+    project.kiln(&format!("verify k.ptx k.cubin -- {PTX}")).ok().stdout("fits\n");
     project.kiln("cc --target=nvptx64-nvidia-nvcl -march=sm_90 -S k.cl -o k.ptx").ok().says("");
     project.kiln(&format!("verify k.ptx -- {PTX}")).code(1).stderr("[...]it is for `sm_90`[...]");
+}
+
+#[test]
+fn a_finished_kernel_that_lacks_a_function_is_refused() {
+    let project = Project::new();
+    let kernel = |name: &str| format!("float {name}(float);\nkernel void k(global float *p) {{ *p = {name}(*p); }}\n");
+    project.write("own.cl", kernel("mine")).write("nv.cl", kernel("__nv_j0f")).write("amd.cl", kernel("__ocml_j0_f32"));
+    project.write("data.cl", "extern constant int table[];\nkernel void k(global int *p) { *p = table[*p]; }\n");
+    project.write("mine.cl", "float mine(float x) { return x; }\n");
+    let compile = |args: &str| project.kiln(&format!("cc {PTX} -S {args}"));
+    compile("mine.cl own.cl")
+        .code(1)
+        .says("error: `own.s` has unresolved built-ins\n  nothing defines `mine`\nhint: [..]`-fgpu-rdc`[..]\n");
+    assert!(project.path("mine.s").exists() && !project.path("own.s").exists());
+    compile("nv.cl -o -").code(1).stdout("").says("[...]nothing defines `__nv_j0f`\nhint: [..]`--cuda-path=DIR`\n");
+    compile("data.cl").code(1).says("[...]nothing defines `table`\n[...]");
+    compile("-emit-llvm own.cl").ok();
+    compile("own.ll").code(1).says("[...]nothing defines `mine`\n[...]");
+    project.kiln(&format!("cc {HSA} amd.cl -o amd.co")).code(1).says("[...]undefined [..]__ocml_j0_f32[...]");
+
+    // What is left for a later link, `verify` finds.
+    compile("-fgpu-rdc own.cl nv.cl").ok().says("");
+    project.kiln(&format!("cc {HSA} -c amd.cl")).ok();
+    project.kiln("verify own.s mine.s").ok();
+    project.kiln("verify own.s").code(1).stderr("[...]nothing defines `mine`\n[...]");
+    project.kiln("verify amd.o").code(1).stderr("[...]`__ocml_j0_f32`\nhint: [..]`--rocm-path=DIR`\n");
+    // No driver links bitcode into PTX.
+    let libdevice = cuda().join("nvvm/libdevice/libdevice.10.bc");
+    project
+        .kiln(&format!("verify nv.s {}", libdevice.display()))
+        .code(1)
+        .stderr("[...]nothing defines `__nv_j0f`\n[...]");
+    compile("--cuda-path=nowhere nv.cl")
+        .code(2)
+        .says("error: `nowhere` has no `nvvm/libdevice/libdevice.10.bc`\n[...]");
+}
+
+#[test]
+#[ignore = "builds libclc once more"]
+fn a_named_libdevice_is_used() {
+    let project = with_kernel();
+    project.write("nv.cl", "float __nv_j0f(float);\nkernel void k(global float *p) { *p = __nv_j0f(log(*p)); }\n");
+    let (folder, file) = (cuda(), cuda().join("nvvm/libdevice/libdevice.10.bc"));
+    let by_file = format!("-Xclang -mlink-builtin-bitcode -Xclang {}", file.display());
+    for naming in [format!("--cuda-path={}", folder.display()), by_file] {
+        project.kiln(&format!("cc {PTX} {naming} -S k.cl nv.cl")).ok().says("");
+        project.exec(cuda().join("bin/ptxas"), "-arch=sm_70 k.s nv.s -o /dev/null").ok();
+        project
+            .kiln(&format!("cc {PTX} {naming} -S -emit-llvm -Xclang -disable-llvm-passes nv.cl -o -"))
+            .ok()
+            .stdout("[...]define [..]@__nv_logf[...]");
+    }
+}
+
+#[test]
+#[ignore = "builds libclc once more"]
+fn named_rocm_libraries_supply_images_and_their_own_functions() {
+    let project = Project::new();
+    let kernel = "float __ocml_j0_f32(float);\nkernel void k(global float *p, read_only image2d_t image) {
+        p[get_global_id(0)] = __ocml_j0_f32(read_imagef(image, (int2)(1, 2)).x);\n}\n";
+    project.write("k.cl", kernel);
+    let compile =
+        |rocm: &str| project.kiln(&format!("cc {HSA} -cl-std=CL2.0 -mcode-object-version=5 -O2 {rocm} k.cl -o k.co"));
+    compile("").code(1).says("[...]read_imagef[...]");
+    compile("--rocm-path=nowhere").code(1).says("[..]error: cannot find ROCm device library[...]");
+    compile("--rocm-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode").ok();
+    project.kiln("verify k.co").ok();
+    project.llvm("llvm-objdump", "-d k.co").ok().stdout("[...]image_load[...]");
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn kernels_are_complete_with_llvm_19_and_for_the_other_triples() {
+    let old = with_llvm_19();
+    for version in [4, 5] {
+        let compile = |args: &str| old.kiln(&format!("cc {HSA} -mcode-object-version={version} {args}"));
+        crate::gpu_built_ins::run_on_host(&old, 64, compile).code(42);
+    }
+    let kernel =
+        "kernel void k(global float *p, global int *n) { p[get_global_id(0)] = native_log(native_sin(sqrt(*p)));
+        barrier(CLK_GLOBAL_MEM_FENCE); printf(\"%d\\n\", mad_hi(*n, *n, (int)get_work_dim())); }\n";
+    for (project, flags) in [(old, PTX), (Project::new(), "--target=nvptx64-- -march=sm_70")] {
+        project.write("k.cl", kernel).kiln(&format!("cc {flags} -O2 -S k.cl")).ok();
+        project.exec(cuda().join("bin/ptxas"), "-arch=sm_70 k.s -o k.cubin").ok();
+    }
+    let project = with_kernel();
+    project.kiln("cc --target=amdgcn-mesa-mesa3d -mcpu=tahiti -c k.cl").ok().says("");
+    project.kiln("verify k.o").ok();
 }
 
 #[test]

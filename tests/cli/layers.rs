@@ -135,6 +135,47 @@ fn subnormals_can_be_left_to_the_helpers_and_cc_links_the_tree() {
     project.kiln("verify k.co -- --kiln-variant=amd").ok().stdout("fits\n");
 }
 
+/// With the habits of libclc before 2020: work-item functions under plain names, a header without a guard, and hidden
+/// arguments where Mesa puts them.
+#[test]
+fn a_kernel_needs_no_flags_for_a_tree_with_its_own_declarations() {
+    let project = Project::new();
+    let variants = variant("amd", "--target=amdgcn-amd-amdhsa") + &variant("ptx", "--target=nvptx64--nvidiacl");
+    project.write("crosskiln.toml", format!("[sources.libclc]\npath = \"tree\"\n{variants}"));
+    let header =
+        "typedef __SIZE_TYPE__ size_t;\nstruct unguarded { int a; };\nsize_t get_global_offset(unsigned dim);\n";
+    project.write("tree/generic/include/clc/clc.h", header);
+    for (layer, body) in [
+        ("generic", "return 7;"),
+        (
+            "amdgcn",
+            "__constant unsigned *ptr = (__constant unsigned *)__builtin_amdgcn_implicitarg_ptr(); return ptr[dim + 1];",
+        ),
+    ] {
+        project.write(&format!("tree/{layer}/lib/SOURCES"), "workitem/get_global_offset.cl\n");
+        let source = format!("#include <clc/clc.h>\nsize_t get_global_offset(unsigned dim) {{ {body} }}\n");
+        project.write(&format!("tree/{layer}/lib/workitem/get_global_offset.cl"), source);
+    }
+    let kernel = "kernel void k(global long *out) { *out = get_global_offset(0); }\n";
+    project.write("k.cl", kernel).write("includes.cl", format!("#include <clc/clc.h>\n{kernel}"));
+    for args in ["k.cl", "includes.cl", "-cl-no-stdinc -include clc/clc.h k.cl"] {
+        project
+            .kiln(&format!("cc --kiln-variant=ptx -march=sm_70 -O2 -S {args} -o -"))
+            .ok()
+            .stdout("[...]st.global[..], 7;[...]");
+    }
+    for (version, place) in [(4, 8), (5, 48)] {
+        let metadata = format!(".offset: [..] {place}\n[..]\n[..] hidden_global_offset_x\n");
+        project
+            .kiln(&format!("cc --kiln-variant=amd -mcpu=gfx900 -mcode-object-version={version} -O2 -S k.cl -o -"))
+            .ok()
+            .stdout(&format!(
+                "[...]s_load_dwordx[..], {}\n[...]{metadata}[...]",
+                if version == 4 { "0x[..]" } else { "0x30" }
+            ));
+    }
+}
+
 #[test]
 fn a_bad_list_is_named_with_its_line() {
     let project = with_tree();

@@ -14,6 +14,7 @@ mod engine;
 mod export;
 mod faults;
 mod gpu;
+mod gpu_built_ins;
 mod image_check;
 mod killed_tools;
 mod launchers;

@@ -1,5 +1,8 @@
 //! One of libclc's libraries, through libclc's CMake.
 
+pub mod additions;
+pub mod fixes;
+
 use std::sync::Arc;
 
 use super::cmake::{define, switch};
@@ -16,13 +19,35 @@ pub const FOLDER: &str = "share/clc";
 pub const SUBNORMAL_HELPERS: [&str; 2] = ["subnormal_use_default", "subnormal_disable"];
 pub const TOOLS: [&str; 4] = ["llvm-as", "llvm-dis", "llvm-link", "opt"];
 
-const LINK_ONCE_SED: &str = include_str!("support/link_once.sed");
+const LINK_ONCE_SED: &str = include_str!("../support/link_once.sed");
+
+/// A manifest's `[gpu]`.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    pub runtime_subnormal: bool,
+    pub fixes: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { runtime_subnormal: false, fixes: true }
+    }
+}
 
 pub struct Request<'a> {
     pub compiler: &'a Compiler,
     pub library: &'a Library,
     pub flags: &'a [String],
-    pub runtime_subnormal: bool,
+    pub options: Options,
+    /// Whether kernels will be linked with NVIDIA's libdevice or AMD's device libraries too.
+    pub has_vendor_library: bool,
+}
+
+impl Request<'_> {
+    /// Only libraries for NVPTX and AMDGCN have fixes and additions.
+    pub fn is_mended(&self) -> bool {
+        self.options.fixes && (self.library.triple.is_ptx() || self.library.triple.arch == "amdgcn")
+    }
 }
 
 /// The command that makes `output` of `input`, with each external definition `linkonce_odr`. All but `bin` are shell words.
@@ -38,7 +63,7 @@ pub fn link_once_script(bin: &std::path::Path, input: &str, output: &str) -> Str
 
 /// The library, and the headers where this version has them. `folder` is libclc's within the view.
 pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
-    let Request { compiler, library, flags, runtime_subnormal } = request;
+    let Request { compiler, library, flags, options: Options { runtime_subnormal, .. }, .. } = request;
     let mut version = compiler.version.split('.').chain(["0"]);
     let mut args = vec![
         format!("-S{WORK}/src/{folder}"),
@@ -71,6 +96,9 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         let default = r"list\(\s*APPEND \w+ \S*subnormal_use_default\.ll\s*\)";
         fixes.push(Fix::replace("subnormals", &[&lists], default, "").needed_with("subnormal_use_default"));
     }
+    if request.is_mended() {
+        fixes.extend(fixes::for_library(&library.triple, folder, request.has_vendor_library));
+    }
     // An `lli` that is linked statically lacks the functions.
     let prepare = format!(
         "clang -O1 -c -emit-llvm link_once.c && lli link_once.bc \"$2\" \"$1\" || {{ {}; }}\n",
@@ -78,9 +106,9 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
     );
     let product = format!("{FOLDER}/{}", library.file_name());
     let files = [
-        ("cmake/LLVMConfig.cmake", include_str!("support/libclc_llvm.cmake")),
+        ("cmake/LLVMConfig.cmake", include_str!("../support/libclc_llvm.cmake")),
         ("cmake/AddLLVM.cmake", ""),
-        ("build/link_once.c", include_str!("support/link_once.c")),
+        ("build/link_once.c", include_str!("../support/link_once.c")),
         ("build/prepare.sh", &prepare),
     ];
     let configure = Configure {
@@ -105,7 +133,9 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Arc<Task> {
         Vec::from_iter(flag_files::dependency(&[flags], &Vec::from_iter(&configure.args))),
         Work::Configure(configure),
     );
-    let mut parts = vec![("headers", configured.clone()), ("library", configured.compiled(&name))];
+    let upstream = configured.compiled(&name);
+    let built = if request.is_mended() { additions::completed(compiler, library, upstream) } else { upstream };
+    let mut parts = vec![("headers", configured), ("library", built)];
     parts.extend(runtime_subnormal.then(|| ("helpers", helpers(compiler, view))));
     Task::new("libclc", name, Inputs::default(), None, parts, Work::Merge { files: Vec::new() })
 }

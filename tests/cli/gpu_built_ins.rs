@@ -1,0 +1,190 @@
+//! OpenCL's built-ins: a kernel for each, through NVIDIA's assembler and through lld, and some run on the host.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use crate::gpu::{HSA, PTX, cuda};
+use crate::support::*;
+
+const KERNELS_IN_A_FILE: usize = 400;
+/// Their objects belong to the vendor's runtime, and only its library knows their insides.
+const FOR_THE_RUNTIME: [&str; 5] = ["image", "reserve_id_t", "queue_t", "clk_event_t", "ndrange_t"];
+/// Clang has these built in, and so they are in no header.
+const OF_POINTERS: &str =
+    "kernel void pointers(global int *g, local int *l) { int p = 0, *any = *g ? (int *)g : *l ? (int *)l : &p;
+    *g = !to_global(any) + !to_local(any) + !to_private(any); }\n";
+
+/// One overload.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct BuiltIn {
+    name: String,
+    result: String,
+    parameters: Vec<String>,
+}
+
+impl BuiltIn {
+    fn is_for_the_runtime(&self) -> bool {
+        self.parameters.iter().chain([&self.result]).any(|kind| FOR_THE_RUNTIME.iter().any(|word| kind.contains(word)))
+    }
+
+    /// The arguments come from memory, so that nothing is folded away.
+    fn kernel(&self, number: usize) -> String {
+        let argument = |(place, kind): (usize, &String)| match kind.strip_suffix("*__private") {
+            _ if kind == "..." => "*g, 1.5f".to_owned(),
+            Some(to) if to.contains("__private") => format!("({to} *)&own"),
+            Some(to) if to.contains("__local") => format!("({to} *)l"),
+            Some(to) if to.contains("__constant") && self.name == "printf" => "\"%d %f\\n\"".to_owned(),
+            Some(to) if to.contains("__constant") => format!("({to} *)c"),
+            Some(to) => format!("({to} *)g"),
+            None if kind.ends_with("event_t") => "0".to_owned(),
+            None => format!("*(global {} *)(g + {})", kind.replace("__private ", ""), 128 * place),
+        };
+        let arguments: Vec<String> = self.parameters.iter().enumerate().map(argument).collect();
+        let store = match self.result.as_str() {
+            "void" | "event_t" => String::new(),
+            kind => format!("*(global {kind} *)g = "),
+        };
+        format!(
+            "kernel void k{number}(global char *g, local char *l, constant char *c) {{ long16 own = *g; {store}{}({}); }}\n",
+            self.name,
+            arguments.join(", ")
+        )
+    }
+}
+
+/// What clang's header declares for the target.
+fn declared(project: &Project, flags: &str) -> Vec<BuiltIn> {
+    let dump = format!("{flags} -nogpulib -cl-no-stdinc -include opencl-c.h -fsyntax-only -Xclang -ast-dump -xcl -");
+    let function =
+        Regex::new(r"(?m)^[|`]-FunctionDecl .* (\w+) '([^(']+) \(([^']*?)\)(?: __attribute__[^']*)?'").unwrap();
+    let text = project.llvm("clang", &dump).ok().stdout;
+    let built_in = |found: regex::Captures| BuiltIn {
+        name: found[1].into(),
+        result: found[2].into(),
+        parameters: found[3].split(", ").filter(|kind| !["", "void"].contains(kind)).map(str::to_owned).collect(),
+    };
+    function.captures_iter(&text).map(built_in).collect()
+}
+
+/// Makes machine code of each built-in of OpenCL C 1.2, 2.0 and 3.0, or of one overload of each name. Returns how
+/// many those are, and how many were left out as the runtime's.
+fn sweep(target: &str, has_every_overload: bool) -> (usize, usize) {
+    let project = Project::new();
+    let (mut seen, mut names) = (BTreeSet::new(), BTreeSet::new());
+    let (mut count, mut left_out) = (0, 0);
+    for version in ["CL1.2", "CL2.0", "CL3.0"] {
+        let flags = format!("{target} -cl-std={version}");
+        let mut built_ins = declared(&project, &flags);
+        built_ins.retain(|one| seen.insert(one.clone()) && (names.insert(one.name.clone()) || has_every_overload));
+        left_out += built_ins.extract_if(.., |one| one.is_for_the_runtime()).count();
+        count += built_ins.len();
+        for some in built_ins.chunks(KERNELS_IN_A_FILE) {
+            let kernels: String = some.iter().enumerate().map(|(number, one)| one.kernel(number)).collect();
+            let half = "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";
+            project.write("k.cl", [half, &kernels, if version == "CL2.0" { OF_POINTERS } else { "" }].concat());
+            // A kernel's usual declarations are fewer than the header's.
+            let compile = format!("cc {flags} -O2 -w -cl-no-stdinc -include opencl-c.h k.cl");
+            if target == PTX {
+                project.kiln(&format!("{compile} -S -o k.ptx")).ok();
+                project.exec(cuda().join("bin/ptxas"), "-arch=sm_70 -O1 k.ptx -o k.cubin").ok();
+            } else {
+                project.kiln(&format!("{compile} -o k.co")).ok();
+                project.llvm("llvm-nm", "-u k.co").ok().stdout("");
+            }
+        }
+    }
+    (count, left_out)
+}
+
+#[test]
+fn one_overload_of_each_assembles_for_nvidia() {
+    assert!(sweep(PTX, false).0 > 800);
+}
+
+#[test]
+fn one_overload_of_each_links_for_amd() {
+    assert!(sweep(HSA, false).0 > 900);
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn every_overload_assembles_for_nvidia() {
+    assert_eq!(sweep(PTX, true), (0, 0), "docs/gpu.md gives these counts");
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn every_overload_links_for_amd() {
+    assert_eq!(sweep(HSA, true), (0, 0), "docs/gpu.md gives these counts");
+}
+
+/// Runs the IR that `compile` makes of `tests/programs/hsa/kernel.cl`, with the hidden arguments where its metadata wants them.
+pub fn run_on_host(project: &Project, wavefront: u32, compile: impl Fn(&str) -> Outcome) -> Outcome {
+    project.write("kernel.cl", include_str!("../programs/hsa/kernel.cl"));
+    project.write("wavefronts.c", include_str!("../programs/hsa/wavefronts.c"));
+    let assembly = compile("-cl-std=CL2.0 -O2 -S kernel.cl -o -").ok().stdout;
+    let argument = Regex::new(r"\.offset: +(\d+)\s+\.size: +\d+\s+\.value_kind: +(hidden_\w+)").unwrap();
+    // They follow the kernel's one pointer.
+    let layout: String =
+        argument.captures_iter(&assembly).map(|found| format!("#define {} ({} - 8)\n", &found[2], &found[1])).collect();
+    project.write("layout.h", format!("#define WAVE {wavefront}\n{layout}"));
+
+    let code = compile("-cl-std=CL2.0 -O2 -S -emit-llvm kernel.cl -o -").ok().stdout;
+    let only_for_gpus = r#"(?m)^(target|attributes) .*|,? addrspace\(\d+\)| syncscope\("[^"]*"\)| amdgpu_kernel| #\d+"#;
+    let code = Regex::new(only_for_gpus).unwrap().replace_all(&code, "").replace("addrspacecast", "bitcast");
+    let intrinsic = Regex::new(r"@llvm\.(amdgcn[\w.]+)").unwrap();
+    let code = intrinsic.replace_all(&code, |found: &regex::Captures| format!("@{}", found[1].replace('.', "_")));
+    project.write("kernel.ll", &*code);
+    project.llvm("clang", "-w -pthread kernel.ll wavefronts.c -lm -o wavefronts").ok();
+    project.exec(project.path("wavefronts"), "")
+}
+
+#[test]
+fn work_items_and_groups_get_right_answers_with_each_code_object_version() {
+    let project = Project::new();
+    for (flags, wavefront) in [("-mcode-object-version=4", 64), ("-mcode-object-version=5", 64), ("-mcpu=gfx1100", 32)]
+    {
+        run_on_host(&project, wavefront, |args| project.kiln(&format!("cc {HSA} {flags} {args}"))).code(42);
+    }
+}
+
+#[test]
+fn so_do_they_when_stock_clang_links_the_library() {
+    let project = Project::new();
+    project.kiln("build --preset gpu --variant amdgcn_hsa").ok();
+    let library = "-nogpulib -Xclang -mlink-builtin-bitcode -Xclang build/share/clc/amdgcn-amd-amdhsa.bc";
+    for version in [4, 6] {
+        let compile =
+            |args: &str| project.llvm("clang", &format!("{HSA} -mcode-object-version={version} {library} {args}"));
+        run_on_host(&project, 64, compile).code(42);
+    }
+}
+
+#[test]
+fn printf_takes_its_buffer_from_where_the_metadata_has_it() {
+    let project = Project::new();
+    project.write("k.cl", "kernel void k(global int *p) { printf(\"%d\\n\", *p); }\n");
+    for (version, place) in [(4, 24), (5, 72)] {
+        let assembly = project.kiln(&format!("cc {HSA} -mcode-object-version={version} -O2 -S k.cl -o -")).ok();
+        let metadata = format!(".offset: [..] {}\n[..]\n[..] hidden_printf_buffer\n", place + 8);
+        assembly.stdout(&format!("[...]\n__printf_alloc:[...]s_load_dwordx2 [..], {place:#x}\n[...]{metadata}[...]"));
+    }
+}
+
+#[test]
+fn barriers_and_atomics_keep_their_order() {
+    let project = Project::new();
+    let lock = "kernel void k(global atomic_int *lock, global int *p) {
+        while (atomic_exchange_explicit(lock, 1, memory_order_acquire, memory_scope_device)) {}
+        barrier(0);
+        *p += 1;
+        atomic_fetch_sub_explicit(lock, 1, memory_order_release, memory_scope_device);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        p[1] = p[get_local_id(0)];
+    }";
+    project.write("k.cl", lock);
+    let assembly = |flags: &str| project.kiln(&format!("cc {flags} -cl-std=CL3.0 -O2 -S k.cl -o -")).ok();
+    assembly(PTX).stdout("[...]atom.global.exch[..]\n\tmembar.gl;[...]bar.sync[...]membar.gl;\n\tatom.global.add[...]");
+    assembly(&format!("{HSA} -mcpu=gfx1030")).stdout("[...]s_barrier[...]s_barrier\n\tbuffer_gl0_inv[...]");
+}
