@@ -41,7 +41,7 @@ fn build_writes_the_library_and_says_where() {
         .exec("pkg-config", "--libs build/share/pkgconfig/libclc.pc")
         .ok()
         .stdout("-Lbuild/share/pkgconfig/../../share/clc[..]\n");
-    project.kiln("plan --preset gpu --variant amdgcn_hsa").ok().stdout("[...]0 to build, 1 up to date\n");
+    project.kiln("plan --preset gpu --variant amdgcn_hsa").ok().stdout("[...]0 to build, 3 up to date\n");
 }
 
 #[test]

@@ -153,7 +153,9 @@ fn a_kernel_needs_no_flags_for_a_tree_with_its_own_declarations() {
         ),
     ] {
         project.write(&format!("tree/{layer}/lib/SOURCES"), "workitem/get_global_offset.cl\n");
-        let source = format!("#include <clc/clc.h>\nsize_t get_global_offset(unsigned dim) {{ {body} }}\n");
+        let source = format!(
+            "#include <clc/clc.h>\n__attribute__((always_inline)) size_t get_global_offset(unsigned dim) {{ {body} }}\n"
+        );
         project.write(&format!("tree/{layer}/lib/workitem/get_global_offset.cl"), source);
     }
     let kernel = "kernel void k(global long *out) { *out = get_global_offset(0); }\n";
@@ -164,16 +166,15 @@ fn a_kernel_needs_no_flags_for_a_tree_with_its_own_declarations() {
             .ok()
             .stdout("[...]st.global[..], 7;[...]");
     }
-    for (version, place) in [(4, 8), (5, 48)] {
-        let metadata = format!(".offset: [..] {place}\n[..]\n[..] hidden_global_offset_x\n");
+    let compile = |version: u32| {
         project
             .kiln(&format!("cc --kiln-variant=amd -mcpu=gfx900 -mcode-object-version={version} -O2 -S k.cl -o -"))
             .ok()
-            .stdout(&format!(
-                "[...]s_load_dwordx[..], {}\n[...]{metadata}[...]",
-                if version == 4 { "0x[..]" } else { "0x30" }
-            ));
-    }
+    };
+    let metadata = |place: u32| format!("[...].offset: [..] {place}\n[..]\n[..] hidden_global_offset_x\n[...]");
+    // In version 4 the offset follows the pointer, and one load takes both.
+    compile(4).stdout(&format!("[...]\nk:[..]\n[..]\n\ts_load_dwordx4 [..], 0x0\n{}", metadata(8)));
+    compile(5).stdout(&format!("[...]\nk:[...]s_load_dwordx2 [..], 0x30\n{}", metadata(48)));
 }
 
 #[test]

@@ -19,7 +19,7 @@ static struct {
 } packet = {0, 3, {10, 4, 2}, 0, {23, 10, 2}};
 static _Alignas(16) char hidden[256];
 static long out[23 * 10 * 2][REPORT];
-static uint32_t group[4], size[4], items, lanes[MOST_ITEMS];
+static uint32_t group[4], size[4], items;
 static pthread_barrier_t of_group, of_wave[MOST_ITEMS / WAVE];
 static _Thread_local uint32_t item;
 
@@ -37,13 +37,16 @@ uint32_t amdgcn_wavefrontsize(void) { return WAVE; }
 void amdgcn_s_barrier(void) { pthread_barrier_wait(&of_group); }
 void amdgcn_s_waitcnt(int counts) {}
 
-uint32_t amdgcn_readlane_i32(uint32_t value, uint32_t lane) {
-    lanes[item] = value;
-    pthread_barrier_wait(&of_wave[item / WAVE]);
-    value = lanes[item / WAVE * WAVE + lane];
-    pthread_barrier_wait(&of_wave[item / WAVE]);
-    return value;
-}
+#define READ_LANE(name, type)                                                                                          \
+    type amdgcn_readlane_##name(type value, uint32_t lane) {                                                           \
+        static type lanes[MOST_ITEMS];                                                                                 \
+        lanes[item] = value;                                                                                           \
+        pthread_barrier_wait(&of_wave[item / WAVE]);                                                                   \
+        value = lanes[item / WAVE * WAVE + lane];                                                                      \
+        pthread_barrier_wait(&of_wave[item / WAVE]);                                                                   \
+        return value;                                                                                                  \
+    }
+READ_LANE(i32, uint32_t) READ_LANE(i64, uint64_t) READ_LANE(f32, float) READ_LANE(f64, double)
 
 void report(void *out);
 
