@@ -83,8 +83,7 @@ fn sweep(target: &str, has_every_overload: bool) -> (usize, usize) {
             let kernels: String = some.iter().enumerate().map(|(number, one)| one.kernel(number)).collect();
             let half = "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";
             project.write("k.cl", [half, &kernels, if version == "CL2.0" { OF_POINTERS } else { "" }].concat());
-            // A kernel's usual declarations are fewer than the header's.
-            let compile = format!("cc {flags} -O2 -w -cl-no-stdinc -include opencl-c.h k.cl");
+            let compile = format!("cc {flags} -O2 -w k.cl");
             if target == PTX {
                 project.kiln(&format!("{compile} -S -o k.ptx")).ok();
                 project.exec(cuda().join("bin/ptxas"), "-arch=sm_70 -O1 k.ptx -o k.cubin").ok();
