@@ -181,7 +181,8 @@ bench_gpu() {
     measure sh -ec "cmake -GNinja -Bclc -S'$(source_with libclc)/libclc' -DLIBCLC_TARGETS_TO_BUILD=$library \
         -DLLVM_DIR='$(dirname "$clang")/../lib/cmake/llvm'; ninja -C clc"
     upstream=$seconds
-    measure crosskiln build --preset gpu --variant amdgcn_hsa --out gpu
+    printf '%s\n' '[gpu]' 'fixes = false' '[[variant]]' 'name = "hsa"' "flags = \"--target=$library\"" >gpu.toml
+    measure crosskiln build --manifest gpu.toml --out gpu
     cmp "clc/$library.bc" "gpu/share/clc/$library.bc"
     echo "libclc: $seconds s, upstream's CMake $upstream s: $(ratio "$upstream" "$seconds") times faster"
 }

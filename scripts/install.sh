@@ -158,5 +158,6 @@ install_sweep_tools() {
     install_missing autoreconf=autoconf automake=automake libtoolize=libtool scons=scons protoc=protobuf-compiler \
         /usr/lib/python3/dist-packages/google/protobuf=python3-protobuf \
         /usr/aarch64-linux-gnu/lib/libstdc++.so.6=libstdc++-12-dev-arm64-cross \
-        aarch64-linux-gnu-gcc=gcc-aarch64-linux-gnu
+        aarch64-linux-gnu-gcc=gcc-aarch64-linux-gnu \
+        "/usr/lib/$(uname -m)-linux-gnu/amdgcn/bitcode/ocml.bc=rocm-device-libs"
 }

@@ -113,7 +113,7 @@ enum Command {
     Check(ManifestArgs),
     /// Run upstream's test suites on the variants
     Test(Box<test::TestArgs>),
-    /// Say whether objects, archives, programs and shared libraries fit a target, or each other
+    /// Say whether objects, archives, programs, shared libraries and Android packages fit a target, or each other
     Verify {
         /// The files to look at
         #[arg(value_name = "FILE", required = true)]

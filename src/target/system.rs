@@ -63,8 +63,7 @@ impl Code {
     /// Debian's or the NDK's name for the folders of its libraries.
     pub fn multiarch(&self) -> String {
         if self.setting(property::SYSTEM) == Some(&System::Android.to_string()) {
-            let eabi = if self.arch == Arch::Arm { "eabi" } else { "" };
-            return format!("{}-linux-android{eabi}", self.arch.gnu_name());
+            return super::android::multiarch(self.arch);
         }
         let environment = match self.arch {
             Arch::Arm if self.has_hard_float_abi() => "gnueabihf",

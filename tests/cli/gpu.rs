@@ -15,6 +15,14 @@ pub fn cuda() -> std::path::PathBuf {
     installed("ptxas/nvidia/cuda_nvcc")
 }
 
+/// The flags for Debian's build of AMD's device libraries, which is too old for code object version 6.
+pub fn rocm() -> String {
+    format!(
+        "-mcode-object-version=5 --rocm-device-lib-path=/usr/lib/{}-linux-gnu/amdgcn/bitcode",
+        std::env::consts::ARCH
+    )
+}
+
 /// With the GPU preset as its manifest.
 fn without_fixes(project: Project) -> Project {
     project.kiln("init --preset gpu").ok();
@@ -187,11 +195,10 @@ fn named_rocm_libraries_supply_images_and_their_own_functions() {
     let kernel = "float __ocml_j0_f32(float);\nkernel void k(global float *p, read_only image2d_t image) {
         p[get_global_id(0)] = __ocml_j0_f32(read_imagef(image, (int2)(1, 2)).x);\n}\n";
     project.write("k.cl", kernel);
-    let compile =
-        |rocm: &str| project.kiln(&format!("cc {HSA} -cl-std=CL2.0 -mcode-object-version=5 -O2 {rocm} k.cl -o k.co"));
+    let compile = |rocm: &str| project.kiln(&format!("cc {HSA} -cl-std=CL2.0 -O2 {rocm} k.cl -o k.co"));
     compile("").code(1).says("[...]read_imagef[...]");
     compile("--rocm-path=nowhere").code(1).says("[..]error: cannot find ROCm device library[...]");
-    compile("--rocm-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode").ok();
+    compile(&rocm()).ok();
     project.kiln("verify k.co").ok();
     project.llvm("llvm-objdump", "-d k.co").ok().stdout("[...]image_load[...]");
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use crate::gpu::{HSA, PTX, cuda};
+use crate::gpu::{HSA, PTX, cuda, rocm};
 use crate::support::*;
 
 const KERNELS_IN_A_FILE: usize = 400;
@@ -30,6 +30,9 @@ impl BuiltIn {
 
     /// The arguments come from memory, so that nothing is folded away.
     fn kernel(&self, number: usize) -> String {
+        let is_handle = |kind: &str| ["image", "sampler_t", "queue_t"].iter().any(|word| kind.contains(word));
+        let handles = self.parameters.iter().enumerate().filter(|(_, kind)| is_handle(kind));
+        let handles: String = handles.map(|(place, kind)| format!(", {kind} handle{place}")).collect();
         let argument = |(place, kind): (usize, &String)| match kind.strip_suffix("*__private") {
             _ if kind == "..." => "*g, 1.5f".to_owned(),
             Some(to) if to.contains("__private") => format!("({to} *)&own"),
@@ -37,16 +40,19 @@ impl BuiltIn {
             Some(to) if to.contains("__constant") && self.name == "printf" => "\"%d %f\\n\"".to_owned(),
             Some(to) if to.contains("__constant") => format!("({to} *)c"),
             Some(to) => format!("({to} *)g"),
+            None if is_handle(kind) => format!("handle{place}"),
+            None if kind.ends_with("clk_event_t") => "CLK_NULL_EVENT".to_owned(),
+            None if kind.ends_with("reserve_id_t") => "CLK_NULL_RESERVE_ID".to_owned(),
             None if kind.ends_with("event_t") => "0".to_owned(),
             None => format!("*(global {} *)(g + {})", kind.replace("__private ", ""), 128 * place),
         };
         let arguments: Vec<String> = self.parameters.iter().enumerate().map(argument).collect();
         let store = match self.result.as_str() {
-            "void" | "event_t" => String::new(),
+            "void" | "event_t" | "clk_event_t" | "queue_t" => String::new(),
             kind => format!("*(global {kind} *)g = "),
         };
         format!(
-            "kernel void k{number}(global char *g, local char *l, constant char *c) {{ long16 own = *g; {store}{}({}); }}\n",
+            "kernel void k{number}(global char *g, local char *l, constant char *c{handles}) {{ long16 own = *g; {store}{}({}); }}\n",
             self.name,
             arguments.join(", ")
         )
@@ -67,55 +73,67 @@ fn declared(project: &Project, flags: &str) -> Vec<BuiltIn> {
     function.captures_iter(&text).map(built_in).collect()
 }
 
-/// Makes machine code of each built-in of OpenCL C 1.2, 2.0 and 3.0, or of one overload of each name. Returns how
-/// many those are, and how many were left out as the runtime's.
-fn sweep(target: &str, has_every_overload: bool) -> (usize, usize) {
+/// Makes machine code of those built-ins of OpenCL C 1.2, 2.0 and 3.0 that are wanted, and counts them.
+fn sweep(target: &str, mut is_wanted: impl FnMut(&BuiltIn) -> bool) -> usize {
     let project = Project::new();
-    let (mut seen, mut names) = (BTreeSet::new(), BTreeSet::new());
-    let (mut count, mut left_out) = (0, 0);
+    let (mut seen, mut count) = (BTreeSet::new(), 0);
     for version in ["CL1.2", "CL2.0", "CL3.0"] {
         let flags = format!("{target} -cl-std={version}");
         let mut built_ins = declared(&project, &flags);
-        built_ins.retain(|one| seen.insert(one.clone()) && (names.insert(one.name.clone()) || has_every_overload));
-        left_out += built_ins.extract_if(.., |one| one.is_for_the_runtime()).count();
+        built_ins.retain(|one| seen.insert(one.clone()) && is_wanted(one));
         count += built_ins.len();
         for some in built_ins.chunks(KERNELS_IN_A_FILE) {
             let kernels: String = some.iter().enumerate().map(|(number, one)| one.kernel(number)).collect();
             let half = "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";
             project.write("k.cl", [half, &kernels, if version == "CL2.0" { OF_POINTERS } else { "" }].concat());
-            let compile = format!("cc {flags} -O2 -w k.cl");
             if target == PTX {
-                project.kiln(&format!("{compile} -S -o k.ptx")).ok();
+                project.kiln(&format!("cc {flags} -O2 -w k.cl -S -o k.ptx")).ok();
                 project.exec(cuda().join("bin/ptxas"), "-arch=sm_70 -O1 k.ptx -o k.cubin").ok();
             } else {
-                project.kiln(&format!("{compile} -o k.co")).ok();
+                project.kiln(&format!("cc {flags} -O2 -w k.cl -o k.co")).ok();
                 project.llvm("llvm-nm", "-u k.co").ok().stdout("");
             }
         }
     }
-    (count, left_out)
+    count
+}
+
+/// One overload of each name. The conversions, which are most of the names, get one for each type.
+fn slice() -> impl FnMut(&BuiltIn) -> bool {
+    let mut names = BTreeSet::new();
+    move |one| {
+        let name = if one.name.starts_with("convert_") { &one.result } else { &one.name };
+        !one.is_for_the_runtime() && names.insert(name.clone())
+    }
 }
 
 #[test]
 fn one_overload_of_each_assembles_for_nvidia() {
-    assert!(sweep(PTX, false).0 > 800);
+    assert!(sweep(PTX, slice()) > 300);
 }
 
 #[test]
 fn one_overload_of_each_links_for_amd() {
-    assert!(sweep(HSA, false).0 > 900);
+    assert!(sweep(HSA, slice()) > 400);
 }
 
 #[test]
 #[ignore = "slow sweep"]
 fn every_overload_assembles_for_nvidia() {
-    assert_eq!(sweep(PTX, true), (0, 0), "docs/gpu.md gives these counts");
+    assert_eq!(sweep(PTX, |_| true), 9982, "docs/gpu.md gives this count");
 }
 
 #[test]
 #[ignore = "slow sweep"]
 fn every_overload_links_for_amd() {
-    assert_eq!(sweep(HSA, true), (0, 0), "docs/gpu.md gives these counts");
+    assert_eq!(sweep(HSA, |one| !one.is_for_the_runtime()), 12698, "docs/gpu.md gives this count");
+}
+
+#[test]
+#[ignore = "builds libclc once more"]
+fn the_runtimes_own_link_once_amds_libraries_are_named() {
+    let flags = format!("{HSA} {}", rocm());
+    assert_eq!(sweep(&flags, BuiltIn::is_for_the_runtime), 403, "docs/gpu.md gives this count");
 }
 
 /// Runs the IR that `compile` makes of `tests/programs/hsa/kernel.cl`, with the hidden arguments where its metadata wants them.

@@ -52,6 +52,7 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
         Fix::replace("barrier-flags", &[folder], no_flags, "${1}return __CLC_MEMORY_LOCAL;")
             .needed_with(r"__CLC_MEMORY_GLOBAL;\s*__builtin_unreachable"),
     );
+    fixes.extend(for_underflow(folder));
     if triple.is_ptx() {
         fixes.extend(for_ptx(&places));
     } else {
@@ -64,6 +65,18 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
         fixes.extend(for_hsa(&places));
     }
     fixes
+}
+
+/// Each of these gives infinity for a result that is too small to represent.
+fn for_underflow(folder: &str) -> [Fix; 2] {
+    // `pow` and its kin limit a huge exponent, but not `vt`, the exponent's low part.
+    let limit = r"\bv = v > max_exp_arg \? 1000\.0";
+    let in_tgamma = r"g = g == 0 \? [^;]*INF[^;]*;";
+    [
+        Fix::replace("underflow", &[folder], limit, "vt = v > max_exp_arg || v < min_exp_arg ? 0.0 : vt; $0")
+            .needed_with(limit),
+        Fix::replace("underflow", &[folder], in_tgamma, "").needed_with(in_tgamma),
+    ]
 }
 
 /// Libclc's folder within the source.

@@ -42,5 +42,10 @@ kernel void report(global long *out) {
     EXPECT(amd_bfm(a & 15, 36u), 0xff0);
     EXPECT(amd_median3((int)b, (int)a, 5), 5);
     EXPECT(amd_pack((float4)(1, 2, 3, amd_unpack3(a))), 0x12030201);
+    volatile double huge = 1.49e200;
+    EXPECT(pow(10.01, -huge), 0);
+    EXPECT(pow(10.01, huge), INFINITY);
+    EXPECT(powr(0.3, huge), 0);
+    EXPECT(tgamma(-50.5f - (a & 1)), 0);
     *out = wrong;
 }
