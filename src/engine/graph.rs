@@ -22,6 +22,8 @@ const LINES_SHOWN: usize = 40;
 struct Folder<'a> {
     graph: &'a Graph,
     root: PathBuf,
+    /// By output.
+    byproducts: HashMap<&'a Path, &'a Path>,
     earlier: BTreeMap<PathBuf, (String, String)>,
     /// A file counts as it was when first seen, so that an edit during a compile is noticed next time.
     seen: Mutex<BTreeMap<PathBuf, (String, String)>>,
@@ -121,7 +123,9 @@ impl<'a> Folder<'a> {
     fn open(store: &Store, graph: &'a Graph) -> Self {
         let root = folder(store, graph);
         let earlier = std::fs::read(root.join(DIGESTS)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        Self { graph, root, earlier: earlier.unwrap_or_default(), seen: Mutex::default() }
+        let with_byproduct = |action: &'a Action| Some((Path::new(&action.output), action.byproduct.as_deref()?));
+        let byproducts = graph.actions.iter().filter_map(with_byproduct).collect();
+        Self { graph, root, byproducts, earlier: earlier.unwrap_or_default(), seen: Mutex::default() }
     }
 
     fn seen(&self) -> std::sync::MutexGuard<'_, BTreeMap<PathBuf, (String, String)>> {
@@ -143,6 +147,10 @@ impl<'a> Folder<'a> {
         digest
     }
 
+    fn digest_with_byproduct(&self, file: &Path) -> String {
+        self.digest(file) + &self.byproducts.get(file).map(|byproduct| self.digest(byproduct)).unwrap_or_default()
+    }
+
     /// What it read when it last ran, and the places where a new header would have been found first.
     fn read_by(&self, action: &Action) -> Vec<PathBuf> {
         let mut files = action.inputs.clone();
@@ -160,10 +168,10 @@ impl<'a> Folder<'a> {
     }
 
     fn fingerprint(&self, action: &Action) -> String {
-        let digests: Vec<String> = self.read_by(action).iter().map(|file| self.digest(file)).collect();
+        let digests: Vec<String> = self.read_by(action).iter().map(|file| self.digest_with_byproduct(file)).collect();
         let command = store::digest_of(&(&action.script, &self.graph.tools));
         // With the output's own digest, one that a crash has emptied is made again.
-        format!("{command} {} {}", store::digest_of(&digests), self.digest(Path::new(&action.output)))
+        format!("{command} {} {}", store::digest_of(&digests), self.digest_with_byproduct(Path::new(&action.output)))
     }
 
     fn record(&self, action: &Action) -> PathBuf {
@@ -216,7 +224,9 @@ impl<'a> Folder<'a> {
         if !said.trim().is_empty() {
             report::line(said.trim_end());
         }
-        self.seen().remove(Path::new(&action.output));
+        for written in [Path::new(&action.output)].into_iter().chain(action.byproduct.as_deref()) {
+            self.seen().remove(written);
+        }
         Ok(fs_err::write(self.record(action), self.fingerprint(action))?)
     }
 }

@@ -31,6 +31,10 @@ fn is_flags(key: Key) -> bool {
     [Key::Flags, Key::CFlags, Key::CxxFlags, Key::LinkFlags].contains(&key)
 }
 
+fn has_flags(rule: &Rule) -> bool {
+    !rule.per_file.is_empty() || rule.texts.iter().any(|(key, _)| is_flags(*key))
+}
+
 /// The compiler is always ours, since it alone can try every target.
 pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
     planner.tools = Tools::own(planner.compiler);
@@ -89,8 +93,7 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
         }
     }
 
-    let with_flags: Vec<&Guarded> =
-        guarded.iter().filter(|guarded| guarded.rule.texts.iter().any(|(key, _)| is_flags(*key))).collect();
+    let with_flags: Vec<&Guarded> = guarded.iter().filter(|guarded| has_flags(guarded.rule)).collect();
     let points = samples(&walk, start, &with_flags)?;
     try_flags(&walk, &points, jobs, &mut report)?;
     Ok(report)
@@ -127,7 +130,8 @@ fn samples<'a>(walk: &Walk<'a>, start: &Point, rules: &[&Guarded<'a>]) -> Result
         }
     }
     for (index, rule) in rules.iter().enumerate() {
-        let cone = walk.cone_of(expressions(rule.rule, is_flags));
+        let of_files = rule.rule.per_file.iter().flat_map(|entry| &entry.flags.expressions).map(|part| &**part);
+        let cone = walk.cone_of(expressions(rule.rule, is_flags).chain(of_files));
         for choice in choices(&cone)? {
             points.extend(walk.find(&choice, &cone, &rule.conditions, true)?);
         }
@@ -161,21 +165,26 @@ fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Re
                     continue;
                 }
                 let settings = scope.settings(walk.rules.of(product), is_flags)?;
-                flags::check_product(store, compiler, &settings, &target_flags, &target)?;
+                flags::check_product(store, compiler, &scope, &settings, &target_flags, &target)?;
                 let base = [&target_flags[..], &target.added_flags, &words(["-Qunused-arguments"])].concat();
-                let compile = |is_cxx, language| {
-                    [base.clone(), flags::for_language(&settings, is_cxx), words(["-S", "-o", "-", language, "-"])]
-                        .concat()
+                let compile = |is_cxx, own: &[String]| {
+                    let input = words(["-S", "-o", "-", if is_cxx { "-xc++" } else { "-xc" }, "-"]);
+                    [&base[..], &flags::for_language(&settings, is_cxx), own, &input].concat()
                 };
+                let mut compiles = vec![compile(false, &[]), compile(true, &[])];
+                for entry in &settings.per_file {
+                    // The files' language is not known here, and `-std` is for one language.
+                    let mut own = scope.expand(&entry.flags)?;
+                    own.retain(|flag| !flag.starts_with("-std="));
+                    compiles.push(compile(true, &own));
+                }
                 let link = [
                     &base[..],
                     settings.all(Key::LinkFlags),
                     &words(["-###", "-nostdlib", "-fuse-ld=lld", "/dev/null"]),
                 ]
                 .concat();
-                let all = [compile(false, "-xc"), compile(true, "-xc++")]
-                    .into_iter()
-                    .chain((!settings.all(Key::LinkFlags).is_empty()).then_some(link));
+                let all = compiles.into_iter().chain((!settings.all(Key::LinkFlags).is_empty()).then_some(link));
                 commands.extend(all.filter(|command| seen.insert(command.clone())).map(|command| (command, point)));
             }
             Ok::<_, Error>(())

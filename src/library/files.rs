@@ -239,9 +239,17 @@ impl Finder<'_> {
     }
 }
 
+fn real(file: &Path) -> Option<PathBuf> {
+    Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
+}
+
+/// Without links to folders, or `..`.
+pub fn real_path(file: &Path) -> PathBuf {
+    real(file).filter(|_| file.is_absolute()).unwrap_or_else(|| file.to_owned())
+}
+
 /// Keeps one path to each file that links to folders, or `..`, have given several.
 pub fn without_aliases(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
-    let real = |file: &PathBuf| Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
     let mut taken: HashSet<PathBuf> = files.iter().filter(|file| real(file).as_ref() == Some(file)).cloned().collect();
     // A generated source has a relative path, and does not exist yet.
     files.retain(|file| real(file).is_none_or(|real| file.is_relative() || real == *file || taken.insert(real)));

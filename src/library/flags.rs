@@ -3,7 +3,7 @@
 use crate::compiler::Compiler;
 use crate::compiler::args::{self, Arg};
 use crate::error::{Error, Result};
-use crate::manifest::rules::{Key, Settings};
+use crate::manifest::rules::{Key, Scope, Settings};
 use crate::process::shell_join;
 use crate::store::Store;
 use crate::target::{Arch, Flags, Level, Misfit, Target};
@@ -11,6 +11,9 @@ use crate::target::{Arch, Flags, Level, Misfit, Target};
 /// The starts of the options that choose the machine. Of those with a value, only the last counts.
 const MACHINE: [&str; 10] =
     ["--target=", "-march=", "-mcpu=", "-mfpu=", "-mfloat-abi=", "-mabi=", "-m32", "-m64", "-mthumb", "-marm"];
+
+const WHOLE_BUILD: &str =
+    "put it in a variant's `flags` or a rule's `target`, which reach the runtime and each language";
 
 fn machine_flags(flags: &[String]) -> Vec<String> {
     let args = args::parse(flags);
@@ -56,17 +59,35 @@ pub fn check_target(of_rules: &[String], all: &[String], target: &Target) -> Res
 pub fn check_product(
     store: &Store,
     compiler: &Compiler,
+    scope: &Scope,
     settings: &Settings,
     variant_flags: &[String],
     target: &Target,
 ) -> Result<()> {
-    let hint = "put it in a variant's `flags` or a rule's `target`, which reach the runtime and each language";
     for (key, name) in [(Key::CFlags, "cflags"), (Key::CxxFlags, "cxxflags"), (Key::LinkFlags, "link_flags")] {
         if let Some(flag) = machine_flags(settings.all(key)).first() {
-            return Err(Error::bad_input(format!("`{flag}` in `{name}` would reach only part of the build")).hint(hint));
+            return Err(
+                Error::bad_input(format!("`{flag}` in `{name}` would reach only part of the build")).hint(WHOLE_BUILD)
+            );
         }
     }
-    let own = machine_flags(settings.all(Key::Flags));
+    let check = |flags: &[String], key| check_adds_only(store, compiler, flags, key, variant_flags, target);
+    check(settings.all(Key::Flags), "flags")?;
+    for entry in &settings.per_file {
+        check(&[settings.all(Key::Flags), &scope.expand(&entry.flags)?].concat(), "per_file")?;
+    }
+    Ok(())
+}
+
+fn check_adds_only(
+    store: &Store,
+    compiler: &Compiler,
+    flags: &[String],
+    key: &str,
+    variant_flags: &[String],
+    target: &Target,
+) -> Result<()> {
+    let own = machine_flags(flags);
     if own.is_empty() {
         return Ok(());
     }
@@ -76,7 +97,7 @@ pub fn check_product(
         return Ok(());
     }
     Err(Error::bad_input(format!(
-        "`{}` in `flags` undoes the variant's target, `{}`",
+        "`{}` in `{key}` undoes the variant's target, `{}`",
         shell_join(&own),
         target.label()
     ))
@@ -85,5 +106,5 @@ pub fn check_product(
             .iter()
             .map(|misfit| Misfit::to_string(misfit).replace("it ", "the variant ").replace("the target", "the result")),
     )
-    .hint(hint))
+    .hint(WHOLE_BUILD))
 }

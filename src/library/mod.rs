@@ -2,7 +2,9 @@
 
 mod braces;
 pub mod check;
+mod compile;
 mod embed;
+mod features;
 mod files;
 mod flags;
 mod pkg_config;
@@ -17,7 +19,7 @@ use minijinja::Value;
 
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
-use crate::manifest::rules::{self, Key, Scope, Settings};
+use crate::manifest::rules::{self, Key, Product, Scope, Settings};
 use crate::manifest::{Manifest, Variant, read_text};
 use crate::process::{shell_join, words};
 use crate::recipe::Runtime;
@@ -27,6 +29,7 @@ use crate::store::Store;
 use crate::sysroot;
 use crate::sysroot::linux::{self, Linkage};
 use crate::target::{System, Target, USUAL_TLS_MODEL};
+use features::{Judge, Language};
 use files::Finder;
 use products::Builder;
 pub use tools::Tools;
@@ -214,32 +217,58 @@ impl<'a> Planner<'a> {
             watched: rules.data.values().map(|path| self.root.join(path)).collect(),
             ..Graph::default()
         };
-        let finder = Finder { root: &self.root, unmarked: self.unmarked_folders(), watched: Default::default() };
-        let mut builder = Builder {
-            scope: &scope,
-            tools,
-            variant,
-            target_flags,
-            runtime: &runtime,
-            finder,
-            graph,
-            libraries: BTreeMap::new(),
-        };
-        for (product, settings) in &products {
-            let added = match self.settings.is_on(Key::EmbedOnly) {
-                true => builder.embed(product, settings, true).map(drop),
-                false => flags::check_product(store, compiler, settings, &stated.flags, target)
-                    .and_then(|()| builder.add(product, settings, is_pic)),
+        let build = |cxx_flag: Option<String>| -> Result<Builder> {
+            let mut builder = Builder {
+                scope: &scope,
+                tools,
+                variant,
+                target_flags: target_flags.clone(),
+                runtime: &runtime,
+                finder: Finder { root: &self.root, unmarked: self.unmarked_folders(), watched: Default::default() },
+                graph: graph.clone(),
+                libraries: BTreeMap::new(),
+                judge: Judge { store, compiler, tools, variant },
+                featured: BTreeSet::new(),
+                cxx_flag,
             };
-            let added = added.and_then(|()| builder.check_clashes());
-            added.map_err(|error| {
-                product
-                    .place
-                    .error(format!("`{}` cannot be built for `{}`", product.name, variant.name()))
-                    .detail(error.render("cause"))
-            })?;
+            for (product, settings) in &products {
+                self.add_product(&mut builder, product, settings, is_pic)?;
+            }
+            Ok(builder)
+        };
+        let mut builder = build(None)?;
+        // Featured C++ in the last product changes the flags of the first.
+        if let Some(flag) = builder.steps().cxx_flag().filter(|_| builder.featured.contains(&Language::Cxx)) {
+            builder = build(Some(flag))?;
+        }
+        if !builder.featured.is_empty() {
+            let scripts = Vec::from_iter(builder.steps().write_scripts());
+            builder.graph.actions.splice(0..0, scripts);
         }
         builder.graph.watched.extend(builder.finder.watched.take());
         Ok(builder.graph)
+    }
+
+    fn add_product<'b>(
+        &self,
+        builder: &mut Builder<'b>,
+        product: &'b Product,
+        settings: &Settings,
+        is_pic: bool,
+    ) -> Result<()> {
+        let (variant, scope) = (builder.variant, builder.scope);
+        let added = match self.settings.is_on(Key::EmbedOnly) {
+            true => builder.embed(product, settings, true).map(drop),
+            false => {
+                flags::check_product(self.store, self.compiler, scope, settings, &variant.stated.flags, &variant.target)
+                    .and_then(|()| builder.add(product, settings, is_pic))
+            }
+        };
+        added.and_then(|()| builder.check_clashes()).map_err(|error| {
+            product
+                .place
+                .error(format!("`{}` cannot be built for `{}`", product.name, variant.name()))
+                .detail(error.render("cause"))
+        })
     }
 }

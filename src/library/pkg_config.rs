@@ -8,6 +8,8 @@ pub struct Package<'a> {
     pub description: &'a str,
     pub version: &'a str,
     pub defines: &'a [String],
+    /// A further flag for the code that uses it.
+    pub flag: Option<&'a str>,
     /// The libraries that it links.
     pub links: Vec<&'a String>,
     pub is_shared: bool,
@@ -18,13 +20,14 @@ impl Package<'_> {
         let linked = flags("-l", self.links.iter().copied())?;
         let (public, private) = if self.is_shared { ("", linked.as_str()) } else { (linked.as_str(), "") };
         let description = Vec::from_iter(self.description.split_whitespace()).join(" ");
+        let flag = self.flag.map(|flag| format!(" {flag}")).unwrap_or_default();
         Ok(vec![
             "prefix=${pcfiledir}/../..".into(),
             String::new(),
             format!("Name: {}", self.name),
             format!("Description: {}", value(&description)?),
             format!("Version: {}", value(self.version)?),
-            format!("Cflags: -I${{prefix}}/include{}", flags("-D", self.defines)?),
+            format!("Cflags: -I${{prefix}}/include{}{flag}", flags("-D", self.defines)?),
             format!("Libs: -L${{prefix}}/lib -l{}{public}", self.name),
             format!("Libs.private:{private}"),
         ])

@@ -1,21 +1,20 @@
 //! The actions that make one variant's libraries and programs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 
+use super::compile::{self, Compiles, SOURCES};
+use super::features::{Judge, Language, Object, Steps};
 use super::files::{self, Exclusions, Finder};
 use super::pkg_config::Package;
 use super::tools::Tools;
-use super::{RuntimeFlags, embed, flags};
+use super::{RuntimeFlags, embed};
 use crate::error::{Error, Result};
 use crate::layers;
 use crate::manifest::Variant;
 use crate::manifest::rules::{Key, Product, Scope, Settings};
 use crate::process::{shell_join, words};
 use crate::recipe::graph::{Action, Graph, output_path};
-
-const CXX: [&str; 5] = ["cpp", "cc", "cxx", "c++", "C"];
-const SOURCES: [&str; 8] = ["c", "S", "s", "cpp", "cc", "cxx", "c++", "C"];
 
 pub struct Builder<'a> {
     pub scope: &'a Scope<'a>,
@@ -27,6 +26,11 @@ pub struct Builder<'a> {
     pub finder: Finder<'a>,
     pub graph: Graph,
     pub libraries: BTreeMap<&'a str, Library>,
+    pub judge: Judge<'a>,
+    /// The languages of the sources that have added features.
+    pub featured: BTreeSet<Language>,
+    /// For all C++, if some of it has added features.
+    pub cxx_flag: Option<String>,
 }
 
 /// What a library gives to the products that link it.
@@ -41,10 +45,17 @@ pub struct Library {
     defines: Vec<String>,
     /// All that it links, also through others, in link order.
     links: Vec<String>,
+    objects: Vec<Object>,
+    /// The file that lists its objects, once a check has needed it.
+    list: Option<String>,
 }
 
 impl<'a> Builder<'a> {
-    fn output(&self, kind: &str, product: &Product) -> String {
+    pub(super) fn steps(&self) -> Steps<'a> {
+        Steps { tools: self.tools, variant: self.variant }
+    }
+
+    pub(super) fn output(&self, kind: &str, product: &Product) -> String {
         format!("{}/{kind}/{}{}", self.variant.name(), if product.is_library { "lib" } else { "" }, product.name)
     }
 
@@ -96,6 +107,8 @@ impl<'a> Builder<'a> {
                 sources.push(listed.source(&generated, &mut self.graph.actions));
             }
         }
+        let per_file = self.per_file(settings, &excluded)?;
+        sources.extend(per_file.sources.iter().cloned());
         let mains = files::without_aliases(self.finder.find(settings.all(Key::Each), &excluded)?);
         let headers = self.finder.find(if product.is_library { settings.all(Key::Headers) } else { &[] }, &excluded)?;
         self.finder.check_exclusions(&excluded)?;
@@ -116,22 +129,18 @@ impl<'a> Builder<'a> {
         let defines = library.defines.iter().chain(settings.all(Key::Defines)).map(|define| format!("-D{define}"));
         let common: Vec<String> =
             (is_pic && product.is_library).then(|| "-fPIC".into()).into_iter().chain(defines).collect();
-        let mut compile = |source: &PathBuf| {
-            let mut action = self.compile(product, settings, &common, &search, source)?;
-            action.compile.iter_mut().for_each(|compile| compile.after.clone_from(&embedded));
-            library.has_cxx |= is_cxx(source);
-            let object = action.output.clone();
-            self.graph.actions.push(action);
-            Ok(object)
-        };
+        library.has_cxx |= sources.iter().chain(&mains).any(|source| compile::language(source) == Language::Cxx);
+        let mut compiles = Compiles { product, settings, common, search, embedded, per_file, added: BTreeMap::new() };
+        let mut compile = |source: &PathBuf| self.compile(&mut compiles, source);
         let objects = sources.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
         let main_objects = mains.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
 
         if product.is_library {
-            return self.add_library(product, settings, library, &objects, &headers);
+            library.objects = objects;
+            return self.add_library(product, settings, library, &headers);
         }
         let stem = |main: &PathBuf| main.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let mut programs: Vec<(String, Vec<String>)> =
+        let mut programs: Vec<(String, Vec<Object>)> =
             mains.iter().map(stem).zip(main_objects.into_iter().map(|object| vec![object])).collect();
         programs.extend(programs.is_empty().then(|| (product.name.clone(), Vec::new())));
         for (name, own) in programs {
@@ -141,7 +150,9 @@ impl<'a> Builder<'a> {
                     Error::bad_input(format!("there are two programs `{name}`")).hint("rename one, or `exclude` it")
                 );
             }
-            self.link(settings, &library, &[own, objects.clone()].concat(), None, &output)?;
+            let objects = [own, objects.clone()].concat();
+            let checked = self.check_features(&library, &objects, &output)?;
+            self.link(settings, &library, &paths(&objects), checked, None, &output)?;
             self.graph.installs.extend(library.is_installed.then(|| (output.into(), format!("bin/{name}"))));
         }
         Ok(())
@@ -175,48 +186,29 @@ impl<'a> Builder<'a> {
         Ok(library)
     }
 
-    fn compile(
-        &self,
-        product: &Product,
-        settings: &Settings,
-        common: &[String],
-        search: &[PathBuf],
-        source: &Path,
-    ) -> Result<Action> {
-        let name = self.finder.relative(source);
-        if !layers::has_ending(source, &SOURCES) {
-            return Err(Error::bad_input(format!("`{}` is not C, C++ or assembly", name.display()))
-                .hint("headers go in `headers`; `exclude` leaves files out"));
+    /// If featured code is among these objects or the libraries that they link, adds the check that must pass before
+    /// `output` is made, and returns the check's output.
+    fn check_features(&mut self, library: &Library, objects: &[Object], output: &str) -> Result<Option<String>> {
+        let linked = library.links.iter().filter_map(|name| self.libraries.get(name.as_str()));
+        if objects.iter().chain(linked.flat_map(|linked| &linked.objects)).all(|object| object.added.is_none()) {
+            return Ok(None);
         }
-        if is_cxx(source) && !self.variant.stated.cxx && self.tools.is_own {
-            return Err(Error::bad_input(format!("`{}` is C++, and the variant has `cxx = false`", name.display()))
-                .hint("give it C++, or give the source a condition"));
+        let steps = self.steps();
+        let (mut lists, mut inputs) = (vec![steps.file_for(output, "objects")], paths(objects));
+        self.graph.actions.extend(lists.iter().map(|list| steps.list(objects, list)));
+        for name in &library.links {
+            let Some(linked) = self.libraries.get_mut(name.as_str()) else { continue };
+            inputs.extend(paths(&linked.objects));
+            let list = linked.list.get_or_insert_with(|| {
+                let list = steps.file_for(&format!("linked/{name}"), "objects");
+                self.graph.actions.push(steps.list(&linked.objects, &list));
+                list
+            });
+            lists.push(list.clone());
         }
-        let mut command = [
-            self.tools.driver(is_cxx(source))?,
-            self.target_flags.clone(),
-            self.runtime.compile.clone(),
-            common.to_vec(),
-        ]
-        .concat();
-        // So that the bytes do not depend on where the source lies. GCC has it from 8 on.
-        if self.tools.is_clang
-            || self.tools.version.split('.').next().and_then(|major| major.parse().ok()) >= Some(8u32)
-        {
-            command.push(format!("-ffile-prefix-map={}=.", self.finder.root.display()));
-        }
-        command.extend(self.tools.is_clang.then(|| "-ffile-compilation-dir=.".into()));
-        match layers::has_ending(source, &["S", "s"]) {
-            true => command.extend([settings.all(Key::Flags), &words(["-x", "assembler-with-cpp"])].concat()),
-            false => command.extend(flags::for_language(settings, is_cxx(source))),
-        }
-        command.push("-c".into());
-        let mut action =
-            Action::compile(&command, search, source, &output_path(&self.output("objects", product), name, ".o"));
-        if !self.tools.launcher.is_empty() {
-            action.script = format!("{} {}", shell_join(&self.tools.launcher), action.script);
-        }
-        Ok(action)
+        let checked = steps.file_for(output, "checked");
+        self.graph.actions.push(steps.check(&lists, &inputs, &checked)?);
+        Ok(Some(checked))
     }
 
     fn add_library(
@@ -224,16 +216,18 @@ impl<'a> Builder<'a> {
         product: &'a Product,
         settings: &Settings,
         mut library: Library,
-        objects: &[String],
         headers: &[PathBuf],
     ) -> Result<()> {
         let (name, folder) = (&product.name, format!("{}/lib", self.variant.name()));
         let is_shared = settings.is_on(Key::Shared) && self.variant.is_linux();
+        let objects = &paths(&library.objects);
+        let checked = self.check_features(&library, &library.objects, &format!("{folder}/{name}"))?;
         let (mut installs, mut links) = (Vec::new(), Vec::new());
         if settings.switch(Key::Static).unwrap_or(true) || !is_shared {
             let archive = format!("{folder}/lib{name}.a");
             let command = shell_join([words([&self.tools.ar, "qcD", &archive]), objects.to_vec()].concat());
-            self.graph.actions.push(Action::new(format!("rm -f {archive} && {command}"), &archive, objects));
+            let inputs = objects.iter().chain(&checked);
+            self.graph.actions.push(Action::new(format!("rm -f {archive} && {command}"), &archive, inputs));
             installs.push(((&archive).into(), format!("lib/lib{name}.a")));
             library.archive = Some(archive);
         }
@@ -251,7 +245,7 @@ impl<'a> Builder<'a> {
             let chain = [(&plain, &soname), (&soname, &file)].into_iter().filter(|(link, to)| link != to);
             links.extend(chain.map(|(link, to)| (format!("lib/{link}"), to.clone())));
             let output = format!("{folder}/{file}");
-            self.link(settings, &library, objects, Some(&soname), &output)?;
+            self.link(settings, &library, objects, checked, Some(&soname), &output)?;
             installs.push(((&output).into(), format!("lib/{file}")));
             library.shared = Some(output);
         }
@@ -286,6 +280,7 @@ impl<'a> Builder<'a> {
             description: settings.last(Key::Description).unwrap_or(&product.name),
             version: settings.last(Key::Version).unwrap_or("0"),
             defines: &library.defines,
+            flag: self.cxx_flag.as_deref().filter(|_| library.has_cxx),
             links: library.links.iter().filter(is_shipped).collect(),
             is_shared: library.shared.is_some(),
         };
@@ -322,11 +317,12 @@ impl<'a> Builder<'a> {
         settings: &Settings,
         library: &Library,
         objects: &[String],
+        checked: Option<String>,
         soname: Option<&str>,
         output: &str,
     ) -> Result<()> {
         let prefers_shared = settings.is_on(Key::Shared) && self.variant.is_linux();
-        let mut inputs: Vec<PathBuf> = objects.iter().map(PathBuf::from).collect();
+        let mut inputs: Vec<PathBuf> = objects.iter().chain(&checked).map(PathBuf::from).collect();
         let (mut libraries, mut uses_shared) = (Vec::new(), false);
         for name in &library.links {
             let Some(linked) = self.libraries.get(name.as_str()) else {
@@ -366,8 +362,8 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn is_cxx(source: &Path) -> bool {
-    layers::has_ending(source, &CXX)
+fn paths(objects: &[Object]) -> Vec<String> {
+    objects.iter().map(|object| object.path.clone()).collect()
 }
 
 /// Keeps the first of each.

@@ -1,6 +1,6 @@
 //! The compiler for the user's libraries: our clang, this machine's own, or an existing cross toolchain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use minijinja::{ErrorKind, Value};
@@ -21,6 +21,8 @@ pub struct Tools {
     /// It is missed only when there is C++.
     cxx: Result<Driver>,
     pub ar: String,
+    /// What the names of `nm` and its kin start with.
+    tool_prefix: String,
     pub launcher: Vec<String>,
     /// Whether it is our clang, which gets the variant's runtime.
     pub is_own: bool,
@@ -46,6 +48,10 @@ impl Driver {
         command.args(&self.args);
         command
     }
+
+    fn macros(&self, flags: &[String]) -> Result<String> {
+        process::stdout(self.command().args(flags).args(["-dM", "-E", "-xc", "/dev/null"]))
+    }
 }
 
 fn find(program: &str) -> Result<String> {
@@ -64,6 +70,7 @@ impl Tools {
             cc: clang(&[]),
             cxx: Ok(clang(&["--driver-mode=g++"])),
             ar: compiler.bin.join("llvm-ar").to_string_lossy().into_owned(),
+            tool_prefix: compiler.bin.join("llvm-").to_string_lossy().into_owned(),
             launcher: Vec::new(),
             is_own: true,
             is_clang: true,
@@ -94,7 +101,7 @@ impl Tools {
         };
         let cc: Driver = command(Key::Cc, "CC", "cc", "gcc")?;
         // Its name says nothing: `cc` may be either kind, and so may a vendor's `gcc`.
-        let macros = process::stdout(cc.command().args(["-dM", "-E", "-xc", "/dev/null"]))?;
+        let macros = cc.macros(&[])?;
         let defined: BTreeMap<&str, &str> =
             macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect();
         let is_clang = defined.contains_key("__clang__");
@@ -102,9 +109,11 @@ impl Tools {
             true => ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"],
             false => ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"],
         };
+        let tool_prefix = prefix(Key::ToolchainPrefix).or(compiler_prefix).unwrap_or_default().to_owned();
         Ok(Self {
             cxx: command(Key::Cxx, "CXX", "c++", "g++"),
-            ar: find(&format!("{}ar", prefix(Key::ToolchainPrefix).or(compiler_prefix).unwrap_or_default()))?,
+            ar: find(&format!("{tool_prefix}ar"))?,
+            tool_prefix,
             launcher,
             is_own: false,
             is_clang,
@@ -116,6 +125,25 @@ impl Tools {
 
     pub fn driver(&self, is_cxx: bool) -> Result<Vec<String>> {
         if is_cxx { self.cxx.clone().map(|cxx| cxx.words()) } else { Ok(self.cc.words()) }
+    }
+
+    pub fn major(&self) -> u32 {
+        self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
+    }
+
+    /// Such as `nm`.
+    pub fn binary_tool(&self, name: &str) -> Result<String> {
+        find(&format!("{}{name}", self.tool_prefix))
+    }
+
+    /// A filter for messages. They can do without it.
+    pub fn demangler(&self) -> String {
+        self.binary_tool("cxxfilt").or_else(|_| self.binary_tool("c++filt")).unwrap_or_else(|_| "cat".into())
+    }
+
+    /// The predefined macros.
+    pub fn macros(&self, flags: &[String]) -> Result<BTreeSet<String>> {
+        Ok(self.cc.macros(flags)?.lines().map(str::to_owned).collect())
     }
 
     /// For conditions.

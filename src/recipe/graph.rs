@@ -28,6 +28,8 @@ pub struct Action {
     pub output: String,
     pub inputs: Vec<PathBuf>,
     pub compile: Option<Compile>,
+    /// A further file that it writes, which what reads the output may read too.
+    pub byproduct: Option<PathBuf>,
 }
 
 /// Its first input is the source, and it lists what it read in `Action::depfile`.
@@ -43,7 +45,7 @@ pub struct Compile {
 
 impl Action {
     pub fn new(script: String, output: &str, inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        Self { script, output: output.into(), inputs: inputs.into_iter().map(Into::into).collect(), compile: None }
+        Self { script, output: output.into(), inputs: inputs.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
     /// `flags` is the compiler and all its options, `-c` or `-E` among them.

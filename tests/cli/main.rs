@@ -2,6 +2,7 @@
 //!
 //! Tests share one store, so a runtime is built once. Those marked `ignore` are the slow sweeps of `./x test --full`.
 
+mod added_features;
 mod android;
 mod build;
 mod c_library;

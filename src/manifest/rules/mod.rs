@@ -63,6 +63,13 @@ pub struct Rule {
     pub when: Option<Arc<Expression>>,
     pub texts: Vec<(Key, Text)>,
     pub embeds: Vec<Embed>,
+    pub per_file: Vec<PerFile>,
+}
+
+pub struct PerFile {
+    pub sources: Text,
+    pub flags: Text,
+    pub defines: Text,
 }
 
 pub struct Embed {
@@ -305,6 +312,13 @@ impl Reader<'_> {
                     .try_for_each(|expression| self.only_of_options(expression, &format!("`{name}`")))?;
             }
             rule.texts.push((key, text));
+        }
+        for entry in &table.per_file {
+            rule.per_file.push(PerFile {
+                sources: self.text(&entry.sources, false)?,
+                flags: self.text(entry.flags.as_slice(), true)?,
+                defines: self.text(&entry.defines, false)?,
+            });
         }
         for embed in &table.embed {
             let content = match (&embed.files[..], &embed.text, &embed.name) {

@@ -74,6 +74,19 @@ pub struct Embed {
     pub name: Option<String>,
 }
 
+/// Sources with flags of their own.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PerFile {
+    /// Paths and globs. They join the `sources`.
+    pub sources: Vec<At<String>>,
+    /// They come after all other flags, and may add features for code that is chosen at run time.
+    pub flags: Option<At<String>>,
+    /// Macros, as `NAME` or `NAME=VALUE`.
+    #[serde(default)]
+    pub defines: Vec<At<String>>,
+}
+
 /// A value as it is written.
 pub enum Written<'a> {
     /// Split as a shell would.
@@ -102,6 +115,9 @@ macro_rules! keys {
             /// Text to compile in as C strings.
             #[serde(default)]
             pub embed: Vec<At<Embed>>,
+            /// Sources with flags of their own.
+            #[serde(default)]
+            pub per_file: Vec<PerFile>,
             $($(#[doc = $doc])* pub $field: Option<keys!(@type $kind)>,)*
         }
 
@@ -167,6 +183,8 @@ keys! {
     CxxFlags, cxxflags: flags;
     /// For the link.
     LinkFlags, link_flags: flags;
+    /// Start-up code may use the features that flags add. Default: only where a program's own flags add them.
+    FeaturesAtStartUp, features_at_start_up: switch;
     /// Libraries declared above, or the system's.
     Link, link: list;
     /// In place of the test board's.

@@ -7,7 +7,7 @@ use minijinja::Value;
 
 use super::expression::{Expression, Text};
 use super::options::{Values, spelt};
-use super::{Constraint, Embed, Key, Rule, Rules};
+use super::{Constraint, Embed, Key, PerFile, Rule, Rules};
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -22,6 +22,7 @@ pub struct Scope<'a> {
 pub struct Settings<'a> {
     words: BTreeMap<Key, Vec<String>>,
     pub embeds: Vec<&'a Embed>,
+    pub per_file: Vec<&'a PerFile>,
 }
 
 impl Settings<'_> {
@@ -124,11 +125,13 @@ impl<'a> Scope<'a> {
         for rule in rules {
             let texts = || rule.texts.iter().filter(|(key, _)| is_wanted(*key));
             let has_embeds = !rule.embeds.is_empty() && is_wanted(Key::Sources);
-            if (has_embeds || texts().next().is_some()) && self.applies(rule)? {
+            let has_per_file = !rule.per_file.is_empty() && is_wanted(Key::Flags);
+            if (has_embeds || has_per_file || texts().next().is_some()) && self.applies(rule)? {
                 for (key, text) in texts() {
                     settings.words.entry(*key).or_default().extend(self.expand(text)?);
                 }
                 settings.embeds.extend(&rule.embeds);
+                settings.per_file.extend(&rule.per_file);
             }
         }
         Ok(settings)

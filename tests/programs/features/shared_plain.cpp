@@ -1,0 +1,3 @@
+#include "shared.h"
+
+int plain() { return use_all(); }

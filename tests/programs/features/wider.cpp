@@ -1,0 +1,4 @@
+#define LEVEL 2
+#include "common.h"
+
+Results wider() { return use_all(); }
