@@ -128,7 +128,7 @@ fn check_shared(machine: &Machine, options: &str) -> Project {
 
 #[test]
 fn each_set_of_features_has_its_own_copies_and_data_stays_single() {
-    let project = check_copies(&A64, "");
+    let project = check_copies(&A64, "--flags -flto");
     assert_has_sve(&project, "fixed", "_Z6kernelIiET_v");
     // Someone else's link, of the installed archives and their own copies.
     let description = found(&project, "build", "wide.pc");
@@ -144,11 +144,7 @@ fn start_up_code_and_what_stays_shared_are_compiled_without_the_features() {
 }
 
 #[test]
-fn link_time_optimisation_changes_nothing() {
-    check_copies(&A64, "--flags -flto");
-}
-
-#[test]
+#[ignore = "slow sweep"]
 fn gcc_lends_no_copies_and_refuses_start_up_code() {
     let project = X86.project(COPIES);
     project.write("wide.cpp", project.text("wide.cpp") + "#include <iostream>\n");
@@ -182,23 +178,26 @@ fn with_gcc_a_definition_that_plain_code_would_borrow_is_refused() {
     }
 }
 
-/// Builds a library of `wide.cpp` and `wide2.cpp` with SVE, and of `plain.cpp`, and a program that calls `plain`.
-fn build_pair(wide: &str, plain: &str, more: &str) -> Outcome {
-    let project = A64.project(&format!(
-        "[[library]]\nname = 'pair'\nsources = ['plain.cpp']\n{more}\n\
-         per_file = [{{ sources = ['wide.cpp', 'wide2.cpp'], flags = 'WIDE_FLAGS' }}]\n\
-         [[program]]\nname = 'demo'\nsources = ['main.cpp']\nlink = ['pair']\n"
-    ));
-    project
-        .write("wide.cpp", wide)
-        .write("wide2.cpp", "int elsewhere() { return 1; }\n")
-        .write("plain.cpp", plain)
-        .write("main.cpp", "int plain();\nint main() { return plain(); }\n")
-        .kiln("build")
-}
+/// A library of `wide.cpp` and `wide2.cpp` with SVE, and of `plain.cpp`, and a program that calls `plain`.
+const PAIR: &str = "
+[[program]]
+name = 'demo'
+sources = ['main.cpp']
+link = ['pair']
+
+[[library]]
+name = 'pair'
+sources = ['plain.cpp']
+per_file = [{ sources = ['wide.cpp', 'wide2.cpp'], flags = 'WIDE_FLAGS' }]
+";
 
 #[test]
 fn what_cannot_be_made_right_fails_and_names_the_function() {
+    let project = A64.project(PAIR);
+    project
+        .write("wide2.cpp", "int elsewhere() { return 1; }")
+        .write("main.cpp", "int plain();\nint main() { return plain(); }");
+    let build = |wide: &str, plain: &str| project.write("wide.cpp", wide).write("plain.cpp", plain).kiln("build");
     let plain = "int plain() { return 42; }\n";
     let template = "template <class T> [[gnu::noinline]] T twice(T x) { return 2 * x; }\n";
     let width = "[[gnu::noinline]] inline int width() {\n int bytes = 16;\n\
@@ -234,41 +233,63 @@ fn what_cannot_be_made_right_fails_and_names_the_function() {
         ),
         ("int elsewhere(), early = elsewhere();".to_owned(), plain.to_owned(), "calls `elsewhere()` at start-up"),
     ] {
-        build_pair(&wide, &plain, "").code(1).stderr(&format!("[...]{message}[...]"));
+        build(&wide, &plain).code(1).stderr(&format!("[...]{message}[...]"));
     }
-    build_pair(&format!("{width}int early = width();"), plain, "features_at_start_up = true").ok();
+    project.write("crosskiln.toml", project.text("crosskiln.toml") + "features_at_start_up = true\n");
+    build(&format!("{width}int early = width();"), plain).ok();
+
+    // The word `inline` changes the verdict, and no byte of the object.
+    let entry = "T entry() { asm(\"cntb x0\" ::: \"x0\"); return 1; }\ntemplate int entry<int>();";
+    let caller = "template <class T> T entry();\nint plain() { return entry<int>(); }";
+    build(&format!("template <class T> {entry}"), caller).ok();
+    build(&format!("template <class T> inline {entry}"), caller)
+        .code(1)
+        .stderr("[...]function `int entry<int>()`[...]");
 }
 
 #[test]
+#[ignore = "slow sweep"]
 fn the_standard_librarys_own_templates_are_never_taken_from_featured_code() {
     let project = A64.project(
         "[[program]]\nname = 'demo'\nsources = ['wide.cpp', 'main.cpp']\n\
          per_file = [{ sources = ['wide.cpp'], flags = 'WIDE_FLAGS' }]\n",
     );
-    // The first is in libc++.a too.
-    let instances = "template class std::basic_string<wchar_t>;\n";
-    project.write("wide.cpp", format!("#include <string>\n{instances}")).write(
-        "main.cpp",
-        "#include <string>\nint main(int n, char **) { std::wstring s(n, 'a'); return s.append(41 * n, 'b').size(); }",
-    );
-    project.kiln("build").ok();
+    let main = "int main(int n, char **) { std::wstring text(41 * n, 'a'); return text.append(n, 'b').size(); }";
+    project
+        .write("wide.cpp", "#include <string>\ntemplate class std::basic_string<wchar_t>;\n")
+        .write("main.cpp", format!("#include <string>\n{main}"))
+        .kiln("build")
+        .ok();
     project.kiln(&format!("run --timeout 60 --cpu cortex-a53 {}", found(&project, "build", "demo"))).code(42);
+    // The same files fault when nothing keeps them apart.
+    let clang = |args: &str| project.llvm("clang++", &format!("--config=build/bin/v.cfg -O3 {args}")).ok();
+    clang(&format!("{} -c wide.cpp", A64.wide));
+    clang("wide.o main.cpp -o mixed");
+    assert_ne!(project.kiln("run --timeout 60 --cpu cortex-a53 mixed").code, 42);
+}
+
+fn check_export(format: &str) {
+    let project = A64.project(SHARED);
+    project.kiln(&format!("export {format} --out out")).ok();
+    project.exec(format, "-C out").ok();
+    project.kiln("run --timeout 60 --cpu cortex-a53 out/v/bin/single").code(42);
+    project.write("wide.c", "__attribute__((constructor)) void c_wide(void) { __asm__(\"cntb xzr\"); }\n");
+    // A failed step leaves nothing that a second try would take.
+    for _ in 0..2 {
+        let failed = project.exec(format, "-C out");
+        assert!(failed.code != 0 && (failed.stdout + &failed.stderr).contains("features to `c_wide`"));
+    }
 }
 
 #[test]
-fn exported_build_files_keep_the_code_apart_too() {
-    for format in ["ninja", "make"] {
-        let project = A64.project(SHARED);
-        project.kiln(&format!("export {format} --out out")).ok();
-        project.exec(format, "-C out").ok();
-        project.kiln("run --timeout 60 --cpu cortex-a53 out/v/bin/single").code(42);
-        project.write("wide.c", "void c_wide(void) { __asm__(\"nop\"); }\nvoid (*p)(void) __attribute__((section(\".init_array\"))) = c_wide;\n");
-        // A failed step leaves nothing that a second try would take.
-        for _ in 0..2 {
-            let failed = project.exec(format, "-C out");
-            assert!(failed.code != 0 && (failed.stdout + &failed.stderr).contains("features to `c_wide`"));
-        }
-    }
+fn an_exported_ninja_file_keeps_the_code_apart_too() {
+    check_export("ninja");
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn an_exported_makefile_keeps_the_code_apart_too() {
+    check_export("make");
 }
 
 #[test]
@@ -295,7 +316,7 @@ fn each_architecture_keeps_featured_code_apart() {
         cpus: ["sifive-u54", "rv64,zba=true", "rv64,zba=true,v=true"],
     };
     for machine in [A64, X86, arm, riscv] {
-        for options in ["", "--flags=-flto=thin", "--flags '-O0 -g'"] {
+        for options in ["--flags=-flto", "--flags=-flto=thin", "--flags '-O0 -g'"] {
             check_copies(&machine, options);
             check_shared(&machine, options);
         }

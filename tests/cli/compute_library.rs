@@ -1,5 +1,7 @@
 //! The example for Arm Compute Library, with its real source.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::support::*;
 
 const SCALE: &str = "-D arch=armv8a -D neon -D opencl=off -D operators=Scale";
@@ -77,6 +79,7 @@ fn what_cannot_be_built_is_refused_with_the_reason() {
     let project = project();
     for (options, reason) in [
         ("arch=x86_64 neon", "Neon code cannot be compiled for x86"),
+        ("multi_isa", "multi_isa is for 64-bit Armv8 only"),
         ("estate=64", "this architecture is 32-bit only"),
         ("arch=armv8.2-a-sve estate=32", "this architecture is 64-bit only"),
         ("os=bare_metal opencl=0", "bare metal has neither threads nor OpenMP"),
@@ -136,4 +139,123 @@ fn scale_gives_the_same_pixels_as_a_build_by_scons() {
         scaled.starts_with(b"P6\n32 24 255\n") && scaled.iter().collect::<std::collections::HashSet<_>>().len() > 100
     );
     assert!(scaled == project.read("theirs.ppm_out.ppm"));
+}
+
+/// Each C++ file of the library, with the `-march` that counts and the macros.
+type Compiles = BTreeMap<String, (String, BTreeSet<String>)>;
+
+fn compiles<'a>(commands: impl Iterator<Item = &'a str>) -> Compiles {
+    let compile = |command: &str| {
+        let words = shlex::split(command.split(" && ").next()?)?;
+        let source = words.last().filter(|word| word.ends_with(".cpp") && words.contains(&"-c".into()))?;
+        let march = words.iter().rfind(|word| word.starts_with("-march="))?.clone();
+        let macros = words.iter().filter(|word| word.starts_with("-D")).cloned().collect();
+        Some((source.rsplit("/tree/").next()?.to_owned(), (march, macros)))
+    };
+    commands.filter_map(compile).filter(|(source, _)| source.starts_with("src/")).collect()
+}
+
+fn planned_commands(project: &Project, options: &str) -> Vec<String> {
+    let plan = project.kiln(&format!("plan --json -D neon -D opencl=off {options}")).ok().stdout;
+    let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+    serde_json::from_value(plan["components"].as_array().unwrap().last().unwrap()["commands"].clone()).unwrap()
+}
+
+fn planned_compiles(project: &Project, options: &str) -> Compiles {
+    compiles(planned_commands(project, options).iter().map(String::as_str))
+}
+
+#[test]
+fn multi_isa_gives_each_kind_of_kernel_its_own_architecture() {
+    let all = planned_compiles(&project(), "-D arch=armv8a -D multi_isa -D operators=Add");
+    for (kernel, march) in [
+        ("neon/fp32", "armv8-a"),
+        ("neon/fp16", "armv8.2-a+fp16"),
+        ("sve/fp32", "armv8.2-a+sve+fp16+dotprod"),
+        ("sve2/qasymm8", "armv8.6-a+sve2+fp16+dotprod"),
+    ] {
+        assert_eq!(all[&format!("src/cpu/kernels/add/generic/{kernel}.cpp")].0, format!("-march={march}"));
+    }
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn files_macros_and_architectures_are_those_of_scons() {
+    let project = project();
+    let commands = planned_commands(&project, "-D arch=armv8a");
+    let words = commands.iter().flat_map(|command| shlex::split(command).unwrap());
+    let source = words.filter_map(|word| Some(word.strip_prefix("-I")?.split_once("/tree/")?.0.to_owned())).next();
+    project.exec("cp", &format!("-r --no-preserve=mode {}/tree scons", source.unwrap())).ok();
+    for options in [
+        "arch=armv8a multi_isa=1",
+        "arch=armv8a multi_isa=1 fixed_format_kernels=1 data_type_support=fp16,qasymm8",
+        "arch=armv8.6-a-sve multi_isa=1 fixed_format_kernels=1",
+        "arch=armv8.2-a-sve fixed_format_kernels=1",
+    ] {
+        let tools = format!("CXX={LLVM}/clang++ CC={LLVM}/clang scons -n -C scons toolchain_prefix=");
+        let said = project.exec(
+            "env",
+            &format!("{tools} neon=1 opencl=0 examples=0 {options} arm_compute build/libarm_compute_graph-static.a"),
+        );
+        let theirs = compiles(said.ok().stdout.lines());
+        let ours = planned_compiles(&project, &format!("-D {}", options.replace(' ', " -D ")));
+        assert!(theirs.len() > 700);
+        for source in ours.keys().chain(theirs.keys()) {
+            assert_eq!(ours.get(source), theirs.get(source), "{source} with {options}");
+        }
+    }
+}
+
+/// Builds the manifest with one more program, and runs that on each CPU, where it must name these kernels.
+fn assert_picks(project: &Project, source: &str, options: &str, kernels: [(&str, &str); 3]) {
+    let program = format!(
+        "[[program]]\nname = 'picks'\nsources = ['{}']\nlink = ['arm_compute']\n",
+        project.path("picks.cpp").display()
+    );
+    project.write("picks.cpp", source).write("crosskiln.toml", project.text("crosskiln.toml") + &program);
+    project.kiln(&format!("build -D neon -D opencl=off {options}")).ok();
+    let program = project.exec("find", "build -name picks").ok().stdout;
+    for (cpu, names) in kernels {
+        project.kiln(&format!("run --timeout 60 --cpu {cpu} {program}")).code(42).stdout(names);
+    }
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn a_multi_isa_build_picks_the_kernels_of_each_core() {
+    assert_picks(
+        &project(),
+        include_str!("../programs/compute_library/add.cpp"),
+        "-D arch=armv8a -D multi_isa -D operators=Add,Scale",
+        [
+            ("cortex-a53", "CpuAddKernel/neon_fp32_add\nnone\n"),
+            ("cortex-a76", "CpuAddKernel/neon_fp32_add\nCpuAddKernel/neon_fp16_add\n"),
+            ("max", "CpuAddKernel/sve_fp32_add\nCpuAddKernel/sve_fp16_add\n"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn fixed_format_kernels_multiply_on_each_core() {
+    let project = project();
+    let options = "-D arch=armv8a -D multi_isa -D fixed_format_kernels -D operators=Gemm -D standalone";
+    // Gemm brings hundreds of files, and the static link needs few of them.
+    let needed = regex::Regex::new(
+        r"arm_gemm/(gemm_fp(16|32)|misc|interleave|mergeresults|transform|kernels/(a64|sve)_.*(fp32|fp16|[sh]gem))|cpuinfo|CPPTypes|core/Error",
+    )
+    .unwrap();
+    let unneeded =
+        Vec::from_iter(planned_compiles(&project, options).into_keys().filter(|file| !needed.is_match(file)));
+    project.write("crosskiln.toml", format!("{}[[rule]]\nexclude = {unneeded:?}\n", project.text("crosskiln.toml")));
+    assert_picks(
+        &project,
+        include_str!("../programs/compute_library/fixed_format.cpp"),
+        options,
+        [
+            ("cortex-a53", "a64_ff[..]_fp32_[..]\n"),
+            ("cortex-a76", "a64_ff[..]_fp32_[..]\na64_ff[..]_fp16_[..]\n"),
+            ("max", "sve_ff[..]_fp32_[..]\n[..]_ff[..]_fp16_[..]\n"),
+        ],
+    );
 }
