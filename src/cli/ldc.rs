@@ -172,11 +172,13 @@ fn add(
     let root = out
         .strip_prefix(prefix)
         .map_or(out.display().to_string(), |inside| format!("%%ldcbinarypath%%/../{}", inside.display()));
-    let text = section::render(&set_up.platform.pattern, &set_up.write(&out, &root)?);
+    let own_settings = set_up.write(&config, &out, &root)?;
 
     // Read again, since building took a while.
     let _lock = edit::lock(&config.path)?;
-    let (file, has_changed) = edit::add(&Config::read(&ldc, &config.path)?, triple, &text)?;
+    let config = Config::read(&ldc, &config.path)?;
+    let name = set_up.platform.spellings.section_name(&edit::earlier_than(&edit::blocks(&config)?, triple));
+    let (file, has_changed) = edit::add(&config, triple, &section::render(&name, &own_settings))?;
     report::status(format!(
         "`{}` {} `{triple}`; use `ldc2 -mtriple={triple}`",
         file.display(),
@@ -184,10 +186,7 @@ fn add(
     ));
     let config = Config::read(&ldc, &config.path)?;
     let applying = config.applying(&ldc, triple)?;
-    let (own, all) = (
-        applying.iter().rposition(|section| section.name == set_up.platform.pattern),
-        config.settings(&ldc, &applying),
-    );
+    let (own, all) = (applying.iter().rposition(|section| section.name == name), config.settings(&ldc, &applying));
     let until_own = config.settings(&ldc, applying.get(..own.map_or(0, |own| own + 1)).unwrap_or_default());
     if !all.switches.starts_with(&until_own.switches) || all.lib_dirs.first() != until_own.lib_dirs.first() {
         let later = applying.iter().skip(own.map_or(0, |own| own + 1)).map(|section| section.place());

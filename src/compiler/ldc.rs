@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::{host, process};
+use crate::{host, process, store};
 
 pub struct Ldc {
     pub program: PathBuf,
@@ -59,6 +59,11 @@ impl Ldc {
     /// What `%%ldcbinarypath%%` stands for.
     pub fn bin(&self) -> &Path {
         self.program.parent().unwrap_or(Path::new("/"))
+    }
+
+    /// For keys.
+    pub fn identity(&self) -> Result<String> {
+        Ok(store::file_digest(&self.program)?)
     }
 
     fn say(&self, args: &[impl AsRef<std::ffi::OsStr>]) -> Result<String> {
@@ -120,11 +125,26 @@ impl Ldc {
 
     /// Compiles a module that needs no runtime into `folder`, and returns the object.
     pub fn compile(&self, triple: &str, source: &str, folder: &Path) -> Result<PathBuf> {
+        self.compile_alone(&[format!("-mtriple={triple}"), "-of=probe.o".into()], source, folder)?;
+        Ok(folder.join("probe.o"))
+    }
+
+    /// The LLVM IR of such a module.
+    pub fn ir_of(&self, switches: &[String], source: &str) -> Result<String> {
+        let folder = tempfile::tempdir()?;
+        self.compile_alone(
+            &[switches, &process::words(["-output-ll", "-of=probe.ll"])].concat(),
+            source,
+            folder.path(),
+        )?;
+        Ok(fs_err::read_to_string(folder.path().join("probe.ll"))?)
+    }
+
+    fn compile_alone(&self, switches: &[String], source: &str, folder: &Path) -> Result<()> {
         fs_err::write(folder.join("object.d"), format!("module object;\n{source}\n"))?;
         let mut command = process::clean(&self.program);
-        command.args(["-conf=", "-betterC", "-c", "-of=probe.o", "object.d"]).arg(format!("-mtriple={triple}"));
-        process::stdout(command.current_dir(folder))?;
-        Ok(folder.join("probe.o"))
+        command.args(["-conf=", "-betterC", "-c", "object.d"]).args(switches);
+        process::stdout(command.current_dir(folder)).map(drop)
     }
 }
 

@@ -100,7 +100,8 @@ fn examine_set_up(
 
     let target = &patient.wanted.target;
     let unsuited = |subject: &str| Error::failed(format!("{subject} does not suit `{}`", target.label()));
-    if stated.is_some() && !ldc.section_applies(&Platform::new(ldc, spelt, Some(target))?.pattern, &triple)? {
+    let spellings = || Ok::<_, Error>(Platform::new(ldc, spelt, Some((target, patient.wanted.libc())))?.spellings);
+    if stated.is_some() && !ldc.section_applies(&spellings()?.section_name(&[]), &triple)? {
         let error = unsuited("`DFLAGS`").detail(format!("its `-mtriple` is `{triple}`"));
         findings.push(problem("DFLAGS", error.hint(format!("make that `-mtriple={spelt}`"))));
     }

@@ -79,6 +79,12 @@ impl Call {
         }
     }
 
+    /// Returns whether the command line itself named the input.
+    pub fn replace_input(&mut self, input: &Path, other: &Path) -> bool {
+        let named = self.given.iter_mut().filter(|word| Path::new(word) == input);
+        named.map(|word| *word = other.into()).count() > 0
+    }
+
     /// Returns whether the command line itself had the word, and not only a file of options.
     pub fn remove_given(&mut self, word: &str) -> bool {
         let count = self.given.len();

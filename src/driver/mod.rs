@@ -5,6 +5,7 @@
 mod android;
 mod arguments;
 mod bare_metal;
+mod better_c;
 mod call;
 pub mod exported;
 mod gpu;

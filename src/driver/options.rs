@@ -248,6 +248,10 @@ impl Wanted {
         Invocation::new(&self.args, false).linker.script(None)
     }
 
+    pub fn libc(&self) -> Libc {
+        self.options.libc
+    }
+
     pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {
         self.sources.0.get(&project).cloned()
     }

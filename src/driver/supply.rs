@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::call::{Call, Stderr};
 use super::link::{Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
-use super::{Request, android, bare_metal, exported, host_folders, questions};
+use super::{Request, android, bare_metal, better_c, exported, host_folders, questions};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::process;
@@ -62,6 +62,7 @@ impl Request<'_> {
             return self.finish_without_ours(&call, &target, None, &mut objects);
         }
 
+        let _copies = better_c::prepare_link(&mut call, &objects, &runtime, &self.settings)?;
         let lacking = self.add_libraries(&mut call, &mut parts, &runtime, &target, &objects)?;
         let sysroot = self.obtain(&call, &runtime, &target, parts)?;
         let supplied = Supplied { runtime, existing, parts, sysroot };

@@ -21,7 +21,9 @@ pub fn apply(mirror: &Mirror, view: &View, fix: &Fix) -> Result<()> {
     let part =
         view.folders.iter().find(|folder| fix.paths.first().is_some_and(|path| Path::new(path).starts_with(folder)));
     let skip_list = Path::new(part.unwrap_or(&"")).join(SKIP_LIST);
-    if std::fs::read_to_string(root.join(&skip_list)).is_ok_and(|list| list.lines().any(|line| line.trim() == fix.name))
+    let is_listed = |list: String| list.lines().any(|line| line.trim() == fix.name);
+    if !matches!(fix.edit, Edit::Overwrite { .. })
+        && std::fs::read_to_string(root.join(&skip_list)).is_ok_and(is_listed)
     {
         return Ok(());
     }
@@ -69,6 +71,7 @@ fn edit(mirror: &Mirror, place: &str, files: &[PathBuf], edit: &Edit) -> Result<
             }
             Ok(!files.is_empty())
         }
+        Edit::Overwrite { text } => mirror.replace(Path::new(place), Some(text.as_bytes())).map(|()| true),
         Edit::Add { file, text } => {
             let file = Path::new(place).join(file);
             if !files.contains(&file) {

@@ -8,9 +8,10 @@ use crate::compiler::Compiler;
 use crate::compiler::ldc::Ldc;
 use crate::driver::{PREFIX, Wanted, exported};
 use crate::error::{Error, Result};
-use crate::ldc::config::{Config, Settings};
+use crate::ldc::config::{Config, MENDED_IMPORTS, Settings};
+use crate::ldc::declarations::{Library, Modules};
 use crate::ldc::runtime::{Origin, Request, Supplier};
-use crate::ldc::{Os, Platform, android, section};
+use crate::ldc::{Os, Platform, android, calling, section};
 use crate::process::{shell_join, words};
 use crate::store::{self, Store, tree};
 use crate::target::System;
@@ -56,19 +57,23 @@ impl<'a> SetUp<'a> {
         let wanted = foreign.is_none().then(|| Wanted::of(store, compiler, flags, settings)).transpose()?;
         let target = wanted.as_ref().map(|wanted| &wanted.target);
         let spelt = foreign.map(|(spelt, _)| spelt).or_else(|| spelt_triple(&wanted.as_ref()?.flags));
-        let platform =
-            Platform::new(ldc, spelt.as_deref().or(target.map(|target| target.triple())).unwrap_or_default(), target)?;
+        let spelt = spelt.as_deref().or(target.map(|target| target.triple())).unwrap_or_default();
+        let libc = wanted.as_ref().map(Wanted::libc);
+        let platform = Platform::new(ldc, spelt, target.zip(libc))?;
         ldc.cpus_and_features(&platform.triple)?;
         let origin = request.origin(&platform, target)?;
         if let Some(target) = target.filter(|_| origin != Origin::None) {
             android::check(ldc, target)?.iter().for_each(report::warning);
         }
+        if let Some(target) = target {
+            calling::check(ldc, target)?.iter().for_each(report::warning);
+        }
         Ok(Self { store, compiler, ldc, flags, request, settings, wanted, platform, origin })
     }
 
     /// Fills `out`, and returns the section's settings, in which `root` stands for `out`.
-    pub fn write(&self, out: &Path, root: &str) -> Result<Settings> {
-        let Self { store, compiler, ldc, request, platform, settings, .. } = self;
+    pub fn write(&self, installed: &Config, out: &Path, root: &str) -> Result<Settings> {
+        let Self { store, compiler, ldc, platform, settings, .. } = self;
         let runtime = self.wanted.as_ref().map(|wanted| wanted.runtime(store, compiler));
         let export = self
             .wanted
@@ -76,12 +81,7 @@ impl<'a> SetUp<'a> {
             .zip(runtime.as_ref())
             .map(|(wanted, runtime)| Export::new(wanted, runtime, out))
             .transpose()?;
-        let supplier = Supplier { store, compiler, ldc, platform, request, settings };
-        let libraries = match (self.origin, &self.wanted) {
-            (Origin::Source, Some(wanted)) => Some(supplier.built(wanted)?),
-            (Origin::Prebuilt, wanted) => Some(supplier.prebuilt(wanted.as_ref().map(|wanted| &wanted.target))?),
-            _ => None,
-        };
+        let (libraries, mended) = self.runtime(installed)?;
         let mut output = Output::open(out, &inputs(store, runtime.as_ref()))?;
         match libraries {
             Some(folder) => self.copy_libraries(&folder, &mut output)?,
@@ -91,6 +91,8 @@ impl<'a> SetUp<'a> {
             Origin::None => words(["-betterC", "-defaultlib="]),
             _ => words([DEFAULT_LIBRARIES, "-link-defaultlib-shared=false"]),
         };
+        switches.extend((!mended.0.is_empty()).then(|| format!("-I{root}/{MENDED_IMPORTS}")));
+        self.write_imports(mended, &mut output)?;
         let mut scripts = BTreeMap::new();
         if let Some((export, runtime)) = export.as_ref().zip(runtime.as_ref()) {
             // D needs no C++, and the tools build that when it is asked for.
@@ -115,6 +117,40 @@ impl<'a> SetUp<'a> {
         Ok(Settings { switches, lib_dirs: vec![format!("{root}/{LIBRARIES}")], ..Settings::default() })
     }
 
+    /// The folder of D's libraries, and the modules that programs must import in place of the installation's.
+    fn runtime(&self, installed: &Config) -> Result<(Option<PathBuf>, Modules)> {
+        let Self { store, compiler, ldc, request, platform, settings, .. } = self;
+        let supplier = Supplier { store, compiler, ldc, platform, request, settings };
+        let imports = installed.imports(ldc)?.into_iter().map(PathBuf::from).find(|folder| Modules::are_in(folder));
+        let (libraries, library) = match (self.origin, &self.wanted) {
+            (Origin::Source, Some(wanted)) => {
+                let (libraries, modules) = supplier.built(wanted)?;
+                let usual = imports.map_or(Ok(Modules::default()), |folder| Modules::read(&folder))?;
+                return Ok((Some(libraries), modules.differing_from(&usual)));
+            }
+            (Origin::Prebuilt, wanted) => {
+                (Some(supplier.prebuilt(wanted.as_ref().map(|wanted| &wanted.target))?), Library::Prebuilt)
+            }
+            _ => (None, Library::Follows),
+        };
+        let mended = match self.wanted.as_ref().zip(imports).filter(|_| platform.os == Os::Linux) {
+            Some((wanted, imports)) => supplier.mended_imports(wanted, &std::path::absolute(imports)?, library)?,
+            None => Modules::default(),
+        };
+        Ok((libraries, mended))
+    }
+
+    fn write_imports(&self, Modules(mended): Modules, output: &mut Output) -> Result<()> {
+        // They stay in force when LDC is upgraded, and would then be mixed with another version's modules.
+        let guard = format!(
+            "\nstatic assert(__VERSION__ == {}, \"crosskiln wrote this file for LDC {}; export or add the target again\");\n",
+            2000 + self.ldc.frontend.0,
+            self.ldc.version
+        );
+        let files = mended.into_iter().map(|(file, text)| (format!("{MENDED_IMPORTS}/{file}"), text + &guard));
+        output.write_files(MENDED_IMPORTS, &files.collect())
+    }
+
     fn copy_libraries(&self, folder: &Path, output: &mut Output) -> Result<()> {
         let stamps =
             tree::files(folder)?.iter().map(|file| host::stamp(&folder.join(file))).collect::<Result<Vec<_>, _>>()?;
@@ -130,9 +166,14 @@ impl<'a> SetUp<'a> {
         let mut options = String::new();
         if let Some(ndk) = ndk {
             let linker = android::gnu_linker(ndk, export.target).unwrap_or_else(|triple| {
+                let arch = export.target.code.arch;
                 let lack =
-                    Error::failed(format!("LDC {} links for Android with GNU ld, and there is none", self.ldc.version));
-                report::warning(&lack.hint(host::install_hint(&format!("binutils-{}", triple.replace('_', "-")))));
+                    Error::failed(format!("links will fail until there is a GNU ld for {arch}")).detail(format!(
+                        "the runtime of LDC {} needs it for thread-locals, and neither the NDK nor the PATH has one",
+                        self.ldc.version
+                    ));
+                let package = host::install_hint(&format!("binutils-{}", triple.replace('_', "-")));
+                report::warning(&lack.hint(format!("{package}; or use LDC 1.38 or later")));
                 PathBuf::from(format!("{triple}-ld.bfd"))
             });
             let filter = "# Clang passes these to any linker for Android, and only lld has them.\nfor word; do\n    shift\n    \
@@ -156,13 +197,8 @@ impl<'a> SetUp<'a> {
     pub fn export(&self, installed: &Config, out: &Path) -> Result<PathBuf> {
         let host_triple = self.ldc.normalise(None)?;
         let host = installed.settings_for(self.ldc, &host_triple)?;
-        let all = [&host.switches[..], &host.post_switches].concat();
-        let is_import = |(index, word): &(usize, &String)| {
-            word.starts_with("-I")
-                || index.checked_sub(1).and_then(|before| all.get(before)).is_some_and(|option| option == "-I")
-        };
-        let imports = all.iter().enumerate().filter(is_import).map(|(_, word)| word.clone()).collect();
-        let cross = self.write(out, &folder_text(out)?)?;
+        let imports = installed.imports(self.ldc)?.iter().map(|folder| format!("-I{folder}")).collect();
+        let cross = self.write(installed, out, &folder_text(out)?)?;
         let sections = [
             format!("// Written by crosskiln. Use it with `ldc2 -conf=FILE -mtriple={}`.\n", self.platform.triple),
             section::render(
@@ -170,7 +206,7 @@ impl<'a> SetUp<'a> {
                 &Settings { switches: words([DEFAULT_LIBRARIES]), post_switches: imports, ..Settings::default() },
             ),
             section::render(&format!("^{host_triple}$"), &host),
-            section::render(&self.platform.pattern, &cross),
+            section::render(&self.platform.spellings.section_name(&[]), &cross),
         ];
         Output::open(out, &inputs(self.store, None))?
             .write_files(FILE_NAME, &BTreeMap::from([(FILE_NAME.to_owned(), sections.join("\n"))]))?;

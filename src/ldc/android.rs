@@ -1,10 +1,12 @@
 //! Which LDC suits which Android. Until 1.38 its runtime emulated thread-locals, with a changed LLVM and GNU ld.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::compiler::ldc::Ldc;
 use crate::error::{Error, Result};
 use crate::inspect::Mapped;
+use crate::process;
 use crate::sysroot::Ndk;
 use crate::target::android::NATIVE_TLS;
 use crate::target::{Arch, Target};
@@ -52,16 +54,29 @@ pub fn check(ldc: &Ldc, target: &Target) -> Result<Option<Error>> {
     }
 }
 
-/// NDKs before r23 have one, and any other for the architecture will do. An error holds the name to hope for.
+/// NDKs before r23 have one, and any other that links for the architecture will do. An error holds the name to hope for.
 pub fn gnu_linker(ndk: &Ndk, target: &Target) -> Result<PathBuf, String> {
-    let (usual, other) = match target.code.arch {
-        Arch::Arm => ("arm-linux-gnueabihf", Some("arm-linux-gnueabi")),
-        Arch::Aarch64 => ("aarch64-linux-gnu", None),
-        Arch::Riscv32 | Arch::Riscv64 => ("riscv64-linux-gnu", None),
-        Arch::X86_64 | Arch::I386 => ("x86_64-linux-gnu", None),
+    let (usual, emulation) = match target.code.arch {
+        Arch::Arm => ("arm-linux-gnueabihf", "armelf_linux_eabi"),
+        Arch::Aarch64 => ("aarch64-linux-gnu", "aarch64linux"),
+        Arch::Riscv32 | Arch::Riscv64 => ("riscv64-linux-gnu", "elf64lriscv"),
+        Arch::X86_64 => ("x86_64-linux-gnu", "elf_x86_64"),
+        Arch::I386 => ("x86_64-linux-gnu", "elf_i386"),
     };
     let own = ndk.toolchain.join(format!("bin/{}-ld.bfd", target.code.multiarch()));
-    let installed =
-        || [usual].into_iter().chain(other).find_map(|triple| which::which(format!("{triple}-ld.bfd")).ok());
-    Some(own).filter(|own| own.is_file()).or_else(installed).ok_or_else(|| usual.to_owned())
+    let named = Some(own).filter(|own| own.is_file()).or_else(|| which::which(format!("{usual}-ld.bfd")).ok());
+    // Each distribution has its own prefixes, and the host's linker has none.
+    let can_link = |program: &PathBuf| {
+        let said = process::stdout(process::clean(program).arg("-V"));
+        said.is_ok_and(|said| said.lines().any(|line| line.trim() == emulation))
+    };
+    named.or_else(|| gnu_linkers_on_the_path().find(can_link)).ok_or_else(|| usual.to_owned())
+}
+
+fn gnu_linkers_on_the_path() -> impl Iterator<Item = PathBuf> {
+    let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
+    folders.into_iter().filter(|folder| folder.is_absolute()).flat_map(|folder| {
+        let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|item| item.path());
+        BTreeSet::from_iter(files.filter(|file| file.to_string_lossy().ends_with("ld.bfd")))
+    })
 }

@@ -9,11 +9,13 @@ use crate::compiler::ldc::Ldc;
 use crate::error::{Error, Result};
 use crate::{bounded, parallel};
 
+/// The folder of an export that holds the modules of druntime that were mended for its target.
+pub const MENDED_IMPORTS: &str = "druntime-imports";
 const APPENDS_FROM: u32 = 41;
 const FOLDERS_FROM: u32 = 42;
 const MOST_MIB: u64 = 1;
 /// Each costs a call of LDC.
-const MOST_SECTIONS: usize = 1000;
+pub(super) const MOST_SECTIONS: usize = 1000;
 
 pub struct Config {
     pub path: PathBuf,
@@ -139,13 +141,29 @@ impl Config {
         result
     }
 
+    /// The host's import folders, which serve every target.
+    pub fn imports(&self, ldc: &Ldc) -> Result<Vec<String>> {
+        let host = self.settings_for(ldc, &ldc.normalise(None)?)?;
+        let mut words = host.switches.iter().chain(&host.post_switches);
+        let mut folders = Vec::new();
+        while let Some(word) = words.next() {
+            folders.extend(match word.strip_prefix("-I") {
+                Some("") => words.next().cloned(),
+                folder => folder.map(|folder| folder.trim_start_matches('=').to_owned()),
+            });
+        }
+        // A target that was added for the host's own triple has mended modules there.
+        folders.retain(|folder| !Path::new(folder).ends_with(MENDED_IMPORTS));
+        Ok(folders)
+    }
+
     pub fn settings_for(&self, ldc: &Ldc, triple: &str) -> Result<Settings> {
         Ok(self.settings(ldc, &self.applying(ldc, triple)?))
     }
 }
 
 /// `conf-10` comes after `conf-9`.
-fn natural_order(name: &str) -> String {
+pub(super) fn natural_order(name: &str) -> String {
     let number = crate::fixed_regex::text("[0-9]+");
     number.replace_all(name, |digits: &regex::Captures| format!("{:0>40}", &digits[0])).into_owned()
 }

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::config::{Config, Section};
+use super::Rival;
+use super::config::{Config, MOST_SECTIONS, Section, natural_order};
 use crate::error::{Error, Result};
 use crate::user_files::Draft;
 use crate::{fixed_regex, process, report, store};
@@ -99,15 +100,31 @@ impl Block<'_> {
     }
 }
 
+/// The added targets that LDC reads before the section for `triple`.
+pub fn earlier_than<'a>(blocks: &'a [Block], triple: &str) -> Vec<Rival<'a>> {
+    let earlier = blocks.iter().take_while(|block| block.triple != triple);
+    earlier.filter_map(|block| Some(Rival { triple: &block.triple, section_name: &block.section?.name })).collect()
+}
+
+/// In a folder, a new section comes after the files that LDC installs, of which the last adds the host's compiler-rt.
+/// It also comes after our other sections, as it would in a single file.
+fn file_for_new(config: &Config, triple: &str, blocks: &[Block]) -> PathBuf {
+    if !config.path.is_dir() {
+        return config.path.clone();
+    }
+    let order = |file: &Path| natural_order(&file.to_string_lossy());
+    let ours = blocks.iter().map(|block| block.file).filter(|file| file.to_string_lossy().contains("/90-crosskiln"));
+    let last = ours.map(order).max();
+    let numbered = |number: &str| config.path.join(format!("90-crosskiln{number}-{triple}.conf"));
+    let mut choices = [numbered("")].into_iter().chain((2..=MOST_SECTIONS).map(|number| numbered(&number.to_string())));
+    choices.find(|file| Some(order(file)) > last).unwrap_or_else(|| numbered(""))
+}
+
 /// The file that has the section, and whether it changed.
 pub fn add(config: &Config, triple: &str, section: &str) -> Result<(PathBuf, bool)> {
-    let block = blocks(config)?.into_iter().find(|block| block.triple == triple);
-    // After the files that LDC installs, of which the last adds the host's compiler-rt.
-    let new_file = if config.path.is_dir() {
-        config.path.join(format!("90-crosskiln-{triple}.conf"))
-    } else {
-        config.path.clone()
-    };
+    let blocks = blocks(config)?;
+    let new_file = file_for_new(config, triple, &blocks);
+    let block = blocks.into_iter().find(|block| block.triple == triple);
     let file = block.as_ref().map_or(new_file, |block| block.file.to_owned());
     let old = config.files.iter().find(|(path, _)| *path == file).map_or(&[][..], |(_, bytes)| bytes);
     let newline = newline(old);

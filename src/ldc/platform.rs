@@ -2,9 +2,14 @@
 
 use object::{Architecture, BinaryFormat};
 
+use super::section;
+use super::spellings::{self, Spellings};
 use crate::compiler::ldc::Ldc;
 use crate::error::Result;
+use crate::recipe::Libc;
 use crate::target::{Arch, Target};
+
+const KNOWS_NEWLIB_FROM: u32 = 33;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Os {
@@ -21,28 +26,20 @@ pub struct Platform {
     pub triple: String,
     pub os: Os,
     pub arch: Option<Arch>,
-    /// The name of a section for each spelling of it.
-    pub pattern: String,
+    pub spellings: Spellings,
 }
 
 impl Platform {
-    /// Flags such as `-m32` may have made `target` another than the spelt triple.
-    pub fn new(ldc: &Ldc, spelt: &str, target: Option<&Target>) -> Result<Self> {
-        let mut spellings: Vec<&str> = target.map(Target::triple).into_iter().collect();
-        if target.is_none_or(|target| Arch::of_triple(spelt) == Some(target.code.arch)) {
-            spellings.insert(0, spelt);
-        }
-        let triples = spellings.into_iter().map(|triple| ldc.normalise(Some(triple))).collect::<Result<Vec<_>>>()?;
-        let either = |part: fn(&str) -> String| {
-            let mut choices: Vec<String> = triples.iter().map(|triple| part(triple)).collect();
-            choices.dedup();
-            match choices.as_slice() {
-                [only] if !only.contains('|') => only.clone(),
-                _ => format!("({})", choices.join("|")),
-            }
+    /// Flags such as `-m32` or `-mbig-endian` may have made the wanted target another than the spelt triple.
+    pub fn new(ldc: &Ldc, spelt: &str, target: Option<(&Target, Libc)>) -> Result<Self> {
+        let describes = |Target { code, .. }: &Target| {
+            Arch::of_triple(spelt) == Some(code.arch) && spellings::is_big_endian(spelt) == code.big_endian
         };
-        let pattern = format!("^{}-.*-{}$", either(arch_pattern), either(system_pattern));
-        let triple = triples.into_iter().next().unwrap_or_default();
+        let exact = ldc.normalise(Some(&target.map_or(spelt.into(), |(target, _)| section::triple_of(target))))?;
+        let is_spelt_right = target.is_none_or(|(target, _)| describes(target));
+        let triple = if is_spelt_right { ldc.normalise(Some(spelt))? } else { exact.clone() };
+        let has_newlib = matches!(target, Some((_, Libc::Newlib | Libc::NewlibNano)));
+        let spellings = Spellings::new(&triple, &exact, has_newlib && ldc.minor >= KNOWS_NEWLIB_FROM);
         let systems = [
             ("-android", Os::Android),
             ("-linux", Os::Linux),
@@ -52,7 +49,7 @@ impl Platform {
             ("-ios", Os::Ios),
         ];
         let os = systems.into_iter().find(|(name, _)| triple.contains(name)).map_or(Os::Other, |(_, os)| os);
-        Ok(Self { arch: Arch::of_triple(&triple), triple, os, pattern })
+        Ok(Self { arch: Arch::of_triple(&triple), triple, os, spellings })
     }
 
     pub fn format(&self) -> (BinaryFormat, Architecture) {
@@ -98,28 +95,5 @@ impl Platform {
             _ => "x86_64.tar.xz",
         };
         format!("ldc2-{version}-{}-{arch}", self.package_system())
-    }
-}
-
-fn arch_pattern(triple: &str) -> String {
-    match (Arch::of_triple(triple), triple.split('-').next().unwrap_or_default()) {
-        (_, "aarch64" | "arm64") => "aarch64|arm64".into(),
-        (_, "armv7" | "armv7a" | "armv7l" | "thumbv7" | "thumbv7a") => "armv7[al]?|thumbv7a?".into(),
-        (Some(Arch::X86_64), _) => "x86_64|amd64".into(),
-        (Some(Arch::I386), _) => "i[3-6]86".into(),
-        (_, name) => name.replace('.', "[.]"),
-    }
-}
-
-fn system_pattern(triple: &str) -> String {
-    let system = triple.splitn(3, '-').nth(2).unwrap_or_default();
-    let version = crate::fixed_regex::text("[0-9][0-9.]*");
-    match version.replace(system, "").as_ref() {
-        // Another level needs other libraries. LDC itself needs none.
-        "linux-android" => version.replace(system, "($0)?").into_owned(),
-        "macos" | "macosx" | "darwin" => "(macosx?|darwin)[0-9.]*".into(),
-        "ios-simulator" => "ios[0-9.]*-simulator".into(),
-        plain if system.starts_with("linux") || plain.ends_with("elf") || plain.contains("eabi") => system.into(),
-        plain => format!("{plain}[0-9.]*"),
     }
 }

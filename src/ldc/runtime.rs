@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
+use super::declarations::{Check, Library, Modules};
 use super::{Os, Platform, package, section};
 use crate::compiler::Compiler;
 use crate::compiler::ldc::Ldc;
@@ -15,7 +16,7 @@ use crate::recipe::druntime;
 use crate::source::release::{Archive, Package, Release};
 use crate::source::{Location, Pin, Project, Source, View};
 use crate::store::Store;
-use crate::target::{Arch, System, Target};
+use crate::target::{System, Target};
 use crate::{sysroot, verify};
 
 pub use package::RUNTIME_NAMES;
@@ -101,26 +102,37 @@ impl Supplier<'_> {
         package::libraries(&package, self.ldc, self.platform, target)
     }
 
-    /// The folder of the libraries.
-    pub fn built(&self, wanted: &Wanted) -> Result<PathBuf> {
+    /// Mends those of the modules in the import folder `installed` that disagree with the C library.
+    pub fn mended_imports(&self, wanted: &Wanted, installed: &Path, library: Library) -> Result<Modules> {
+        let runtime = wanted.runtime(self.store, self.compiler);
+        let engine = Engine::new(self.store, self.compiler, self.settings.clone());
+        Check { engine: &engine, wanted, runtime: &runtime, ldc: self.ldc, library }
+            .mend(&Modules::read(installed)?, installed)
+    }
+
+    /// The folder of the libraries, and the declarations of the C library that they were compiled with.
+    pub fn built(&self, wanted: &Wanted) -> Result<(PathBuf, Modules)> {
         let (runtime, ldc) = (wanted.runtime(self.store, self.compiler), self.ldc);
-        let Target { code, system, .. } = runtime.target;
-        if ldc.minor <= 30 && (code.arch.is_riscv() || (code.arch == Arch::Arm && *system == System::Musl)) {
+        if ldc.minor <= 30 && runtime.target.code.arch.is_riscv() {
             return Err(Error::bad_input(format!(
                 "the runtime of LDC {} does not compile for `{}`",
                 ldc.version, self.platform.triple
             ))
-            .hint("use a later LDC or, on Arm, glibc; or do without with `--runtime none` and `-betterC`"));
+            .hint("use a later LDC, or do without with `--runtime none` and `-betterC`"));
         }
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
         let view = View::new(self.store, self.source(wanted)?, &[])?;
-        self.check_version(&engine.source(&view)?.root)?;
-        let mut switches = vec![format!("-mtriple={}", runtime.target.triple())];
-        switches.extend(section::target_switches(ldc, runtime.target)?);
-        let task = druntime::libraries(&runtime, ldc, view, &switches, sysroot::c_headers(&runtime)?)?;
+        let source = engine.source(&view)?;
+        self.check_version(&source.root)?;
+        let mut modules = Modules::read_patched(&source, druntime::IMPORTS)?;
+        let check = Check { engine: &engine, wanted, runtime: &runtime, ldc, library: Library::Follows };
+        let Modules(mended) = check.mend(&modules, &source.root.join(druntime::IMPORTS))?;
+        let switches = section::switches_with_triple(ldc, runtime.target)?;
+        let task = druntime::libraries(&runtime, ldc, view, &switches, &mended, sysroot::c_headers(&runtime)?)?;
         let built = engine.build(&task)?;
         verify::own_libraries(self.store, self.compiler, runtime.target, &task.key, &built)?;
-        Ok(built.join(runtime.prefix()).join("lib"))
+        modules.0.extend(mended);
+        Ok((built.join(runtime.prefix()).join("lib"), modules))
     }
 
     fn source(&self, wanted: &Wanted) -> Result<Arc<Source>> {

@@ -1,5 +1,6 @@
 //! D's runtime and Phobos, as static libraries, through the CMake of LDC's source.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
@@ -8,15 +9,19 @@ use crate::compiler::ldc::Ldc;
 use crate::error::Result;
 use crate::process::words;
 use crate::source::View;
-use crate::store::{self, Inputs};
+use crate::store::Inputs;
 use crate::target::System;
 
-/// `switches` give LDC the target. `c_headers` is a sysroot.
+/// druntime's import folder in the source.
+pub const IMPORTS: &str = "runtime/druntime/src";
+
+/// `switches` give LDC the target. `mended` has new texts for files of `IMPORTS`. `c_headers` is a sysroot.
 pub fn libraries(
     runtime: &Runtime,
     ldc: &Ldc,
     view: View,
     switches: &[String],
+    mended: &BTreeMap<String, String>,
     c_headers: Arc<Task>,
 ) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
@@ -55,9 +60,9 @@ pub fn libraries(
         let fix = Fix::wrap("large-files", &host_file, "", include_str!("support/large_files.c"));
         fixes.push(fix.needed_with(r"int getErrno\(\)\s*\{"));
     }
+    fixes.extend(mended.iter().map(|(file, text)| Fix::overwrite("declarations", &format!("{IMPORTS}/{file}"), text)));
     let source = Source::new(view, fixes);
-    let identity =
-        Inputs::default().with("folder", ldc.bin().display()).with("contents", store::file_digest(&ldc.program)?);
+    let identity = Inputs::default().with("folder", ldc.bin().display()).with("contents", ldc.identity()?);
     let compiler = Task::new("LDC", ldc.version.clone(), identity, None, Vec::new(), Work::Link(ldc.bin().to_owned()));
     let dependencies = vec![("libc", c_headers), ("ldc", compiler)];
     Ok(runtime.configure("D runtime", Inputs::default(), source, dependencies, configure).compiled("D runtime"))

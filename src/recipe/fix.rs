@@ -20,6 +20,8 @@ pub enum Edit {
     Wrap { before: String, after: String },
     /// Adds a file to a folder, unless the source has its own.
     Add { file: &'static str, text: &'static str },
+    /// Gives a file another text, which was made from its own. It cannot be skipped, since others rely on the result.
+    Overwrite { text: String },
     /// Replaces a regular expression in a file, or in each file of a folder.
     Replace { pattern: String, with: &'static str },
 }
@@ -31,6 +33,10 @@ impl Fix {
 
     pub fn replace(name: &'static str, paths: &[impl AsRef<str>], pattern: &str, with: &'static str) -> Self {
         Self::new(name, paths, Edit::Replace { pattern: pattern.into(), with })
+    }
+
+    pub fn overwrite(name: &'static str, path: &str, text: &str) -> Self {
+        Self::new(name, &[path], Edit::Overwrite { text: text.into() })
     }
 
     pub fn add(name: &'static str, folder: &str, file: &'static str, text: &'static str) -> Self {

@@ -3,6 +3,7 @@
 //! Upstream's own build system decides what to compile, so any revision and any patch works. Each component is two
 //! tasks: configuring, which is all that its headers need, and compiling.
 
+pub mod better_c;
 pub mod builtins;
 mod cmake;
 pub mod druntime;

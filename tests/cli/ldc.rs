@@ -3,10 +3,10 @@
 use crate::stand_ins::{ABIS, TOOLCHAIN, ldc_package, with_ndk};
 use crate::support::*;
 
-const OLD: &str = "/usr/bin/ldc2";
+pub const OLD: &str = "/usr/bin/ldc2";
 /// `./x test` installs it there.
-const NEW: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../ldc-1.42/bin/ldc2");
-const ARMV7: &str = "--target=armv7-linux-gnueabihf -mfpu=vfpv3-d16";
+pub const NEW: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../ldc-1.42/bin/ldc2");
+pub const ARMV7: &str = "--target=armv7-linux-gnueabihf -mfpu=vfpv3-d16";
 const ANDROID: &str = "--target=armv7a-linux-androideabi21";
 const D_OUTPUT: &str = "threads [7, 8, 9, 10] 7\nunwound\ncaught\nfiber 10.50\n";
 const BETTER_C: &str = "import core.stdc.stdio;\nextern(C) int main() { printf(\"%.1f\\n\", 1.5); return 42; }\n";

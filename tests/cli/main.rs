@@ -21,6 +21,8 @@ mod killed_tools;
 mod launchers;
 mod layers;
 mod ldc;
+mod ldc_c_library;
+mod ldc_triples;
 mod library;
 mod link_check;
 mod linux;
