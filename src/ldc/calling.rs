@@ -16,7 +16,7 @@ pub fn check(ldc: &Ldc, target: &Target) -> Result<Option<Error>> {
     let ir = ldc.ir_of(&section::switches_with_triple(ldc, target)?, CALLS)?;
     let (mut causes, mut cures) = (Vec::new(), Vec::new());
     // C passes so small a struct as one integer.
-if !ir.contains("@takes_struct(i") {
+    if !ir.contains("@takes_struct(i") {
         causes.push("a struct that is passed or returned by value, as by `div`, lies in other registers");
         cures.push("pass structs by pointer");
     }
