@@ -33,7 +33,7 @@ case "${1:-} ${2:-}" in
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
     shellcheck -x x .ci/run scripts/*.sh
-    shellcheck --shell=sh src/export/support/*.sh
+    shellcheck --shell=sh src/export/support/*.sh src/library/features/*.sh
     python_linter ruff check --no-cache src
     python_linter ruff format --no-cache --check src
     python_linter mypy --strict --cache-dir=/dev/null src/suite/support
