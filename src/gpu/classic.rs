@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::layers::{self, Listed};
 use crate::process::{shell_join, words};
 use crate::recipe::graph::{Action, Graph, output_path};
-use crate::recipe::libclc::additions::HSA_ARGUMENTS;
+use crate::recipe::libclc::additions::{HSA_ARGUMENTS, no_built_ins};
 use crate::recipe::libclc::fixes::{HIDDEN_ARGUMENTS, HiddenArgument};
 use crate::recipe::libclc::{self, FOLDER, Options, Request, SUBNORMAL_HELPERS};
 use crate::target::gpu::Triple;
@@ -83,10 +83,14 @@ pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
     // Hand-written modules often state no triple.
     let link = [words([&tool("llvm-link"), "--suppress-warnings", "-o", &linked]), modules.clone()].concat();
     let optimise = [&tool("opt"), "-O3", &format!("-mtriple={}", triple.for_clang()), "-o", &optimised, &linked];
+    let mut finish = libclc::link_once_script(&compiler.bin, &optimised, &finished);
+    if request.is_mended() && !triple.is_ptx() {
+        finish += &format!(" && {}", no_built_ins(&compiler.bin, &finished));
+    }
     graph.actions.extend([
         Action::new(shell_join(link), &linked, modules),
         Action::new(shell_join(optimise), &optimised, [&linked]),
-        Action::new(libclc::link_once_script(&compiler.bin, &optimised, &finished), &finished, [&optimised]),
+        Action::new(finish, &finished, [&optimised]),
     ]);
     graph.installs.push((finished.into(), format!("{FOLDER}/{name}")));
     let headers = root.join("generic/include");

@@ -46,12 +46,21 @@ pub fn completed(compiler: &Compiler, library: &Library, upstream: Arc<Task>) ->
         "llvm-link --suppress-warnings empty.ll --override=../additions/additions.bc --override=../upstream/{product} \
          -o complete.bc"
     );
+    let script =
+        if triple.is_ptx() { script } else { format!("{script} && {}", no_built_ins("".as_ref(), "complete.bc")) };
     let plan = Plan {
         steps: vec![Step::Shell { script, output: "complete.bc".into() }],
         installs: vec![Install::new("complete.bc", &product)],
     };
     let parts = vec![("additions", additions), ("upstream", upstream)];
     run("complete libclc", triple, compiler, &[("empty.ll", "")], plan, parts)
+}
+
+/// The command that marks a library's functions as `nobuiltin`. Otherwise LLVM for AMDGCN turns `pow` into a call of
+/// `powr`, after it has built the constant arguments of the kernel's own calls into that.
+pub fn no_built_ins(bin: &std::path::Path, library: &str) -> String {
+    let opt = bin.join("opt").to_string_lossy().into_owned();
+    shell_join([&opt, "-passes=forceattrs", "-force-attribute=nobuiltin", library, "-o", library])
 }
 
 /// The module that goes whole into each kernel for HSA, before the library.
