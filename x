@@ -9,7 +9,7 @@ usage() {
     cat <<'END'
 usage: ./x demo            compile and run programs on Arm and RISC-V
        ./x test [--full]   format, lints and tests; --full adds the slow sweeps
-       ./x bench [PART]    time crosskiln beside others; PART is runtime, variants, zig, planning, gpu or library
+       ./x bench [PART]    time crosskiln beside others; PART is runtime, variants, edit, zig, planning, gpu or library
 END
     exit 2
 }
@@ -33,10 +33,10 @@ case "${1:-} ${2:-}" in
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
     shellcheck -x x .ci/run scripts/*.sh
-    shellcheck --shell=sh src/export/support/*.sh src/library/features/*.sh
+    shellcheck --shell=sh src/commands/export/support/*.sh src/manifest/library/features/*.sh
     python_linter ruff check --no-cache src
     python_linter ruff format --no-cache --check src
-    python_linter mypy --strict --cache-dir=/dev/null src/suite/support
+    python_linter mypy --strict --cache-dir=/dev/null src/commands/suite/support
     cargo test --locked -- ${2:+--include-ignored}
     if [ $# = 2 ]; then
         build_release
@@ -44,7 +44,7 @@ case "${1:-} ${2:-}" in
         scripts/check-install.sh
     fi
     ;;
-"bench " | "bench runtime" | "bench variants" | "bench zig" | "bench planning" | "bench gpu" | "bench library")
+"bench " | "bench runtime" | "bench variants" | "bench edit" | "bench zig" | "bench planning" | "bench gpu" | "bench library")
     install_build_tools
     install_missing /usr/bin/time=time /usr/lib/llvm-22/lib/cmake/llvm/LLVMConfig.cmake=llvm-22-dev \
         scons=scons /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross

@@ -2,7 +2,7 @@
 # Times crosskiln beside what users would do without it, in one run. docs/performance.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
-parts=${*:-runtime variants zig planning gpu library}
+parts=${*:-runtime variants edit zig planning gpu library}
 scripts=$(realpath "$(dirname "$0")")
 demo=$scripts/../examples/demo
 work=$(mktemp -d)
@@ -31,7 +31,7 @@ calculate() {
 
 # Leaves the store with the unpacked sources and nothing else.
 cool() {
-    rm -rf "$CROSSKILN_HOME"/v1/{answers,components,sysroots}
+    rm -rf "$CROSSKILN_HOME"/v1/{answers,components,sysroots,work}
 }
 
 # usage: upstream_build TRIPLE CPU PROGRAM [EXCEPTIONS]
@@ -120,6 +120,23 @@ bench_variants() {
     local cold=$seconds
     measure crosskiln build -m eight.toml --out eight
     echo "build with nothing to do: $seconds s: $(ratio "100 * $seconds" "$cold")% of the cold build"
+}
+
+bench_edit() {
+    local cold file=libc/newlib/libc/string/strrchr.c
+    crosskiln fetch --preset starter
+    cp -r "$(source_with picolibc.ld.in)" libc
+    chmod -R u+w libc
+    printf '[[variant]]\nname = "m4f"\nflags = "%s"\n[sources.picolibc]\npath = "libc"\n' "${target[*]}" >edit.toml
+    cool
+    measure crosskiln build -m edit.toml --out edited
+    cold=$cpu_seconds
+    sed -i 's/last = NULL/last = s - 1/' $file
+    measure crosskiln build -m edit.toml --out edited
+    echo "one line of strrchr.c: $cpu_seconds s of CPU, cold $cold s: $(ratio "100 * $cpu_seconds" "$cold")% of the cold build"
+    cool
+    crosskiln build -m edit.toml --out clean 2>log.txt
+    diff -r edited/lib clean/lib
 }
 
 bench_zig() {

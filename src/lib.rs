@@ -19,42 +19,27 @@
     )
 )]
 
-mod board;
-mod bounded;
-mod cli;
-mod compiler;
-mod doctor;
-mod driver;
-mod engine;
-mod error;
-mod export;
-mod fixed_regex;
-mod gpu;
-mod host;
-mod inspect;
-mod layers;
-mod ldc;
-mod library;
-mod manifest;
-mod multilib;
-#[cfg(test)]
-mod mutations;
-mod package;
-mod parallel;
-mod probe_watch;
-mod process;
-mod recipe;
-mod remote;
-mod report;
-mod runner;
-mod source;
+// Each uses only those above it. The blank lines keep rustfmt from sorting them.
+mod base;
+
 mod store;
-mod suite;
-mod sysroot;
-mod target;
-mod toolchain;
-mod tools;
-mod user_files;
-mod verify;
+
+mod clang;
+
+mod machine;
+
+mod source;
+
+mod engine;
+
+mod runtime;
+
+mod manifest;
+
+mod multilib;
+
+mod commands;
+
+mod cli;
 
 pub use cli::main;

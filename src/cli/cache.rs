@@ -7,8 +7,7 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::output;
-use crate::error::Result;
-use crate::report;
+use crate::base::{Result, report};
 use crate::store::{Bounds, Store};
 
 const DEFAULT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);

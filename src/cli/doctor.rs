@@ -1,9 +1,9 @@
 //! The `doctor` command.
 
 use super::output;
-use crate::error::Result;
+use crate::base::{Result, report};
+use crate::commands::doctor;
 use crate::store::Store;
-use crate::{doctor, report};
 
 pub fn run(store: &Store, flags: &[String]) -> Result<u8> {
     let findings = doctor::examine(store, flags);

@@ -8,8 +8,8 @@ use clap::{ArgMatches, Args, ValueEnum};
 
 use super::toolchain::{ManifestArgs, VariantArgs};
 use super::{ldc, output};
-use crate::error::{Error, Result};
-use crate::export::{self, Kind, Request};
+use crate::base::{Error, Result};
+use crate::commands::export::{self, Kind, Request};
 use crate::store::Store;
 
 #[derive(Args)]
@@ -86,8 +86,8 @@ fn build_files(store: &Store, args: &ExportArgs, words: &[OsString]) -> Result<u
             .hint("name it with `-m`"));
     }
     let program = std::env::current_exe()?.into_os_string();
-    let command = crate::process::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
-    args.manifest.with_tools(store, crate::tools::IfMissing::Build, |toolchain| {
+    let command = crate::base::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
+    args.manifest.with_tools(store, crate::manifest::tools::IfMissing::Build, |toolchain| {
         let chosen = toolchain.matching(&args.variants.patterns)?;
         let file = export::build_files::write(toolchain, &chosen, args.kind == Kind::Ninja, &args.out, &command)?;
         output::line(file.to_string_lossy()).map(|()| 0)
@@ -110,5 +110,5 @@ fn for_target(store: &Store, args: &ExportArgs) -> Result<PathBuf> {
         return ldc::export(store, installation, runtime, flags, out, settings);
     }
     let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref(), settings };
-    export::write(store, &crate::driver::compiler_for(store, flags, settings)?, *kind, &request)
+    export::write(store, &crate::commands::driver::compiler_for(store, flags, settings)?, *kind, &request)
 }

@@ -6,17 +6,16 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output;
-use crate::compiler::ldc::Ldc;
+use crate::base::{Error, Result, quoted_list, report};
+use crate::commands::export::ldc::{LIBRARIES, SetUp};
+use crate::commands::ldc::config::{self, Config, Section};
+use crate::commands::ldc::edit::{self, Block};
+use crate::commands::ldc::runtime::{Origin, Request};
+use crate::commands::ldc::section;
+use crate::commands::user_files::Output;
 use crate::engine::Settings;
-use crate::error::{Error, Result, quoted_list};
-use crate::export::ldc::{LIBRARIES, SetUp};
-use crate::ldc::config::{self, Config, Section};
-use crate::ldc::edit::{self, Block};
-use crate::ldc::runtime::{Origin, Request};
-use crate::ldc::section;
-use crate::report;
+use crate::runtime::Ldc;
 use crate::store::Store;
-use crate::user_files::Output;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "D")]
@@ -124,8 +123,15 @@ pub fn export(
     settings: &Settings,
 ) -> Result<PathBuf> {
     let (ldc, config) = installation.open()?;
-    SetUp::new(store, &crate::driver::compiler_for(store, flags, settings)?, &ldc, flags, &runtime.request(), settings)?
-        .export(&config, out)
+    SetUp::new(
+        store,
+        &crate::commands::driver::compiler_for(store, flags, settings)?,
+        &ldc,
+        flags,
+        &runtime.request(),
+        settings,
+    )?
+    .export(&config, out)
 }
 
 pub fn run(store: &Store, command: LdcCommand) -> Result<u8> {
@@ -158,7 +164,7 @@ fn add(
     let (ldc, config) = installation.open()?;
     edit::check_writable(&config)?;
     let settings = Settings::from_env()?;
-    let (compiler, request) = (crate::driver::compiler_for(store, flags, &settings)?, runtime.request());
+    let (compiler, request) = (crate::commands::driver::compiler_for(store, flags, &settings)?, runtime.request());
     let set_up = SetUp::new(store, &compiler, &ldc, flags, &request, &settings)?;
     let triple = &set_up.platform.triple;
     let earlier = edit::blocks(&config)?

@@ -4,15 +4,14 @@ use clap::Args;
 use serde_json::json;
 
 use super::output;
-use crate::compiler::Compiler;
+use crate::base::{Error, Result, report};
+use crate::clang::Compiler;
 use crate::engine::Settings;
-use crate::error::{Error, Result};
-use crate::library::{self, Planner};
+use crate::manifest::library::{self, Planner};
 use crate::manifest::rules::options::{Declared, spelt};
 use crate::manifest::rules::schema::OptionType;
 use crate::manifest::rules::{Key, Overrides};
 use crate::manifest::{Manifest, split_flags};
-use crate::report;
 use crate::store::Store;
 
 #[derive(Args)]

@@ -22,13 +22,13 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::error::Result;
+use crate::base::{Result, report};
+use crate::commands::toolchain::Toolchain;
+use crate::commands::{driver, runner};
+use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Preset};
-use crate::recipe::Libc;
+use crate::runtime::Libc;
 use crate::store::Store;
-use crate::toolchain::Toolchain;
-use crate::tools::{self, IfMissing};
-use crate::{driver, report, runner};
 use toolchain::{ManifestArgs, VariantArgs};
 
 /// Builds the target half of an LLVM cross toolchain.
@@ -86,7 +86,7 @@ enum Command {
         #[command(flatten)]
         subset: Subset,
         #[command(flatten)]
-        destination: crate::toolchain::Destination,
+        destination: crate::commands::toolchain::Destination,
         /// Only the Kth of N shares of the variants; no two shares have a component in common
         #[arg(long, value_name = "K/N", value_parser = test::shard)]
         shard: Option<(usize, usize)>,
@@ -228,7 +228,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "crosskiln", &mut script);
-            output::text(&crate::process::text(&script)).map(|()| 0)
+            output::text(&crate::base::process::text(&script)).map(|()| 0)
         }
         Command::Doctor { flags } => doctor::run(&store, &flags),
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use crate::error::Result;
+use crate::base::Result;
 
 pub fn text(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {

@@ -7,14 +7,13 @@ use clap::Args;
 
 use super::output;
 use super::toolchain::{ManifestArgs, VariantArgs};
-use crate::error::{Error, Result, quoted_list};
-use crate::package::{self, Format, Kind, Request};
-use crate::recipe::Libc;
-use crate::report;
+use crate::base::{Error, Result, quoted_list, report};
+use crate::commands::package::{self, Format, Kind, Request};
+use crate::commands::toolchain::{Chosen, Toolchain};
+use crate::machine::System;
+use crate::manifest::tools::IfMissing;
+use crate::runtime::Libc;
 use crate::store::Store;
-use crate::target::System;
-use crate::toolchain::{Chosen, Toolchain};
-use crate::tools::IfMissing;
 
 #[derive(Args)]
 pub struct PackageArgs {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::runner;
+use crate::commands::runner;
 
 #[derive(Args)]
 pub struct RunArgs {

@@ -1,15 +1,14 @@
 //! The commands about selection: `multilib`, `select` and `check`.
 
 use super::output;
-use crate::error::{Error, Result, quoted_list};
+use crate::base::{Error, Result, quoted_list, report};
+use crate::commands::toolchain::Toolchain;
+use crate::machine::{Flags, Level, Misfit, Target};
 use crate::manifest::{Expectation, Variant, or_rejection};
 use crate::multilib::Selection;
 use crate::multilib::check::{Problem, Proof, Trial, unmet_expectation};
-use crate::recipe::Libc;
-use crate::report;
-use crate::sysroot::Existing;
-use crate::target::{Flags, Level, Misfit, Target};
-use crate::toolchain::Toolchain;
+use crate::runtime::Libc;
+use crate::runtime::sysroot::Existing;
 
 /// Enough to see why the likely candidates lost.
 const MOST_NEAR_MISSES: usize = 10;
@@ -33,12 +32,14 @@ pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
 fn linux_target(toolchain: &Toolchain, flags: &[String]) -> Result<Option<Target>> {
     let flags = Flags::of_words(flags);
     let target = or_rejection(Target::resolve(toolchain.store, toolchain.compiler, &flags))?.ok();
-    Ok(target.filter(|target| target.system.is_linux() && flags.names_a_target()))
+    Ok(target.filter(|target| !target.platform().is_multilib && flags.names_a_target()))
 }
 
 fn linux_candidates<'a>(toolchain: &'a Toolchain, target: &Target) -> impl Iterator<Item = &'a Variant> {
     toolchain.variants.iter().filter(|variant| {
-        variant.is_linux() && variant.code.arch == target.code.arch && variant.target.api_level() <= target.api_level()
+        !variant.is_multilib()
+            && variant.code.arch == target.code.arch
+            && variant.target.api_level() <= target.api_level()
     })
 }
 
@@ -77,7 +78,8 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
 
     let misfits = |variant: &Variant| variant.code.misfits(&verdict.code, Level::Serves);
     let distance = |misfit: &Misfit| match misfit {
-        Misfit::Features(missing) | Misfit::Lacks(missing) => 1 + missing.len(),
+        Misfit::Features(missing) => 1 + missing.len(),
+        Misfit::Lacks(missing) => 1 + missing.len(),
         _ => 4,
     };
     let mut others: Vec<&Variant> =
@@ -118,7 +120,7 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
         planner.graph(variant, || Ok(Default::default()))?;
     }
     let needs_runtime = planner.is_none_or(|planner| planner.needs_runtime());
-    for variant in toolchain.variants.iter().filter(|variant| variant.is_linux() && needs_runtime) {
+    for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib() && needs_runtime) {
         Existing::of(&toolchain.runtime(variant, &Default::default()))?;
         output::line(format!("`{}` is for Linux; use `--config={}`", variant.name(), toolchain.config_of(variant)))?;
     }

@@ -8,14 +8,12 @@ use clap::{Args, ValueEnum};
 
 use super::output;
 use super::toolchain::{ManifestArgs, VariantArgs};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result, report, tree, words};
+use crate::commands::suite::{self, CellResult, Report, Request, html, junit, reproduction};
 use crate::manifest::Suite;
 use crate::manifest::failures::TestPattern;
-use crate::process::words;
-use crate::report;
-use crate::store::{Store, tree};
-use crate::suite::{self, CellResult, Report, Request, html, junit, reproduction};
-use crate::tools::IfMissing;
+use crate::manifest::tools::IfMissing;
+use crate::store::Store;
 
 const USUAL_TIMEOUT: &str = "300";
 

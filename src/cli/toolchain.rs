@@ -7,19 +7,18 @@ use clap::Args;
 use serde_json::json;
 
 use super::output;
+use crate::base::{Error, Result, process, prose_list, report};
+use crate::commands::toolchain::gpu::GpuVariant;
+use crate::commands::toolchain::{Chosen, Destination, Toolchain, plan};
 use crate::engine::Settings;
-use crate::error::{Error, Result, prose_list};
-use crate::layers::Listed;
+use crate::machine::gpu::Library;
 use crate::manifest::rules::Key;
+use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Manifest, Preset};
-use crate::recipe::Libc;
-use crate::recipe::libclc;
+use crate::runtime::Libc;
+use crate::runtime::layers::Listed;
+use crate::runtime::recipe::libclc;
 use crate::store::Store;
-use crate::target::gpu::Library;
-use crate::toolchain::gpu::GpuVariant;
-use crate::toolchain::{Chosen, Destination, Toolchain, plan};
-use crate::tools::{self, IfMissing};
-use crate::{process, report};
 
 #[derive(Args)]
 pub struct ManifestArgs {

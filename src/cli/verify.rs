@@ -6,17 +6,15 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::output;
-
-use crate::driver::Wanted;
-use crate::error::{Error, Result, quoted_list};
-use crate::inspect::gpu::Module;
-use crate::inspect::package::Package;
-use crate::inspect::{self, Content, Object};
-use crate::report;
+use crate::base::{Error, Result, quoted_list, report};
+use crate::commands::driver::Wanted;
+use crate::commands::verify::package::{Context, Unpacked, Verdict};
+use crate::commands::verify::{self, File, Findings, Problem};
+use crate::machine::Property;
+use crate::machine::inspect::gpu::Module;
+use crate::machine::inspect::package::Package;
+use crate::machine::inspect::{self, Content, Object};
 use crate::store::Store;
-use crate::target::property;
-use crate::verify::package::{Context, Unpacked, Verdict};
-use crate::verify::{self, File, Findings, Problem};
 
 /// What was given, and what was found in it.
 struct Report {
@@ -40,8 +38,8 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
 
 fn examine(store: &Store, paths: Vec<PathBuf>, flags: &[String]) -> Result<Report> {
     let settings = crate::engine::Settings::from_env()?;
-    let compiler = crate::driver::compiler_for(store, flags, &settings)?;
-    let gpu = crate::driver::gpu_of(store, &compiler, flags)?;
+    let compiler = crate::commands::driver::compiler_for(store, flags, &settings)?;
+    let gpu = crate::commands::driver::gpu_of(store, &compiler, flags)?;
     let (packages, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.into_iter().partition(|path| Package::is_one(path));
     if let (Some(package), Some(_)) = (packages.first(), &gpu) {
         return Err(Error::bad_input(format!("`{}` is a package, and the target is a GPU", package.display()))
@@ -186,10 +184,10 @@ fn object_json(object: &Object) -> Value {
         "machine": machine,
         "big_endian": code.map(|code| code.big_endian),
         "features": code.map(|code| &code.features),
-        "abi": setting(property::ABI).or(setting(property::FLOAT_ABI)),
-        "enum_size": size(property::ENUM_SIZE),
-        "wchar_size": size(property::WCHAR_SIZE),
-        "bti": code.map(|code| code.has_protection(property::BTI)),
-        "pac": code.map(|code| code.has_protection(property::PAC)),
+        "abi": setting(Property::Abi).or(setting(Property::FloatAbi)),
+        "enum_size": size(Property::EnumSize),
+        "wchar_size": size(Property::WcharSize),
+        "bti": code.map(|code| code.has_protection(Property::Bti)),
+        "pac": code.map(|code| code.has_protection(Property::Pac)),
     })
 }

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use regex::bytes::Regex;
 
 use super::mirror::Mirror;
-use crate::error::{Error, Result};
-use crate::recipe::{Edit, Fix};
+use super::{Edit, Fix};
+use crate::base::{Error, Result, tree};
 use crate::source::View;
-use crate::store::tree;
 
 /// A file in the source, with the name of a fix on each line.
 const SKIP_LIST: &str = "crosskiln-skipped-fixes.txt";

@@ -5,13 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::batch::Compile;
+use super::batch::Member;
 use super::pool::Priority;
 use super::workspace::Workspace;
-use crate::error::Result;
-use crate::{compiler, host, process};
+use super::{Compile, survey};
+use crate::base::{Result, host, process};
+use crate::clang;
 
-/// These put the one `-main-file-name`, or the output's name, into the object.
+/// Options that rule out a batch: they put the one `-main-file-name`, or the output's name, into the object.
 const NAMES_THE_FILE: [&str; 5] =
     ["-debug-info-kind", "-fcoverage-mapping", "-fprofile-instrument", "-coverage-", "-stack-usage"];
 
@@ -26,7 +27,7 @@ pub enum Frontend {
 
 pub fn object_beside(compile: &Compile) -> PathBuf {
     let is_bitcode = compile.command.iter().any(|word| word == "-emit-llvm");
-    Path::new(compile.input).with_extension(if is_bitcode { "bc" } else { "o" })
+    Path::new(&compile.source).with_extension(if is_bitcode { "bc" } else { "o" })
 }
 
 /// `-w`, where it hides nothing that is wanted.
@@ -37,7 +38,7 @@ pub fn quiet(workspace: &Workspace) -> Option<&'static str> {
 impl Frontend {
     /// From the output of `clang -###` for `input`. `None` if files like it cannot share a process.
     pub fn parse(listing: &[u8], input: &str) -> Option<Self> {
-        let jobs = compiler::jobs(&process::text(listing));
+        let jobs = clang::jobs(&process::text(listing));
         if jobs.iter().flatten().any(|word| NAMES_THE_FILE.iter().any(|option| word.starts_with(option))) {
             return None;
         }
@@ -53,40 +54,56 @@ impl Frontend {
         }
     }
 
-    /// Whether all the files compiled. `more` are further arguments.
-    pub fn run(&self, workspace: &Workspace, more: &[String], compiles: &[&Compile]) -> Result<bool> {
+    /// Whether all the files compiled. `more` are further arguments. With `lists_reads`, each file gets its depfile.
+    pub fn run(&self, workspace: &Workspace, more: &[String], members: &[Member], lists_reads: bool) -> Result<bool> {
         let build = workspace.build_dir();
         let (Self::Compiler(first) | Self::Assembler { preprocess: first, .. }) = self;
         let mut command = workspace.command(first);
-        command.args(more).args(quiet(workspace)).args(compiles.iter().map(|compile| compile.input));
+        command.args(more).args(quiet(workspace)).args(members.iter().map(|(_, compile)| &compile.source));
+        command.args(["-dependency-file", "-", "-MT", "batch", "-sys-header-deps"].iter().filter(|_| lists_reads));
         host::use_large_pages(&mut command);
+        // In a file, to keep it out of the log.
+        let printed = tempfile::NamedTempFile::new_in(workspace.root().join("tmp"))?;
+        if !workspace.attempt(Priority::Compile, command.stdout(printed.reopen()?))?.status.success() {
+            return Ok(false);
+        }
+        let text = fs_err::read(printed.path())?;
         let Self::Assembler { assemble, .. } = self else {
-            if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {
-                return Ok(false);
-            }
-            for compile in compiles {
-                fs_err::rename(build.join(object_beside(compile)), build.join(compile.output))?;
+            let text = process::text(&text);
+            for (action, compile) in members {
+                fs_err::rename(build.join(object_beside(compile)), build.join(&action.output))?;
+                // The first rule that starts with a source is its own. Later ones add the headers of later sources.
+                let is_own = |rule: &&str| rule.trim_start_matches([' ', '\\', '\n']).starts_with(&compile.source);
+                match text.split("batch:").find(is_own).filter(|rule| starts_with_file(rule, &compile.source)) {
+                    Some(rule) => fs_err::write(build.join(action.depfile()), format!("batch:{rule}"))?,
+                    None if lists_reads => return Ok(false),
+                    None => {}
+                }
             }
             return Ok(true);
         };
 
-        // In a file, to keep it out of the log.
-        let all = tempfile::NamedTempFile::new_in(workspace.root().join("tmp"))?;
-        let succeeded = workspace.attempt(Priority::Compile, command.stdout(all.reopen()?))?.status.success();
-        let text = fs_err::read(all.path())?;
-        let Some(sources) = split_preprocessed(&text, compiles).filter(|_| succeeded) else { return Ok(false) };
-        for (compile, source) in compiles.iter().zip(sources) {
-            let preprocessed = format!("{}.s", compile.output);
+        let Some(sources) = split_preprocessed(&text, members) else { return Ok(false) };
+        for ((action, compile), source) in members.iter().zip(sources) {
+            let preprocessed = format!("{}.s", action.output);
             fs_err::write(build.join(&preprocessed), source)?;
-            let name = compile.input.rsplit('/').next().unwrap_or_default();
+            let name = compile.source.rsplit('/').next().unwrap_or_default();
             let mut command = workspace.command(assemble);
-            command.args(["-main-file-name", name, "-o", compile.output, &preprocessed]);
+            command.args(["-main-file-name", name, "-o", &action.output, &preprocessed]);
             if !workspace.attempt(Priority::Compile, &mut command)?.status.success() {
                 return Ok(false);
             }
         }
         Ok(true)
     }
+}
+
+fn starts_with_file(prerequisites: &str, file: &str) -> bool {
+    survey::rules(&format!("batch:{prerequisites}"))
+        .unwrap_or_default()
+        .concat()
+        .first()
+        .is_some_and(|first| first == file)
 }
 
 /// The input is the last word.
@@ -105,10 +122,10 @@ fn without_files(job: &[String]) -> Vec<String> {
 }
 
 /// Each file's text starts with two line markers that occur nowhere else.
-fn split_preprocessed<'a>(text: &'a [u8], compiles: &[&Compile]) -> Option<Vec<&'a [u8]>> {
+fn split_preprocessed<'a>(text: &'a [u8], members: &[Member]) -> Option<Vec<&'a [u8]>> {
     let mut starts = Vec::new();
-    for compile in compiles {
-        let markers = format!("# 1 \"{}\"\n# 1 \"<built-in>\"", compile.input);
+    for (_, compile) in members {
+        let markers = format!("# 1 \"{}\"\n# 1 \"<built-in>\"", compile.source);
         let from = starts.last().map_or(0, |start| start + 1);
         starts.push(from + text.get(from..)?.windows(markers.len()).position(|window| window == markers.as_bytes())?);
     }
@@ -125,7 +142,7 @@ mod tests {
         let listing =
             " \"/bin/clang\" \"-cc1\" \"-main-file-name\" \"a.c\" \"-o\" \"a.o\" \"-x\" \"c\" \"../src/a.c\"\n";
         assert!(Frontend::parse(listing.as_bytes(), "../src/a.c").is_some());
-        crate::mutations::of_text_files(&[listing], 500, |listing| {
+        crate::base::mutations::of_text_files(&[listing], 500, |listing| {
             if let Some(Frontend::Compiler(words)) = Frontend::parse(listing, "../src/a.c") {
                 assert!(!words.contains(&"-o".into()));
             }

@@ -5,12 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::fixes;
-use crate::error::Result;
-use crate::host;
-use crate::recipe::Source;
+use super::{Source, fixes};
+use crate::base::{Result, host, tree};
 use crate::source::Tree;
-use crate::store::tree;
 
 /// Large folders that no library is compiled from.
 const NEVER_COMPILED: [&str; 6] = ["test", "tests", "testsuite", "docs", "benchmarks", "www"];

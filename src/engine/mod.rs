@@ -1,43 +1,53 @@
-//! Turns tasks into store entries: one job pool, batched compiles, progress and logs.
+//! Runs work: components' tasks into store entries, and graphs of the user's own files in lasting folders. Both are
+//! made of actions, which share one job pool.
 //!
 //! An entry holds the task's installed files in `tree`. A configuration also holds `build`, the files that its
 //! commands need, and `plan.json`, the commands. Only `tree`, and the note of the archives that it was made
 //! from, are shared with other machines.
 
+mod action;
 mod archives;
 mod batch;
-mod cmake;
-mod configure;
+mod fix;
 mod fixes;
 mod frontend;
-pub mod graph;
-mod make;
-pub mod meson;
+mod graph;
 mod mirror;
-pub mod ninja;
 mod plans;
 mod pool;
 mod precompiled;
+pub mod probe_watch;
+mod reuse;
+mod run;
 mod settings;
-mod steps;
+mod survey;
+mod task;
+mod trace;
+pub mod upstream;
 mod workspace;
 
-use std::collections::HashMap;
-
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::compiler::{BUILD_TOOLS, Compiler};
-use crate::error::{Error, Result};
-use crate::recipe::{BuildSystem, Task, Work};
+use crate::base::{Error, Result, host, parallel, process, tree};
+use crate::clang::{BUILD_TOOLS, Compiler};
 use crate::source::{Part, Tree, View};
-use crate::store::{Key, Record, Store, tree};
-use crate::{host, parallel, report};
+use crate::store::{Key, Record, Store};
+pub use action::{Action, Compile, Operation, Rule, output_path};
 pub use archives::{Archives, archives_of};
+pub use fix::{Edit, Fix};
+pub use graph::{Graph, Made};
 use pool::Pool;
 pub use pool::Priority;
 pub use settings::{Settings, find_launcher};
+pub use task::{
+    BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Dependencies, Install, LLVM, Make, Plan, RECIPE, Share,
+    Source, TARGET_FLAGS, Task, WORK, Work,
+};
+use upstream::configure;
 pub use workspace::Workspace;
 
 pub const TREE: &str = "tree";
@@ -158,8 +168,14 @@ impl<'a> Engine<'a> {
     /// Does the task's work on this machine, and stores the result under `record`.
     fn make_entry(&self, task: &Task, record: &Record) -> Result<PathBuf> {
         let make = || {
-            let entries = self.dependencies(task)?;
-            self.store.obtain(task.bucket(), record, |entry| self.perform(task, &entries, entry))
+            let (mut entries, mut unread) = (self.dependencies(task)?, None);
+            for (_, entry) in entries.iter_mut().filter(|(name, _)| *name == CONFIGURED) {
+                *entry = self.configured(task)?;
+            }
+            let fill = |entry: &Path| self.fill(task, &entries, entry).map(|found| unread = found);
+            let entry = self.store.obtain(task.bucket(), record, fill)?;
+            unread.map_or(Ok(()), |unread| self.offer_for_reuse(task, &entries, (record.key(), &entry), &unread))?;
+            Ok(entry)
         };
         let outcome = shared_cell(&self.outcomes, record.key()).get_or_init(make).clone();
         match outcome {
@@ -196,41 +212,55 @@ impl<'a> Engine<'a> {
         self.first_failure.get().map_or(Ok(()), |failure| Err(failure.clone()))
     }
 
-    fn perform(&self, task: &Task, dependencies: &[(&str, PathBuf)], entry: &Path) -> Result<()> {
+    /// Runs a command in a slot of the pool. A failure may be a kill, so nothing may be concluded from it.
+    fn start(&self, priority: Priority, command: &mut Command) -> Result<Output> {
+        self.pool.run(priority, || self.stop_if_failed().and_then(|()| process::however_it_ends(command)))
+    }
+
+    /// If commands had to run, returns the files of the source whose contents made no difference.
+    fn fill(&self, task: &Task, dependencies: &[(&str, PathBuf)], entry: &Path) -> Result<Option<BTreeSet<String>>> {
         self.stop_if_failed()?;
         let installed = entry.join(TREE);
         if let Work::Link(folder) = &task.work {
-            return Ok(host::symlink(folder, installed)?);
+            return Ok(host::symlink(folder, installed).map(|()| None)?);
         }
         fs_err::create_dir(&installed)?;
-        let workspace = || Workspace::new(self, task, dependencies);
+        if task.is_work()
+            && let Some(equal) = self.equal_entry(task, dependencies)?
+        {
+            tree::link_all(&equal, entry)?;
+            return self.record_archives(task, entry, Some(&equal)).map(|()| None);
+        }
+        let (workspace, mut unread) = (|| Workspace::new(self, task, dependencies), BTreeSet::new());
         match &task.work {
+            Work::Link(_) => {}
             Work::Merge { files } => {
-                for (_, layer) in dependencies {
-                    tree::link_all(&layer.join(TREE), &installed)?;
-                }
+                dependencies.iter().try_for_each(|(_, layer)| tree::link_all(&layer.join(TREE), &installed))?;
                 files.iter().try_for_each(|(name, text)| tree::write(&installed.join(name), text))?;
             }
-            Work::Link(_) => {}
             Work::Configure(configure) => {
-                let workspace = workspace()?;
-                let plan = configure::run(&workspace, configure, &installed, &entry.join(BUILD))?;
-                self.write_plan(task, &plan, entry)?;
+                let plan;
+                (plan, unread) = configure::run(&workspace()?, configure, &installed, &entry.join(BUILD))?;
+                plans::write(&plan, entry)?;
             }
             Work::Compile(share) => {
                 let configured = self.configured(task)?;
                 let (plan, workspace) = (share.of(plans::read(&configured)?), workspace()?);
-                tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
-                report::status(format!("compiling {} ({} steps)", task.record.title(), plan.steps.len()));
-                steps::run(&workspace, &plan, &installed)?;
+                if configured.join(BUILD).is_dir() {
+                    tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
+                }
+                workspace.compile(&plan)?;
+                workspace.install(&plan.installs, &installed)?;
             }
             Work::Run { files, plan } => {
                 let workspace = workspace()?;
                 files.iter().try_for_each(|(name, text)| tree::write(&workspace.build_dir().join(name), text))?;
-                steps::run(&workspace, plan, &installed)?;
+                workspace.carry_out(plan, &installed)?;
             }
         }
-        self.record_archives(task, entry)?;
-        tree::seal(entry)
+        task.named.check_unchanged()?;
+        self.record_archives(task, entry, None)?;
+        tree::seal(entry)?;
+        Ok(task.is_work().then_some(unread))
     }
 }

@@ -1,23 +1,14 @@
-//! Runs a configuration's commands only if this machine wrote them. A shared store gives just its headers, and an entry
-//! that an earlier release pulled may hold anyone's commands.
+//! A configuration's commands. Only this machine's own are run, so an entry from a shared store has just the headers.
 
 use std::path::{Path, PathBuf};
 
-use super::Engine;
-use crate::error::{Error, Result};
-use crate::recipe::{CONFIGURED, Plan, Task};
-use crate::remote::digest_of_files;
-use crate::store::{self, Bucket, Inputs, Record};
+use super::{CONFIGURED, Engine, Plan, Task};
+use crate::base::{Error, Result};
+use crate::store::{Bucket, Record};
 
 const PLAN: &str = "plan.json";
 
-/// The store remembers this beside the entry and not in it, where a shared store could have put it.
-fn configured_here(task: &Task, entry: &Path) -> Result<Inputs> {
-    let plan = store::file_digest(&entry.join(PLAN))?;
-    Ok(Inputs::default().with("configured here", &task.key).with("plan", plan).with("files", digest_of_files(entry)?))
-}
-
-/// For a configuration that is made a second time. No release pulls an entry of this key.
+/// For a configuration whose headers were pulled, and that must run here for its commands.
 fn local_record(task: &Task) -> Record {
     Record { inputs: task.record.inputs.clone().with("commands", "this machine's"), ..task.record.clone() }
 }
@@ -26,11 +17,6 @@ impl Engine<'_> {
     /// The commands that upstream's build system gave for a task that compiles.
     pub fn plan(&self, compiled: &Task) -> Result<Plan> {
         read(&self.configured(compiled)?)
-    }
-
-    pub(super) fn write_plan(&self, task: &Task, plan: &Plan, entry: &Path) -> Result<()> {
-        fs_err::write(entry.join(PLAN), serde_json::to_vec(plan)?)?;
-        self.store.memo(&configured_here(task, entry)?, || Ok(()))
     }
 
     /// The entry with the commands of a task that compiles.
@@ -42,21 +28,20 @@ impl Engine<'_> {
             return Ok(entry);
         }
         let entry = self.entry(task)?;
-        if self.is_own(task, &entry) { Ok(entry) } else { self.make_entry(task, &record) }
+        if entry.join(PLAN).exists() { Ok(entry) } else { self.make_entry(task, &record) }
     }
 
     /// The configuration of a task that compiles, if its headers are here and it must still run for its commands.
     pub(super) fn to_configure_again<'t>(&self, compiled: &'t Task) -> Option<&'t Task> {
         configuration_of(compiled).filter(|task| {
             self.store.find(Bucket::Components, &local_record(task).key()).is_none()
-                && self.find_or_pull(task).is_some_and(|entry| !self.is_own(task, &entry))
+                && self.find_or_pull(task).is_some_and(|entry| !entry.join(PLAN).exists())
         })
     }
+}
 
-    fn is_own(&self, task: &Task, entry: &Path) -> bool {
-        let unknown = || Err::<(), _>(Error::failed("it was not configured here"));
-        configured_here(task, entry).and_then(|question| self.store.memo(&question, unknown)).is_ok()
-    }
+pub(super) fn write(plan: &Plan, entry: &Path) -> Result<()> {
+    Ok(fs_err::write(entry.join(PLAN), serde_json::to_vec(plan)?)?)
 }
 
 pub(super) fn read(configured: &Path) -> Result<Plan> {

@@ -70,7 +70,7 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
-    use crate::parallel::map;
+    use crate::base::parallel::map;
 
     #[test]
     fn no_more_jobs_run_than_there_are_slots() {

@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::batch::Compile;
+use super::CommonHeaders;
+use super::Compile;
 use super::pool::Priority;
 use super::workspace::Workspace;
-use crate::error::Result;
-use crate::recipe::CommonHeaders;
+use crate::base::Result;
 use crate::store;
 
 /// Making it costs as much as it saves on four files.
@@ -32,8 +32,8 @@ pub fn suits(workspace: &Workspace, compile: &Compile) -> bool {
         };
         directives.skip_while(|directive| !defines(directive)).any(|directive| directive.starts_with("include"))
     };
-    compile.input.starts_with(&format!("../src/{}/", common.folder))
-        && std::fs::read_to_string(workspace.build_dir().join(compile.input))
+    compile.source.starts_with(&format!("../src/{}/", common.folder))
+        && std::fs::read_to_string(workspace.build_dir().join(&compile.source))
             .is_ok_and(|text| !configures_headers(text))
 }
 
@@ -57,7 +57,7 @@ impl<'a> Precompiled<'a> {
         // Instantiating early would change the order of functions in the objects.
         command.args(["-fno-pch-instantiate-templates", "-xc++-header", &header, "-o", &file]);
         command.args(super::frontend::quiet(workspace));
-        crate::host::use_large_pages(&mut command);
+        crate::base::host::use_large_pages(&mut command);
         Ok(workspace.attempt(Priority::Serial, &mut command)?.status.success().then_some(file))
     }
 }

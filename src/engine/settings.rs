@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use super::TREE;
 use super::archives::ARCHIVES;
-use crate::error::{Error, Result};
-use crate::remote::{Cargo, Parcel, Remote};
-use crate::report;
+use crate::base::{Error, Result, report};
+use crate::store::remote::{Cargo, Parcel, Remote};
 use crate::store::{Record, Store};
 
 /// What a task's entry shares. A configuration's commands and their files stay on the machine that made them.
@@ -144,7 +143,8 @@ pub fn find_launcher(words: &[String]) -> Result<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{Bucket, Inputs, tree};
+    use crate::base::tree;
+    use crate::store::{Bucket, Inputs};
 
     #[test]
     fn tools_come_from_a_shared_store_only_by_their_digest() {
@@ -166,7 +166,8 @@ mod tests {
         for digest in [None, Some("0".repeat(32))] {
             assert_eq!(settings(false, digest).pull(&theirs, &record), None);
         }
-        let pulled = settings(false, crate::remote::digest_of_files(&entry).ok()).pull(&theirs, &record).unwrap();
+        let pulled =
+            settings(false, crate::store::remote::digest_of_files(&entry).ok()).pull(&theirs, &record).unwrap();
         assert_eq!(fs_err::read(pulled.join("tree/bin/clang")).unwrap(), b"a compiler");
     }
 }

@@ -6,12 +6,11 @@ use std::process::{Command, Output};
 
 use super::mirror::Mirror;
 use super::pool::Priority;
-use super::{Engine, TREE};
-use crate::error::{self, Error, Result};
-use crate::probe_watch::ProbeWatch;
-use crate::recipe::{CLANG, Install, LLVM, Task, WORK};
-use crate::store::{Scratch, tree};
-use crate::{host, process};
+use super::probe_watch::ProbeWatch;
+use super::run::{self, Site};
+use super::{Action, CLANG, Engine, Install, LLVM, Plan, TREE, Task, WORK};
+use crate::base::{Error, Progress, Result, error, host, process, tree};
+use crate::store::Scratch;
 
 const LEAST_SPACE: u64 = 4 << 20;
 const LINES_SHOWN: usize = 25;
@@ -24,6 +23,7 @@ pub struct Workspace<'a> {
     pub mirror: Mirror,
     scratch: Scratch,
     log: fs_err::File,
+    launcher: Vec<String>,
 }
 
 fn is_used_by_probes(tool: &str) -> bool {
@@ -53,7 +53,7 @@ impl<'a> Workspace<'a> {
         let log_path = engine.store.log_path(&task.record)?;
         fs_err::write(&log_path, "")?;
         let log = fs_err::OpenOptions::new().append(true).open(log_path)?;
-        Ok(Self { engine, task, mirror, scratch, log })
+        Ok(Self { engine, task, mirror, scratch, log, launcher: super::find_launcher(&engine.settings.launcher)? })
     }
 
     pub fn root(&self) -> &Path {
@@ -119,10 +119,7 @@ impl<'a> Workspace<'a> {
 
     /// Runs a command in a slot of the pool, and logs it. A failure may be a kill, so nothing may be concluded from it.
     pub fn attempt(&self, priority: Priority, command: &mut Command) -> Result<Output> {
-        let output = self.engine.pool.run(priority, || {
-            self.engine.stop_if_failed()?;
-            process::however_it_ends(command)
-        })?;
+        let output = self.engine.start(priority, command)?;
         // A probe that fails for want of space would be taken for an answer.
         if host::free_space(self.root()).is_some_and(|bytes| bytes < LEAST_SPACE) {
             let cause = format!("the disk that holds `{}` is full", self.root().display());
@@ -139,13 +136,14 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn run_script(&self, script: &str) -> Result<()> {
-        // In a file, since a script can be longer than one argument may be.
-        let mut file = tempfile::NamedTempFile::new_in(self.root().join("tmp"))?;
-        let script = self.expand(script);
-        file.write_all(script.as_bytes())?;
-        (&mut self.log.file()).write_all(format!("# {script}\n").as_bytes())?;
-        let output = self.attempt(Priority::Serial, self.command(&["sh"]).arg(file.path()))?;
-        if output.status.success() { Ok(()) } else { Err(self.failure(&script, &output)) }
+        let action = Action::opaque(script.into(), "");
+        self.judge(&action, &self.shell(&action, script)?)
+    }
+
+    /// Runs all of a plan's actions, and installs their results.
+    pub fn carry_out(&self, plan: &Plan, installed: &Path) -> Result<()> {
+        run::all(self, &plan.actions, None, |steps| Progress::start(&self.task.record.name, steps))?;
+        self.install(&plan.installs, installed)
     }
 
     fn failure(&self, command: &str, output: &Output) -> Error {
@@ -177,5 +175,68 @@ impl<'a> Workspace<'a> {
             linked.map_err(|error| self.error(format!("it did not make `{}`: {}", install.to, error.summary())))?;
         }
         Ok(())
+    }
+}
+
+impl Site for Workspace<'_> {
+    fn engine(&self) -> &Engine<'_> {
+        self.engine
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.build_dir()
+    }
+
+    fn tool(&self, words: &[String]) -> Command {
+        self.command(words)
+    }
+
+    fn compiler(&self, words: &[String]) -> Command {
+        let (compiler, mut compile) = (self.engine.compiler, self.command(words));
+        // Debug information names clang's own headers, wherever they are installed.
+        compile.arg(format!("-fdebug-prefix-map={}=clang", compiler.resource_dir));
+        if self.launcher.is_empty() || compile.get_program() != &*self.expand(CLANG) {
+            return compile;
+        }
+        let mut command = self.command(&self.launcher);
+        // Another machine has no workspace, and a server that the launcher starts outlives it.
+        command.arg(&compiler.clang).args(compile.get_args()).env_remove("TMPDIR");
+        process::pass_launcher_settings(&mut command);
+        command
+    }
+
+    fn start(&self, priority: Priority, command: &mut Command) -> Result<Output> {
+        self.attempt(priority, command)
+    }
+
+    fn shell(&self, _: &Action, text: &str) -> Result<Output> {
+        let script = self.expand(text);
+        // libc++ would start a process for each of its 1,700 headers.
+        let words = shlex::split(&script).unwrap_or_default();
+        if let ["cd", folder, "&&", cmake, "-E", "copy" | "copy_if_different" | "create_symlink", from, to] =
+            Vec::from_iter(words.iter().map(String::as_str))[..]
+            && cmake.ends_with("cmake")
+            && !Path::new(folder).join(to).is_dir()
+        {
+            tree::link(&Path::new(folder).join(from), &Path::new(folder).join(to))?;
+            return Ok(Output { status: Default::default(), stdout: Vec::new(), stderr: Vec::new() });
+        }
+        // In a file, since a script can be longer than one argument may be.
+        let mut file = tempfile::NamedTempFile::new_in(self.root().join("tmp"))?;
+        file.write_all(script.as_bytes())?;
+        (&mut self.log.file()).write_all(format!("# {script}\n").as_bytes())?;
+        self.attempt(Priority::Serial, self.command(&["sh"]).arg(file.path()))
+    }
+
+    fn judge(&self, action: &Action, outcome: &Output) -> Result<()> {
+        let shown = || match action.words(false) {
+            words if words.is_empty() => self.expand(&action.shell_line(&[])),
+            words => process::display(&self.command(&words)),
+        };
+        if outcome.status.success() { Ok(()) } else { Err(self.failure(&shown(), outcome)) }
+    }
+
+    fn workspace(&self) -> Option<&Workspace<'_>> {
+        Some(self)
     }
 }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::document::{Document, Place};
 use super::rules::{self, Key};
 use super::schema::{self, At, Axis, Settings};
-use crate::board::Choice;
-use crate::error::Result;
-use crate::recipe::{Extra, Libc, Optimize, Options};
-use crate::target::gpu::Gpu;
-use crate::target::{Flags, System};
+use crate::base::Result;
+use crate::machine::board::Choice;
+use crate::machine::gpu::Gpu;
+use crate::machine::{Flags, System};
+use crate::runtime::{Extra, Libc, Optimize, Options};
 
 /// A variant as the manifest states it, before clang has been asked about it.
 #[derive(Debug, Clone)]
@@ -43,7 +43,7 @@ pub struct Expander<'a> {
     pub libcs: &'a [Libc],
     /// What paths are relative to.
     pub folder: &'a Path,
-    pub linker: crate::recipe::Linker,
+    pub linker: crate::runtime::Linker,
     /// What the rules add to each variant.
     pub rules: &'a rules::Settings<'a>,
 }

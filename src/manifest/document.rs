@@ -7,10 +7,8 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::schema::At;
-use crate::error::{Error, Result, quoted_list};
-use crate::source::redact::masked;
-
-const MOST_MIB: u64 = 8;
+use crate::base::net::redact::masked;
+use crate::base::{Error, Result, bounded, quoted_list};
 
 #[derive(Debug)]
 pub struct Document {
@@ -26,14 +24,9 @@ pub struct Place {
     span: Range<usize>,
 }
 
-/// Without its byte-order mark, and with LF for CRLF, which TOML would keep inside a `"""` string.
+/// With LF for CRLF, which TOML would keep inside a `"""` string.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = crate::bounded::read(path, "a manifest or a list", MOST_MIB)?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        return Err(Error::bad_input(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"));
-    }
-    Ok(text.replace("\r\n", "\n"))
+    Ok(bounded::read_text(path, "a manifest or a list", 8)?.replace("\r\n", "\n"))
 }
 
 impl Document {

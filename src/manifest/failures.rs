@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::document::Document;
 use super::schema::{self, At, Suite};
 use super::{Glob, Variant};
-use crate::error::Result;
+use crate::base::Result;
 
 /// A test's name, a folder of tests, or a glob.
 pub struct TestPattern {

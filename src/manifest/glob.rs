@@ -4,7 +4,7 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// `globset` recurses once for each level of braces.
 const MOST_NESTING: usize = 32;

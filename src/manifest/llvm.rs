@@ -11,9 +11,9 @@ use serde::Deserialize;
 use super::document::{Document, Place};
 use super::schema::{self, At, Number, Suite};
 use super::{Stated, is_plain_word};
-use crate::error::Result;
-use crate::recipe::Linker;
-use crate::target::Flags;
+use crate::base::Result;
+use crate::machine::Flags;
+use crate::runtime::Linker;
 
 /// The compiler, the linker and the other tools.
 #[derive(Deserialize, JsonSchema, Default)]
@@ -117,7 +117,7 @@ impl Llvm {
 
     /// The runtimes' test suites, and the tools'.
     pub fn all_suites(&self) -> Vec<String> {
-        Suite::value_variants().iter().map(Suite::to_string).chain(crate::process::words(self.suites())).collect()
+        Suite::value_variants().iter().map(Suite::to_string).chain(crate::base::words(self.suites())).collect()
     }
 
     pub fn suite_hint(&self, unknown: &str) -> String {

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::document::{self, Document};
-use crate::error::{Error, Result};
-use crate::source::redact::redacted;
-use crate::store::tree;
+use crate::base::net::redact::redacted;
+use crate::base::{Error, Result, tree};
 
 pub const FILE_NAME: &str = "crosskiln.lock";
 const FORMAT: u32 = 1;
@@ -54,7 +53,7 @@ impl Lock {
         Ok(lock)
     }
 
-    /// Earlier releases kept a URL's query in `request`.
+    /// A lock file of version 1 may hold a URL's query in `request`.
     pub fn without_credentials(mut self) -> Self {
         for entry in self.sources.values_mut() {
             entry.request = match entry.request.rsplit_once(" at ").filter(|_| entry.commit.is_some()) {
@@ -80,7 +79,7 @@ mod tests {
         let original = "format = 1\n[sources.llvm]\nrequest = \"https://a.test/r?t=é at main\"\ncommit = \"00\"\n\n\
                         [sources.musl]\nrequest = 'a.tar?t=1'\nsha256 = \"ff\"\n";
         let file = tempfile::NamedTempFile::new().unwrap();
-        crate::mutations::of_text_files(&[original], 500, |bytes| {
+        crate::base::mutations::of_text_files(&[original], 500, |bytes| {
             fs_err::write(file.path(), bytes).unwrap();
             match Lock::read(Some(file.path())).map(Lock::without_credentials) {
                 Ok(lock) => {

@@ -4,6 +4,7 @@ mod axes;
 mod document;
 pub mod failures;
 mod glob;
+pub mod library;
 pub mod llvm;
 mod lock;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod rejection;
 pub mod rules;
 mod schema;
 mod sources;
+pub mod tools;
 mod variant;
 pub mod vendor;
 
@@ -22,9 +24,10 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use crate::error::{Error, Result};
-use crate::recipe::{Libc, libclc};
-use crate::target::System;
+use crate::base::{Error, Result};
+use crate::machine::System;
+use crate::runtime::Libc;
+use crate::runtime::recipe::libclc;
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, read_text, suggestion};
@@ -40,7 +43,8 @@ const MOST_VARIANTS: usize = 10_000;
 /// In `[[expect]]`, for no variant.
 const NONE: &str = "none";
 
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Preset {
     /// Six common targets
     Starter,
@@ -56,7 +60,6 @@ pub enum Preset {
     /// OpenCL's library, libclc, for AMD's and NVIDIA's GPUs, clspv and SPIR-V
     Gpu,
 }
-crate::recipe::display_as_spelt!(Preset);
 
 impl Preset {
     pub fn text(self) -> String {
@@ -196,7 +199,7 @@ impl Manifest {
         if early.is_on(Key::Native) {
             variants.push(expander.implied(
                 "native",
-                &[format!("--target={}", crate::host::triple())],
+                &[format!("--target={}", crate::base::host::triple())],
                 document.place(0..0),
             )?);
         } else if file.variant.is_empty() && !rules.products.is_empty() && rules.gives_target() {

@@ -1,8 +1,7 @@
 //! No damage to a manifest, an expression or a vendor's list may cause a panic.
 
 use super::*;
-use crate::mutations;
-use crate::store::tree;
+use crate::base::{mutations, tree};
 
 const RUNTIMES: &str = r#"format = 1
 toolchain = { name = "acme", libc = ["picolibc", "newlib"] }

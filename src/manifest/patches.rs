@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::document::Document;
 use super::schema::{At, File};
-use crate::error::{Error, Result, quoted_list};
+use crate::base::{Error, Result, quoted_list};
 use crate::source::{Project, patch};
 
 pub fn check_places(document: &Arc<Document>, file: &File, folder: &Path) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Tells clang's "no" to some flags from a failure to get any answer.
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// The outcome of a question about flags, with their rejection as the inner error. Any other failure, such as a clang
 /// that was killed or a full disk, says nothing about the flags and so is the outer one.

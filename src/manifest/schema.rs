@@ -9,7 +9,7 @@ use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::rules::schema as rules;
-use crate::recipe::{Libc, Optimize, Printf};
+use crate::runtime::{Libc, Optimize, Printf};
 use crate::source::Project;
 
 /// The format that this release reads.
@@ -176,15 +176,15 @@ pub struct PerComponent<T: Default> {
     pub cxx: T,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum TlsModel {
     LocalExec,
     InitialExec,
     LocalDynamic,
     GlobalDynamic,
 }
-crate::recipe::display_as_spelt!(TlsModel);
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -285,7 +285,8 @@ pub struct ExpectedFailure {
     pub reason: At<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Suite {
     /// A quick program in each language, and whether the libraries fit
     Smoke,
@@ -302,8 +303,6 @@ pub enum Suite {
     /// libc++'s
     Cxx,
 }
-
-crate::recipe::display_as_spelt!(Suite);
 
 /// A value, and where the file has it.
 #[derive(Deserialize, JsonSchema)]

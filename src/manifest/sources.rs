@@ -8,10 +8,10 @@ use super::Manifest;
 use super::document::Document;
 use super::lock::{self, Entry, Lock};
 use super::schema::{self, At};
-use crate::compiler::Compiler;
-use crate::error::{Error, Result};
-use crate::report;
-use crate::source::{self, Address, Location, Pin, Project, Source, Sources, git, patch};
+use crate::base::net::Address;
+use crate::base::{Error, Result, report};
+use crate::clang::Compiler;
+use crate::source::{self, Location, Pin, Project, Source, Sources, git, patch};
 use crate::store::Store;
 
 pub struct Stated {
@@ -188,7 +188,7 @@ impl Manifest {
         let Some(path) = &self.lock_path else { return Ok(()) };
         let before = Lock::read(Some(path))?;
         let mut lock = before.clone().without_credentials();
-        // Earlier releases kept what followed a URL's last slash, which can be any piece of its query.
+        // A lock file of version 1 may hold what followed a URL's last slash, which can be any piece of its query.
         for stated in &self.sources {
             if let (Origin::Archive { url, sha256 }, Some(entry)) = (&stated.origin, lock.sources.get_mut(&stated.name))
                 && entry.sha256.as_ref() == Some(sha256)

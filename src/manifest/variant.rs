@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{Manifest, Stated, or_rejection, schema};
-use crate::board::{Memory, Region};
-use crate::compiler::Compiler;
-use crate::compiler::args::{self, Arg};
-use crate::error::{Error, Result};
-use crate::recipe::{Libc, Optimize};
+use crate::base::{Error, Result, parallel, report};
+use crate::clang::{Arg, Compiler, args};
+use crate::machine::board::{Memory, Region};
+use crate::machine::{self, Arch, Code, Flags, Property, Target, arm};
+use crate::runtime::sysroot::{Extent, Instrumentation, Parts};
+use crate::runtime::{Libc, Linkage, Optimize, Wish};
 use crate::store::Store;
-use crate::sysroot::{Extent, Instrumentation, Parts};
-use crate::target::{self, Arch, Code, Flags, Target, arm, property};
-use crate::{parallel, report};
 
 #[derive(Debug, Clone)]
 pub struct Variant {
@@ -73,19 +71,19 @@ impl Manifest {
         };
         let mut target = resolve(&stated.flags)?;
         if let Some(flag) =
-            selectable_division(&target).filter(|_| stated.select.is_none() && !target.system.is_linux())
+            selectable_division(&target).filter(|_| stated.select.is_none() && target.platform().is_multilib)
         {
             stated.flags.push(flag.into());
             target = resolve(&stated.flags)?;
         }
-        stated.flags.extend(target.added_flags.iter().filter(|flag| *flag != target::USUAL_TLS_MODEL).cloned());
+        stated.flags.extend(target.added_flags.iter().filter(|flag| *flag != machine::USUAL_TLS_MODEL).cloned());
         stated.options.memory = stated.memory.map(|memory| whole_memory(&memory, Memory::of(&target)));
 
         let unusable =
             |error: Error| place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause"));
         stated.options.suit(target.system, true).map_err(unusable)?;
         let mut instrumentation = Instrumentation::default();
-        if target.system.is_linux() {
+        if target.system.has_os() {
             let (supplied, lacking) =
                 Instrumentation::asked_by(store, compiler, &target, stated.flags.iter().map(String::as_str))?;
             instrumentation = lacking.map_or(Ok(supplied), Err).map_err(unusable)?;
@@ -94,8 +92,8 @@ impl Manifest {
         }
         let mut code = target.code.clone();
         // Clang's flags say `-fexceptions` for C too, and C programs need neither.
-        code.provide_if(property::EXCEPTIONS, !stated.cxx);
-        code.provide_if(property::RTTI, !stated.cxx);
+        code.provide_if(Property::Exceptions, !stated.cxx);
+        code.provide_if(Property::Rtti, !stated.cxx);
         Ok(Variant {
             multilib_dir: format!("{}/{}", code.arch.family(), stated.folder),
             libc_dir: self.libc_dir(stated.options.libc),
@@ -143,13 +141,20 @@ impl Variant {
         self.stated.options.libc
     }
 
-    pub fn is_linux(&self) -> bool {
-        self.target.system.is_linux()
+    /// Whether clang selects it among the tree's others.
+    pub fn is_multilib(&self) -> bool {
+        self.target.platform().is_multilib
+    }
+
+    /// What its programs link, without a board.
+    pub fn wish(&self) -> Wish {
+        let (instrumentation, has_cxx, unwinds) = (self.instrumentation, self.stated.cxx, self.parts().unwinder);
+        Wish { linkage: Linkage::usual(&instrumentation), has_cxx, unwinds, instrumentation, ..Wish::default() }
     }
 
     /// Relative to `lib/clang-runtimes`, or for Linux to the tree.
     pub fn dir(&self) -> String {
-        if self.is_linux() {
+        if !self.is_multilib() {
             return format!("sysroots/{}", self.name());
         }
         format!("{}{}", self.libc_dir, self.multilib_dir)
@@ -160,7 +165,7 @@ impl Variant {
         Parts {
             c: Extent::Libraries,
             cxx,
-            unwinder: self.is_linux(),
+            unwinder: self.target.system.has_os(),
             instrumentation: self.instrumentation,
             ..Parts::default()
         }
@@ -169,13 +174,13 @@ impl Variant {
     /// The words that an expected failure can go by.
     pub fn features(&self) -> BTreeSet<String> {
         let code = &self.target.code;
-        let float_abi = code.setting(property::FLOAT_ABI).or(code.setting(property::ABI)).unwrap_or_default();
+        let float_abi = code.setting(Property::FloatAbi).or(code.setting(Property::Abi)).unwrap_or_default();
         let properties = [
-            (true, if self.is_linux() { "linux" } else { "bare-metal" }),
+            (true, if self.target.system.has_os() { "linux" } else { "bare-metal" }),
             (code.big_endian, "big-endian"),
-            (code.is_on(property::EXCEPTIONS), "exceptions"),
-            (code.is_on(property::RTTI), "rtti"),
-            (code.is_on(property::PIC), "pic"),
+            (code.is_on(Property::Exceptions), "exceptions"),
+            (code.is_on(Property::Rtti), "rtti"),
+            (code.is_on(Property::Pic), "pic"),
             (self.stated.options.threads, "threads"),
             (self.stated.options.optimize == Optimize::Speed, "speed"),
         ];

@@ -9,12 +9,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::Manifest;
-use super::document;
-use crate::error::{Error, Result, quoted_list};
-use crate::recipe::Libc;
-use crate::report;
-use crate::target::System;
+use super::{Manifest, document};
+use crate::base::{Error, Result, quoted_list, report};
+use crate::machine::System;
+use crate::runtime::Libc;
 
 type Args = BTreeMap<String, String>;
 type Unknown = BTreeMap<String, serde::de::IgnoredAny>;

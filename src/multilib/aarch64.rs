@@ -3,7 +3,7 @@
 use super::needs::Needs;
 use super::pattern::{any_of, has_extension, not_starting_with};
 use super::yaml::Condition;
-use crate::target::{Code, UNALIGNED, aarch64, property};
+use crate::machine::{Code, Property, UNALIGNED, aarch64};
 
 /// Features that `-march` spells otherwise.
 const SPELLINGS: [(&str, &str); 7] = [
@@ -38,7 +38,7 @@ pub fn needs(code: &Code) -> Needs {
     let is_version = |feature: &&String| aarch64::later_versions(feature).is_some();
     let count = |version: &&String| aarch64::later_versions(version).map_or(0, |all| all.len());
     let base = match code.features.iter().filter(is_version).max_by_key(count) {
-        Some(version) if code.setting(property::PROFILE) != Some("R") => {
+        Some(version) if code.setting(Property::Profile) != Some("R") => {
             Condition::new(format!("version:aarch64-{version}-or-later"), [or_later(version) + r"(\+.*)?"])
         }
         _ => Condition::new("version:aarch64-v8r", [r"-march=armv8-r(\+.*)?".to_owned()]),

@@ -6,7 +6,7 @@ use super::clang::Fpus;
 use super::needs::{Limit, LimitKind, Needs};
 use super::pattern::{any_of, has_extension, not_starting_with};
 use super::yaml::Condition;
-use crate::target::{Code, UNALIGNED, arm, property};
+use crate::machine::{Code, Property, UNALIGNED, arm};
 
 /// Features that `-mfpu` decides. Neon is not among them, since `+nosimd` takes it away again.
 const OF_THE_UNIT: [&str; 7] = ["vfp2", "vfp3", "vfp4", "fp-armv8", "fp64", "d32", "fp16"];
@@ -23,7 +23,7 @@ pub fn mainline() -> Condition {
 }
 
 pub fn needs(code: &Code, fpus: &Fpus) -> Needs {
-    let profile = code.setting(property::PROFILE).unwrap_or_default();
+    let profile = code.setting(Property::Profile).unwrap_or_default();
     let (versions, others): (BTreeSet<String>, BTreeSet<String>) = code
         .features
         .iter()
@@ -49,7 +49,7 @@ pub fn needs(code: &Code, fpus: &Fpus) -> Needs {
         features.push(Condition::new(format!("fpu:{name}"), [format!("-mfpu={}", any_of(fpus.with_all(&unit)))]));
     }
 
-    let abi = match code.setting(property::FLOAT_ABI) {
+    let abi = match code.setting(Property::FloatAbi) {
         Some("hard") => Condition::flag("-mfloat-abi=hard"),
         _ => Condition::new("float-abi:soft", ["-mfloat-abi=(soft|softfp)".to_owned()]),
     };
@@ -70,17 +70,17 @@ fn limits(code: &Code) -> Vec<Limit> {
     let relocation =
         |kept_by, broken_by, how_built| Limit::between_flags(LimitKind::Relocation, kept_by, broken_by, how_built);
     let mut limits = vec![
-        match code.is_on(property::ROPI) {
+        match code.is_on(Property::Ropi) {
             true => relocation("-fropi", "-fno-ropi", "with -fropi"),
             false => relocation("-fno-ropi", "-fropi", "without -fropi"),
         },
-        match code.is_on(property::RWPI) {
+        match code.is_on(Property::Rwpi) {
             true => relocation("-frwpi", "-fno-rwpi", "with -frwpi"),
             false => relocation("-fno-rwpi", "-frwpi", "without -frwpi"),
         },
     ];
     let is_v8m = |version: &str| arm::version_features(version).contains("armv8-m.main");
-    if !code.is_on(property::FP_REGISTERS) {
+    if !code.is_on(Property::FpRegisters) {
         let no_mve = Condition::new("lacks:mve", [format!(r"-march=[^+]*(\+{})*", not_starting_with("mve", '+'))]);
         let any_unit = format!("-mfpu={}", not_starting_with("none", ' '));
         limits.push(Limit {
@@ -92,7 +92,7 @@ fn limits(code: &Code) -> Vec<Limit> {
             broken_by: Condition::new("uses:fp-registers", [any_unit, has_extension("mve")]),
             how_built: "without the floating-point registers, which start-up, setjmp and the unwinder must know",
         });
-    } else if arm::is_m_profile(code) && !code.is_on(arm::V8M_START_UP) {
+    } else if arm::is_m_profile(code) && !code.is_on(Property::V8mStartUp) {
         limits.push(Limit {
             kind: LimitKind::Registers,
             kept_by: vec![Condition::new("version:before-v8m.main", triples(|v| arm::profile(v) == "M" && !is_v8m(v)))],

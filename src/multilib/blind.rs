@@ -10,21 +10,20 @@ use super::derived::Derived;
 use super::needs::Needs;
 use super::protection::Protection;
 use super::yaml::Condition;
-use crate::error::{Result, quoted_list};
+use crate::base::{Result, parallel, quoted_list};
+use crate::machine::{Arch, Code, Property, UNALIGNED};
 use crate::manifest::Variant;
-use crate::parallel;
-use crate::recipe::{Optimize, Options};
-use crate::target::{Arch, Code, UNALIGNED, property};
+use crate::runtime::{Optimize, Options};
 
 /// What a program must have in order to use this code, and clang does not show.
 fn hidden_needs(code: &Code) -> Vec<&'static str> {
     let differs = |property, usual| code.setting(property).is_some_and(|value| value != usual);
     let needs = [
-        (differs(property::ENUM_SIZE, "4"), "-fshort-enums"),
-        (differs(property::WCHAR_SIZE, "4"), "-fshort-wchar"),
-        (code.is_on(property::SHADOW_CALL_STACK), "-fsanitize=shadow-call-stack"),
+        (differs(Property::EnumSize, "4"), "-fshort-enums"),
+        (differs(Property::WcharSize, "4"), "-fshort-wchar"),
+        (code.is_on(Property::ShadowCallStack), "-fsanitize=shadow-call-stack"),
         (code.arch.is_riscv() && code.has(UNALIGNED), "-mno-strict-align"),
-        (!code.arch.is_riscv() && differs(property::ABI, "aapcs"), "-mabi"),
+        (!code.arch.is_riscv() && differs(Property::Abi, "aapcs"), "-mabi"),
     ];
     needs.into_iter().filter(|need| need.0).map(|need| need.1).collect()
 }

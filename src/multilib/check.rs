@@ -7,13 +7,10 @@ use super::clang::{Clang, Pick};
 use super::protection::{self, Protection};
 use super::yaml::Outcome;
 use super::{Selection, stated};
-use crate::error::{Error, Result, quoted_list};
+use crate::base::{Error, Progress, Result, parallel, quoted_list, shell_join, words};
+use crate::machine::{Arch, Code, Level, Misfit, Property, UNALIGNED};
 use crate::manifest::{Expectation, Manifest, Variant, or_rejection};
-use crate::parallel;
-use crate::process::{shell_join, words};
-use crate::recipe::Optimize;
-use crate::report::Progress;
-use crate::target::{Arch, Code, Level, Misfit, UNALIGNED, property};
+use crate::runtime::Optimize;
 
 /// Flags that no library may ignore. Each is tried on each variant's own flags, whether or not any variant has it.
 #[rustfmt::skip]
@@ -277,7 +274,7 @@ impl<'a> Trial<'a> {
                 return Ok(vec![line(None)]);
             }
             let [soft, softfp, hard] = ["soft", "softfp", "hard"].map(|abi| line(Some(format!("-mfloat-abi={abi}"))));
-            let has_registers = self.clang.code(&softfp)?.is_on(property::FP_REGISTERS);
+            let has_registers = self.clang.code(&softfp)?.is_on(Property::FpRegisters);
             Ok([soft, softfp].into_iter().chain(has_registers.then_some(hard)).collect())
         };
         Ok(parallel::map(self.clang.jobs, &self.clang.cpus(arch)?, with_abis)?.concat())
@@ -300,7 +297,9 @@ pub fn unmet_expectation(row: &Expectation, pick: Result<Result<&Variant, String
 /// Why the variant cannot serve the program, leaving out what clang cannot see and so could not have acted on.
 fn visible_misfits(variant: &Variant, program: &Code) -> Vec<String> {
     let mut program = program.clone();
-    program.provides.retain(|provided| !provided.starts_with('`') && !provided.ends_with("code model"));
+    program
+        .provides
+        .retain(|provided| !matches!(provided, Property::Restriction(_) | Property::AnyAddress | Property::LargeModel));
     variant.code.misfits(&program, Level::Serves).iter().map(Misfit::to_string).collect()
 }
 
@@ -321,17 +320,17 @@ fn property_flags(variant: &Variant) -> Vec<String> {
         (code.big_endian, "-mbig-endian"),
         (could_be_unaligned && !code.has(UNALIGNED), "-mno-unaligned-access"),
         (code.arch == Arch::Aarch64 && !code.has("fp-armv8"), "-mgeneral-regs-only -mabi=aapcs-soft"),
-        (code.is_on(property::PIC), "-fPIC"),
-        (code.is_on(property::ROPI), "-fropi"),
-        (code.is_on(property::RWPI), "-frwpi"),
-        (!code.is_on(property::EXCEPTIONS), "-fno-exceptions"),
-        (!code.is_on(property::RTTI), "-fno-rtti"),
+        (code.is_on(Property::Pic), "-fPIC"),
+        (code.is_on(Property::Ropi), "-fropi"),
+        (code.is_on(Property::Rwpi), "-frwpi"),
+        (!code.is_on(Property::Exceptions), "-fno-exceptions"),
+        (!code.is_on(Property::Rtti), "-fno-rtti"),
     ];
     let mut flags =
         words(properties.into_iter().filter(|property| property.0).flat_map(|property| property.1.split(' ')));
     flags.extend(Some(Protection::of(code)).filter(|own| *own != protection::NONE).map(Protection::flag));
     // The soft ABIs also suit CPUs with floating point, which default to a hard one.
-    let soft_abi = code.setting(property::ABI).filter(|abi| code.arch.is_riscv() && ["ilp32", "lp64"].contains(abi));
+    let soft_abi = code.setting(Property::Abi).filter(|abi| code.arch.is_riscv() && ["ilp32", "lp64"].contains(abi));
     flags.extend(soft_abi.map(|abi| format!("-mabi={abi}")));
     flags.extend(choices(variant));
     flags

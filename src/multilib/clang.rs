@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::compiler::Compiler;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result, host, parallel, process, words};
+use crate::clang::Compiler;
+use crate::machine::{Arch, Code, Flags, Target};
 use crate::manifest::or_rejection;
-use crate::process::{self, words};
 use crate::store::{self, Inputs, Store};
-use crate::target::{Arch, Code, Flags, Target};
-use crate::{host, parallel};
 
 /// Earlier releases have no `-multi-lib-config`, and do not select on PIC.
 const OLDEST_MAJOR: u32 = 22;
@@ -76,7 +74,7 @@ impl Clang<'_> {
 
     /// The normalised flags that clang selects by, or `None` if it rejects these.
     pub fn selection_flags(&self, flags: &[String]) -> Result<Option<Vec<String>>> {
-        self.store.memo(&self.question("flags to select by", process::shell_join(flags)), || {
+        self.store.memo(&self.compiler.question(self.store, "flags to select by", flags)?, || {
             let output = process::output(self.compiler.command().args(flags).arg("-print-multi-flags-experimental"))?;
             Ok(or_rejection(printed(&output))?.ok().map(|text| words(text.lines())))
         })

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::needs::{self, LimitKind, Needs};
 use super::protection::{self, Protection};
 use super::yaml::{Condition, Entry, Outcome};
-use crate::error::prose_list;
+use crate::base::prose_list;
+use crate::machine::{Arch, Property, UNALIGNED};
 use crate::manifest::Variant;
-use crate::target::{Arch, UNALIGNED, property};
 
 pub struct Derived<'a> {
     pub variant: &'a Variant,
@@ -83,9 +83,9 @@ fn near_misses(derived: &[Derived]) -> Vec<Entry> {
                 .entry((tier, conditions))
                 .or_insert((rank, format!("no library fits these flags: the nearest, {name}, {how}")));
         };
-        let abi = match code.setting(property::FLOAT_ABI) {
+        let abi = match code.setting(Property::FloatAbi) {
             Some(abi) => format!("the {abi} float ABI"),
-            None => format!("-mabi={}", code.setting(property::ABI).unwrap_or_default()),
+            None => format!("-mabi={}", code.setting(Property::Abi).unwrap_or_default()),
         };
         add(Tier::Abi, needs.base.clone(), format!("is built for {abi}"));
         if !needs.features.is_empty() {

@@ -17,10 +17,9 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
-use crate::error::{Error, Result, quoted_list};
+use crate::base::{Error, Result, quoted_list, report};
+use crate::machine::Arch;
 use crate::manifest::{CustomFlag, Manifest, Variant};
-use crate::report;
-use crate::target::Arch;
 pub use clang::Clang;
 use clang::{Fpus, Pick};
 use yaml::{Condition, Entry, Outcome};
@@ -152,8 +151,8 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compiler::Compiler;
-    use crate::process::words;
+    use crate::base::words;
+    use crate::clang::Compiler;
 
     #[test]
     fn only_the_default_target_without_flags_is_spared_its_error() {

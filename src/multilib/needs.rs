@@ -4,7 +4,7 @@ use super::clang::Fpus;
 use super::pattern::{PIC_FLAGS, any_of};
 use super::yaml::Condition;
 use super::{aarch64, arm, riscv};
-use crate::target::{Arch, Code, UNALIGNED, property};
+use crate::machine::{Arch, Code, Property, UNALIGNED};
 
 /// In tiers, so that an error entry can say at which one a command line fell short.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,15 +52,15 @@ impl Needs {
             Arch::X86_64 | Arch::I386 => Needs::default(),
         };
         needs.base.insert(0, family(code.arch, code.big_endian));
-        let lacks = |provided: &str| !code.provides.contains(provided);
+        let lacks = |provided| !code.provides.contains(&provided);
         let pic = Condition::new("uses:pic", [any_of(PIC_FLAGS)]);
         let limits = [
             (
-                lacks(property::RTTI),
+                lacks(Property::Rtti),
                 Limit::between_flags(LimitKind::Rtti, "-fno-rtti", "-frtti", "without RTTI (-fno-rtti)"),
             ),
             (
-                lacks(property::EXCEPTIONS),
+                lacks(Property::Exceptions),
                 Limit::between_flags(
                     LimitKind::Exceptions,
                     "-fno-exceptions",
@@ -69,7 +69,7 @@ impl Needs {
                 ),
             ),
             (
-                lacks(property::PIC),
+                lacks(Property::Pic),
                 Limit { broken_by: pic, ..Limit::between_flags(LimitKind::Pic, "-fno-pic", "", "without -fPIC") },
             ),
             (

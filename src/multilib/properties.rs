@@ -8,11 +8,11 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::check::Trial;
 use super::{Clang, Selection};
-use crate::compiler::Compiler;
+use crate::base::words;
+use crate::clang::Compiler;
+use crate::machine::{Code, Level};
 use crate::manifest::{Manifest, Variant};
-use crate::process::words;
 use crate::store::Store;
-use crate::target::{Code, Level};
 
 static STORE: LazyLock<Store> = LazyLock::new(|| {
     let build_folder = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();

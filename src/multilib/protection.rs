@@ -7,7 +7,7 @@
 
 use super::yaml::Condition;
 use super::{arm, needs};
-use crate::target::{self, Arch, Code, property};
+use crate::machine::{self, Arch, Code, Property};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Protection {
@@ -41,13 +41,13 @@ impl Protection {
     }
 
     pub fn of(code: &Code) -> Self {
-        kind(code.has_protection(property::BTI), code.has_protection(property::PAC), code.is_on(property::PAC_B_KEY))
+        kind(code.has_protection(Property::Bti), code.has_protection(Property::Pac), code.is_on(Property::PacBKey))
     }
 
     /// Whether `code` can be the runtime of a program with this protection.
     pub fn is_served_by(self, code: &Code) -> bool {
         let own = Self::of(code);
-        if target::arm::is_m_profile(code) {
+        if machine::arm::is_m_profile(code) {
             return own == self;
         }
         (own.bti || !self.bti) && (!self.pac || (own.pac && own.b_key == self.b_key))

@@ -9,9 +9,8 @@ use super::clang::{Clang, Fpus};
 use super::pattern::{PIC_FLAGS, any_of, has_extension, literal};
 use super::yaml::Condition;
 use super::{aarch64, riscv};
-use crate::error::Result;
-use crate::process::words;
-use crate::target::{self, Arch, arm};
+use crate::base::{Result, words};
+use crate::machine::{self, Arch, arm};
 
 #[derive(Default)]
 pub struct Reading {
@@ -89,7 +88,7 @@ impl Reader<'_> {
         let shown =
             self.clang.selection_flags(&words(line).into_iter().chain(abi).collect::<Vec<_>>())?.unwrap_or_default();
         Ok(match shown.iter().find_map(|flag| flag.strip_prefix("-march=")) {
-            Some(isa) => target::riscv::isa_extensions(isa).into_iter().map(riscv::extension).collect(),
+            Some(isa) => machine::riscv::isa_extensions(isa).into_iter().map(riscv::extension).collect(),
             None => vec![Condition::flag(flag)],
         })
     }
@@ -128,7 +127,7 @@ fn march(value: &str, arch: Arch) -> Vec<Condition> {
                 arm::profile(other) == arm::profile(&version) && arm::version_features(other).is_superset(&least)
             })
         }),
-        _ if target::aarch64::later_versions(&version).is_some() => {
+        _ if machine::aarch64::later_versions(&version).is_some() => {
             Some(Some(aarch64::or_later(&version) + r"(\+.*)?"))
         }
         _ => Some(Some(format!(r"-march={}(\+.*)?", literal(name)))),

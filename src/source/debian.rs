@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::pin::DebianSource;
-use crate::error::{Error, Result};
-use crate::process;
+use crate::base::{Error, Result, process};
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
@@ -20,7 +19,7 @@ pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
 /// The archive of Debian's own changes, which APT authenticates. `folder` is empty.
 pub fn download_changes(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
     apt_source(source, "--diff-only", folder)?;
-    let archive = crate::store::tree::files(folder)?.pop();
+    let archive = crate::base::tree::files(folder)?.pop();
     archive
         .map(|name| folder.join(name))
         .ok_or_else(|| Error::failed(format!("Debian has no changes to {}", source.package)))
@@ -73,7 +72,7 @@ fn run(command: &mut Command) -> Result<String> {
     if !output.status.success() {
         let said = process::text(&output.stderr);
         let cause = said.lines().find_map(|line| line.strip_prefix("E: ")).unwrap_or("it failed without a message");
-        return Err(Error::failed(format!("apt-get: {}", super::redact::masked(cause))));
+        return Err(Error::failed(format!("apt-get: {}", crate::base::net::redact::masked(cause))));
     }
     Ok(process::text(&output.stdout))
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+use super::debian;
 use super::pin::{DebianSource, Pin};
-use super::transfer::Pace;
-use super::{Address, debian, http, redact};
-use crate::error::{Error, Result};
-use crate::report;
+use crate::base::net::transfer::Pace;
+use crate::base::net::{Address, http, redact};
+use crate::base::{Error, Result, report};
 
 /// There is no way around a download, so only one that has all but stopped is given up.
 const PACE: Pace = Pace { bytes: 10_000, period: Duration::from_secs(60) };

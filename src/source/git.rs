@@ -5,9 +5,8 @@ use std::process::{Command, Stdio};
 
 use url::Url;
 
-use super::{Address, http};
-use crate::error::{Error, Result};
-use crate::{host, process};
+use crate::base::net::{Address, http};
+use crate::base::{Error, Result, host, process};
 
 /// Git knows the repository by this name, and gets its URL from the environment. So no command line and no file holds it.
 const REMOTE: &str = "crosskiln-source";
@@ -53,7 +52,7 @@ pub fn archive(address: &Address, commit: &str, scratch: &Path) -> Result<PathBu
     let git = Git::new(address, scratch)?;
     // Not every server gives out a commit by its hash.
     git.fetch(&["--depth=1"], commit).or_else(|_| git.fetch(&[], ALL_REFERENCES))?;
-    crate::store::tree::write(&scratch.join("info/attributes"), "* -export-ignore -export-subst -text\n")?;
+    crate::base::tree::write(&scratch.join("info/attributes"), "* -export-ignore -export-subst -text\n")?;
     git.run("archive", &["--format=tar", "--prefix=source/", "--output=source.tar", commit])?;
     Ok(scratch.join("source.tar"))
 }

@@ -1,42 +1,48 @@
 //! Turns a pin, or a source that the user names, into a read-only tree in the store.
 
-mod address;
 mod debian;
 mod download;
 pub mod git;
-pub mod http;
 mod links;
 mod local;
 pub mod patch;
 mod patched;
 mod pin;
-pub mod redact;
 pub mod release;
 mod security;
-pub mod transfer;
-mod unpack;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::compiler::Compiler;
-use crate::error::{Error, Result};
-use crate::report::{self, Progress};
+use crate::base::net::Address;
+use crate::base::{Error, Progress, Result, archive, report};
+use crate::clang::Compiler;
 use crate::store::{Bucket, Inputs, Record, Store};
-pub use address::Address;
 pub use download::sha256;
 use download::{Candidate, Place};
-pub use links::stays_inside;
+use local::Listing;
 pub use pin::{DebianSource, Pin};
-pub use unpack::{checked_destination, is_contained, joined_within, unpack, unpack_some};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Project {
     Llvm,
     Picolibc,
@@ -53,6 +59,7 @@ pub enum Project {
     Library,
     /// One that builds as part of LLVM's tools.
     #[serde(skip)]
+    #[strum(to_string = "external project")]
     External,
 }
 
@@ -60,48 +67,11 @@ impl Project {
     /// The parts worth unpacking, or none for all. Most of LLVM's 2 GB is the compiler.
     fn folders(self) -> &'static [&'static str] {
         match self {
-            Self::Llvm => &[
-                "LICENSE.TXT",
-                "cmake",
-                "compiler-rt",
-                "libc",
-                "libcxx",
-                "libcxxabi",
-                "libunwind",
-                "llvm/cmake",
-                "llvm/utils/lit",
-                "llvm/utils/llvm-lit",
-                "runtimes",
-                "third-party",
-            ],
-            #[rustfmt::skip]
-Self::Linux => &[
-    "COPYING", "LICENSES", "Makefile", "scripts", "tools/include", "include/uapi",
-    "arch/arm/Makefile", "arch/arm/include/uapi", "arch/arm/tools",
-    "arch/arm64/Makefile", "arch/arm64/include/uapi", "arch/arm64/kernel/Makefile.syscalls", "arch/arm64/tools",
-    "arch/riscv/Makefile", "arch/riscv/include/uapi", "arch/riscv/kernel/Makefile.syscalls",
-    "arch/x86/Makefile", "arch/x86/entry/syscalls", "arch/x86/include/uapi", "arch/x86/tools",
-],
+            Self::Llvm => RUNTIMES,
+            Self::Linux => KERNEL_HEADERS,
             Self::Ldc => &["CMakeLists.txt", "LICENSE", "cmake", "runtime"],
             _ => &[],
         }
-    }
-}
-
-impl fmt::Display for Project {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Llvm => "llvm",
-            Self::Picolibc => "picolibc",
-            Self::Newlib => "newlib",
-            Self::MuslEmbedded => "musl-embedded",
-            Self::Musl => "musl",
-            Self::Linux => "linux",
-            Self::Ldc => "ldc",
-            Self::Libclc => "libclc",
-            Self::Library => "library",
-            Self::External => "external project",
-        })
     }
 }
 
@@ -123,8 +93,26 @@ pub enum Location {
     Folder(PathBuf),
 }
 
+/// Of a source. None stand for all.
+pub type Folders = &'static [&'static str];
+
 /// The folders of a project that are unpacked together.
-pub type Part = (Project, &'static [&'static str]);
+pub type Part = (Project, Folders);
+
+#[rustfmt::skip]
+const RUNTIMES: &[&str] = &[
+    "LICENSE.TXT", "cmake", "compiler-rt", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "llvm/utils/lit",
+    "llvm/utils/llvm-lit", "runtimes", "third-party",
+];
+
+#[rustfmt::skip]
+const KERNEL_HEADERS: &[&str] = &[
+    "COPYING", "LICENSES", "Makefile", "scripts", "tools/include", "include/uapi",
+    "arch/arm/Makefile", "arch/arm/include/uapi", "arch/arm/tools",
+    "arch/arm64/Makefile", "arch/arm64/include/uapi", "arch/arm64/kernel/Makefile.syscalls", "arch/arm64/tools",
+    "arch/riscv/Makefile", "arch/riscv/include/uapi", "arch/riscv/kernel/Makefile.syscalls",
+    "arch/x86/Makefile", "arch/x86/entry/syscalls", "arch/x86/include/uapi", "arch/x86/tools",
+];
 
 /// Unpacked apart from LLVM's other runtimes, since few users want both.
 pub const LIBCLC: &[&str] = &["libclc"];
@@ -144,8 +132,8 @@ pub struct Source {
     pub unpacked: Part,
     pub location: Location,
     pub edits: Vec<patch::Edit>,
-    /// Of a local source's folders, so that it is walked once and not once for each variant.
-    digests: Mutex<HashMap<&'static [&'static str], String>>,
+    /// Of a local source's folders, each with its digest, so that it is walked once and not once for each variant.
+    listings: Mutex<HashMap<Folders, (Arc<Listing>, String)>>,
 }
 
 impl Source {
@@ -160,12 +148,12 @@ impl Source {
             unpacked: (project, project.folders()),
             location,
             edits,
-            digests: Mutex::default(),
+            listings: Mutex::default(),
         })
     }
 
     /// The same source, for other folders than the usual ones.
-    pub fn part(&self, folders: &'static [&'static str]) -> Arc<Self> {
+    pub fn part(&self, folders: Folders) -> Arc<Self> {
         let (project, location, edits) = (self.project, self.location.clone(), self.edits.clone());
         Arc::new(Self {
             name: self.name.clone(),
@@ -173,7 +161,7 @@ impl Source {
             unpacked: (project, folders),
             location,
             edits,
-            digests: Mutex::default(),
+            listings: Mutex::default(),
         })
     }
 }
@@ -196,10 +184,11 @@ impl Sources {
 #[derive(Debug, Clone)]
 pub struct View {
     pub source: Arc<Source>,
-    /// None, for all.
-    pub folders: &'static [&'static str],
+    pub folders: Folders,
     /// What the unpatched files are.
     pub identity: String,
+    /// The files of a local source. Empty for any other.
+    listing: Arc<Listing>,
 }
 
 /// A view's files: a pristine tree in the store, and what the patches make of it.
@@ -210,31 +199,38 @@ pub struct Tree {
     pub sha256: Option<String>,
 }
 
+impl Tree {
+    pub fn has(&self, file: &str) -> bool {
+        self.changes.get(Path::new(file)).map_or_else(|| self.root.join(file).is_file(), Option::is_some)
+    }
+}
+
 impl View {
-    pub fn new(store: &Store, source: Arc<Source>, folders: &'static [&'static str]) -> Result<Self> {
+    pub fn new(store: &Store, source: Arc<Source>, folders: Folders) -> Result<Self> {
         let folders = if folders.is_empty() { source.unpacked.1 } else { folders };
+        let mut listing = Arc::default();
         let identity = match &source.location {
             // Both origins' archives hold the same release.
             Location::Pin { pin, .. } => format!("release {}", pin.version),
             Location::Archive { sha256, .. } => format!("archive {sha256}"),
             Location::Git { commit, .. } => format!("commit {commit}"),
             Location::Folder(root) => {
-                let mut digests = source.digests.lock().unwrap_or_else(PoisonError::into_inner);
-                let digest = match digests.entry(folders) {
+                let mut listings = source.listings.lock().unwrap_or_else(PoisonError::into_inner);
+                let (files, digest) = match listings.entry(folders) {
                     Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(unknown) => unknown.insert(local::digest(store, root, folders)?),
+                    Entry::Vacant(unknown) => {
+                        let files = local::listing(store, root, folders)?;
+                        let digest = crate::store::digest_of(&files);
+                        unknown.insert((Arc::new(files), digest))
+                    }
                 };
+                listing = files.clone();
                 format!("local files {digest}")
             }
         };
-        let mut view = Self { source, folders, identity };
+        let mut view = Self { source, folders, identity, listing };
         if let Some((_, is_patched)) = view.security() {
             view.identity += if is_patched { " with security patches" } else { " without security patches" };
-        }
-        // What an earlier release made from such a tree may hold outside files, and so must not be found again.
-        let is_named = !matches!(&view.source.location, Location::Pin { pin, .. } if !pin.url.is_empty());
-        if is_named && view.find(store).is_some_and(|(entry, _)| links::has_ways_out(store, &entry)) {
-            view.identity += " without links that lead out";
         }
         Ok(view)
     }
@@ -270,7 +266,7 @@ impl View {
 
     fn find_unpacked(&self, store: &Store, content: &str) -> Option<PathBuf> {
         store.find(Bucket::Sources, &self.unpacked_record(content).key()).or_else(|| {
-            // Earlier releases gave the tree one key, with or without the patches.
+            // A store of version 1 gave the tree one key, with or without the patches.
             let (pin, is_patched) = self.security()?;
             let entry = store.find(Bucket::Sources, &self.record(content, self.source.unpacked.1).key())?;
             (security::is_applied(pin, &entry.join("tree")) == is_patched).then_some(entry)
@@ -318,10 +314,7 @@ impl View {
     pub fn open(&self, store: &Store, offline: bool) -> Result<Tree> {
         let (entry, sha256) = match (&self.source.location, self.find(store)) {
             (_, Some(found)) => found,
-            (Location::Folder(root), _) => {
-                let snapshot = |entry: &Path| local::copy(root, self.folders, &entry.join("tree"));
-                (store.obtain(Bucket::Sources, &self.record(&self.identity, self.folders), snapshot)?, None)
-            }
+            (Location::Folder(root), _) => (self.snapshot(store, root)?, None),
             _ => self.fetch(store, offline)?,
         };
         let root = links::confined_tree(store, &entry)?;
@@ -360,7 +353,7 @@ impl View {
         report::status(format!("unpacking {}", self.title()));
         let folders = self.source.unpacked.1;
         let unpack = |entry: &Path| {
-            unpack::unpack(&archive, folders, &entry.join("tree"))?;
+            archive::unpack(&archive, folders, &entry.join("tree"))?;
             match &self.source.location {
                 Location::Pin { pin, .. } => security::apply(pin, &entry.join("tree"), scratch.path(), offline),
                 _ => Ok(()),

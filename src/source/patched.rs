@@ -1,14 +1,13 @@
 //! What the user's patches make of a view of a source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::patch::{self, Edit};
 use super::{LIBCLC, Location, Project, Source, TOOLS, View, local};
-use crate::error::Result;
-use crate::host;
-use crate::store::{self, Bucket, Inputs, Record, Store, tree};
+use crate::base::{Result, host, tree};
+use crate::store::{self, Bucket, Inputs, Record, Store};
 
 /// No folders stand for all.
 fn is_within(folders: &[&str], path: &Path) -> bool {
@@ -70,6 +69,29 @@ impl View {
 
     pub fn is_unpatched_pin(&self) -> bool {
         matches!(self.source.location, Location::Pin { .. }) && self.histories().is_empty()
+    }
+
+    /// Whether the user may change its files: it is a local folder, or has patches.
+    pub fn is_editable(&self) -> bool {
+        !self.listing.is_empty() || !self.histories().is_empty()
+    }
+
+    /// A digest of the patched files, whatever those in `unread` hold.
+    pub fn digest_without(&self, unread: &BTreeSet<String>) -> String {
+        let patched = self.histories().into_iter().map(|(file, history)| (file.display().to_string(), history));
+        let mut files = Vec::from_iter((*self.listing).clone().into_iter().chain(patched));
+        files.retain(|(file, _)| !unread.contains(file));
+        store::digest_of(&(self.listing.is_empty().then_some(&self.identity), files))
+    }
+
+    /// The user's files and folders behind it, for a build file to watch.
+    pub fn own_files(&self) -> BTreeSet<PathBuf> {
+        let mut files = BTreeSet::from_iter(self.source.edits.iter().map(|edit| edit.patch.clone()));
+        if let Location::Folder(root) = &self.source.location {
+            files.extend(self.listing.keys().map(|file| root.join(file)));
+        }
+        // A new file changes only its folder.
+        files.iter().flat_map(|file| file.ancestors().take(2)).map(Path::to_owned).collect()
     }
 
     pub fn add_to(&self, inputs: Inputs) -> Inputs {
@@ -135,7 +157,10 @@ impl View {
         };
         let entry = store.obtain(Bucket::Sources, &record, |entry| {
             let root = entry.join("tree");
-            local::copy(&opened.root, &[], &root)?;
+            for file in local::files(store, &opened.root, &[])? {
+                tree::create_parent(&root.join(&file))?;
+                fs_err::copy(opened.root.join(&file), root.join(&file))?;
+            }
             for (path, contents) in &opened.changes {
                 patch::write(&opened.root.join(path), &root.join(path), contents.as_deref())?;
             }

@@ -1,8 +1,8 @@
 //! The releases that crosskiln builds unless told otherwise.
 
 use super::Project;
-use crate::compiler::Compiler;
-use crate::error::{Error, Result, prose_list};
+use crate::base::{Error, Result, prose_list};
+use crate::clang::Compiler;
 
 /// One release. Debian packs some anew, so each origin's archive has its own checksum.
 #[derive(Debug, PartialEq)]

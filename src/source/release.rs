@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::download::{self, Candidate, Origin, Place};
-use super::{Address, links, unpack};
-use crate::error::{Error, Result};
-use crate::store::{Bucket, Inputs, Record, Store, tree};
-use crate::{process, report};
+use super::links;
+use crate::base::net::Address;
+use crate::base::{Error, Result, archive, report, tree};
+use crate::store::{Bucket, Inputs, Record, Store};
 
 const UPSTREAM: &str = "https://github.com/ldc-developers/ldc/releases/download";
 const NAME_FILE: &str = "name";
@@ -71,10 +71,9 @@ impl Release<'_> {
             self.check_online(&list_url)?;
             let scratch = self.store.scratch()?;
             let list = download::fetch_url(&list_url, &scratch.path().join("list"))
-                .and_then(|list| crate::bounded::read(&list, "a list of checksums", MOST_LIST_MIB))
+                .and_then(|list| crate::base::bounded::read_lossy(&list, "a list of checksums", MOST_LIST_MIB))
                 .map_err(|error| Error::failed(format!("{list_url}: {}", error.summary())))?;
-            checksum_in(&process::text(&list), file)
-                .ok_or_else(|| Error::failed(format!("{list_url} does not list `{file}`")))
+            checksum_in(&list, file).ok_or_else(|| Error::failed(format!("{list_url} does not list `{file}`")))
         })?;
         Ok(Archive { url, sha256 })
     }
@@ -97,10 +96,10 @@ impl Release<'_> {
             let (path, _) = download::first_sound(&format!("`{file}`"), &candidates, scratch.path())?;
             report::status(format!("unpacking `{file}`"));
             let is_library = |path: &Path| path.to_string_lossy().starts_with("lib");
-            let unpacked = unpack::unpack_some(&path, is_library, &entry.join("tree")).map_err(|error| {
+            let unpacked = archive::unpack_some(&path, is_library, &entry.join("tree")).map_err(|error| {
                 Error::bad_input(format!("cannot unpack `{file}`")).detail(error.summary()).hint("download it again")
             })?;
-            links::warn_of(&unpacked.links_out);
+            archive::links::warn_of(&unpacked.links_out);
             fs_err::write(entry.join(NAME_FILE), unpacked.top_folder.to_string_lossy().as_bytes())?;
             tree::seal(entry)
         })?;
@@ -114,7 +113,7 @@ impl Release<'_> {
 /// `list` is as `sha256sum` writes it.
 fn checksum_in(list: &str, file: &str) -> Option<String> {
     list.lines().find_map(|line| {
-        let (sum, name) = line.trim_start_matches('\u{feff}').trim().split_once(' ')?;
+        let (sum, name) = line.trim().split_once(' ')?;
         let is_checksum = sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
         (is_checksum && name.trim_start_matches([' ', '*']) == file).then(|| sum.to_ascii_lowercase())
     })
@@ -124,9 +123,9 @@ fn checksum_in(list: &str, file: &str) -> Option<String> {
 mod tests {
     #[test]
     fn a_damaged_list_gives_a_checksum_or_nothing() {
-        let list = format!("\u{feff}{}  b.7z\r\n{} *a.7z\n", "0".repeat(64), "F".repeat(64));
+        let list = format!("{}  b.7z\r\n{} *a.7z\n", "0".repeat(64), "F".repeat(64));
         assert_eq!(super::checksum_in(&list, "a.7z"), Some("f".repeat(64)));
-        crate::mutations::of_text(&[list], 2000, |list| {
+        crate::base::mutations::of_text(&[list], 2000, |list| {
             assert!(
                 super::checksum_in(list, "a.7z").is_none_or(|sum| hex::decode(sum).is_ok_and(|sum| sum.len() == 32))
             );

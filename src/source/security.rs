@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::download::{self, Origin};
-use super::{Address, Pin, debian, patch, unpack};
-use crate::error::{Error, Result};
-use crate::store::tree;
-use crate::{host, report};
+use super::{Pin, debian, patch};
+use crate::base::net::Address;
+use crate::base::{Error, Result, archive, host, report, tree};
 
 pub fn apply(pin: &Pin, root: &Path, scratch: &Path, offline: bool) -> Result<()> {
     if pin.security.patches.is_empty() {
@@ -32,10 +31,7 @@ pub fn apply(pin: &Pin, root: &Path, scratch: &Path, offline: bool) -> Result<()
     let names = pin.security.patches.iter().map(|(name, _)| name);
     Err(Error::failed(format!("cannot get the security patches of {} {}", pin.project, pin.version))
         .details(failures)
-        .hint(format!(
-            "add to `CROSSKILN_ORIGINS` the URL of a folder that holds {}",
-            crate::error::quoted_list(names)
-        )))
+        .hint(format!("add to `CROSSKILN_ORIGINS` the URL of a folder that holds {}", crate::base::quoted_list(names))))
 }
 
 /// Whether the tree has the pin's security patches.
@@ -46,7 +42,7 @@ pub fn is_applied(pin: &Pin, root: &Path) -> bool {
 
 fn fetch(pin: &Pin, origin: &Origin, folder: &Path) -> Result<Vec<PathBuf>> {
     if let Origin::Debian = origin {
-        unpack::unpack(&debian::download_changes(&pin.debian, folder)?, &["patches"], folder)?;
+        archive::unpack(&debian::download_changes(&pin.debian, folder)?, &["patches"], folder)?;
     }
     let fetch_one = |(name, url): &(&str, &str)| match origin {
         Origin::Upstream => download::fetch_url(&Address::new(url), &folder.join(name)),

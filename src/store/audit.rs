@@ -4,10 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::contents::{Contents, Damage, Digests};
-use super::{Bucket, Record, Store, tree};
-use crate::error::{Error, Result};
-use crate::host;
-use crate::report::Progress;
+use super::{Bucket, Record, Store};
+use crate::base::{Error, Progress, Result, host, tree};
 
 #[derive(Default)]
 pub struct Audit {

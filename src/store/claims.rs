@@ -7,8 +7,8 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use crate::error::Result;
-use crate::host::locks;
+use crate::base::Result;
+use crate::base::host::locks;
 
 const FILE: &str = "in-use";
 

@@ -7,8 +7,7 @@ use std::time::{Duration, SystemTime};
 use walkdir::WalkDir;
 
 use super::{Bucket, INSTALLATIONS, PREFIX_LINK, RECORD, Record, Store, claims, scratch};
-use crate::error::Result;
-use crate::host;
+use crate::base::{Result, host};
 
 pub struct Bounds {
     pub bytes: Option<u64>,

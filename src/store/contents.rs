@@ -6,12 +6,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{RECORD, file_digest, tree};
-use crate::error::Result;
-use crate::host;
+use super::{RECORD, file_digest};
+use crate::base::{Result, host, tree};
 
 pub(super) const CONTENTS: &str = "contents.json";
-/// Entries of earlier releases have this file too.
+/// Entries of version 1 have this file too.
 const FOLDERS: &str = "folders.json";
 
 /// Of files that have been read, by their identity.
@@ -56,6 +55,22 @@ impl Contents {
 
     pub fn published(entry: &Path) -> Result<Self> {
         Ok(serde_json::from_slice(&fs_err::read(entry.join(CONTENTS))?)?)
+    }
+
+    /// Of all files but one.
+    pub fn digest_except(mut self, name: &str) -> String {
+        self.0.retain(|own, item| own != name && *item != Item::Folder);
+        super::digest_of(&self.0)
+    }
+
+    /// As `digest_with_mode` gives them, for the files below a folder and by their paths within it.
+    pub fn digests_in(self, folder: &str) -> BTreeMap<String, String> {
+        let digest = |item| match item {
+            Item::File(digest) => Some(digest),
+            Item::Program(digest) => Some(digest + "x"),
+            Item::Folder | Item::Link(_) => None,
+        };
+        self.0.into_iter().filter_map(|(name, item)| Some((name.strip_prefix(folder)?.into(), digest(item)?))).collect()
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &str> {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::contents::{CONTENTS, Contents, Damage};
 use super::{Inputs, RECORD, Record, Store, digest};
-use crate::error::{Error, Result};
-use crate::host::Folder;
+use crate::base::host::Folder;
+use crate::base::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stamps {

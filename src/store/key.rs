@@ -25,11 +25,6 @@ impl Inputs {
         self
     }
 
-    pub fn with_all(mut self, more: Self) -> Self {
-        self.0.extend(more.0);
-        self
-    }
-
     pub fn with_dependency(self, name: &str, key: &Key) -> Self {
         self.with(format!("{NEEDS}{name}"), key)
     }
@@ -54,7 +49,7 @@ impl Inputs {
 
 pub struct Change<'a> {
     pub name: &'a str,
-    before: Option<&'a str>,
+    pub before: Option<&'a str>,
     after: Option<&'a str>,
 }
 
@@ -98,4 +93,8 @@ pub fn digest_of(value: &impl Serialize) -> String {
 
 pub fn file_digest(path: &std::path::Path) -> std::io::Result<String> {
     Ok(shortened(blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize()))
+}
+
+pub fn digest_with_mode(path: &std::path::Path) -> std::io::Result<String> {
+    Ok(file_digest(path)? + if crate::base::host::is_executable(&fs_err::metadata(path)?) { "x" } else { "" })
 }

@@ -9,11 +9,11 @@ mod collect;
 mod contents;
 mod damage;
 mod key;
+pub mod remote;
 mod scratch;
-pub mod tree;
 mod usage;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -21,11 +21,10 @@ use std::sync::{Mutex, PoisonError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
-use crate::{host, report};
+use crate::base::{Error, Result, host, report, tree};
 pub use collect::Bounds;
 pub use contents::Contents;
-pub use key::{Change, Inputs, Key, digest, digest_of, file_digest};
+pub use key::{Change, Inputs, Key, digest, digest_of, digest_with_mode, file_digest};
 pub use scratch::Scratch;
 
 /// The layout's version. Another layout gets another folder, so releases can share a home.
@@ -34,7 +33,8 @@ const RECORD: &str = "entry.json";
 const INSTALLATIONS: &str = "installations";
 const PREFIX_LINK: &str = "prefix";
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Bucket {
     Sources,
     Components,
@@ -45,11 +45,7 @@ impl Bucket {
     pub const ALL: [Self; 3] = [Self::Sources, Self::Components, Self::Sysroots];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Sources => "sources",
-            Self::Components => "components",
-            Self::Sysroots => "sysroots",
-        }
+        self.into()
     }
 }
 
@@ -80,6 +76,12 @@ impl Record {
 /// Whether a path needs no quoting anywhere.
 pub fn is_plain(path: &Path) -> bool {
     path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
+}
+
+/// For work whose key was made from a file that is no longer the same.
+pub fn changed_meanwhile(file: &Path) -> Error {
+    Error::failed(format!("`{}` changed while the build ran", file.display()))
+        .hint("nothing was kept from it; run the command again")
 }
 
 pub struct Store {
@@ -202,7 +204,23 @@ impl Store {
         Ok(file)
     }
 
-    /// Makes a lasting folder of `work`, and keeps others out of it.
+    /// Where the objects of one build are kept, to be brought up to date file by file.
+    pub fn work_folder(&self, key: &Key) -> PathBuf {
+        self.root.join("work").join(key.to_string())
+    }
+
+    /// Puts new folders with the same files in a work folder's place. Processes that still run in it reach none of them.
+    pub fn renew(&self, folder: &Path) -> Result<()> {
+        let scratch = self.scratch()?;
+        let renewed = scratch.path().join("renewed");
+        // Those processes may remove files meanwhile, and whatever is lost here is made again.
+        let _ = tree::link_all_with_links(folder, &renewed);
+        fs_err::create_dir_all(&renewed)?;
+        self.discard(folder)?;
+        Ok(fs_err::rename(renewed, folder)?)
+    }
+
+    /// Makes a work folder, and keeps others out of it.
     pub fn lock_work(&self, folder: &Path, title: &str) -> Result<std::fs::File> {
         let name = folder.file_name().unwrap_or_default();
         let lock = self.lock(&name.display(), title)?;
@@ -235,6 +253,24 @@ impl Store {
         Ok(answer)
     }
 
+    /// The digest of each file below `root`, with an `x` after it for a program. A file is read only if its stamp has
+    /// changed since the last call with this `name`.
+    pub fn digests(&self, name: &str, root: &Path, files: &[PathBuf]) -> Result<BTreeMap<String, String>> {
+        let question = Inputs::default().with("digests of", name);
+        let known: BTreeMap<String, (String, String)> = self.recall(&question).unwrap_or_default();
+        let mut now = BTreeMap::new();
+        for file in files {
+            let (name, path) = (file.to_string_lossy().into_owned(), root.join(file));
+            let stamp = host::stamp(&path)?;
+            let earlier = known.get(&name).filter(|(earlier, _)| *earlier == stamp).map(|(_, digest)| digest.clone());
+            now.insert(name, (stamp, earlier.map_or_else(|| digest_with_mode(&path), Ok)?));
+        }
+        if now != known && !files.is_empty() {
+            self.remember(&question, &now)?;
+        }
+        Ok(now.into_iter().map(|(name, (_, digest))| (name, digest)).collect())
+    }
+
     /// As `memo`, for questions that are cheaper to ask together. `ask` gets the items without an answer, in order.
     pub fn memo_each<I, T: Serialize + DeserializeOwned>(
         &self,
@@ -260,11 +296,11 @@ impl Store {
         self.root.join("answers").join(question.key().to_string())
     }
 
-    fn recall<T: DeserializeOwned>(&self, question: &Inputs) -> Option<T> {
+    pub fn recall<T: DeserializeOwned>(&self, question: &Inputs) -> Option<T> {
         serde_json::from_slice(&std::fs::read(self.answer_path(question)).ok()?).ok()
     }
 
-    fn remember(&self, question: &Inputs, answer: &impl Serialize) -> Result<()> {
+    pub fn remember(&self, question: &Inputs, answer: &impl Serialize) -> Result<()> {
         // A read-only store still serves what it holds; the answer is just asked for again.
         let _ = tree::write_atomically(&self.answer_path(question), &serde_json::to_vec(answer)?);
         Ok(())

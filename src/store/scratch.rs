@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::error::Result;
+use crate::base::Result;
 
 const PREFIX: &str = "crosskiln-work-";
 /// A directory is locked just after it is made, so a young one may not be locked yet.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use super::{Bucket, Store};
-use crate::host;
+use crate::base::host;
 
 #[derive(Serialize)]
 pub struct Usage {

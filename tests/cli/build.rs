@@ -134,7 +134,7 @@ fn a_failed_step_is_shown_and_keep_going_builds_the_rest() {
     let broken = variant("broken", RV32) + "cxx = false\ncflags.builtins = '-Ddi_int=@'\n";
     let project = m4f(&format!("cxx = false\n{broken}"));
     let failure = "error: cannot build builtins for riscv32[..]\n  this command failed (exit status: 1):\n  \
-                   $ [..]clang [..] -c ../src/compiler-rt/[..].c -o [..]\n  [..]: error: [...]hint: the whole log is `[..].log`\n";
+                   $ [..]clang [..] -c -o [..] ../src/compiler-rt/[..].c\n  [..]: error: [...]hint: the whole log is `[..].log`\n";
     let outcome = project.kiln("build").code(1).says(failure);
     assert!(std::path::Path::new(outcome.stderr.rsplit('`').nth(1).unwrap()).exists());
     assert!(!project.path("build/lib").exists());

@@ -20,7 +20,11 @@ fn plan(project: &Project, options: &str) -> (String, String, String) {
     let own = plan["components"].as_array().unwrap().last().unwrap();
     let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
     let flags = text(&own["flags"]).split(' ').skip(1).collect::<Vec<_>>().join(" ").replace('\'', "");
-    (text(&own["triple"]), flags, text(&own["commands"][1]))
+    (
+        text(&own["triple"]),
+        flags,
+        own["commands"].as_array().unwrap().iter().map(text).find(|command| command.contains(" -c ")).unwrap(),
+    )
 }
 
 #[test]

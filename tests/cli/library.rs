@@ -100,7 +100,7 @@ fn only_what_an_edit_affects_is_rebuilt() {
 
     project.write("src/offset.h", "#define OFFSET 1\n");
     project.kiln("plan").ok().stdout("[...]src/offset.h` changed[...]");
-    project.kiln("build").ok().stderr("[...](3 of 8 steps)[...]");
+    project.kiln("build").ok().stderr("[...](3 of 9 steps)[...]");
     run().code(43);
     project.kiln("build -D gain=3").ok();
     run().code(64);

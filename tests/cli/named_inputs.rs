@@ -140,7 +140,7 @@ fn any_flag_passes_through_meson_as_written() {
         .stdout("[...]\"a\\n b;$c #@WORK@ `d`\"'e'\n");
     // Or the compile would run with the headers' steps, and its library would never be installed.
     let plan = std::fs::read_to_string(project.stored("components", "plan.json").remove(0)).unwrap();
-    assert_matches(&plan, "[...]\"compile\"[...]a.c[...]");
+    assert_matches(&plan, "[...]\"Compile\"[...]a.c[...]");
 }
 
 #[test]

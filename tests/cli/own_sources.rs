@@ -9,7 +9,7 @@ const PATCH: &str =
     "--- a/newlib/libc/include/cpio.h\n+++ b/newlib/libc/include/cpio.h\n@@ -0,0 +1 @@\n+#define PATCHED 1\n";
 
 /// A copy of a pinned source, in the project's folder `name`.
-fn copy_of_source(project: &Project, name: &str) -> PathBuf {
+pub fn copy_of_source(project: &Project, name: &str) -> PathBuf {
     project.kiln("fetch --preset starter").ok();
     let entries = std::fs::read_dir(project.home.join("v1/sources")).unwrap().flatten().map(|entry| entry.path());
     let is_pin = |entry: &PathBuf| std::fs::read_to_string(entry.join("entry.json")).unwrap().contains("\"d1fc2a20");

@@ -123,10 +123,10 @@ fn an_output_that_overlaps_an_input_is_refused_before_anything_is_written() {
 
     project.write("libc/meson.build", "").write("libc/newlib/a.c", "");
     project.write("crosskiln.toml", variant("m4f", M4F) + "[sources.picolibc]\npath = 'libc'\n");
-    for command in ["build -o libc/newlib", "build -o libc/new", "package -o libc/dist"] {
+    for command in ["build -o libc/newlib", "build --prefix libc/new", "package -o libc/dist"] {
         refuses(&project, command);
     }
-    refuses(&project, &format!("export cmake -m crosskiln.toml -o libc/out -- {M4F}"));
+    refuses(&project, &format!("export cmake -m crosskiln.toml -o libc/newlib -- {M4F}"));
 }
 
 #[test]

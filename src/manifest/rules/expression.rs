@@ -7,7 +7,7 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use regex::Regex;
 
-use crate::error::Result;
+use crate::base::Result;
 use crate::manifest::{Place, split_flags, suggestion};
 
 const FUNCTIONS: [&str; 3] = ["version", "closure", "pick"];
@@ -82,7 +82,7 @@ impl Expression {
         }
         // Text would compare letter by letter, and 10 would come before 6.
         static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
-            crate::fixed_regex::text(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#)
+            crate::base::fixed_regex::text(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#)
         });
         let source = COMPARISON.replace_all(text, "${1}version('$2')").into_owned();
         let compiled = ENVIRONMENT.compile_expression_owned(source).map_err(|error| {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::document::Document;
 use super::schema::{At, File};
 use super::{Place, is_plain_word};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use expression::{Expression, Names, Text};
 use options::{Declared, Values};
 pub use schema::Key;

@@ -6,7 +6,7 @@ use std::path::Path;
 use minijinja::Value;
 
 use super::schema::OptionType;
-use crate::error::{Error, Result, quoted_list};
+use crate::base::{Error, Result, quoted_list};
 
 pub type Values = BTreeMap<String, Value>;
 

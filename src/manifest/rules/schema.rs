@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use crate::manifest::schema::At;
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum OptionType {
     Bool,
     Enum,
@@ -16,7 +17,6 @@ pub enum OptionType {
     Path,
     String,
 }
-crate::recipe::display_as_spelt!(OptionType);
 
 /// What `-D` sets.
 #[derive(Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use minijinja::Value;
 use super::expression::{Expression, Text};
 use super::options::{Values, spelt};
 use super::{Constraint, Embed, Key, PerFile, Rule, Rules};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 #[derive(Clone)]
 pub struct Scope<'a> {
@@ -50,7 +50,7 @@ impl Rules {
         for (name, chosen) in &self.chosen {
             let value = scope.value(name)?;
             if value != *chosen {
-                crate::report::note(format!("other options force `{name}={}`", spelt(&value)));
+                crate::base::report::note(format!("other options force `{name}={}`", spelt(&value)));
             }
         }
         scope.enforce(false)
@@ -181,10 +181,10 @@ impl<'a> Scope<'a> {
     pub fn enforce(&self, needs_target: bool) -> Result<()> {
         let mut errors = Vec::new();
         for (constraint, problem) in self.broken(needs_target)? {
-            if constraint.is_error { errors.push(problem) } else { crate::report::warning(&problem) }
+            if constraint.is_error { errors.push(problem) } else { crate::base::report::warning(&problem) }
         }
         let last = errors.pop();
-        errors.iter().for_each(|error| crate::report::line(&error.to_string()));
+        errors.iter().for_each(|error| crate::base::report::line(&error.to_string()));
         last.map_or(Ok(()), |error| Err(error.hint("change one with `-D NAME=VALUE`; `crosskiln options` lists them")))
     }
 }

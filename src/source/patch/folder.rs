@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::MOST_MIB;
-use crate::error::{Error, Result, quoted_list};
-use crate::{bounded, fixed_regex, process};
+use crate::base::{Error, Result, bounded, fixed_regex, quoted_list};
 
 /// quilt's list of the patches to apply.
 const SERIES: &str = "series";
@@ -55,9 +54,9 @@ fn has_patch_ending(file: &Path) -> bool {
 
 /// By its contents, or by a name such as `fix.patch.gz`.
 fn looks_like_patch(file: &Path) -> Result<bool> {
-    static HEADER: LazyLock<regex::bytes::Regex> =
-        LazyLock::new(|| fixed_regex::bytes(r"(?m-u)^(\xef\xbb\xbf)?(diff --git |--- .*\n\+\+\+ |\*\*\* .*\n--- )"));
-    Ok(has_patch_ending(&file.with_extension("")) || HEADER.is_match(&bounded::read(file, "a patch", MOST_MIB)?))
+    static HEADER: LazyLock<regex::Regex> =
+        LazyLock::new(|| fixed_regex::text(r"(?m)^(diff --git |--- .*\n\+\+\+ |\*\*\* .*\n--- )"));
+    Ok(has_patch_ending(&file.with_extension("")) || HEADER.is_match(&bounded::read_lossy(file, "a patch", MOST_MIB)?))
 }
 
 /// Its lines, with any option other than the `-p1` that we apply all patches with.
@@ -66,10 +65,10 @@ fn series(folder: &Path) -> Result<Option<Vec<String>>> {
     if !file.is_file() {
         return Ok(None);
     }
-    let text = process::text(&bounded::read(&file, "a series of patches", MOST_MIB)?);
+    let text = bounded::read_lossy(&file, "a series of patches", MOST_MIB)?;
     let entry = |line: &str| {
         let words = line.split_whitespace().take_while(|word| !word.starts_with('#')).filter(|word| *word != "-p1");
         Vec::from_iter(words).join(" ").trim_start_matches("./").to_owned()
     };
-    Ok(Some(text.trim_start_matches('\u{feff}').lines().map(entry).filter(|entry| !entry.is_empty()).collect()))
+    Ok(Some(text.lines().map(entry).filter(|entry| !entry.is_empty()).collect()))
 }

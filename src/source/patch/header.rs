@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use super::hunk::Hunk;
-use crate::source::is_contained;
-use crate::{fixed_regex, process};
+use crate::base::archive::is_contained;
+use crate::base::{fixed_regex, process};
 
 const NO_FILE: &[u8] = b"/dev/null";
 

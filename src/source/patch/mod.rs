@@ -14,9 +14,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
-use crate::store::{self, tree};
-use crate::{bounded, host};
+use crate::base::{Error, Result, bounded, host, tree};
+use crate::store;
 use header::{Header, Mode, Operation};
 use hunk::Hunk;
 

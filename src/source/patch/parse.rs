@@ -11,8 +11,7 @@ use regex::bytes::Regex;
 use super::Edit;
 use super::header::{GitHeader, Header, Operation, Side};
 use super::hunk::Hunk;
-use crate::error::{Error, Result};
-use crate::fixed_regex;
+use crate::base::{Error, Result, bounded, fixed_regex};
 
 const WRONG_COUNTS: &str = "a hunk does not have the lines that its `@@` line counts";
 const CUT_SHORT: &str = "it is cut short";
@@ -111,7 +110,7 @@ impl<'a, Lines: Iterator<Item = &'a [u8]>> Parser<'a, Lines> {
     fn read_all(&mut self) -> Result<(), String> {
         while let Some(line) = self.next_line() {
             // Not only at the start, since patches get joined with `cat`.
-            let line = without_line_end(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line));
+            let line = without_line_end(bounded::without_bom(line));
             if let Some(names) = line.strip_prefix(b"diff --git ") {
                 self.read_git_header(names)?;
             } else if let Some(old) = line.strip_prefix(b"--- ")

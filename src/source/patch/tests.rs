@@ -1,7 +1,7 @@
 //! What patches make of a small tree. Where one applies, the result is GNU patch's or `git apply`'s.
 
 use super::*;
-use crate::mutations;
+use crate::base::mutations;
 
 const FILES: [(&str, &str); 5] = [
     ("f.c", "one\ntwo\nthree\nfour\nfive\nsix\n"),
@@ -29,7 +29,7 @@ fn applied(root: &Path, patch: &[u8]) -> Result<String> {
     let mut changes = Changes::new();
     parse::edits("a.patch".as_ref(), patch)?.iter().try_for_each(|edit| edit.apply(root, &mut changes))?;
     let describe = |(path, contents): (PathBuf, Option<Vec<u8>>)| match contents {
-        Some(bytes) => format!("{}={}", path.display(), crate::process::text(&bytes)),
+        Some(bytes) => format!("{}={}", path.display(), crate::base::process::text(&bytes)),
         None => format!("{}\n", path.display()),
     };
     Ok(changes.into_iter().map(describe).collect())

@@ -1,0 +1,168 @@
+//! All that is particular to the host system, which is Linux.
+
+mod folder;
+pub mod locks;
+mod signals;
+mod streams;
+
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use super::{Error, Result};
+
+pub use folder::Folder;
+pub use fs_err::os::unix::fs::symlink;
+pub use signals::{
+    die_with_parent, forbid_core_dump, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt,
+    stop_with_parent,
+};
+pub use std::os::unix::net::UnixStream as LocalStream;
+pub use streams::{StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, prepare_to_reopen_stdout};
+
+/// A program that crosskiln runs, and the Debian package that has it.
+#[derive(Clone, Copy)]
+pub struct Tool {
+    pub program: &'static str,
+    pub package: &'static str,
+}
+
+pub const CMAKE: Tool = Tool { program: "cmake", package: "cmake" };
+pub const GIT: Tool = Tool { program: "git", package: "git" };
+pub const MAKE: Tool = Tool { program: "make", package: "make" };
+pub const MESON: Tool = Tool { program: "meson", package: "meson" };
+pub const NINJA: Tool = Tool { program: "ninja", package: "ninja-build" };
+pub const PYTHON: Tool = Tool { program: "python3", package: "python3" };
+pub const QEMU_ARM: Tool = Tool { program: "qemu-system-arm", package: "qemu-system-arm" };
+pub const QEMU_AARCH64: Tool = Tool { program: "qemu-system-aarch64", package: "qemu-system-arm" };
+pub const QEMU_RISCV32: Tool = Tool { program: "qemu-system-riscv32", package: "qemu-system-misc" };
+pub const QEMU_RISCV64: Tool = Tool { program: "qemu-system-riscv64", package: "qemu-system-misc" };
+
+impl Tool {
+    pub fn find(self) -> Result<PathBuf> {
+        which::which(self.program).map_err(|_| {
+            Error::failed(format!("`{}` is not on the PATH", self.program)).hint(install_hint(self.package))
+        })
+    }
+}
+
+pub fn install_hint(packages: &str) -> String {
+    format!("install it; on Debian: `sudo apt-get install {packages}`")
+}
+
+/// The variables through which clang and the linker would find the host's headers and libraries.
+pub const SEARCH_PATHS: [&str; 8] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "OBJC_INCLUDE_PATH",
+    "OBJCPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "LD_RUN_PATH",
+];
+
+/// Whether it holds the host's own headers or libraries. Cross libraries have folders below `/usr/lib` too.
+pub fn is_system_folder(folder: &Path) -> bool {
+    let Some(folder) = folder.is_absolute().then(|| folder.canonicalize().unwrap_or_else(|_| folder.to_owned())) else {
+        return false;
+    };
+    let folder =
+        ["/usr/local", "/usr", "/"].iter().find_map(|prefix| folder.strip_prefix(prefix).ok()).unwrap_or(&folder);
+    let mut parts = folder.iter().map(|part| part.to_string_lossy());
+    let own_triple = format!("{}-linux-gnu", std::env::consts::ARCH);
+    match (parts.next().as_deref(), parts.next().as_deref()) {
+        (Some("include"), Some(name)) => name == own_triple || !(name.contains("-linux-") || name == "newlib"),
+        (Some("include" | "lib" | "lib64"), None) | (Some("lib" | "share"), Some("pkgconfig")) | (Some("lib64"), _) => {
+            true
+        }
+        (Some("lib"), Some(name)) => name == own_triple,
+        _ => false,
+    }
+}
+
+/// Changes whenever the file is replaced or written.
+pub fn stamp(path: &Path) -> io::Result<String> {
+    let meta = fs_err::metadata(path)?;
+    Ok(format!("{}:{}:{}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
+}
+
+/// When the file was last written, renamed or linked. Unlike its time of modification, no program can set this.
+pub fn changed_at(path: &Path) -> Option<std::time::SystemTime> {
+    let meta = path.metadata().ok()?;
+    Some(std::time::UNIX_EPOCH + std::time::Duration::new(meta.ctime().try_into().ok()?, meta.ctime_nsec() as u32))
+}
+
+/// Records a use, where the file may be written.
+pub fn touch(path: &Path) {
+    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    let _ = utimensat(CWD, path, &Timestamps { last_access: now, last_modification: now }, AtFlags::empty());
+}
+
+/// In bytes, if the file system tells.
+pub fn free_space(path: &Path) -> Option<u64> {
+    let system = rustix::fs::statvfs(path).ok().filter(|system| system.f_blocks > 0)?;
+    Some(system.f_bavail.saturating_mul(system.f_frsize))
+}
+
+/// Equal for all hard links to one file.
+pub fn file_identity(meta: &std::fs::Metadata) -> (u64, u64) {
+    (meta.dev(), meta.ino())
+}
+
+pub fn has_other_names(meta: &std::fs::Metadata) -> bool {
+    meta.nlink() > 1
+}
+
+pub fn is_executable(meta: &std::fs::Metadata) -> bool {
+    meta.mode() & 0o100 != 0
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs_err::set_permissions(path, std::fs::Permissions::from_mode(mode))
+}
+
+/// Gives a file the mode of another and, where we may, its owner.
+pub fn copy_access(from: &std::fs::Metadata, to: &Path) -> io::Result<()> {
+    let _ = std::os::unix::fs::chown(to, Some(from.uid()), Some(from.gid()));
+    fs_err::set_permissions(to, from.permissions())
+}
+
+pub fn make_fifo(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, Mode, mkfifoat};
+    Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
+}
+
+/// For a process that allocates much: with glibc, it then spends a tenth less time on page faults.
+pub fn use_large_pages(command: &mut Command) {
+    command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+}
+
+/// Replaces this process, and returns only on failure.
+pub fn exec(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+/// The `exit_code` of a process that called `abort`.
+pub const ABORTED: u8 = 128 + libc::SIGABRT as u8;
+
+/// The `exit_code` of a process that a seccomp filter ended.
+pub const FORBIDDEN_CALL: u8 = 128 + libc::SIGSYS as u8;
+
+/// A file name or an argument, which need not be UTF-8.
+pub fn os_str(bytes: &[u8]) -> &std::ffi::OsStr {
+    std::os::unix::ffi::OsStrExt::from_bytes(bytes)
+}
+
+/// The code that a shell would report.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// For a native build.
+pub fn triple() -> String {
+    format!("{}-linux-gnu", std::env::consts::ARCH)
+}

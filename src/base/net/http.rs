@@ -1,0 +1,215 @@
+//! HTTP requests, under three rules: credentials go over plain HTTP only to this machine, no redirect leads from
+//! HTTPS to HTTP, and no redirect takes credentials to another host or port.
+
+use std::io::Read;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use base64::Engine;
+use ureq::http::{Response, StatusCode, header};
+use ureq::tls::{RootCerts, TlsConfig};
+use url::{Host, Url};
+
+use super::Address;
+use super::redact::masked;
+use crate::base::{Error, Result};
+
+/// Networks that block a host often just drop its packets, so this is what a blocked one costs.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
+const MOST_REDIRECTS: usize = 10;
+pub const IN_THE_CLEAR: &str = "credentials and queries go unencrypted only to loopback; use `https://`";
+
+static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
+    ureq::Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .accept_encoding("identity")
+        .max_redirects(0)
+        .timeout_resolve(Some(CONNECT_TIMEOUT))
+        .timeout_connect(Some(CONNECT_TIMEOUT))
+        .timeout_recv_response(Some(RESPONSE_TIMEOUT))
+        .build()
+        .new_agent()
+});
+
+/// One that the rules allow.
+pub struct Request {
+    /// Without user name and password.
+    url: Url,
+    authorization: Option<String>,
+    /// The `key=value` pairs of the query that the user gave, which a server may repeat in a redirect.
+    secret_pairs: Vec<String>,
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    }
+}
+
+fn decoded(text: &str) -> Vec<u8> {
+    percent_encoding::percent_decode_str(text).collect()
+}
+
+fn decoded_text(text: &str) -> String {
+    crate::base::process::text(&decoded(text))
+}
+
+fn pairs(url: &Url) -> impl Iterator<Item = &str> {
+    url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
+}
+
+fn without_login(mut url: Url) -> Result<Url> {
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(Error::failed("only `https://`, `http://` and `file://` URLs can be fetched"));
+    }
+    url.set_fragment(None);
+    url.set_username("").and(url.set_password(None)).map_err(|()| Error::failed("the URL names no host"))?;
+    Ok(url)
+}
+
+impl Request {
+    /// A bearer `token` takes the place of the URL's user name and password.
+    pub fn new(address: &Address, token: Option<&str>) -> Result<Self> {
+        let url = Url::parse(address.with_credentials()).map_err(|error| {
+            Error::failed(format!("it is no URL ({error}); percent-encode a password's punctuation"))
+        })?;
+        let login = [decoded(url.username()), decoded(url.password().unwrap_or_default())].join(&b':');
+        let basic = (login != b":").then(|| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)));
+        let authorization = token.map(|token| format!("Bearer {token}")).or(basic);
+        let (secret_pairs, url) = (Vec::from_iter(pairs(&url).map(decoded_text)), without_login(url)?);
+        if (authorization.is_some() || !secret_pairs.is_empty()) && url.scheme() == "http" && !is_loopback(&url) {
+            return Err(Error::failed(IN_THE_CLEAR));
+        }
+        Ok(Self { url, authorization, secret_pairs })
+    }
+
+    /// What to ask next, when the answer was a redirect to `location`.
+    fn redirected(self, location: &str) -> Result<Self> {
+        let url = self.url.join(location).map_err(|_| Error::failed("the server redirected to a malformed URL"))?;
+        let mut url = without_login(url)?;
+        if (self.url.scheme(), url.scheme()) == ("https", "http") {
+            return Err(Error::failed("the server redirected from HTTPS to HTTP, which is never followed"));
+        }
+        if url.origin() == self.url.origin() {
+            return Ok(Self { url, ..self });
+        }
+        // The rest of the query is the server's own, such as a signature for its file host.
+        let repeats_secret = |pair: &&str| {
+            let pair = format!("&{}&", decoded_text(pair).replace('?', "&"));
+            self.secret_pairs.iter().any(|secret| pair.contains(&format!("&{}&", secret.replace('?', "&"))))
+        };
+        let query = Vec::from_iter(pairs(&url).filter(|pair| !repeats_secret(pair))).join("&");
+        url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+        Ok(Self { url, authorization: None, ..self })
+    }
+
+    fn prepared<B>(&self, mut request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
+        if let Some(value) = &self.authorization {
+            request = request.header(header::AUTHORIZATION, value);
+        }
+        // A proxy would read what was meant for this machine alone.
+        if is_loopback(&self.url) { request.config().proxy(None).build() } else { request }
+    }
+
+    /// The body, or none if the server has no such file.
+    pub fn get(mut self) -> Result<Option<impl Read + use<>>> {
+        for _ in 0..=MOST_REDIRECTS {
+            let answer = match self.prepared(AGENT.get(self.url.as_str())).call() {
+                Err(ureq::Error::StatusCode(404)) => return Ok(None),
+                answer => answer.map_err(explain)?,
+            };
+            match location(&answer) {
+                Some(location) => self = self.redirected(&location)?,
+                None if answer.status() == StatusCode::OK => return Ok(Some(answer.into_body().into_reader())),
+                None => return Err(answered(answer.status().as_u16())),
+            }
+        }
+        Err(Error::failed(format!("the server redirected more than {MOST_REDIRECTS} times")))
+    }
+
+    /// No redirect is followed, since one most often leads to a login page.
+    pub fn put(self, size: u64, contents: &mut dyn Read) -> Result<()> {
+        let request = self.prepared(AGENT.put(self.url.as_str())).header(header::CONTENT_LENGTH, size);
+        match request.send(ureq::SendBody::from_reader(contents)).map_err(explain)?.status() {
+            status if status.is_success() => Ok(()),
+            status => Err(Error::failed(format!("the server redirected the upload ({})", status.as_u16()))),
+        }
+    }
+}
+
+fn location<B>(answer: &Response<B>) -> Option<String> {
+    let value = answer.headers().get(header::LOCATION).filter(|_| answer.status().is_redirection())?;
+    Some(crate::base::process::text(value.as_bytes()))
+}
+
+pub fn answered(status: u16) -> Error {
+    Error::failed(format!("the server answered {status}"))
+}
+
+fn explain(error: ureq::Error) -> Error {
+    match error {
+        ureq::Error::StatusCode(status) => answered(status),
+        ureq::Error::BadUri(_) | ureq::Error::Http(_) => Error::failed("the URL or a credential is malformed"),
+        // Its text may quote the server's headers.
+        ureq::Error::Protocol(_) => Error::failed("the server's answer is not sound HTTP"),
+        other => Error::failed(format!("unreachable ({})", masked(&other.to_string()))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn request(url: &str, token: Option<&str>) -> Result<Request> {
+        Request::new(&Address::new(url), token)
+    }
+
+    /// The next URL, and whether the `Authorization` header goes there.
+    fn after(url: &str, locations: &[&str]) -> Result<(String, bool)> {
+        let last = locations.iter().try_fold(request(url, None)?, |request, location| request.redirected(location))?;
+        Ok((last.url.into(), last.authorization.is_some()))
+    }
+
+    #[test]
+    fn credentials_go_over_plain_http_only_to_loopback() {
+        let outcomes = |site: &str| {
+            let with_login = site.replace("://", "://ci:secret@");
+            [(site, Some("secret")), (&with_login, None), (&format!("{site}/?t=secret"), None), (site, None)]
+                .map(|(url, token)| request(url, token).is_ok())
+        };
+        for site in ["https://a.test", "http://127.0.0.1:1", "http://127.8.0.1", "http://[::1]", "http://LocalHost"] {
+            assert_eq!(outcomes(site), [true; 4], "{site}");
+        }
+        for site in ["http://a.test", "HTTP://192.0.2.1", "http://localhost.a.test", "http://127.0.0.1.a.test"] {
+            assert_eq!(outcomes(site), [false, false, false, true], "{site}");
+        }
+    }
+
+    #[test]
+    fn no_redirect_leads_from_https_to_http_or_to_a_file() {
+        for location in ["http://a.test/b", "HTTP://127.0.0.1/b", "file:///b"] {
+            assert!(after("https://a.test/a", &[location]).is_err(), "{location}");
+        }
+        assert!(after("http://a.test/a", &["https://a.test/b", "http://a.test/c"]).is_err());
+        assert_eq!(after("http://a.test/a", &["https://a.test/b"]).unwrap().0, "https://a.test/b");
+    }
+
+    #[test]
+    fn credentials_follow_a_redirect_only_within_their_origin() {
+        let start = "https://ci:secret@a.test/a?t=se%2Fcret";
+        for (locations, url, is_authorized) in [
+            (&["/b?t=se%2Fcret"][..], "https://a.test/b?t=se%2Fcret", true),
+            (&["https://A.test:443/b"], "https://a.test/b", true),
+            (&["https://a.test:444/b?t=se/cret"], "https://a.test:444/b", false),
+            (&["//ci:secret@b.test/b?t=se%2Fcret&signature=a%2Bb"], "https://b.test/b?signature=a%2Bb", false),
+            (&["https://b.test/login?next=%2Fa%3Ft%3Dse%2Fcret"], "https://b.test/login", false),
+            (&["/b", "https://b.test/?t=se%2Fcret", "https://a.test/c"], "https://a.test/c", false),
+        ] {
+            assert_eq!(after(start, locations).unwrap(), (url.to_owned(), is_authorized));
+        }
+    }
+}

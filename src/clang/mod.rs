@@ -1,0 +1,181 @@
+//! The clang in use: where it is, what identifies it, and how it reads a command line.
+
+pub mod args;
+pub mod reads;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Result, host, process, tree};
+use crate::store::{self, Inputs, Store};
+pub use args::Arg;
+
+/// The major versions whose runtimes are pinned, the preferred one first.
+pub const PINNED_MAJORS: [u32; 2] = [22, 19];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Compiler {
+    /// LLVM's `bin` directory.
+    pub bin: PathBuf,
+    pub clang: PathBuf,
+    pub version: String,
+    pub major: u32,
+    pub resource_dir: String,
+    /// The version, and a digest of the tools, their headers and their configuration, wherever they are installed.
+    pub identity: String,
+    /// The files behind `identity` and the folders that could get more of them, each with its stamp at the time.
+    stamps: Vec<(PathBuf, String)>,
+}
+
+impl Compiler {
+    /// The one that `CROSSKILN_LLVM` names, or else the first on the PATH whose runtimes are pinned.
+    pub fn find(store: &Store) -> Result<Self> {
+        if let Some(named) = std::env::var_os("CROSSKILN_LLVM").filter(|named| !named.is_empty()) {
+            return Self::at(store, &named_clang(store, Path::new(&named))?, true);
+        }
+        let versioned = PINNED_MAJORS.into_iter().chain((14..40).rev()).map(|major| format!("clang-{major}"));
+        let mut fallback = None;
+        for clang in std::iter::once("clang".to_owned()).chain(versioned).filter_map(|name| which::which(name).ok()) {
+            match Self::at(store, &clang, false) {
+                Ok(compiler) if PINNED_MAJORS.contains(&compiler.major) => return Ok(compiler),
+                // Another clang would give other libraries, and this one may well be the right one.
+                Err(error) if error.is_no_answer() => return Err(error),
+                other => fallback = fallback.or(Some(other)),
+            }
+        }
+        fallback.unwrap_or_else(|| {
+            Err(Error::failed("there is no `clang` on the PATH")
+                .hint(host::install_hint("clang-22 lld-22 llvm-22") + ", or set `CROSSKILN_LLVM`"))
+        })
+    }
+
+    pub fn in_folder(store: &Store, bin: &Path) -> Result<Self> {
+        Self::at(store, &bin.join("clang"), true)
+    }
+
+    fn at(store: &Store, clang: &Path, is_named: bool) -> Result<Self> {
+        // A whole folder of tools that the user names is used as it is, even if it holds links or wrappers.
+        let is_own_folder = is_named && clang.ends_with("clang") && clang.with_file_name("llvm-ar").exists();
+        let question = Inputs::default()
+            .with("tools around", clang.display())
+            .with("own folder", is_own_folder)
+            .with("stamp", host::stamp(clang)?);
+        let is_current =
+            |known: &Self| known.stamps.iter().all(|(path, stamp)| host::stamp(path).unwrap_or_default() == *stamp);
+        store.memo_while(&question, is_current, || Self::examine(clang, is_own_folder))
+    }
+
+    fn examine(found: &Path, is_own_folder: bool) -> Result<Self> {
+        let banner = process::stdout(process::clean(found).arg("--version"))?;
+        let not_clang = || {
+            Error::failed(format!("`{}` does not say which clang it is", found.display()))
+                .detail(banner.clone())
+                .hint("set `CROSSKILN_LLVM` to the `bin` directory of an LLVM")
+        };
+        let (_, after) = banner.split_once("clang version ").ok_or_else(not_clang)?;
+        let version: String = after.chars().take_while(|c| c.is_ascii_digit() || *c == '.').collect();
+        let major = version.split('.').next().and_then(|major| major.parse().ok()).ok_or_else(not_clang)?;
+        // `found` may be a link or a wrapper; the other tools lie beside the real thing.
+        let bin = banner.lines().find_map(|line| line.strip_prefix("InstalledDir: ")).ok_or_else(not_clang)?;
+        let clang = clang_in(Path::new(bin)).ok_or_else(not_clang)?;
+        let real = fs_err::canonicalize(&clang)?;
+        let installed = real.parent().unwrap_or(Path::new(bin)).to_owned();
+        let clang = if is_own_folder { found.to_owned() } else { clang_in(&installed).unwrap_or(clang) };
+        let bin = clang.parent().unwrap_or(&installed).to_owned();
+
+        let resource_dir = process::stdout(process::clean(&clang).arg("-print-resource-dir"))?.trim().to_owned();
+        let headers = Path::new(&resource_dir).join("include");
+        let said = process::text(&process::output(process::clean(&clang).arg("-v"))?.stderr);
+        let named = said.lines().filter_map(|line| Some(line.split_once(" configuration file directory: ")?.1.into()));
+        let mut folders = Vec::from_iter(named.chain([bin.clone(), installed.clone()]));
+        folders.dedup();
+
+        // Each file with the name that it counts under. A program's own name depends on who installed it.
+        let code = code_files(&installed, [real, fs_err::canonicalize(&clang)?]);
+        let mut files = Vec::from_iter(code.into_iter().map(|file| (PathBuf::new(), file)));
+        files.extend(BUILD_TOOLS.iter().chain(&BITCODE_TOOLS).map(|tool| (tool.into(), bin.join(tool))));
+        for item in folders.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten()) {
+            files.extend(
+                item.path().extension().filter(|end| *end == "cfg").map(|_| (item.file_name().into(), item.path())),
+            );
+        }
+        for item in walkdir::WalkDir::new(&headers).follow_links(true).into_iter().flatten() {
+            files.push((tree::below(&headers, item.path()).to_owned(), item.into_path()));
+        }
+        let watched = files.iter().map(|(_, file)| file).chain(&folders);
+        let stamps = watched.map(|file| (file.clone(), host::stamp(file).unwrap_or_default())).collect();
+        let digest = |(name, file): &(PathBuf, PathBuf)| Ok((name.display().to_string(), store::file_digest(file)?));
+        let digests = files.iter().filter(|(_, file)| file.is_file()).map(digest).collect::<Result<BTreeSet<_>>>()?;
+        let identity = format!("clang {version} ({})", store::digest_of(&digests));
+        Ok(Self { bin, clang, version, major, resource_dir, identity, stamps })
+    }
+
+    /// Clang, in a cleaned environment.
+    pub fn command(&self) -> Command {
+        process::clean(&self.clang)
+    }
+
+    /// What an answer of clang's about these flags is remembered by: itself, them, and the files that they name.
+    pub fn question(&self, store: &Store, what: &str, flags: &[String]) -> Result<Inputs> {
+        let inputs = Inputs::default().with(what, process::shell_join(flags)).with("compiler", &self.identity);
+        Ok(reads::Named::by(store, Some(Path::new("")), flags)?.add_to(inputs))
+    }
+
+    /// Another tool of the same LLVM.
+    pub fn tool(&self, name: &str) -> Result<PathBuf> {
+        Some(self.bin.join(name)).filter(|tool| tool.exists()).ok_or_else(|| {
+            let package = if name.contains("lld") { "lld" } else { "llvm" };
+            Error::failed(format!("`{name}` is missing from `{}`", self.bin.display()))
+                .hint(host::install_hint(&format!("{package}-{}", self.major)))
+        })
+    }
+}
+
+/// LLVM's tools that builds use, besides clang.
+pub const BUILD_TOOLS: [&str; 5] = ["ld.lld", "llvm-ar", "llvm-ranlib", "llvm-nm", "llvm-objcopy"];
+
+/// Those that the libraries for GPUs need besides.
+pub const BITCODE_TOOLS: [&str; 4] = ["llvm-as", "llvm-dis", "llvm-link", "opt"];
+
+fn clang_in(bin: &Path) -> Option<PathBuf> {
+    let names = std::iter::once("clang".to_owned()).chain((14..40).rev().map(|major| format!("clang-{major}")));
+    names.map(|name| bin.join(name)).find(|clang| clang.is_file())
+}
+
+fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
+    let unusable = |why: &str| {
+        Error::bad_input(format!("`CROSSKILN_LLVM` is `{}`, which {why}", named.display()))
+            .hint("name the `bin` directory of an LLVM, or its `llvm-config`")
+    };
+    let bin = if named.is_dir() {
+        std::path::absolute(named)?
+    } else {
+        let config = which::which(named).map_err(|_| unusable("is neither a directory nor a program"))?;
+        let question = Inputs::default().with("bindir", config.display()).with("stamp", host::stamp(&config)?);
+        let ask = || process::stdout(process::clean(&config).arg("--bindir"));
+        let refused = |error: Error| if error.is_no_answer() { error } else { unusable("does not answer `--bindir`") };
+        store.memo(&question, ask).map_err(refused)?.trim().into()
+    };
+    clang_in(&bin).or_else(|| clang_in(&bin.join("bin"))).ok_or_else(|| unusable("holds no `clang`"))
+}
+
+/// The programs, and the shared libraries that hold most of its code in distributions' builds.
+fn code_files(bin: &Path, programs: [PathBuf; 2]) -> Vec<PathBuf> {
+    let is_code =
+        |name: &str| (name.starts_with("libclang-cpp") || name.starts_with("libLLVM")) && name.contains(".so");
+    let listing = std::fs::read_dir(bin.join("../lib")).into_iter().flatten().flatten();
+    let libraries = listing.filter(|item| is_code(&item.file_name().to_string_lossy()));
+    let mut files: Vec<PathBuf> =
+        libraries.filter_map(|item| item.path().canonicalize().ok()).chain(programs).collect();
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// The commands in the output of `clang -###` or `clang -v`.
+pub fn jobs(stderr: &str) -> Vec<Vec<String>> {
+    stderr.lines().filter(|line| line.starts_with(" \"")).filter_map(shlex::split).collect()
+}

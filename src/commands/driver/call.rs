@@ -1,0 +1,181 @@
+//! The call of clang that `cc` ends in.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::rc::Rc;
+
+use super::invocation::Invocation;
+use super::stdin::RecordedStdin;
+use crate::base::{Error, Result, host, process, words};
+use crate::clang::{Arg, Compiler};
+use crate::runtime::Link;
+
+/// A call of clang: the user's arguments, and ours on either side.
+#[derive(Clone)]
+pub struct Call {
+    clang: PathBuf,
+    /// First, so that the user's own win.
+    pub before: Vec<OsString>,
+    given: Vec<OsString>,
+    pub after: Vec<OsString>,
+    /// What the runtime adds. It goes after `before`, and after `after`.
+    pub link: Link,
+    /// The folder that `link` names. Its path need not be UTF-8.
+    pub sysroot: PathBuf,
+    /// A copy of our standard input, if clang may have to read that more than once.
+    stdin: Option<Rc<RecordedStdin>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stderr {
+    Shown,
+    Held,
+}
+
+impl Call {
+    pub fn new(compiler: &Compiler, is_cxx: bool, given: Vec<OsString>) -> Self {
+        let (before, after, link, sysroot, stdin) = Default::default();
+        let mut call = Self { clang: compiler.clang.clone(), before, given, after, link, sysroot, stdin };
+        if is_cxx {
+            match compiler.tool("clang++") {
+                Ok(clang) => call.clang = clang,
+                Err(_) => call.before.push("--driver-mode=g++".into()),
+            }
+        }
+        call
+    }
+
+    /// Has clang search this folder for headers after all others, however the user named it.
+    pub fn demote_include_folder(&mut self, folder: &str) {
+        // Clang drops an `-I` for a folder that is also a system folder, and keeps the first of two system folders.
+        let mut words = self.given.iter_mut().peekable();
+        while let Some(word) = words.next() {
+            if word == "-isystem" && words.peek().is_some_and(|next| **next == *folder) {
+                *word = "-idirafter".into();
+            } else if *word == *format!("-isystem{folder}") {
+                *word = format!("-idirafter{folder}").into();
+            }
+        }
+        self.after.push(format!("-idirafter{folder}").into());
+    }
+
+    /// Has the linker read this input before the others.
+    pub fn move_first(&mut self, input: &OsStr) {
+        if let Some(place) = self.given.iter().position(|word| word == input) {
+            self.before.push(self.given.remove(place));
+        }
+    }
+
+    /// Returns whether the command line itself named the input.
+    pub fn replace_input(&mut self, input: &Path, other: &Path) -> bool {
+        let named = self.given.iter_mut().filter(|word| Path::new(word) == input);
+        named.map(|word| *word = other.into()).count() > 0
+    }
+
+    /// Returns whether the command line itself had the word, and not only a file of options.
+    pub fn remove_given(&mut self, word: &str) -> bool {
+        let count = self.given.len();
+        self.given.retain(|given| given != word);
+        self.given.len() < count
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.clang);
+        for variable in host::SEARCH_PATHS {
+            command.env_remove(variable);
+        }
+        let as_text = self.sysroot.to_string_lossy();
+        let with_real_path = |word: String| match word.split_once(&*as_text) {
+            Some((start, end)) => OsString::from_iter([start.as_ref(), self.sysroot.as_os_str(), end.as_ref()]),
+            None => word.into(),
+        };
+        let add_ours = |command: &mut Command, own: &[OsString], of_link: Vec<String>| {
+            if !own.is_empty() || !of_link.is_empty() {
+                command.arg("--start-no-unused-arguments").args(own).args(of_link.into_iter().map(with_real_path));
+                command.arg("--end-no-unused-arguments");
+            }
+        };
+        let (options, inputs) =
+            self.given.split_at(self.given.iter().position(|word| word == "--").unwrap_or(self.given.len()));
+        add_ours(&mut command, &self.before, self.link.before());
+        command.args(options);
+        add_ours(&mut command, &self.after, self.link.after());
+        command.args(inputs);
+        command
+    }
+
+    pub fn exec(&self) -> Error {
+        let mut command = self.command();
+        let error = host::exec(&mut command);
+        process::cannot_start(&command, &error)
+    }
+
+    /// Runs clang to its end, and collects its standard output. Its status is for passing on: it may have been killed.
+    pub fn output(&self, stderr: Stderr) -> Result<Output> {
+        host::stop_children_on_interrupt();
+        let mut call = self.clone();
+        if stderr == Stderr::Held && host::has_colour_terminal() {
+            // Clang cannot see that what it says is bound for a terminal. The user's own choice comes later.
+            call.before.insert(0, "-fcolor-diagnostics".into());
+        }
+        let mut command = call.command();
+        command.stderr(if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() });
+        command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), RecordedStdin::replay)?);
+        let output = process::however_it_ends(&mut command)?;
+        self.stdin.as_deref().map_or(Ok(()), RecordedStdin::check)?;
+        Ok(output)
+    }
+
+    /// Runs clang for a trial of our own, from whose failure something is concluded.
+    pub fn attempt(&self) -> Result<Output> {
+        let output = self.output(Stderr::Held)?;
+        let said = process::text(&output.stderr);
+        let cause =
+            process::unnatural_end(host::exit_code(output.status)).or(process::starvation(&said).map(str::to_owned));
+        match cause.filter(|_| !output.status.success()) {
+            Some(cause) => Err(process::no_answer(&self.clang.to_string_lossy(), &cause)),
+            None => Ok(output),
+        }
+    }
+
+    /// Has the standard input recorded, so that a second run of clang reads the same.
+    pub fn keep_stdin(&mut self) {
+        self.stdin = Some(Rc::default());
+    }
+
+    /// The same call with other arguments of the user's.
+    pub fn with_given(&self, given: Vec<OsString>) -> Self {
+        Self { given: super::arguments::with_original_bytes(given, &self.given), ..self.clone() }
+    }
+
+    /// Lets clang reject the arguments before they cost a download and a build.
+    pub fn check_arguments(&self, compiler: &Compiler, args: &[Arg], invocation: &Invocation) -> Result<()> {
+        if invocation.links() && !invocation.has_prefix("--ld-path=") {
+            compiler.tool("ld.lld")?;
+        }
+        let mut driver = Command::new(&self.clang);
+        driver.arg("-###").args(self.command().get_args());
+        let mut checks = vec![driver];
+        // Only the frontend knows some values, such as those of `-std`.
+        if let Some(language) = invocation.language() {
+            let is_for_frontend =
+                |flag: &&str| ["-std=", "--std=", "-O", "--target="].iter().any(|start| flag.starts_with(start));
+            let mut frontend = compiler.command();
+            frontend.args(args.iter().filter_map(Arg::flag).filter(is_for_frontend));
+            frontend.args(words(["-fsyntax-only", "-x", language, "-"]));
+            checks.push(frontend);
+        }
+        for mut check in checks {
+            let output = process::output(check.stdin(Stdio::null()))?;
+            let said = process::text(&output.stderr);
+            let is_diagnostic =
+                |line: &&str| ["error: ", "note: "].iter().any(|kind| line.contains(kind)) && !line.starts_with(' ');
+            if !output.status.success() {
+                let message: Vec<&str> = said.lines().filter(is_diagnostic).collect();
+                return Err(Error::verbatim(message.join("\n"), host::exit_code(output.status)));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Whether a Linux link is static or dynamic, whether it is position-independent, and how its program shares the C and C++ libraries.
+
+use std::io::Write;
+
+use super::call::{Call, Stderr};
+use super::invocation::Invocation;
+use super::link::{Link, Linked, Objects};
+use super::supply::Supplied;
+use crate::base::{Error, Result, process, report};
+use crate::machine::System;
+use crate::machine::inspect::{Kind, Mapped};
+use crate::runtime::Linkage;
+use crate::runtime::platform::linux;
+use crate::runtime::platform::position::STATIC_PIE;
+use crate::runtime::sysroot::{Existing, Extent, Parts};
+
+/// musl's archive has `dlopen` only as a function that fails.
+const STATIC_DLOPEN: [&str; 2] = ["dlopen.lo", "dlopen.o"];
+
+pub struct Linux<'a> {
+    pub supplied: &'a Supplied<'a>,
+    pub invocation: &'a Invocation<'a>,
+}
+
+/// What a link's inputs need in order to be loaded.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    shared_libraries: bool,
+    /// Whether it calls `dlopen`.
+    plugins: bool,
+    /// Whether the linker has refused to make them position-independent.
+    fixed_addresses: bool,
+}
+
+impl Needs {
+    pub fn of(objects: &Objects) -> Self {
+        Self {
+            shared_libraries: objects.loose().any(|object| object.kind == Kind::SharedLibrary),
+            plugins: objects.loose().any(|object| object.kind == Kind::Object && object.refers_to(&["dlopen"])),
+            fixed_addresses: false,
+        }
+    }
+}
+
+/// Refuses what cannot work, before it costs a build.
+pub fn check_request(invocation: &Invocation, parts: &Parts) -> Result<()> {
+    if invocation.is_static() && parts.instrumentation.ubsan {
+        return Err(Error::bad_input("UBSan's runtime does not work in a static program")
+            .hint("leave out `-static`, or add `-fsanitize-minimal-runtime`"));
+    }
+    Ok(())
+}
+
+impl Linux<'_> {
+    fn linkage(&self, needs: Needs) -> Linkage {
+        let needs_loader = needs.shared_libraries || needs.plugins || self.supplied.parts.instrumentation.ubsan;
+        match () {
+            _ if self.invocation.is_static() || self.invocation.linker.is_relocatable => Linkage::Static,
+            _ if self.invocation.asks_for_loader() || needs_loader => Linkage::Dynamic,
+            _ => Linkage::Default,
+        }
+    }
+
+    /// Whether the link has the libc++ that we build, which is an archive.
+    fn has_our_cxx(&self) -> bool {
+        self.supplied.parts.cxx == Extent::Libraries
+            && !self.supplied.existing.as_ref().is_some_and(Existing::is_complete)
+    }
+
+    fn is_dynamic(&self, needs: Needs) -> bool {
+        match self.linkage(needs) {
+            Linkage::Default => self.supplied.existing.is_some() && !self.invocation.linker.ends_static,
+            linkage => linkage == Linkage::Dynamic,
+        }
+    }
+
+    /// Whether it is a static musl program that we make position-independent, as Alpine's GCC does also for `-static`.
+    fn adds_pie(&self, needs: Needs) -> bool {
+        let Self { supplied, invocation } = self;
+        let is_program = invocation.links() && !invocation.is_shared() && !invocation.linker.is_relocatable;
+        supplied.runtime.target.system == System::Musl
+            && is_program
+            && !(self.is_dynamic(needs) || needs.fixed_addresses || invocation.has_any(&[STATIC_PIE]))
+            && supplied.existing.as_ref().is_none_or(|existing| existing.libraries.join("rcrt1.o").is_file())
+            && !invocation.rules_out_pie()
+    }
+
+    /// `call` with the runtime's flags.
+    pub fn complete(&self, call: &Call, needs: Needs) -> Result<Call> {
+        let (mut call, linkage) = (call.clone(), self.linkage(needs));
+        self.supplied.add_to(&mut call, self.invocation, linkage)?;
+        call.link.options.retain(|flag| flag != STATIC_PIE);
+        // What the user's line leaves in force would choose the C library, whichever start files clang has chosen.
+        match linkage {
+            Linkage::Dynamic if self.invocation.linker.ends_static => call.after.insert(0, "-Wl,-Bdynamic".into()),
+            Linkage::Default if self.invocation.linker.ends_static => call.before.push("-static".into()),
+            Linkage::Static if self.invocation.linker.asks_for_loader => call.after.insert(0, "-Wl,-Bstatic".into()),
+            _ => {}
+        }
+        // Clang refuses `-static-pie` beside any `-no-pie`, even one that a later `-pie` overrides.
+        if self.adds_pie(needs) && (!self.invocation.has_any(&["-no-pie"]) || call.remove_given("-no-pie")) {
+            call.before.push(STATIC_PIE.into());
+        }
+        if self.invocation.has_any(&["-shared", "--shared"]) || !self.is_dynamic(needs) {
+            // They have had their effect, and clang would warn that they are unused. A contradiction is clang's to report.
+            call.remove_given("-pie");
+            if !self.invocation.has_any(&[STATIC_PIE]) {
+                call.remove_given("-no-pie");
+            }
+        }
+        if self.is_dynamic(needs) && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
+            call.link.libraries.push(linux::share_cxx_runtime());
+            // Plugins then share all of it, also the parts that the program does not use.
+            let whole = ["-Wl,--push-state,--whole-archive", "-lc++", "-Wl,--pop-state"];
+            call.link.libraries.extend(whole.into_iter().filter(|_| needs.plugins).map(String::from));
+        }
+        Ok(call)
+    }
+
+    /// Links. Only the linker knows whether all the code is position-independent, and whether a source, an archive or
+    /// bitcode calls `dlopen`. So each of the two may take another try.
+    pub fn link(&self, link: &Link, call: &Call, mut needs: Needs) -> Result<(Call, Linked)> {
+        let mut complete = self.complete(call, needs)?;
+        let may_try_again = self.adds_pie(needs);
+        let mut linked = link.run(&complete, if may_try_again { Stderr::Held } else { Stderr::Shown })?;
+        if let Some(refusal) = refused_relocation(&linked).filter(|_| may_try_again) {
+            needs.fixed_addresses = true;
+            complete = self.complete(call, needs)?;
+            linked = link.run(&complete, Stderr::Shown)?;
+            if linked.exit_code == 0 {
+                let warning = Error::failed(format!("`{}` is not position-independent", link.output().display()));
+                let hint = "compile all of it with `-fPIE`, or give the link `-no-pie` if it is meant so";
+                report::warning(&warning.detail("some of its code needs fixed addresses:").detail(refusal).hint(hint));
+            }
+        }
+        // A closed stderr is no reason to fail a link.
+        let _ = std::io::stderr().write_all(&std::mem::take(&mut linked.stderr));
+        let is_program = self.linkage(needs) != Linkage::Static && !self.invocation.is_shared();
+        if linked.exit_code == 0 && is_program && !needs.plugins && self.loses_plugins(link, &linked) {
+            complete = self.complete(call, Needs { plugins: true, ..needs })?;
+            linked = link.run(&complete, Stderr::Held)?;
+            // The first try has shown the compiler's warnings.
+            linked.stderr.retain(|_| linked.exit_code != 0);
+        }
+        if linked.exit_code == 0 {
+            check_c_library_is_shared(link, &linked)?;
+        }
+        Ok((complete, linked))
+    }
+
+    fn loses_plugins(&self, link: &Link, linked: &Linked) -> bool {
+        let is_stub = self.supplied.existing.is_none()
+            && link.members_of(linked, "libc.a").any(|member| STATIC_DLOPEN.contains(&member));
+        is_stub || (self.has_our_cxx() && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"])))
+    }
+}
+
+/// The linker's complaint, if a link failed since some code is not position-independent.
+fn refused_relocation(linked: &Linked) -> Option<String> {
+    #[rustfmt::skip]
+    const COMPLAINTS: [&str; 6] = [
+        "recompile with -fPI", "cannot refer to absolute symbol", "can not be used when making a",
+        "read-only segment has dynamic relocations", "cannot be used with -shared", "dangerous relocation",
+    ];
+    let said = Some(process::text(&linked.stderr)).filter(|_| linked.exit_code == 1)?;
+    let complaint = said.lines().find(|line| COMPLAINTS.iter().any(|words| line.contains(words)))?;
+    let culprit = said.lines().find(|line| line.starts_with(">>> referenced by"));
+    let complaint = complaint.split_once("error: ").map_or(complaint, |(_, text)| text);
+    process::starvation(&said).is_none().then(|| format!("{complaint}\n{}", culprit.unwrap_or_default()))
+}
+
+/// Nothing sets up a second C library in a process, so its `malloc`, its threads and its `errno` go wrong.
+fn check_c_library_is_shared(link: &Link, linked: &Linked) -> Result<()> {
+    let Some(member) = link.members_of(linked, "libc.a").next() else { return Ok(()) };
+    let output = link.output();
+    let has_loader = || Mapped::open(output).ok()?.loading("").ok()?.map(|loading| !loading.needed.is_empty());
+    if !link.invocation.linker.is_relocatable && (link.invocation.is_shared() || has_loader() == Some(true)) {
+        return Err(Error::failed(format!(
+            "`{}` would get a C library of its own, which nothing sets up",
+            output.display()
+        ))
+        .detail(format!("it is dynamic, and the link took `{member}` from `libc.a`"))
+        .hint("leave out `-static` and `libc.a`; for other archives, write `-Wl,-Bstatic -lNAME -Wl,-Bdynamic`"));
+    }
+    Ok(())
+}

@@ -1,0 +1,227 @@
+//! `cc` and `c++`: clang, plus the runtime that the arguments call for.
+//!
+//! The arguments reach clang as they were given. They are read only to choose the runtime, and ours go around them.
+
+mod android;
+mod arguments;
+mod bare_metal;
+mod better_c;
+mod call;
+pub mod exported;
+mod gpu;
+mod host_folders;
+mod invocation;
+mod link;
+mod linux;
+mod options;
+mod questions;
+mod stdin;
+mod supply;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::base::{Error, Result};
+use crate::clang::{Arg, Compiler, args};
+use crate::engine::Settings;
+use crate::machine::gpu::Gpu;
+use crate::machine::verdict::Allowed;
+use crate::machine::{Flags, Target, USUAL_TLS_MODEL};
+use crate::runtime::platform::bare_metal::plain_link;
+use crate::runtime::sysroot::{Extent, Parts};
+use crate::store::Store;
+use call::{Call, Stderr};
+use invocation::Invocation;
+use link::{Link, Objects, agreement};
+use options::{KilnOptions, Recipe};
+pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
+
+/// Becomes clang, or runs it where its result must be checked.
+pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
+    let store = Store::from_env()?;
+    let (mut given, mut args) = arguments::read(given)?;
+    let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
+    let (export, allowed) = (kiln.export.take(), std::mem::take(&mut kiln.allowed));
+    let manifest = kiln.manifest()?;
+    let settings = Settings::from_env()?;
+    let compiler = options::compiler_of(&store, manifest.as_ref(), &settings)?;
+    let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
+    // First, so that the user's own can go further.
+    let variant_flags = recipe.variant_flags();
+    given.splice(0..0, variant_flags.iter().map(OsString::from));
+    args.splice(0..0, args::parse(&variant_flags));
+
+    let call = Call::new(&compiler, is_cxx, given);
+    if let Some(gpu) = Gpu::of(&args) {
+        return gpu::Request { store: &store, compiler: &compiler, settings, recipe: &recipe, gpu: &gpu, args: &args }
+            .serve(call);
+    }
+    let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
+    let flags = Flags::of(&args);
+    Request { store: &store, compiler: &compiler, settings, recipe, export, allowed, args: &args, invocation, flags }
+        .serve(call)
+}
+
+/// A command line for a CPU, once it is understood.
+struct Request<'a> {
+    store: &'a Store,
+    compiler: &'a Compiler,
+    settings: Settings,
+    recipe: Recipe,
+    export: Option<PathBuf>,
+    allowed: Allowed,
+    args: &'a [Arg],
+    invocation: Invocation<'a>,
+    flags: Flags,
+}
+
+impl Request<'_> {
+    fn serve(&self, mut call: Call) -> Result<u8> {
+        let Self { invocation, flags, .. } = self;
+        let parts = invocation.parts();
+        let has_own_sysroot = invocation.has_prefix("--sysroot=");
+        if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {
+            // A Linux sysroot brings GCC's runtime, so there only the linker is ours to choose.
+            let is_for_gcc = has_own_sysroot && flags.code.iter().any(|flag| flag.contains("-linux"));
+            call.link = plain_link(self.recipe.linker(), None);
+            call.link.options.truncate(if is_for_gcc { 1 } else { usize::MAX });
+        }
+        if invocation.links() && invocation.linker.is_relocatable {
+            // Clang would add start-up code and libraries on bare metal, and wherever only the linker is told.
+            call.after.extend(["-nostdlib".into(), "-r".into()]);
+        }
+        if self.checks_link() && invocation.reads_stdin() {
+            call.keep_stdin();
+        }
+        let is_question = parts == Parts::default() && !invocation.links() && !invocation.compiles();
+        if is_question {
+            return self.answer(call);
+        }
+        // With a sysroot of their own, the user has chosen the runtime, which may be for any target of clang's.
+        if has_own_sysroot {
+            let Some(target) = self.named_target()?.filter(|target| target.platform().is_firmware()) else {
+                return Err(call.exec());
+            };
+            call.after.extend(target.added_flags.iter().filter(|flag| *flag == USUAL_TLS_MODEL).map(OsString::from));
+            return self.checking(&target, |files| self.serve_with_own_runtime(call, target.clone(), files));
+        }
+        if !flags.names_a_target() {
+            return Err(self.no_target());
+        }
+        let target = Target::resolve(self.store, self.compiler, flags)?;
+        self.checking(&target, |files| self.serve_with_runtime(call, target.clone(), parts, files))
+    }
+
+    /// `None` also for a target that clang refuses, or that is none of ours.
+    fn named_target(&self) -> Result<Option<Target>> {
+        match self.flags.names_a_target() {
+            true => Target::resolve_if_valid(self.store, self.compiler, &self.flags),
+            false => Ok(None),
+        }
+    }
+
+    /// `-###` only prints the commands.
+    fn checks_link(&self) -> bool {
+        self.invocation.links() && !self.invocation.has_any(&["-###"])
+    }
+
+    /// Does the work with the link's input files. If a link is refused, its output is removed.
+    fn checking(&self, target: &Target, work: impl FnOnce(&[PathBuf]) -> Result<u8>) -> Result<u8> {
+        let files = self.linker_files(target.platform().has_shared_libraries);
+        work(&files).inspect_err(|_| {
+            if self.checks_link() {
+                link::remove_output(
+                    &self.invocation,
+                    self.invocation.linked_output(target.platform().has_shared_libraries),
+                    &files,
+                );
+            }
+        })
+    }
+
+    fn linker_files(&self, has_shared_libraries: bool) -> Vec<PathBuf> {
+        let line = &self.invocation.linker;
+        match self.invocation.links() {
+            true => line.files(&line.script(None), has_shared_libraries && !self.invocation.is_static()),
+            false => Vec::new(),
+        }
+    }
+
+    /// The target of the link's flags and of what its objects agree on, and the flags that say the latter.
+    fn suited(&self, target: Target, objects: &mut Objects) -> Result<(Target, Vec<String>)> {
+        let Self { store, compiler, invocation, flags, .. } = self;
+        // A source in the same command is compiled with just the flags that it has.
+        let (target, mut added) = match invocation.links() && !invocation.compiles_more_than_assembly() {
+            true => agreement::suit(store, compiler, flags, target, &objects.own_code()?)?,
+            false => (target, Vec::new()),
+        };
+        // Start-up code of the user's own sets up what it needs itself.
+        let has_our_start_up = invocation.has_default_libraries() && !invocation.has_any(&["-nostartfiles"]);
+        let for_stack = agreement::shadow_stack(&target, objects.all().filter(|_| has_our_start_up));
+        if for_stack.is_empty() {
+            return Ok((target, added));
+        }
+        added.extend(for_stack);
+        Ok((Target::resolve(store, compiler, &flags.with(&added))?, added))
+    }
+
+    fn link<'a>(&'a self, target: &'a Target, runtime_folders: Vec<PathBuf>, sysroot: Option<&Path>) -> Link<'a> {
+        let Self { store, compiler, invocation, .. } = self;
+        let script_folder = sysroot.map(|sysroot| sysroot.join("lib"));
+        Link { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
+    }
+
+    fn serve_with_own_runtime(&self, call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
+        let mut objects = Objects::read(self.store, self.compiler, &self.allowed, files)?;
+        let (target, _) = self.suited(target, &mut objects)?;
+        let sysroot = self.invocation.flags().rev().find_map(|flag| flag.strip_prefix("--sysroot=")).map(Path::new);
+        self.finish_without_ours(&call, &target, sysroot, &mut objects)
+    }
+
+    /// Runs a command that has no runtime of ours.
+    fn finish_without_ours(
+        &self,
+        call: &Call,
+        target: &Target,
+        sysroot: Option<&Path>,
+        objects: &mut Objects,
+    ) -> Result<u8> {
+        if !self.checks_link() {
+            return Err(call.exec());
+        }
+        let link = self.link(target, Vec::new(), sysroot);
+        link.finish(call, link.run(call, Stderr::Shown)?, objects)
+    }
+
+    /// For a question that needs no runtime.
+    fn answer(&self, mut call: Call) -> Result<u8> {
+        let tool = self.invocation.query().and_then(|query| query.strip_prefix("prog-name="));
+        let asks_for_triple =
+            self.invocation.has_any(&["-dumpmachine"]) || self.invocation.query() == Some("target-triple");
+        if (tool.is_some() || asks_for_triple)
+            && let Some(target) = self.named_target()?
+        {
+            if let Some(path) =
+                tool.and_then(|name| questions::program(self.compiler, &target, self.recipe.linker(), name))
+            {
+                return questions::print_line(&path);
+            }
+            call.after.extend(target.added_flags.iter().map(OsString::from));
+        }
+        Err(call.exec())
+    }
+
+    fn no_target(&self) -> Error {
+        let error = Error::bad_input("the command names no target");
+        let objects = Objects::read(self.store, self.compiler, &self.allowed, &self.linker_files(false));
+        let first =
+            objects.iter().flat_map(Objects::loose).find_map(|object| Some((&object.name, object.code()?.arch)));
+        match first {
+            Some((name, arch)) => error.detail(format!("`{name}` is for {arch}")).hint(format!(
+                "give the link the same target flags as the compiles, from `--target={}` on",
+                arch.family()
+            )),
+            None => error.hint("add one, such as `--target=arm-none-eabi -mcpu=cortex-m4`"),
+        }
+    }
+}

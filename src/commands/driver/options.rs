@@ -1,0 +1,262 @@
+//! The driver's own options, which start with `--kiln-`, and the runtime that they ask for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::ValueEnum;
+
+use super::invocation::Invocation;
+use crate::base::{Error, Result, quoted_list};
+use crate::clang::{Arg, Compiler, args};
+use crate::engine::Settings;
+use crate::machine::gpu::Gpu;
+use crate::machine::inspect::Script;
+use crate::machine::verdict::Allowed;
+use crate::machine::{Flags, Level, Misfit, Property, Target};
+use crate::manifest::tools::{self, IfMissing};
+use crate::manifest::{self, Manifest, Stated, Variant};
+use crate::runtime::recipe::libclc;
+use crate::runtime::sysroot::{Extent, Parts};
+use crate::runtime::{Libc, Linker, Optimize, Options, Runtime};
+use crate::source::{Project, Source, Sources};
+use crate::store::Store;
+
+pub const PREFIX: &str = "--kiln-";
+const KNOWN: [&str; 7] = [
+    "--kiln-libc=NAME",
+    "--kiln-sysroot=DIR",
+    "--kiln-ndk=DIR",
+    "--kiln-opt=size|speed",
+    "--kiln-manifest=FILE",
+    "--kiln-variant=NAME",
+    "--kiln-allow-misfit=FILE",
+];
+
+#[derive(Debug, Default)]
+pub struct KilnOptions {
+    libc: Option<Libc>,
+    optimize: Option<Optimize>,
+    manifest: Option<PathBuf>,
+    variant: Option<String>,
+    sysroot: Option<PathBuf>,
+    stdlib: Option<String>,
+    linker: Option<Linker>,
+    /// The folder that `export` wrote, whose tools pass this.
+    pub export: Option<PathBuf>,
+    pub allowed: Allowed,
+}
+
+/// How to build the runtime: by default, by a manifest's sources and defaults, or as one of its variants.
+pub struct Recipe {
+    manifest: Option<Manifest>,
+    gpu_variant: Option<Stated>,
+    pub variant: Option<Variant>,
+    options: Options,
+    is_libc_named: bool,
+}
+
+impl KilnOptions {
+    pub fn parse<'a>(flags: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let mut options = Self::default();
+        for flag in flags {
+            if let Some(name) = flag.trim_start_matches('-').strip_prefix("stdlib=") {
+                options.stdlib = Some(name.into());
+            }
+            if let Some(name) = flag.strip_prefix("-fuse-ld=") {
+                // Any other is the user's affair.
+                options.linker = Some(
+                    [Linker::Bfd, Linker::Eld].into_iter().find(|known| known.to_string() == name).unwrap_or_default(),
+                );
+            }
+            let Some(own) = flag.strip_prefix(PREFIX) else { continue };
+            match own.split_once('=') {
+                Some(("sysroot" | "ndk", path)) => options.sysroot = Some(path.into()),
+                Some(("export", path)) => options.export = Some(path.into()),
+                Some(("libc", name)) => options.libc = Some(choice(flag, name)?),
+                Some(("opt", goal)) => options.optimize = Some(choice(flag, goal)?),
+                Some(("manifest", path)) => options.manifest = Some(path.into()),
+                Some(("allow-misfit", file)) if !file.is_empty() => options.allowed.add(file),
+                Some(("variant", name)) => options.variant = Some(name.into()),
+                _ => {
+                    return Err(Error::bad_input(format!("unknown option `{flag}`"))
+                        .hint(format!("crosskiln's own options are {}", quoted_list(KNOWN))));
+                }
+            }
+        }
+        Ok(options)
+    }
+
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
+        let path = self.manifest.clone().or(self.variant.is_some().then(|| manifest::FILE_NAME.into()));
+        path.map(|path| Manifest::from_file(&path, &[], &Default::default())).transpose()
+    }
+
+    fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
+        let manifest = self.manifest()?;
+        self.recipe_with(store, compiler, manifest)
+    }
+
+    pub fn recipe_with(self, store: &Store, compiler: &Compiler, manifest: Option<Manifest>) -> Result<Recipe> {
+        let named =
+            manifest.as_ref().zip(self.variant.as_ref()).map(|(manifest, name)| manifest.variant(name)).transpose()?;
+        let gpu_variant = named.filter(|stated| stated.is_for_gpu()).cloned();
+        let variant = match (&manifest, named) {
+            (Some(manifest), Some(stated)) if gpu_variant.is_none() => {
+                Some(manifest.resolve_one(store, compiler, stated)?)
+            }
+            _ => None,
+        };
+        let stated =
+            variant.as_ref().map(|variant| &variant.stated).or(manifest.as_ref().map(|manifest| &manifest.defaults));
+        let mut options = stated.map(|stated| stated.options.clone()).unwrap_or_default();
+        options.libc = self.libc.unwrap_or(options.libc);
+        options.optimize = self.optimize.unwrap_or(options.optimize);
+        options.sysroot = self.sysroot.or(options.sysroot);
+        options.stdlib = self.stdlib.or(options.stdlib);
+        options.linker = self.linker.unwrap_or(options.linker);
+        Ok(Recipe { manifest, variant, gpu_variant, options, is_libc_named: self.libc.is_some() })
+    }
+}
+
+impl Recipe {
+    pub fn linker(&self) -> Linker {
+        self.options.linker
+    }
+
+    /// The flags that go before a program's own, if a variant is named.
+    pub fn variant_flags(&self) -> Vec<String> {
+        let for_gpu = || self.gpu_variant.as_ref().map(|stated| stated.flags.clone());
+        self.variant.as_ref().map(Variant::program_flags).or_else(for_gpu).unwrap_or_default()
+    }
+
+    pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, libclc::Options)> {
+        let Some(manifest) = &self.manifest else { return Ok(Default::default()) };
+        Ok((manifest.sources(store, compiler, [Project::Libclc].into(), offline)?, manifest.gpu))
+    }
+
+    pub fn gpu_library_flags(&self) -> Vec<String> {
+        self.gpu_variant
+            .as_ref()
+            .and_then(|stated| Gpu::of_words(&stated.flags))
+            .map(|gpu| gpu.other_flags)
+            .unwrap_or_default()
+    }
+
+    /// The target and options of the runtime for a program. A variant's runtime is the very one that `build` makes.
+    pub fn runtime_for<'a>(&'a self, program: &'a Target, parts: &Parts) -> Result<(&'a Target, Options)> {
+        let mut options = self.options.clone();
+        options.suit(program.system, self.is_libc_named)?;
+        let Some(variant) = &self.variant else {
+            return Ok((program, Options { is_exact: true, ..options }));
+        };
+        let name = variant.name();
+        let mut misfits: Vec<String> =
+            variant.code.misfits(&program.code, Level::Serves).iter().map(Misfit::to_string).collect();
+        misfits.extend(
+            (variant.target.api_level() > program.api_level()).then(|| "it is for a later API level".to_owned()),
+        );
+        if !misfits.is_empty() {
+            return Err(Error::failed(format!("the variant `{name}` cannot serve these flags"))
+                .details(misfits)
+                .hint("leave out `--kiln-variant` to get a runtime for just these flags"));
+        }
+        if parts.cxx != Extent::Nothing && !variant.stated.cxx {
+            return Err(
+                Error::bad_input(format!("the variant `{name}` has no C++ libraries")).hint("set `cxx = true` for it")
+            );
+        }
+        Ok((&variant.target, options))
+    }
+
+    pub fn sources(
+        &self,
+        store: &Store,
+        compiler: &Compiler,
+        target: &Target,
+        libc: Libc,
+        offline: bool,
+    ) -> Result<Sources> {
+        let for_d =
+            self.manifest.as_ref().filter(|manifest| manifest.states_source(Project::Ldc)).map(|_| Project::Ldc);
+        let projects = libc.projects(target.system).into_iter().chain(for_d).collect();
+        self.manifest
+            .as_ref()
+            .map_or(Ok(Sources::default()), |manifest| manifest.sources(store, compiler, projects, offline))
+    }
+}
+
+pub fn compiler_of(store: &Store, manifest: Option<&Manifest>, settings: &Settings) -> Result<Compiler> {
+    match manifest {
+        Some(manifest) => tools::compiler(store, manifest, settings, IfMissing::Refuse),
+        None => Compiler::find(store),
+    }
+}
+
+/// The clang that `cc` runs for these flags.
+pub fn compiler_for(store: &Store, words: &[String], settings: &Settings) -> Result<Compiler> {
+    compiler_of(store, KilnOptions::parse(words.iter().map(String::as_str))?.manifest()?.as_ref(), settings)
+}
+
+/// The GPU that `cc`'s flags name, if they name one.
+pub fn gpu_of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Option<Gpu>> {
+    let recipe = KilnOptions::parse(words.iter().map(String::as_str))?.recipe(store, compiler)?;
+    Ok(Gpu::of_words(&[&recipe.variant_flags(), words].concat()))
+}
+
+fn choice<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T> {
+    T::from_str(value, true).map_err(|_| {
+        Error::bad_input(format!("`{flag}` has an unknown value"))
+            .hint(format!("the values are {}", quoted_list(T::value_variants())))
+    })
+}
+
+/// A target and its runtime, for the commands that take `cc`'s flags after `--`.
+pub struct Wanted {
+    /// Clang's, with those of the variant if one is named.
+    pub flags: Vec<String>,
+    pub target: Target,
+    pub has_cxx: bool,
+    pub allowed: Allowed,
+    args: Vec<Arg>,
+    runtime_target: Target,
+    options: Options,
+    sources: Sources,
+}
+
+impl Wanted {
+    pub fn of(store: &Store, compiler: &Compiler, words: &[String], settings: &Settings) -> Result<Self> {
+        let mut kiln = KilnOptions::parse(words.iter().map(String::as_str))?;
+        let allowed = std::mem::take(&mut kiln.allowed);
+        let recipe = kiln.recipe(store, compiler)?;
+        let mut flags = recipe.variant_flags();
+        flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).cloned());
+        let args = args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?;
+        let parsed = Flags::of(&args);
+        if !parsed.names_a_target() {
+            return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`"));
+        }
+        let target = Target::resolve(store, compiler, &parsed)?;
+        let (runtime_target, options) = recipe.runtime_for(&target, &Parts::default())?;
+        let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
+        let has_cxx =
+            recipe.variant.as_ref().is_none_or(|variant| variant.stated.cxx) && !target.code.is_on(Property::Ropi);
+        Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, allowed, args, options, sources })
+    }
+
+    /// The linker scripts that the flags name.
+    pub fn script(&self) -> Script {
+        Invocation::new(&self.args, false).linker.script(None)
+    }
+
+    pub fn libc(&self) -> Libc {
+        self.options.libc
+    }
+
+    pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {
+        self.sources.0.get(&project).cloned()
+    }
+
+    pub fn runtime<'a>(&'a self, store: &'a Store, compiler: &'a Compiler) -> Runtime<'a> {
+        Runtime { store, compiler, sources: &self.sources, target: &self.runtime_target, options: &self.options }
+    }
+}

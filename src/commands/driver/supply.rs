@@ -1,0 +1,239 @@
+//! A command line whose runtime is ours to supply: choose it, obtain it, complete the command, and run that.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::call::{Call, Stderr};
+use super::invocation::Invocation;
+use super::link::{Objects, agreement, misfits};
+use super::linux::{self, Linux, Needs};
+use super::{Request, android, bare_metal, better_c, exported, host_folders, questions};
+use crate::base::{Error, Result, process};
+use crate::engine::{self, Engine};
+use crate::machine::{Arch, Misfit, System, Target};
+use crate::runtime::recipe::startup;
+use crate::runtime::sysroot::{self, Existing, Extent, Instrumentation, Parts};
+use crate::runtime::{Libc, Linkage, Runtime, Wish};
+
+const UNWINDS: [&str; 5] =
+    ["__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1", "__gcc_personality_v0", "_Unwind_Resume", "_Unwind_Backtrace"];
+
+/// A runtime that is ready for use.
+pub struct Supplied<'a> {
+    pub runtime: Runtime<'a>,
+    pub existing: Option<Existing>,
+    pub parts: Parts,
+    /// Holds what we built.
+    pub sysroot: PathBuf,
+}
+
+impl Request<'_> {
+    pub(super) fn serve_with_runtime(
+        &self,
+        mut call: Call,
+        target: Target,
+        mut parts: Parts,
+        files: &[PathBuf],
+    ) -> Result<u8> {
+        let Self { store, compiler, recipe, invocation, .. } = self;
+        let mut objects = Objects::read(store, compiler, &self.allowed, files)?;
+        let (target, agreed_flags) = self.suited(target, &mut objects)?;
+        call.after.extend(agreed_flags.iter().chain(&target.added_flags).map(OsString::from));
+        misfits::check_loose(&objects, &target, parts.cxx == Extent::Libraries)?;
+
+        if target.system == System::Android && invocation.links() {
+            // It costs no build, and a link with `-nostdlib` still names the NDK's libraries.
+            parts.c = Extent::Libraries;
+        }
+        let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
+        let sources = recipe.sources(store, compiler, &target, options.libc, self.settings.offline)?;
+        let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
+        let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
+        let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
+        if let Some(existing) = existing.as_ref().filter(|_| parts.c == Extent::Libraries) {
+            self.check_existing(existing, &target)?;
+        }
+        if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()).filter(|_| invocation.links()) {
+            android::prepare_link(&mut call, invocation, files, &runtime, ndk, &self.settings)?;
+        }
+        let is_firmware = target.platform().is_firmware();
+        if invocation.links() && is_firmware {
+            bare_metal::choose_linker(&mut call, invocation, &runtime);
+        }
+        if parts == Parts::default() {
+            return self.finish_without_ours(&call, &target, None, &mut objects);
+        }
+
+        let _copies = better_c::prepare_link(&mut call, &objects, &runtime, &self.settings)?;
+        let lacking = self.add_libraries(&mut parts, &runtime, &target, &objects)?;
+        let sysroot = self.obtain(&call, &runtime, &target, parts)?;
+        let supplied = Supplied { runtime, existing, parts, sysroot };
+        if names_host_libraries {
+            call.before.extend(supplied.library_folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
+        }
+        if is_firmware {
+            bare_metal::complete(&mut call, invocation, &supplied)?;
+        }
+        match self.checks_link() {
+            true => self.finish_link(call, &supplied, &target, &mut objects, lacking),
+            false => self.finish_other(call, &supplied, Needs::of(&objects)),
+        }
+    }
+
+    /// `lacking` is the error to give in place of the linker's, if that misses symbols of compiler-rt's.
+    fn finish_link(
+        &self,
+        call: Call,
+        supplied: &Supplied,
+        target: &Target,
+        objects: &mut Objects,
+        lacking: Option<Error>,
+    ) -> Result<u8> {
+        let link = self.link(target, supplied.folders(), Some(&supplied.sysroot));
+        let (call, linked) = if target.system.has_os() {
+            Linux { supplied, invocation: &self.invocation }.link(&link, &call, Needs::of(objects))?
+        } else {
+            let linked = link.run(&call, if lacking.is_some() { Stderr::Held } else { Stderr::Shown })?;
+            (call, linked)
+        };
+        match lacking.filter(|_| linked.exit_code != 0 && misses_instrumentation(&linked.stderr)) {
+            Some(lacking) => Err(lacking),
+            None => link.finish(&call, linked, objects),
+        }
+    }
+
+    /// For a compile, or a question about the runtime's files.
+    fn finish_other(&self, mut call: Call, supplied: &Supplied, needs: Needs) -> Result<u8> {
+        if supplied.runtime.target.system.has_os() {
+            call = Linux { supplied, invocation: &self.invocation }.complete(&call, needs)?;
+        }
+        let existing = supplied.existing.as_ref();
+        match self.invocation.query() {
+            Some("sysroot") => {
+                questions::print_line(&existing.map_or(&supplied.sysroot, |existing| &existing.root).to_string_lossy())
+            }
+            Some(query) if query == "search-dirs" || query.starts_with("file-name=") => {
+                let is_hosts = |folder: &Path| host_folders::is_hosts(folder, existing);
+                questions::about_files(&call, query, &supplied.library_folders(), is_hosts)
+            }
+            _ => {
+                self.store.keep_through_exec();
+                Err(call.exec())
+            }
+        }
+    }
+
+    /// Adds the unwinder and the runtimes of instrumentation to a link. Returns the error for a runtime that we cannot
+    /// supply, if the program may do without it.
+    fn add_libraries(
+        &self,
+        parts: &mut Parts,
+        runtime: &Runtime,
+        target: &Target,
+        objects: &Objects,
+    ) -> Result<Option<Error>> {
+        let invocation = &self.invocation;
+        parts.skips_experimental = parts.cxx == Extent::Libraries && invocation.links_nothing_experimental();
+        if !invocation.links() || !invocation.has_default_libraries() {
+            return Ok(None);
+        }
+        let lacking;
+        (parts.instrumentation, lacking) =
+            Instrumentation::asked_by(self.store, self.compiler, target, invocation.flags())?;
+        let unwinds = || {
+            invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
+                || parts.instrumentation.ubsan
+                || runtime.options.libc == Libc::Glibc
+                || objects.all().any(|object| object.refers_to(&UNWINDS))
+        };
+        let is_complete = || Ok::<_, Error>(Existing::of(runtime)?.is_some_and(|existing| existing.is_complete()));
+        parts.unwinder |= parts.cxx < Extent::Libraries && unwinds() && !is_complete()?;
+        linux::check_request(invocation, parts)?;
+        match lacking {
+            // On bare metal the program, or picolibc, may have the handlers itself.
+            Some(error) if target.system.has_os() => Err(error),
+            lacking => Ok(lacking),
+        }
+    }
+
+    /// The sysroot: an export's copy, the store's, or a new one.
+    fn obtain(&self, call: &Call, runtime: &Runtime, target: &Target, parts: Parts) -> Result<PathBuf> {
+        if target.platform().is_firmware() && self.invocation.wants_board() {
+            startup::check_supported(runtime)?;
+        }
+        if let Some(folder) = &self.export
+            && let Some(sysroot) = exported::sysroot_for(folder, runtime, target, &parts)?
+        {
+            return Ok(sysroot);
+        }
+        let task = sysroot::task(runtime, parts)?;
+        if let Some(sysroot) = engine::find(self.store, &task) {
+            return Ok(sysroot);
+        }
+        call.check_arguments(self.compiler, self.args, &self.invocation)?;
+        Engine::new(self.store, self.compiler, self.settings.clone()).build(&task)
+    }
+
+    fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {
+        let mut misfits = existing.misfits(&target.code);
+        // Flags that name no chip leave it to the sysroot to say what the chip has.
+        let may_use_more = !agreement::names_chip(&self.flags) || self.allowed.covers_file(&existing.root);
+        misfits.retain(|misfit| !(may_use_more && matches!(misfit, Misfit::Features(_))));
+        if misfits.is_empty() {
+            return Ok(());
+        }
+        Err(Error::failed(format!("the C library in `{}` does not fit `{}`", existing.root.display(), target.label()))
+            .details(misfits.iter().map(Misfit::to_string))
+            .hint("name another sysroot with `--kiln-sysroot=DIR`, or use a `-linux-musl` triple"))
+    }
+}
+
+impl Supplied<'_> {
+    /// Gives the call the runtime's link line.
+    pub fn add_to(&self, call: &mut Call, invocation: &Invocation, linkage: Linkage) -> Result<()> {
+        let omits_libraries = !invocation.links() || !invocation.has_default_libraries();
+        let wish = Wish {
+            linkage,
+            is_shared: invocation.is_shared(),
+            has_cxx: self.parts.cxx == Extent::Libraries,
+            unwinds: self.parts.unwinder && self.parts.cxx < Extent::Libraries && !omits_libraries,
+            has_board: invocation.wants_board(),
+            omits_libraries,
+            instrumentation: self.parts.instrumentation,
+        };
+        (call.link, call.sysroot) = (self.runtime.link(&self.sysroot.to_string_lossy(), &wish)?, self.sysroot.clone());
+        // Clang takes such an option for an input, and so would start a link.
+        call.link.options.retain(|option| invocation.links() || !option.starts_with("-Wl,"));
+        Ok(())
+    }
+
+    /// The folders in which the linker finds the runtime's libraries.
+    fn library_folders(&self) -> Vec<PathBuf> {
+        let of_existing = self.existing.iter().flat_map(|existing| match &existing.ndk {
+            Some(ndk) => ndk.library_folders().to_vec(),
+            None => {
+                let of_root = sysroot::library_folders(&existing.root, &self.runtime.target.code);
+                existing.gcc.iter().cloned().chain(of_root).collect()
+            }
+        });
+        let own = self.sysroot.join(self.runtime.prefix()).join("lib");
+        let is_targets = |folder: &PathBuf| folder.is_dir() && !host_folders::is_hosts(folder, self.existing.as_ref());
+        [own].into_iter().chain(of_existing).filter(is_targets).collect()
+    }
+
+    /// The folders that hold all its files, and none of the user's.
+    fn folders(&self) -> Vec<PathBuf> {
+        let of_existing = self.existing.iter().flat_map(|existing| {
+            let root = if existing.root == Path::new("/") { &existing.libraries } else { &existing.root };
+            [root].into_iter().chain(&existing.gcc).chain(existing.ndk.as_ref().map(|ndk| &ndk.toolchain))
+        });
+        [&self.sysroot].into_iter().chain(of_existing).cloned().collect()
+    }
+}
+
+/// Whether the linker missed symbols of compiler-rt's.
+fn misses_instrumentation(stderr: &[u8]) -> bool {
+    let pattern =
+        "undefined (hidden )?symbol: (__([a-z]+san|llvm_profile|sanitizer|cfi|xray|memprof|safestack)_|llvm_gc)";
+    crate::base::fixed_regex::text(pattern).is_match(&process::text(stderr))
+}

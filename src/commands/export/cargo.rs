@@ -1,0 +1,53 @@
+//! Cargo's `config.toml`, with the variables that the `cc`, `bindgen` and `pkg-config` crates read.
+
+use super::{Export, rust_target};
+use crate::base::{Result, shell_join, words};
+use crate::machine::{System, Target};
+
+pub fn file(export: &Export, named_target: Option<&str>) -> Result<String> {
+    let Target { system, code, .. } = export.target;
+    let (target, name) = match named_target.map(|named| (named, named.strip_suffix(".json"))) {
+        // Cargo finds a specification from the folder that it runs in, and knows the target by the file's stem.
+        Some((file, Some(stem))) => {
+            let path = std::path::absolute(file)?;
+            (path.to_string_lossy().into_owned(), stem.rsplit('/').next().unwrap_or(stem).to_owned())
+        }
+        Some((name, None)) => (name.to_owned(), name.to_owned()),
+        None => rust_target::nearest(code, *system).map(|name| (name.clone(), name))?,
+    };
+    let string = |text: &str| toml::Value::from(text).to_string();
+    let list = |items: Vec<String>| toml::Value::from(items).to_string();
+
+    let mut text = format!(
+        "# Written by crosskiln. Use it with `cargo --config FILE`.\n[build]\ntarget = {}\n\n",
+        string(&target)
+    );
+    // A list, since Cargo splits a string at its spaces.
+    text += &format!("[target.{}]\nrunner = {}\n", string(&name), list(vec![export.tool("run")]));
+    let rustflags = match system {
+        // Firmware keeps rustc's own linker, start-up code and script. Its C dependencies may ask for these libraries.
+        System::BareMetal => vec![format!("-Lnative={}/lib", export.own_sysroot())],
+        // rustc leaves out the default libraries, and has a musl of its own. For most architectures it asks for
+        // `-no-pie` with a static musl, though its code is position-independent.
+        System::Musl => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc", "-Clink-arg=-pie"]),
+        System::Glibc | System::Android => words(["-Clink-arg=-lgcc"]),
+    };
+    text.extend(system.has_os().then(|| format!("linker = {}\n", string(&export.tool("cc")))));
+    text += &format!("rustflags = {}\n\n[env]\n", list(rustflags));
+
+    let uses_gcc = export.existing.as_ref().is_some_and(|existing| existing.gcc.is_some());
+    let mut bindgen = [export.flags, &export.target.added_flags, &[format!("--sysroot={}", export.sysroot())]].concat();
+    if system.has_os() && !uses_gcc {
+        let root = if *system == System::Android { export.sysroot() } else { export.own_sysroot() };
+        bindgen.push(format!("-stdlib++-isystem{root}/usr/include/c++/v1"));
+    }
+    let tools = [("CC", "cc"), ("CXX", "c++"), ("AR", "ar"), ("RANLIB", "ranlib"), ("PKG_CONFIG", "pkg-config")];
+    let others = [
+        ("CXXSTDLIB", if uses_gcc { "stdc++" } else { "c++" }.into()),
+        ("BINDGEN_EXTRA_CLANG_ARGS", shell_join(bindgen)),
+    ];
+    for (variable, value) in tools.map(|(variable, tool)| (variable, export.tool(tool))).into_iter().chain(others) {
+        text += &format!("{} = {}\n", string(&format!("{variable}_{}", name.replace(['-', '.'], "_"))), string(&value));
+    }
+    Ok(text)
+}

@@ -1,0 +1,52 @@
+//! `toolchain.cmake`.
+
+use super::Export;
+use crate::machine::Arch;
+
+#[rustfmt::skip]
+const TOOLS: [(&str, &str); 17] = [
+    ("CMAKE_C_COMPILER", "cc"), ("CMAKE_CXX_COMPILER", "c++"), ("CMAKE_ASM_COMPILER", "cc"),
+    ("CMAKE_AR", "ar"), ("CMAKE_C_COMPILER_AR", "ar"), ("CMAKE_CXX_COMPILER_AR", "ar"),
+    ("CMAKE_RANLIB", "ranlib"), ("CMAKE_C_COMPILER_RANLIB", "ranlib"), ("CMAKE_CXX_COMPILER_RANLIB", "ranlib"),
+    ("CMAKE_LINKER", "ld"), ("CMAKE_NM", "nm"), ("CMAKE_OBJCOPY", "objcopy"), ("CMAKE_OBJDUMP", "objdump"),
+    ("CMAKE_READELF", "readelf"), ("CMAKE_STRIP", "strip"),
+    ("CMAKE_CROSSCOMPILING_EMULATOR", "run"), ("PKG_CONFIG_EXECUTABLE", "pkg-config"),
+];
+
+pub fn file(export: &Export) -> String {
+    let (code, has_os) = (&export.target.code, export.target.system.has_os());
+    let processor = if code.arch == Arch::I386 { "i686".to_owned() } else { code.arch_name() };
+    let mut lines = vec![
+        "# Written by crosskiln. Use it with `cmake --toolchain FILE`.".to_owned(),
+        format!("set(CMAKE_SYSTEM_NAME {})", export.target.platform().cmake_name),
+        format!("set(CMAKE_SYSTEM_PROCESSOR {processor})"),
+    ];
+    if let Some(level) = export.target.api_level() {
+        // With version 1, CMake leaves the NDK to the toolchain file.
+        lines.extend([
+            "set(CMAKE_SYSTEM_VERSION 1)".into(),
+            format!("set(ANDROID TRUE)\nset(ANDROID_PLATFORM_LEVEL {level})"),
+        ]);
+        lines.push(format!(
+            "list(APPEND CMAKE_SYSTEM_LIBRARY_PATH /usr/lib/{}/{})",
+            code.multiarch(),
+            export.level_folder()
+        ));
+    }
+    let set = |(variable, tool)| {
+        format!("set({variable} \"${{CMAKE_CURRENT_LIST_DIR}}/bin/{}\" CACHE FILEPATH \"\")", export.tool_name(tool))
+    };
+    lines.extend(TOOLS.map(set));
+    // Not `CMAKE_SYSROOT`: `cc` takes `--sysroot` to mean that it is to add nothing.
+    lines.push(format!("list(APPEND CMAKE_FIND_ROOT_PATH {})", quote(&export.sysroot())));
+    lines.extend(has_os.then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
+    let modes = [("PROGRAM", "NEVER"), ("LIBRARY", "ONLY"), ("INCLUDE", "ONLY"), ("PACKAGE", "ONLY")];
+    lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
+    // It would look for `clang-scan-deps` beside the compiler, and stop.
+    lines.push("set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL \"\")".into());
+    lines.join("\n") + "\n"
+}
+
+fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
+}

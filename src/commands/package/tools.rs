@@ -1,0 +1,155 @@
+//! The tools that go into a package: the manifest's own, the installed ones, or those that were built elsewhere.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::origins::{self, Origin};
+use super::{Contents, Item, contents_of, destination, needs};
+use crate::base::{Error, Result, process, prose_list, tree};
+use crate::commands::toolchain::Toolchain;
+use crate::store;
+
+pub struct Gathered {
+    pub contents: Contents,
+    pub origins: Vec<Origin>,
+}
+
+pub fn is_clang(path: &Path) -> bool {
+    ["bin/clang", "bin/clang.exe"].iter().any(|name| path == Path::new(name))
+}
+
+/// An archive of tools is unpacked into `scratch`.
+pub fn gather(toolchain: &Toolchain, elsewhere: Option<&Path>, scratch: &Path) -> Result<Gathered> {
+    if let Some(path) = elsewhere {
+        let contents = from_elsewhere(toolchain, path, scratch)?;
+        let origin =
+            origins::of_prebuilt_tools(toolchain, &format!("built elsewhere, with the digest {}", digest(&contents)?))?;
+        return Ok(Gathered { contents, origins: vec![origin] });
+    }
+    if let Some(own) = toolchain.own_tools()? {
+        return Ok(Gathered {
+            contents: contents_of(&own.shipped()?)?,
+            origins: origins::of_own_tools(toolchain, &own)?,
+        });
+    }
+    let origin = origins::of_prebuilt_tools(toolchain, &format!("the installed {}", toolchain.compiler.identity))?;
+    Ok(Gathered { contents: installed(toolchain)?, origins: vec![origin] })
+}
+
+fn digest(contents: &Contents) -> Result<String> {
+    let describe = |(path, item): (&PathBuf, &Item)| match item {
+        Item::File(file) => Ok((path.clone(), store::file_digest(file)?)),
+        Item::Link(to) => Ok((path.clone(), to.to_string_lossy().into_owned())),
+        Item::Text(text) => Ok((path.clone(), store::digest(text))),
+    };
+    Ok(store::digest(format!("{:?}", contents.iter().map(describe).collect::<Result<Vec<_>>>()?)))
+}
+
+fn from_elsewhere(toolchain: &Toolchain, path: &Path, scratch: &Path) -> Result<Contents> {
+    let unusable = |why: String| {
+        Error::bad_input(format!("`{}` {why}", crate::base::net::redact::masked(&path.to_string_lossy())))
+    };
+    let what_to_name = "give `--tools` the folder that has `bin` and `lib`, or a tar archive of it";
+    let root = match fs_err::metadata(path).map_err(|_| unusable("does not exist".into()).hint(what_to_name))? {
+        meta if meta.is_dir() => path,
+        _ => crate::base::archive::unpack(path, &[], scratch).map(|()| scratch)?,
+    };
+    let mut contents = contents_of(root)?;
+    contents.retain(|path, _| !crate::commands::toolchain::is_bookkeeping(path));
+    // A link that leaves the folder would lead nowhere once it is unpacked elsewhere. An archive has none by now.
+    let is_unresolved =
+        |path: &&PathBuf| destination(&contents, path).is_none() || !crate::base::archive::stays_inside(root, path);
+    for path in Vec::from_iter(contents.keys().filter(is_unresolved).cloned()) {
+        let Some(Item::Link(to)) = contents.remove(&path) else { continue };
+        match root.join(&path) {
+            folder if folder.is_dir() && crate::base::archive::stays_inside(root, &path) => {
+                drop(contents.insert(path, Item::Link(to)))
+            }
+            file if file.is_file() => drop(contents.insert(path, Item::File(file))),
+            _ => crate::base::report::note(format!(
+                "leaving out `{}`, a link to nothing in the tools' folder",
+                path.display()
+            )),
+        }
+    }
+    if !contents.keys().any(|path| is_clang(path)) {
+        return Err(unusable("has no `bin/clang` or `bin/clang.exe`".into()).hint(what_to_name));
+    }
+    // It cannot be run here, but the folder of its own headers tells its version.
+    let version_of = |path: &PathBuf| {
+        Some(path.strip_prefix("lib/clang").ok()?.iter().next()?.to_str()?.split('.').next()?.to_owned())
+    };
+    let (majors, ours) =
+        (BTreeSet::from_iter(contents.keys().filter_map(version_of)), toolchain.compiler.major.to_string());
+    if !majors.contains(&ours) {
+        let found = if majors.is_empty() {
+            "lacks clang's own headers".into()
+        } else {
+            format!("is clang {}", prose_list(majors))
+        };
+        return Err(unusable(found)
+            .detail(format!("the libraries are built by clang {ours}, which has its headers in `lib/clang/{ours}`"))
+            .hint("use tools of the same major version, with the component `clang-resource-headers`"));
+    }
+    Ok(contents)
+}
+
+fn installed(toolchain: &Toolchain) -> Result<Contents> {
+    let (compiler, llvm) = (toolchain.compiler, &toolchain.manifest.llvm);
+    let (mut contents, mut first_name_of) = (Contents::new(), HashMap::new());
+    for (component, place) in &llvm.components {
+        let programs = match component.as_str() {
+            "clang" => vec!["clang", "clang++", "clang-cpp"],
+            "lld" => vec!["lld", "ld.lld", "lld-link"],
+            "clang-resource-headers" => {
+                let (from, to) = (
+                    Path::new(&compiler.resource_dir).join("include"),
+                    format!("lib/clang/{}/include", compiler.major),
+                );
+                contents.extend(
+                    tree::files(&from)?
+                        .into_iter()
+                        .map(|file| (Path::new(&to).join(&file), Item::File(from.join(file)))),
+                );
+                continue;
+            }
+            other => vec![other],
+        };
+        if let Some(Err(missing)) = programs.first().map(|main| compiler.tool(main)) {
+            return Err(match llvm.names_components {
+                true => place
+                    .error(format!("the installed LLVM has no `{component}`"))
+                    .hint("name one of the programs in its `bin` directory"),
+                false => missing,
+            });
+        }
+        for (name, file) in
+            programs.into_iter().filter_map(|name| Some((name, compiler.bin.join(name).canonicalize().ok()?)))
+        {
+            let item = match *first_name_of.entry(file.clone()).or_insert(name) {
+                first if first == name => Item::File(file),
+                first => Item::Link(first.into()),
+            };
+            contents.insert(Path::new("bin").join(name), item);
+        }
+    }
+    for program in first_name_of.keys() {
+        contents.extend(llvm_libraries(program)?);
+    }
+    Ok(contents)
+}
+
+/// Most of a distribution's LLVM is in shared libraries. Its programs look in `../lib` first, but the files may lie
+/// anywhere on the loader's path, so the loader is asked.
+fn llvm_libraries(program: &Path) -> Result<Contents> {
+    let is_llvms = |name: &str| ["libLLVM", "libclang", "liblld"].iter().any(|start| name.starts_with(start));
+    if !needs::libraries(program)?.iter().any(|name| is_llvms(name)) {
+        return Ok(Contents::new());
+    }
+    let library = |line: &str| {
+        let (name, found) = line.trim_start().split_once(" => ")?;
+        let (file, _address) = found.rsplit_once(" (")?;
+        is_llvms(name).then(|| (Path::new("lib").join(name), Item::File(file.into())))
+    };
+    Ok(process::stdout(process::clean("ldd").arg(program))?.lines().filter_map(library).collect())
+}

@@ -1,0 +1,30 @@
+//! A command of the user's in place of QEMU, such as an Arm FVP or a debug probe's tool.
+
+use std::ffi::{OsStr, OsString};
+use std::process::Command;
+
+use super::Run;
+use crate::base::{Error, Result};
+
+const PROGRAM: &str = "{program}";
+const ARGS: &str = "{args}";
+
+/// Without `{program}`, the program and its arguments go last.
+pub fn command(runner: &[String], run: &Run) -> Result<Command> {
+    let (name, words) = runner.split_first().ok_or_else(|| Error::bad_input("the runner names no command"))?;
+    let all_args = run.args.join(OsStr::new(" "));
+    let with_args = |text: &str| Vec::from_iter(text.split(ARGS).map(OsStr::new)).join(&all_args);
+    let mut command = Command::new(name);
+    for word in words {
+        if word == ARGS {
+            command.args(&run.args);
+        } else {
+            let parts: Vec<OsString> = word.split(PROGRAM).map(with_args).collect();
+            command.arg(parts.join(run.program.as_os_str()));
+        }
+    }
+    if !runner.iter().any(|word| word.contains(PROGRAM)) {
+        command.arg(&run.program).args(&run.args);
+    }
+    Ok(command)
+}

@@ -1,0 +1,168 @@
+//! Runs firmware on one of QEMU's boards, and finds out how it ended.
+
+use std::ffi::OsString;
+use std::process::{ExitStatus, Stdio};
+
+use super::console::{self, Console};
+use super::fault::{Fault, Kind};
+use super::fault_log::FaultLog;
+use super::monitor::{Monitor, State};
+use super::qemu::Qemu;
+use super::watch::{self, End};
+use super::{Run, machine, needs, sandbox};
+use crate::base::{Error, Result, host, report};
+use crate::machine::board::{self, Machine};
+use crate::machine::inspect::Program;
+use crate::machine::{Arch, arm};
+use crate::store::Store;
+
+/// As in `support/host/arguments.c`.
+const ARGUMENT_END: u8 = 0x1f;
+const LONGEST_COMMAND_LINE: usize = 16383;
+const FAULT_HANDLER: &str = "__crosskiln_fault";
+const NO_SOUND: [&str; 2] = ["-audio", "none"];
+
+/// The exit code for a program that never made its exit call.
+pub(super) const UNFINISHED: u8 = 125;
+/// A boot loader or a test may reset the board a few times. A program that does so this often is stuck.
+const MOST_RESETS: usize = 100;
+
+pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
+    let code = needs(program);
+    let qemu = Qemu::system(store, &code)?;
+    qemu.check_sandbox()?;
+    let mut command = sandbox::clean_command(&qemu.program);
+    command.stdin(Stdio::inherit()).args(sandbox::OPTIONS);
+    let machine = machine::for_program(&qemu, program, &code, run)?;
+    let kind = board::machine_kind(&machine.name);
+    command.args(["-machine", &machine.name]).args(&machine.args);
+    if !machine.cpu.is_empty() {
+        command.args(["-cpu", &machine.cpu]);
+    }
+    // Left to its defaults, QEMU loads modules for graphics and sound, and complains of those that do not work.
+    command.args(["-display", "none", "-vga", "none", "-monitor", "none"]);
+    if !run.qemu_args.iter().any(|arg| arg.starts_with("-audio")) && qemu.takes(&NO_SOUND)? {
+        command.args(NO_SOUND);
+    }
+    let console = Console::attach(&mut command, program.note.is_none())?;
+    let to_console = format!("chardev:{}", console::ID);
+    command.args(["-serial", if kind == "none" { "none" } else { &to_console }]);
+    let semihosting = format!("enable=on,target=native,chardev={},arg=", console::ID);
+    command.arg("-semihosting-config").arg(ending_in(&semihosting, &command_line(program, run)?));
+    // `-kernel` resets an M-profile core through its vector table. The loader jumps to the entry point.
+    if arm::is_m_profile(&code) || (code.arch == Arch::Aarch64 && kind != "none") {
+        command.arg("-kernel").arg(&run.program);
+    } else {
+        command.arg("-device").arg(ending_in("loader,cpu-num=0,file=", run.program.as_os_str().as_encoded_bytes()));
+    }
+    command.args(&run.qemu_args);
+    run.announce(&command);
+
+    // QEMU aborts when a core locks up, which is no fault of QEMU's to debug.
+    host::forbid_core_dump(&mut command);
+    let mut monitor = Monitor::attach(&mut command)?;
+    let handler = program.address_of(FAULT_HANDLER).filter(|_| code.arch == Arch::Arm);
+    let mut log = (!run.allows_faults).then(|| FaultLog::attach(&mut command, handler)).transpose()?;
+    let end = watch::watch(&mut command, run.timeout, || {
+        monitor.catch_up();
+        log.as_mut().is_some_and(FaultLog::is_overdue) || (monitor.resets >= MOST_RESETS && !run.allows_faults)
+    })?;
+    monitor.catch_up();
+    drop(console);
+
+    let (exit_code, problem) = match (log.map(FaultLog::first_fault).transpose()?.flatten(), end) {
+        (Some(fault), _) => (128 + fault.kind as u8, describe(&fault, program, &machine)),
+        (None, End::Exited(status)) => match why_unfinished(status, &monitor.state, code.arch) {
+            Some(problem) => (status.code().map_or(host::exit_code(status), |_| UNFINISHED), problem),
+            None => return Ok(host::exit_code(status)),
+        },
+        (None, End::GivenUp) => (
+            UNFINISHED,
+            unfinished(format!("it reset the board {MOST_RESETS} times"))
+                .hint("if it is meant to, run it with `--allow-faults`"),
+        ),
+        (None, end) => return Ok(run.exit_code(end)),
+    };
+    report::line(&problem.to_string());
+    Ok(exit_code)
+}
+
+fn unfinished(cause: impl Into<String>) -> Error {
+    Error::failed("the program did not finish").detail(cause)
+}
+
+/// `None` if QEMU's exit code is the program's.
+fn why_unfinished(status: ExitStatus, state: &State, arch: Arch) -> Option<Error> {
+    const HOW_TO_EXIT: &str = "end it with `exit`, or with the semihosting call for that";
+    if status.code().is_none() {
+        return Some(match host::exit_code(status) {
+            host::ABORTED => unfinished("QEMU aborted, as it does when a core locks up"),
+            host::FORBIDDEN_CALL => {
+                unfinished("QEMU's sandbox ended it, since it tried to start a command on the host")
+                    .hint("remove the semihosting call `SYS_SYSTEM`, or the `--qemu-arg` that needs a helper program")
+            }
+            code => unfinished(format!("QEMU was killed by signal {}", code.saturating_sub(128))),
+        });
+    }
+    Some(match state {
+        State::Running => return None,
+        State::NotStarted => unfinished("QEMU ended before it started the program")
+            .hint("`--verbose` prints QEMU's command, with any `--machine`, `--cpu` and `--qemu-arg`"),
+        State::Paused => unfinished("QEMU ended while the program was paused"),
+        State::ShutDown(cause) => match cause.as_str() {
+            // RISC-V boards have no switch but their test device, to which the program writes its exit code.
+            "guest-shutdown" | "guest-panic" if arch.is_riscv() => return None,
+            "guest-shutdown" => unfinished("it turned the board off").hint(HOW_TO_EXIT),
+            "guest-reset" => unfinished("it reset the board").hint(HOW_TO_EXIT),
+            "host-signal" => unfinished("QEMU was ended by a signal"),
+            other => unfinished(format!("QEMU shut the board down, for the cause `{other}`")),
+        },
+    })
+}
+
+/// The program's name and arguments, as its start-up code splits them.
+fn command_line(program: &Program, run: &Run) -> Result<Vec<u8>> {
+    let words = std::iter::once(run.program.as_os_str()).chain(run.args.iter().map(OsString::as_os_str));
+    let words: Vec<&[u8]> = words.map(|word| word.as_encoded_bytes()).collect();
+    let line = match program.note {
+        Some(_) if words.iter().any(|word| word.contains(&ARGUMENT_END)) => {
+            return Err(Error::bad_input(
+                "an argument holds the control character 0x1f, which cannot reach the program",
+            ));
+        }
+        Some(_) => [words.join(&ARGUMENT_END), vec![ARGUMENT_END]].concat(),
+        None => words.join(&b' '),
+    };
+    if line.len() > LONGEST_COMMAND_LINE {
+        return Err(Error::bad_input(format!("the arguments take more than {LONGEST_COMMAND_LINE} bytes"))
+            .hint("pass them in a file"));
+    }
+    Ok(line)
+}
+
+/// One of QEMU's options, whose last value may hold commas.
+fn ending_in(option: &str, value: &[u8]) -> OsString {
+    let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
+    host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
+}
+
+fn describe(fault: &Fault, program: &Program, machine: &Machine) -> Error {
+    // Some QEMUs extend the sign of a 32-bit address.
+    let mask = if program.code.arch.is_64_bit() { u64::MAX } else { u32::MAX.into() };
+    let (pc, address) = (fault.pc.map(|pc| pc & mask), fault.address.map(|address| address & mask));
+    let function = pc.and_then(|pc| program.function_at(pc)).map(|name| format!(" in `{name}`"));
+    let mut error = Error::failed(format!("CPU fault{}: {}", function.unwrap_or_default(), fault.what));
+    if let Some(pc) = pc {
+        error = error.detail(format!("the instruction is at {pc:#x}"));
+    }
+    if let Some(address) = address.filter(|address| Some(*address) != pc) {
+        error = error.detail(format!("it tried to reach {address:#x}"));
+    }
+    let model = machine.cpu.split(',').next().filter(|model| !model.is_empty()).unwrap_or(&machine.name);
+    match fault.kind {
+        Kind::Instruction => error.hint(format!(
+            "if this is no trap, such as `__builtin_trap`, the code was compiled for more than the link's target (run on `{model}`)"
+        )),
+        _ => error.hint("if the program handles such faults itself, run it with `--allow-faults`"),
+    }
+}

@@ -1,0 +1,75 @@
+//! Joins what a program needs with what the user or the variant named, into one QEMU machine.
+
+use super::Run;
+use super::qemu::Qemu;
+use crate::base::{Result, quoted_list, report};
+use crate::machine::board::{self, Choice, Machine, Request};
+use crate::machine::inspect::Program;
+use crate::machine::{Code, arm};
+use crate::store::Store;
+
+pub fn choose(store: &Store, request: &Request, named: &Choice) -> Result<Machine> {
+    let qemu = Qemu::system(store, request.code)?;
+    qemu.check_sandbox()?;
+    choose_with(&qemu, request, named)
+}
+
+fn choose_with(qemu: &Qemu, request: &Request, named: &Choice) -> Result<Machine> {
+    let code = request.code;
+    let mut machine = match (&named.machine, &named.cpu) {
+        (Some(name), cpu) => {
+            let mut machine = board::named_machine(name, request);
+            if cpu.is_none() && board::takes_any_cpu(name) && !arm::is_m_profile(code) {
+                machine = Machine { name: machine.name, args: machine.args, ..board::choose(request, qemu)? };
+            }
+            machine
+        }
+        (None, Some(cpu)) => match board::fixed_machine(cpu) {
+            Some(machine) => machine,
+            // The user's CPU stands, so only the board is in question.
+            None => board::named_machine(board::generic_machine(request)?, request),
+        },
+        (None, None) => board::choose(request, qemu)?,
+    };
+    if let Some(cpu) = &named.cpu {
+        machine.cpu.clone_from(cpu);
+    }
+    Ok(machine)
+}
+
+pub fn for_program(qemu: &Qemu, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
+    let cpu = program.note.as_ref().filter(|note| note.exact).map(|note| note.cpu.as_str());
+    // The command line's choice of either replaces the variant's choice of both.
+    let named = Choice { machine: run.machine.clone(), cpu: run.cpu.clone() };
+    let named = program.note.as_ref().filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
+    let machine = choose_with(qemu, &Request { code, exact: cpu.is_some(), cpu, memory: &program.memory }, named)?;
+    if *named == Choice::default() {
+        say_if_other_cpu(program, &machine);
+    }
+    Ok(machine)
+}
+
+fn say_if_other_cpu(program: &Program, machine: &Machine) {
+    let Some(note) = program.note.as_ref().filter(|note| note.exact) else { return };
+    let model = machine.cpu.split(',').next().unwrap_or_default();
+    // RISC-V's one CPU takes any set of extensions, and `arm1176` is short for `arm1176jzf-s`.
+    if !note.code.arch.is_riscv() && !note.cpu.starts_with("generic") && !is_same_core(&note.cpu, model) {
+        report::note(format!("QEMU has no `{}` that fits, so this runs on `{model}`, the nearest superset", note.cpu));
+    }
+    if !machine.spare.is_empty() {
+        report::note(format!(
+            "QEMU has no CPU with just these extensions, so this one also has {}",
+            quoted_list(&machine.spare)
+        ));
+    }
+    if !machine.unemulated.is_empty() {
+        let extensions = quoted_list(&machine.unemulated);
+        report::note(format!("QEMU's `{model}` lacks {extensions}, which only code that asks for it uses"));
+    }
+}
+
+fn is_same_core(clang: &str, qemu: &str) -> bool {
+    clang == qemu
+        || (qemu.starts_with("arm") && clang.starts_with(qemu.trim_end_matches("-r2")))
+        || qemu.strip_suffix('f') == Some(clang)
+}

@@ -1,0 +1,113 @@
+//! `run`: starts a program under QEMU, on the board and CPU that the program itself calls for.
+
+mod console;
+mod custom;
+mod fault;
+mod fault_log;
+mod firmware;
+pub mod linux;
+mod machine;
+mod monitor;
+mod qemu;
+mod sandbox;
+mod watch;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::base::{Error, Result, host, process, report};
+use crate::machine::Code;
+use crate::machine::inspect::Program;
+use crate::store::Store;
+pub use machine::choose as choose_machine;
+pub use qemu::check_sandbox;
+use watch::End;
+
+/// As for `timeout`.
+const TIMED_OUT: u8 = 124;
+/// As a shell reports a program that wrote to a closed pipe.
+const READER_GONE: u8 = 141;
+
+/// Whether `run`'s exit code says that the program was stopped from outside, and so neither passed nor failed by itself.
+pub fn was_stopped(exit_code: u8) -> bool {
+    const KILLED: u8 = 128 + 9;
+    [TIMED_OUT, firmware::UNFINISHED, READER_GONE, KILLED].contains(&exit_code)
+}
+
+pub struct Run {
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+    pub timeout: Option<Duration>,
+    pub machine: Option<String>,
+    pub cpu: Option<String>,
+    pub qemu_args: Vec<String>,
+    /// Where a Linux program's loader and libraries are.
+    pub sysroot: Option<PathBuf>,
+    /// A command in place of QEMU.
+    pub runner: Option<Vec<String>>,
+    pub allows_faults: bool,
+    pub is_verbose: bool,
+}
+
+/// The program's exit code.
+pub fn run(store: &Store, run: &Run) -> Result<u8> {
+    if let Some(runner) = &run.runner {
+        let mut command = custom::command(runner, run)?;
+        run.announce(&command);
+        return Ok(run.exit_code(watch::watch(&mut command, run.timeout, || false)?));
+    }
+    let program = Program::read(&run.program)?;
+    let is_for_linux = match program.is_for_linux {
+        Some(stated) => stated,
+        None if run.machine.is_some() => false,
+        None => run.sysroot.is_some() || program.looks_like_linux(),
+    };
+    if !is_for_linux {
+        return firmware::run(store, &program, run);
+    }
+    // A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
+    let mut command = linux::command(store, &program, run)?;
+    run.announce(&command);
+    host::die_with_parent(&mut command);
+    let mut child = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
+    Ok(run.exit_code(process::wait_within(&mut child, run.timeout)?.map_or(End::TimedOut, End::Exited)))
+}
+
+impl Run {
+    fn announce(&self, command: &Command) {
+        if self.is_verbose {
+            report::status(process::display(command));
+        }
+    }
+
+    fn exit_code(&self, end: End) -> u8 {
+        match end {
+            End::Exited(status) => host::exit_code(status),
+            End::ReaderGone => READER_GONE,
+            End::TimedOut | End::GivenUp => {
+                let seconds = self.timeout.unwrap_or_default().as_secs_f64();
+                report::line(&Error::failed(format!("the program was still running after {seconds} s")).to_string());
+                TIMED_OUT
+            }
+        }
+    }
+}
+
+/// The note and the attributes together: in a toolchain, the note covers only the runtime.
+fn needs(program: &Program) -> Code {
+    let Some(note) = program.note.as_ref().filter(|note| note.code.arch == program.code.arch) else {
+        return program.code.clone();
+    };
+    let mut code = note.code.clone();
+    // Arm's attributes are the first object's, which for an exact note is our own.
+    if !note.exact || code.arch.is_riscv() {
+        code.features.extend(program.code.features.iter().cloned());
+        // GNU ld merges all objects' attributes, and the unwinder's assembly names registers that no Cortex-M has.
+        if crate::machine::arm::is_m_profile(&code) {
+            code.features.remove("d32");
+        }
+    }
+    code
+}

@@ -1,0 +1,93 @@
+//! QEMU's monitor, which tells why a machine stopped.
+//!
+//! QEMU exits with 0 after a signal or a power-off, just as when the program exits with 0. The difference shows only
+//! here: a program's exit call ends QEMU while the machine runs, and all else stops the machine first.
+
+use std::io::{Read, Write};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::base::Result;
+use crate::base::host::{self, LocalStream};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum State {
+    NotStarted,
+    Running,
+    /// As by a debugger.
+    Paused,
+    /// With QEMU's name for the cause, such as `host-signal`.
+    ShutDown(String),
+}
+
+pub struct Monitor {
+    stream: LocalStream,
+    /// QEMU's end, which must be open until QEMU has started.
+    _other_end: LocalStream,
+    unread: Vec<u8>,
+    pub state: State,
+    /// How often the program has reset the board.
+    pub resets: usize,
+}
+
+impl Monitor {
+    /// The machine waits until the monitor listens, so that no event is missed. With `-S` it then waits for a debugger.
+    pub fn attach(command: &mut Command) -> Result<Self> {
+        let waits_for_debugger = command.get_args().any(|arg| arg == "-S" || arg == "--S");
+        let (mut stream, other_end) = LocalStream::pair()?;
+        let descriptor = host::pass_to_child(command, &other_end);
+        command.args(["-chardev", &format!("socket,id=crosskiln,fd={descriptor}"), "-qmp", "chardev:crosskiln", "-S"]);
+        for request in ["qmp_capabilities"].into_iter().chain((!waits_for_debugger).then_some("cont")) {
+            writeln!(stream, "{}", serde_json::json!({"execute": request}))?;
+        }
+        stream.set_nonblocking(true)?;
+        Ok(Self { stream, _other_end: other_end, unread: Vec::new(), state: State::NotStarted, resets: 0 })
+    }
+
+    /// Takes in the events that have come so far.
+    pub fn catch_up(&mut self) {
+        // It ends with an error once there is no more to read, and keeps what it has read.
+        let _ = self.stream.read_to_end(&mut self.unread);
+        let finished = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        let unfinished = self.unread.split_off(finished);
+        let lines = std::mem::replace(&mut self.unread, unfinished);
+        for line in lines.split(|byte| *byte == b'\n') {
+            self.take_in(&serde_json::from_slice(line).unwrap_or_default());
+        }
+    }
+
+    fn take_in(&mut self, message: &Value) {
+        let text = |path| message.pointer(path).and_then(Value::as_str);
+        match text("/event") {
+            _ if matches!(self.state, State::ShutDown(_)) => {}
+            Some("RESUME") => self.state = State::Running,
+            Some("STOP") => self.state = State::Paused,
+            Some("SHUTDOWN") => self.state = State::ShutDown(text("/data/reason").unwrap_or_default().into()),
+            Some("RESET") => self.resets += usize::from(message.pointer("/data/guest") == Some(&Value::Bool(true))),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_events_never_panic_or_hide_a_later_one() {
+        let events = r#"{"event": "RESUME"}
+{"event": "RESET", "data": {"guest": true}}
+{"return": {}}"#;
+        crate::base::mutations::of_text_files(&[events], 500, |events| {
+            let mut monitor = Monitor::attach(&mut Command::new("qemu")).unwrap();
+            for piece in [events, b"\n{\"event\": \"SHUTDOWN\", \"data\": {\"reas", b"on\": \"guest-reset\"}}\r\n"] {
+                for part in piece.chunks(4096) {
+                    monitor._other_end.write_all(part).unwrap();
+                    monitor.catch_up();
+                }
+            }
+            assert_eq!(monitor.state, State::ShutDown("guest-reset".into()));
+        });
+    }
+}

@@ -1,0 +1,163 @@
+//! The suites of the tools that are built from source. Each is its project's `check-NAME` target, which runs lit.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Request;
+use super::cell::{HARNESS_VERSION, Outcome};
+use super::memory::Memory;
+use super::results::{Attempt, Case, CellResult, Verdict};
+use crate::base::{Error, Result, process, report};
+use crate::manifest::failures::ExpectedFailure;
+use crate::manifest::tools::{BuildFolder, Tools};
+use crate::store::{Inputs, Store};
+
+/// The one test of a target that does not run lit.
+const WHOLE: &str = "all";
+
+#[derive(Deserialize)]
+struct Results {
+    tests: Vec<Tested>,
+}
+
+#[derive(Deserialize)]
+struct Tested {
+    name: String,
+    code: String,
+    #[serde(default)]
+    output: String,
+    elapsed: Option<f64>,
+}
+
+pub struct ToolSuite<'a> {
+    pub name: &'a str,
+    pub store: &'a Store,
+    pub tools: &'a Tools<'a>,
+    pub jobs: usize,
+    pub request: &'a Request,
+    pub expected: Vec<&'a ExpectedFailure>,
+}
+
+/// lit writes `Clang :: Driver/a.c`, and its unit tests have a suite of their own.
+fn name_of(in_lit: &str) -> Option<String> {
+    let (suite, path) = in_lit.trim().split_once(" :: ")?;
+    Some(if suite.to_lowercase().contains("unit") { format!("Unit/{path}") } else { path.to_owned() })
+}
+
+/// A regular expression for just these paths. lit tries it on every test, so it branches by folder.
+fn pattern<'n>(paths: impl Iterator<Item = &'n str>) -> String {
+    let (mut folders, mut branches) = (BTreeMap::<&str, Vec<&str>>::new(), Vec::new());
+    for path in paths {
+        match path.split_once('/') {
+            Some((folder, rest)) => folders.entry(folder).or_default().push(rest),
+            None => branches.push(regex::escape(path) + "$"),
+        }
+    }
+    branches.extend(
+        folders.into_iter().map(|(folder, rest)| format!("{}/{}", regex::escape(folder), pattern(rest.into_iter()))),
+    );
+    format!("(?:{})", branches.join("|"))
+}
+
+impl ToolSuite<'_> {
+    pub fn run(&self) -> Outcome {
+        self.run_tests()
+            .unwrap_or_else(|error| Outcome { result: CellResult::Broken(error.to_string()), names: Vec::new() })
+    }
+
+    fn run_tests(&self) -> Result<Outcome> {
+        let key = Inputs::default().with("tools", self.tools.record().key()).with("suite", self.name);
+        let memory = Memory::open(self.store, &key.with("harness", HARNESS_VERSION).key());
+        let recall = |name: &String| {
+            let case = Case::judge(
+                name,
+                Attempt { verdict: *memory.verdicts.get(name)?, output: String::new() },
+                &self.expected,
+            );
+            (!self.request.reruns && !case.status.is_problem()).then_some(case)
+        };
+        if let Some(names) = &memory.names
+            && let Some(cases) = self.request.select(names, self.name).into_iter().map(recall).collect()
+        {
+            return Ok(Outcome { result: CellResult::Ran(cases), names: names.clone() });
+        }
+
+        let folder = self.tools.configure()?;
+        report::status(format!("building what the suite `{}` needs", self.name));
+        let listing = self.check(&folder, &["--show-tests".into()])?;
+        let (names, mut attempts) = match listing.said.split_once("-- Available Tests --") {
+            Some((_, list)) => (list.lines().filter_map(name_of).collect(), BTreeMap::new()),
+            None if listing.has_failed_before(&self.target()) => {
+                return Err(folder.failure(&format!("the suite `{}`", self.name), &listing));
+            }
+            None => {
+                let verdict = if listing.succeeded { Verdict::Passed } else { Verdict::Failed };
+                let attempt = Attempt::new(verdict, &listing.said);
+                (process::words([WHOLE]), BTreeMap::from([(WHOLE.to_owned(), (attempt, Duration::ZERO))]))
+            }
+        };
+        memory.add_names(&names)?;
+        let selected = self.request.select(&names, self.name);
+        let to_run: Vec<&String> = selected.iter().copied().filter(|name| recall(name).is_none()).collect();
+        if attempts.is_empty() && !to_run.is_empty() {
+            report::status(format!("running {} of {}", to_run.len(), self.name));
+            attempts = self.run_lit(&folder, &to_run, to_run.len() == names.len())?;
+        }
+        if let Some(lost) = to_run.iter().find(|name| !attempts.contains_key(**name)) {
+            return Err(Error::failed(format!("lit gave no result for `{lost}`")));
+        }
+        attempts.retain(|name, _| selected.binary_search(&name).is_ok());
+        let mut cases: Vec<Case> =
+            selected.into_iter().filter(|name| !attempts.contains_key(*name)).filter_map(recall).collect();
+        for (name, (attempt, time)) in attempts {
+            memory.add_result(&name, attempt.verdict)?;
+            cases.push(Case { time: Some(time), ..Case::judge(&name, attempt, &self.expected) });
+        }
+        Ok(Outcome { result: CellResult::Ran(cases), names })
+    }
+
+    fn target(&self) -> String {
+        format!("check-{}", self.name.trim_end_matches("-extra"))
+    }
+
+    fn check(&self, folder: &BuildFolder, lit_options: &[String]) -> Result<crate::manifest::tools::ninja::Ran> {
+        // In a file, since a filter can be longer than a variable may be.
+        let scratch = self.store.plain_scratch()?;
+        let file = scratch.path().join("options");
+        fs_err::write(&file, lit_options.join("\n"))?;
+        folder.attempt(self.name, folder.ninja(&[&self.target()]).env("LIT_OPTS", format!("@{}", file.display())))
+    }
+
+    fn run_lit(
+        &self,
+        folder: &BuildFolder,
+        names: &[&String],
+        is_all: bool,
+    ) -> Result<BTreeMap<String, (Attempt, Duration)>> {
+        let scratch = self.store.plain_scratch()?;
+        let file = scratch.path().join("results.json");
+        let mut options = vec![format!("--output={}", file.display()), format!("--workers={}", self.jobs)];
+        let paths = names.iter().map(|name| name.strip_prefix("Unit/").unwrap_or(name));
+        options.extend((!is_all).then(|| format!("--filter= :: {}", pattern(paths))));
+        // lit needs psutil to end a test.
+        if process::output(process::clean(crate::base::host::PYTHON.program).args(["-c", "import psutil"]))?
+            .status
+            .success()
+        {
+            options.push(format!("--timeout={}", self.request.timeout.as_secs().max(1)));
+        } else if self.request.has_own_timeout {
+            return Err(Error::bad_input(format!("`--timeout` cannot end the tests of `{}`", self.name))
+                .hint("install Python's `psutil`, which lit needs for that"));
+        }
+        let ran = self.check(folder, &options)?;
+        let results = std::fs::read(&file).map_err(|_| folder.failure(&format!("the suite `{}`", self.name), &ran))?;
+        let attempt = |test: Tested| {
+            let attempt = Attempt::new(Verdict::of_lit(&test.code), &test.output);
+            let time = Duration::try_from_secs_f64(test.elapsed.unwrap_or(0.0)).unwrap_or_default();
+            Some((name_of(&test.name).filter(|_| test.code != "EXCLUDED")?, (attempt, time)))
+        };
+        Ok(serde_json::from_slice::<Results>(&results)?.tests.into_iter().filter_map(attempt).collect())
+    }
+}

@@ -1,0 +1,152 @@
+//! Where things go in the tree. It follows Arm's and Qualcomm's toolchains, so that SDKs written for those work.
+
+mod header_guard;
+mod linkage_guard;
+mod static_pie;
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::Toolchain;
+use crate::base::{Result, process, words};
+use crate::machine::USUAL_TLS_MODEL;
+use crate::manifest::Variant;
+use crate::runtime::platform::{bare_metal, linux};
+use crate::runtime::sysroot::{Existing, Instrumentation};
+use crate::runtime::{Libc, Linkage, Runtime, Wish};
+
+const RUNTIMES: &str = "lib/clang-runtimes";
+
+/// A linker script that names the libraries that a variant has.
+const LIBRARIES: &str = "libraries.ld";
+
+pub fn variant_path(variant: &Variant) -> String {
+    if variant.is_multilib() { format!("{RUNTIMES}/{}", variant.dir()) } else { variant.dir() }
+}
+
+pub fn config_path(toolchain: &Toolchain, variant: &Variant) -> String {
+    let selection = toolchain.selections.get(&variant.libc());
+    let is_blind_spot =
+        !variant.is_multilib() || selection.is_some_and(|own| own.blind_spots.contains_key(variant.name()));
+    format!("bin/{}.cfg", if is_blind_spot { variant.name().to_owned() } else { variant.libc().to_string() })
+}
+
+/// Each C library's `multilib.yaml` and `.cfg`, and the `.cfg` of each variant that clang cannot select.
+pub fn selection_files(
+    toolchain: &Toolchain,
+    is_present: impl Fn(&Variant) -> bool,
+) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    let default_triple = toolchain.manifest.llvm.build.as_ref().and_then(|build| build.default_triple.as_deref());
+    for (libc, selection) in &toolchain.selections {
+        let present: Vec<&Variant> =
+            toolchain.variants_of(*libc).into_iter().filter(|variant| is_present(variant)).collect();
+        if selection.has_yaml() && !present.is_empty() {
+            let folder = format!("{RUNTIMES}/{}", toolchain.manifest.libc_dir(*libc));
+            let dirs: HashSet<&str> = present.iter().map(|variant| variant.multilib_dir.as_str()).collect();
+            let yaml = selection.yaml_of_part(&toolchain.clang(), default_triple, |dir| dirs.contains(dir))?;
+            files.insert(format!("{folder}multilib.yaml"), yaml);
+            files.insert(
+                format!("bin/{libc}.cfg"),
+                config(toolchain, *libc, folder.trim_end_matches('/'), &selection.shared_flags),
+            );
+        }
+        for variant in &present {
+            let path = format!("{}/include/{}", variant_path(variant), header_guard::CHECKS);
+            files.extend([(path, header_guard::checks(variant.name(), &variant.code)), header_guard::stand_in(*libc)]);
+        }
+        for variant in present.iter().filter(|variant| variant.stated.options.linker.needs_group()) {
+            let script = format!("INPUT({})\n", bare_metal::default_libraries(variant.stated.cxx).join(" "));
+            files.insert(format!("{}/lib/{LIBRARIES}", variant_path(variant)), script);
+        }
+        for variant in present.iter().filter(|variant| selection.blind_spots.contains_key(variant.name())) {
+            files.insert(
+                config_path(toolchain, variant),
+                config(toolchain, *libc, &variant_path(variant), &variant.program_flags()),
+            );
+        }
+    }
+    Ok(files)
+}
+
+/// The files that a clang in the tree's `bin` reads by itself: one for each Linux triple, and one for all else.
+pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    let mut add = |start: &str, config: &str| {
+        for mode in ["clang", "clang++", "clang-cpp"] {
+            let include = format!("@{}", config.trim_start_matches("bin/"));
+            files
+                .entry(format!("bin/{start}{mode}.cfg"))
+                .or_insert_with(|| format!("# Clang reads this file by itself.\n{include}\n"));
+        }
+    };
+    let libcs = [toolchain.manifest.main_libc].into_iter().chain(toolchain.selections.keys().copied());
+    libcs.map(|libc| format!("bin/{libc}.cfg")).filter(|config| exists(config)).for_each(|config| add("", &config));
+    for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib()) {
+        let config = config_path(toolchain, variant);
+        if exists(&config) {
+            let (compiler, flags) = (toolchain.compiler, variant.program_flags());
+            let question = compiler.question(toolchain.store, "triple of", &flags)?;
+            let triple = toolchain
+                .store
+                .memo(&question, || process::stdout(compiler.command().args(&flags).arg("-print-target-triple")))?;
+            add(&format!("{}-", triple.trim()), &config);
+        }
+    }
+    Ok(files)
+}
+
+/// A `.cfg` cannot tell a static link from another, so musl has one for each.
+pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
+    let root = format!("<CFGDIR>/../{}", variant_path(variant));
+    let existing = Existing::of(runtime)?;
+    let has_our_cxx = variant.stated.cxx && !existing.as_ref().is_some_and(Existing::is_complete);
+    let text = |linkage| -> Result<String> {
+        let mut link = runtime.link(&root, &Wish { linkage, ..variant.wish() })?.suited_to(&variant.stated.flags);
+        static_pie::respell(&mut link.options, &root);
+        if existing.is_none() {
+            link.libraries.extend(["-Xlinker".into(), format!("{root}/{}", linkage_guard::path(linkage))]);
+        }
+        if has_our_cxx && (existing.is_some() || linkage == Linkage::Dynamic) {
+            link.libraries.push(linux::share_cxx_runtime());
+        }
+        let instrumented = words(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)));
+        Ok(render(toolchain, &[variant.program_flags(), instrumented, link.for_config()].concat()))
+    };
+    let usual = Linkage::usual(&variant.instrumentation);
+    let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
+    for linkage in [usual, Linkage::Dynamic].into_iter().filter(|_| existing.is_none()) {
+        let path = format!("{}/{}", variant_path(variant), linkage_guard::path(linkage));
+        files.push((path, linkage_guard::script(linkage, variant.name())));
+    }
+    if !variant.libc().is_existing() {
+        let stand_ins = static_pie::stand_ins(runtime.options.linker).into_iter();
+        files.extend(stand_ins.map(|(path, script)| (format!("{}/{path}", variant_path(variant)), script)));
+        files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
+    }
+    Ok(files)
+}
+
+fn config(toolchain: &Toolchain, libc: Libc, sysroot: &str, flags: &[String]) -> String {
+    let linker = toolchain.manifest.defaults.options.linker;
+    let mut link = bare_metal::plain_link(linker, None);
+    link.compile = bare_metal::compile_flags(&format!("<CFGDIR>/../{sysroot}"));
+    // That model suits `-fPIC` too, since firmware is one image.
+    link.compile.extend(words([
+        USUAL_TLS_MODEL,
+        "-isystem",
+        &format!("<CFGDIR>/../{}", header_guard::stand_in_folder(libc)),
+    ]));
+    link.group.extend(linker.needs_group().then(|| format!("-l:{LIBRARIES}")));
+    render(toolchain, &[&link.for_config(), flags].concat())
+}
+
+fn render(toolchain: &Toolchain, flags: &[String]) -> String {
+    let escape = |flag: &String| {
+        flag.chars().flat_map(|c| " \t\"'\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    };
+    let heading = format!(
+        "# {}, written by crosskiln. Use it with `clang --config=FILE`.",
+        toolchain.manifest.name.replace(['\n', '\r'], " ")
+    );
+    [heading].into_iter().chain(flags.iter().map(escape)).map(|line| line + "\n").collect()
+}

@@ -1,0 +1,161 @@
+//! `verify` for GPUs: the triple, the device, and built-ins that nothing supplies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{File, Findings, Unchecked, describe};
+use crate::base::quoted_list;
+use crate::machine::Target;
+use crate::machine::gpu::{Gpu, is_vendors_symbol};
+use crate::machine::inspect::demangle;
+use crate::machine::inspect::gpu::Module;
+
+const MOST_NAMES: usize = 20;
+
+/// AMD's older names, and the ones that its code objects have.
+const SAME_DEVICE: [(&str, &str); 14] = [
+    ("tahiti", "gfx600"),
+    ("pitcairn verde", "gfx601"),
+    ("hainan oland", "gfx602"),
+    ("kaveri", "gfx700"),
+    ("hawaii", "gfx701"),
+    ("kabini mullins", "gfx703"),
+    ("bonaire", "gfx704"),
+    ("carrizo", "gfx801"),
+    ("iceland tonga", "gfx802"),
+    ("fiji polaris10 polaris11", "gfx803"),
+    ("tongapro", "gfx805"),
+    ("stoney", "gfx810"),
+    ("palm", "cedar"),
+    ("sumo2", "sumo"),
+];
+
+/// Symbols that are left for someone else, by who that is.
+pub type Supplied = BTreeMap<&'static str, BTreeSet<String>>;
+
+/// Libraries of bitcode can be linked only into bitcode. What is left in other code has to come from the driver.
+fn supplier(module: &Module, symbol: &str) -> Option<&'static str> {
+    let triple = &module.triple;
+    let starts = |starts: &[&str]| starts.iter().any(|start| symbol.starts_with(start));
+    match symbol {
+        "vprintf" | "malloc" | "free" | "__assertfail" if triple.is_ptx() => Some("NVIDIA's driver"),
+        "SCRATCH_RSRC_DWORD0" | "SCRATCH_RSRC_DWORD1" if !triple.is_hsa() => Some("Mesa's driver"),
+        _ if !module.is_bitcode() => None,
+        "__CLC_SUBNORMAL_DISABLE" => Some("a subnormal helper module"),
+        _ if triple.is_ptx() && starts(&["__nv_", "__nvvm_"]) => Some("NVIDIA's libdevice"),
+        "printf" if triple.arch == "amdgcn" => Some("LLVM's code generator"),
+        _ if triple.arch == "amdgcn" && starts(&["__ocml_", "__ockl_", "__oclc_", "__printf_alloc"]) => {
+            Some("AMD's device libraries")
+        }
+        // OpenCL's built-ins are overloaded, and so their names are mangled.
+        _ if triple.is_clspv() && starts(&["_Z", "__spirv_", "__clspv", "clspv.", "__clc_"]) => {
+            Some("the Vulkan or OpenCL driver")
+        }
+        _ => None,
+    }
+}
+
+/// The next step for a module that lacks these.
+fn cure(module: &Module, names: &[String]) -> &'static str {
+    let is_for_runtime =
+        |name: &String| ["image", "pipe", "enqueue_", "_event", "ndrange_"].iter().any(|it| name.contains(it));
+    match (module.triple.is_ptx(), names.iter().any(|name| is_vendors_symbol(name))) {
+        _ if module.is_bitcode() => "compile it with `crosskiln cc`, or give `verify` the library too",
+        (true, true) => "compile it with `crosskiln cc`, and name NVIDIA's libdevice with `--cuda-path=DIR`",
+        (false, true) => "compile it with `crosskiln cc`, and name AMD's libraries with `--rocm-path=DIR`",
+        _ if names.iter().any(is_for_runtime) => {
+            "images, pipes and device-side queues need the vendor's own library; link it with `-mlink-builtin-bitcode`"
+        }
+        (true, false) => "define them and compile with `crosskiln cc`; add `-fgpu-rdc` if a later link supplies them",
+        (false, false) => "compile it with `crosskiln cc`, and link it with the code that defines them",
+    }
+}
+
+pub fn describe_module(module: &Module) -> String {
+    let triple = if module.states_system { module.triple.to_string() } else { module.triple.arch.clone() };
+    format!(
+        "{} for {triple}{}",
+        module.kind,
+        module.device.as_ref().map(|device| format!(", {device}")).unwrap_or_default()
+    )
+}
+
+/// Without a `target`, the first module stands for it. `others` are the files that are for no GPU.
+pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Findings, Supplied) {
+    let (mut findings, mut supplied) = (Findings::default(), Supplied::new());
+    let (triple, states_system, device, whose) = match (target, modules.first()) {
+        (Some(gpu), _) => (&gpu.triple, true, gpu.device.as_deref(), "the target".to_owned()),
+        (None, Some(first)) => {
+            (&first.triple, first.states_system, first.device.as_deref(), format!("`{}`", first.name))
+        }
+        (None, None) => return (findings, supplied),
+    };
+    let what = if target.is_some() { "does not fit this target" } else { "cannot be linked with the others" };
+    let hint = "build it again with the target's flags";
+    for file in others {
+        let cause = |object| {
+            vec![format!(
+                "it is {}, and {whose} is for `{triple}`",
+                describe(object).split(';').next().unwrap_or_default()
+            )]
+        };
+        findings.add(what, hint, file.objects.iter().map(|object| (object.name.clone(), cause(object))));
+    }
+    for module in modules {
+        let partners = || modules.iter().filter(|other| module.is_bitcode() || !other.is_bitcode());
+        let defines = |name: &String| {
+            partners().filter_map(|it| it.symbols.as_ref()).any(|symbols| symbols.defined.contains(name))
+        };
+        let is_alike = module.triple.arch == triple.arch
+            && (module.triple.is_like(triple) || !module.states_system || !states_system);
+        let cause = match (module.device.as_deref(), device) {
+            _ if !is_alike => Some(format!("it is {}, and {whose} is for `{triple}`", describe_module(module))),
+            (Some(its), Some(wanted)) if !runs_on(its, wanted) => {
+                Some(format!("it is for `{its}`, and {whose} is for `{wanted}`"))
+            }
+            _ => None,
+        };
+        findings.add(what, hint, [(module.name.clone(), cause.into_iter().collect())]);
+        let Some(symbols) = &module.symbols else {
+            findings.unchecked.push(Unchecked {
+                file: module.name.clone(),
+                what: "symbols".into(),
+                why: "SPIR-V's are not read",
+            });
+            continue;
+        };
+        let mut unresolved = Vec::new();
+        for name in symbols.undefined.iter().filter(|name| !name.starts_with("llvm.") && !defines(name)) {
+            match supplier(module, name) {
+                Some(supplier) => drop(supplied.entry(supplier).or_default().insert(name.clone())),
+                None => unresolved.push(demangle(name)),
+            }
+        }
+        let hint = cure(module, &unresolved);
+        let more = unresolved.split_off(unresolved.len().min(MOST_NAMES)).len();
+        let causes = (!unresolved.is_empty()).then(|| format!("nothing defines {}", quoted_list(unresolved)));
+        let causes = causes.into_iter().chain((more > 0).then(|| format!("and {more} more"))).collect();
+        findings.add("has unresolved built-ins", hint, [(module.name.clone(), causes)]);
+    }
+    (findings, supplied)
+}
+
+/// For a target that is no GPU.
+pub fn refuse(modules: &[Module], target: &Target, findings: &mut Findings) {
+    let cause = |module: &Module| format!("it is {}, and the target is {}", describe_module(module), target.code.arch);
+    let found = modules.iter().map(|module| (module.name.clone(), vec![cause(module)]));
+    findings.add("does not fit this target", "build it again with the target's flags", found);
+}
+
+fn runs_on(code: &str, device: &str) -> bool {
+    let number = |name: &str| name.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic).parse::<u32>().ok();
+    let is_other_name =
+        SAME_DEVICE.iter().any(|(names, same)| *same == code && names.split(' ').any(|name| name == device));
+    // The driver compiles PTX for later devices too, unless a letter ties it to one.
+    let is_earlier_ptx = code.ends_with(char::is_numeric) && number(code).is_some() && number(code) <= number(device);
+    let is_of_family = code.strip_suffix("-generic").is_some_and(|family| device.starts_with(&family.replace('-', "")));
+    code == device
+        || is_other_name
+        || is_earlier_ptx
+        || is_of_family
+        || [("cypress", "hemlock"), ("cayman", "aruba")].contains(&(code, device))
+}

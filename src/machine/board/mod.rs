@@ -1,0 +1,257 @@
+//! QEMU's boards: which one runs some code, and the memory map that a program needs for it.
+
+mod aarch64;
+mod arm;
+mod riscv;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Arch, Code, Property, System, Target, describe_features};
+use crate::base::host::{self, Tool};
+use crate::base::{Error, Result, words};
+use crate::store::Key;
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Region {
+    pub start: u64,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Memory {
+    /// Where the CPU looks for its vectors, if that is too small for the program.
+    pub boot: Option<Region>,
+    pub flash: Region,
+    pub ram: Region,
+    pub stack_size: u64,
+}
+
+impl Memory {
+    /// The map of the board that `run` picks for the target.
+    pub fn of(target: &Target) -> Self {
+        match target.code.arch {
+            Arch::Arm => arm::memory(&target.code),
+            Arch::Aarch64 => aarch64::memory(target),
+            Arch::Riscv32 | Arch::Riscv64 => riscv::memory(&target.code),
+            Arch::X86_64 | Arch::I386 => Self::new((0, 0), (0, 0)),
+        }
+    }
+
+    const fn new(flash: (u64, u64), ram: (u64, u64)) -> Self {
+        Self {
+            boot: None,
+            flash: Region { start: flash.0, size: flash.1 },
+            ram: Region { start: ram.0, size: ram.1 },
+            stack_size: ram.1 / 8,
+        }
+    }
+}
+
+/// What our semihosted programs say of themselves. ELF attributes are not enough: AArch64 has none, and lld keeps
+/// only the first object's on Arm.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Note {
+    pub code: Code,
+    pub cpu: String,
+    /// Whether `code` covers the whole program. In a toolchain's variant it covers only the runtime.
+    pub exact: bool,
+    pub board: Choice,
+    /// The store's key of the C library that holds a dynamic program's loader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub libc: Option<Key>,
+}
+
+/// A board for the variant's programs, in place of the one that `run` would pick.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// QEMU's `-machine`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// QEMU's `-cpu`, with any properties.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<String>,
+}
+
+impl Note {
+    pub const OWNER: &str = "crosskiln";
+    /// The note's type, which is the version of its JSON.
+    pub const FORMAT: u32 = 1;
+
+    pub fn is_for_linux(&self) -> bool {
+        self.code.setting(Property::System).is_some_and(|system| system != System::BareMetal.to_string())
+    }
+}
+
+/// What a program asks of a board.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub code: &'a Code,
+    /// Whether `code` is known to cover the whole program. If not, the most capable CPU is the safe choice.
+    pub exact: bool,
+    /// Clang's name for its CPU, which is the one to use if QEMU has it.
+    pub cpu: Option<&'a str>,
+    /// The addresses that it occupies.
+    pub memory: &'a [Range<u64>],
+}
+
+impl Request<'_> {
+    fn lowest(&self) -> u64 {
+        self.memory.iter().map(|range| range.start).min().unwrap_or(0)
+    }
+
+    /// `-m` for a machine whose memory starts at `base`. The stack lies above what the ELF file lists.
+    fn memory_args(&self, base: u64) -> Vec<String> {
+        let highest = self.memory.iter().map(|range| range.end).max().unwrap_or(base);
+        let size = highest.saturating_sub(base).div_ceil(MIB) + 128;
+        vec!["-m".into(), format!("{}M", size.next_multiple_of(2))]
+    }
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub name: String,
+    /// QEMU's `-cpu`, with properties. Empty for the board's own.
+    pub cpu: String,
+    pub args: Vec<String>,
+    /// Extensions that the CPU lacks, but that compilers use only when the source asks for them.
+    pub unemulated: Vec<String>,
+    /// Extensions that the program lacks, and that QEMU has only together with some that it needs.
+    pub spare: Vec<String>,
+}
+
+/// The questions that the QEMU in use answers. What its CPUs take changes with each release.
+pub trait Qemu {
+    /// What it says against this `-cpu`. `None` if it takes it without a word.
+    fn objection(&self, cpu: &str) -> Result<Option<Objection>>;
+
+    /// The properties of a type of CPU that are on or off.
+    fn cpu_switches(&self, model: &str) -> Result<Vec<String>>;
+
+    /// Runs instructions that end in a semihosting exit, and gives QEMU's dumps of the registers after each branch.
+    /// `None` from qemu-user.
+    fn register_dump(&self, cpu: &str, instructions: &[u32]) -> Result<Option<String>>;
+}
+
+pub struct Objection {
+    pub text: String,
+    /// Otherwise it is a warning.
+    pub is_refusal: bool,
+}
+
+/// The first of these values of `-cpu` that QEMU takes without a word, or else the first that it only warns of.
+fn first_taken(qemu: &dyn Qemu, cpus: &[String]) -> Result<String> {
+    let (mut warned_of, mut refusal) = (None, String::new());
+    for cpu in cpus {
+        match qemu.objection(cpu)? {
+            None => return Ok(cpu.clone()),
+            Some(objection) if objection.is_refusal => refusal = objection.text,
+            Some(_) => warned_of = warned_of.or(Some(cpu)),
+        }
+    }
+    warned_of.cloned().ok_or_else(|| refused(&refusal))
+}
+
+fn refused(reason: &str) -> Error {
+    Error::failed("this QEMU refuses the CPU that the program needs")
+        .detail(reason)
+        .hint("use another QEMU, or name a CPU with `--cpu`")
+}
+
+pub fn emulator(arch: Arch) -> Tool {
+    match arch {
+        Arch::Arm => host::QEMU_ARM,
+        Arch::Aarch64 => host::QEMU_AARCH64,
+        Arch::Riscv32 => host::QEMU_RISCV32,
+        Arch::Riscv64 => host::QEMU_RISCV64,
+        Arch::X86_64 | Arch::I386 => user_emulator(&Code::new(arch, false)),
+    }
+}
+
+/// The QEMU that runs a Linux program.
+pub fn user_emulator(code: &Code) -> Tool {
+    let program = match (code.arch, code.big_endian) {
+        (Arch::Arm, false) => "qemu-arm",
+        (Arch::Arm, true) => "qemu-armeb",
+        (Arch::Aarch64, false) => "qemu-aarch64",
+        (Arch::Aarch64, true) => "qemu-aarch64_be",
+        (Arch::Riscv32, _) => "qemu-riscv32",
+        (Arch::Riscv64, _) => "qemu-riscv64",
+        (Arch::X86_64, _) => "qemu-x86_64",
+        (Arch::I386, _) => "qemu-i386",
+    };
+    Tool { program, package: "qemu-user" }
+}
+
+/// The machine that runs the program with the fewest extensions to spare.
+pub fn choose(request: &Request, qemu: &dyn Qemu) -> Result<Machine> {
+    let board = named_machine(generic_machine(request)?, request);
+    let on_board = |cpu: Machine| Machine { name: board.name, args: board.args, ..cpu };
+    match request.code.arch {
+        Arch::Arm if crate::machine::arm::is_m_profile(request.code) => arm::choose_m_board(request),
+        Arch::Arm => arm::choose_cpu(request, qemu).map(on_board),
+        Arch::Aarch64 => aarch64::choose_cpu(request, qemu).map(on_board),
+        _ => riscv::choose_cpu(request, qemu).map(on_board),
+    }
+}
+
+/// Of the two machines that take any CPU, the one with memory where the program lies.
+pub fn generic_machine(request: &Request) -> Result<&'static str> {
+    match request.code.arch {
+        _ if request.code.big_endian => {
+            Err(Error::failed("QEMU has no board that runs big-endian bare-metal programs")
+                .hint("run it on hardware, or on an Arm FVP"))
+        }
+        Arch::X86_64 | Arch::I386 => Err(Error::failed("there is no board for x86")),
+        Arch::Arm => Ok("none"),
+        arch => Ok(if request.lowest() >= virt_ram(arch) { "virt" } else { "none" }),
+    }
+}
+
+fn virt_ram(arch: Arch) -> u64 {
+    if arch.is_riscv() { riscv::VIRT_RAM } else { aarch64::VIRT_RAM }
+}
+
+/// A value of `-machine` without its options, and for `virt` without its version.
+pub fn machine_kind(name: &str) -> &str {
+    let kind = name.split(',').next().unwrap_or_default().trim_start_matches("type=");
+    if kind.starts_with("virt-") { "virt" } else { kind }
+}
+
+pub fn takes_any_cpu(name: &str) -> bool {
+    ["virt", "none"].contains(&machine_kind(name))
+}
+
+/// That machine, with the arguments that it needs to start the program. Its CPU is named only if it has just one.
+pub fn named_machine(name: &str, request: &Request) -> Machine {
+    let (kind, arch) = (machine_kind(name), request.code.arch);
+    let mut machine = arm::m_board(|board| board.machine == kind).unwrap_or_default();
+    machine.args.extend(match kind {
+        "none" => request.memory_args(0),
+        "virt" => request.memory_args(virt_ram(arch)),
+        _ => Vec::new(),
+    });
+    machine.args.extend(match kind {
+        "none" => Vec::new(),
+        // Or QEMU's own firmware takes the program's place.
+        _ if arch.is_riscv() => words(["-bios", "none"]),
+        // The default network card needs a ROM that is packaged apart.
+        "virt" => words(["-nic", "none"]),
+        _ => Vec::new(),
+    });
+    Machine { name: name.into(), ..machine }
+}
+
+/// The machine to use with a CPU that the user named, if that CPU has only one.
+pub fn fixed_machine(cpu: &str) -> Option<Machine> {
+    arm::m_board(|board| cpu.split(',').next() == Some(board.cpu.name))
+}
+
+fn no_cpu_with(features: &[String]) -> Error {
+    Error::failed(format!("this QEMU has no CPU with {}", describe_features(features)))
+        .hint("use a newer QEMU, build without that, or name a CPU with `--cpu` to try anyway")
+}

@@ -1,0 +1,293 @@
+//! What reaches the linker from a clang command line, read as the linker reads it.
+//!
+//! A linker takes a long option with one dash or two and its value after `=` or in the next word, and has response
+//! files of its own. It takes any input that is no object or archive for a script.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use super::Script;
+use crate::clang::{Arg, args};
+
+/// Long options whose value may be the next word.
+#[rustfmt::skip]
+const LONG_WITH_VALUE: &[&str] = &[
+    "Map", "Tbss", "Tdata", "Ttext", "Ttext-segment", "auxiliary", "dT", "default-script", "defsym", "dependency-file",
+    "dynamic-linker", "dynamic-list", "entry", "error-limit", "exclude-libs", "export-dynamic-symbol",
+    "export-dynamic-symbol-list", "filter", "fini", "format", "hash-style", "image-base", "in-implib", "init",
+    "just-symbols", "library", "library-path", "mllvm", "oformat", "orphan-handling", "out-implib", "output", "plugin",
+    "plugin-opt", "remap-inputs-file", "require-defined", "retain-symbols-file", "rpath", "rpath-link", "script",
+    "section-start", "soname", "sort-section", "symbol-ordering-file", "sysroot", "trace-symbol", "undefined",
+    "undefined-glob", "unresolved-symbols", "version-script", "wrap",
+];
+
+/// Letters whose value follows at once or in the next word.
+const SHORT_WITH_VALUE: &str = "FILORTbefhlmouyz";
+
+/// Long options without a value that start like one of those letters.
+const LONG_WITHOUT_VALUE: [&str; 5] = ["export-dynamic", "help", "end-group", "omagic", "eh-frame-hdr"];
+
+#[derive(Debug, PartialEq)]
+enum Input {
+    File(String),
+    /// `-lNAME`, and whether only an archive will do.
+    Library(String, bool),
+}
+
+#[derive(Default)]
+pub struct LinkerLine {
+    inputs: Vec<Input>,
+    folders: Vec<PathBuf>,
+    scripts: Vec<String>,
+    /// The inputs that are scripts. Finding them takes a look into each input.
+    scripts_among_inputs: OnceCell<Vec<PathBuf>>,
+    pub is_relocatable: bool,
+    pub is_shared: bool,
+    /// Whether an option asks for what only a dynamic program can do.
+    pub asks_for_loader: bool,
+    /// Whether the libraries that clang adds at the end would be taken from archives.
+    pub ends_static: bool,
+    /// Whether the output is stripped, or is not ELF.
+    pub hides_symbols: bool,
+    pub makes_flat_image: bool,
+    pub traces: bool,
+    pub asks_about_linker: bool,
+    pub output: Option<String>,
+    /// Whether an option gives the address of `.text`, `.data` or `.bss`.
+    places_sections: bool,
+    sets_base: bool,
+    /// Whether an option keeps musl's start-up code from relocating the program.
+    fixes_addresses: bool,
+}
+
+/// An option under its name without dashes, or an input.
+struct Word<'a> {
+    name: &'a str,
+    value: &'a str,
+    /// How many of the line's words it takes.
+    length: usize,
+}
+
+impl<'a> Word<'a> {
+    const INPUT: &'static str = "";
+
+    fn first_of(words: &'a [String]) -> Option<Self> {
+        let word = words.first()?.as_str();
+        let Some(option) = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|option| !option.is_empty())
+        else {
+            return Some(Self { name: Self::INPUT, value: word, length: 1 });
+        };
+        let with_next =
+            |name| Self { name, value: words.get(1).map_or("", String::as_str), length: words.len().min(2) };
+        let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+        let letter = option.split_at_checked(1).filter(|(letter, _)| SHORT_WITH_VALUE.contains(letter));
+        let letter = letter.filter(|_| !word.starts_with("--") && !LONG_WITHOUT_VALUE.contains(&name));
+        Some(match (value, letter) {
+            (Some(value), _) if LONG_WITH_VALUE.contains(&name) => Self { name, value, length: 1 },
+            (None, _) if LONG_WITH_VALUE.contains(&name) => with_next(name),
+            (_, Some((name, ""))) => with_next(name),
+            (_, Some((name, value))) => Self { name, value, length: 1 },
+            (value, None) => Self { name, value: value.unwrap_or_default(), length: 1 },
+        })
+    }
+
+    fn fixes_addresses(&self) -> bool {
+        match self.name {
+            "no-pie" | "section-start" | "e" | "entry" => true,
+            // These leave the program's headers unloaded, and start-up code reads them.
+            "N" | "n" | "omagic" | "nmagic" => true,
+            // It can write only to data, and knows only ELF's own formats of relocations.
+            "z" => ["notext", "textoff"].contains(&self.value),
+            "pack-dyn-relocs" => self.value.starts_with("android"),
+            _ => false,
+        }
+    }
+
+    fn hides_symbols(&self) -> bool {
+        ["s", "strip-all", "x", "discard-all", "retain-symbols-file", "oformat"].contains(&self.name)
+    }
+}
+
+/// Each option or input, with the words that spell it.
+fn split(mut words: &[String]) -> impl Iterator<Item = (Word<'_>, &[String])> {
+    std::iter::from_fn(move || {
+        let word = Word::first_of(words)?;
+        let spelling;
+        (spelling, words) = words.split_at(word.length);
+        Some((word, spelling))
+    })
+}
+
+/// What an option of clang's hands to the linker, if it is one of those that only do that.
+pub fn passed_to_linker(arg: &Arg) -> Option<Vec<String>> {
+    match arg {
+        Arg::Flag(flag) if flag.starts_with("-Wl,") => Some(flag.split(',').skip(1).map(str::to_owned).collect()),
+        Arg::Flag(flag) if ["-l", "-L", "-T"].iter().any(|start| flag.starts_with(start)) => Some(arg.words()),
+        Arg::Flag(flag) if flag == "-s" || flag == "-r" || flag == "-t" => Some(arg.words()),
+        Arg::Flag(flag) => flag.strip_prefix("--for-linker=").map(|word| vec![word.to_owned()]),
+        Arg::Pair(option, value) if option == "-Xlinker" || option == "--for-linker" => Some(vec![value.clone()]),
+        Arg::Pair(option, _) if ["-T", "-e", "-z"].contains(&option.as_str()) => Some(arg.words()),
+        _ => None,
+    }
+}
+
+/// With the words of the linker's own response files. A pipe, or a file that cannot be read, is left to the linker.
+pub fn expand(words: impl IntoIterator<Item = String>) -> Vec<String> {
+    let expand_one = |word: String| {
+        let is_file = word.strip_prefix('@').is_some_and(|path| Path::new(path).is_file());
+        let expanded = is_file.then(|| args::expand_response_files(std::slice::from_ref(&word)).ok());
+        expanded.flatten().unwrap_or(vec![word])
+    };
+    words.into_iter().flat_map(expand_one).collect()
+}
+
+/// The same words for a link whose output is an ELF file with all its symbols.
+pub fn keeping_symbols(words: &[String]) -> Vec<String> {
+    split(words).filter(|(word, _)| !word.hides_symbols()).flat_map(|(_, spelling)| spelling.to_vec()).collect()
+}
+
+impl LinkerLine {
+    pub fn read(words: &[String]) -> Self {
+        let mut line = Self::default();
+        let (mut pushed, mut is_raw_data) = (Vec::new(), false);
+        for (word, _) in split(words) {
+            line.hides_symbols |= word.hides_symbols();
+            line.fixes_addresses |= word.fixes_addresses();
+            let value = word.value.to_owned();
+            match word.name {
+                Word::INPUT if is_raw_data => {}
+                Word::INPUT => line.inputs.push(Input::File(value)),
+                "l" | "library" => line.inputs.push(Input::Library(value, line.ends_static)),
+                "L" | "library-path" => line.folders.push(value.into()),
+                "T" | "script" | "dT" | "default-script" => line.scripts.push(value),
+                "Ttext" | "Tdata" | "Tbss" => line.places_sections = true,
+                "Ttext-segment" | "image-base" => line.sets_base = true,
+                "section-start" => {
+                    line.places_sections |= [".text=", ".data=", ".bss="].iter().any(|name| value.starts_with(name));
+                }
+                "r" | "i" | "relocatable" | "Ur" => line.is_relocatable = true,
+                "shared" | "Bshareable" => line.is_shared = true,
+                "Bstatic" | "static" | "dn" | "non_shared" => line.ends_static = true,
+                "Bdynamic" | "dy" | "call_shared" => (line.ends_static, line.asks_for_loader) = (false, true),
+                "push-state" => pushed.push(line.ends_static),
+                "pop-state" => line.ends_static = pushed.pop().unwrap_or(line.ends_static),
+                "E"
+                | "export-dynamic"
+                | "export-dynamic-symbol"
+                | "export-dynamic-symbol-list"
+                | "dynamic-list"
+                | "I"
+                | "dynamic-linker" => line.asks_for_loader = true,
+                "b" | "format" => is_raw_data = value == "binary",
+                "oformat" => line.makes_flat_image = !value.starts_with("elf"),
+                "t" | "trace" => line.traces = true,
+                "o" | "output" => line.output = Some(value),
+                "v" | "V" | "version" | "help" => line.asks_about_linker = true,
+                _ => {}
+            }
+        }
+        line
+    }
+
+    pub fn has_inputs(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    /// The values of `-l`.
+    pub fn libraries(&self) -> impl Iterator<Item = &str> {
+        self.inputs.iter().filter_map(|input| match input {
+            Input::Library(name, _) => Some(name.as_str()),
+            Input::File(_) => None,
+        })
+    }
+
+    /// The values of `-T`.
+    pub fn named_scripts(&self) -> impl Iterator<Item = &str> {
+        self.scripts.iter().map(String::as_str)
+    }
+
+    /// Whether the user says where sections go.
+    pub fn chooses_layout(&self) -> bool {
+        self.places_sections || self.sets_base || !self.scripts.is_empty() || self.script(None).lays_out
+    }
+
+    /// Whether the program must run at the addresses that it is linked for.
+    pub fn needs_fixed_addresses(&self) -> bool {
+        let by_options = self.fixes_addresses || self.places_sections || self.sets_base || self.makes_flat_image;
+        by_options || self.script(None).replaces_layout()
+    }
+
+    /// Whether options give the addresses of sections, and leave the rest of the layout to the linker.
+    pub fn only_places_sections(&self) -> bool {
+        self.places_sections && !self.sets_base && !self.script(None).lays_out
+    }
+
+    /// All its scripts. `runtime_folder` holds those that come with the C library.
+    pub fn script(&self, runtime_folder: Option<PathBuf>) -> Script {
+        let as_inputs = self
+            .scripts_among_inputs
+            .get_or_init(|| self.find_all(&self.inputs, true).filter(|path| Script::is_one(path)).collect());
+        let names = self.named_scripts().chain(as_inputs.iter().filter_map(|path| path.to_str()));
+        Script::read(names, &Vec::from_iter(self.folders.iter().cloned().chain(runtime_folder)))
+    }
+
+    /// The files that it names or that its `-L` folders have, also through `script`.
+    pub fn files(&self, script: &Script, takes_shared: bool) -> Vec<PathBuf> {
+        let of_script = script.inputs.iter().map(|word| match word.strip_prefix("-l") {
+            Some(name) => Input::Library(name.into(), false),
+            None if Path::new(word).exists() => Input::File(word.clone()),
+            None => Input::Library(format!(":{word}"), false),
+        });
+        self.find_all(&self.inputs, takes_shared)
+            .chain(self.find_all(&Vec::from_iter(of_script), takes_shared))
+            .collect()
+    }
+
+    fn find_all(&self, inputs: &[Input], takes_shared: bool) -> impl Iterator<Item = PathBuf> {
+        inputs.iter().filter_map(move |input| match input {
+            Input::File(path) => Some(PathBuf::from(path)).filter(|path| path.is_file()),
+            Input::Library(name, is_static) => {
+                let endings = if takes_shared && !is_static { &["so", "a"][..] } else { &["a"] };
+                let file = |ending| name.strip_prefix(':').map_or(format!("lib{name}.{ending}"), str::to_owned);
+                let mut paths = self.folders.iter().flat_map(|folder| endings.iter().map(|end| folder.join(file(end))));
+                paths.find(|path| path.is_file())
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> LinkerLine {
+        LinkerLine::read(&shlex::split(line).unwrap())
+    }
+
+    #[test]
+    fn every_spelling_of_a_script_is_one() {
+        for spelling in ["-Ta", "-T a", "--script=a", "-script a", "--script a", "-dT a", "--default-script=a"] {
+            assert_eq!(Vec::from_iter(read(spelling).named_scripts()), ["a"], "{spelling}");
+        }
+        for spelling in ["-Ttext=0", "-Ttext 0", "--Tdata=4", "--section-start .text=0"] {
+            let line = read(spelling);
+            assert!(line.chooses_layout() && line.scripts.is_empty() && !line.has_inputs(), "{spelling}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_no_option_and_no_input() {
+        let line = read("-Map -r -soname -shared --wrap -static -z defs -rpath a -u -s -e start");
+        assert!(
+            !(line.is_relocatable || line.is_shared || line.ends_static || line.hides_symbols || line.has_inputs())
+        );
+    }
+
+    #[test]
+    fn each_library_is_static_as_the_options_before_it_say() {
+        let line = read("-la --push-state -dn -l b --pop-state --library=c -static -library d");
+        let library = |name: &str, is_static| Input::Library(name.into(), is_static);
+        assert_eq!(line.inputs, [library("a", false), library("b", true), library("c", false), library("d", true)]);
+        assert!(line.ends_static && !line.asks_for_loader);
+    }
+}

@@ -1,0 +1,217 @@
+//! `check` for options and rules: what can never fire, defaults that are refused, and flags that the compiler rejects.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::walk::{Cone, Point, Walk, depends_on_tools, expressions};
+use super::{Planner, Tools, flags};
+use crate::base::{Error, Result, parallel, process, report, words};
+use crate::manifest::or_rejection;
+use crate::manifest::rules::expression::Expression;
+use crate::manifest::rules::{Key, Rule};
+
+const MOST_CHOICES: usize = 100_000;
+
+pub struct Report {
+    pub problems: Vec<Error>,
+    pub conditions: usize,
+    pub targets: usize,
+    pub command_lines: usize,
+}
+
+/// A rule, and the conditions under which it fires: its product's and its own.
+struct Guarded<'a> {
+    rule: &'a Rule,
+    conditions: Vec<&'a Expression>,
+}
+
+fn is_flags(key: Key) -> bool {
+    [Key::Flags, Key::CFlags, Key::CxxFlags, Key::LinkFlags].contains(&key)
+}
+
+fn has_flags(rule: &Rule) -> bool {
+    !rule.per_file.is_empty() || rule.texts.iter().any(|(key, _)| is_flags(*key))
+}
+
+/// The compiler is always ours, since it alone can try every target.
+pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
+    planner.tools = Tools::own(planner.compiler);
+    let rules = &planner.manifest.rules;
+    let owned = rules.products.iter().flat_map(|product| {
+        let inner = product.rules.iter().map(|rule| (rule, Some(&product.own)));
+        [(&product.own, None)].into_iter().chain(inner)
+    });
+    let guarded: Vec<Guarded> = (rules.common.iter().map(|rule| (rule, None)).chain(owned))
+        .map(|(rule, outer)| Guarded {
+            rule,
+            conditions: outer.into_iter().chain([rule]).filter_map(|rule| rule.when.as_deref()).collect(),
+        })
+        .collect();
+    let guards = rules
+        .forces
+        .iter()
+        .map(|force| &*force.when)
+        .chain(rules.constraints.iter().map(|constraint| &*constraint.when));
+    let conditions: Vec<&Expression> =
+        guards.clone().chain(guarded.iter().filter_map(|guarded| guarded.rule.when.as_deref())).collect();
+    let walk = Walk::new(&planner, &conditions);
+    let mut report = Report { problems: Vec::new(), conditions: conditions.len(), targets: 0, command_lines: 0 };
+
+    let variants = walk.choices(&[rules.options.len()].into(), usize::MAX).unwrap_or_default();
+    let mut refused = HashSet::new();
+    for (point, is_late) in variants.iter().flat_map(|point| [(point, false), (point, true)]) {
+        for (constraint, problem) in
+            walk.scope(point, is_late)?.map_or(Ok(Vec::new()), |scope| scope.broken(is_late))?
+        {
+            let problem =
+                constraint.when.place.error("the defaults break this constraint").detail(problem.render("its message"));
+            if refused.insert(std::ptr::from_ref(constraint)) {
+                if constraint.is_error { report.problems.push(problem) } else { report::warning(&problem) }
+            }
+        }
+    }
+
+    let start = &Point::default();
+    let own =
+        guarded.iter().filter(|guarded| guarded.rule.when.is_some()).map(|guarded| (guarded.conditions.clone(), true));
+    let mut dead: Vec<&Expression> = Vec::new();
+    for (wanted, is_constrained) in guards.map(|when| (vec![when], false)).chain(own) {
+        let Some(&last) = wanted.last() else { continue };
+        let is_moot =
+            wanted.iter().any(|when| depends_on_tools(when) || dead.iter().any(|other| std::ptr::eq(*other, *when)));
+        if !is_moot && walk.find(start, &Cone::new(), &wanted, is_constrained)?.is_none() {
+            let why = match walk.find(start, &Cone::new(), &wanted, false)? {
+                Some(_) => "the constraints refuse each combination in which it holds",
+                None => "it holds for no combination of the options and variants",
+            };
+            report.problems.push(
+                last.place.error("this can never fire").detail(why).hint("look at its names and values, or remove it"),
+            );
+            dead.push(last);
+        }
+    }
+
+    let with_flags: Vec<&Guarded> = guarded.iter().filter(|guarded| has_flags(guarded.rule)).collect();
+    let points = samples(&walk, start, &with_flags)?;
+    try_flags(&walk, &points, jobs, &mut report)?;
+    Ok(report)
+}
+
+/// Accepted combinations among which each rule with flags meets each target, each other such rule, and each value of the
+/// options in its flags.
+fn samples<'a>(walk: &Walk<'a>, start: &Point, rules: &[&Guarded<'a>]) -> Result<BTreeSet<Point>> {
+    let choices = |cone: &Cone| {
+        walk.choices(cone, MOST_CHOICES).ok_or_else(|| {
+            Error::failed(format!("one set of flags depends on more combinations than the limit of {MOST_CHOICES}"))
+        })
+    };
+    let (mut points, mut targets) = (BTreeSet::new(), HashSet::new());
+    for choice in choices(&walk.target_cone)? {
+        let Some(plain) = walk.find(&choice, &walk.target_cone, &[], true)? else { continue };
+        if !targets.insert(walk.target_flags(&plain)?.1) {
+            continue;
+        }
+        points.insert(plain);
+        // As many at once as go together.
+        let mut waiting: Vec<&Guarded> = rules.to_vec();
+        loop {
+            let (mut wanted, mut point, mut later) = (Vec::new(), None, Vec::new());
+            for rule in waiting {
+                match walk.find(&choice, &walk.target_cone, &[&wanted[..], &rule.conditions].concat(), true)? {
+                    Some(found) => (wanted, point) = ([&wanted[..], &rule.conditions].concat(), Some(found)),
+                    None => later.push(rule),
+                }
+            }
+            let Some(point) = point else { break };
+            points.insert(point);
+            waiting = later;
+        }
+    }
+    for (index, rule) in rules.iter().enumerate() {
+        let of_files = rule.rule.per_file.iter().flat_map(|entry| &entry.flags.expressions).map(|part| &**part);
+        let cone = walk.cone_of(expressions(rule.rule, is_flags).chain(of_files));
+        for choice in choices(&cone)? {
+            points.extend(walk.find(&choice, &cone, &rule.conditions, true)?);
+        }
+        for other in rules.iter().take(index) {
+            points.extend(walk.find(start, &Cone::new(), &[&rule.conditions[..], &other.conditions].concat(), true)?);
+        }
+    }
+    Ok(points)
+}
+
+fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Report) -> Result<()> {
+    let Planner { store, compiler, .. } = walk.planner;
+    // Each fault once, with the combination nearest to the defaults.
+    let mut points: Vec<&Point> = points.iter().collect();
+    points.sort_by_cached_key(|point| point.distance());
+    let mut faults: BTreeMap<String, &Point> = BTreeMap::new();
+    let (mut commands, mut seen, mut targets) = (Vec::new(), HashSet::new(), HashSet::new());
+    for point in points {
+        let (of_rules, target_flags) = walk.target_flags(point)?;
+        targets.insert(target_flags.clone());
+        let target = walk.target(&target_flags)?;
+        let mut examine = || {
+            let target = target.clone()?;
+            flags::check_target(&of_rules, &target_flags, &target)?;
+            let Some(scope) = walk.scope(point, true)? else { return Ok(()) };
+            if scope.broken(true)?.iter().any(|(constraint, _)| constraint.is_error) {
+                return Ok(());
+            }
+            for product in &walk.rules.products {
+                if !scope.applies(&product.own)? {
+                    continue;
+                }
+                let settings = scope.settings(walk.rules.of(product), is_flags)?;
+                flags::check_product(store, compiler, &scope, &settings, &target_flags, &target)?;
+                let base = [&target_flags[..], &target.added_flags, &words(["-Qunused-arguments"])].concat();
+                let compile = |is_cxx, own: &[String]| {
+                    let input = words(["-S", "-o", "-", if is_cxx { "-xc++" } else { "-xc" }, "-"]);
+                    [&base[..], &flags::for_language(&settings, is_cxx), own, &input].concat()
+                };
+                let mut compiles = vec![compile(false, &[]), compile(true, &[])];
+                for entry in &settings.per_file {
+                    // The files' language is not known here, and `-std` is for one language.
+                    let mut own = scope.expand(&entry.flags)?;
+                    own.retain(|flag| !flag.starts_with("-std="));
+                    compiles.push(compile(true, &own));
+                }
+                let link = [
+                    &base[..],
+                    settings.all(Key::LinkFlags),
+                    &words(["-###", "-nostdlib", "-fuse-ld=lld", "/dev/null"]),
+                ]
+                .concat();
+                let all = compiles.into_iter().chain((!settings.all(Key::LinkFlags).is_empty()).then_some(link));
+                commands.extend(all.filter(|command| seen.insert(command.clone())).map(|command| (command, point)));
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = or_rejection(examine())? {
+            faults.entry(error.render("cause")).or_insert(point);
+        }
+    }
+    let lines: Vec<&Vec<String>> = commands.iter().map(|(command, _)| command).collect();
+    let complaints = parallel::map(jobs, &lines, |command| {
+        store.memo(&compiler.question(store, "objection to", command)?, || {
+            let folder = tempfile::tempdir()?;
+            fs_err::write(folder.path().join("input"), "typedef int checked;\n")?;
+            let input = std::fs::File::open(folder.path().join("input"))?;
+            let ran = process::output(compiler.command().args(*command).stdin(input).current_dir(&folder))?;
+            if ran.status.success() {
+                return Ok(None);
+            }
+            let said = process::text(&ran.stderr);
+            let complaint = said.lines().find(|line| line.contains("error: ")).map(str::to_owned);
+            complaint.map(Some).ok_or_else(|| process::no_answer("clang", "it failed without saying why"))
+        })
+    })?;
+    for ((_, point), complaint) in commands.iter().zip(complaints) {
+        complaint.into_iter().for_each(|complaint| _ = faults.entry(complaint).or_insert(point));
+    }
+    (report.targets, report.command_lines) = (targets.len(), commands.len());
+    let problem = |(fault, point): (String, &Point)| {
+        Error::failed(format!("the constraints accept {}, whose flags do not work", walk.describe(point))).detail(fault)
+    };
+    report.problems.extend(faults.into_iter().map(problem));
+    Ok(())
+}

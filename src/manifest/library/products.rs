@@ -1,0 +1,374 @@
+//! The actions that make one variant's libraries and programs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::compile::{self, Compiles, SOURCES};
+use super::features::{Judge, Language, Object, Steps};
+use super::files::{self, Exclusions, Finder};
+use super::pkg_config::Package;
+use super::tools::Tools;
+use super::{RuntimeFlags, embed};
+use crate::base::{Error, Result, words};
+use crate::engine::{Action, Graph, Operation, output_path};
+use crate::manifest::Variant;
+use crate::manifest::rules::{Key, Product, Scope, Settings};
+use crate::runtime::layers;
+
+pub struct Builder<'a> {
+    pub scope: &'a Scope<'a>,
+    pub tools: &'a Tools,
+    pub variant: &'a Variant,
+    /// The variant's, for this compiler.
+    pub target_flags: Vec<String>,
+    pub runtime: &'a RuntimeFlags,
+    pub finder: Finder<'a>,
+    pub graph: Graph,
+    pub libraries: BTreeMap<&'a str, Library>,
+    pub judge: Judge<'a>,
+    /// The languages of the sources that have added features.
+    pub featured: BTreeSet<Language>,
+    /// For all C++, if some of it has added features.
+    pub cxx_flag: Option<String>,
+}
+
+/// What a library gives to the products that link it.
+#[derive(Clone, Default)]
+pub struct Library {
+    archive: Option<String>,
+    shared: Option<String>,
+    is_whole: bool,
+    is_installed: bool,
+    has_cxx: bool,
+    include: Vec<PathBuf>,
+    defines: Vec<String>,
+    /// All that it links, also through others, in link order.
+    links: Vec<String>,
+    objects: Vec<Object>,
+    /// The file that lists its objects, once a check has needed it.
+    list: Option<String>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn steps(&self) -> Steps<'a> {
+        Steps { tools: self.tools, variant: self.variant }
+    }
+
+    pub(super) fn output(&self, kind: &str, product: &Product) -> String {
+        format!("{}/{kind}/{}{}", self.variant.name(), if product.is_library { "lib" } else { "" }, product.name)
+    }
+
+    /// Adds the embedded files. Returns an output that follows them all, so that each compile need wait for only one.
+    pub fn embed(&mut self, product: &Product, settings: &Settings, installs: bool) -> Result<Option<String>> {
+        let (folder, mut lines) = (self.output("embedded", product), BTreeMap::new());
+        for embed in &settings.embeds {
+            for action in embed::actions(embed, self.scope, &self.finder, &folder)? {
+                let name = action.output.strip_prefix(&format!("{folder}/")).unwrap_or(&action.output);
+                match lines.insert(action.output.clone(), action.shell_line(&[])) {
+                    Some(earlier) if earlier == action.shell_line(&[]) => continue,
+                    Some(_) => {
+                        let error = embed.place.error(format!("two different texts would be embedded as `{name}`"));
+                        return Err(error.hint("look at `base`, `suffix` and `name`"));
+                    }
+                    None => {}
+                }
+                if installs {
+                    self.graph.installs.push(((&action.output).into(), format!("share/{}/{name}", product.name)));
+                }
+                self.graph.actions.push(action);
+            }
+        }
+        let all = (!lines.is_empty() && !installs).then(|| format!("{folder}.all"));
+        let after = Vec::from_iter(lines.into_keys());
+        self.graph.actions.extend(all.as_ref().map(|all| Action { after, ..Action::write(&[], all) }));
+        Ok(all)
+    }
+
+    /// `is_pic` says that some library is shared, so that any may end up in one.
+    pub fn add(&mut self, product: &'a Product, settings: &Settings, is_pic: bool) -> Result<()> {
+        let mut library = self.inherit(product, settings)?;
+        let excluded = self.finder.exclusions(settings.all(Key::Exclude))?;
+        let mut sources = self.finder.find(settings.all(Key::Sources), &excluded)?;
+        let own_folders = settings.all(Key::Include).iter().map(|folder| self.finder.path(folder));
+        let layers = settings.all(Key::Layers);
+        library
+            .include
+            .splice(0..0, own_folders.chain(layers.iter().map(|layer| self.finder.path(layer).join("include"))));
+        dedup(&mut library.include);
+        if let Some(missing) = layers.iter().find(|layer| !self.finder.path(layer).is_dir()) {
+            return Err(Error::bad_input(format!("there is no layer `{missing}`"))
+                .hint(format!("layers are folders, relative to `{}`", self.finder.root.display())));
+        }
+        if !layers.is_empty() {
+            let version = layers::list_version(&self.tools.version);
+            self.finder.watched.borrow_mut().extend(layers::watched(self.finder.root, layers, &version));
+            let listed = layers::resolve(self.finder.root, layers, &version, &SOURCES)?;
+            for listed in listed.iter().filter(|listed| !self.finder.is_excluded(&listed.file, &excluded)) {
+                let generated = output_path(&self.output("generated", product), self.finder.relative(&listed.file), "");
+                sources.push(listed.source(&generated, &mut self.graph.actions));
+            }
+        }
+        let per_file = self.per_file(settings, &excluded)?;
+        sources.extend(per_file.sources.iter().cloned());
+        let mains = files::without_aliases(self.finder.find(settings.all(Key::Each), &excluded)?);
+        let headers = self.finder.find(if product.is_library { settings.all(Key::Headers) } else { &[] }, &excluded)?;
+        self.finder.check_exclusions(&excluded)?;
+        if (sources.is_empty() && mains.is_empty()) || (product.is_library && !mains.is_empty()) {
+            return Err(Error::bad_input("it has no sources, or is a library with `each`")
+                .hint("give it `sources` or `layers`"));
+        }
+        dedup(&mut sources);
+        sources.retain(|source| !mains.contains(source));
+        let sources = files::without_aliases(sources);
+
+        let embedded = self.embed(product, settings, false)?;
+        let search: Vec<PathBuf> = embedded
+            .is_some()
+            .then(|| self.output("embedded", product).into())
+            .into_iter()
+            .chain(library.include.clone())
+            .collect();
+        let defines = library.defines.iter().chain(settings.all(Key::Defines)).map(|define| format!("-D{define}"));
+        let common: Vec<String> =
+            (is_pic && product.is_library).then(|| "-fPIC".into()).into_iter().chain(defines).collect();
+        library.has_cxx |= sources.iter().chain(&mains).any(|source| compile::language(source) == Language::Cxx);
+        let mut compiles = Compiles { product, settings, common, search, embedded, per_file, added: BTreeMap::new() };
+        let mut compile = |source: &PathBuf| self.compile(&mut compiles, source);
+        let objects = sources.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
+        let main_objects = mains.iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
+
+        if product.is_library {
+            library.objects = objects;
+            return self.add_library(product, settings, library, &headers);
+        }
+        let stem = |main: &PathBuf| main.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut programs: Vec<(String, Vec<Object>)> =
+            mains.iter().map(stem).zip(main_objects.into_iter().map(|object| vec![object])).collect();
+        programs.extend(programs.is_empty().then(|| (product.name.clone(), Vec::new())));
+        for (name, own) in programs {
+            let output = output_path(&format!("{}/bin", self.variant.name()), name.as_ref(), "");
+            if self.graph.actions.iter().any(|action| action.output == output) {
+                return Err(
+                    Error::bad_input(format!("there are two programs `{name}`")).hint("rename one, or `exclude` it")
+                );
+            }
+            let objects = [own, objects.clone()].concat();
+            let checked = self.check_features(&library, &objects, &output)?;
+            self.link(settings, &library, &paths(&objects), checked, None, &output)?;
+            self.graph.installs.extend(library.is_installed.then(|| (output.into(), format!("bin/{name}"))));
+        }
+        Ok(())
+    }
+
+    /// What it gets from the libraries that it links.
+    fn inherit(&self, product: &Product, settings: &Settings) -> Result<Library> {
+        let mut library = Library {
+            is_whole: settings.is_on(Key::WholeArchive),
+            is_installed: settings.switch(Key::Install).unwrap_or(true),
+            defines: settings.all(Key::PublicDefines).to_vec(),
+            ..Library::default()
+        };
+        for name in settings.all(Key::Link) {
+            library.links.push(name.clone());
+            if let Some(linked) = self.libraries.get(name.as_str()) {
+                library.has_cxx |= linked.has_cxx;
+                library.include.extend(linked.include.iter().cloned());
+                library.defines.extend(linked.defines.iter().cloned());
+                library.links.extend(linked.links.iter().cloned());
+            } else if self.scope.rules.products.iter().any(|other| other.is_library && other.name == *name) {
+                return Err(Error::bad_input(format!("it links `{name}`, which is not built before it"))
+                    .hint(format!("declare `{name}` above `{}`, and look at its `when`", product.name)));
+            }
+        }
+        // A library must follow the last one that needs it.
+        library.links.reverse();
+        dedup(&mut library.links);
+        library.links.reverse();
+        dedup(&mut library.defines);
+        Ok(library)
+    }
+
+    /// If featured code is among these objects or the libraries that they link, adds the check that must pass before
+    /// `output` is made, and returns the check's output.
+    fn check_features(&mut self, library: &Library, objects: &[Object], output: &str) -> Result<Option<String>> {
+        let linked = library.links.iter().filter_map(|name| self.libraries.get(name.as_str()));
+        if objects.iter().chain(linked.flat_map(|linked| &linked.objects)).all(|object| object.added.is_none()) {
+            return Ok(None);
+        }
+        let steps = self.steps();
+        let (mut lists, mut inputs) = (vec![steps.file_for(output, "objects")], paths(objects));
+        self.graph.actions.extend(lists.iter().map(|list| steps.list(objects, list)));
+        for name in &library.links {
+            let Some(linked) = self.libraries.get_mut(name.as_str()) else { continue };
+            inputs.extend(paths(&linked.objects));
+            let list = linked.list.get_or_insert_with(|| {
+                let list = steps.file_for(&format!("linked/{name}"), "objects");
+                self.graph.actions.push(steps.list(&linked.objects, &list));
+                list
+            });
+            lists.push(list.clone());
+        }
+        let checked = steps.file_for(output, "checked");
+        self.graph.actions.push(steps.check(&lists, &inputs, &checked)?);
+        Ok(Some(checked))
+    }
+
+    fn add_library(
+        &mut self,
+        product: &'a Product,
+        settings: &Settings,
+        mut library: Library,
+        headers: &[PathBuf],
+    ) -> Result<()> {
+        let (name, folder) = (&product.name, format!("{}/lib", self.variant.name()));
+        let is_shared = settings.is_on(Key::Shared) && self.variant.target.platform().has_shared_libraries;
+        let objects = &paths(&library.objects);
+        let checked = self.check_features(&library, &library.objects, &format!("{folder}/{name}"))?;
+        let (mut installs, mut links) = (Vec::new(), Vec::new());
+        if settings.switch(Key::Static).unwrap_or(true) || !is_shared {
+            let archive = format!("{folder}/lib{name}.a");
+            let action = Action::new(Operation::Archive(words([&self.tools.ar, "qcD"])), &archive).reading(objects);
+            self.graph.actions.push(Action { after: Vec::from_iter(checked.clone()), ..action });
+            installs.push(((&archive).into(), format!("lib/lib{name}.a")));
+            library.archive = Some(archive);
+        }
+        let version = settings.last(Key::Version);
+        if is_shared {
+            let soversion = settings.last(Key::SoVersion).or(version.and_then(|version| version.split('.').next()));
+            if let Some(odd) =
+                [version, soversion].into_iter().flatten().find(|text| !crate::manifest::is_plain_word(text))
+            {
+                return Err(Error::bad_input(format!("the version `{odd}` cannot be part of a file's name"))
+                    .hint("write it like `1.2.3`"));
+            }
+            let [plain, soname, file] = [None, soversion, version.or(soversion)]
+                .map(|ending| format!("lib{name}.so{}", ending.map(|ending| format!(".{ending}")).unwrap_or_default()));
+            let chain = [(&plain, &soname), (&soname, &file)].into_iter().filter(|(link, to)| link != to);
+            links.extend(chain.map(|(link, to)| (format!("lib/{link}"), to.clone())));
+            let output = format!("{folder}/{file}");
+            self.link(settings, &library, objects, checked, Some(&soname), &output)?;
+            installs.push(((&output).into(), format!("lib/{file}")));
+            library.shared = Some(output);
+        }
+        for header in headers {
+            let within = library
+                .include
+                .iter()
+                .filter_map(|folder| header.strip_prefix(folder).ok())
+                .min_by_key(|name| name.iter().count());
+            let name = within.unwrap_or(self.finder.relative(header));
+            if !crate::base::archive::is_contained(name) {
+                return Err(Error::bad_input(format!("`{}` lies in no include folder", header.display()))
+                    .hint("add its folder to `include`"));
+            }
+            installs.push((header.clone(), format!("include/{}", name.display())));
+        }
+        if library.is_installed {
+            let description = format!("{folder}/{name}.pc");
+            self.graph.actions.push(Action::write(&self.pkg_config(product, settings, &library)?, &description));
+            installs.push((description.into(), format!("lib/pkgconfig/{name}.pc")));
+            self.graph.installs.extend(installs);
+            self.graph.links.extend(links);
+        }
+        self.libraries.insert(name, library);
+        Ok(())
+    }
+
+    fn pkg_config(&self, product: &Product, settings: &Settings, library: &Library) -> Result<Vec<String>> {
+        let is_shipped = |name: &&String| self.libraries.get(name.as_str()).is_none_or(|linked| linked.is_installed);
+        let package = Package {
+            name: &product.name,
+            description: settings.last(Key::Description).unwrap_or(&product.name),
+            version: settings.last(Key::Version).unwrap_or("0"),
+            defines: &library.defines,
+            flag: self.cxx_flag.as_deref().filter(|_| library.has_cxx),
+            links: library.links.iter().filter(is_shipped).collect(),
+            is_shared: library.shared.is_some(),
+        };
+        package.lines()
+    }
+
+    fn linker_script(&self, pattern: &str) -> Result<PathBuf> {
+        match &self.finder.find(&[pattern.to_owned()], &Exclusions::default())?[..] {
+            [script] => Ok(script.clone()),
+            several => Err(Error::bad_input(format!("`{pattern}` matches {} linker scripts", several.len()))
+                .hint("name one; it can `INCLUDE` the others")),
+        }
+    }
+
+    /// Where two files would have one name, the second would replace the first.
+    pub fn check_clashes(&self) -> Result<()> {
+        let made =
+            self.graph.actions.iter().filter_map(|action| Some((Path::new(action.inputs.first()?), &action.output)));
+        let installed = self.graph.installs.iter().map(|(file, place)| (file.as_path(), place));
+        let (mut outputs, mut places) = (HashMap::new(), HashMap::new());
+        let made_twice = made.filter_map(|(file, name)| Some((outputs.insert(name, file)?, file, name)));
+        let installed_twice = installed.filter_map(|(file, name)| Some((places.insert(name, file)?, file, name)));
+        let differs = |(first, second, _): &(&Path, &Path, _)| first != second;
+        let Some((first, second, name)) = made_twice.chain(installed_twice.filter(differs)).next() else {
+            return Ok(());
+        };
+        let [first, second] = [first, second].map(|file| self.finder.relative(file).display());
+        Err(Error::bad_input(format!("both `{first}` and `{second}` would become `{name}`"))
+            .hint("rename one, or leave it out with `exclude`"))
+    }
+
+    /// A shared library has a `soname`, and a program has none.
+    fn link(
+        &mut self,
+        settings: &Settings,
+        library: &Library,
+        objects: &[String],
+        checked: Option<String>,
+        soname: Option<&str>,
+        output: &str,
+    ) -> Result<()> {
+        let prefers_shared = settings.is_on(Key::Shared) && self.variant.target.platform().has_shared_libraries;
+        let mut inputs: Vec<PathBuf> = objects.iter().chain(&checked).map(PathBuf::from).collect();
+        let (mut libraries, mut uses_shared) = (Vec::new(), false);
+        for name in &library.links {
+            let Some(linked) = self.libraries.get(name.as_str()) else {
+                libraries.push(format!("-l{name}"));
+                continue;
+            };
+            let shared = linked.shared.as_ref().filter(|_| prefers_shared || linked.archive.is_none());
+            #[expect(clippy::expect_used, reason = "`add_library` makes an archive of each library that is not shared")]
+            let file = shared.or(linked.archive.as_ref()).expect("a library is static or shared");
+            uses_shared |= shared.is_some();
+            inputs.push(file.into());
+            match linked.is_whole && shared.is_none() {
+                true => libraries.extend(words(["-Wl,--whole-archive", file, "-Wl,--no-whole-archive"])),
+                false => libraries.push(file.clone()),
+            }
+        }
+        let mut command = settings.all(Key::Flags).to_vec();
+        let script = settings.last(Key::LinkerScript).map(|pattern| self.linker_script(pattern)).transpose()?;
+        command.extend(soname.iter().flat_map(|soname| ["-shared".into(), format!("-Wl,-soname,{soname}")]));
+        command.extend(uses_shared.then(|| "-Wl,-rpath,$ORIGIN/../lib".into()));
+        command.extend(
+            [words(["-o", output]), objects.to_vec(), libraries, settings.all(Key::LinkFlags).to_vec()].concat(),
+        );
+        command.extend(script.iter().flat_map(|script| words(["-T", &script.to_string_lossy()])));
+        let runtime = match (soname, &script) {
+            (Some(_), _) => &self.runtime.shared_library,
+            _ if uses_shared || prefers_shared => &self.runtime.dynamic_program,
+            (None, Some(_)) => &self.runtime.program_with_script,
+            (None, None) => &self.runtime.program,
+        };
+        let runtime = runtime.clone().suited_to(&[&self.target_flags[..], &command].concat());
+        let driver = self.tools.driver(library.has_cxx)?;
+        let command = [driver, self.target_flags.clone(), runtime.before(), command, runtime.after()].concat();
+        self.graph.actions.push(Action::new(Operation::Link(command), output).reading(inputs).reading(script));
+        Ok(())
+    }
+}
+
+fn paths(objects: &[Object]) -> Vec<String> {
+    objects.iter().map(|object| object.path.clone()).collect()
+}
+
+/// Keeps the first of each.
+fn dedup<T: Clone + Eq + std::hash::Hash>(items: &mut Vec<T>) {
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+}

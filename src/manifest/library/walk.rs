@@ -1,0 +1,307 @@
+//! Searches the combinations of the options for one that the constraints accept and in which given conditions hold.
+//!
+//! A condition is tested as soon as the options that it depends on have values, and a dead end goes back to the last
+//! option that had a part in it. So the search stays short where the combinations run to millions.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use minijinja::Value;
+
+use super::Planner;
+use crate::base::{Error, Result};
+use crate::machine::{Flags, Target};
+use crate::manifest::rules::expression::Expression;
+use crate::manifest::rules::options::{Declared, Values, spelt};
+use crate::manifest::rules::schema::OptionType;
+use crate::manifest::rules::{self, Key, Rule, Rules, Scope};
+use crate::manifest::{Stated, or_rejection};
+
+const MOST_STEPS: usize = 20_000_000;
+
+/// Which of its values each option has, by the option's place. The variant's place comes after theirs. It holds only
+/// those that are not at their first value, which is the default.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Point(BTreeMap<usize, usize>);
+
+impl Point {
+    fn get(&self, place: usize) -> usize {
+        self.0.get(&place).copied().unwrap_or(0)
+    }
+
+    fn with(&self, place: usize, value: usize) -> Self {
+        let mut values = self.0.clone();
+        values.remove(&place);
+        values.extend((value != 0).then_some((place, value)));
+        Self(values)
+    }
+
+    /// How far it is from the defaults. Of two with as many changes, the one that keeps the earlier options is nearer.
+    pub fn distance(&self) -> impl Ord + use<> {
+        (self.0.len(), Vec::from_iter(self.0.iter().map(|(place, value)| (std::cmp::Reverse(*place), *value))))
+    }
+}
+
+/// Options, by their place in a point.
+pub type Cone = BTreeSet<usize>;
+
+pub struct Walk<'a> {
+    pub planner: &'a Planner<'a>,
+    pub rules: &'a Rules,
+    domains: Vec<Vec<Value>>,
+    /// What the target depends on.
+    pub target_cone: Cone,
+    cones: RefCell<HashMap<*const Expression, Rc<Cone>>>,
+    truths: RefCell<HashMap<(*const Expression, Vec<usize>), bool>>,
+    targets: RefCell<HashMap<Vec<String>, Result<Target>>>,
+    steps: RefCell<usize>,
+}
+
+/// A condition, and whether it must hold or must not.
+type Goal<'a> = (&'a Expression, bool, Rc<Cone>);
+
+pub fn expressions<'r>(rule: &'r Rule, is_wanted: impl Fn(Key) -> bool + 'r) -> impl Iterator<Item = &'r Expression> {
+    rule.texts
+        .iter()
+        .filter(move |(key, _)| is_wanted(*key))
+        .flat_map(|(_, text)| &text.expressions)
+        .map(|expression| &**expression)
+}
+
+/// A path, a string or an open list stands for all values by those that the conditions name, and one more.
+fn domain(option: &Declared, conditions: &[&Expression]) -> Vec<Value> {
+    let mentions = conditions.iter().filter(|condition| condition.roots.contains(&option.name));
+    let mut named: Vec<String> = mentions
+        .flat_map(|condition| condition.text.split(['\'', '"']).skip(1).step_by(2))
+        .map(str::to_owned)
+        .collect();
+    let is_tested = conditions.iter().any(|condition| condition.roots.contains(&option.name));
+    named.extend((is_tested && !option.default.is_true()).then(|| "other".into()));
+    let others: Vec<Value> = match option.kind {
+        OptionType::Bool => vec![false.into(), true.into()],
+        OptionType::Enum => option.choices.iter().map(Value::from).collect(),
+        OptionType::List => {
+            let all = if option.choices.is_empty() { named.clone() } else { option.choices.clone() };
+            named.retain(|word| all.contains(word));
+            named.sort();
+            named.dedup();
+            // Each choice among the first few items that are named.
+            let few = Vec::from_iter(named.iter().take(6));
+            let subsets = (0..1usize << few.len()).map(|bits| {
+                few.iter().enumerate().filter(|(index, _)| bits >> index & 1 == 1).map(|(_, word)| *word).collect()
+            });
+            subsets.chain(all.iter().map(|word| vec![word.clone()].into())).chain([all.clone().into()]).collect()
+        }
+        OptionType::Path | OptionType::String => {
+            named.iter().map(Value::from).chain(is_tested.then(|| "".into())).collect()
+        }
+    };
+    let mut values = vec![option.default.clone()];
+    for value in others {
+        values.extend((!values.contains(&value)).then_some(value));
+    }
+    values
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(planner: &'a Planner<'a>, conditions: &[&Expression]) -> Self {
+        let rules = &planner.manifest.rules;
+        let conditions: Vec<&Expression> = conditions.iter().copied().chain(rules.variables()).collect();
+        let mut domains: Vec<Vec<Value>> = rules.options.iter().map(|option| domain(option, &conditions)).collect();
+        domains.push(planner.manifest.variants.iter().map(|variant| (&variant.name).into()).collect());
+        let mut walk = Self {
+            planner,
+            rules,
+            target_cone: [domains.len() - 1].into(),
+            domains,
+            cones: RefCell::default(),
+            truths: RefCell::default(),
+            targets: RefCell::default(),
+            steps: RefCell::default(),
+        };
+        let for_target = rules.common.iter().filter(|rule| rule.texts.iter().any(|(key, _)| *key == Key::Target));
+        let deciding = for_target
+            .flat_map(|rule| rule.when.as_deref().into_iter().chain(expressions(rule, |key| key == Key::Target)));
+        let cone = walk.cone_of(deciding);
+        walk.target_cone.extend(cone);
+        walk
+    }
+
+    pub fn cone_of<'e>(&self, expressions: impl IntoIterator<Item = &'e Expression>) -> Cone {
+        let mut names: Vec<&String> = expressions.into_iter().flat_map(|expression| &expression.roots).collect();
+        let mut cone = Cone::new();
+        while let Some(name) = names.pop() {
+            match self.rules.options.iter().position(|option| option.name == *name) {
+                Some(place) if cone.insert(place) => {
+                    names.extend(
+                        self.rules
+                            .forces
+                            .iter()
+                            .filter(|force| force.set.contains_key(name))
+                            .flat_map(|force| &force.when.roots),
+                    );
+                }
+                None if [rules::TARGET, rules::VARIANT].contains(&name.as_str()) => cone.extend(&self.target_cone),
+                _ => {}
+            }
+        }
+        cone
+    }
+
+    fn cone(&self, expression: &Expression) -> Rc<Cone> {
+        self.cones.borrow_mut().entry(expression).or_insert_with(|| self.cone_of([expression]).into()).clone()
+    }
+
+    /// Each choice of values for the cone's options, unless there are more than `most`.
+    pub fn choices(&self, cone: &Cone, most: usize) -> Option<Vec<Point>> {
+        cone.iter().try_fold(vec![Point::default()], |points, &place| {
+            let values = self.values(place);
+            (points.len() * values.len() <= most)
+                .then(|| points.iter().flat_map(|point| values.clone().map(|value| point.with(place, value))).collect())
+        })
+    }
+
+    fn values(&self, place: usize) -> std::ops::Range<usize> {
+        0..self.domains.get(place).map_or(0, Vec::len)
+    }
+
+    #[expect(clippy::indexing_slicing, reason = "a planner's manifest has variants, and they are this place's values")]
+    pub fn variant(&self, point: &Point) -> &'a Stated {
+        &self.planner.manifest.variants[point.get(self.rules.options.len())]
+    }
+
+    fn options(&self, point: &Point) -> Values {
+        let chosen = |(&place, &value): (&usize, &usize)| {
+            Some((self.rules.options.get(place)?.name.clone(), self.domains.get(place)?.get(value)?.clone()))
+        };
+        point.0.iter().filter_map(chosen).collect()
+    }
+
+    /// The arguments that give it.
+    pub fn describe(&self, point: &Point) -> String {
+        let mut words: Vec<String> = self
+            .options(point)
+            .iter()
+            .flat_map(|(name, value)| ["-D".into(), format!("{name}={}", spelt(value))])
+            .collect();
+        words.extend(
+            (self.planner.manifest.variants.len() > 1).then(|| format!("--variant={}", self.variant(point).name)),
+        );
+        if words.is_empty() { "the defaults".into() } else { format!("`{}`", crate::base::shell_join(words)) }
+    }
+
+    /// The rules' `target` flags, and all the variant's.
+    pub fn target_flags(&self, point: &Point) -> Result<(Vec<String>, Vec<String>)> {
+        let of_rules = self
+            .rules
+            .scope(&self.options(point))?
+            .settings(&self.rules.common, |key| key == Key::Target)?
+            .all(Key::Target)
+            .to_vec();
+        let all = [&self.variant(point).own_flags[..], &of_rules].concat();
+        Ok((of_rules, all))
+    }
+
+    /// The inner error is a rejection of the flags.
+    pub fn target(&self, flags: &[String]) -> Result<Result<Target>> {
+        let resolve = || {
+            let parsed = Flags::of_words(flags);
+            if !parsed.names_a_target() {
+                return Err(Error::bad_input("no rule gives a `--target`"));
+            }
+            Target::resolve(self.planner.store, self.planner.compiler, &parsed)
+        };
+        or_rejection(self.targets.borrow_mut().entry(flags.to_vec()).or_insert_with(resolve).clone())
+    }
+
+    /// With the facts of its target if `is_late`, and then `None` if its flags give no target.
+    pub fn scope(&self, point: &Point, is_late: bool) -> Result<Option<Scope<'a>>> {
+        let mut scope = self.rules.scope(&self.options(point))?;
+        if is_late {
+            let (flags, variant) = (self.target_flags(point)?.1, self.variant(point));
+            let Ok(target) = self.target(&flags)? else { return Ok(None) };
+            self.planner.add_facts(
+                &mut scope,
+                &self.planner.tools,
+                &variant.name,
+                flags,
+                variant.options.sysroot.clone(),
+                &target,
+            );
+        }
+        Ok(Some(scope))
+    }
+
+    pub fn holds(&self, condition: &Expression, point: &Point) -> Result<bool> {
+        let cone = self.cone(condition);
+        let key = (std::ptr::from_ref(condition), cone.iter().map(|place| point.get(*place)).collect());
+        if let Some(truth) = self.truths.borrow().get(&key) {
+            return Ok(*truth);
+        }
+        let scope = self.scope(point, self.rules.is_late(condition))?;
+        let truth = scope
+            .map_or(Ok(false), |scope| scope.holds(condition))
+            .map_err(|error| error.detail(format!("with {}", self.describe(point))))?;
+        self.truths.borrow_mut().insert(key, truth);
+        Ok(truth)
+    }
+
+    /// A point like `start` in the `fixed` options, at which all of `wanted` hold.
+    pub fn find(
+        &self,
+        start: &Point,
+        fixed: &Cone,
+        wanted: &[&'a Expression],
+        is_constrained: bool,
+    ) -> Result<Option<Point>> {
+        // Another machine may have the compiler or the library that this one lacks.
+        let refusals = self
+            .rules
+            .constraints
+            .iter()
+            .filter(|constraint| is_constrained && constraint.is_error && !depends_on_tools(&constraint.when));
+        let goals =
+            wanted.iter().map(|when| (*when, true)).chain(refusals.map(|constraint| (&*constraint.when, false)));
+        let mut order: Vec<usize> = Vec::new();
+        let mut due: Vec<Vec<Goal>> = vec![Vec::new(); self.domains.len() + 1];
+        for (when, truth) in goals {
+            let cone = self.cone(when);
+            order.extend(cone.difference(fixed).filter(|place| !order.contains(place)).collect::<Vec<_>>());
+            let depth = order.iter().rposition(|place| cone.contains(place)).map_or(0, |index| index + 1);
+            if let Some(goals) = due.get_mut(depth) {
+                goals.push((when, truth, cone));
+            }
+        }
+        Ok(self.search(start.clone(), &order, &due)?.ok())
+    }
+
+    /// The point that was found, or else the options that the failure depends on.
+    fn search(&self, point: Point, order: &[usize], due: &[Vec<Goal>]) -> Result<Result<Point, Cone>> {
+        if self.steps.replace_with(|steps| *steps + 1) > MOST_STEPS {
+            return Err(Error::failed(format!(
+                "the search of the options takes more steps than the limit of {MOST_STEPS}"
+            ))
+            .hint("split conditions that test many options"));
+        }
+        let Some((due_now, due_later)) = due.split_first() else { return Ok(Ok(point)) };
+        for (when, truth, cone) in due_now {
+            if self.holds(when, &point)? != *truth {
+                return Ok(Err((**cone).clone()));
+            }
+        }
+        let Some((&place, rest)) = order.split_first() else { return Ok(Ok(point)) };
+        let mut culprits = Cone::new();
+        for value in self.values(place) {
+            match self.search(point.with(place, value), rest, due_later)? {
+                Err(cone) if cone.contains(&place) => culprits.extend(cone),
+                outcome => return Ok(outcome),
+            }
+        }
+        Ok(Err(culprits))
+    }
+}
+
+pub fn depends_on_tools(condition: &Expression) -> bool {
+    condition.roots.contains(rules::COMPILER) || condition.roots.contains(rules::HAS_LIBRARY)
+}

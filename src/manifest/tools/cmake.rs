@@ -1,0 +1,154 @@
+//! Configures LLVM's build.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{BuildFolder, NAME, source_folder};
+use crate::base::{Error, Result, host, process, report, tree, words};
+use crate::engine::find_launcher;
+use crate::engine::probe_watch::ProbeWatch;
+use crate::manifest::llvm::Build;
+use crate::manifest::suggestion;
+use crate::source::Project;
+use crate::store;
+
+/// The tools find their files beside themselves, so any will do. A fixed one keeps paths out of them.
+pub const PREFIX: &str = "/toolchain";
+const PROBE_RULES: &str = "probe-rules.cmake";
+
+pub fn has_debug_information(build: &Build) -> bool {
+    ["Debug", "RelWithDebInfo"].contains(&build.build_type)
+}
+
+/// Those that decide what the tools are.
+pub fn variables(build: &Build) -> BTreeMap<String, String> {
+    let (projects, linker) = (Vec::from_iter(build.projects.iter().copied()).join(";"), build.linker.to_string());
+    let mut ours = vec![
+        ("CMAKE_BUILD_TYPE", build.build_type),
+        ("LLVM_ENABLE_PROJECTS", &projects),
+        ("LLVM_ENABLE_ASSERTIONS", if build.assertions { "ON" } else { "OFF" }),
+        ("LLVM_USE_LINKER", "lld"),
+        // So that they do not depend on where they were built.
+        ("LLVM_USE_RELATIVE_PATHS_IN_FILES", "ON"),
+        ("LLVM_APPEND_VC_REV", "OFF"),
+        ("LLVM_INCLUDE_BENCHMARKS", "OFF"),
+        ("LLVM_ENABLE_BINDINGS", "OFF"),
+        // Each of these would be used if the build machine has it, and then be needed on every user's.
+        ("LLVM_ENABLE_LIBEDIT", "OFF"),
+        ("LLVM_ENABLE_LIBPFM", "OFF"),
+        ("LLVM_ENABLE_LIBXML2", "OFF"),
+        ("LLVM_ENABLE_ZSTD", "OFF"),
+    ];
+    ours.extend(build.default_triple.as_deref().map(|triple| ("LLVM_DEFAULT_TARGET_TRIPLE", triple)));
+    if build.projects.contains("clang") {
+        ours.extend([("CLANG_DEFAULT_LINKER", linker.as_str()), ("CLANG_DEFAULT_RTLIB", build.rtlib)]);
+    }
+    ours.extend(build.projects.contains("polly").then_some(("LLVM_POLLY_LINK_INTO_TOOLS", "ON")));
+    // LLDB's tests would otherwise demand a libc++ for the host.
+    ours.extend(build.projects.contains("lldb").then_some(("LLDB_ENFORCE_STRICT_TEST_REQUIREMENTS", "OFF")));
+    ours.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(build.variables.clone()).collect()
+}
+
+/// The back ends as this source spells them.
+fn back_ends(folder: &BuildFolder) -> Result<String> {
+    let listing = source_folder(&folder.root, &Project::Llvm.to_string()).join("llvm/lib/Target");
+    let listing = fs_err::read_dir(listing).map_err(|_| {
+        Error::bad_input("LLVM's source has no `llvm/lib/Target`")
+            .hint("name the whole of llvm-project in `[sources.llvm]`")
+    })?;
+    let folders = listing.flatten().filter(|item| item.path().is_dir());
+    let known: BTreeSet<String> =
+        folders.map(|item| item.file_name().to_string_lossy().into_owned()).chain(words(["all", "host"])).collect();
+    let mut spelt = BTreeSet::new();
+    for (name, place) in &folder.tools.build.back_ends {
+        spelt.insert(known.iter().find(|known| known.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
+            place
+                .error(format!("LLVM has no back end `{name}`"))
+                .hint(suggestion(name, known.iter().map(String::as_str)))
+        })?);
+    }
+    Ok(Vec::from_iter(spelt).join(";"))
+}
+
+fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
+    let (tools, build) = (folder.tools, folder.tools.build);
+    let source = |name: &str| source_folder(&folder.root, name).to_string_lossy().into_owned();
+    let launcher =
+        find_launcher(if tools.settings.launcher.is_empty() { &build.launcher } else { &tools.settings.launcher })?;
+    let usual_memory = if has_debug_information(build) { 16 << 30 } else { 4 << 30 };
+    let mut all: BTreeMap<String, String> = [
+        ("CMAKE_C_COMPILER", tools.host.clang.to_string_lossy().into_owned()),
+        ("CMAKE_CXX_COMPILER", tools.host.tool("clang++")?.to_string_lossy().into_owned()),
+        ("CMAKE_USER_MAKE_RULES_OVERRIDE", folder.root.join(PROBE_RULES).to_string_lossy().into_owned()),
+        ("CMAKE_C_COMPILER_LAUNCHER", launcher.join(";")),
+        ("CMAKE_CXX_COMPILER_LAUNCHER", launcher.join(";")),
+        ("LLVM_RAM_PER_LINK_JOB", (build.link_memory.unwrap_or(usual_memory) >> 20).max(1).to_string()),
+        ("LLVM_TARGETS_TO_BUILD", back_ends(folder)?),
+        ("LLVM_DISTRIBUTION_COMPONENTS", tools.components().join(";")),
+        ("LLVM_EXTERNAL_PROJECTS", build.externals.join(";")),
+    ]
+    .map(|(name, value)| (name.to_owned(), value))
+    .into();
+    for name in &build.externals {
+        all.insert(format!("LLVM_EXTERNAL_{}_SOURCE_DIR", name.to_uppercase().replace('-', "_")), source(name));
+    }
+    all.extend(variables(build));
+    // LLVM makes only its own paths relative.
+    for name in &build.externals {
+        let map = process::shell_join([format!("-ffile-prefix-map={}={name}", source(name))]);
+        for flags in ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"] {
+            all.entry(flags.into()).or_default().push_str(&format!(" {map}"));
+        }
+    }
+    all.insert("CMAKE_INSTALL_PREFIX".into(), PREFIX.into());
+    let top = format!("{}/llvm", source(&Project::Llvm.to_string()));
+    let fixed = words(["-GNinja", "--no-warn-unused-cli", "-S", &top, "-B", "."]);
+    Ok(fixed.into_iter().chain(all.iter().map(|(name, value)| format!("-D{name}={value}"))).collect())
+}
+
+/// Has CMake run the compiles and links of its probes, and no others, through a script.
+fn watch_probes(folder: &BuildFolder) -> Result<ProbeWatch> {
+    let watch = ProbeWatch::start(folder.root.join("probes.log"), &folder.build_dir())?;
+    watch.write_script(&folder.root.join("probe.sh"), "clang", None)?;
+    let rules = "get_property(is_probe GLOBAL PROPERTY IN_TRY_COMPILE)\nif(is_probe)\n\
+        set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE ${CMAKE_CURRENT_LIST_DIR}/probe.sh)\n\
+        set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK ${CMAKE_CURRENT_LIST_DIR}/probe.sh)\nendif()\n";
+    tree::write(&folder.root.join(PROBE_RULES), rules)?;
+    Ok(watch)
+}
+
+pub fn configure(folder: &BuildFolder) -> Result<()> {
+    let arguments = arguments(folder)?;
+    let (note, digest) = (folder.root.join("configured"), store::digest_of(&arguments));
+    if std::fs::read_to_string(&note).is_ok_and(|before| before == digest) {
+        return Ok(());
+    }
+
+    report::status(format!("configuring {NAME}"));
+    tree::remove_if_present(&note)?;
+    fs_err::create_dir_all(folder.build_dir())?;
+    let watch = watch_probes(folder)?;
+    let output = process::output(folder.command(host::CMAKE.program).args(&arguments));
+    let output = watch.finish(NAME).and(output).inspect_err(|_| {
+        // CMake would keep the probe's "no" for every later configure.
+        let _ = tree::remove_if_present(&folder.build_dir().join("CMakeCache.txt"));
+    })?;
+    let (said, log) = (process::text(&output.stderr), folder.root.join("cmake.log"));
+    fs_err::write(&log, [process::shell_join(&arguments), process::text(&output.stdout), said.clone()].join("\n"))?;
+    if output.status.success() {
+        return Ok(fs_err::write(note, digest)?);
+    }
+    // CMake wraps its messages.
+    let unwrapped = Vec::from_iter(said.split_whitespace()).join(" ");
+    let llvm = &folder.tools.manifest.llvm;
+    let is_refused = |name: &str| unwrapped.contains(&format!("distribution component '{name}' doesn't have"));
+    if let Some((name, place)) = llvm.components.iter().find(|(name, _)| is_refused(name)) {
+        let message = format!("these projects have no component `{name}`");
+        return Err(if llvm.names_components { place.error(message) } else { Error::bad_input(message) }.hint(
+            "list in `components` what has an `install-NAME` target, such as `clang` or `llvm-ar`, and add its project to `projects`",
+        ));
+    }
+    let first_error = said.lines().skip_while(|line| !line.starts_with("CMake Error")).take(25);
+    Err(Error::failed(format!("cannot configure {NAME}"))
+        .details(first_error)
+        .hint(format!("the whole log is `{}`", log.display())))
+}

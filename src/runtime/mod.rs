@@ -1,0 +1,133 @@
+//! The libraries that a target needs: how each is built, how they join into a sysroot, and how programs link with them.
+
+pub mod gpu;
+pub mod layers;
+pub mod ldc;
+mod link;
+mod options;
+pub mod platform;
+pub mod recipe;
+pub mod sysroot;
+
+use std::sync::Arc;
+
+use crate::base::{Result, process, words};
+use crate::clang::Compiler;
+use crate::clang::reads::Named;
+use crate::engine::{Configure, Dependencies, Fix, Plan, Source, TARGET_FLAGS, Task, Work};
+use crate::machine::Target;
+use crate::source::{Project, Sources, View};
+use crate::store::{Inputs, Store};
+pub use ldc::Ldc;
+pub use link::{Link, Linkage, Linker, Wish, gnu_ld_name};
+pub use options::{Extra, Libc, Optimize, Options, Printf};
+use recipe::flag_files;
+
+/// One runtime to build: for which target, with which options, from which sources.
+pub struct Runtime<'a> {
+    pub store: &'a Store,
+    pub compiler: &'a Compiler,
+    pub sources: &'a Sources,
+    pub target: &'a Target,
+    pub options: &'a Options,
+}
+
+impl Runtime<'_> {
+    pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
+        let view = View::new(self.store, self.sources.get(project, self.compiler)?, folders)?;
+        view.try_patches_beside(self.store)?;
+        let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
+        Ok(Source { is_quiet, ..Source::new(view, fixes) })
+    }
+
+    pub fn prefix(&self) -> &'static str {
+        self.target.platform().prefix
+    }
+
+    /// `root` is the folder that holds what we built.
+    pub fn link(&self, root: &str, wish: &Wish) -> Result<Link> {
+        (self.target.platform().link)(self, root, wish)
+    }
+
+    /// The flags for a component, with the target's as one placeholder.
+    fn flags(&self, extra: &Extra) -> Vec<String> {
+        let mut flags = words([TARGET_FLAGS, "-Qunused-arguments", "-ffunction-sections", "-fdata-sections"]);
+        // Also without `debug`, since the user's own flags may hold `-g`.
+        flags.push("-ffile-compilation-dir=.".into());
+        flags.extend(self.options.debug.then(|| "-g".to_owned()));
+        flags.extend([&self.options.cflags, &extra.cflags].into_iter().flat_map(|own| flag_files::plain_words(own)));
+        flags
+    }
+
+    /// A task for this target. `flags` are the user's that went into `work`, and `inputs` name other options that did.
+    fn task(
+        &self,
+        name: &str,
+        (inputs, flags): (Inputs, &[String]),
+        source: Option<Source>,
+        dependencies: Dependencies,
+        work: Work,
+    ) -> Result<Arc<Task>> {
+        let target_flags = self.target.library_flags();
+        let named = Named::by(self.store, None, &[&target_flags, flags].concat())?;
+        let inputs = (self.target.add_to(named.add_to(inputs)).with("compiler", &self.compiler.identity))
+            .with("optimisation", self.options.optimize.flag())
+            .with("debug info", self.options.debug);
+        let mut task = Task { named, ..Task::new(name, self.target.label(), inputs, source, dependencies, work) };
+        task.work.spell_target(&target_flags, &flag_files::plain_words(&target_flags));
+        Ok(Arc::new(task))
+    }
+
+    /// The task that writes `files` into `build`, and runs commands of our own on them.
+    fn own_task(
+        &self,
+        name: &str,
+        dependencies: Dependencies,
+        files: Vec<(String, String)>,
+        plan: Plan,
+    ) -> Result<Arc<Task>> {
+        self.task(name, (Inputs::default(), &[]), None, dependencies, Work::Run { files, plan })
+    }
+
+    /// The task that runs upstream's configure. `extra` went into it, and `settings` name the other options that did.
+    fn configure(
+        &self,
+        name: &str,
+        (extra, settings): (&Extra, Inputs),
+        source: Source,
+        mut dependencies: Dependencies,
+        configure: Configure,
+    ) -> Result<Arc<Task>> {
+        let cflags = [&self.options.cflags[..], &extra.cflags].concat();
+        dependencies.extend(flag_files::dependency(&[
+            &self.target.library_flags(),
+            &self.options.cflags,
+            &extra.cflags,
+        ]));
+        let settings = settings
+            .with("extra options", process::shell_join(&extra.options))
+            .with("extra flags", process::shell_join(&cflags));
+        // An option may hold flags, as `CFLAGS=-include FILE` does.
+        let values = extra.options.iter().filter_map(|option| shlex::split(option.split_once('=')?.1)).flatten();
+        let flags = [cflags, extra.options.clone(), values.collect()].concat();
+        let work = Work::Configure(Configure { prefix: self.prefix(), ..configure });
+        self.task(&format!("{name} configuration"), (settings, &flags), Some(source), dependencies, work)
+    }
+}
+
+impl Options {
+    /// Whether a flag or an option is about warnings, such as `-Wshadow`, `-pedantic-errors`, `-DLIBCXX_ENABLE_WERROR=ON` or `-Dwarning_level=3`.
+    fn mention_warnings(&self) -> bool {
+        let extras = [&self.builtins, &self.c_library, &self.cxx_library];
+        let mut all =
+            self.cflags.iter().chain(extras.iter().flat_map(|extra| extra.cflags.iter().chain(&extra.options)));
+        all.any(|word| {
+            word.contains("-W") || ["error", "warn", "pedantic"].iter().any(|part| word.to_lowercase().contains(part))
+        })
+    }
+
+    fn libc_settings(&self) -> (&Extra, Inputs) {
+        let settings = Inputs::default().with("printf", self.printf).with("threads", self.threads);
+        (&self.c_library, settings.with("locks", self.locks))
+    }
+}

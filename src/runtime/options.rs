@@ -1,0 +1,190 @@
+//! The choices about a runtime that do not follow from its target.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::platform::Platform;
+use crate::base::{Error, Result, quoted_list};
+use crate::machine::System;
+use crate::machine::board::{Choice, Memory};
+use crate::source::Project;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    ValueEnum,
+    strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Libc {
+    #[default]
+    Picolibc,
+    Newlib,
+    /// newlib, configured for small memories.
+    NewlibNano,
+    /// Qualcomm's fork of musl. The manifest must name its source.
+    MuslEmbedded,
+    /// For Linux.
+    Musl,
+    /// For Linux: glibc, or whatever else an existing sysroot holds.
+    Glibc,
+    /// For Android: the C library in the NDK.
+    Bionic,
+}
+
+impl Libc {
+    /// Whether it comes in an existing sysroot, and is not built.
+    pub fn is_existing(self) -> bool {
+        matches!(self, Self::Glibc | Self::Bionic)
+    }
+
+    /// The sources of it and its headers.
+    pub fn projects(self, system: System) -> Vec<Project> {
+        let headers = (system == System::Musl && !self.is_existing()).then_some(Project::Linux);
+        self.project().into_iter().chain(headers).collect()
+    }
+
+    pub fn project(self) -> Option<Project> {
+        match self {
+            Self::Picolibc => Some(Project::Picolibc),
+            Self::Newlib | Self::NewlibNano => Some(Project::Newlib),
+            Self::MuslEmbedded => Some(Project::MuslEmbedded),
+            Self::Musl => Some(Project::Musl),
+            Self::Glibc | Self::Bionic => None,
+        }
+    }
+
+    /// The first of `choices`.
+    pub fn usual(system: System, has_sysroot: bool) -> Self {
+        Self::choices(system, has_sysroot).first().copied().unwrap_or_default()
+    }
+
+    /// Those that a target can have, the default first.
+    pub fn choices(system: System, has_sysroot: bool) -> &'static [Self] {
+        if has_sysroot { Platform::of(system).libcs_in_sysroot } else { Platform::of(system).libcs }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Optimize {
+    #[default]
+    Size,
+    Speed,
+}
+
+impl Optimize {
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Size => "-Os",
+            Self::Speed => "-O2",
+        }
+    }
+}
+
+/// What `printf` and `scanf` can convert. Each takes less room than the one before.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Printf {
+    #[default]
+    Double,
+    Float,
+    LongLong,
+    Integer,
+    Minimal,
+}
+
+/// For one component's own build.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Extra {
+    /// Arguments of its CMake, Meson or configure, after ours.
+    pub options: Vec<String>,
+    pub cflags: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Options {
+    pub libc: Libc,
+    /// An existing one, for Linux, or the NDK.
+    pub sysroot: Option<PathBuf>,
+    /// The value of `-stdlib`.
+    pub stdlib: Option<String>,
+    pub optimize: Optimize,
+    pub debug: bool,
+    /// Whether the C library keeps state such as `errno` for each thread.
+    pub threads: bool,
+    /// Whether the C library calls lock functions that an RTOS can supply.
+    pub locks: bool,
+    pub printf: Printf,
+    /// For every component.
+    pub cflags: Vec<String>,
+    pub builtins: Extra,
+    pub c_library: Extra,
+    pub cxx_library: Extra,
+    /// In place of the map of the board that `run` would pick.
+    pub memory: Option<Memory>,
+    pub board: Choice,
+    /// For programs. The libraries are the same for each.
+    pub linker: super::Linker,
+    /// Whether programs have just the runtime's target, and not any that it can serve.
+    pub is_exact: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            libc: Libc::default(),
+            sysroot: None,
+            stdlib: None,
+            optimize: Optimize::default(),
+            debug: false,
+            threads: true,
+            locks: true,
+            printf: Printf::default(),
+            cflags: Vec::new(),
+            builtins: Extra::default(),
+            c_library: Extra::default(),
+            cxx_library: Extra::default(),
+            memory: None,
+            board: Choice::default(),
+            linker: super::Linker::default(),
+            is_exact: true,
+        }
+    }
+}
+
+impl Options {
+    /// Makes the C library one that suits the system. If it `is_named`, another is an error.
+    pub fn suit(&mut self, system: System, is_named: bool) -> Result<()> {
+        let choices = Libc::choices(system, self.sysroot.is_some());
+        if choices.is_empty() {
+            return Err(Error::bad_input("an existing sysroot is for Linux targets")
+                .hint("for a bare-metal runtime of your own, give `cc` clang's `--sysroot`"));
+        }
+        if !choices.contains(&self.libc) && is_named {
+            return Err(Error::bad_input(format!("{} is no C library for {system}", self.libc)).hint(format!(
+                "choose from {}, or change the triple, as in `aarch64-linux-musl`",
+                quoted_list(choices)
+            )));
+        }
+        if !choices.contains(&self.libc) {
+            self.libc = Libc::usual(system, self.sysroot.is_some());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! compiler-rt's builtins: the helpers that compiled code calls for division, soft float and the like.
+
+use std::sync::Arc;
+
+use super::cmake::{self, define, switch};
+use crate::base::{Result, words};
+use crate::engine::{BuildSystem, Configure, Fix, TARGET_FLAGS, Task, WORK};
+use crate::machine::{Arch, Code, Property, arm};
+use crate::runtime::Runtime;
+use crate::source::Project;
+
+pub(super) const FOLDERS: &[&str] = &["cmake", "compiler-rt", "llvm/cmake", "third-party"];
+const LIBRARY: &str = "lib/libclang_rt.builtins.a";
+
+const START_FILES: [&str; 2] = ["lib/clang_rt.crtbegin.o", "lib/clang_rt.crtend.o"];
+
+/// With an operating system it needs `c_headers`, a sysroot.
+pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    let has_os = target.system.has_os();
+    // On bare metal the builtins need no C library. So all C libraries share them, and they build while those configure.
+    let mut flags = words([options.optimize.flag()]);
+    flags.extend(if has_os {
+        vec![format!("--sysroot={WORK}/libc")]
+    } else {
+        words(["-ffreestanding", &format!("--sysroot={WORK}/empty")])
+    });
+    flags.extend(runtime.flags(&options.builtins));
+    if target.code.arch == Arch::Arm {
+        // Its assembly for the classic cores needs Arm state, which Thumb code can call.
+        let is_thumb_1 = !target.code.has("armv6t2") && !arm::is_m_profile(&target.code);
+        flags.extend(is_thumb_1.then(|| "-marm".to_owned()));
+        // Its CMake finds this out only for some versions, and otherwise takes `__muldc3`'s arguments in the wrong registers.
+        let is_hard = target.code.has_hard_float_abi();
+        flags.extend(is_hard.then(|| "-DCOMPILER_RT_ARMHF_TARGET".to_owned()));
+        // CMake tries the C++ compiler, which would refuse.
+        flags.extend(target.code.is_on(Property::Ropi).then(|| "-fallow-unsupported".to_owned()));
+        // Then it returns with `aut` and `bx`, as compiled code does. Cores without PACBTI misread `bxaut`.
+        flags.extend(target.code.has("pacbti").then(|| "-U__ARM_FEATURE_PAUTH".to_owned()));
+    }
+
+    let mut args = common_args(runtime, "compiler-rt/lib/builtins", &flags);
+    args.extend([
+        switch("COMPILER_RT_BAREMETAL_BUILD", !has_os),
+        switch("COMPILER_RT_BUILTINS_ENABLE_PIC", has_os),
+        switch("COMPILER_RT_BUILD_CRT", has_os),
+    ]);
+    // In place of libatomic.
+    args.extend(has_os.then(|| switch("COMPILER_RT_EXCLUDE_ATOMIC_BUILTIN", false)));
+    args.extend(options.builtins.options.iter().cloned());
+    let configure = Configure {
+        files: vec![real_target()],
+        renames: &[
+            ("libclang_rt.builtins", LIBRARY),
+            ("clang_rt.crtbegin", START_FILES[0]),
+            ("clang_rt.crtend", START_FILES[1]),
+        ],
+        products: words([LIBRARY]),
+        ..Configure::new(BuildSystem::CMake, args)
+    };
+    let dependencies = c_headers.map(|headers| ("libc", headers)).into_iter().collect();
+    let source = runtime.source(Project::Llvm, FOLDERS, fixes(&target.code))?;
+    Ok(runtime
+        .configure("builtins", (&options.builtins, Default::default()), source, dependencies, configure)?
+        .compiled("builtins"))
+}
+
+/// For any part of compiler-rt. The configuration also needs the file `real_target`.
+pub(super) fn common_args(runtime: &Runtime, folder: &str, flags: &[String]) -> Vec<String> {
+    let code = &runtime.target.code;
+    // compiler-rt picks its sources by the triple's first word, and knows few spellings of it.
+    let arch = if code.arch == Arch::Arm { arm::builtins_arch(code) } else { code.arch.name() };
+    let mut args = cmake::cross(runtime, folder, arch, flags);
+    args.extend([
+        define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/{}", real_target().0)),
+        switch("COMPILER_RT_DEFAULT_TARGET_ONLY", true),
+    ]);
+    args
+}
+
+/// compiler-rt's probes put the nominal triple last, and would then answer for the wrong CPU.
+pub(super) fn real_target() -> (String, String) {
+    ("real-target.cmake".into(), format!("string(APPEND CMAKE_C_COMPILE_OBJECT [==[ {TARGET_FLAGS}]==])\n"))
+}
+
+fn fixes(code: &Code) -> Vec<Fix> {
+    const ASSEMBLY: [&str; 1] = ["compiler-rt/lib/builtins/arm"];
+    let mut fixes = Vec::new();
+    if code.has("armv4t") && !code.has("armv5t") {
+        // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
+        let fix = Fix::replace("armv4t-returns", &ASSEMBLY, r"\bpop\s*\{([^}]*)\bpc\s*\}", "pop {${1}lr}; bx lr");
+        fixes.push(fix.needed_with(r"\bpop\b.*\bpc\b"));
+    }
+    if code.arch == Arch::Arm && arm::is_m_profile(code) && !code.has("armv6t2") {
+        // Thumb-1's `__addsf3` loses the leading bit when two subnormals add up to a normal number.
+        let addition = r"aSignificand \+= bSignificand;\s*adds r4, r4, r5";
+        let set_exponent = "$0\ncmp r2, #0\nbne 9f\nlsrs r2, r4, #(significandBits + 3)\n9:";
+        fixes.push(Fix::replace("subnormal-sum", &ASSEMBLY, addition, set_exponent).needed_with("do_substraction"));
+    }
+    fixes
+}

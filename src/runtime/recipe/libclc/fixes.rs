@@ -1,0 +1,119 @@
+//! Mends of libclc's source, where a kernel would be wrong or incomplete.
+
+use crate::engine::Fix;
+use crate::machine::gpu::Triple;
+
+/// A statement that reads a hidden argument where Mesa puts it, and what reads it where HSA does.
+pub struct HiddenArgument {
+    pub function: &'static str,
+    /// A regular expression, which `sed -E` reads too.
+    pub mesas: &'static str,
+    pub hsas: &'static str,
+}
+
+pub const HIDDEN_ARGUMENTS: [HiddenArgument; 2] = [
+    HiddenArgument {
+        function: "get_global_offset",
+        mesas: r"return ptr\[dim \+ 1\];",
+        hsas: "{ unsigned long __clc_hsa_global_offset(unsigned); return __clc_hsa_global_offset(dim); }",
+    },
+    HiddenArgument {
+        function: "get_work_dim",
+        mesas: r"return ptr\[0\];",
+        hsas: "{ unsigned __clc_hsa_work_dim(void); return __clc_hsa_work_dim(); }",
+    },
+];
+
+/// Skips a layer's file if it calls a vendor's library and the generic layer has one of that name.
+const PREFER_GENERIC: &str = r#"set( own "$${CMAKE_CURRENT_SOURCE_DIR}/$${dir}" )
+if( NOT dir MATCHES generic AND ( EXISTS "$${own}/../generic/$${f}" OR EXISTS "$${own}/../../generic/lib/$${f}" ) )
+  file( STRINGS "$${own}/$${f}" vendor_calls REGEX "__(nv|ocml|ockl)_" )
+  if( vendor_calls )
+    continue()
+  endif()
+endif()
+$0"#;
+
+/// `folder` is libclc's within the source.
+pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> Vec<Fix> {
+    let places = Places(folder);
+    let mut fixes = Vec::new();
+    if !has_vendor_library {
+        let lists = [format!("{folder}cmake"), format!("{folder}CMakeLists.txt")];
+        for list in lists {
+            let first_of_its_name = r"if\( NOT \$\{(f|name)\} IN_LIST objects \)";
+            let fix = Fix::replace("generic-maths", &[list], first_of_its_name, PREFER_GENERIC);
+            fixes.push(fix.needed_with("IN_LIST objects"));
+        }
+    }
+    // Without a fence flag, `barrier` is "unreachable", and LLVM deletes the kernel.
+    let no_flags = r"(return __CLC_MEMORY_GLOBAL;\s*)__builtin_unreachable\(\);";
+    fixes.push(
+        Fix::replace("barrier-flags", &[folder], no_flags, "${1}return __CLC_MEMORY_LOCAL;")
+            .needed_with(r"__CLC_MEMORY_GLOBAL;\s*__builtin_unreachable"),
+    );
+    fixes.extend(for_underflow(folder));
+    if triple.is_ptx() {
+        fixes.extend(for_ptx(&places));
+    } else {
+        // A fence after the barrier keeps a later load from hitting a stale cache.
+        let fenced = r#"__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"); $0
+                        __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");"#;
+        fixes.push(Fix::replace("barrier-fences", &[folder], r"__builtin_amdgcn_s_barrier\(\);", fenced));
+    }
+    if triple.is_hsa() {
+        fixes.extend(for_hsa(&places));
+    }
+    fixes
+}
+
+/// Each of these gives infinity for a result that is too small to represent.
+fn for_underflow(folder: &str) -> [Fix; 2] {
+    // `pow` and its kin limit a huge exponent, but not `vt`, the exponent's low part.
+    let limit = r"\bv = v > max_exp_arg \? 1000\.0";
+    let in_tgamma = r"g = g == 0 \? [^;]*INF[^;]*;";
+    [
+        Fix::replace("underflow", &[folder], limit, "vt = v > max_exp_arg || v < min_exp_arg ? 0.0 : vt; $0")
+            .needed_with(limit),
+        Fix::replace("underflow", &[folder], in_tgamma, "").needed_with(in_tgamma),
+    ]
+}
+
+/// Libclc's folder within the source.
+struct Places<'a>(&'a str);
+
+impl Places<'_> {
+    /// Where each version keeps a layer's file of OpenCL's functions.
+    fn of(&self, layer: &str, file: &str) -> [String; 2] {
+        [format!("{}opencl/lib/{layer}/{file}", self.0), format!("{}{layer}/lib/{file}", self.0)]
+    }
+}
+
+fn for_ptx(places: &Places) -> [Fix; 2] {
+    let natives = r"math/native_(sin|cos|tan|exp|exp2|exp10|log|log2|log10|powr)\.cl\r?\n";
+    let changes = [format!("{}clc/lib/generic/atomic/clc_atomic_def.inc", places.0)];
+    [
+        // They use intrinsics that LLVM cannot compile for NVPTX. `ptx.cl` has them instead.
+        Fix::replace("native-maths", &places.of("generic", "SOURCES"), natives, ""),
+        Fix::wrap("atomic-order", &changes, include_str!("../support/opencl/ptx_ordered_atomics.h"), "")
+            .needed_with("__scoped_atomic_fetch_"),
+    ]
+}
+
+fn for_hsa(places: &Places) -> Vec<Fix> {
+    let mut fixes = Vec::new();
+    for HiddenArgument { function, mesas, hsas } in HIDDEN_ARGUMENTS {
+        let inner = format!("{}clc/lib/amdgcn/workitem/clc_{function}.cl", places.0);
+        let paths = [&[inner][..], &places.of("amdgcn", &format!("workitem/{function}.cl"))].concat();
+        fixes.push(Fix::replace("hidden-arguments", &paths, mesas, hsas).needed_with(r"ptr\["));
+    }
+    // libclc's `get_local_size` is that of a whole group, as these three need. `hsa_groups.cl` has the true one.
+    let rename = "#define get_local_size get_enqueued_local_size\n";
+    for (layer, function) in
+        [("amdgcn-amdhsa", "get_local_size"), ("amdgcn-amdhsa", "get_num_groups"), ("generic", "get_global_id")]
+    {
+        let paths = places.of(layer, &format!("workitem/{function}.cl"));
+        fixes.push(Fix::wrap("partial-groups", &paths, rename, "").needed_with("__dispatch_ptr"));
+    }
+    fixes
+}

@@ -1,0 +1,135 @@
+//! libc++, with libc++abi and libunwind.
+
+use std::sync::Arc;
+
+use super::cmake::{self, define, switch};
+use crate::base::{Error, Result, words};
+use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
+use crate::machine::{Property, System};
+use crate::runtime::{Extra, Libc, Runtime};
+use crate::source::Project;
+use crate::store::Inputs;
+
+const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
+const PROBES: &str = "probes.cmake";
+
+/// Half of libc++'s compile time goes into parsing these again and again.
+#[rustfmt::skip]
+const COMMON_HEADERS: CommonHeaders = CommonHeaders {
+    folder: "libcxx/src",
+    headers: &[
+        "algorithm", "charconv", "chrono", "filesystem", "functional", "istream", "locale", "memory", "ostream",
+        "stdexcept", "string", "system_error", "vector",
+    ],
+    macro_prefix: "_LIBCPP",
+};
+
+const ON: [&str; 6] = [
+    "LIBCXXABI_USE_COMPILER_RT",
+    "LIBCXX_USE_COMPILER_RT",
+    "LIBUNWIND_USE_COMPILER_RT",
+    "LIBCXXABI_USE_LLVM_UNWINDER",
+    // Clang 22 may link only `-lc++`, so that holds all three.
+    "LIBCXX_ENABLE_STATIC_ABI_LIBRARY",
+    "LIBCXXABI_ENABLE_STATIC_UNWINDER",
+];
+
+#[rustfmt::skip]
+const OFF: [&str; 12] = [
+    "LLVM_INCLUDE_TESTS", "LLVM_INCLUDE_DOCS", "LIBCXX_INCLUDE_TESTS", "LIBCXX_INCLUDE_BENCHMARKS",
+    "LIBCXX_ENABLE_SHARED", "LIBCXXABI_ENABLE_SHARED", "LIBUNWIND_ENABLE_SHARED",
+    "LIBCXXABI_ENABLE_ASSERTIONS", "LIBUNWIND_ENABLE_ASSERTIONS",
+    // Probes are not linked, so each search for a library would succeed.
+    "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL", "LIBCXX_HAS_ATOMIC_LIB", "LIBUNWIND_HAVE_ELF_AUX_INFO",
+];
+
+/// These need an operating system.
+#[rustfmt::skip]
+const WITH_OS: [&str; 14] = [
+    "LIBCXX_ENABLE_THREADS", "LIBCXXABI_ENABLE_THREADS", "LIBUNWIND_ENABLE_THREADS", "LIBCXX_ENABLE_FILESYSTEM",
+    "LIBCXX_ENABLE_MONOTONIC_CLOCK", "LIBCXX_ENABLE_RANDOM_DEVICE", "LIBCXX_ENABLE_TIME_ZONE_DATABASE",
+    "LIBCXXABI_HAS_DL_LIB", "LIBCXXABI_HAS_PTHREAD_LIB", "LIBCXX_HAS_PTHREAD_LIB", "LIBCXX_HAS_RT_LIB",
+    "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB", "LIBUNWIND_HAVE_GETAUXVAL",
+];
+
+/// The task that configures libc++ and installs its headers. `c_headers` is a sysroot.
+pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    if target.code.is_on(Property::Ropi) {
+        return Err(Error::bad_input("clang does not allow `-fropi` with C++").hint("build without `-fropi`, or use C"));
+    }
+    let exceptions = target.code.is_on(Property::Exceptions);
+    // Matching a thrown type takes RTTI.
+    let rtti = exceptions || target.code.is_on(Property::Rtti);
+    let mut args = common_args(runtime);
+    args.extend([
+        define("LLVM_ENABLE_RUNTIMES", "libcxx;libcxxabi;libunwind"),
+        define(
+            "RUNTIMES_USE_LIBC",
+            match options.libc {
+                Libc::Picolibc => "picolibc",
+                Libc::Newlib | Libc::NewlibNano => "newlib",
+                Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "system",
+            },
+        ),
+        switch("LIBCXX_HAS_MUSL_LIBC", options.libc == Libc::MuslEmbedded || target.system == System::Musl),
+        switch("LIBCXX_ENABLE_EXCEPTIONS", exceptions),
+        switch("LIBCXXABI_ENABLE_EXCEPTIONS", exceptions),
+        switch("LIBCXX_ENABLE_RTTI", rtti),
+        // Naming an uncaught exception's type would put the demangler, some 50 KiB, into every image.
+        switch("LIBCXXABI_NON_DEMANGLING_TERMINATE", !target.system.has_os()),
+    ]);
+    args.extend(options.cxx_library.options.iter().cloned());
+
+    let configure = Configure {
+        products: words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]),
+        ..configuration(args)
+    };
+    let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
+    let mut source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    // Only for these sources and options do the tests show that the objects stay the same.
+    let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
+    source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
+    runtime.configure("libc++", (&options.cxx_library, settings), source, vec![("libc", c_headers)], configure)
+}
+
+/// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
+pub fn libraries(runtime: &Runtime, configured: &Arc<Task>) -> (Arc<Task>, Option<Arc<Task>>) {
+    if !runtime.target.system.has_os() {
+        return (configured.compiled("libc++"), None);
+    }
+    let experimental = configured.compiled_with("libc++experimental", None, Share::With("experimental"));
+    (configured.compiled_with("libc++", None, Share::Without("experimental")), Some(experimental))
+}
+
+/// libunwind alone, for C that is compiled with unwind tables.
+pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
+    let configure = Configure { products: words(["lib/libunwind.a"]), ..configuration(args) };
+    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let extra = Extra { options: Vec::new(), ..runtime.options.cxx_library.clone() };
+    let configured =
+        runtime.configure("libunwind", (&extra, Inputs::default()), source, vec![("libc", c_headers)], configure)?;
+    Ok(configured.compiled("libunwind"))
+}
+
+fn configuration(args: Vec<String>) -> Configure {
+    let files = vec![(PROBES.into(), include_str!("support/runtimes_probes.cmake").into())];
+    Configure { files, ..Configure::new(BuildSystem::CMake, args) }
+}
+
+fn common_args(runtime: &Runtime) -> Vec<String> {
+    let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
+    flags.extend(runtime.flags(&runtime.options.cxx_library));
+    let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);
+    let has_os = runtime.target.system.has_os();
+    args.extend(["LIBCXXABI_BAREMETAL", "LIBUNWIND_IS_BAREMETAL"].map(|name| switch(name, !has_os)));
+    args.push(define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/{PROBES}")));
+    args.extend(WITH_OS.map(|name| switch(name, has_os)));
+    args.extend(ON.map(|name| switch(name, true)));
+    args.extend(OFF.map(|name| switch(name, false)));
+    // Without shared libraries, CMake makes these static too, and the names would collide.
+    let unused_name = |library| define(&format!("{library}_SHARED_OUTPUT_NAME"), format!("unused-{library}"));
+    args.extend(["LIBCXX", "LIBCXXABI", "LIBUNWIND"].map(unused_name));
+    args
+}

@@ -1,0 +1,33 @@
+//! One recipe for each component. A recipe describes work as tasks, and runs none.
+//!
+//! Upstream's own build system decides what to compile, so any revision and any patch works. Each component is two
+//! tasks: configuring, which is all that its headers need, and compiling.
+
+pub mod better_c;
+pub mod builtins;
+mod cmake;
+pub mod druntime;
+pub(super) mod flag_files;
+pub mod instrumentation;
+pub mod kernel;
+mod libc_fixes;
+pub mod libclc;
+pub mod libcxx;
+pub mod linux_start;
+pub mod musl;
+pub mod newlib;
+pub mod picolibc;
+mod scripts;
+pub mod startup;
+pub mod tls_bounds;
+
+use crate::engine::{Action, LLVM, Operation};
+
+fn archive(output: &str, members: &[&str]) -> Action {
+    Action::new(Operation::Archive(vec![format!("{LLVM}/llvm-ar"), "rcsD".into()]), output).reading(members)
+}
+
+/// One object of several.
+fn joined(output: &str, objects: &[&str]) -> Action {
+    Action::run([&format!("{LLVM}/ld.lld"), "-r", "-o", output].iter().chain(objects), output)
+}

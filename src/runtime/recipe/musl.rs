@@ -1,0 +1,48 @@
+//! musl, and its fork musl-embedded, through their own `configure`. Neither has start-up code for a board.
+
+use std::sync::Arc;
+
+use crate::base::{Result, process, words};
+use crate::engine::{BuildSystem, CLANG, Configure, Install, Make, Task, WORK};
+use crate::runtime::{Libc, Runtime};
+use crate::source::Project;
+
+/// The task that configures musl and installs its headers. `compiled` gives its libraries, which on Linux need the dependency `builtins`.
+pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
+    let Runtime { target, options, .. } = runtime;
+    let (prefix, has_os) = (runtime.prefix(), target.system.has_os());
+    let mut flags = [words([CLANG, &format!("--sysroot={WORK}/empty")]), runtime.flags(&options.c_library)].concat();
+    flags.extend(has_os.then(|| "-fuse-ld=lld".to_owned()));
+    let mut args = vec![
+        "../src/configure".to_owned(),
+        format!("--target={}", target.code.arch.family()),
+        format!("--prefix=/{}", prefix.trim_end_matches('/')),
+        if has_os {
+            format!("LIBCC=../builtins/{prefix}lib/libclang_rt.builtins.a")
+        } else {
+            "--disable-shared".into()
+        },
+        "--disable-wrapper".to_owned(),
+        format!("CC={}", process::shell_join(flags)),
+        format!("CFLAGS={}", options.optimize.flag()),
+        "AR=llvm-ar".to_owned(),
+        "RANLIB=llvm-ranlib".to_owned(),
+    ];
+    args.extend(options.c_library.options.iter().cloned());
+    let install =
+        |from: &str, folder: &str| Install::new(&format!("{from}/{prefix}{folder}"), &format!("{prefix}{folder}"));
+    let mut libraries = vec![install("libraries", "lib")];
+    if !args.iter().any(|arg| ["--disable-shared", "--enable-shared=no"].contains(&arg.as_str())) {
+        libraries.push(Install::new("lib/libc.so", &target.code.musl_loader()));
+    }
+    let make = Make {
+        header_goals: words(["install-headers", "DESTDIR=headers"]),
+        headers: vec![install("headers", "include")],
+        library_goals: words(["install-libs", "DESTDIR=libraries"]),
+        libraries,
+    };
+    let project = if options.libc == Libc::Musl { Project::Musl } else { Project::MuslEmbedded };
+    let (source, configure) =
+        (runtime.source(project, &[], Vec::new())?, Configure::new(BuildSystem::Make(make), args));
+    runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure)
+}

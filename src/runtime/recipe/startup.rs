@@ -1,0 +1,183 @@
+//! Start-up code, system calls over semihosting, and linker scripts with the board's memory map.
+//!
+//! The semihosted start-up code gives `run` what it needs: arguments with spaces, a separate stderr, an end to stdin,
+//! the address of a fault, and a note with the target. With picolibc our entry point goes before picolibc's own reset
+//! code. newlib's is for GCC and for few boards, so there it is all ours, under the same names.
+
+use std::sync::Arc;
+
+use super::{archive, joined, scripts};
+use crate::base::{Error, Result, words};
+use crate::engine::{Action, CLANG, Install, LLVM, Operation, Plan, TARGET_FLAGS, Task, Work};
+use crate::machine::board::{Memory, Note};
+use crate::machine::{Arch, Property, Target, arm};
+use crate::runtime::{Libc, Printf, Runtime};
+use crate::store::Inputs;
+
+/// Files of `support`, under their own names.
+macro_rules! support {
+    ($folder:literal: $($name:literal),*) => {
+        vec![$(($name.to_owned(), include_str!(concat!("support/", $folder, "/", $name)).to_owned())),*]
+    };
+}
+
+/// The variants of picolibc's start-up code that get our entry point, and no semihosting of ours.
+const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
+/// The start of the names of objects that leave faults to the program.
+const PLAIN: &str = "plain-";
+/// What `libsemihost.a` holds for both C libraries.
+const SYSTEM_CALLS: [&str; 5] = ["call.o", "transfer.o", "files.o", "clock.o", "entropy.o"];
+
+pub fn memory(runtime: &Runtime) -> Memory {
+    runtime.options.memory.unwrap_or_else(|| Memory::of(runtime.target))
+}
+
+/// Says so if a program cannot be linked for a board without start-up code of its own.
+pub fn check_supported(runtime: &Runtime) -> Result<()> {
+    let lacking = match runtime.options.libc {
+        _ if !runtime.target.platform().is_firmware() => return Ok(()),
+        Libc::MuslEmbedded => "musl-embedded",
+        // It would have to give the data one static base in r9, which only the user's own layout can.
+        _ if runtime.target.code.is_on(Property::Rwpi) => "`-frwpi`",
+        _ => return Ok(()),
+    };
+    Err(Error::bad_input(format!("there is no start-up code or board for {lacking}"))
+        .hint("give the link your own, with `-nostartfiles` and `-T`"))
+}
+
+/// `headers` is a sysroot, and `libc` holds the C library's libraries. `None` if that has no board support.
+pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Option<Arc<Task>>> {
+    let mut dependencies = vec![("headers", headers)];
+    let mut files = [
+        support!["start": "entry.c", "arm_handlers.S"],
+        support!["host": "semihosting.h", "descriptors.h", "call.c", "arguments.c"],
+        support!["host": "transfer.c", "files.c", "clock.c", "entropy.c"],
+        vec![("note.c".into(), note_source(runtime, None))],
+    ]
+    .concat();
+    let is_arm = runtime.target.code.arch == Arch::Arm;
+    files.retain(|(name, _)| is_arm || name != "arm_handlers.S");
+    let entry = if is_arm { &["entry.o", "arm_handlers.o"][..] } else { &["entry.o"] };
+    let mut products = match runtime.options.libc {
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => return Ok(None),
+        Libc::Picolibc => {
+            files.extend(support!["host": "picolibc_streams.c", "picolibc_sysconf.c"]);
+            dependencies.push(("libc", libc));
+            picolibc_products(runtime, entry)
+        }
+        Libc::Newlib | Libc::NewlibNano => {
+            files.extend(support!["start": "newlib_reset.c", "newlib_unhosted.c", "newlib.ld.in"]);
+            files.extend([support!["host": "newlib_process.c"], support!["newlib": "nosys.c"]].concat());
+            newlib_products(runtime, entry)
+        }
+    };
+    products.push(archive("libcrt0-semihost.a", &["crt0-semihost.o"]));
+    let installs =
+        products.iter().map(|action| Install::new(&action.output, &format!("lib/{}", action.output))).collect();
+
+    let memory = memory(runtime);
+    let (boot, flash, ram) = (memory.boot.unwrap_or(memory.flash), memory.flash, memory.ram);
+    let numbers = [boot.start, boot.size, flash.start, flash.size, ram.start, ram.size, memory.stack_size];
+    let inputs = Inputs::default().with("memory map", numbers.map(|number| format!("{number:#x}")).join(" "));
+    let (command, mut actions) = ([words([CLANG, TARGET_FLAGS]), flags(runtime)].concat(), Vec::new());
+    for (name, _) in &files {
+        let Some((stem, "c" | "S")) = name.rsplit_once('.') else { continue };
+        let object = format!("{stem}.o");
+        if runtime.options.libc == Libc::Picolibc && entry.contains(&object.as_str()) {
+            actions.push(Action::compile(&command, name, &format!("{PLAIN}{object}")));
+        }
+        actions.push(Action::compile(&[command.clone(), words(["-DREPORTS_FAULTS"])].concat(), name, &object));
+    }
+    actions.extend(products);
+    let work = Work::Run { files, plan: Plan { actions, installs } };
+    runtime.task("start-up code", (inputs, &[]), None, dependencies, work).map(Some)
+}
+
+fn flags(runtime: &Runtime) -> Vec<String> {
+    let Runtime { target: Target { code, .. }, options, .. } = runtime;
+    let macros = [
+        ("FOR_PICOLIBC", options.libc == Libc::Picolibc),
+        ("PRINTS_FLOATS", matches!(options.printf, Printf::Double | Printf::Float)),
+        ("HAS_THREAD_REGISTERS", code.has("armv6k") && !arm::is_m_profile(code)),
+        // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
+        (
+            "SERVES_LARGER_CORES",
+            code.arch.is_riscv() && !options.is_exact && ["zicsr", "a", "zaamo"].iter().any(|name| code.has(name)),
+        ),
+    ];
+    let flags = words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
+    flags.into_iter().chain(macros.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("-D{name}"))).collect()
+}
+
+/// `entry` has the objects of the entry point.
+fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
+    let mut renames = "--redefine-sym _start=__crosskiln_reset".to_owned();
+    if runtime.target.code.is_on(Property::ShadowCallStack) {
+        // On RISC-V the shadow stack's register is `gp`, which the reset code loads from this symbol.
+        renames += " --redefine-sym '__global_pointer$=__shadow_stack'";
+    }
+    let around_reset = |output: &str, upstream: &str, renames: &str, ours: &str| {
+        let reset = format!("reset-{output}");
+        let rename = format!("{LLVM}/llvm-objcopy {renames} ../libc/lib/{upstream}.o {reset}");
+        Action::opaque(format!("{rename} && {LLVM}/ld.lld -r -o {output} {ours} {reset}"), output)
+    };
+    let hosted = format!("{} call.o arguments.o picolibc_streams.o note.o", entry.join(" "));
+    let hosted_renames = format!("{renames} --redefine-sym main=__crosskiln_main");
+    let mut products = vec![around_reset("crt0-semihost.o", "crt0-hosted", &hosted_renames, &hosted)];
+
+    let plain = words(entry.iter().map(|object| format!("{PLAIN}{object}"))).join(" ");
+    for name in PLAIN_CRT0 {
+        let object = format!("{name}.o");
+        products.extend([around_reset(&object, name, &renames, &plain), archive(&format!("lib{name}.a"), &[&object])]);
+    }
+    // Ours come first, and a linker takes the first member that defines a symbol.
+    // With `-Dsemihost=false` there are no others.
+    let members = SYSTEM_CALLS.join(" ") + " picolibc_sysconf.o $(find ../libc/lib/ -name libsemihost.a)";
+    products.push(Action::opaque(format!("{LLVM}/llvm-ar qcsDL libsemihost.a {members}"), "libsemihost.a"));
+    products
+        .extend(["picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, &format!("../headers/lib/{name}"))));
+    products
+}
+
+fn newlib_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
+    let link = |output: &str, objects: &[&str]| joined(output, &[entry, &["newlib_reset.o"], objects].concat());
+    let mut products = vec![
+        link("crt0.o", &["newlib_unhosted.o"]),
+        link("crt0-semihost.o", &["call.o", "arguments.o", "note.o"]),
+        archive("libsemihost.a", &[&SYSTEM_CALLS[..], &["newlib_process.o"]].concat()),
+        archive("libnosys.a", &["nosys.o"]),
+    ];
+    // Under picolibc's names too, so that one link line serves both C libraries.
+    products.extend(["newlib.ld", "picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, "newlib.ld.in")));
+    products
+}
+
+fn script(runtime: &Runtime, output: &str, template: &str) -> Action {
+    Action::new(Operation::Copy(scripts::rules(runtime)), output).reading([template])
+}
+
+/// `libc` is the C library that holds a Linux program's loader.
+pub(super) fn note_source(runtime: &Runtime, libc: Option<&Task>) -> String {
+    let Runtime { target, options, .. } = runtime;
+    let mut code = target.code.clone();
+    // `run` does not need these, and without them runtimes that differ in exceptions share the note.
+    code.provides.clear();
+    // An existing C library may use more than the target has.
+    let exact = options.is_exact && !options.libc.is_existing();
+    let note = Note {
+        code,
+        cpu: target.cpu().into(),
+        exact,
+        board: options.board.clone(),
+        libc: libc.map(|libc| libc.key.clone()),
+    };
+    #[expect(clippy::expect_used, reason = "a note holds only text, numbers, lists and maps with text keys")]
+    let json = serde_json::to_vec(&note).expect("a note is plain data");
+    let directives = [
+        r#".pushsection .crosskiln.note, \"a\", %note; .balign 4"#.to_owned(),
+        format!(".4byte {}, {}, {}", Note::OWNER.len() + 1, json.len(), Note::FORMAT),
+        format!(r#".asciz \"{}\"; .balign 4"#, Note::OWNER),
+        format!(".byte {}; .balign 4; .popsection", words(json.iter().map(u8::to_string)).join(",")),
+    ];
+    format!("__asm__(\"{}\");\n", directives.join("; "))
+}

@@ -1,0 +1,108 @@
+//! Which of compiler-rt's runtimes for instrumented code some flags need, and how they are linked.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::base::{Error, Result, process, quoted_list, words};
+use crate::clang::{self, Compiler};
+use crate::engine::{Dependencies, Task};
+use crate::machine::{Arch, Target};
+use crate::runtime::Runtime;
+use crate::runtime::recipe::instrumentation;
+use crate::store::Store;
+
+#[rustfmt::skip]
+const OPTIONS: [&str; 12] = [
+    "-fsanitize", "-fno-sanitize", "-fprofile-", "-fno-profile-", "-fcs-profile-", "-fcoverage-", "--coverage", "-coverage",
+    "-fxray-", "-fmemory-profile", "-noprofilelib", "-fcreate-profile",
+];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Instrumentation {
+    pub profile: bool,
+    pub ubsan: bool,
+    pub minimal_ubsan: bool,
+}
+
+impl Instrumentation {
+    pub fn is_option(flag: &str) -> bool {
+        OPTIONS.iter().any(|start| flag.starts_with(start))
+    }
+
+    /// What we can supply of what the flags need, and the error to give if the rest is missed.
+    pub fn asked_by<'a>(
+        store: &Store,
+        compiler: &Compiler,
+        target: &Target,
+        flags: impl Iterator<Item = &'a str>,
+    ) -> Result<(Self, Option<Error>)> {
+        let flags = words(flags.filter(|flag| Self::is_option(flag)));
+        if flags.is_empty() {
+            return Ok(Default::default());
+        }
+        let mut names = runtime_names(store, compiler, target, &flags)?;
+        let possible = target.platform().instrumentation;
+        let supplied = Self {
+            profile: possible.profile && names.remove("profile"),
+            ubsan: possible.ubsan && target.code.arch != Arch::Riscv32 && names.remove("ubsan_standalone"),
+            minimal_ubsan: possible.minimal_ubsan && names.remove("ubsan_minimal"),
+        };
+        let lacking = (!names.is_empty()).then(|| {
+            Error::failed(format!("crosskiln cannot supply the runtime that `{}` needs", flags.join(" ")))
+                .detail(format!("compiler-rt's {} is not built for `{}`", quoted_list(&names), target.label()))
+                .hint("there are the profile runtime and UBSan on Linux, `-fsanitize-minimal-runtime` there and on bare metal, and `-fsanitize-trap` anywhere")
+        });
+        Ok((supplied, lacking))
+    }
+
+    pub(super) fn tasks(self, runtime: &Runtime, c_headers: &Arc<Task>) -> Result<Dependencies> {
+        type Recipe = fn(&Runtime, Arc<Task>) -> Result<Arc<Task>>;
+        let all: [(bool, &str, Recipe); 3] = [
+            (self.profile, "profile runtime", instrumentation::profile),
+            (self.ubsan, "UBSan", instrumentation::ubsan),
+            (self.minimal_ubsan, "minimal UBSan", instrumentation::minimal_ubsan),
+        ];
+        all.into_iter()
+            .filter(|part| part.0)
+            .map(|(_, name, recipe)| Ok((name, recipe(runtime, c_headers.clone())?)))
+            .collect()
+    }
+
+    /// Clang would name the libraries by their place in its own installation. A shared library takes UBSan from the
+    /// program that loads it.
+    pub fn link_flags(self, is_cxx: bool, is_shared: bool) -> Vec<String> {
+        let mut flags = Vec::new();
+        if self.profile {
+            flags.extend(["-noprofilelib", "-Wl,-u,__llvm_profile_runtime,-lclang_rt.profile"]);
+        }
+        if self.ubsan || self.minimal_ubsan {
+            flags.push("-fno-sanitize-link-runtime");
+        }
+        if self.minimal_ubsan {
+            flags.push("-Wl,-lclang_rt.ubsan_minimal");
+        }
+        if self.ubsan && !is_shared {
+            flags.push("-Wl,--push-state,--whole-archive,-lclang_rt.ubsan_standalone");
+            flags.extend(is_cxx.then_some("-Wl,-lclang_rt.ubsan_standalone_cxx"));
+            flags.push("-Wl,--pop-state,--export-dynamic,-lpthread,-lrt,-lm,-ldl");
+        }
+        words(flags)
+    }
+}
+
+/// The libraries that clang would link for a program. It links none on bare metal, so it is asked about Linux.
+fn runtime_names(store: &Store, compiler: &Compiler, target: &Target, flags: &[String]) -> Result<BTreeSet<String>> {
+    let triple = format!("--target={}", target.code.multiarch());
+    let question = compiler.question(store, "runtimes linked for", flags)?.with("target", &triple);
+    store.memo(&question, || {
+        let listing = process::output(
+            compiler.command().args([&triple, "-###", "-xc", "/dev/null", "-flto", "-fvisibility=hidden"]).args(flags),
+        )?;
+        let said = process::text(&listing.stderr);
+        // Clang may refuse the flags for Linux and take them for the real target.
+        let link = clang::jobs(&said).pop().or_else(|| said.contains("error: ").then(Vec::new));
+        let link = link.ok_or_else(|| process::no_answer("clang", "it printed no command for a link"))?;
+        let name = |word: &String| Some(word.split_once("/libclang_rt.")?.1.split(['.', '-']).next()?.to_owned());
+        Ok(link.iter().filter_map(name).filter(|name| name != "builtins" && !name.ends_with("_static")).collect())
+    })
+}
