@@ -48,31 +48,28 @@ fn age(text: &str) -> Result<Duration, &'static str> {
 
 pub fn run(store: &Store, command: CacheCommand) -> Result<u8> {
     match command {
-        CacheCommand::Info { json } => info(store, json),
+        CacheCommand::Info { json } => info(store, json).map(|()| 0),
         CacheCommand::Verify => verify(store),
         CacheCommand::Gc { max_size, max_age, dry_run } => {
             let age = max_age.or(max_size.is_none().then_some(DEFAULT_AGE));
-            collect(store, &Bounds { bytes: max_size, age, is_dry_run: dry_run })
+            collect(store, &Bounds { bytes: max_size, age, is_dry_run: dry_run }).map(|()| 0)
         }
     }
 }
 
-fn info(store: &Store, as_json: bool) -> Result<u8> {
+fn info(store: &Store, as_json: bool) -> Result<()> {
     let mut entries = store.usage();
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.bytes));
     let total: u64 = entries.iter().map(|entry| entry.bytes).sum();
     if as_json {
-        output::json(&json!({"path": store.root().to_string_lossy(), "bytes": total, "entries": entries}))?;
-        return Ok(0);
+        return output::json(&json!({"path": store.root().to_string_lossy(), "bytes": total, "entries": entries}));
     }
     output::line(format!("{}: {}", store.root().display(), HumanBytes(total)))?;
     // Sysroots are links to components, and hold nothing of their own.
     let rows = entries.iter().filter(|entry| entry.kind != "sysroots");
-    let rows = rows.map(|entry| {
+    output::table(rows.map(|entry| {
         [HumanBytes(entry.bytes).to_string(), entry.kind.into(), entry.name.clone(), entry.target.clone()]
-    });
-    output::table(&rows.collect::<Vec<_>>())?;
-    Ok(0)
+    }))
 }
 
 fn verify(store: &Store) -> Result<u8> {
@@ -85,7 +82,7 @@ fn verify(store: &Store) -> Result<u8> {
     Ok((!audit.dropped.is_empty()).into())
 }
 
-fn collect(store: &Store, bounds: &Bounds) -> Result<u8> {
+fn collect(store: &Store, bounds: &Bounds) -> Result<()> {
     let collected = store.collect(bounds)?;
     let (removed, freed) = if bounds.is_dry_run { ("would remove", "would free") } else { ("removed", "freed") };
     collected.removed.iter().try_for_each(|title| output::line(format!("{removed} {title}")))?;
@@ -93,5 +90,5 @@ fn collect(store: &Store, bounds: &Bounds) -> Result<u8> {
     if collected.in_use > 0 {
         report::note(format!("kept {} that running builds use", collected.in_use));
     }
-    Ok(0)
+    Ok(())
 }

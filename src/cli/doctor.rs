@@ -7,22 +7,17 @@ use crate::store::Store;
 
 pub fn run(store: &Store, flags: &[String]) -> Result<u8> {
     let findings = doctor::examine(store, flags);
-    let row = |finding: &doctor::Finding| match &finding.outcome {
-        Ok(found) => ["ok".into(), finding.subject.clone(), found.clone()],
-        Err(_)
-            if finding.is_optional
-                && finding.subject.starts_with("qemu")
-                && which::which(&finding.subject).is_err() =>
-        {
-            ["absent".into(), finding.subject.clone(), "only `run` needs it".into()]
-        }
-        Err(error) => [
-            if finding.is_optional { "doubt" } else { "problem" }.into(),
-            finding.subject.clone(),
-            error.summary().to_owned(),
-        ],
+    let row = |finding: &doctor::Finding| {
+        let subject = &finding.subject;
+        let is_absent_qemu = || subject.starts_with("qemu") && which::which(subject).is_err();
+        let (status, remark) = match &finding.outcome {
+            Ok(found) => ("ok", found.as_str()),
+            Err(_) if finding.is_optional && is_absent_qemu() => ("absent", "only `run` needs it"),
+            Err(error) => (if finding.is_optional { "doubt" } else { "problem" }, error.summary()),
+        };
+        [status, subject, remark].map(str::to_owned)
     };
-    output::table(&findings.iter().map(row).collect::<Vec<_>>())?;
+    output::table(findings.iter().map(row))?;
     for finding in &findings {
         if let Err(error) = &finding.outcome {
             report::line(&error.render(if finding.is_optional { "warning" } else { "error" }));

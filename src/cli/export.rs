@@ -8,8 +8,10 @@ use clap::{ArgMatches, Args, ValueEnum};
 
 use super::toolchain::{ManifestArgs, VariantArgs};
 use super::{ldc, output};
-use crate::base::{Error, Result};
+use crate::base::{self, Error, Result};
+use crate::commands::driver;
 use crate::commands::export::{self, Kind, Request};
+use crate::manifest::tools::IfMissing;
 use crate::store::Store;
 
 #[derive(Args)]
@@ -60,8 +62,8 @@ fn refuse_idle_options(kind: Kind, matches: &ArgMatches) -> Result<()> {
     let command = ExportArgs::augment_args(clap::Command::new("export"));
     let is_given = |arg: &&clap::Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
     for arg in command.get_arguments().filter(is_given) {
-        let spellings = arg.get_long().map(|long| format!("--{long}")).or(arg.get_short().map(|c| format!("-{c}")));
-        if let Some(spelt) = spellings
+        let spelling = arg.get_long().map(|long| format!("--{long}")).or(arg.get_short().map(|c| format!("-{c}")));
+        if let Some(spelt) = spelling
             && let Some(hint) = instead_of(spelt.trim_start_matches('-'), kind)
         {
             let kind = kind.to_possible_value().unwrap_or_default();
@@ -72,25 +74,25 @@ fn refuse_idle_options(kind: Kind, matches: &ArgMatches) -> Result<()> {
 }
 
 /// `words` is the command line after the program's name.
-pub fn run(store: &Store, args: &ExportArgs, matches: &ArgMatches, words: &[OsString]) -> Result<u8> {
+pub fn run(store: &Store, args: &ExportArgs, matches: &ArgMatches, words: &[OsString]) -> Result<()> {
     refuse_idle_options(args.kind, matches)?;
     match args.kind {
         Kind::Ninja | Kind::Make => build_files(store, args, words),
-        _ => output::line(for_target(store, args)?.to_string_lossy()).map(|()| 0),
+        _ => output::line(for_target(store, args)?.to_string_lossy()),
     }
 }
 
-fn build_files(store: &Store, args: &ExportArgs, words: &[OsString]) -> Result<u8> {
+fn build_files(store: &Store, args: &ExportArgs, words: &[OsString]) -> Result<()> {
     if !args.flags.is_empty() {
         return Err(Error::bad_input("build files come from a manifest, and take no flags after `--`")
             .hint("name it with `-m`"));
     }
     let program = std::env::current_exe()?.into_os_string();
-    let command = crate::base::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
-    args.manifest.with_tools(store, crate::manifest::tools::IfMissing::Build, |toolchain| {
+    let command = base::words([&program].into_iter().chain(words).map(|word| word.to_string_lossy()));
+    args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
         let chosen = toolchain.matching(&args.variants.patterns)?;
         let file = export::build_files::write(toolchain, &chosen, args.kind == Kind::Ninja, &args.out, &command)?;
-        output::line(file.to_string_lossy()).map(|()| 0)
+        output::line(file.to_string_lossy())
     })
 }
 
@@ -110,5 +112,5 @@ fn for_target(store: &Store, args: &ExportArgs) -> Result<PathBuf> {
         return ldc::export(store, installation, runtime, flags, out, settings);
     }
     let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref(), settings };
-    export::write(store, &crate::commands::driver::compiler_for(store, flags, settings)?, *kind, &request)
+    export::write(store, &driver::compiler_for(store, flags, settings)?, *kind, &request)
 }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::output;
 use crate::base::{Error, Result, quoted_list, report};
+use crate::commands::driver;
 use crate::commands::export::ldc::{LIBRARIES, SetUp};
 use crate::commands::ldc::config::{self, Config, Section};
 use crate::commands::ldc::edit::{self, Block};
@@ -123,29 +124,24 @@ pub fn export(
     settings: &Settings,
 ) -> Result<PathBuf> {
     let (ldc, config) = installation.open()?;
-    SetUp::new(
-        store,
-        &crate::commands::driver::compiler_for(store, flags, settings)?,
-        &ldc,
-        flags,
-        &runtime.request(),
-        settings,
-    )?
-    .export(&config, out)
+    let compiler = driver::compiler_for(store, flags, settings)?;
+    SetUp::new(store, &compiler, &ldc, flags, &runtime.request(), settings)?.export(&config, out)
 }
 
-pub fn run(store: &Store, command: LdcCommand) -> Result<u8> {
+pub fn run(store: &Store, command: LdcCommand) -> Result<()> {
     match command {
         LdcCommand::Add { out, triple, flags, installation, runtime } => {
-            let flags: Vec<String> =
-                triple.map(|triple| format!("--target={triple}")).into_iter().chain(flags).collect();
-            add(store, &installation, &runtime, &flags, out)
+            let target = triple.map(|triple| format!("--target={triple}"));
+            add(store, &installation, &runtime, &Vec::from_iter(target.into_iter().chain(flags)), out)
         }
         LdcCommand::List { json, installation } => list(&installation, json),
         LdcCommand::Remove { triple, installation } => remove(&installation, &triple),
         LdcCommand::Explain { triple, json, installation } => explain(&installation, &triple, json),
     }
-    .map(|()| 0)
+}
+
+fn is_section_of(block: &Block, section: &Section) -> bool {
+    block.section.is_some_and(|own| std::ptr::eq(own, section))
 }
 
 /// The folder of a block's files.
@@ -164,20 +160,17 @@ fn add(
     let (ldc, config) = installation.open()?;
     edit::check_writable(&config)?;
     let settings = Settings::from_env()?;
-    let (compiler, request) = (crate::commands::driver::compiler_for(store, flags, &settings)?, runtime.request());
+    let (compiler, request) = (driver::compiler_for(store, flags, &settings)?, runtime.request());
     let set_up = SetUp::new(store, &compiler, &ldc, flags, &request, &settings)?;
     let triple = &set_up.platform.triple;
-    let earlier = edit::blocks(&config)?
-        .iter()
-        .find(|block| block.triple == *triple)
-        .and_then(|block| folder_of(&ldc, &config, block));
+    let blocks = edit::blocks(&config)?;
+    let earlier = blocks.iter().find(|block| block.triple == *triple).and_then(|block| folder_of(&ldc, &config, block));
     let (prefix, path) = (ldc.bin().parent().unwrap_or(ldc.bin()), std::path::absolute(&config.path)?);
     let is_installed = path.starts_with(prefix) || path.starts_with("/etc");
     let usual = if is_installed { prefix.join("lib/crosskiln") } else { path.with_file_name("crosskiln") }.join(triple);
     let out = std::path::absolute(out.or(earlier).unwrap_or(usual))?;
-    let root = out
-        .strip_prefix(prefix)
-        .map_or(out.display().to_string(), |inside| format!("%%ldcbinarypath%%/../{}", inside.display()));
+    let from_binary = |inside: &Path| format!("%%ldcbinarypath%%/../{}", inside.display());
+    let root = out.strip_prefix(prefix).map_or(out.display().to_string(), from_binary);
     let own_settings = set_up.write(&config, &out, &root)?;
 
     // Read again, since building took a while.
@@ -185,21 +178,17 @@ fn add(
     let config = Config::read(&ldc, &config.path)?;
     let name = set_up.platform.spellings.section_name(&edit::earlier_than(&edit::blocks(&config)?, triple));
     let (file, has_changed) = edit::add(&config, triple, &section::render(&name, &own_settings))?;
-    report::status(format!(
-        "`{}` {} `{triple}`; use `ldc2 -mtriple={triple}`",
-        file.display(),
-        if has_changed { "now has" } else { "already has" }
-    ));
+    let has = if has_changed { "now has" } else { "already has" };
+    report::status(format!("`{}` {has} `{triple}`; use `ldc2 -mtriple={triple}`", file.display()));
     let config = Config::read(&ldc, &config.path)?;
     let applying = config.applying(&ldc, triple)?;
-    let (own, all) = (applying.iter().rposition(|section| section.name == name), config.settings(&ldc, &applying));
-    let until_own = config.settings(&ldc, applying.get(..own.map_or(0, |own| own + 1)).unwrap_or_default());
+    let after_own = applying.iter().rposition(|section| section.name == name).map_or(0, |own| own + 1);
+    let (until_own, later) = applying.split_at(after_own);
+    let (all, until_own) = (config.settings(&ldc, &applying), config.settings(&ldc, until_own));
     if !all.switches.starts_with(&until_own.switches) || all.lib_dirs.first() != until_own.lib_dirs.first() {
-        let later = applying.iter().skip(own.map_or(0, |own| own + 1)).map(|section| section.place());
-        report::warning(
-            &Error::failed(format!("the later section at {} replaces these settings", quoted_list(later)))
-                .hint("remove it, or move it before crosskiln's"),
-        );
+        let later = quoted_list(later.iter().map(|section| section.place()));
+        let problem = Error::failed(format!("the later section at {later} replaces these settings"));
+        report::warning(&problem.hint("remove it, or move it before crosskiln's"));
     }
     Ok(())
 }
@@ -207,13 +196,11 @@ fn add(
 fn list(installation: &Installation, as_json: bool) -> Result<()> {
     let (ldc, config) = installation.open()?;
     let blocks = edit::blocks(&config)?;
-    let block_of =
-        |section: &Section| blocks.iter().find(|block| block.section.is_some_and(|own| std::ptr::eq(own, section)));
+    let block_of = |section: &Section| blocks.iter().find(|block| is_section_of(block, section));
     if as_json {
         let describe = |section: &Section| {
             let block = block_of(section);
-            let folder =
-                block.and_then(|block| folder_of(&ldc, &config, block)).map(|folder| folder.display().to_string());
+            let folder = block.and_then(|block| Some(folder_of(&ldc, &config, block)?.display().to_string()));
             json!({"section": section.name, "file": section.file.to_string_lossy(), "line": section.line, "added": block.map(|block| &block.triple), "folder": folder})
         };
         return output::json(&config.sections.iter().map(describe).collect::<Vec<_>>());
@@ -222,7 +209,7 @@ fn list(installation: &Installation, as_json: bool) -> Result<()> {
         [block_of(section).map_or("-".into(), |block| block.triple.clone()), section.name.clone(), section.place()]
     };
     let heading = ["added target", "section", "place"].map(str::to_owned);
-    output::table(&[heading].into_iter().chain(config.sections.iter().map(row)).collect::<Vec<_>>())
+    output::table([heading].into_iter().chain(config.sections.iter().map(row)))
 }
 
 fn remove(installation: &Installation, spelt: &str) -> Result<()> {
@@ -232,8 +219,7 @@ fn remove(installation: &Installation, spelt: &str) -> Result<()> {
     let (triple, mut blocks) = (ldc.normalise(Some(spelt))?, edit::blocks(&config)?);
     let is_named = blocks.iter().any(|block| block.triple == triple);
     let applying = config.applying(&ldc, &triple)?;
-    let applies =
-        |block: &Block| applying.iter().any(|section| block.section.is_some_and(|own| std::ptr::eq(own, *section)));
+    let applies = |block: &Block| applying.iter().any(|section| is_section_of(block, section));
     let others: Vec<PathBuf> = blocks.iter().filter_map(|block| folder_of(&ldc, &config, block)).collect();
     blocks.retain(|block| if is_named { block.triple == triple } else { applies(block) });
     match &blocks[..] {
@@ -248,11 +234,8 @@ fn remove(installation: &Installation, spelt: &str) -> Result<()> {
             report::status(format!("removed `{}` from `{}`", block.triple, block.file.display()));
         }
         several => {
-            return Err(Error::bad_input(format!(
-                "`{spelt}` stands for {}",
-                quoted_list(several.iter().map(|block| &block.triple))
-            ))
-            .hint("name one of those"));
+            let triples = quoted_list(several.iter().map(|block| &block.triple));
+            return Err(Error::bad_input(format!("`{spelt}` stands for {triples}")).hint("name one of those"));
         }
     }
     Ok(())
@@ -266,29 +249,18 @@ fn explain(installation: &Installation, spelt: &str, as_json: bool) -> Result<()
     let settings = config.settings(&ldc, &applying);
     if as_json {
         let describe = |section: &Section| json!({"section": section.name, "file": section.file.to_string_lossy(), "line": section.line, "applies": applies(section)});
-        return output::json(
-            &json!({"triple": triple, "sections": config.sections.iter().map(describe).collect::<Vec<_>>(), "settings": settings}),
-        );
+        let sections = Vec::from_iter(config.sections.iter().map(describe));
+        return output::json(&json!({"triple": triple, "sections": sections, "settings": settings}));
     }
     output::line(format!("LDC {} reads `{spelt}` as `{triple}`", ldc.version))?;
     let row = |section: &Section| -> Result<_> {
-        let remark =
-            config::misspelt(&ldc, section)?.map(|normal| format!("never applies: LDC spells that `{normal}`"));
-        Ok([
-            if applies(section) { "applies" } else { "-" }.into(),
-            section.name.clone(),
-            section.place(),
-            remark.unwrap_or_default(),
-        ])
+        let normal = config::misspelt(&ldc, section)?;
+        let remark = normal.map(|normal| format!("never applies: LDC spells that `{normal}`")).unwrap_or_default();
+        Ok([if applies(section) { "applies" } else { "-" }.into(), section.name.clone(), section.place(), remark])
     };
-    output::table(&config.sections.iter().map(row).collect::<Result<Vec<_>>>()?)?;
-    let lists = [
-        ("switches", &settings.switches),
-        ("post-switches", &settings.post_switches),
-        ("lib-dirs", &settings.lib_dirs),
-    ];
-    for (key, items) in lists {
-        output::line(format!("{key} = {}", json!(items)))?;
-    }
+    output::table(config.sections.iter().map(row).collect::<Result<Vec<_>>>()?)?;
+    output::line(format!("switches = {}", json!(settings.switches)))?;
+    output::line(format!("post-switches = {}", json!(settings.post_switches)))?;
+    output::line(format!("lib-dirs = {}", json!(settings.lib_dirs)))?;
     output::line(format!("rpath = {}", json!(settings.rpath)))
 }

@@ -1,5 +1,7 @@
 //! The options and commands for a manifest's own libraries.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use serde_json::json;
 
@@ -54,14 +56,11 @@ impl LibraryArgs {
         let switches = [(Key::Native, self.native), (Key::EmbedOnly, self.embed_only)];
         let mut settings: Vec<(Key, Vec<String>)> =
             switches.iter().filter(|(_, on)| *on).map(|(key, _)| (*key, vec!["true".into()])).collect();
-        for (key, prefix) in
-            [(Key::ToolchainPrefix, &self.toolchain_prefix), (Key::CompilerPrefix, &self.compiler_prefix)]
-        {
-            let anchored = |prefix: &String| match prefix.contains('/') {
-                true => std::env::current_dir().map(|here| here.join(prefix).to_string_lossy().into_owned()),
-                false => Ok(prefix.clone()),
-            };
-            settings.extend(prefix.as_ref().map(anchored).transpose()?.map(|prefix| (key, vec![prefix])));
+        let prefixes = [(Key::ToolchainPrefix, &self.toolchain_prefix), (Key::CompilerPrefix, &self.compiler_prefix)];
+        for (key, prefix) in prefixes {
+            let Some(prefix) = prefix else { continue };
+            let folder = if prefix.contains('/') { std::env::current_dir()? } else { PathBuf::new() };
+            settings.push((key, vec![folder.join(prefix).to_string_lossy().into_owned()]));
         }
         let lists = [
             (Key::Launcher, &self.launcher),
@@ -71,16 +70,14 @@ impl LibraryArgs {
             (Key::LinkFlags, &self.link_flags),
         ];
         for (key, text) in lists.into_iter().flat_map(|(key, texts)| texts.iter().map(move |text| (key, text))) {
-            settings.push((
-                key,
-                split_flags(text).ok_or_else(|| Error::bad_input(format!("a quote in `{text}` is not closed")))?,
-            ));
+            let unclosed = || Error::bad_input(format!("a quote in `{text}` is not closed"));
+            settings.push((key, split_flags(text).ok_or_else(unclosed)?));
         }
         Ok(Overrides { options: self.options.clone(), settings })
     }
 }
 
-pub fn options(manifest: &Manifest, as_json: bool) -> Result<u8> {
+pub fn options(manifest: &Manifest, as_json: bool) -> Result<()> {
     let rules = &manifest.rules;
     let scope = rules.scope(&rules.chosen)?;
     let mut described = Vec::new();
@@ -101,10 +98,10 @@ pub fn options(manifest: &Manifest, as_json: bool) -> Result<u8> {
     } else if rules.options.is_empty() {
         report::note("the manifest has no options");
     }
-    Ok(0)
+    Ok(())
 }
 
-/// Before the variants are resolved, since a broken default would end that.
+/// Checks the rules. This must run before the variants are resolved, which fails on a broken default.
 pub fn check(store: &Store, compiler: &Compiler, manifest: &Manifest, settings: &Settings) -> Result<()> {
     let Some(planner) = Planner::new(store, compiler, manifest, settings.offline)? else { return Ok(()) };
     let found = library::check::run(planner, settings.jobs)?;

@@ -5,7 +5,6 @@ mod doctor;
 mod export;
 mod ldc;
 mod library;
-
 mod output;
 mod package;
 #[cfg(test)]
@@ -22,8 +21,8 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::base::{Result, report};
-use crate::commands::toolchain::Toolchain;
+use crate::base::{Result, process, report};
+use crate::commands::toolchain::{Destination, Toolchain};
 use crate::commands::{driver, runner};
 use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Preset};
@@ -86,7 +85,7 @@ enum Command {
         #[command(flatten)]
         subset: Subset,
         #[command(flatten)]
-        destination: crate::commands::toolchain::Destination,
+        destination: Destination,
         /// Only the Kth of N shares of the variants; no two shares have a component in common
         #[arg(long, value_name = "K/N", value_parser = test::shard)]
         shard: Option<(usize, usize)>,
@@ -181,13 +180,14 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
     let matches = Cli::command().get_matches_from(&args);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let store = Store::from_env()?;
+    // The commands that choose their own exit code return it.
     match command {
-        // `driver_call` takes these whenever they have arguments.
-        Command::Cc | Command::Cxx => driver::run(matches!(command, Command::Cxx), Vec::new()),
-        Command::Run(args) => runner::run(&store, &args.into()),
+        // `driver_call` has taken every `cc` and `c++` that has arguments.
+        Command::Cc | Command::Cxx => return driver::run(matches!(command, Command::Cxx), Vec::new()),
+        Command::Run(args) => return runner::run(&store, &args.into()),
         Command::Init { preset, manifest } => toolchain::init(preset, &manifest),
         Command::Import { file, libc } => toolchain::import(&file, &libc),
-        Command::Schema => output::json(&manifest::json_schema()).map(|()| 0),
+        Command::Schema => output::json(&manifest::json_schema()),
         Command::Options { manifest, json } => library::options(&manifest.load_to_read()?.0, json),
         Command::Variants(Listing { subset, json }) => {
             subset.manifest.with_toolchain(&store, |loaded| toolchain::variants(loaded, &subset.variants, json))
@@ -207,7 +207,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
             })
         }
         Command::Package(args) => package::run(&store, *args),
-        Command::Multilib(manifest) => manifest.with_toolchain(&store, |loaded| selection::multilib(loaded)),
+        Command::Multilib(manifest) => manifest.with_toolchain(&store, selection::multilib),
         Command::Select { manifest, flags } => {
             manifest.with_toolchain(&store, |loaded| selection::select(loaded, &flags))
         }
@@ -217,21 +217,22 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
             library::check(&store, &compiler, &loaded, &settings)?;
             selection::check(&Toolchain::new(&store, &compiler, settings, loaded)?)
         }
-        Command::Test(args) => test::run(&store, &args),
-        Command::Verify { files, json, flags } => verify::run(&store, files, &flags, json),
+        Command::Test(args) => return test::run(&store, &args),
+        Command::Verify { files, json, flags } => return verify::run(&store, files, &flags, json),
         Command::Export(export) => {
             let given = matches.subcommand().map_or(&matches, |(_, given)| given);
             export::run(&store, &export, given, args.get(1..).unwrap_or_default())
         }
         Command::Ldc(command) => ldc::run(&store, command),
-        Command::Cache(command) => cache::run(&store, command),
+        Command::Cache(command) => return cache::run(&store, command),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "crosskiln", &mut script);
-            output::text(&crate::base::process::text(&script)).map(|()| 0)
+            output::text(&process::text(&script))
         }
-        Command::Doctor { flags } => doctor::run(&store, &flags),
-    }
+        Command::Doctor { flags } => return doctor::run(&store, &flags),
+    }?;
+    Ok(0)
 }
 
 /// Whether it is C++, and clang's arguments, if this is `cc`, `c++` or a link named like `arm-none-eabi-cc`.

@@ -23,18 +23,10 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 }
 
 /// Rows with their columns lined up.
-pub fn table(rows: &[impl AsRef<[String]>]) -> Result<()> {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| Some(row.as_ref().get(column)?.chars().count())).max().unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
-    rows.iter().try_for_each(|row| {
-        let cells: Vec<String> = row
-            .as_ref()
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.chars().count())))
-            .collect();
-        line(cells.join("  ").trim_end())
-    })
+pub fn table(rows: impl IntoIterator<Item = impl Into<Vec<String>>>) -> Result<()> {
+    let rows: Vec<Vec<String>> = rows.into_iter().map(Into::into).collect();
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let pad = |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width - cell.chars().count()));
+    rows.iter().try_for_each(|row| line(Vec::from_iter(row.iter().zip(&widths).map(pad)).join("  ").trim_end()))
 }

@@ -38,30 +38,26 @@ pub struct PackageArgs {
     tools: Option<PathBuf>,
 }
 
-pub fn run(store: &Store, mut args: PackageArgs) -> Result<u8> {
+pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
     let libc = overlay_libc(&args)?;
     if args.tools.is_some() && matches!(args.kind, Some(Kind::Libraries | Kind::Overlay)) {
         return Err(Error::bad_input("this kind of package holds no tools").hint("leave out `--tools` or `--kind`"));
     }
     if let Some(libc) = libc {
-        // As a further C library, it has its own folder and its variants their own names.
+        // The overlay's C library goes second, so that it gets its own folder and its variants their own names.
         args.manifest.libc = vec![if libc == Libc::Picolibc { Libc::Newlib } else { Libc::Picolibc }, libc];
     }
     args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
         let has_tools = args.tools.is_some() || toolchain.manifest.llvm.build.is_some();
-        let kind = libc.map(|_| Kind::Overlay).or(args.kind).unwrap_or(if has_tools {
-            Kind::Toolchain
-        } else {
-            Kind::Libraries
-        });
+        let usual_kind = if has_tools { Kind::Toolchain } else { Kind::Libraries };
+        let kind = libc.map(|_| Kind::Overlay).or(args.kind).unwrap_or(usual_kind);
         toolchain.warn_of_left_out_gpus(&args.variants.patterns);
         let chosen = toolchain.matching(&args.variants.patterns)?;
         let chosen = if let Some(libc) = libc { with_libc(toolchain, &chosen, libc)? } else { chosen };
         let request = Request { out: &args.out, format: args.format, kind, libc, tools: args.tools.as_deref() };
         let written = package::write(toolchain, &chosen, &request)?;
         written.needs.iter().flat_map(|needs| needs.lines()).for_each(|line| report::line(&line));
-        written.files.iter().try_for_each(|file| output::line(file.to_string_lossy()))?;
-        Ok(0)
+        written.files.iter().try_for_each(|file| output::line(file.to_string_lossy()))
     })
 }
 
@@ -81,7 +77,7 @@ fn overlay_libc(args: &PackageArgs) -> Result<Option<Libc>> {
     }
 }
 
-/// The same bare-metal variants, with that C library.
+/// The same bare-metal variants, with `libc` as their C library.
 fn with_libc<'a>(toolchain: &'a Toolchain, chosen: &Chosen, libc: Libc) -> Result<Chosen<'a>> {
     let folders: BTreeSet<&String> = chosen.cpus.iter().map(|variant| &variant.stated.folder).collect();
     let mut cpus = toolchain.variants_of(libc);

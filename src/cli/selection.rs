@@ -1,7 +1,9 @@
 //! The commands about selection: `multilib`, `select` and `check`.
 
+use std::cmp::Reverse;
+
 use super::output;
-use crate::base::{Error, Result, quoted_list, report};
+use crate::base::{Error, Result, quoted_list, report, words};
 use crate::commands::toolchain::Toolchain;
 use crate::machine::{Flags, Level, Misfit, Target};
 use crate::manifest::{Expectation, Variant, or_rejection};
@@ -16,16 +18,15 @@ const MOST_NEAR_MISSES: usize = 10;
 /// The selection for the main C library, or for the only one that has variants.
 fn main_selection<'a>(toolchain: &'a Toolchain) -> Result<(Libc, &'a Selection)> {
     toolchain.clang().check_version()?;
-    let main =
-        toolchain.selections.get_key_value(&toolchain.manifest.main_libc).or(toolchain.selections.first_key_value());
+    let selections = &toolchain.selections;
+    let main = selections.get_key_value(&toolchain.manifest.main_libc).or(selections.first_key_value());
     main.map(|(libc, selection)| (*libc, selection)).ok_or_else(|| {
         Error::bad_input("the manifest has no bare-metal variants").hint("a Linux variant is chosen by its own `.cfg`")
     })
 }
 
-pub fn multilib(toolchain: &Toolchain) -> Result<u8> {
-    output::text(&main_selection(toolchain)?.1.yaml())?;
-    Ok(0)
+pub fn multilib(toolchain: &Toolchain) -> Result<()> {
+    output::text(&main_selection(toolchain)?.1.yaml())
 }
 
 /// The target of these flags, if they are for Linux.
@@ -43,29 +44,29 @@ fn linux_candidates<'a>(toolchain: &'a Toolchain, target: &Target) -> impl Itera
     })
 }
 
-/// Clang does not select among Linux variants, so the rule alone says which `.cfg` to use.
+/// Clang does not select among Linux variants, so only our own ranking says which `.cfg` to use.
 fn best_for_linux<'a>(toolchain: &'a Toolchain, target: &Target) -> Option<&'a Variant> {
-    linux_candidates(toolchain, target).filter(|variant| variant.code.fits(&target.code, Level::Serves)).max_by_key(
-        |v| (v.stated.priority, v.target.api_level(), v.code.features.len(), std::cmp::Reverse(v.code.provides.len())),
-    )
+    let fitting = linux_candidates(toolchain, target).filter(|variant| variant.code.fits(&target.code, Level::Serves));
+    fitting.max_by_key(|v| {
+        (v.stated.priority, v.target.api_level(), v.code.features.len(), Reverse(v.code.provides.len()))
+    })
 }
 
-fn select_for_linux(toolchain: &Toolchain, target: &Target) -> Result<u8> {
+fn select_for_linux(toolchain: &Toolchain, target: &Target) -> Result<()> {
     let (program, best) = (&target.code, best_for_linux(toolchain, target));
-    let candidates = || linux_candidates(toolchain, target);
     output::line(best.map_or("none", Variant::name))?;
-    for variant in candidates().filter(|variant| Some(variant.name()) != best.map(Variant::name)).take(MOST_NEAR_MISSES)
-    {
+    let others = linux_candidates(toolchain, target).filter(|variant| Some(variant.name()) != best.map(Variant::name));
+    for variant in others.take(MOST_NEAR_MISSES) {
         let reasons: Vec<String> = variant.code.misfits(program, Level::Serves).iter().map(Misfit::to_string).collect();
         let why = if reasons.is_empty() { "it fits, but is less specific".into() } else { reasons.join("; ") };
         output::line(format!("  not {}: {why}", variant.name()))?;
     }
     let best = best.ok_or_else(|| Error::failed("no library fits these flags"))?;
     report::note(format!("use `--config={}`", toolchain.config_of(best)));
-    Ok(0)
+    Ok(())
 }
 
-pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
+pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<()> {
     if let Some(program) = linux_target(toolchain, flags)? {
         return select_for_linux(toolchain, &program);
     }
@@ -101,7 +102,7 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
         output::line(format!("  not {}: {why}", variant.name()))?;
     }
     match verdict.pick {
-        Ok(variant) if misfits(variant).is_empty() => Ok(0),
+        Ok(variant) if misfits(variant).is_empty() => Ok(()),
         Ok(variant) => {
             Err(Error::failed(format!("clang selects `{}`, which cannot serve these flags", variant.name()))
                 .details(misfits(variant).iter().map(Misfit::to_string)))
@@ -110,14 +111,14 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<u8> {
     }
 }
 
-pub fn check(toolchain: &Toolchain) -> Result<u8> {
+pub fn check(toolchain: &Toolchain) -> Result<()> {
     let main_libc = if toolchain.selections.is_empty() { None } else { Some(main_selection(toolchain)?.0) };
     toolchain.try_patches()?;
     let planner = toolchain.planner()?;
-    for (planner, variant) in
-        planner.iter().flat_map(|planner| toolchain.variants.iter().map(move |variant| (planner, variant)))
-    {
-        planner.graph(variant, || Ok(Default::default()))?;
+    if let Some(planner) = &planner {
+        for variant in &toolchain.variants {
+            planner.graph(variant, || Ok(Default::default()))?;
+        }
     }
     let needs_runtime = planner.is_none_or(|planner| planner.needs_runtime());
     for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib() && needs_runtime) {
@@ -135,26 +136,18 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
         let variants = toolchain.variants_of(*libc);
         let trial = Trial::new(&clang, &toolchain.manifest, selection, &variants)?;
         let proof = trial.prove()?;
-        output::line(format!(
-            "{libc}: {} variants, tried with each CPU of clang {}",
-            variants.len(),
-            toolchain.compiler.version
-        ))?;
+        let version = &toolchain.compiler.version;
+        output::line(format!("{libc}: {} variants, tried with each CPU of clang {version}", variants.len()))?;
         coverage(&proof)?;
         for variant in &variants {
             if let Some(reason) = selection.blind_spots.get(variant.name()) {
-                output::line(format!(
-                    "blind spot: `{}`: {reason}; use `--config={}`",
-                    variant.name(),
-                    toolchain.config_of(variant)
-                ))?;
+                let config = toolchain.config_of(variant);
+                output::line(format!("blind spot: `{}`: {reason}; use `--config={config}`", variant.name()))?;
             }
         }
         if !selection.shared_flags.is_empty() {
-            output::line(format!(
-                "blind spot: clang does not select by {}, so `bin/{libc}.cfg` passes it",
-                quoted_list(&selection.shared_flags)
-            ))?;
+            let flags = quoted_list(&selection.shared_flags);
+            output::line(format!("blind spot: clang does not select by {flags}, so `bin/{libc}.cfg` passes it"))?;
         }
         tried += proof.coverage.values().map(|coverage| coverage.lines).sum::<usize>();
         problems.extend(proof.problems);
@@ -166,10 +159,8 @@ pub fn check(toolchain: &Toolchain) -> Result<u8> {
     }
     problems.iter().for_each(|problem| report::line(&problem.error.to_string()));
     match problems.len() {
-        0 if tried == 0 => {
-            output::line("clang selects none of these variants, so there is no selection to prove").map(|()| 0)
-        }
-        0 => output::line("the selection is sound").map(|()| 0),
+        0 if tried == 0 => output::line("clang selects none of these variants, so there is no selection to prove"),
+        0 => output::line("the selection is sound"),
         1 => Err(Error::failed("the selection has 1 problem")),
         count => Err(Error::failed(format!("the selection has {count} problems"))),
     }
@@ -185,18 +176,11 @@ fn unmet_without_multilib(toolchain: &Toolchain, row: &Expectation) -> Result<Op
 }
 
 fn coverage(proof: &Proof) -> Result<()> {
-    let heading = ["target", "with", "command lines", "served", "no library", "wrong"].map(str::to_owned);
+    let heading = words(["target", "with", "command lines", "served", "no library", "wrong"]);
     let rows = proof.coverage.iter().map(|((arch, flags), counts)| {
-        let [lines, served, refused, wrong] =
-            [counts.lines, counts.served, counts.refused, counts.wrong].map(|n| n.to_string());
-        [
-            arch.family().into(),
-            if flags.is_empty() { "(defaults)".into() } else { flags.clone() },
-            lines,
-            served,
-            refused,
-            wrong,
-        ]
+        let flags = if flags.is_empty() { "(defaults)" } else { flags.as_str() };
+        let counts = [counts.lines, counts.served, counts.refused, counts.wrong].map(|count| count.to_string());
+        [words([arch.family(), flags]), counts.into()].concat()
     });
-    output::table(&[heading].into_iter().chain(rows).collect::<Vec<_>>())
+    output::table([heading].into_iter().chain(rows))
 }

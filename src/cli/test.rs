@@ -70,14 +70,11 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
         return Err(Error::bad_input(format!("there is no suite `{unknown}`")).hint(manifest.llvm.suite_hint(unknown)));
     }
     let is_named = |suite: &str| args.suites.iter().any(|name| name.eq_ignore_ascii_case(suite));
+    let is_wanted = |suite: &Suite| args.suites.is_empty() || is_named(&suite.to_string());
     // Whoever picks variants is not asking for hours of the compiler's tests.
     let is_for_all = args.suites.is_empty() && args.variants.patterns.is_empty();
     let request = Request {
-        suites: Suite::value_variants()
-            .iter()
-            .copied()
-            .filter(|suite| args.suites.is_empty() || is_named(&suite.to_string()))
-            .collect(),
+        suites: Suite::value_variants().iter().copied().filter(is_wanted).collect(),
         tool_suites: words(manifest.llvm.suites().into_iter().filter(|suite| is_for_all || is_named(suite))),
         tests: args.tests.iter().map(|text| TestPattern::new(text)).collect::<Result<_>>()?,
         sample: args.sample.map(|count| (count.get(), args.seed)),
@@ -88,11 +85,10 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
         keep: args.keep.clone(),
     };
     check_options(args, &request)?;
-    // Now, and not after hours of tests. It also leaves no earlier report to be taken for this run's.
+    // Empty the reports now, so that a bad path fails before hours of tests, and no old report passes for this run's.
     for file in args.junit.iter().chain(&args.html) {
-        tree::create_parent(file)
-            .and_then(|()| fs_err::write(file, ""))
-            .map_err(|error| Error::bad_input(error.to_string()))?;
+        let emptied = tree::create_parent(file).and_then(|()| fs_err::write(file, ""));
+        emptied.map_err(|error| Error::bad_input(error.to_string()))?;
     }
     // The tools' suites build what they need themselves.
     let if_missing = if request.suites.is_empty() { IfMissing::UseInstalled } else { IfMissing::Build };
@@ -116,12 +112,11 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
             fs_err::write(file, html::render(&results, &command)?)?;
         }
         if args.strict && results.cells().any(|(.., cell)| matches!(cell, CellResult::NotRun(_))) {
-            return Err(
-                Error::failed("some variants were not run").hint("give them a `board.runner`, or leave out `--strict`")
-            );
+            let message = "some variants were not run";
+            return Err(Error::failed(message).hint("give them a `board.runner`, or leave out `--strict`"));
         }
         let has_problem = results.cells().any(|(.., cell)| cell.has_problem());
-        // Which tests a share gets is chance, so it is no fault of one that all of its own are for other targets.
+        // A shard gets its tests by chance, so it does not fail if they are all for other targets.
         let is_share_with_tests = args.shard.1 > 1 && results.cases().next().is_some();
         if has_problem || results.has_run_a_test() || is_share_with_tests {
             Ok(has_problem.into())
@@ -185,11 +180,10 @@ fn print(results: &Report, command: &[String]) -> Result<()> {
             remarks.push(remark);
         }
     }
-    let heading = words(["variant"]).into_iter().chain(results.suites.clone()).collect();
-    let rows = results
-        .rows
-        .iter()
-        .map(|row| [row.variant.clone()].into_iter().chain(row.cells.iter().map(CellResult::summary)).collect());
-    output::table(&[heading].into_iter().chain(rows).collect::<Vec<Vec<String>>>())?;
+    let mut table = vec![[words(["variant"]), results.suites.clone()].concat()];
+    for row in &results.rows {
+        table.push([row.variant.clone()].into_iter().chain(row.cells.iter().map(CellResult::summary)).collect());
+    }
+    output::table(table)?;
     output::line(results.total())
 }

@@ -1,5 +1,6 @@
 //! The commands that read a manifest.
 
+use std::io::Write;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::output;
-use crate::base::{Error, Result, process, prose_list, report};
+use crate::base::{Error, Result, prose_list, report, shell_join};
 use crate::commands::toolchain::gpu::GpuVariant;
 use crate::commands::toolchain::{Chosen, Destination, Toolchain, plan};
 use crate::engine::Settings;
@@ -97,7 +98,7 @@ impl ManifestArgs {
         }
     }
 
-    /// The environment's, with the options in their place.
+    /// The environment's settings, overridden by the options.
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::from_env()?;
         settings.jobs = self.jobs.map_or(settings.jobs, NonZero::get);
@@ -115,21 +116,21 @@ impl ManifestArgs {
     }
 
     /// For a command that builds nothing.
-    pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&mut Toolchain) -> Result<u8>) -> Result<u8> {
+    pub fn with_toolchain(&self, store: &Store, command: impl FnOnce(&Toolchain) -> Result<()>) -> Result<()> {
         self.refuse_push()?;
-        self.with_tools(store, IfMissing::UseInstalled, command)
+        self.with_tools(store, IfMissing::UseInstalled, |toolchain| command(toolchain))
     }
 
-    pub fn with_tools(
+    pub fn with_tools<T>(
         &self,
         store: &Store,
         if_missing: IfMissing,
-        command: impl FnOnce(&mut Toolchain) -> Result<u8>,
-    ) -> Result<u8> {
+        command: impl FnOnce(&mut Toolchain) -> Result<T>,
+    ) -> Result<T> {
         let (manifest, settings) = self.load()?;
         let settings = Settings { checks_pushes_last: true, ..settings };
         let compiler = tools::compiler(store, &manifest, &settings, if_missing)?;
-        let code = command(&mut Toolchain::new(store, &compiler, settings.clone(), manifest)?)?;
+        let outcome = command(&mut Toolchain::new(store, &compiler, settings.clone(), manifest)?)?;
         if if_missing == IfMissing::Build {
             settings.check_pushes()?;
         }
@@ -138,7 +139,7 @@ impl ManifestArgs {
                 .detail("only upstream's components and the tools are shared, and not the manifest's own libraries")
                 .hint("leave out `--push`"));
         }
-        Ok(code)
+        Ok(outcome)
     }
 }
 
@@ -147,28 +148,24 @@ fn needs_gpu(option: &str) -> Error {
         .hint("leave it out")
 }
 
-pub fn init(preset: Preset, path: &Path) -> Result<u8> {
-    use std::io::Write;
+pub fn init(preset: Preset, path: &Path) -> Result<()> {
     if path.symlink_metadata().is_ok() {
         return Err(Error::bad_input(format!("`{}` exists already", path.display()))
             .hint("remove it, or name another file with `-m`"));
     }
     fs_err::File::create_new(path)?.write_all(preset.text().as_bytes())?;
-    report::status(format!(
-        "wrote `{}`; edit it, and then run `crosskiln check` and `crosskiln build`",
-        path.display()
-    ));
-    Ok(0)
+    let path = path.display();
+    report::status(format!("wrote `{path}`; edit it, and then run `crosskiln check` and `crosskiln build`"));
+    Ok(())
 }
 
-pub fn import(path: &Path, libcs: &[Libc]) -> Result<u8> {
-    output::text(&manifest::vendor::import(path, libcs)?)?;
-    Ok(0)
+pub fn import(path: &Path, libcs: &[Libc]) -> Result<()> {
+    output::text(&manifest::vendor::import(path, libcs)?)
 }
 
-pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<u8> {
+pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<()> {
     let Chosen { cpus: variants, gpus } = toolchain.matching(&wanted.patterns)?;
-    let flags = |variant: &manifest::Variant| process::shell_join(&variant.stated.flags);
+    let flags = |variant: &manifest::Variant| shell_join(&variant.stated.flags);
     if as_json {
         let describe = |variant: &&manifest::Variant| {
             json!({
@@ -187,51 +184,44 @@ pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> R
                 "name": variant.stated.name,
                 "dir": libclc::FOLDER,
                 "path": libclc::FOLDER,
-                "flags": process::shell_join(&variant.stated.flags),
+                "flags": shell_join(&variant.stated.flags),
                 "libraries": variant.libraries.iter().map(Library::file_name).collect::<Vec<_>>(),
                 "aliases": variant.libraries.iter().flat_map(Library::alias_names).collect::<Vec<_>>(),
             })
         };
-        output::json(&variants.iter().map(describe).chain(gpus.iter().map(describe_gpu)).collect::<Vec<_>>())?;
-    } else {
-        let rows = variants.iter().map(|v| [v.name().to_owned(), v.libc().to_string(), flags(v)]);
-        let gpu_rows =
-            gpus.iter().map(|v| [v.stated.name.clone(), "libclc".into(), process::shell_join(&v.stated.flags)]);
-        output::table(&rows.chain(gpu_rows).collect::<Vec<_>>())?;
+        return output::json(&variants.iter().map(describe).chain(gpus.iter().map(describe_gpu)).collect::<Vec<_>>());
     }
-    Ok(0)
+    let rows = variants.iter().map(|v| [v.name().to_owned(), v.libc().to_string(), flags(v)]);
+    let gpu_rows = gpus.iter().map(|v| [v.stated.name.clone(), "libclc".into(), shell_join(&v.stated.flags)]);
+    output::table(rows.chain(gpu_rows))
 }
 
-pub fn fetch(toolchain: &Toolchain, wanted: &VariantArgs) -> Result<u8> {
+pub fn fetch(toolchain: &Toolchain, wanted: &VariantArgs) -> Result<()> {
     toolchain.fetch(&toolchain.matching(&wanted.patterns)?)?;
     report::status("the store has all the sources");
-    Ok(0)
+    Ok(())
 }
 
-pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<u8> {
+pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<()> {
     toolchain.try_patches()?;
     let plan = plan::of(toolchain, &toolchain.matching(&wanted.patterns)?)?;
     if as_json {
-        output::json(&plan)?;
-        return Ok(0);
+        return output::json(&plan);
     }
     let fetches = plan.fetches.iter().map(|source| ["fetch".into(), source.clone(), String::new(), String::new()]);
     let row = |component: &plan::Component| {
         let action = if component.reasons.is_empty() { "reuse" } else { "build" };
         [action.into(), component.name.clone(), prose_list(&component.variants), component.reasons.join("; ")]
     };
-    output::table(&fetches.chain(plan.components.iter().map(row)).collect::<Vec<_>>())?;
+    output::table(fetches.chain(plan.components.iter().map(row)))?;
     for component in plan.components.iter().filter(|component| !component.files.is_empty()) {
         output::line(format!("\n{} has:", component.name))?;
         let row = |file: &Listed| {
             let script = file.generated_by.as_ref().and_then(|script| script.file_name());
-            [
-                format!("  {}", file.path),
-                file.layer.clone(),
-                script.map(|name| format!("generated by {}", name.display())).unwrap_or_default(),
-            ]
+            let origin = script.map(|name| format!("generated by {}", name.display())).unwrap_or_default();
+            [format!("  {}", file.path), file.layer.clone(), origin]
         };
-        output::table(&component.files.iter().map(row).collect::<Vec<_>>())?;
+        output::table(component.files.iter().map(row))?;
     }
     for (component, own) in plan.components.iter().filter_map(|component| Some((component, component.own.as_ref()?))) {
         output::line(format!("\n{}: {}, with {}", component.name, own.triple, own.flags))?;
@@ -240,8 +230,7 @@ pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Resul
         }
     }
     let to_build = plan.components.iter().filter(|component| !component.reasons.is_empty()).count();
-    output::line(format!("{to_build} to build, {} up to date", plan.components.len() - to_build))?;
-    Ok(0)
+    output::line(format!("{to_build} to build, {} up to date", plan.components.len() - to_build))
 }
 
 pub fn build(
@@ -249,7 +238,7 @@ pub fn build(
     wanted: &VariantArgs,
     shard: Option<(usize, usize)>,
     destination: &Destination,
-) -> Result<u8> {
+) -> Result<()> {
     if let Some(option) = destination.gpu_option().filter(|_| toolchain.gpu_variants.is_empty()) {
         return Err(needs_gpu(option));
     }
@@ -268,14 +257,10 @@ pub fn build(
         }
     }
     let plural = if built.variants == 1 { "" } else { "s" };
-    report::status(format!(
-        "{} variant{plural} of {} ready in `{}`",
-        built.variants,
-        toolchain.manifest.name,
-        destination.root()?.display()
-    ));
+    let (name, root) = (&toolchain.manifest.name, destination.root()?);
+    report::status(format!("{} variant{plural} of {name} ready in `{}`", built.variants, root.display()));
     if built.failures.is_empty() {
-        return Ok(0);
+        return Ok(());
     }
     Err(Error::failed("some variants were not built")
         .details(built.failures.iter().map(|(name, error)| format!("`{name}`: {}", error.summary()))))

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::output;
 use crate::base::{Error, Result, quoted_list, report};
-use crate::commands::driver::Wanted;
+use crate::commands::driver::{self, Wanted};
 use crate::commands::verify::package::{Context, Unpacked, Verdict};
 use crate::commands::verify::{self, File, Findings, Problem};
+use crate::engine::Settings;
 use crate::machine::Property;
 use crate::machine::inspect::gpu::Module;
 use crate::machine::inspect::package::Package;
@@ -21,7 +22,7 @@ struct Report {
     files: Vec<File>,
     modules: Vec<Module>,
     packages: Vec<Unpacked>,
-    /// Those of each package.
+    /// The verdicts on each of `packages`, in the same order.
     verdicts: Vec<Vec<Verdict>>,
     findings: Findings,
 }
@@ -37,9 +38,9 @@ pub fn run(store: &Store, paths: Vec<PathBuf>, flags: &[String], as_json: bool) 
 }
 
 fn examine(store: &Store, paths: Vec<PathBuf>, flags: &[String]) -> Result<Report> {
-    let settings = crate::engine::Settings::from_env()?;
-    let compiler = crate::commands::driver::compiler_for(store, flags, &settings)?;
-    let gpu = crate::commands::driver::gpu_of(store, &compiler, flags)?;
+    let settings = Settings::from_env()?;
+    let compiler = driver::compiler_for(store, flags, &settings)?;
+    let gpu = driver::gpu_of(store, &compiler, flags)?;
     let (packages, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.into_iter().partition(|path| Package::is_one(path));
     if let (Some(package), Some(_)) = (packages.first(), &gpu) {
         return Err(Error::bad_input(format!("`{}` is a package, and the target is a GPU", package.display()))
@@ -105,13 +106,10 @@ fn describe_package(package: &Unpacked, verdicts: &[Verdict]) -> Result<()> {
     verdicts.iter().try_for_each(|&Verdict { abi, levels, fits }| {
         let count = package.files(abi).count();
         let files = if count == 1 { "file" } else { "files" };
-        let targeted =
-            if levels.target == levels.device { String::new() } else { format!(", targeting {}", levels.target) };
+        let (name, level) = (&package.name, levels.device);
+        let targeted = if levels.target == level { String::new() } else { format!(", targeting {}", levels.target) };
         let verdict = if fits { "passes" } else { "fails" };
-        output::line(format!(
-            "{}: {abi} {verdict} at API level {}{targeted} ({count} {files})",
-            package.name, levels.device
-        ))
+        output::line(format!("{name}: {abi} {verdict} at API level {level}{targeted} ({count} {files})"))
     })
 }
 

@@ -11,7 +11,7 @@ use crate::base::Result;
 use crate::machine::board::Choice;
 use crate::machine::gpu::Gpu;
 use crate::machine::{Flags, System};
-use crate::runtime::{Extra, Libc, Optimize, Options};
+use crate::runtime::{Extra, Libc, Linker, Optimize, Options};
 
 /// A variant as the manifest states it, before clang has been asked about it.
 #[derive(Debug, Clone)]
@@ -21,7 +21,7 @@ pub struct Stated {
     pub folder: String,
     /// All its build flags.
     pub flags: Vec<String>,
-    /// Those that it states itself, without the rules' and the axes'.
+    /// Its build flags without those that rules and axes add.
     pub own_flags: Vec<String>,
     pub cxx: bool,
     pub options: Options,
@@ -39,11 +39,11 @@ pub struct Stated {
 pub struct Expander<'a> {
     pub document: &'a Arc<Document>,
     pub defaults: &'a Settings,
-    /// The toolchain's, the main one first.
+    /// The toolchain's C libraries, the main one first.
     pub libcs: &'a [Libc],
     /// What paths are relative to.
     pub folder: &'a Path,
-    pub linker: crate::runtime::Linker,
+    pub linker: Linker,
     /// What the rules add to each variant.
     pub rules: &'a rules::Settings<'a>,
 }
@@ -76,13 +76,8 @@ impl Expander<'_> {
         axis!(tls_model, |model| suffix(model, &schema::TlsModel::LocalExec), |variant, model| {
             variant.flags.push(format!("-ftls-model={model}"));
         });
-        axis!(
-            printf,
-            |printf| suffix(printf, &Default::default()).map(|name| format!("printf_{name}")),
-            |variant, printf| {
-                variant.options.printf = printf;
-            }
-        );
+        let printf_suffix = |printf: &_| suffix(printf, &Default::default()).map(|name| format!("printf_{name}"));
+        axis!(printf, printf_suffix, |variant, printf| variant.options.printf = printf);
         axis!(optimize, |goal| suffix(goal, &Default::default()), |variant, goal| variant.options.optimize = goal);
         axis!(debug, |on| on.then(|| "debug".to_owned()), |variant, on| variant.options.debug = on);
         for variant in &mut variants {
@@ -105,8 +100,8 @@ impl Expander<'_> {
     }
 
     /// The one variant of a build for this machine, or of a manifest whose rules alone give the target.
-    pub fn implied(&self, name: &str, flags: &[String], place: Place) -> Result<Stated> {
-        let mut variant = self.expand(&Settings::default(), name, place)?.swap_remove(0);
+    pub fn implied(&self, name: &str, flags: &[String]) -> Result<Stated> {
+        let mut variant = self.expand(&Settings::default(), name, self.document.place(0..0))?.swap_remove(0);
         variant.own_flags.splice(0..0, flags.iter().cloned());
         variant.flags.splice(0..0, flags.iter().cloned());
         variant.options.libc = Libc::usual(stated_system(&variant.flags), variant.options.sysroot.is_some());
@@ -132,21 +127,16 @@ impl Expander<'_> {
         let flags = [&own_flags, of_rules].concat();
         let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O"));
         let board = table.board.as_ref().or(defaults.board.as_ref());
+        let choice = board.map(|board| Choice { machine: board.machine.clone(), cpu: board.cpu.clone() });
+        let sysroot = self.rules.last(Key::Sysroot).or(table.sysroot.as_deref()).or(defaults.sysroot.as_deref());
         let options = Options {
             optimize: if matches!(level, Some("2" | "3" | "fast")) { Optimize::Speed } else { Optimize::Size },
             cflags: Flags::of_words(&flags).harmless.into_iter().filter(|flag| !flag.starts_with("-O")).collect(),
             builtins: extra!(builtins),
             c_library: extra!(libc),
             cxx_library: extra!(cxx),
-            board: board
-                .map(|board| Choice { machine: board.machine.clone(), cpu: board.cpu.clone() })
-                .unwrap_or_default(),
-            sysroot: self
-                .rules
-                .last(Key::Sysroot)
-                .or(table.sysroot.as_deref())
-                .or(defaults.sysroot.as_deref())
-                .map(|path| self.folder.join(path)),
+            board: choice.unwrap_or_default(),
+            sysroot: sysroot.map(|path| self.folder.join(path)),
             stdlib: flags.iter().rev().find_map(|flag| flag.strip_prefix("-stdlib=")).map(str::to_owned),
             is_exact: false,
             linker: self.linker,
@@ -184,10 +174,13 @@ impl Expander<'_> {
     }
 }
 
+pub fn stated_triple(flags: &[String]) -> Option<String> {
+    Flags::of_words(flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()))
+}
+
 /// By the triple's spelling, since clang has not been asked yet.
 fn stated_system(flags: &[String]) -> System {
-    let code = Flags::of_words(flags).code;
-    match code.iter().rev().find(|flag| flag.starts_with("--target=")).and_then(|flag| flag.split_once("-linux")) {
+    match stated_triple(flags).unwrap_or_default().split_once("-linux") {
         Some((_, environment)) if environment.contains("musl") => System::Musl,
         Some((_, environment)) if environment.contains("android") => System::Android,
         Some(_) => System::Glibc,
@@ -230,7 +223,7 @@ impl Stated {
         Gpu::of_words(&self.flags).is_some()
     }
 
-    /// The key wins over the flags.
+    /// A key such as `rtti` wins over `-frtti` and `-fno-rtti` in the flags.
     fn switch(&mut self, name: &str, on: bool) {
         self.flags.retain(|flag| *flag != format!("-f{name}") && *flag != format!("-fno-{name}"));
         self.flags.extend((!on).then(|| format!("-fno-{name}")));

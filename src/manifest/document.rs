@@ -24,12 +24,16 @@ pub struct Place {
     span: Range<usize>,
 }
 
-/// With LF for CRLF, which TOML would keep inside a `"""` string.
+/// Turns CRLF into LF, since TOML would keep the CR inside a `"""` string.
 pub fn read_text(path: &Path) -> Result<String> {
     Ok(bounded::read_text(path, "a manifest or a list", 8)?.replace("\r\n", "\n"))
 }
 
 impl Document {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { name: path.display().to_string(), text: read_text(path)?, is_generated: false })
+    }
+
     pub fn place(self: &Arc<Self>, span: Range<usize>) -> Place {
         Place { document: self.clone(), span }
     }

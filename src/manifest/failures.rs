@@ -57,7 +57,7 @@ impl ExpectedFailure {
     }
 }
 
-/// They go by target feature, and so hold for the presets and for any manifest.
+/// The known failures of the pinned sources. They name target features, not variants, and so hold for any manifest.
 pub fn built_in() -> Result<Vec<ExpectedFailure>> {
     let text = include_str!("presets/expected_failures.toml").to_owned();
     let document = Arc::new(Document { name: "the built-in expected failures".into(), text, is_generated: true });

@@ -8,11 +8,12 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::axes::stated_triple;
 use super::document::{Document, Place};
 use super::schema::{self, At, Number, Suite};
-use super::{Stated, is_plain_word};
-use crate::base::Result;
-use crate::machine::Flags;
+use super::sources::is_project;
+use super::{Stated, anchor_program, is_plain_word, suggestion};
+use crate::base::{Result, words};
 use crate::runtime::Linker;
 
 /// The compiler, the linker and the other tools.
@@ -65,7 +66,7 @@ enum Variable {
 pub const PROJECTS: [&str; 5] = ["clang", "clang-tools-extra", "lld", "lldb", "polly"];
 const BUILD_TYPES: [&str; 4] = ["Release", "MinSizeRel", "RelWithDebInfo", "Debug"];
 const RUNTIME_LIBRARIES: [&str; 2] = ["compiler-rt", "libgcc"];
-/// crosskiln has to know their values, so each is set by a key.
+/// CMake variables whose values crosskiln must know, and the key that sets each.
 const OWN_VARIABLES: [(&str, &str); 5] = [
     ("LLVM_ENABLE_PROJECTS", "projects"),
     ("LLVM_TARGETS_TO_BUILD", "targets"),
@@ -117,13 +118,13 @@ impl Llvm {
 
     /// The runtimes' test suites, and the tools'.
     pub fn all_suites(&self) -> Vec<String> {
-        Suite::value_variants().iter().map(Suite::to_string).chain(crate::base::words(self.suites())).collect()
+        Suite::value_variants().iter().map(Suite::to_string).chain(words(self.suites())).collect()
     }
 
     pub fn suite_hint(&self, unknown: &str) -> String {
         match PROJECTS.iter().chain(&["llvm"]).any(|project| project.eq_ignore_ascii_case(unknown)) {
             true => "a tool's suite needs `from_source = true` in `[llvm]`, and its project in `projects`".into(),
-            false => super::suggestion(unknown, self.all_suites().iter().map(String::as_str)),
+            false => suggestion(unknown, self.all_suites().iter().map(String::as_str)),
         }
     }
 
@@ -137,22 +138,16 @@ impl Llvm {
 
 fn one_of(document: &Arc<Document>, what: &str, value: &At<String>, known: &[&'static str]) -> Result<&'static str> {
     known.iter().copied().find(|name| name.eq_ignore_ascii_case(value.trim())).ok_or_else(|| {
-        let hint = super::suggestion(value, known.iter().copied());
-        document.error(value, format!("unknown {what} `{}`", **value)).hint(hint)
+        let hint = suggestion(value, known.iter().copied());
+        document.error(value, format!("unknown {what} `{value}`")).hint(hint)
     })
 }
 
 fn named(document: &Arc<Document>, what: &str, value: &At<String>) -> Result<Named> {
-    match is_plain_word(value) {
-        true => Ok((value.to_string(), document.place(value.span()))),
-        false => {
-            Err(document.error(value, format!("`{}` is no name of a {what}", **value)).hint("list each by itself"))
-        }
+    if !is_plain_word(value) {
+        return Err(document.error(value, format!("`{value}` is no name of a {what}")).hint("list each by itself"));
     }
-}
-
-fn triple_of(variant: &Stated) -> Option<String> {
-    Flags::of_words(&variant.flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()))
+    Ok((value.to_string(), document.place(value.span())))
 }
 
 fn back_end_of(triple: &str) -> Option<&'static str> {
@@ -164,9 +159,8 @@ impl Table {
         let build = match (self.from_source, self.first_build_key()) {
             (Some(true), _) => Some(self.build(document, variants, folder)?),
             (None, Some(span)) => {
-                return Err(document.place(span).error("this is for tools that are built from source").hint(
-                    "add `from_source = true` to `[llvm]`, or `from_source = false` to keep the installed ones",
-                ));
+                let hint = "add `from_source = true` to `[llvm]`, or `from_source = false` to keep the installed ones";
+                return Err(document.place(span).error("this is for tools that are built from source").hint(hint));
             }
             _ => None,
         };
@@ -179,9 +173,8 @@ impl Table {
             && llvm.ships("clang")
             && !(build.projects.contains("clang") && build.projects.contains("lld"))
         {
-            return Err(document
-                .error(projects, "a compiler that builds the variants needs the projects `clang` and `lld`")
-                .hint("add them; `components` says whether lld ships"));
+            let message = "a compiler that builds the variants needs the projects `clang` and `lld`";
+            return Err(document.error(projects, message).hint("add them; `components` says whether lld ships"));
         }
         Ok(llvm)
     }
@@ -216,28 +209,24 @@ impl Table {
             return Err(document.error(list, format!("`{dependent}` needs the project `clang`")).hint("add it"));
         }
         let is_taken = |name: &str| {
-            name == "llvm"
-                || PROJECTS.contains(&name)
-                || Suite::from_str(name, true).is_ok()
-                || super::sources::is_project(name)
+            name == "llvm" || PROJECTS.contains(&name) || Suite::from_str(name, true).is_ok() || is_project(name)
         };
         if let Some((name, table)) = self.external.iter().find(|(name, _)| !is_plain_word(name) || is_taken(name)) {
-            return Err(document
-                .error(table, format!("`{name}` cannot name an external project"))
-                .hint("use the plain word by which its CMake files know it, such as `eld`"));
+            let hint = "use the plain word by which its CMake files know it, such as `eld`";
+            return Err(document.error(table, format!("`{name}` cannot name an external project")).hint(hint));
         }
         let mut launcher = self.launcher.as_ref().map(|text| document.words(text)).transpose()?.unwrap_or_default();
-        if let Some(program) = launcher.first_mut().filter(|program| program.contains('/')) {
-            *program = folder.join(&program).to_string_lossy().into_owned();
-        }
-        let stated_triple = self.default_triple.as_ref().map(|triple| named(document, "triple", triple)).transpose()?;
-        let first_triple = || variants.iter().filter(|variant| !variant.is_for_gpu()).find_map(triple_of);
+        anchor_program(&mut launcher, folder);
+        let named_triple = self.default_triple.as_ref().map(|triple| named(document, "triple", triple)).transpose()?;
+        let first_triple = || {
+            variants.iter().filter(|variant| !variant.is_for_gpu()).find_map(|variant| stated_triple(&variant.flags))
+        };
         Ok(Build {
             projects,
             back_ends: self.back_ends(document, variants)?,
             build_type: choice("build type", &self.build_type, &BUILD_TYPES)?,
             assertions: self.assertions.as_deref() == Some(&true),
-            default_triple: stated_triple.map(|(triple, _)| triple).or_else(first_triple),
+            default_triple: named_triple.map(|(triple, _)| triple).or_else(first_triple),
             linker: self.linker.unwrap_or_default(),
             rtlib: choice("runtime library", &self.rtlib, &RUNTIME_LIBRARIES)?,
             launcher,
@@ -248,7 +237,8 @@ impl Table {
     }
 
     fn back_ends(&self, document: &Arc<Document>, variants: &[Stated]) -> Result<Vec<Named>> {
-        let of_variants = variants.iter().filter_map(|variant| Some((back_end_of(&triple_of(variant)?)?, variant)));
+        let mut of_variants =
+            variants.iter().filter_map(|variant| Some((back_end_of(&stated_triple(&variant.flags)?)?, variant)));
         let Some(list) = &self.targets else {
             let of_default = self.default_triple.as_ref().and_then(|triple| back_end_of(triple));
             let needed: BTreeSet<&str> = of_variants.map(|(back_end, _)| back_end).chain(of_default).collect();
@@ -256,10 +246,9 @@ impl Table {
             return Ok(needed.into_iter().map(|name| (name.to_owned(), document.place(0..0))).collect());
         };
         let has = |back_end: &str| list.iter().any(|name| name.eq_ignore_ascii_case(back_end));
-        if let Some((back_end, variant)) = of_variants.into_iter().find(|(back_end, _)| !has(back_end) && !has("all")) {
-            return Err(document
-                .error(list, format!("the variant `{}` needs the back end `{back_end}`", variant.name))
-                .hint("add it, or leave out `targets`"));
+        if let Some((back_end, variant)) = of_variants.find(|(back_end, _)| !has(back_end) && !has("all")) {
+            let message = format!("the variant `{}` needs the back end `{back_end}`", variant.name);
+            return Err(document.error(list, message).hint("add it, or leave out `targets`"));
         }
         list.iter().map(|name| named(document, "back end", name)).collect()
     }
@@ -267,14 +256,12 @@ impl Table {
     fn variables(&self, document: &Arc<Document>) -> Result<BTreeMap<String, String>> {
         let read = |(name, value): (&String, &At<Variable>)| {
             if let Some((_, key)) = OWN_VARIABLES.iter().find(|(own, _)| own == name) {
-                return Err(document
-                    .error(value, format!("crosskiln sets `{name}`"))
-                    .hint(format!("use `{key}` in `[llvm]`")));
+                let message = format!("crosskiln sets `{name}`");
+                return Err(document.error(value, message).hint(format!("use `{key}` in `[llvm]`")));
             }
             if !is_plain_word(name) {
-                return Err(document
-                    .error(value, format!("`{name}` is no name of a CMake variable"))
-                    .hint("write it without `-D` and without a type"));
+                let message = format!("`{name}` is no name of a CMake variable");
+                return Err(document.error(value, message).hint("write it without `-D` and without a type"));
             }
             let text = match &**value {
                 Variable::Switch(is_on) => if *is_on { "ON" } else { "OFF" }.to_owned(),

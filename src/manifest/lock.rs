@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::document::{self, Document};
+use super::document::Document;
 use crate::base::net::redact::redacted;
 use crate::base::{Error, Result, tree};
 
@@ -24,7 +24,7 @@ pub struct Lock {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// What the manifest asked for. The entry holds only while it still does.
+    /// What the manifest asked for. The entry is ignored once the manifest asks for something else.
     pub request: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
@@ -42,10 +42,8 @@ impl Lock {
         let Some(path) = path.filter(|path| path.exists()) else {
             return Ok(Self { format: FORMAT, sources: BTreeMap::new() });
         };
-        let document =
-            Document { name: path.display().to_string(), text: document::read_text(path)?, is_generated: false };
-        let lock: Self =
-            Arc::new(document).parse().map_err(|error| error.hint("remove the file to have it written again"))?;
+        let document = Arc::new(Document::read(path)?);
+        let lock: Self = document.parse().map_err(|error| error.hint("remove the file to have it written again"))?;
         if lock.format != FORMAT {
             return Err(Error::bad_input(format!("`{}` has format {}", path.display(), lock.format))
                 .hint("a later format needs a later crosskiln"));

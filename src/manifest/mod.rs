@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, host};
 use crate::machine::System;
 use crate::runtime::Libc;
 use crate::runtime::recipe::libclc;
@@ -79,19 +79,16 @@ impl Preset {
             Self::Linux => format!("libc = \"{}\"\n", Libc::Musl),
             _ => format!("libc = \"{}\"\n", Libc::Picolibc),
         };
-        let defaults = if matches!(self, Self::Starter | Self::Linux | Self::Gpu) {
-            ""
-        } else {
-            include_str!("presets/defaults.toml")
-        };
+        let has_defaults = !matches!(self, Self::Starter | Self::Linux | Self::Gpu);
+        let defaults = if has_defaults { include_str!("presets/defaults.toml") } else { "" };
         format!("format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\n{libc}\n{defaults}{body}")
     }
 }
 
 pub struct Manifest {
-    /// The file, if it is one.
+    /// `None` for a preset.
     pub path: Option<PathBuf>,
-    /// With the version.
+    /// `product`, followed by the version.
     pub name: String,
     pub product: String,
     pub version: Option<String>,
@@ -109,7 +106,7 @@ pub struct Manifest {
     pub expectations: Vec<Expectation>,
     pub expected_failures: Vec<failures::ExpectedFailure>,
     sources: Vec<sources::Stated>,
-    /// Vendor JSON has none.
+    /// `None` for a preset and for vendor JSON.
     lock_path: Option<PathBuf>,
 }
 
@@ -140,12 +137,8 @@ pub fn json_schema() -> schemars::Schema {
 impl Manifest {
     /// `libcs`, if there are any, replace the toolchain's.
     pub fn from_preset(preset: Preset, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
-        Self::parse(
-            Document { name: format!("the preset `{preset}`"), text: preset.text(), is_generated: true },
-            None,
-            libcs,
-            overrides,
-        )
+        let document = Document { name: format!("the preset `{preset}`"), text: preset.text(), is_generated: true };
+        Self::parse(document, None, libcs, overrides)
     }
 
     pub fn from_file(path: &Path, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
@@ -156,8 +149,7 @@ impl Manifest {
         if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
             return Self::from_vendor_list(path, vendor::to_manifest(path, libcs)?, libcs, overrides);
         }
-        let document = Document { name: path.display().to_string(), text: read_text(path)?, is_generated: false };
-        Self::parse(document, Some(&std::path::absolute(path)?), libcs, overrides)
+        Self::parse(Document::read(path)?, Some(&std::path::absolute(path)?), libcs, overrides)
     }
 
     /// `text` was made from the list for these C libraries, and so has a variant for each of them already.
@@ -169,12 +161,8 @@ impl Manifest {
 
     #[cfg(test)]
     pub fn from_text(text: &str) -> Result<Self> {
-        Self::parse(
-            Document { name: FILE_NAME.into(), text: text.into(), is_generated: false },
-            None,
-            &[],
-            &Overrides::default(),
-        )
+        let document = Document { name: FILE_NAME.into(), text: text.into(), is_generated: false };
+        Self::parse(document, None, &[], &Overrides::default())
     }
 
     fn parse(document: Document, path: Option<&Path>, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
@@ -197,13 +185,10 @@ impl Manifest {
         let expander = axes::Expander { document: &document, defaults, libcs, folder, linker, rules: &early };
         let mut variants = Vec::new();
         if early.is_on(Key::Native) {
-            variants.push(expander.implied(
-                "native",
-                &[format!("--target={}", crate::base::host::triple())],
-                document.place(0..0),
-            )?);
+            let target = format!("--target={}", host::triple());
+            variants.push(expander.implied("native", &[target])?);
         } else if file.variant.is_empty() && !rules.products.is_empty() && rules.gives_target() {
-            variants.push(expander.implied("default", &[], document.place(0..0))?);
+            variants.push(expander.implied("default", &[])?);
         }
         for table in file.variant.iter().filter(|_| !early.is_on(Key::Native)) {
             let lacking = |key: &str| document.error(table, format!("this variant has no `{key}`"));
@@ -222,38 +207,32 @@ impl Manifest {
         check_unique(&variants)?;
         let llvm = file.llvm.read(&document, &variants, folder)?;
         let is_known = |name: &str| llvm.all_suites().iter().any(|known| known.eq_ignore_ascii_case(name));
-        // The tools' entries may stay while the installed tools are used.
+        // Expected failures of the tools' suites may stay while the installed tools are used.
         let is_for_tools =
             |name: &str| name == "llvm" || llvm::PROJECTS.contains(&name) || file.llvm.external.contains_key(name);
-        let suites = file.expected_failure.iter().filter_map(|entry| entry.suite.as_ref());
-        if let Some(unknown) = suites.into_iter().find(|name| !is_known(name) && !is_for_tools(name)) {
-            return Err(document
-                .error(unknown, format!("unknown value `{}`", **unknown))
-                .hint(llvm.suite_hint(unknown)));
+        let mut suites = file.expected_failure.iter().filter_map(|entry| entry.suite.as_ref());
+        if let Some(unknown) = suites.find(|name| !is_known(name) && !is_for_tools(name)) {
+            let message = format!("unknown value `{unknown}`");
+            return Err(document.error(unknown, message).hint(llvm.suite_hint(unknown)));
         }
         let (gpu_variants, mut variants): (Vec<Stated>, Vec<Stated>) =
             variants.into_iter().partition(Stated::is_for_gpu);
 
-        for program in variants.iter_mut().filter_map(|variant| variant.runner.first_mut()) {
-            if program.contains('/') {
-                *program = folder.join(&program).to_string_lossy().into_owned();
-            }
-        }
+        variants.iter_mut().for_each(|variant| anchor_program(&mut variant.runner, folder));
 
         let position = |name: &At<String>| {
             variants.iter().rposition(|variant| variant.name == **name || variant.folder == **name).ok_or_else(|| {
                 let known = variants.iter().map(|variant| variant.name.as_str());
-                document.error(name, format!("there is no variant `{}`", **name)).hint(suggestion(name, known))
+                document.error(name, format!("there is no variant `{name}`")).hint(suggestion(name, known))
             })
         };
         let refusal = |entry: &schema::ErrorEntry| {
-            let position =
-                entry.after.as_ref().map_or(Ok(variants.len()), |name| position(name).map(|index| index + 1))?;
+            let after = entry.after.as_ref().map(position).transpose()?;
+            let position = after.map_or(variants.len(), |index| index + 1);
             // Clang takes an entry with an empty message for a damaged one, and refuses the whole file.
             if entry.message.trim().is_empty() {
-                return Err(document
-                    .error(&entry.message, "the message is empty")
-                    .hint("say why the flags are refused"));
+                let message = "the message is empty";
+                return Err(document.error(&entry.message, message).hint("say why the flags are refused"));
             }
             Ok(Refusal { flags: document.words(&entry.flags)?, message: entry.message.to_string(), position })
         };
@@ -270,6 +249,9 @@ impl Manifest {
         let sources = sources::read(&document, &file, folder)?;
         patches::check_places(&document, &file, folder)?;
         let bare_metal = Libc::choices(System::BareMetal, false);
+        let main_libc = libcs.iter().copied().find(|libc| bare_metal.contains(libc));
+        let gpu =
+            libclc::Options { runtime_subnormal: file.gpu.runtime_subnormal, fixes: file.gpu.fixes.unwrap_or(true) };
         let product = file.toolchain.name.as_deref().unwrap_or("toolchain");
         Ok(Self {
             path: path.map(Path::to_owned),
@@ -277,11 +259,7 @@ impl Manifest {
             product: product.to_owned(),
             version: file.toolchain.version.clone(),
             llvm,
-            main_libc: libcs
-                .iter()
-                .copied()
-                .find(|libc| bare_metal.contains(libc))
-                .unwrap_or(Libc::usual(System::BareMetal, false)),
+            main_libc: main_libc.unwrap_or(Libc::usual(System::BareMetal, false)),
             defaults,
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
@@ -291,10 +269,7 @@ impl Manifest {
             lock_path: path.filter(|_| !document.is_generated).map(|_| folder.join(lock::FILE_NAME)),
             variants,
             gpu_variants,
-            gpu: libclc::Options {
-                runtime_subnormal: file.gpu.runtime_subnormal,
-                fixes: file.gpu.fixes.unwrap_or(true),
-            },
+            gpu,
             rules,
         })
     }
@@ -308,7 +283,7 @@ impl Manifest {
     }
 }
 
-/// First, since a later format may have keys that would be called misspelt.
+/// Runs before the rest is parsed, since the keys of a later format would be reported as misspelt.
 fn check_format(document: &Arc<Document>) -> Result<()> {
     #[derive(serde::Deserialize)]
     struct Header {
@@ -319,6 +294,13 @@ fn check_format(document: &Arc<Document>) -> Result<()> {
             .error(&format, format!("this crosskiln reads format {}", schema::FORMAT))
             .hint("a later format needs a later crosskiln")),
         _ => Ok(()),
+    }
+}
+
+/// Makes a command's program relative to `folder`, unless it is a bare name to look up on the PATH.
+fn anchor_program(command: &mut [String], folder: &Path) {
+    if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+        *program = folder.join(&program).to_string_lossy().into_owned();
     }
 }
 
@@ -335,15 +317,13 @@ pub fn is_plain_word(word: &str) -> bool {
 
 fn check_name(document: &Arc<Document>, name: &At<String>) -> Result<()> {
     if !is_plain_word(name) {
-        return Err(document
-            .error(name, format!("`{}` cannot name a variant's folder", **name))
-            .hint("start with a letter or digit, and use only those, `_`, `-`, `.` and `+`"));
+        let hint = "start with a letter or digit, and use only those, `_`, `-`, `.` and `+`";
+        return Err(document.error(name, format!("`{name}` cannot name a variant's folder")).hint(hint));
     }
     // A variant may get a `bin/<name>.cfg`, as each C library does.
-    if name.eq_ignore_ascii_case(NONE)
-        || Libc::from_str(name, true).is_ok_and(|libc| Libc::choices(System::BareMetal, false).contains(&libc))
-    {
-        return Err(document.error(name, format!("the name `{}` is reserved", **name)).hint("choose another"));
+    let is_libc = Libc::from_str(name, true).is_ok_and(|libc| Libc::choices(System::BareMetal, false).contains(&libc));
+    if is_libc || name.eq_ignore_ascii_case(NONE) {
+        return Err(document.error(name, format!("the name `{name}` is reserved")).hint("choose another"));
     }
     Ok(())
 }
@@ -362,16 +342,14 @@ fn check_libcs(asked: &[Libc], variants: &[Stated]) -> Result<()> {
     Ok(())
 }
 
-/// Also in letter case, since toolchains are unpacked on file systems that ignore it.
+/// Names must differ in more than letter case, since toolchains are unpacked on file systems that ignore case.
 fn check_unique(variants: &[Stated]) -> Result<()> {
     let mut seen = HashMap::new();
     for variant in variants {
         for name in [variant.name.clone(), format!("{}/{}", variant.options.libc, variant.folder)] {
             if let Some(first) = seen.insert(name.to_lowercase(), &variant.name) {
-                return Err(variant
-                    .place
-                    .error(format!("there is already a variant `{first}`"))
-                    .hint("rename one; an axis adds suffixes such as `_noexceptions`, which count too"));
+                let hint = "rename one; an axis adds suffixes such as `_noexceptions`, which count too";
+                return Err(variant.place.error(format!("there is already a variant `{first}`")).hint(hint));
             }
         }
     }
@@ -391,17 +369,14 @@ fn custom_flags(document: &Arc<Document>, file: &schema::File) -> Result<Vec<Cus
             known.push(value);
         }
         if !flag.values.iter().any(|value| **value == *flag.default) {
-            let values = flag.values.iter().map(|value| value.as_str());
-            return Err(document
-                .error(&flag.default, "the default is not among the values")
-                .hint(suggestion(&flag.default, values)));
+            let hint = suggestion(&flag.default, flag.values.iter().map(|value| value.as_str()));
+            return Err(document.error(&flag.default, "the default is not among the values").hint(hint));
         }
     }
     let tables = file.variant.iter().chain(&file.defaults);
-    if let Some(unknown) =
-        tables.flat_map(|table| table.multilib_flags.iter().flatten()).find(|v| !known.contains(&v.as_str()))
-    {
-        let message = format!("no `[[multilib_flag]]` has the value `{}`", **unknown);
+    let mut used = tables.flat_map(|table| table.multilib_flags.iter().flatten());
+    if let Some(unknown) = used.find(|value| !known.contains(&value.as_str())) {
+        let message = format!("no `[[multilib_flag]]` has the value `{unknown}`");
         return Err(document.error(unknown, message).hint(suggestion(unknown, known.iter().copied())));
     }
     let plain = |flag: &schema::MultilibFlag| CustomFlag {

@@ -324,6 +324,12 @@ impl<T> std::ops::Deref for At<T> {
     }
 }
 
+impl<T: fmt::Display> fmt::Display for At<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.get_ref().fmt(f)
+    }
+}
+
 #[derive(JsonSchema)]
 #[schemars(untagged, inline)]
 pub enum Axis<T> {
@@ -396,10 +402,7 @@ impl TryFrom<NumberText> for Number {
             let number = digits.strip_prefix("0x").map_or(digits.parse(), |hex| u64::from_str_radix(hex, 16));
             number.ok()?.checked_mul(unit)
         };
-        units
-            .into_iter()
-            .find_map(parse)
-            .map(Self)
-            .ok_or(format!("`{text}` is not a number such as 0x1000, 512K or 4M"))
+        let number = units.into_iter().find_map(parse);
+        number.map(Self).ok_or(format!("`{text}` is not a number such as 0x1000, 512K or 4M"))
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Manifest;
 use super::document::Document;
 use super::lock::{self, Entry, Lock};
 use super::schema::{self, At};
+use super::{Manifest, is_plain_word};
 use crate::base::net::Address;
 use crate::base::{Error, Result, report};
 use crate::clang::Compiler;
@@ -41,27 +41,23 @@ enum Origin {
 pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Result<Vec<Stated>> {
     let existing = |path: &At<String>| {
         Some(folder.join(&**path)).filter(|joined| joined.exists()).ok_or_else(|| {
-            document.error(path, format!("there is no `{}`", **path)).hint("paths are relative to the manifest")
+            document.error(path, format!("there is no `{path}`")).hint("paths are relative to the manifest")
         })
     };
     let read_one = |name: String, project: Project, table: &At<schema::Source>| {
-        if let Some(sha256) =
-            table.sha256.as_ref().filter(|sum| sum.len() != 64 || !sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        {
+        let is_sha256 = |sum: &str| sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if let Some(sha256) = table.sha256.as_ref().filter(|sum| !is_sha256(sum)) {
             return Err(document.error(sha256, "a SHA-256 is 64 hexadecimal digits").hint("`sha256sum` prints it"));
         }
         let patches = table.patches.iter().map(existing).collect::<Result<_>>()?;
         if let Some(debian) = &table.debian {
             let names @ [suite, package, file] = [&debian.suite, &debian.package, &debian.file];
-            let is_sound = names.iter().all(|name| super::is_plain_word(&name.replace('~', "")))
-                && table.url.is_none()
-                && table.git.is_none()
-                && table.path.is_none();
-            let sha256 = table.sha256.as_ref().filter(|_| is_sound).ok_or_else(|| {
-                document
-                    .error(debian, "this names no archive of Debian's")
-                    .hint("state `debian` with plain names, and beside it only `sha256`")
-            })?;
+            let has_other_origin = table.url.is_some() || table.git.is_some() || table.path.is_some();
+            let is_sound = !has_other_origin && names.iter().all(|name| is_plain_word(&name.replace('~', "")));
+            let Some(sha256) = table.sha256.as_ref().filter(|_| is_sound) else {
+                let hint = "state `debian` with plain names, and beside it only `sha256`";
+                return Err(document.error(debian, "this names no archive of Debian's").hint(hint));
+            };
             let [suite, package, file, sha256] =
                 [suite, package, file, &sha256.to_ascii_lowercase()].map(|name| &*name.clone().leak());
             let origin = Origin::Debian(Pin::of_debian(project, source::DebianSource { suite, package, file, sha256 }));

@@ -16,7 +16,7 @@ pub struct Variant {
     /// With the flags that were derived for it, and its whole memory map.
     pub stated: Stated,
     pub target: Target,
-    /// What it can serve.
+    /// What its libraries need and provide, which decides the programs that they fit.
     pub code: Code,
     /// Its folder, relative to its C library's `multilib.yaml`.
     pub multilib_dir: String,
@@ -24,7 +24,7 @@ pub struct Variant {
     pub libc_dir: String,
     /// Its place among the manifest's variants.
     pub position: usize,
-    /// What its flags ask for.
+    /// The instrumentation that its flags ask for.
     pub instrumentation: Instrumentation,
 }
 
@@ -51,43 +51,40 @@ impl Manifest {
         let mut stated = stated.clone();
         let (name, place) = (stated.name.clone(), stated.place.clone());
         if let Some(Arg::Input(word)) = args::parse(&stated.flags).iter().find(|arg| matches!(arg, Arg::Input(_))) {
-            return Err(place
-                .error(format!("`{word}` in the flags of `{name}` is not a flag"))
-                .hint("flags start with `-`"));
+            let message = format!("`{word}` in the flags of `{name}` is not a flag");
+            return Err(place.error(message).hint("flags start with `-`"));
         }
         if !Flags::of_words(&stated.flags).names_a_target() {
-            return Err(place
-                .error(format!("the flags of `{name}` name no target"))
-                .hint("add one, such as `--target=arm-none-eabi`"));
+            let message = format!("the flags of `{name}` name no target");
+            return Err(place.error(message).hint("add one, such as `--target=arm-none-eabi`"));
         }
+        let unusable =
+            |error: Error| place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause"));
         let is_optional = stated.is_optional;
         let resolve = |flags: &[String]| {
             let target = or_rejection(Target::resolve(store, compiler, &Flags::of_words(flags)))?;
             target.and_then(|target| target.check_buildable().map(|()| target)).map_err(|error| match is_optional {
                 true => Error::bad_input(format!("leaving out `{name}`, which this clang cannot build"))
                     .detail(error.summary()),
-                false => place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause")),
+                false => unusable(error),
             })
         };
         let mut target = resolve(&stated.flags)?;
-        if let Some(flag) =
-            selectable_division(&target).filter(|_| stated.select.is_none() && target.platform().is_multilib)
-        {
+        let has_derived_selection = stated.select.is_none() && target.platform().is_multilib;
+        if let Some(flag) = selectable_division(&target).filter(|_| has_derived_selection) {
             stated.flags.push(flag.into());
             target = resolve(&stated.flags)?;
         }
         stated.flags.extend(target.added_flags.iter().filter(|flag| *flag != machine::USUAL_TLS_MODEL).cloned());
         stated.options.memory = stated.memory.map(|memory| whole_memory(&memory, Memory::of(&target)));
 
-        let unusable =
-            |error: Error| place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause"));
         stated.options.suit(target.system, true).map_err(unusable)?;
         let mut instrumentation = Instrumentation::default();
         if target.system.has_os() {
             let (supplied, lacking) =
                 Instrumentation::asked_by(store, compiler, &target, stated.flags.iter().map(String::as_str))?;
             instrumentation = lacking.map_or(Ok(supplied), Err).map_err(unusable)?;
-            // It is for the programs: a C library cannot call a runtime that calls it.
+            // Instrumentation is only for programs: a C library cannot call a runtime that calls it back.
             stated.options.cflags.retain(|flag| !Instrumentation::is_option(flag) && !flag.starts_with("-stdlib="));
         }
         let mut code = target.code.clone();
@@ -162,13 +159,8 @@ impl Variant {
 
     pub fn parts(&self) -> Parts {
         let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
-        Parts {
-            c: Extent::Libraries,
-            cxx,
-            unwinder: self.target.system.has_os(),
-            instrumentation: self.instrumentation,
-            ..Parts::default()
-        }
+        let (unwinder, instrumentation) = (self.target.system.has_os(), self.instrumentation);
+        Parts { c: Extent::Libraries, cxx, unwinder, instrumentation, ..Parts::default() }
     }
 
     /// The words that an expected failure can go by.
@@ -193,10 +185,7 @@ impl Variant {
     pub fn program_flags(&self) -> Vec<String> {
         let flags = Flags::of_words(&self.stated.flags);
         let switches = [(flags.exceptions, "-fno-exceptions"), (flags.rtti, "-fno-rtti")];
-        flags
-            .code
-            .into_iter()
-            .chain(switches.iter().filter(|switch| !switch.0).map(|switch| switch.1.to_owned()))
-            .collect()
+        let turned_off = switches.iter().filter(|(is_on, _)| !is_on).map(|(_, flag)| flag.to_string());
+        flags.code.into_iter().chain(turned_off).collect()
     }
 }

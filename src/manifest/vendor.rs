@@ -43,7 +43,7 @@ struct VariantFile {
     unknown: Unknown,
 }
 
-/// These say how the vendor tests, which crosskiln derives from the target.
+/// Keys that say how the vendor runs tests. They are ignored, since crosskiln derives that from the target.
 #[rustfmt::skip]
 const DERIVED: [&str; 9] = [
     "VARIANT", "QEMU_MACHINE", "QEMU_CPU", "QEMU_PARAMS", "FVP_MODEL", "FVP_CONFIG", "ENABLE_LIBC_TESTS",
@@ -125,7 +125,7 @@ fn supports(entry: &Entry, file: &VariantFile, libc: Libc) -> bool {
     let names = [libc.to_string(), project_name(libc)];
     match &entry.libraries_supported {
         Some(list) => list.split(',').any(|name| names.iter().any(|own| own.eq_ignore_ascii_case(name.trim()))),
-        // The fork supports few architectures, and a section is how the list says which.
+        // musl-embedded supports few architectures, and only their variant files have a section for it.
         None => libc != Libc::MuslEmbedded || file.args.contains_key(&libc.to_string()),
     }
 }
@@ -201,7 +201,7 @@ fn variant(entry: &Entry, args: &mut Args, libc: Libc, is_main: bool) -> Result<
     Ok(keys.iter().fold("\n[[variant]]\n".to_owned(), |text, (key, value)| format!("{text}{key} = {value}\n")))
 }
 
-/// As CMake reads it.
+/// Reads a boolean as CMake does.
 fn is_on(key: &str, value: &str) -> Result<bool> {
     match value.trim().to_ascii_uppercase().as_str() {
         "ON" | "TRUE" | "YES" | "Y" | "1" => Ok(true),

@@ -46,11 +46,8 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
             conditions: outer.into_iter().chain([rule]).filter_map(|rule| rule.when.as_deref()).collect(),
         })
         .collect();
-    let guards = rules
-        .forces
-        .iter()
-        .map(|force| &*force.when)
-        .chain(rules.constraints.iter().map(|constraint| &*constraint.when));
+    let of_forces = rules.forces.iter().map(|force| &*force.when);
+    let guards = of_forces.chain(rules.constraints.iter().map(|constraint| &*constraint.when));
     let conditions: Vec<&Expression> =
         guards.clone().chain(guarded.iter().filter_map(|guarded| guarded.rule.when.as_deref())).collect();
     let walk = Walk::new(&planner, &conditions);
@@ -59,9 +56,8 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
     let variants = walk.choices(&[rules.options.len()].into(), usize::MAX).unwrap_or_default();
     let mut refused = HashSet::new();
     for (point, is_late) in variants.iter().flat_map(|point| [(point, false), (point, true)]) {
-        for (constraint, problem) in
-            walk.scope(point, is_late)?.map_or(Ok(Vec::new()), |scope| scope.broken(is_late))?
-        {
+        let Some(scope) = walk.scope(point, is_late)? else { continue };
+        for (constraint, problem) in scope.broken(is_late)? {
             let problem =
                 constraint.when.place.error("the defaults break this constraint").detail(problem.render("its message"));
             if refused.insert(std::ptr::from_ref(constraint)) {
@@ -83,9 +79,8 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
                 Some(_) => "the constraints refuse each combination in which it holds",
                 None => "it holds for no combination of the options and variants",
             };
-            report.problems.push(
-                last.place.error("this can never fire").detail(why).hint("look at its names and values, or remove it"),
-            );
+            let problem = last.place.error("this can never fire").detail(why);
+            report.problems.push(problem.hint("look at its names and values, or remove it"));
             dead.push(last);
         }
     }
@@ -111,7 +106,7 @@ fn samples<'a>(walk: &Walk<'a>, start: &Point, rules: &[&Guarded<'a>]) -> Result
             continue;
         }
         points.insert(plain);
-        // As many at once as go together.
+        // Each point fires as many rules as can hold together, so that few points cover them all.
         let mut waiting: Vec<&Guarded> = rules.to_vec();
         loop {
             let (mut wanted, mut point, mut later) = (Vec::new(), None, Vec::new());
@@ -175,13 +170,9 @@ fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Re
                     own.retain(|flag| !flag.starts_with("-std="));
                     compiles.push(compile(true, &own));
                 }
-                let link = [
-                    &base[..],
-                    settings.all(Key::LinkFlags),
-                    &words(["-###", "-nostdlib", "-fuse-ld=lld", "/dev/null"]),
-                ]
-                .concat();
-                let all = compiles.into_iter().chain((!settings.all(Key::LinkFlags).is_empty()).then_some(link));
+                let link_flags = settings.all(Key::LinkFlags);
+                let link = [&base[..], link_flags, &words(["-###", "-nostdlib", "-fuse-ld=lld", "/dev/null"])].concat();
+                let all = compiles.into_iter().chain((!link_flags.is_empty()).then_some(link));
                 commands.extend(all.filter(|command| seen.insert(command.clone())).map(|command| (command, point)));
             }
             Ok::<_, Error>(())
@@ -190,13 +181,12 @@ fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Re
             faults.entry(error.render("cause")).or_insert(point);
         }
     }
-    let lines: Vec<&Vec<String>> = commands.iter().map(|(command, _)| command).collect();
-    let complaints = parallel::map(jobs, &lines, |command| {
+    let complaints = parallel::map(jobs, &commands, |(command, _)| {
         store.memo(&compiler.question(store, "objection to", command)?, || {
             let folder = tempfile::tempdir()?;
             fs_err::write(folder.path().join("input"), "typedef int checked;\n")?;
             let input = std::fs::File::open(folder.path().join("input"))?;
-            let ran = process::output(compiler.command().args(*command).stdin(input).current_dir(&folder))?;
+            let ran = process::output(compiler.command().args(command).stdin(input).current_dir(&folder))?;
             if ran.status.success() {
                 return Ok(None);
             }

@@ -3,7 +3,7 @@
 //! Globs work as a shell's do: each part of the path is matched in turn, links are followed, and a name that starts
 //! with a dot is found only by a part that starts with one.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
@@ -12,7 +12,7 @@ use super::braces;
 use crate::base::{Error, Result, tree};
 use crate::manifest::Glob;
 
-/// A few links can make a small tree endless in all but name.
+/// A few links can give a small tree more paths than could ever be walked.
 const MOST_FOLDERS: usize = 1_000_000;
 
 pub struct Finder<'a> {
@@ -43,7 +43,7 @@ struct Exclusion {
     glob: Glob,
     /// Whether it can name a folder, and so all that is in it. `src/*` names only files, as it does in `sources`.
     takes_folders: bool,
-    has_matched: std::cell::Cell<bool>,
+    has_matched: Cell<bool>,
 }
 
 fn is_glob(text: &str) -> bool {
@@ -79,7 +79,7 @@ impl Finder<'_> {
         path.strip_prefix(self.root).unwrap_or(path)
     }
 
-    /// Each file once, in the order of the patterns. One that finds nothing is a mistake.
+    /// Each file once, in the order of the patterns. A pattern that finds nothing is an error.
     pub fn find(&self, patterns: &[String], excluded: &Exclusions) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for pattern in patterns {

@@ -1,6 +1,6 @@
 //! A product's own flags, and the rule that they may not undo the variant's.
 
-use crate::base::{Error, Result, shell_join};
+use crate::base::{Error, Result, shell_join, words};
 use crate::clang::{Arg, Compiler, args};
 use crate::machine::{Arch, Flags, Level, Target};
 use crate::manifest::rules::{Key, Scope, Settings};
@@ -14,12 +14,8 @@ const WHOLE_BUILD: &str =
     "put it in a variant's `flags` or a rule's `target`, which reach the runtime and each language";
 
 fn machine_flags(flags: &[String]) -> Vec<String> {
-    let args = args::parse(flags);
-    args.iter()
-        .filter_map(Arg::flag)
-        .filter(|flag| MACHINE.iter().any(|start| flag.starts_with(start)))
-        .map(str::to_owned)
-        .collect()
+    let is_machine = |flag: &&str| MACHINE.iter().any(|start| flag.starts_with(start));
+    words(args::parse(flags).iter().filter_map(Arg::flag).filter(is_machine))
 }
 
 pub fn for_language(settings: &Settings, is_cxx: bool) -> Vec<String> {
@@ -31,26 +27,19 @@ pub fn check_target(of_rules: &[String], all: &[String], target: &Target) -> Res
     let stated = machine_flags(of_rules);
     for start in MACHINE.iter().filter(|start| start.ends_with('=')) {
         let mut values = stated.iter().filter(|flag| flag.starts_with(start));
-        if let Some((first, other)) =
-            values.next().and_then(|first| Some((first, values.find(|other| *other != first)?)))
-        {
-            return Err(Error::bad_input(format!(
-                "the rules give both `{first}` and `{other}`, and the last would win in silence"
-            ))
-            .hint("make their conditions exclude each other"));
+        let Some(first) = values.next() else { continue };
+        if let Some(other) = values.find(|other| *other != first) {
+            let message = format!("the rules give both `{first}` and `{other}`, and the last would win in silence");
+            return Err(Error::bad_input(message).hint("make their conditions exclude each other"));
         }
     }
     let all = machine_flags(all);
     let spelt = all.iter().rev().find_map(|flag| flag.strip_prefix("--target="));
-    match spelt.and_then(Arch::of_triple).filter(|arch| *arch != target.code.arch && arch.is_x86()) {
-        Some(arch) => Err(Error::bad_input(format!(
-            "the triple is for {arch}, and `{}` compiles for {}",
-            shell_join(&all),
-            target.code.arch
-        ))
-        .hint("let the triple alone say how wide the target is")),
-        None => Ok(()),
+    if let Some(arch) = spelt.and_then(Arch::of_triple).filter(|arch| *arch != target.code.arch && arch.is_x86()) {
+        let message = format!("the triple is for {arch}, and `{}` compiles for {}", shell_join(&all), target.code.arch);
+        return Err(Error::bad_input(message).hint("let the triple alone say how wide the target is"));
     }
+    Ok(())
 }
 
 /// A product may add to the target's features, for code that it chooses at run time, and take none away.
@@ -64,41 +53,27 @@ pub fn check_product(
 ) -> Result<()> {
     for (key, name) in [(Key::CFlags, "cflags"), (Key::CxxFlags, "cxxflags"), (Key::LinkFlags, "link_flags")] {
         if let Some(flag) = machine_flags(settings.all(key)).first() {
-            return Err(
-                Error::bad_input(format!("`{flag}` in `{name}` would reach only part of the build")).hint(WHOLE_BUILD)
-            );
+            let message = format!("`{flag}` in `{name}` would reach only part of the build");
+            return Err(Error::bad_input(message).hint(WHOLE_BUILD));
         }
     }
-    let check = |flags: &[String], key| check_adds_only(store, compiler, flags, key, variant_flags, target);
+    let check = |flags: &[String], key: &str| {
+        let own = machine_flags(flags);
+        if own.is_empty() {
+            return Ok(());
+        }
+        let program = Target::resolve(store, compiler, &Flags::of_words(&[variant_flags, &own].concat()))?;
+        let misfits = target.code.misfits(&program.code, Level::Links);
+        if misfits.is_empty() {
+            return Ok(());
+        }
+        let message = format!("`{}` in `{key}` undoes the variant's target, `{}`", shell_join(&own), target.label());
+        let causes = misfits.iter().map(|misfit| misfit.between("the variant", "the result"));
+        Err(Error::bad_input(message).details(causes).hint(WHOLE_BUILD))
+    };
     check(settings.all(Key::Flags), "flags")?;
     for entry in &settings.per_file {
         check(&[settings.all(Key::Flags), &scope.expand(&entry.flags)?].concat(), "per_file")?;
     }
     Ok(())
-}
-
-fn check_adds_only(
-    store: &Store,
-    compiler: &Compiler,
-    flags: &[String],
-    key: &str,
-    variant_flags: &[String],
-    target: &Target,
-) -> Result<()> {
-    let own = machine_flags(flags);
-    if own.is_empty() {
-        return Ok(());
-    }
-    let program = Target::resolve(store, compiler, &Flags::of_words(&[variant_flags, &own].concat()))?;
-    let misfits = target.code.misfits(&program.code, Level::Links);
-    if misfits.is_empty() {
-        return Ok(());
-    }
-    Err(Error::bad_input(format!(
-        "`{}` in `{key}` undoes the variant's target, `{}`",
-        shell_join(&own),
-        target.label()
-    ))
-    .details(misfits.iter().map(|misfit| misfit.between("the variant", "the result")))
-    .hint(WHOLE_BUILD))
 }

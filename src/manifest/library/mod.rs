@@ -17,9 +17,8 @@ use std::path::{Path, PathBuf};
 
 use minijinja::Value;
 
-use super::read_text;
 use super::rules::{self, Key, Product, Scope, Settings};
-use super::{Manifest, Variant};
+use super::{Manifest, Stated, Variant, read_text};
 use crate::base::{Error, Result, shell_join, words};
 use crate::clang::Compiler;
 use crate::engine::Graph;
@@ -40,7 +39,7 @@ pub struct Planner<'a> {
     pub settings: Settings<'a>,
     pub tools: Tools,
     root: PathBuf,
-    /// If the root is `[sources.library]`.
+    /// `[sources.library]`, if `root` comes from it.
     pub source: Option<std::sync::Arc<Source>>,
     data: BTreeMap<String, Value>,
 }
@@ -72,7 +71,7 @@ impl RuntimeFlags {
     }
 }
 
-/// For conditions.
+/// The value of `target` in conditions.
 fn target_facts(target: &Target) -> Value {
     let code = &target.code;
     let features: BTreeSet<&str> = code.features.iter().map(String::as_str).chain(target.backend_features()).collect();
@@ -100,10 +99,8 @@ impl<'a> Planner<'a> {
             return Ok(None);
         }
         if let (Some(product), []) = (rules.products.first(), &manifest.variants[..]) {
-            return Err(product
-                .place
-                .error(format!("there is no variant to build `{}` for", product.name))
-                .hint("add a `[[variant]]` for a CPU, or use `--native`"));
+            let message = format!("there is no variant to build `{}` for", product.name);
+            return Err(product.place.error(message).hint("add a `[[variant]]` for a CPU, or use `--native`"));
         }
         let settings = rules.scope(&rules.chosen)?.early_settings()?;
         let tools = Tools::of(compiler, &settings)?;
@@ -141,35 +138,27 @@ impl<'a> Planner<'a> {
         installed.chain([self.store.root().to_owned()]).filter_map(|folder| folder.canonicalize().ok()).collect()
     }
 
-    fn add_facts(
-        &self,
-        scope: &mut Scope,
-        tools: &Tools,
-        name: &str,
-        flags: Vec<String>,
-        sysroot: Option<PathBuf>,
-        target: &Target,
-    ) {
+    /// Gives conditions the names that have a value only once the target is known.
+    fn add_facts(&self, scope: &mut Scope, variant: &Stated, flags: Vec<String>, target: &Target) {
         self.data.iter().for_each(|(name, value)| scope.set(name, value.clone()));
-        scope.set(rules::VARIANT, name.into());
+        scope.set(rules::VARIANT, variant.name.as_str().into());
         scope.set(rules::TARGET, target_facts(target));
-        scope.set(rules::COMPILER, tools.facts());
-        scope.set(rules::HAS_LIBRARY, tools.library_finder(flags, sysroot));
+        scope.set(rules::COMPILER, self.tools.facts());
+        scope.set(rules::HAS_LIBRARY, self.tools.library_finder(flags, variant.options.sysroot.clone()));
     }
 
-    /// It enforces the constraints that need a target. Installs are relative to the folder that has `lib` and `include`.
+    /// Also enforces the constraints that need a target. Installs are relative to the folder with `lib` and `include`.
     pub fn graph(&self, variant: &Variant, runtime: impl FnOnce() -> Result<RuntimeFlags>) -> Result<Graph> {
         let Self { store, compiler, manifest, tools, .. } = self;
         let (rules, Variant { stated, target, .. }) = (&manifest.rules, variant);
         let in_variant = |error: Error| error.detail(format!("in the variant `{}`", variant.name()));
         let mut target_flags = words([stated.options.optimize.flag()]);
         target_flags.extend(stated.options.debug.then(|| "-g".into()));
-        target_flags.extend(
-            stated.options.sysroot.iter().filter(|_| !tools.is_own).map(|root| format!("--sysroot={}", root.display())),
-        );
+        let foreign_sysroot = stated.options.sysroot.iter().filter(|_| !tools.is_own);
+        target_flags.extend(foreign_sysroot.map(|root| format!("--sysroot={}", root.display())));
         target_flags.extend(tools.target_flags(&stated.flags, target));
         let mut scope = rules.scope(&rules.chosen)?;
-        self.add_facts(&mut scope, tools, variant.name(), target_flags.clone(), stated.options.sysroot.clone(), target);
+        self.add_facts(&mut scope, stated, target_flags.clone(), target);
         scope.enforce(true).map_err(in_variant)?;
         flags::check_target(self.settings.all(Key::Target), &stated.flags, target).map_err(in_variant)?;
         tools.check_target(store, compiler, &target_flags, target).map_err(in_variant)?;
@@ -183,15 +172,10 @@ impl<'a> Planner<'a> {
         let is_pic = target.platform().has_shared_libraries
             && products.iter().any(|(product, settings)| product.is_library && settings.is_on(Key::Shared));
         let runtime = if self.needs_runtime() { runtime().map_err(in_variant)? } else { RuntimeFlags::default() };
+        let stated_flags = shell_join(&stated.flags);
         let graph = Graph {
             title: format!("{} for {}", manifest.name, variant.name()),
-            identity: format!(
-                "{:?} {} {} {}",
-                manifest.path,
-                variant.name(),
-                tools.identity,
-                shell_join(&stated.flags)
-            ),
+            identity: format!("{:?} {} {} {stated_flags}", manifest.path, variant.name(), tools.identity),
             tools: tools.identity.clone(),
             launcher: tools.launcher.clone(),
             root: self.root.clone(),
@@ -248,10 +232,8 @@ impl<'a> Planner<'a> {
             }
         };
         added.and_then(|()| builder.check_clashes()).map_err(|error| {
-            product
-                .place
-                .error(format!("`{}` cannot be built for `{}`", product.name, variant.name()))
-                .detail(error.render("cause"))
+            let message = format!("`{}` cannot be built for `{}`", product.name, variant.name());
+            product.place.error(message).detail(error.render("cause"))
         })
     }
 }

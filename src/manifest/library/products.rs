@@ -9,17 +9,17 @@ use super::files::{self, Exclusions, Finder};
 use super::pkg_config::Package;
 use super::tools::Tools;
 use super::{RuntimeFlags, embed};
-use crate::base::{Error, Result, words};
+use crate::base::{Error, Result, archive, words};
 use crate::engine::{Action, Graph, Operation, output_path};
-use crate::manifest::Variant;
 use crate::manifest::rules::{Key, Product, Scope, Settings};
+use crate::manifest::{Variant, is_plain_word};
 use crate::runtime::layers;
 
 pub struct Builder<'a> {
     pub scope: &'a Scope<'a>,
     pub tools: &'a Tools,
     pub variant: &'a Variant,
-    /// The variant's, for this compiler.
+    /// The variant's flags, as this compiler takes them.
     pub target_flags: Vec<String>,
     pub runtime: &'a RuntimeFlags,
     pub finder: Finder<'a>,
@@ -28,7 +28,7 @@ pub struct Builder<'a> {
     pub judge: Judge<'a>,
     /// The languages of the sources that have added features.
     pub featured: BTreeSet<Language>,
-    /// For all C++, if some of it has added features.
+    /// A flag for every C++ compile, if some C++ source has added features.
     pub cxx_flag: Option<String>,
 }
 
@@ -91,9 +91,8 @@ impl<'a> Builder<'a> {
         let mut sources = self.finder.find(settings.all(Key::Sources), &excluded)?;
         let own_folders = settings.all(Key::Include).iter().map(|folder| self.finder.path(folder));
         let layers = settings.all(Key::Layers);
-        library
-            .include
-            .splice(0..0, own_folders.chain(layers.iter().map(|layer| self.finder.path(layer).join("include"))));
+        let layer_folders = layers.iter().map(|layer| self.finder.path(layer).join("include"));
+        library.include.splice(0..0, own_folders.chain(layer_folders));
         dedup(&mut library.include);
         if let Some(missing) = layers.iter().find(|layer| !self.finder.path(layer).is_dir()) {
             return Err(Error::bad_input(format!("there is no layer `{missing}`"))
@@ -122,12 +121,8 @@ impl<'a> Builder<'a> {
         let sources = files::without_aliases(sources);
 
         let embedded = self.embed(product, settings, false)?;
-        let search: Vec<PathBuf> = embedded
-            .is_some()
-            .then(|| self.output("embedded", product).into())
-            .into_iter()
-            .chain(library.include.clone())
-            .collect();
+        let embedded_folder = embedded.as_ref().map(|_| PathBuf::from(self.output("embedded", product)));
+        let search = Vec::from_iter(embedded_folder.into_iter().chain(library.include.clone()));
         let defines = library.defines.iter().chain(settings.all(Key::Defines)).map(|define| format!("-D{define}"));
         let common: Vec<String> =
             (is_pic && product.is_library).then(|| "-fPIC".into()).into_iter().chain(defines).collect();
@@ -148,9 +143,8 @@ impl<'a> Builder<'a> {
         for (name, own) in programs {
             let output = output_path(&format!("{}/bin", self.variant.name()), name.as_ref(), "");
             if self.graph.actions.iter().any(|action| action.output == output) {
-                return Err(
-                    Error::bad_input(format!("there are two programs `{name}`")).hint("rename one, or `exclude` it")
-                );
+                let message = format!("there are two programs `{name}`");
+                return Err(Error::bad_input(message).hint("rename one, or `exclude` it"));
             }
             let objects = [own, objects.clone()].concat();
             let checked = self.check_features(&library, &objects, &output)?;
@@ -160,7 +154,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// What it gets from the libraries that it links.
+    /// What the product gets from the libraries that it links.
     fn inherit(&self, product: &Product, settings: &Settings) -> Result<Library> {
         let mut library = Library {
             is_whole: settings.is_on(Key::WholeArchive),
@@ -235,9 +229,7 @@ impl<'a> Builder<'a> {
         let version = settings.last(Key::Version);
         if is_shared {
             let soversion = settings.last(Key::SoVersion).or(version.and_then(|version| version.split('.').next()));
-            if let Some(odd) =
-                [version, soversion].into_iter().flatten().find(|text| !crate::manifest::is_plain_word(text))
-            {
+            if let Some(odd) = [version, soversion].into_iter().flatten().find(|text| !is_plain_word(text)) {
                 return Err(Error::bad_input(format!("the version `{odd}` cannot be part of a file's name"))
                     .hint("write it like `1.2.3`"));
             }
@@ -251,13 +243,9 @@ impl<'a> Builder<'a> {
             library.shared = Some(output);
         }
         for header in headers {
-            let within = library
-                .include
-                .iter()
-                .filter_map(|folder| header.strip_prefix(folder).ok())
-                .min_by_key(|name| name.iter().count());
-            let name = within.unwrap_or(self.finder.relative(header));
-            if !crate::base::archive::is_contained(name) {
+            let names = library.include.iter().filter_map(|folder| header.strip_prefix(folder).ok());
+            let name = names.min_by_key(|name| name.iter().count()).unwrap_or(self.finder.relative(header));
+            if !archive::is_contained(name) {
                 return Err(Error::bad_input(format!("`{}` lies in no include folder", header.display()))
                     .hint("add its folder to `include`"));
             }
@@ -345,9 +333,7 @@ impl<'a> Builder<'a> {
         let script = settings.last(Key::LinkerScript).map(|pattern| self.linker_script(pattern)).transpose()?;
         command.extend(soname.iter().flat_map(|soname| ["-shared".into(), format!("-Wl,-soname,{soname}")]));
         command.extend(uses_shared.then(|| "-Wl,-rpath,$ORIGIN/../lib".into()));
-        command.extend(
-            [words(["-o", output]), objects.to_vec(), libraries, settings.all(Key::LinkFlags).to_vec()].concat(),
-        );
+        command.extend([&words(["-o", output])[..], objects, &libraries, settings.all(Key::LinkFlags)].concat());
         command.extend(script.iter().flat_map(|script| words(["-T", &script.to_string_lossy()])));
         let runtime = match (soname, &script) {
             (Some(_), _) => &self.runtime.shared_library,

@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use minijinja::{ErrorKind, Value};
 
 use crate::base::{Error, Result, host, process, words};
-use crate::clang::Compiler;
+use crate::clang::{Compiler, args};
 use crate::machine::{Arch, Target, verdict};
 use crate::manifest::rules::expression::version;
 use crate::manifest::rules::{Key, Settings};
 use crate::manifest::split_flags;
-use crate::store::Store;
+use crate::store::{self, Store};
 
 #[derive(Clone)]
 pub struct Tools {
     cc: Driver,
-    /// It is missed only when there is C++.
+    /// A missing C++ compiler is an error only when there is C++ to compile.
     cxx: Result<Driver>,
     pub ar: String,
     /// What the names of `nm` and its kin start with.
@@ -98,7 +98,7 @@ impl Tools {
             Ok(Driver { program: find(program)?, args: args.to_vec() })
         };
         let cc: Driver = command(Key::Cc, "CC", "cc", "gcc")?;
-        // Its name says nothing: `cc` may be either kind, and so may a vendor's `gcc`.
+        // The compiler's name says nothing: `cc` may be either kind, and so may a vendor's `gcc`.
         let macros = cc.macros(&[])?;
         let defined: BTreeMap<&str, &str> =
             macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect();
@@ -116,7 +116,7 @@ impl Tools {
             is_own: false,
             is_clang,
             version: parts.map(|name| defined.get(name).copied().unwrap_or("0")).join("."),
-            identity: format!("{} {}", host::stamp(Path::new(&cc.program))?, crate::store::digest(&macros)),
+            identity: format!("{} {}", host::stamp(Path::new(&cc.program))?, store::digest(&macros)),
             cc,
         })
     }
@@ -129,12 +129,12 @@ impl Tools {
         self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
     }
 
-    /// Such as `nm`.
+    /// The path of one of the toolchain's binary tools, such as `nm`.
     pub fn binary_tool(&self, name: &str) -> Result<String> {
         find(&format!("{}{name}", self.tool_prefix))
     }
 
-    /// A filter for messages. They can do without it.
+    /// The program that demangles names in messages, or `cat` if there is none.
     pub fn demangler(&self) -> String {
         self.binary_tool("cxxfilt").or_else(|_| self.binary_tool("c++filt")).unwrap_or_else(|_| "cat".into())
     }
@@ -144,12 +144,10 @@ impl Tools {
         Ok(self.cc.macros(flags)?.lines().map(str::to_owned).collect())
     }
 
-    /// For conditions.
+    /// The value of `compiler` in conditions.
     pub fn facts(&self) -> Value {
-        Value::from_pairs([
-            ("kind", if self.is_clang { "clang" } else { "gcc" }.into()),
-            ("version", version(&self.version)),
-        ])
+        let kind = if self.is_clang { "clang" } else { "gcc" };
+        Value::from_pairs([("kind", kind.into()), ("version", version(&self.version))])
     }
 
     /// A variant's flags, as this compiler takes them.
@@ -159,7 +157,7 @@ impl Tools {
         }
         let is_only_clangs =
             |flag: &String| ["--target=", "-stdlib=", "-mhwdiv="].iter().any(|start| flag.starts_with(start));
-        let all = crate::clang::args::parse(flags).iter().flat_map(|arg| arg.words()).collect::<Vec<_>>();
+        let all = args::parse(flags).iter().flat_map(|arg| arg.words()).collect::<Vec<_>>();
         let width =
             target.code.arch.is_x86().then(|| if target.code.arch == Arch::I386 { "-m32" } else { "-m64" }.to_owned());
         all.into_iter().filter(|flag| !is_only_clangs(flag)).chain(width).collect()

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use minijinja::Value;
 
 use super::Planner;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, shell_join};
 use crate::machine::{Flags, Target};
 use crate::manifest::rules::expression::Expression;
 use crate::manifest::rules::options::{Declared, Values, spelt};
@@ -50,7 +50,7 @@ pub struct Walk<'a> {
     pub planner: &'a Planner<'a>,
     pub rules: &'a Rules,
     domains: Vec<Vec<Value>>,
-    /// What the target depends on.
+    /// The options that the target depends on, and the variant.
     pub target_cone: Cone,
     cones: RefCell<HashMap<*const Expression, Rc<Cone>>>,
     truths: RefCell<HashMap<(*const Expression, Vec<usize>), bool>>,
@@ -62,21 +62,16 @@ pub struct Walk<'a> {
 type Goal<'a> = (&'a Expression, bool, Rc<Cone>);
 
 pub fn expressions<'r>(rule: &'r Rule, is_wanted: impl Fn(Key) -> bool + 'r) -> impl Iterator<Item = &'r Expression> {
-    rule.texts
-        .iter()
-        .filter(move |(key, _)| is_wanted(*key))
-        .flat_map(|(_, text)| &text.expressions)
-        .map(|expression| &**expression)
+    let texts = rule.texts.iter().filter(move |(key, _)| is_wanted(*key));
+    texts.flat_map(|(_, text)| &text.expressions).map(|expression| &**expression)
 }
 
 /// A path, a string or an open list stands for all values by those that the conditions name, and one more.
 fn domain(option: &Declared, conditions: &[&Expression]) -> Vec<Value> {
     let mentions = conditions.iter().filter(|condition| condition.roots.contains(&option.name));
-    let mut named: Vec<String> = mentions
-        .flat_map(|condition| condition.text.split(['\'', '"']).skip(1).step_by(2))
-        .map(str::to_owned)
-        .collect();
-    let is_tested = conditions.iter().any(|condition| condition.roots.contains(&option.name));
+    let is_tested = mentions.clone().next().is_some();
+    let quoted = mentions.flat_map(|condition| condition.text.split(['\'', '"']).skip(1).step_by(2));
+    let mut named: Vec<String> = quoted.map(str::to_owned).collect();
     named.extend((is_tested && !option.default.is_true()).then(|| "other".into()));
     let others: Vec<Value> = match option.kind {
         OptionType::Bool => vec![false.into(), true.into()],
@@ -120,7 +115,7 @@ impl<'a> Walk<'a> {
             targets: RefCell::default(),
             steps: RefCell::default(),
         };
-        let for_target = rules.common.iter().filter(|rule| rule.texts.iter().any(|(key, _)| *key == Key::Target));
+        let for_target = rules.common.iter().filter(|rule| rule.gives_target());
         let deciding = for_target
             .flat_map(|rule| rule.when.as_deref().into_iter().chain(expressions(rule, |key| key == Key::Target)));
         let cone = walk.cone_of(deciding);
@@ -134,13 +129,8 @@ impl<'a> Walk<'a> {
         while let Some(name) = names.pop() {
             match self.rules.options.iter().position(|option| option.name == *name) {
                 Some(place) if cone.insert(place) => {
-                    names.extend(
-                        self.rules
-                            .forces
-                            .iter()
-                            .filter(|force| force.set.contains_key(name))
-                            .flat_map(|force| &force.when.roots),
-                    );
+                    let forces = self.rules.forces.iter().filter(|force| force.set.contains_key(name));
+                    names.extend(forces.flat_map(|force| &force.when.roots));
                 }
                 None if [rules::TARGET, rules::VARIANT].contains(&name.as_str()) => cone.extend(&self.target_cone),
                 _ => {}
@@ -178,27 +168,20 @@ impl<'a> Walk<'a> {
         point.0.iter().filter_map(chosen).collect()
     }
 
-    /// The arguments that give it.
+    /// The command-line arguments that choose `point`.
     pub fn describe(&self, point: &Point) -> String {
-        let mut words: Vec<String> = self
-            .options(point)
-            .iter()
-            .flat_map(|(name, value)| ["-D".into(), format!("{name}={}", spelt(value))])
-            .collect();
-        words.extend(
-            (self.planner.manifest.variants.len() > 1).then(|| format!("--variant={}", self.variant(point).name)),
-        );
-        if words.is_empty() { "the defaults".into() } else { format!("`{}`", crate::base::shell_join(words)) }
+        let define = |(name, value): (String, Value)| ["-D".into(), format!("{name}={}", spelt(&value))];
+        let mut words: Vec<String> = self.options(point).into_iter().flat_map(define).collect();
+        if self.planner.manifest.variants.len() > 1 {
+            words.push(format!("--variant={}", self.variant(point).name));
+        }
+        if words.is_empty() { "the defaults".into() } else { format!("`{}`", shell_join(words)) }
     }
 
     /// The rules' `target` flags, and all the variant's.
     pub fn target_flags(&self, point: &Point) -> Result<(Vec<String>, Vec<String>)> {
-        let of_rules = self
-            .rules
-            .scope(&self.options(point))?
-            .settings(&self.rules.common, |key| key == Key::Target)?
-            .all(Key::Target)
-            .to_vec();
+        let scope = self.rules.scope(&self.options(point))?;
+        let of_rules = scope.settings(&self.rules.common, |key| key == Key::Target)?.all(Key::Target).to_vec();
         let all = [&self.variant(point).own_flags[..], &of_rules].concat();
         Ok((of_rules, all))
     }
@@ -215,20 +198,13 @@ impl<'a> Walk<'a> {
         or_rejection(self.targets.borrow_mut().entry(flags.to_vec()).or_insert_with(resolve).clone())
     }
 
-    /// With the facts of its target if `is_late`, and then `None` if its flags give no target.
+    /// If `is_late`, the scope has the facts of the point's target, or is `None` if its flags give no target.
     pub fn scope(&self, point: &Point, is_late: bool) -> Result<Option<Scope<'a>>> {
         let mut scope = self.rules.scope(&self.options(point))?;
         if is_late {
             let (flags, variant) = (self.target_flags(point)?.1, self.variant(point));
             let Ok(target) = self.target(&flags)? else { return Ok(None) };
-            self.planner.add_facts(
-                &mut scope,
-                &self.planner.tools,
-                &variant.name,
-                flags,
-                variant.options.sysroot.clone(),
-                &target,
-            );
+            self.planner.add_facts(&mut scope, variant, flags, &target);
         }
         Ok(Some(scope))
     }
@@ -256,13 +232,9 @@ impl<'a> Walk<'a> {
         is_constrained: bool,
     ) -> Result<Option<Point>> {
         // Another machine may have the compiler or the library that this one lacks.
-        let refusals = self
-            .rules
-            .constraints
-            .iter()
-            .filter(|constraint| is_constrained && constraint.is_error && !depends_on_tools(&constraint.when));
-        let goals =
-            wanted.iter().map(|when| (*when, true)).chain(refusals.map(|constraint| (&*constraint.when, false)));
+        let errors = self.rules.constraints.iter().filter(|constraint| is_constrained && constraint.is_error);
+        let refusals = errors.map(|constraint| &*constraint.when).filter(|when| !depends_on_tools(when));
+        let goals = wanted.iter().map(|when| (*when, true)).chain(refusals.map(|when| (when, false)));
         let mut order: Vec<usize> = Vec::new();
         let mut due: Vec<Vec<Goal>> = vec![Vec::new(); self.domains.len() + 1];
         for (when, truth) in goals {
@@ -279,10 +251,8 @@ impl<'a> Walk<'a> {
     /// The point that was found, or else the options that the failure depends on.
     fn search(&self, point: Point, order: &[usize], due: &[Vec<Goal>]) -> Result<Result<Point, Cone>> {
         if self.steps.replace_with(|steps| *steps + 1) > MOST_STEPS {
-            return Err(Error::failed(format!(
-                "the search of the options takes more steps than the limit of {MOST_STEPS}"
-            ))
-            .hint("split conditions that test many options"));
+            let message = format!("the search of the options takes more steps than the limit of {MOST_STEPS}");
+            return Err(Error::failed(message).hint("split conditions that test many options"));
         }
         let Some((due_now, due_later)) = due.split_first() else { return Ok(Ok(point)) };
         for (when, truth, cone) in due_now {

@@ -7,7 +7,7 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use regex::Regex;
 
-use crate::base::Result;
+use crate::base::{Result, fixed_regex};
 use crate::manifest::{Place, split_flags, suggestion};
 
 const FUNCTIONS: [&str; 3] = ["version", "closure", "pick"];
@@ -32,6 +32,11 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
+/// A list's items, or a table's keys.
+pub(super) fn items_of(value: &Value) -> impl Iterator<Item = Value> {
+    value.try_iter().into_iter().flatten()
+}
+
 /// Three numbers, which compare as versions do.
 pub fn version(text: &str) -> Value {
     text.split('.').map(|part| part.parse::<u32>().unwrap_or(0)).chain([0; 3]).take(3).collect()
@@ -52,9 +57,7 @@ fn closure(table: Value, mut names: Vec<String>, key: &str) -> Value {
 fn pick(data: &Value, keys: &[String]) -> Vec<String> {
     match data.kind() {
         ValueKind::String => vec![data.to_string()],
-        ValueKind::Seq | ValueKind::Iterable => {
-            data.try_iter().into_iter().flatten().flat_map(|item| pick(&item, keys)).collect()
-        }
+        ValueKind::Seq | ValueKind::Iterable => items_of(data).flat_map(|item| pick(&item, keys)).collect(),
         ValueKind::Map => keys.iter().flat_map(|key| pick(&data.get_attr(key).unwrap_or_default(), keys)).collect(),
         _ => Vec::new(),
     }
@@ -67,38 +70,31 @@ pub struct Expression {
     compiled: minijinja::Expression<'static, 'static>,
     pub text: String,
     pub place: Place,
-    /// As it has them.
+    /// The names that it uses.
     pub names: BTreeSet<String>,
-    /// With each variable replaced by what it depends on.
+    /// `names`, with each variable replaced by what it depends on.
     pub roots: BTreeSet<String>,
 }
 
 impl Expression {
     pub fn parse(text: &str, place: &Place, known: &Names) -> Result<Arc<Self>> {
         if text.len() > LONGEST {
-            return Err(place
-                .error(format!("this expression is longer than the limit of {LONGEST} bytes"))
-                .hint("name parts of it in `[variables]`"));
+            let message = format!("this expression is longer than the limit of {LONGEST} bytes");
+            return Err(place.error(message).hint("name parts of it in `[variables]`"));
         }
         // Text would compare letter by letter, and 10 would come before 6.
-        static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
-            crate::base::fixed_regex::text(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#)
-        });
+        static COMPARISON: LazyLock<Regex> =
+            LazyLock::new(|| fixed_regex::text(r#"(compiler\.version\s*(?:[<>=!]=|[<>])\s*)["']?(\d[\d.]*)["']?"#));
         let source = COMPARISON.replace_all(text, "${1}version('$2')").into_owned();
         let compiled = ENVIRONMENT.compile_expression_owned(source).map_err(|error| {
-            place
-                .error(format!("cannot read this expression: {}", cause(&error)))
-                .hint("they look like `os == 'linux' and not debug`")
+            let message = format!("cannot read this expression: {}", cause(&error));
+            place.error(message).hint("they look like `os == 'linux' and not debug`")
         })?;
-        let names: BTreeSet<String> = compiled
-            .undeclared_variables(false)
-            .into_iter()
-            .filter(|name| !FUNCTIONS.contains(&name.as_str()) || known.contains_key(name))
-            .collect();
+        let mut names = BTreeSet::from_iter(compiled.undeclared_variables(false));
+        names.retain(|name| !FUNCTIONS.contains(&name.as_str()) || known.contains_key(name));
         if let Some(unknown) = names.iter().find(|name| !known.contains_key(*name)) {
-            return Err(place
-                .error(format!("there is no option or earlier variable `{unknown}`"))
-                .hint(suggestion(unknown, known.keys().map(String::as_str))));
+            let message = format!("there is no option or earlier variable `{unknown}`");
+            return Err(place.error(message).hint(suggestion(unknown, known.keys().map(String::as_str))));
         }
         let roots = names.iter().filter_map(|name| known.get(name)).flatten().cloned().collect();
         Ok(Arc::new(Self { compiled, text: text.trim().to_owned(), place: place.clone(), names, roots }))
@@ -119,7 +115,7 @@ fn of_bounded_size(whole: Value) -> Result<Value, minijinja::Error> {
     let (mut size, mut waiting) = (0, vec![(whole.clone(), 0)]);
     while let Some((value, depth)) = waiting.pop() {
         let before = waiting.len();
-        let items = value.try_iter().into_iter().flatten().take(MOST_WORDS + 1);
+        let items = items_of(&value).take(MOST_WORDS + 1);
         match value.kind() {
             ValueKind::Seq | ValueKind::Iterable => waiting.extend(items.map(|item| (item, depth + 1))),
             ValueKind::Map => waiting.extend(items.map(|key| (value.get_item(&key).unwrap_or_default(), depth + 1))),
@@ -159,12 +155,8 @@ impl Text {
             marked += &format!("{MARK}{}{MARK}{rest}", self.expressions.len());
             self.expressions.push(Expression::parse(expression, place, known)?);
         }
-        match is_split {
-            true => self
-                .words
-                .extend(split_flags(&marked).ok_or_else(|| place.error("a quote in these flags is not closed"))?),
-            false => self.words.push(marked),
-        }
+        let words = if is_split { split_flags(&marked) } else { Some(vec![marked]) };
+        self.words.extend(words.ok_or_else(|| place.error("a quote in these flags is not closed"))?);
         Ok(())
     }
 
@@ -181,20 +173,15 @@ impl Text {
                 let rest = pieces.next().unwrap_or_default();
                 let value = evaluate(expression)?;
                 let items: Vec<String> = match value.kind() {
-                    ValueKind::Seq | ValueKind::Iterable => value
-                        .try_iter()
-                        .into_iter()
-                        .flatten()
-                        .take(MOST_WORDS + 1)
-                        .map(|item| item.to_string())
-                        .collect(),
+                    ValueKind::Seq | ValueKind::Iterable => {
+                        items_of(&value).take(MOST_WORDS + 1).map(|item| item.to_string()).collect()
+                    }
                     ValueKind::Bool => vec![u8::from(value.is_true()).to_string()],
                     _ => vec![value.to_string()],
                 };
                 if forms.len() * items.len() > MOST_WORDS {
-                    return Err(expression
-                        .place
-                        .error(format!("this makes more words than the limit of {MOST_WORDS}")));
+                    let message = format!("this makes more words than the limit of {MOST_WORDS}");
+                    return Err(expression.place.error(message));
                 }
                 forms =
                     forms.iter().flat_map(|form| items.iter().map(move |item| format!("{form}{item}{rest}"))).collect();

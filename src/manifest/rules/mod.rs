@@ -40,10 +40,10 @@ pub struct Rules {
     pub data: BTreeMap<String, String>,
     pub constraints: Vec<Constraint>,
     pub common: Vec<Rule>,
-    /// It comes after all others.
+    /// The command line's settings, as a rule that comes after all others.
     pub command_line: Rule,
     pub products: Vec<Product>,
-    /// The manifest's.
+    /// The manifest's folder.
     pub folder: PathBuf,
 }
 
@@ -66,6 +66,12 @@ pub struct Rule {
     pub per_file: Vec<PerFile>,
 }
 
+impl Rule {
+    pub fn gives_target(&self) -> bool {
+        self.texts.iter().any(|(key, _)| *key == Key::Target)
+    }
+}
+
 pub struct PerFile {
     pub sources: Text,
     pub flags: Text,
@@ -86,7 +92,7 @@ pub enum Embedded {
 pub struct Product {
     pub name: String,
     pub is_library: bool,
-    /// Its condition is the product's.
+    /// The settings in the product's own table. Its condition decides whether the product is built.
     pub own: Rule,
     pub rules: Vec<Rule>,
     pub place: Place,
@@ -116,9 +122,8 @@ impl Rules {
             let rule = reader.rule(table, true, false)?;
             reader.rules.common.push(rule);
         }
-        for (table, is_library) in
-            file.library.iter().map(|table| (table, true)).chain(file.program.iter().map(|table| (table, false)))
-        {
+        let libraries = file.library.iter().map(|table| (table, true));
+        for (table, is_library) in libraries.chain(file.program.iter().map(|table| (table, false))) {
             let product = reader.product(table, is_library)?;
             reader.rules.products.push(product);
         }
@@ -127,28 +132,26 @@ impl Rules {
         rules.command_line.texts =
             overrides.settings.iter().map(|(key, words)| (*key, Text::literal(words.clone()))).collect();
         if rules.products.is_empty() && overrides.settings.iter().any(|(key, _)| *key != Key::Launcher) {
-            return Err(Error::bad_input(
-                "these options are for a manifest's own libraries and programs, and it has none",
-            )
-            .hint("leave them out, or add a `[[library]]`"));
+            let message = "these options are for a manifest's own libraries and programs, and it has none";
+            return Err(Error::bad_input(message).hint("leave them out, or add a `[[library]]`"));
         }
         Ok(rules)
     }
 
-    /// Whether it needs more than the options.
+    /// Whether the expression needs more than the options: a target, a compiler or a data file.
     pub fn is_late(&self, expression: &Expression) -> bool {
         expression.roots.iter().any(|name| FACTS.contains(&name.as_str()) || self.data.contains_key(name))
     }
 
     pub fn gives_target(&self) -> bool {
-        self.common.iter().any(|rule| rule.texts.iter().any(|(key, _)| *key == Key::Target))
+        self.common.iter().any(Rule::gives_target)
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &Expression> {
         self.variables.values().map(|variable| &**variable)
     }
 
-    /// All that bear on a product, in order.
+    /// All rules that bear on a product, in order.
     pub fn of<'a>(&'a self, product: &'a Product) -> impl Iterator<Item = &'a Rule> {
         self.common.iter().chain([&product.own]).chain(&product.rules).chain([&self.command_line])
     }
@@ -164,10 +167,8 @@ impl Reader<'_> {
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if !is_name || self.names.insert(name.to_owned(), roots).is_some() {
             let why = if is_name { "is taken" } else { "cannot stand in a condition" };
-            return Err(self
-                .document
-                .error(value, format!("the name `{name}` {why}"))
-                .hint("choose another, of letters, digits and `_`"));
+            let message = format!("the name `{name}` {why}");
+            return Err(self.document.error(value, message).hint("choose another, of letters, digits and `_`"));
         }
         Ok(())
     }
@@ -177,13 +178,11 @@ impl Reader<'_> {
     }
 
     fn only_of_options(&self, expression: &Expression, what: &str) -> Result<()> {
-        match self.rules.is_late(expression) {
-            true => Err(expression
-                .place
-                .error(format!("{what} can depend only on options"))
-                .hint("it is needed before there is a target, a compiler or a source")),
-            false => Ok(()),
+        if self.rules.is_late(expression) {
+            let hint = "it is needed before there is a target, a compiler or a source";
+            return Err(expression.place.error(format!("{what} can depend only on options")).hint(hint));
         }
+        Ok(())
     }
 
     fn value(&self, option: &Declared, value: &At<serde_json::Value>) -> Result<minijinja::Value> {
@@ -197,9 +196,8 @@ impl Reader<'_> {
             self.declare(name, table, BTreeSet::from([name.clone()]))?;
             let (kind, choices) = (table.r#type, table.values.clone());
             if (kind == OptionType::Enum) == choices.is_empty() && kind != OptionType::List {
-                return Err(self
-                    .document
-                    .error(table, "an enum needs `values`, and only an enum or a list can have them"));
+                let message = "an enum needs `values`, and only an enum or a list can have them";
+                return Err(self.document.error(table, message));
             }
             let mut option =
                 Declared { name: name.clone(), kind, choices, default: false.into(), help: table.help.clone() };
@@ -237,17 +235,11 @@ impl Reader<'_> {
         }
         for constraint in &file.constraint {
             let ((Some(message), None) | (None, Some(message))) = (&constraint.error, &constraint.warning) else {
-                return Err(self
-                    .document
-                    .error(constraint, "a constraint needs one message")
-                    .hint("give it `error` or `warning`"));
+                let message = "a constraint needs one message";
+                return Err(self.document.error(constraint, message).hint("give it `error` or `warning`"));
             };
-            let when = self.expression(&constraint.when)?;
-            self.rules.constraints.push(Constraint {
-                when,
-                message: message.clone(),
-                is_error: constraint.error.is_some(),
-            });
+            let (when, is_error) = (self.expression(&constraint.when)?, constraint.error.is_some());
+            self.rules.constraints.push(Constraint { when, message: message.clone(), is_error });
         }
         Ok(())
     }
@@ -256,26 +248,16 @@ impl Reader<'_> {
         let name = table.name.as_ref().ok_or_else(|| {
             self.document.error(table, "this has no `name`").hint("add one, such as `name = \"dsp\"`")
         })?;
-        let is_taken = self
-            .rules
-            .products
-            .iter()
-            .any(|other| other.is_library == is_library && other.name.eq_ignore_ascii_case(name));
+        let mut same_kind = self.rules.products.iter().filter(|other| other.is_library == is_library);
+        let is_taken = same_kind.any(|other| other.name.eq_ignore_ascii_case(name));
         if is_taken || !is_plain_word(name) {
             let why = if is_taken { "is taken" } else { "cannot name a file" };
-            return Err(self
-                .document
-                .error(name, format!("`{}` {why}", **name))
-                .hint("choose another, of letters, digits, `_`, `-`, `.` and `+`"));
+            let hint = "choose another, of letters, digits, `_`, `-`, `.` and `+`";
+            return Err(self.document.error(name, format!("`{name}` {why}")).hint(hint));
         }
         let rules = table.rule.iter().map(|rule| self.rule(rule, false, false)).collect::<Result<_>>()?;
-        Ok(Product {
-            name: name.to_string(),
-            is_library,
-            own: self.rule(table, false, true)?,
-            rules,
-            place: self.document.place(name.span()),
-        })
+        let own = self.rule(table, false, true)?;
+        Ok(Product { name: name.to_string(), is_library, own, rules, place: self.document.place(name.span()) })
     }
 
     fn text(&self, items: &[At<String>], is_split: bool) -> Result<Text> {
@@ -286,10 +268,8 @@ impl Reader<'_> {
 
     fn rule(&self, table: &At<Table>, is_common: bool, is_product: bool) -> Result<Rule> {
         if !is_product && (table.name.is_some() || !table.rule.is_empty()) {
-            return Err(self
-                .document
-                .error(table, "a rule has no `name` and no rules of its own")
-                .hint("those are for a `[[library]]` or a `[[program]]`"));
+            let message = "a rule has no `name` and no rules of its own";
+            return Err(self.document.error(table, message).hint("those are for a `[[library]]` or a `[[program]]`"));
         }
         let mut rule =
             Rule { when: table.when.as_ref().map(|when| self.expression(when)).transpose()?, ..Rule::default() };
@@ -300,16 +280,11 @@ impl Reader<'_> {
                 Written::Switch(on) => Text::literal(vec![(**on).to_string()]),
             };
             if key.is_early() && !is_common {
-                return Err(self
-                    .document
-                    .error(table, format!("`{name}` is about the whole build"))
-                    .hint("move it into a `[[rule]]`"));
+                let message = format!("`{name}` is about the whole build");
+                return Err(self.document.error(table, message).hint("move it into a `[[rule]]`"));
             }
-            if key.is_early() {
-                text.expressions
-                    .iter()
-                    .chain(&rule.when)
-                    .try_for_each(|expression| self.only_of_options(expression, &format!("`{name}`")))?;
+            for expression in text.expressions.iter().chain(&rule.when).filter(|_| key.is_early()) {
+                self.only_of_options(expression, &format!("`{name}`"))?;
             }
             rule.texts.push((key, text));
         }
@@ -332,10 +307,8 @@ impl Reader<'_> {
                     Embedded::Text { text: self.text(std::slice::from_ref(text), false)?, name: name.clone() }
                 }
                 _ => {
-                    return Err(self
-                        .document
-                        .error(embed, "this is incomplete or ambiguous")
-                        .hint("state `files`, or `text` and `name`"));
+                    let message = "this is incomplete or ambiguous";
+                    return Err(self.document.error(embed, message).hint("state `files`, or `text` and `name`"));
                 }
             };
             rule.embeds.push(Embed { content, place: self.document.place(embed.span()) });

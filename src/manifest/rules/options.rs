@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use minijinja::Value;
+use minijinja::value::ValueKind;
 
+use super::expression::items_of;
 use super::schema::OptionType;
 use crate::base::{Error, Result, quoted_list};
 
@@ -28,10 +30,8 @@ impl Declared {
         let choice = |word: &str| {
             let exact = self.choices.iter().find(|choice| *choice == word);
             let found = exact.or(self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(word)));
-            found
-                .cloned()
-                .or(self.choices.is_empty().then(|| word.to_owned()))
-                .ok_or_else(|| unknown(word, quoted_list(&self.choices)))
+            let found = found.cloned().or(self.choices.is_empty().then(|| word.to_owned()));
+            found.ok_or_else(|| unknown(word, quoted_list(&self.choices)))
         };
         let word = text.trim().to_ascii_lowercase();
         Ok(match self.kind {
@@ -45,7 +45,7 @@ impl Declared {
                 let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
                 let mut items = items.map(choice).collect::<Result<Vec<_>>>()?;
                 if !self.choices.is_empty() {
-                    // So that the order that they were typed in causes no rebuild.
+                    // Use the declared order, so that typing the items in another causes no rebuild.
                     items = self.choices.iter().filter(|choice| items.contains(choice)).cloned().collect();
                 }
                 items.into()
@@ -73,10 +73,8 @@ impl Declared {
 /// As it would be typed after `-D NAME=`.
 pub fn spelt(value: &Value) -> String {
     match value.kind() {
-        minijinja::value::ValueKind::Seq => {
-            value.try_iter().into_iter().flatten().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
-        }
-        minijinja::value::ValueKind::Bool => value.is_true().to_string(),
+        ValueKind::Seq => items_of(value).map(|item| item.to_string()).collect::<Vec<_>>().join(","),
+        ValueKind::Bool => value.is_true().to_string(),
         _ => value.to_string(),
     }
 }

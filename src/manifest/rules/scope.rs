@@ -8,12 +8,12 @@ use minijinja::Value;
 use super::expression::{Expression, Text};
 use super::options::{Values, spelt};
 use super::{Constraint, Embed, Key, PerFile, Rule, Rules};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, report};
 
 #[derive(Clone)]
 pub struct Scope<'a> {
     pub rules: &'a Rules,
-    /// Variables join as they are needed.
+    /// The options and facts, and each variable once it has been worked out.
     values: RefCell<Values>,
 }
 
@@ -50,7 +50,7 @@ impl Rules {
         for (name, chosen) in &self.chosen {
             let value = scope.value(name)?;
             if value != *chosen {
-                crate::base::report::note(format!("other options force `{name}={}`", spelt(&value)));
+                report::note(format!("other options force `{name}={}`", spelt(&value)));
             }
         }
         scope.enforce(false)
@@ -99,8 +99,8 @@ impl<'a> Scope<'a> {
     }
 
     fn evaluate(&self, expression: &Expression) -> Result<Value> {
-        expression
-            .evaluate(expression.names.iter().map(|name| Ok((name.clone(), self.value(name)?))).collect::<Result<_>>()?)
+        let values = expression.names.iter().map(|name| Ok((name.clone(), self.value(name)?)));
+        expression.evaluate(values.collect::<Result<_>>()?)
     }
 
     pub fn holds(&self, condition: &Expression) -> Result<bool> {
@@ -145,16 +145,11 @@ impl<'a> Scope<'a> {
     /// The constraints that are broken, of those that need a target or of the rest. Each comes with the values involved.
     pub fn broken(&self, needs_target: bool) -> Result<Vec<(&'a Constraint, Error)>> {
         let mut broken = Vec::new();
-        for constraint in
-            self.rules.constraints.iter().filter(|constraint| self.rules.is_late(&constraint.when) == needs_target)
-        {
-            if self.holds(&constraint.when)? {
-                let involved = constraint.when.roots.iter().filter_map(|name| self.describe(name));
-                broken.push((
-                    constraint,
-                    Error::bad_input(&constraint.message)
-                        .detail(format!("with {}", involved.collect::<Vec<_>>().join(", "))),
-                ));
+        for constraint in &self.rules.constraints {
+            if self.rules.is_late(&constraint.when) == needs_target && self.holds(&constraint.when)? {
+                let involved = Vec::from_iter(constraint.when.roots.iter().filter_map(|name| self.describe(name)));
+                let problem = Error::bad_input(&constraint.message).detail(format!("with {}", involved.join(", ")));
+                broken.push((constraint, problem));
             }
         }
         Ok(broken)
@@ -166,11 +161,8 @@ impl<'a> Scope<'a> {
             super::TARGET => Some(format!("the target `{}`", value.get_attr("triple").ok()?)),
             super::COMPILER | super::HAS_LIBRARY => {
                 let compiler = self.value(super::COMPILER).ok()?;
-                Some(format!(
-                    "{} {}",
-                    compiler.get_attr("kind").ok()?,
-                    spelt(&compiler.get_attr("version").ok()?).replace(',', ".")
-                ))
+                let version = spelt(&compiler.get_attr("version").ok()?).replace(',', ".");
+                Some(format!("{} {version}", compiler.get_attr("kind").ok()?))
             }
             _ if self.rules.data.contains_key(name) => None,
             _ => Some(format!("`{name}={}`", spelt(&value))),
@@ -181,10 +173,10 @@ impl<'a> Scope<'a> {
     pub fn enforce(&self, needs_target: bool) -> Result<()> {
         let mut errors = Vec::new();
         for (constraint, problem) in self.broken(needs_target)? {
-            if constraint.is_error { errors.push(problem) } else { crate::base::report::warning(&problem) }
+            if constraint.is_error { errors.push(problem) } else { report::warning(&problem) }
         }
         let last = errors.pop();
-        errors.iter().for_each(|error| crate::base::report::line(&error.to_string()));
+        errors.iter().for_each(|error| report::line(&error.to_string()));
         last.map_or(Ok(()), |error| Err(error.hint("change one with `-D NAME=VALUE`; `crosskiln options` lists them")))
     }
 }

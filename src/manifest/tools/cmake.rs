@@ -11,7 +11,7 @@ use crate::manifest::suggestion;
 use crate::source::Project;
 use crate::store;
 
-/// The tools find their files beside themselves, so any will do. A fixed one keeps paths out of them.
+/// The tools find their files beside themselves, so any prefix will do. A fixed one keeps local paths out of them.
 pub const PREFIX: &str = "/toolchain";
 const PROBE_RULES: &str = "probe-rules.cmake";
 
@@ -19,7 +19,7 @@ pub fn has_debug_information(build: &Build) -> bool {
     ["Debug", "RelWithDebInfo"].contains(&build.build_type)
 }
 
-/// Those that decide what the tools are.
+/// The CMake variables that affect the built tools, and so enter their key.
 pub fn variables(build: &Build) -> BTreeMap<String, String> {
     let (projects, linker) = (Vec::from_iter(build.projects.iter().copied()).join(";"), build.linker.to_string());
     let mut ours = vec![
@@ -27,7 +27,7 @@ pub fn variables(build: &Build) -> BTreeMap<String, String> {
         ("LLVM_ENABLE_PROJECTS", &projects),
         ("LLVM_ENABLE_ASSERTIONS", if build.assertions { "ON" } else { "OFF" }),
         ("LLVM_USE_LINKER", "lld"),
-        // So that they do not depend on where they were built.
+        // So that the tools do not depend on where they were built.
         ("LLVM_USE_RELATIVE_PATHS_IN_FILES", "ON"),
         ("LLVM_APPEND_VC_REV", "OFF"),
         ("LLVM_INCLUDE_BENCHMARKS", "OFF"),
@@ -60,11 +60,11 @@ fn back_ends(folder: &BuildFolder) -> Result<String> {
         folders.map(|item| item.file_name().to_string_lossy().into_owned()).chain(words(["all", "host"])).collect();
     let mut spelt = BTreeSet::new();
     for (name, place) in &folder.tools.build.back_ends {
-        spelt.insert(known.iter().find(|known| known.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
-            place
-                .error(format!("LLVM has no back end `{name}`"))
-                .hint(suggestion(name, known.iter().map(String::as_str)))
-        })?);
+        let Some(found) = known.iter().find(|known| known.eq_ignore_ascii_case(name)) else {
+            let hint = suggestion(name, known.iter().map(String::as_str));
+            return Err(place.error(format!("LLVM has no back end `{name}`")).hint(hint));
+        };
+        spelt.insert(found.clone());
     }
     Ok(Vec::from_iter(spelt).join(";"))
 }

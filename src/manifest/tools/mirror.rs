@@ -27,7 +27,7 @@ pub fn update(store: &Store, view: &View, mirror: &Path, offline: bool) -> Resul
         return Ok(host::symlink(root, mirror)?);
     }
     let source = view.open(store, offline)?;
-    // It names each file that was ever patched, and exists only once the mirror is whole.
+    // The list names each file that was ever patched, and exists only once the mirror is whole.
     let list = PathBuf::from(format!("{}.patched", mirror.display()));
     let mut patched: BTreeSet<PathBuf> = match std::fs::read(&list) {
         Ok(bytes) => serde_json::from_slice(&bytes)?,

@@ -13,13 +13,13 @@ use std::path::{Path, PathBuf};
 use super::Manifest;
 use super::llvm::Build;
 use crate::base::{Error, Result, host, report, tree};
-use crate::clang::{BUILD_TOOLS, Compiler};
+use crate::clang::{BITCODE_TOOLS, BUILD_TOOLS, Compiler};
 use crate::engine::{Settings, TREE};
 use crate::source::{Project, View};
 use crate::store::{self, Bucket, Inputs, Record, Store};
 
 pub const NAME: &str = "LLVM's tools";
-/// Beside the tools that ship, an entry has them again with all those that building the variants takes.
+/// The folder of an entry that holds the shipped tools, and also those that only the variants' builds need.
 const FOR_BUILDS: &str = "for-builds";
 
 pub struct Tools<'a> {
@@ -27,11 +27,11 @@ pub struct Tools<'a> {
     manifest: &'a Manifest,
     build: &'a Build,
     settings: &'a Settings,
-    /// The installed clang, which compiles them.
+    /// The installed clang, which compiles the tools.
     host: Compiler,
-    /// LLVM's, and then each external project's.
+    /// LLVM's source, and then each external project's.
     pub views: Vec<View>,
-    /// What objects can be kept for. Patches and components are not part of it.
+    /// What must stay the same for compiled objects to be reused. Patches and components may change.
     configuration: Inputs,
 }
 
@@ -72,7 +72,7 @@ pub fn compiler(store: &Store, manifest: &Manifest, settings: &Settings, if_miss
 }
 
 impl<'a> Tools<'a> {
-    /// None, if the manifest keeps the installed ones.
+    /// None, if the manifest keeps the installed tools.
     pub fn of(store: &'a Store, manifest: &'a Manifest, settings: &'a Settings) -> Result<Option<Self>> {
         let Some(build) = &manifest.llvm.build else { return Ok(None) };
         let host = Compiler::find(store)?;
@@ -90,9 +90,9 @@ impl<'a> Tools<'a> {
         Ok(Some(Self { store, manifest, build, settings, host, views, configuration }))
     }
 
-    /// Those that the variants' builds need, and that do not ship.
+    /// The components that the variants' builds need, and that do not ship.
     fn helpers(&self) -> Vec<&str> {
-        let for_gpus = crate::clang::BITCODE_TOOLS.into_iter().filter(|_| !self.manifest.gpu_variants.is_empty());
+        let for_gpus = BITCODE_TOOLS.into_iter().filter(|_| !self.manifest.gpu_variants.is_empty());
         let all = ["clang-resource-headers", "llvm-objdump", "llvm-dis"].into_iter().chain(BUILD_TOOLS).chain(for_gpus);
         let components = all.map(|tool| tool.trim_start_matches("ld."));
         components.filter(|name| self.manifest.llvm.ships("clang") && !self.manifest.llvm.ships(name)).collect()
@@ -193,10 +193,8 @@ impl BuildFolder<'_> {
         let staging = self.tools.store.scratch()?;
         let ending = if cmake::has_debug_information(self.tools.build) { "" } else { "-stripped" };
         for component in components {
-            self.run(
-                "the tools' installation",
-                self.ninja(&[&format!("install-{component}{ending}")]).env("DESTDIR", staging.path()),
-            )?;
+            let target = format!("install-{component}{ending}");
+            self.run("the tools' installation", self.ninja(&[&target]).env("DESTDIR", staging.path()))?;
         }
         let installed = staging.path().join(cmake::PREFIX.trim_start_matches('/'));
         fs_err::create_dir_all(&installed)?;

@@ -12,7 +12,7 @@ const STATUS_LINES: usize = 20;
 /// How a run of Ninja ended.
 pub struct Ran {
     pub succeeded: bool,
-    /// Without the lines that count steps.
+    /// Ninja's output, without the lines that count steps.
     pub said: String,
 }
 
@@ -40,10 +40,8 @@ impl BuildFolder<'_> {
     }
 
     pub(super) fn make(&self, title: &str, targets: &[&str]) -> Result<()> {
-        report::status(format!(
-            "building {title} in `{}`; after an interruption, the same command goes on",
-            self.root.display()
-        ));
+        let root = self.root.display();
+        report::status(format!("building {title} in `{root}`; after an interruption, the same command goes on"));
         self.run(title, &mut self.ninja(targets))
     }
 
@@ -60,13 +58,13 @@ impl BuildFolder<'_> {
             .hint(format!("the whole log is `{}`", self.root.join("ninja.log").display()))
     }
 
-    /// The outcome is the caller's to judge.
+    /// As `run`, but a failed build is no error.
     pub fn attempt(&self, title: &str, ninja: &mut Command) -> Result<Ran> {
         let mut log = fs_err::OpenOptions::new().create(true).append(true).open(self.root.join("ninja.log"))?;
         let (reader, writer) = std::io::pipe()?;
         host::stop_with_parent(ninja);
         let child = ninja.stdout(writer.try_clone()?).stderr(writer).spawn();
-        // Or the command would hold the pipe open.
+        // Drop the command's ends of the pipe, or reading it would never end.
         ninja.stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = child.map_err(|error| process::cannot_start(ninja, &error))?;
         let (mut said, mut progress) = (String::new(), None);
