@@ -7,15 +7,15 @@ use crate::base::net::redact::masked;
 use crate::base::{Error, Result};
 use crate::clang::{Arg, Compiler, args};
 use crate::commands::driver::Wanted;
-use crate::machine::{Flags, Level, Misfit, Target};
-use crate::runtime::sysroot::Existing;
+use crate::machine::{Flags, Level, Target};
+use crate::runtime::sysroot::{self, Existing};
 use crate::store::Store;
 
 #[derive(Clone, Copy)]
 enum Role {
-    /// With the variable that holds its flags.
+    /// A compiler, with the variable that holds its flags.
     Compiler(&'static str),
-    /// With the arguments that make it read the object `probe.o`.
+    /// A tool, with the arguments that make it read the object `probe.o`.
     Tool(&'static [&'static str]),
     Flags,
     HeaderPath,
@@ -57,7 +57,7 @@ pub struct Patient<'a> {
     pub compiler: &'a Compiler,
     pub wanted: &'a Wanted,
     pub existing: Option<&'a Existing>,
-    /// For the trials of programs.
+    /// Where compilers and tools are tried out.
     pub folder: &'a Path,
 }
 
@@ -71,9 +71,10 @@ pub fn examine(
     let patient = Patient { store, compiler, wanted, existing, folder: folder.path() };
     patient.write_probe()?;
     let finding = |(name, role): (&str, Role)| {
-        let value = std::env::var_os(name)
-            .map(|value| value.to_string_lossy().into_owned())
-            .filter(|value| !value.trim().is_empty())?;
+        let value = std::env::var_os(name)?.to_string_lossy().into_owned();
+        if value.trim().is_empty() {
+            return None;
+        }
         let outcome = match patient.conflicts(role, &value) {
             causes if causes.is_empty() => Ok(masked(&value)),
             causes => Err(Error::failed(format!("`{name}` does not suit `{}`", wanted.target.label()))
@@ -122,9 +123,7 @@ impl Patient<'_> {
         match Target::resolve(self.store, self.compiler, &Flags::of_words(&[&self.wanted.flags, words].concat())) {
             Ok(changed) => {
                 let misfits = changed.code.misfits(&self.wanted.target.code, Level::Links);
-                causes.extend(
-                    misfits.iter().map(|misfit: &Misfit| format!("with `{shown}`, code does not fit: {misfit}")),
-                );
+                causes.extend(misfits.iter().map(|misfit| format!("with `{shown}`, code does not fit: {misfit}")));
                 if changed.system != self.wanted.target.system {
                     causes.push(format!("with `{shown}`, code is for {}", changed.system));
                 }
@@ -143,7 +142,7 @@ impl Patient<'_> {
             Arg::Input(file) => self.file_conflict(Path::new(file)),
             Arg::Flag(flag) => {
                 let root = Path::new(flag.strip_prefix("--sysroot=")?);
-                self.library_conflict(crate::runtime::sysroot::library_folders(root, &self.wanted.target.code).first()?)
+                self.library_conflict(sysroot::library_folders(root, &self.wanted.target.code).first()?)
             }
             Arg::Pair(..) => None,
         };

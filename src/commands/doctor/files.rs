@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::environment::Patient;
-use crate::base::{host, process};
+use crate::base::{fixed_regex, host, process};
 use crate::clang::args;
 use crate::machine::inspect::{Content, Mapped};
 use crate::machine::{Level, Misfit};
@@ -39,22 +39,18 @@ impl Patient<'_> {
         let beside = folder.join("../lib");
         let has_fitting_libc =
             || beside.join("libc.a").is_file() && self.file_conflict(&beside.join("libc.a")).is_none();
-        let hiding = STANDARD_HEADERS
-            .iter()
-            .find(|name| folder.join(name).is_file())
-            .filter(|_| !self.is_in_sysroot(folder) && !has_fitting_libc());
-        (self.host_conflict(folder))
-            .or_else(|| Some(format!("`{}` has a `{}` that would hide the target's", folder.display(), hiding?)))
-            .or_else(|| {
-                let cause =
-                    self.library_conflict(&beside.canonicalize().ok().filter(|_| folder.ends_with("include"))?)?;
-                Some(format!("`{}` belongs with libraries that do not fit: {cause}", folder.display()))
-            })
+        let hiding = STANDARD_HEADERS.iter().find(|name| folder.join(name).is_file());
+        let hiding = hiding.filter(|_| !self.is_in_sysroot(folder) && !has_fitting_libc());
+        let hides = |name| format!("`{}` has a `{name}` that would hide the target's", folder.display());
+        self.host_conflict(folder).or(hiding.map(hides)).or_else(|| {
+            let cause = self.library_conflict(&beside.canonicalize().ok().filter(|_| folder.ends_with("include"))?)?;
+            Some(format!("`{}` belongs with libraries that do not fit: {cause}", folder.display()))
+        })
     }
 
     pub fn library_conflict(&self, folder: &Path) -> Option<String> {
         let is_library =
-            |name: &str| name.ends_with(".a") || name.ends_with(".o") || name.ends_with(".so") || name.contains(".so.");
+            |name: &str| [".a", ".o", ".so"].iter().any(|end| name.ends_with(end)) || name.contains(".so.");
         self.host_conflict(folder)
             .or_else(|| files(folder, is_library).iter().find_map(|file| self.file_conflict(file)))
     }
@@ -77,10 +73,8 @@ impl Patient<'_> {
 
     pub fn package_conflict(&self, folder: &Path) -> Option<String> {
         let of_package = |file: &PathBuf| {
-            let cause = self
-                .path_conflicts(&args::parse(&package_flags(&process::text(Mapped::open(file).ok()?.bytes()))))
-                .into_iter()
-                .next()?;
+            let flags = package_flags(&process::text(Mapped::open(file).ok()?.bytes()));
+            let cause = self.path_conflicts(&args::parse(&flags)).into_iter().next()?;
             Some(format!("`{}` is not for the target: {cause}", file.display()))
         };
         // The paths in a sysroot's files are relative to it.
@@ -94,7 +88,7 @@ impl Patient<'_> {
 fn package_flags(text: &str) -> Vec<String> {
     const LONGEST_VALUE: usize = 4096;
     const MOST_LINES: usize = 1000;
-    let reference = crate::base::fixed_regex::text(r"\$\{([^{}]*)\}");
+    let reference = fixed_regex::text(r"\$\{([^{}]*)\}");
     let (mut variables, mut flags) = (HashMap::<&str, String>::new(), Vec::new());
     for line in text.lines().take(MOST_LINES) {
         let Some((name, value)) = line.split_once([':', '=']) else { continue };

@@ -14,7 +14,7 @@ use crate::runtime::{Ldc, ldc};
 
 const SET_UP: &str =
     "run `crosskiln ldc add -- FLAGS`, or use the file that `crosskiln export ldc --out DIR -- FLAGS` writes";
-/// Before it, `CC` is the name of one program.
+/// The LDC version that first splits `CC` into words. Earlier ones take all of it for the name of a program.
 const SPLITS_CC_FROM: u32 = 37;
 
 fn problem(subject: &str, error: Error) -> Finding {
@@ -70,23 +70,17 @@ fn examine_set_up(
     findings.push(Finding { subject: "ldc2".into(), outcome, is_optional: false });
 
     let spelt = patient.map(|patient| {
-        let named = Flags::of_words(&patient.wanted.flags)
-            .code
-            .iter()
-            .rev()
-            .find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()));
-        named.unwrap_or_else(|| patient.wanted.target.triple().to_owned())
+        let flags = Flags::of_words(&patient.wanted.flags).code;
+        let named = flags.iter().rev().find_map(|flag| flag.strip_prefix("--target="));
+        named.unwrap_or(patient.wanted.target.triple()).to_owned()
     });
     let stated = values(args, "mtriple").next_back();
     let triple = ldc.normalise(stated.or(spelt.as_deref()))?;
     let applying = config.as_ref().map_or(Ok(Vec::new()), |config| config.applying(ldc, &triple))?;
     let mut is_set_up = applying.iter().any(|section| section.name != "default");
-    for section in config
-        .iter()
-        .flat_map(|config| &config.sections)
-        .filter(|section| !applying.iter().any(|other| std::ptr::eq(*other, *section)))
-    {
-        // It suits the triple as the user spells it, which LDC does not go by.
+    let applies = |section: &Section| applying.iter().any(|other| std::ptr::eq(*other, section));
+    for section in config.iter().flat_map(|config| &config.sections).filter(|section| !applies(section)) {
+        // The section may match the triple as the user spells it, but LDC goes by the normalised one.
         let is_meant = regex::Regex::new(&section.name)
             .is_ok_and(|name| stated.into_iter().chain(spelt.as_deref()).any(|spelt| name.is_match(spelt)));
         let normal = if is_meant { Some(triple.clone()) } else { config::misspelt(ldc, section)? };
@@ -115,19 +109,13 @@ fn examine_set_up(
     causes.extend(runtime_conflict(ldc, &settings, &all, target.system).filter(|_| has_runtime && causes.is_empty()));
     if !causes.is_empty() {
         let places = quoted_list(applying.iter().map(|section| section.place()));
-        findings.push(problem(
-            "ldc2.conf",
-            unsuited("`ldc2.conf`")
-                .details(causes)
-                .detail(format!("the sections that apply are at {places}"))
-                .hint(SET_UP),
-        ));
+        let error = unsuited("`ldc2.conf`").details(causes).detail(format!("the sections that apply are at {places}"));
+        findings.push(problem("ldc2.conf", error.hint(SET_UP)));
     }
     let causes = folder_conflicts(patient, &[], args);
-    findings.extend(
-        (!causes.is_empty())
-            .then(|| problem("DFLAGS", unsuited("`DFLAGS`").details(causes).hint("take that out of `DFLAGS`"))),
-    );
+    if !causes.is_empty() {
+        findings.push(problem("DFLAGS", unsuited("`DFLAGS`").details(causes).hint("take that out of `DFLAGS`")));
+    }
     findings.extend(match android::check(ldc, target) {
         Ok(warning) => warning.map(|warning| Finding { is_optional: true, ..problem("LDC version", warning) }),
         Err(error) => Some(Finding { is_optional: !has_runtime, ..problem("LDC version", error) }),
@@ -147,14 +135,11 @@ fn driver_conflict(patient: &Patient, ldc: &Ldc, args: &[String]) -> Option<Stri
         return None;
     }
     let cc = std::env::var("CC").ok().filter(|value| !value.is_empty());
-    let mut words: Vec<String> =
-        cc.iter().flat_map(|cc| cc.split(' ')).filter(|word| !word.is_empty()).map(str::to_owned).collect();
+    let mut words = process::words(cc.iter().flat_map(|cc| cc.split(' ')).filter(|word| !word.is_empty()));
     let origin = match (values(args, "gcc").next_back(), cc) {
         (Some(named), _) => {
-            words = [named.to_owned()]
-                .into_iter()
-                .chain(words.into_iter().skip(1).filter(|_| ldc.minor >= SPLITS_CC_FROM))
-                .collect();
+            let args_in_cc = words.iter().skip(1).filter(|_| ldc.minor >= SPLITS_CC_FROM);
+            words = process::words([named].into_iter().chain(args_in_cc.map(String::as_str)));
             format!("`-gcc={named}`")
         }
         (None, Some(cc)) if words.len() > 1 && ldc.minor < SPLITS_CC_FROM => {
@@ -191,11 +176,8 @@ fn runtime_conflict(ldc: &Ldc, settings: &Settings, args: &[String], system: Sys
             ldc.version
         ));
     }
-    let folders = settings
-        .lib_dirs
-        .iter()
-        .map(String::as_str)
-        .chain(values(args, "L").filter_map(|word| word.strip_prefix("-L")));
+    let passed = values(args, "L").filter_map(|word| word.strip_prefix("-L"));
+    let folders = settings.lib_dirs.iter().map(String::as_str).chain(passed);
     let found = folders
         .flat_map(|folder| [RUNTIME_NAMES[0], "libdruntime-ldc-shared.so"].map(|name| Path::new(folder).join(name)))
         .find(|file| file.is_file());

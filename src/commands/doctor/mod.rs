@@ -18,6 +18,9 @@ use crate::runtime::sysroot::Existing;
 use crate::source::{Pin, Project};
 use crate::store::Store;
 
+const OLDEST_VERSIONS: [(host::Tool, (u32, u32)); 4] =
+    [(host::CMAKE, (3, 21)), (host::MESON, (0, 61)), (host::NINJA, (1, 10)), (host::PYTHON, (3, 8))];
+
 /// One thing that was looked at.
 pub struct Finding {
     pub subject: String,
@@ -41,11 +44,8 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
             for tool in BUILD_TOOLS {
                 add(tool, compiler.tool(tool).map(|path| path.display().to_string()), false);
             }
-            add(
-                "LLVM source",
-                Pin::of(Project::Llvm, &compiler).map(|pin| format!("pinned at {}", pin.version)),
-                false,
-            );
+            let pin = Pin::of(Project::Llvm, &compiler);
+            add("LLVM source", pin.map(|pin| format!("pinned at {}", pin.version)), false);
             if !flags.is_empty() {
                 emulators.clear();
                 let describe = |wanted: Wanted| {
@@ -57,28 +57,17 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                         Runs::OnDevice => None,
                     });
                     let existing = Existing::of(&wanted.runtime(store, &compiler));
-                    of_environment = environment::examine(
-                        store,
-                        &compiler,
-                        &wanted,
-                        existing.as_ref().ok().and_then(Option::as_ref),
-                    )?;
+                    let if_found = existing.as_ref().ok().and_then(Option::as_ref);
+                    of_environment = environment::examine(store, &compiler, &wanted, if_found)?;
                     let sysroot = existing?.map(|existing| format!(", with the sysroot `{}`", existing.root.display()));
                     Ok(format!("{}, {}{}", wanted.target.triple(), wanted.target.cpu(), sysroot.unwrap_or_default()))
                 };
-                add(
-                    "target",
-                    Settings::from_env()
-                        .and_then(|settings| Wanted::of(store, &compiler, flags, &settings))
-                        .and_then(describe),
-                    false,
-                );
+                let wanted = Settings::from_env().and_then(|settings| Wanted::of(store, &compiler, flags, &settings));
+                add("target", wanted.and_then(describe), false);
             }
         }
     }
-    for (tool, oldest) in
-        [(host::CMAKE, (3, 21)), (host::MESON, (0, 61)), (host::NINJA, (1, 10)), (host::PYTHON, (3, 8))]
-    {
+    for (tool, oldest) in OLDEST_VERSIONS {
         add(tool.program, tool.find().and_then(|path| version(&path, oldest)), false);
     }
     for emulator in emulators {

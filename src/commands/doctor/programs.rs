@@ -5,10 +5,10 @@ use std::process::{Command, Stdio};
 use super::environment::Patient;
 use crate::base::{Result, process};
 use crate::clang::args;
-use crate::machine::System;
 use crate::machine::inspect::Mapped;
+use crate::machine::{Flags, System};
 
-/// It needs no header, and its float makes the object state its ABI.
+/// A C file that needs no header. Its `float` makes the object state its ABI.
 const PROBE: &str = "float probe(float x) { return x; }\n#ifdef __linux__\nint is_for_linux = 1;\n#endif\n\
 #ifdef __ANDROID__\nint is_for_android = 1;\n#endif\n";
 
@@ -20,41 +20,37 @@ impl Patient<'_> {
             .map(drop)
     }
 
-    /// Runs it as a build would, with the whole environment. An error is the cause of a finding.
+    /// Runs the command as a build would, with the whole environment. An error is the cause of a finding.
     fn run(&self, command: &[String], args: &[impl AsRef<std::ffi::OsStr>]) -> Result<String, String> {
         let (program, own_args) = command.split_first().ok_or("it names no program")?;
         let path = which::which(program).map_err(|_| format!("there is no program `{program}`"))?;
         let mut tool = Command::new(std::path::absolute(path).map_err(|error| error.to_string())?);
         tool.args(own_args).args(args).current_dir(self.folder).stdin(Stdio::null());
         let output = process::output(&mut tool).map_err(|error| error.summary().to_owned())?;
-        match output.status.success() {
-            true => Ok(process::text(&output.stdout)),
-            false => Err(format!(
-                "`{program}` fails on a small file for this target: {}",
-                process::tail(&process::text(&output.stderr), 2)
-            )),
+        if !output.status.success() {
+            let said = process::tail(&process::text(&output.stderr), 2);
+            return Err(format!("`{program}` fails on a small file for this target: {said}"));
         }
+        Ok(process::text(&output.stdout))
     }
 
     pub fn tool_conflicts(&self, command: &[String], args: &[&str]) -> Vec<String> {
         // `LD` often names a compiler.
-        let is_compiler = command.first().is_some_and(|program| {
-            ["cc", "++", "clang"].iter().any(|part| program.rsplit('/').next().unwrap_or_default().contains(part))
-        });
+        let name = command.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
+        let is_compiler = ["cc", "++", "clang"].iter().any(|part| name.contains(part));
         if args.first() == Some(&"-r") && (is_compiler || command.contains(&"cc".into())) {
             return self.compiler_conflicts(command, "LDFLAGS");
         }
         self.run(command, args).err().into_iter().collect()
     }
 
-    /// The target may be chosen in the variable `flags`, so that goes along. Its own faults are found apart.
+    /// The variable `flags` may choose the target, so the compiler is tried with that choice too. Faults of the
+    /// variable itself get a finding of their own.
     pub fn compiler_conflicts(&self, command: &[String], flags: &str) -> Vec<String> {
         let words = std::env::var(flags).ok().and_then(|value| shlex::split(&value)).unwrap_or_default();
-        let choices = crate::machine::Flags::of_words(&words).code;
-        let with_choices = [command, &choices].concat();
-        let is_sound = |command: &[String]| self.target_conflict(command).is_none();
-        let conflict =
-            if !choices.is_empty() && is_sound(&with_choices) { None } else { self.target_conflict(command) };
+        let choices = Flags::of_words(&words).code;
+        let fits_with_choices = !choices.is_empty() && self.target_conflict(&[command, &choices].concat()).is_none();
+        let conflict = if fits_with_choices { None } else { self.target_conflict(command) };
         conflict.into_iter().chain(self.path_conflicts(&args::parse(command.get(1..).unwrap_or_default()))).collect()
     }
 

@@ -8,7 +8,7 @@ use crate::base::{Result, host, parallel};
 
 pub const ID: &str = "console";
 
-/// Dropping it waits for the last of the output, so QEMU must have ended by then.
+/// Dropping a `Console` waits for the last of the output, so QEMU must have ended by then.
 pub struct Console {
     modes: host::StreamModes,
     relay: Option<(PipeWriter, JoinHandle<()>)>,

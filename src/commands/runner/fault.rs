@@ -2,7 +2,7 @@
 //!
 //! The log works whatever state the program is in: a handler inside it may use the very instruction that faulted.
 
-/// With the signal that a hosted program would get, whose code `run` then returns as a shell would.
+/// Each value is the signal that a hosted program would get. `run` exits with 128 plus that, as a shell would.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
     Instruction = 4,
@@ -17,7 +17,7 @@ pub struct Fault {
     pub kind: Kind,
     pub what: &'static str,
     pub pc: Option<u64>,
-    /// The address that it tried to reach.
+    /// The address that the instruction tried to reach.
     pub address: Option<u64>,
 }
 

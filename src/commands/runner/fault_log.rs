@@ -32,7 +32,7 @@ impl FaultLog {
             Some(handler) => command.args(["-d", "int,cpu", "-dfilter", &format!("{handler:#x}+1")]),
             None => command.args(["-d", "int"]),
         };
-        // Opened for writing too, it neither waits for QEMU nor hangs if QEMU never opens it.
+        // Opening the FIFO for writing too means that we do not wait for QEMU, which may never open it.
         let pipe = fs_err::OpenOptions::new().read(true).write(true).open(&path)?;
         let (log, (end_by, deadlines)) = (BufReader::new(pipe.try_clone()?), mpsc::channel());
         let reader = parallel::spawn(move || {
@@ -49,7 +49,7 @@ impl FaultLog {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    /// For when QEMU has ended.
+    /// Call this only once QEMU has ended.
     pub fn first_fault(mut self) -> Result<Option<Fault>> {
         writeln!(self.pipe, "\n{END}")?;
         Ok(self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

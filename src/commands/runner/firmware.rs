@@ -76,11 +76,10 @@ pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
             Some(problem) => (status.code().map_or(host::exit_code(status), |_| UNFINISHED), problem),
             None => return Ok(host::exit_code(status)),
         },
-        (None, End::GivenUp) => (
-            UNFINISHED,
-            unfinished(format!("it reset the board {MOST_RESETS} times"))
-                .hint("if it is meant to, run it with `--allow-faults`"),
-        ),
+        (None, End::GivenUp) => {
+            let problem = unfinished(format!("it reset the board {MOST_RESETS} times"));
+            (UNFINISHED, problem.hint("if it is meant to, run it with `--allow-faults`"))
+        }
         (None, end) => return Ok(run.exit_code(end)),
     };
     report::line(&problem.to_string());
@@ -151,13 +150,10 @@ fn describe(fault: &Fault, program: &Program, machine: &Machine) -> Error {
     let mask = if program.code.arch.is_64_bit() { u64::MAX } else { u32::MAX.into() };
     let (pc, address) = (fault.pc.map(|pc| pc & mask), fault.address.map(|address| address & mask));
     let function = pc.and_then(|pc| program.function_at(pc)).map(|name| format!(" in `{name}`"));
-    let mut error = Error::failed(format!("CPU fault{}: {}", function.unwrap_or_default(), fault.what));
-    if let Some(pc) = pc {
-        error = error.detail(format!("the instruction is at {pc:#x}"));
-    }
-    if let Some(address) = address.filter(|address| Some(*address) != pc) {
-        error = error.detail(format!("it tried to reach {address:#x}"));
-    }
+    let address = address.filter(|address| Some(*address) != pc);
+    let error = Error::failed(format!("CPU fault{}: {}", function.unwrap_or_default(), fault.what))
+        .details(pc.map(|pc| format!("the instruction is at {pc:#x}")))
+        .details(address.map(|address| format!("it tried to reach {address:#x}")));
     let model = machine.cpu.split(',').next().filter(|model| !model.is_empty()).unwrap_or(&machine.name);
     match fault.kind {
         Kind::Instruction => error.hint(format!(

@@ -52,7 +52,7 @@ pub fn is_native(code: &Code) -> bool {
     code.arch_name() == std::env::consts::ARCH
 }
 
-/// The CPU with the fewest extensions to spare that qemu-user takes. `None` leaves it its own, the most capable.
+/// The CPU with the fewest extensions to spare that qemu-user takes. `None` means its default, the most capable.
 pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option<String>> {
     if code.arch.is_x86() || is_native(code) {
         return Ok(None);
@@ -95,13 +95,11 @@ fn loader_root(store: &Store, program: &Program, loader: &str, run: &Run) -> Res
         ));
     }
     let own = program.note.as_ref().and_then(|note| store.find(Bucket::Components, note.libc.as_ref()?));
-    let others =
-        || store.entries(Bucket::Components).into_iter().map(|(entry, _)| entry.join(engine::TREE)).find(has_loader);
-    let installed = sysroot::installed_roots(&program.code);
-    (own.map(|entry| entry.join(engine::TREE)).into_iter().chain(installed).find(has_loader))
-        .or_else(others)
-        .ok_or_else(|| {
-            Error::failed(format!("cannot find `{loader}`, the program's loader"))
-                .hint("name the sysroot that it was linked against with `--sysroot DIR`")
-        })
+    let tree_of = |entry: PathBuf| entry.join(engine::TREE);
+    let others = || store.entries(Bucket::Components).into_iter().map(|(entry, _)| tree_of(entry)).find(has_loader);
+    let likely = own.map(tree_of).into_iter().chain(sysroot::installed_roots(&program.code)).find(has_loader);
+    likely.or_else(others).ok_or_else(|| {
+        Error::failed(format!("cannot find `{loader}`, the program's loader"))
+            .hint("name the sysroot that it was linked against with `--sysroot DIR`")
+    })
 }

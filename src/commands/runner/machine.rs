@@ -3,7 +3,7 @@
 use super::Run;
 use super::qemu::Qemu;
 use crate::base::{Result, quoted_list, report};
-use crate::machine::board::{self, Choice, Machine, Request};
+use crate::machine::board::{self, Choice, Machine, Note, Request};
 use crate::machine::inspect::Program;
 use crate::machine::{Code, arm};
 use crate::store::Store;
@@ -38,29 +38,27 @@ fn choose_with(qemu: &Qemu, request: &Request, named: &Choice) -> Result<Machine
 }
 
 pub fn for_program(qemu: &Qemu, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
-    let cpu = program.note.as_ref().filter(|note| note.exact).map(|note| note.cpu.as_str());
+    let exact_note = program.note.as_ref().filter(|note| note.exact);
+    let cpu = exact_note.map(|note| note.cpu.as_str());
     // The command line's choice of either replaces the variant's choice of both.
     let named = Choice { machine: run.machine.clone(), cpu: run.cpu.clone() };
     let named = program.note.as_ref().filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
     let machine = choose_with(qemu, &Request { code, exact: cpu.is_some(), cpu, memory: &program.memory }, named)?;
-    if *named == Choice::default() {
-        say_if_other_cpu(program, &machine);
+    if let Some(note) = exact_note.filter(|_| *named == Choice::default()) {
+        say_if_other_cpu(note, &machine);
     }
     Ok(machine)
 }
 
-fn say_if_other_cpu(program: &Program, machine: &Machine) {
-    let Some(note) = program.note.as_ref().filter(|note| note.exact) else { return };
+fn say_if_other_cpu(note: &Note, machine: &Machine) {
     let model = machine.cpu.split(',').next().unwrap_or_default();
     // RISC-V's one CPU takes any set of extensions, and `arm1176` is short for `arm1176jzf-s`.
     if !note.code.arch.is_riscv() && !note.cpu.starts_with("generic") && !is_same_core(&note.cpu, model) {
         report::note(format!("QEMU has no `{}` that fits, so this runs on `{model}`, the nearest superset", note.cpu));
     }
     if !machine.spare.is_empty() {
-        report::note(format!(
-            "QEMU has no CPU with just these extensions, so this one also has {}",
-            quoted_list(&machine.spare)
-        ));
+        let extensions = quoted_list(&machine.spare);
+        report::note(format!("QEMU has no CPU with just these extensions, so this one also has {extensions}"));
     }
     if !machine.unemulated.is_empty() {
         let extensions = quoted_list(&machine.unemulated);

@@ -18,14 +18,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::base::{Error, Result, host, process, report};
-use crate::machine::Code;
 use crate::machine::inspect::Program;
+use crate::machine::{Code, arm};
 use crate::store::Store;
 pub use machine::choose as choose_machine;
 pub use qemu::check_sandbox;
 use watch::End;
 
-/// As for `timeout`.
+/// The exit code that the `timeout` command uses.
 const TIMED_OUT: u8 = 124;
 /// As a shell reports a program that wrote to a closed pipe.
 const READER_GONE: u8 = 141;
@@ -59,12 +59,8 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
         return Ok(run.exit_code(watch::watch(&mut command, run.timeout, || false)?));
     }
     let program = Program::read(&run.program)?;
-    let is_for_linux = match program.is_for_linux {
-        Some(stated) => stated,
-        None if run.machine.is_some() => false,
-        None => run.sysroot.is_some() || program.looks_like_linux(),
-    };
-    if !is_for_linux {
+    let seems_for_linux = || run.machine.is_none() && (run.sysroot.is_some() || program.looks_like_linux());
+    if !program.is_for_linux.unwrap_or_else(seems_for_linux) {
         return firmware::run(store, &program, run);
     }
     // A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
@@ -105,7 +101,7 @@ fn needs(program: &Program) -> Code {
     if !note.exact || code.arch.is_riscv() {
         code.features.extend(program.code.features.iter().cloned());
         // GNU ld merges all objects' attributes, and the unwinder's assembly names registers that no Cortex-M has.
-        if crate::machine::arm::is_m_profile(&code) {
+        if arm::is_m_profile(&code) {
             code.features.remove("d32");
         }
     }

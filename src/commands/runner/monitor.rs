@@ -15,7 +15,7 @@ use crate::base::host::{self, LocalStream};
 pub enum State {
     NotStarted,
     Running,
-    /// As by a debugger.
+    /// Stopped for now, as by a debugger.
     Paused,
     /// With QEMU's name for the cause, such as `host-signal`.
     ShutDown(String),
@@ -47,7 +47,7 @@ impl Monitor {
 
     /// Takes in the events that have come so far.
     pub fn catch_up(&mut self) {
-        // It ends with an error once there is no more to read, and keeps what it has read.
+        // The stream does not block, so `read_to_end` fails once there is no more, but keeps what it has read.
         let _ = self.stream.read_to_end(&mut self.unread);
         let finished = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         let unfinished = self.unread.split_off(finished);

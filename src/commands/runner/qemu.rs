@@ -1,17 +1,18 @@
 //! What a QEMU can do, found by trying it. The store remembers each answer for that very program.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::sandbox;
 use crate::base::{Error, Result, host, process, words};
-use crate::machine::Code;
 use crate::machine::board::{self, Objection};
+use crate::machine::{Code, inspect};
 use crate::store::{Inputs, Store};
 
 const EMPTY_MACHINE: [&str; 5] = ["-machine", "none", "-nodefaults", "-display", "none"];
@@ -37,13 +38,13 @@ struct Answer {
 }
 
 impl<'a> Qemu<'a> {
-    /// The one that emulates boards for this code.
+    /// The QEMU that emulates boards for this code.
     pub fn system(store: &'a Store, code: &'a Code) -> Result<Self> {
         let program = board::emulator(code.arch).find()?;
         Ok(Self { store, identity: identity(&program)?, program, code, is_user_mode: false })
     }
 
-    /// The one that runs this code as a Linux program.
+    /// The QEMU that runs this code as a Linux program.
     pub fn user(store: &'a Store, code: &'a Code) -> Result<Self> {
         let program = board::user_emulator(code).find()?;
         Ok(Self { store, identity: identity(&program)?, program, code, is_user_mode: true })
@@ -58,7 +59,7 @@ impl<'a> Qemu<'a> {
 
     /// Whether a system emulator starts with these arguments.
     pub fn takes(&self, args: &[&str]) -> Result<bool> {
-        // It must start without them, or a passing failure would be remembered as a refusal.
+        // QEMU must start without the arguments first, or a passing failure would be remembered as a refusal.
         self.try_cpu(None)?;
         Ok(self.ask_monitor(&words(args), None)?.succeeded)
     }
@@ -92,7 +93,7 @@ impl<'a> Qemu<'a> {
 impl board::Qemu for Qemu<'_> {
     fn objection(&self, cpu: &str) -> Result<Option<Objection>> {
         let (plain, tried) = (self.try_cpu(None)?, self.try_cpu(Some(cpu))?);
-        // What it says whatever the CPU, such as that one of its modules is missing, is no objection.
+        // What QEMU says whatever the CPU, such as that one of its modules is missing, is no objection.
         let new: Vec<&str> = tried.stderr.lines().filter(|line| !plain.stderr.contains(line)).collect();
         let is_refusal = if self.is_user_mode { !new.is_empty() } else { !tried.succeeded };
         let text = if new.is_empty() { tried.stderr.clone() } else { new.join("\n") };
@@ -101,7 +102,7 @@ impl board::Qemu for Qemu<'_> {
 
     fn cpu_switches(&self, model: &str) -> Result<Vec<String>> {
         if self.is_user_mode {
-            // qemu-user cannot list them. It is still the one that gets to object to each setting.
+            // qemu-user cannot list switches, so the system emulator does. qemu-user may still object to each.
             return Qemu::system(self.store, self.code)?.cpu_switches(model);
         }
         let request = json!({"execute": "qom-list-properties", "arguments": {"typename": model}});
@@ -146,9 +147,7 @@ fn monitor_session(args: &[String], request: Option<Value>) -> (Vec<String>, Str
 
 /// Changes when the program does. A script may start any QEMU, so that one is asked who it is.
 fn identity(program: &Path) -> Result<String> {
-    let mut start_of_file = [0; 2];
-    let is_read = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut start_of_file)).is_ok();
-    let is_script = is_read && start_of_file == *b"#!";
+    let is_script = inspect::starts_with(program, b"#!");
     let version = if is_script { start(program, &words(["--version"]), "")?.stdout } else { String::new() };
     Ok(format!("{} {} {version}", program.display(), host::stamp(program)?))
 }
@@ -158,25 +157,22 @@ fn start(program: &Path, args: &[String], input: &str) -> Result<Answer> {
     let unasked = |error: std::io::Error| no_answer(program, &error.to_string());
     let (reader, mut writer) = std::io::pipe().map_err(unasked)?;
     writer.write_all(input.as_bytes())?;
-    let (stdout, stderr) =
-        (tempfile::NamedTempFile::new().map_err(unasked)?, tempfile::NamedTempFile::new().map_err(unasked)?);
+    let capture = || NamedTempFile::new().map_err(unasked);
+    let (stdout, stderr) = (capture()?, capture()?);
     let mut command = sandbox::clean_command(program);
     command.args(args).env("LC_ALL", "C").stdin(Stdio::from(reader)).stdout(stdout.reopen()?).stderr(stderr.reopen()?);
     host::die_with_parent(&mut command);
     host::forbid_core_dump(&mut command);
     let mut child = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
     let status = process::wait_within(&mut child, Some(PATIENCE))?;
-    let text = |file: &tempfile::NamedTempFile| fs_err::read(file.path()).map(|bytes| process::text(&bytes));
+    let text = |file: &NamedTempFile| fs_err::read(file.path()).map(|bytes| process::text(&bytes));
     let (stdout, stderr) = (text(&stdout)?, text(&stderr)?);
     // An answer that was cut off says nothing of the CPU.
     let is_cut_off = |status| !matches!(host::exit_code(status), 0 | 1 | host::ABORTED);
     let is_disturbed = process::starvation(&stderr).is_some() || DISTURBANCES.iter().any(|sign| stderr.contains(sign));
-    match status {
-        Some(status) if !is_cut_off(status) && !is_disturbed => {
-            Ok(Answer { succeeded: status.success(), stdout, stderr })
-        }
-        _ => Err(no_answer(program, &stderr)),
-    }
+    let status = status.filter(|status| !is_cut_off(*status) && !is_disturbed);
+    let succeeded = status.ok_or_else(|| no_answer(program, &stderr))?.success();
+    Ok(Answer { succeeded, stdout, stderr })
 }
 
 fn no_answer(program: &Path, stderr: &str) -> Error {

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use crate::base::{Error, process};
 
-/// A later `-sandbox` can only add to it.
+/// A later `-sandbox`, as from `--qemu-arg`, can only add restrictions to these.
 pub const OPTIONS: [&str; 2] = ["-sandbox", "on,spawn=deny"];
 
 /// What QEMU needs for its modules, its temporary files, and a display that `--qemu-arg` asks for.

@@ -14,7 +14,7 @@ pub enum End {
     TimedOut,
     /// Nothing reads its output any more. QEMU itself would write on for ever.
     ReaderGone,
-    /// `is_hopeless` said so.
+    /// The caller's `is_hopeless` returned true.
     GivenUp,
 }
 

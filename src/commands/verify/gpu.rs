@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{File, Findings, Unchecked, describe};
+use super::{File, Findings, describe};
 use crate::base::quoted_list;
 use crate::machine::Target;
 use crate::machine::gpu::{Gpu, is_vendors_symbol};
@@ -54,7 +54,7 @@ fn supplier(module: &Module, symbol: &str) -> Option<&'static str> {
     }
 }
 
-/// The next step for a module that lacks these.
+/// The next step for a module in which these `names` are undefined.
 fn cure(module: &Module, names: &[String]) -> &'static str {
     let is_for_runtime =
         |name: &String| ["image", "pipe", "enqueue_", "_event", "ndrange_"].iter().any(|it| name.contains(it));
@@ -72,11 +72,8 @@ fn cure(module: &Module, names: &[String]) -> &'static str {
 
 pub fn describe_module(module: &Module) -> String {
     let triple = if module.states_system { module.triple.to_string() } else { module.triple.arch.clone() };
-    format!(
-        "{} for {triple}{}",
-        module.kind,
-        module.device.as_ref().map(|device| format!(", {device}")).unwrap_or_default()
-    )
+    let device = module.device.as_ref().map(|device| format!(", {device}")).unwrap_or_default();
+    format!("{} for {triple}{device}", module.kind)
 }
 
 /// Without a `target`, the first module stands for it. `others` are the files that are for no GPU.
@@ -91,24 +88,19 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
     };
     let what = if target.is_some() { "does not fit this target" } else { "cannot be linked with the others" };
     let hint = "build it again with the target's flags";
+    let mismatch = |description: &str| format!("it is {description}, and {whose} is for `{triple}`");
     for file in others {
-        let cause = |object| {
-            vec![format!(
-                "it is {}, and {whose} is for `{triple}`",
-                describe(object).split(';').next().unwrap_or_default()
-            )]
-        };
+        let cause = |object| vec![mismatch(describe(object).split(';').next().unwrap_or_default())];
         findings.add(what, hint, file.objects.iter().map(|object| (object.name.clone(), cause(object))));
     }
     for module in modules {
-        let partners = || modules.iter().filter(|other| module.is_bitcode() || !other.is_bitcode());
-        let defines = |name: &String| {
-            partners().filter_map(|it| it.symbols.as_ref()).any(|symbols| symbols.defined.contains(name))
-        };
+        let partners = modules.iter().filter(|other| module.is_bitcode() || !other.is_bitcode());
+        let tables = Vec::from_iter(partners.filter_map(|other| other.symbols.as_ref()));
+        let defines = |name: &String| tables.iter().any(|symbols| symbols.defined.contains(name));
         let is_alike = module.triple.arch == triple.arch
             && (module.triple.is_like(triple) || !module.states_system || !states_system);
         let cause = match (module.device.as_deref(), device) {
-            _ if !is_alike => Some(format!("it is {}, and {whose} is for `{triple}`", describe_module(module))),
+            _ if !is_alike => Some(mismatch(&describe_module(module))),
             (Some(its), Some(wanted)) if !runs_on(its, wanted) => {
                 Some(format!("it is for `{its}`, and {whose} is for `{wanted}`"))
             }
@@ -116,11 +108,7 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
         };
         findings.add(what, hint, [(module.name.clone(), cause.into_iter().collect())]);
         let Some(symbols) = &module.symbols else {
-            findings.unchecked.push(Unchecked {
-                file: module.name.clone(),
-                what: "symbols".into(),
-                why: "SPIR-V's are not read",
-            });
+            findings.skip(&module.name, "symbols", "SPIR-V's are not read");
             continue;
         };
         let mut unresolved = Vec::new();
@@ -139,7 +127,7 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
     (findings, supplied)
 }
 
-/// For a target that is no GPU.
+/// Refuses every module, since the target is no GPU.
 pub fn refuse(modules: &[Module], target: &Target, findings: &mut Findings) {
     let cause = |module: &Module| format!("it is {}, and the target is {}", describe_module(module), target.code.arch);
     let found = modules.iter().map(|module| (module.name.clone(), vec![cause(module)]));

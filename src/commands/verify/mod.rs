@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use crate::base::{Error, Result, prose_list, quoted_list};
 use crate::clang::Compiler;
 use crate::machine::arm::{self, R9};
-use crate::machine::inspect::{self, Content, Kind, Mapped, Object, Script};
+use crate::machine::inspect::{self, Content, Kind, Mapped, Object, Program, Script};
 use crate::machine::verdict::{self, Allowed, Verdict};
 use crate::machine::{Arch, Code, Level, Misfit, Property, System, Target, UNALIGNED};
 use crate::runtime::Runtime;
@@ -33,7 +33,7 @@ pub struct File {
 
 #[derive(Clone)]
 pub struct Problem {
-    /// The objects of one file that have it.
+    /// The objects that have this problem, all of one file.
     pub objects: Vec<String>,
     pub what: String,
     pub causes: Vec<String>,
@@ -50,7 +50,7 @@ pub struct Unchecked {
 #[derive(Clone, Default)]
 pub struct Findings {
     pub problems: Vec<Problem>,
-    /// They do not change the verdict.
+    /// Warnings do not change the verdict.
     pub warnings: Vec<Problem>,
     pub unchecked: Vec<Unchecked>,
     /// Libraries and symbols that are no fault, by who supplies them.
@@ -99,12 +99,9 @@ impl Findings {
         for (object, causes) in found.into_iter().filter(|(_, causes)| !causes.is_empty()) {
             by_causes.entry(causes).or_default().push(object);
         }
-        self.problems.extend(by_causes.into_iter().map(|(causes, objects)| Problem {
-            objects,
-            what: what.into(),
-            causes,
-            hint: hint.into(),
-        }));
+        for (causes, objects) in by_causes {
+            self.problems.push(Problem { objects, what: what.into(), causes, hint: hint.into() });
+        }
     }
 
     fn add_verdicts(&mut self, verdicts: &[Verdict], target: &Code) {
@@ -124,32 +121,40 @@ impl Findings {
         self.add("has instructions that this target lacks", hint, found);
     }
 
-    /// `script` is that of the program's link, as far as it is known.
+    /// `script` is the program's linker script, as far as it is known.
     fn add_image(&mut self, file: &File, script: &Script) -> Result<()> {
         let Some(program) = file.objects.first().filter(|object| object.kind == Kind::Program) else { return Ok(()) };
         self.problems.extend(image::check(program, script)?);
         if image::lacks_symbols(program)? {
-            self.skip(file, "the start-up code", "that takes symbols");
+            self.skip(&file.name, "the start-up code", "that takes symbols");
         }
         Ok(())
     }
 
-    fn skip(&mut self, file: &File, what: &str, why: &'static str) {
-        self.skip_named(&file.name, what, why);
+    fn refuse(&mut self, file: &str, what: impl Into<String>, cause: impl Into<String>, hint: &str) {
+        self.problems.push(Problem::new(file, what, vec![cause.into()], hint));
     }
 
-    fn skip_named(&mut self, file: &str, what: &str, why: &'static str) {
+    fn warn(&mut self, file: &str, what: impl Into<String>, cause: impl Into<String>, hint: &str) {
+        self.warnings.push(Problem::new(file, what, vec![cause.into()], hint));
+    }
+
+    fn skip(&mut self, file: &str, what: &str, why: &'static str) {
         self.unchecked.push(Unchecked { file: file.into(), what: what.into(), why });
     }
 
     fn skip_bitcode(&mut self, file: &File) {
         if file.objects.iter().any(|object| matches!(object.content, Content::Bitcode)) {
-            self.skip(file, "bitcode", "it names no target");
+            self.skip(&file.name, "bitcode", "it names no target");
         }
     }
 }
 
 impl Problem {
+    fn new(object: &str, what: impl Into<String>, causes: Vec<String>, hint: &str) -> Self {
+        Self { objects: vec![object.into()], what: what.into(), causes, hint: hint.into() }
+    }
+
     fn headline(&self) -> String {
         let others = match self.objects.len().saturating_sub(1) {
             0 => String::new(),
@@ -182,13 +187,14 @@ pub fn against_target(
         let ndk = Ndk::is_named(named).then(|| Ndk::find(named, target)).transpose()?;
         let stubs = ndk.as_ref().map(|ndk| android::Stubs::read(&ndk.libraries)).transpose()?;
         android::check(files, target.api_level(), stubs.as_ref(), &mut findings)?;
-        // The rest is for files that are yet to be linked.
+        // The loader's rules cover the symbols of linked files, so only those of objects and archives are left.
         let unlinked: Vec<&File> =
             files.iter().filter(|file| file.objects.iter().all(|object| object.kind == Kind::Object)).collect();
-        match ndk {
-            Some(_) => symbols::check(runtime, files, &unlinked, target, &mut findings)?,
-            None => {
-                unlinked.iter().for_each(|file| findings.skip(file, "the helpers that it calls", "that takes an NDK"))
+        if ndk.is_some() {
+            symbols::check(runtime, files, &unlinked, target, &mut findings)?;
+        } else {
+            for file in unlinked {
+                findings.skip(&file.name, "the helpers that it calls", "that takes an NDK");
             }
         }
     } else {
@@ -216,7 +222,7 @@ pub fn check_code(
     Ok(())
 }
 
-/// One object without them turns them off for the whole program. Files do not say which key they sign with.
+/// One object without BTI or PAC turns that off for the whole program. Files do not say which key they sign with.
 fn lacking_protection(code: &Code, target: &Code) -> Option<Misfit> {
     let is_lacking = |kind: &Property| target.has_protection(kind.clone()) && !code.has_protection(kind.clone());
     let kinds = [Property::Bti, Property::Pac].into_iter().filter(|_| code.arch == target.arch);
@@ -226,7 +232,6 @@ fn lacking_protection(code: &Code, target: &Code) -> Option<Misfit> {
 
 /// Notes what cannot be told of a file whose attributes say too little. Returns whether to disassemble it.
 fn note_limits(compiler: &Compiler, file: &File, target: &Target, findings: &mut Findings) -> Result<bool> {
-    const WHAT: &str = "instructions";
     let is_silent = |(object, code): (&Object, &Code)| {
         let has_no_attributes = code.features.is_empty() && code.abi.is_empty();
         let is_for_target = code.arch == target.code.arch && code.big_endian == target.code.big_endian;
@@ -235,29 +240,28 @@ fn note_limits(compiler: &Compiler, file: &File, target: &Target, findings: &mut
     if !file.codes().any(is_silent) {
         return Ok(false);
     }
-    if target.code.arch.is_x86() {
-        findings.skip(file, WHAT, "LLVM's disassembler for x86 takes every extension");
-        return Ok(false);
-    }
-    if target.code.arch.is_riscv() {
-        findings.skip(file, WHAT, "it has code without attributes");
-        return Ok(false);
-    }
-    if !target.code.has(UNALIGNED) {
-        findings.skip(file, "alignment", "instructions do not show whether an address is aligned");
-    }
-    if target.code.arch == Arch::Aarch64 {
-        findings.skip(file, "the float ABI and the sizes of enums and `wchar_t`", "AArch64 files do not record them");
-    }
-    if file.bytes.symbols(&file.name)?.iter().all(|symbols| symbols.is_stripped) {
-        findings.skip(file, WHAT, "without symbols, code cannot be told from data");
-        return Ok(false);
-    }
-    if compiler.tool("llvm-objdump").is_err() {
-        findings.skip(file, WHAT, "LLVM's disassembler is missing");
-        return Ok(false);
-    }
-    Ok(true)
+    let mut skip = |what, why| findings.skip(&file.name, what, why);
+    let obstacle = if target.code.arch.is_x86() {
+        "LLVM's disassembler for x86 takes every extension"
+    } else if target.code.arch.is_riscv() {
+        "it has code without attributes"
+    } else {
+        if !target.code.has(UNALIGNED) {
+            skip("alignment", "instructions do not show whether an address is aligned");
+        }
+        if target.code.arch == Arch::Aarch64 {
+            skip("the float ABI and the sizes of enums and `wchar_t`", "AArch64 files do not record them");
+        }
+        if file.bytes.symbols(&file.name)?.iter().all(|symbols| symbols.is_stripped) {
+            "without symbols, code cannot be told from data"
+        } else if compiler.tool("llvm-objdump").is_err() {
+            "LLVM's disassembler is missing"
+        } else {
+            return Ok(true);
+        }
+    };
+    skip("instructions", obstacle);
+    Ok(false)
 }
 
 /// Compares each object with the first that states each property.
@@ -293,9 +297,8 @@ pub fn against_each_other(files: &[File]) -> Result<Findings> {
         }
         findings.add("cannot be linked with the others", "build them all with the same target flags", found);
         findings.skip_bitcode(file);
-        if inspect::Program::read(&file.path)
-            .is_ok_and(|program| !program.is_for_linux.unwrap_or_else(|| program.looks_like_linux()))
-        {
+        let is_firmware = |program: Program| !program.is_for_linux.unwrap_or_else(|| program.looks_like_linux());
+        if Program::read(&file.path).is_ok_and(is_firmware) {
             findings.add_image(file, &Script::default())?;
         }
     }
@@ -303,24 +306,22 @@ pub fn against_each_other(files: &[File]) -> Result<Findings> {
     Ok(findings)
 }
 
-/// Features are no matter between objects: the target needs only to have them all.
+/// Objects may use different features, since the target needs only to have them all.
 fn disagreements(code: &Code, other: &Code) -> Vec<String> {
     let describe = |misfit: Misfit| match misfit {
         Misfit::Features(_) => None,
         other => Some(other.between("it", "that one")),
     };
     let mut causes: Vec<String> = code.misfits(other, Level::Links).into_iter().filter_map(describe).collect();
-    causes
-        .extend(arm::are_other_kinds_of_core(code, other).then(|| "only one of them is for the M profile".to_owned()));
+    if arm::are_other_kinds_of_core(code, other) {
+        causes.push("only one of them is for the M profile".into());
+    }
     if let (Some(own), Some(others)) = (R9::of(code), R9::of(other))
         && own != others
         && ![own, others].contains(&R9::Reserved)
     {
-        causes.extend(describe(Misfit::Differs {
-            property: Property::R9,
-            own: own.to_string(),
-            wanted: others.to_string(),
-        }));
+        let (own, wanted) = (own.to_string(), others.to_string());
+        causes.extend(describe(Misfit::Differs { property: Property::R9, own, wanted }));
     }
     causes
 }
@@ -332,10 +333,8 @@ pub fn describe(object: &Object) -> String {
         Content::Foreign(machine) => return format!("{} for {machine}", object.kind),
         Content::Bitcode => return object.kind.to_string(),
     };
-    let mut parts = vec![
-        format!("{} for {}", object.kind, code.arch),
-        format!("{}-endian", if code.big_endian { "big" } else { "little" }),
-    ];
+    let order = if code.big_endian { "big" } else { "little" };
+    let mut parts = vec![format!("{} for {}", object.kind, code.arch), format!("{order}-endian")];
     parts.extend(code.abi.iter().map(|(property, value)| format!("{property} {value}")));
     parts.extend((!code.features.is_empty()).then(|| format!("uses {}", quoted_list(&code.features))));
     parts.extend((!code.provides.is_empty()).then(|| format!("has {}", prose_list(&code.provides))));

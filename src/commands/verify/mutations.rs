@@ -50,10 +50,8 @@ fn damaged_files_are_errors_and_never_panics() {
         if let Ok(file) = super::File::read(&store, &compiler, path.clone()) {
             let _ = super::against_each_other(&[file]);
         }
-        for error in [file.objects("x").err(), file.symbols("x").err(), file.loading("x").err(), program.err()]
-            .into_iter()
-            .flatten()
-        {
+        let errors = [file.objects("x").err(), file.symbols("x").err(), file.loading("x").err(), program.err()];
+        for error in errors.into_iter().flatten() {
             assert_eq!(error.exit_code(), 2);
             refusals += 1;
         }

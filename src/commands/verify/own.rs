@@ -9,11 +9,11 @@ use crate::machine::inspect::{Mapped, Object};
 use crate::machine::{Target, verdict};
 use crate::store::{Inputs, Key, Store};
 
-/// Raised when the check finds more.
+/// Raise this when the check becomes stricter, so that remembered passes no longer count.
 const VERSION: u32 = 2;
 const MOST_PROBLEMS: usize = 5;
 
-/// `key` is that of `sysroot`, by which a pass is remembered.
+/// A pass is remembered under `key`, the store's key of `sysroot`.
 pub fn libraries(store: &Store, compiler: &Compiler, target: &Target, key: &Key, sysroot: &Path) -> Result<()> {
     store.memo(&Inputs::default().with("verified", key).with("check", VERSION), || {
         let mut findings = Findings::default();

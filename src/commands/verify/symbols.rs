@@ -31,7 +31,7 @@ static OF_CXX_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Looks at the `needy` among the `files`.
+/// Checks the undefined symbols of the `needy` files. Any of the `files` may define them.
 pub fn check(
     runtime: &Runtime,
     files: &[File],
@@ -68,7 +68,7 @@ pub fn check(
     Ok(())
 }
 
-/// Those of the runtime that `cc` would link, which is built if need be.
+/// The symbols defined by the runtime that `cc` would link. That runtime is built if need be.
 fn runtime_symbols(runtime: &Runtime, has_cxx: bool) -> Result<Vec<String>> {
     let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
     let task = sysroot::task(runtime, Parts { c: Extent::Libraries, cxx, ..Parts::default() })?;

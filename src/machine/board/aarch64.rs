@@ -68,7 +68,7 @@ pub(super) fn choose_cpu(request: &Request, qemu: &dyn Qemu) -> Result<Machine> 
     Ok(Machine { cpu: first_taken(qemu, &choices)?, ..Machine::default() })
 }
 
-/// Those that the code may use and QEMU's most capable CPU lacks.
+/// The extensions that the code may use and QEMU's most capable CPU lacks.
 fn late_extensions_lacking(code: &Code, qemu: &dyn Qemu) -> Result<Vec<String>> {
     let mut lacking = Vec::new();
     for (name, register, shift, least) in LATE_EXTENSIONS.into_iter().filter(|(name, ..)| code.has(name)) {

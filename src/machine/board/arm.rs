@@ -6,11 +6,13 @@ use super::{KIB, MIB, Machine, Memory, Qemu, Region, Request, first_taken, no_cp
 use crate::base::{Error, Result, words};
 use crate::machine::{Code, Property, UNALIGNED, arm};
 
+/// The arguments of `arm::fpu_features`.
+type Fpu = (usize, bool, bool);
+
 pub(super) struct Cpu {
     pub name: &'static str,
     version: &'static str,
-    /// The arguments of `arm::fpu_features`.
-    fpu: (usize, bool, bool),
+    fpu: Fpu,
     extras: &'static [&'static str],
 }
 
@@ -23,16 +25,11 @@ pub(super) struct Board {
     regions: &'static [(u64, u64)],
 }
 
-const fn cpu(
-    name: &'static str,
-    version: &'static str,
-    fpu: (usize, bool, bool),
-    extras: &'static [&'static str],
-) -> Cpu {
+const fn cpu(name: &'static str, version: &'static str, fpu: Fpu, extras: &'static [&'static str]) -> Cpu {
     Cpu { name, version, fpu, extras }
 }
 
-const NO_FPU: (usize, bool, bool) = (0, false, false);
+const NO_FPU: Fpu = (0, false, false);
 const MPS2: Memory = Memory::new((0, 4 * MIB), (0x2000_0000, 4 * MIB));
 
 const fn mps2(cpu: Cpu, machine: &'static str, regions: &'static [(u64, u64)]) -> Board {
@@ -106,7 +103,7 @@ const OTHER_CPUS: [Cpu; 11] = [
     cpu("max", "v9.9a", (5, true, true), &["neon", "aes", "sha2", "dotprod", "fullfp16", "fp16fml", "bf16", "i8mm"]),
 ];
 
-/// Used only through intrinsics, or encoded so that other cores skip it.
+/// Whether a CPU may lack the feature: code uses it only through intrinsics, or other cores skip its instructions.
 fn is_optional(feature: &str) -> bool {
     ["pacbti", "trustzone", "virtualization", "mp"].contains(&feature) || feature.starts_with("cde")
 }
@@ -176,15 +173,10 @@ pub(super) fn choose_m_board(request: &Request) -> Result<Machine> {
     let holding = || capable.iter().filter(|board| board.holds(request));
     let board = pick(request, holding().filter(is_ours).filter(same_ram)).or_else(|| pick(request, holding()));
     let board = board.ok_or_else(|| {
-        Error::failed(format!(
-            "no QEMU board with a fitting CPU has memory where the program lies, from {:#x}",
-            request.lowest()
-        ))
-        .detail(format!(
-            "`{}` has flash at {:#x} and RAM at {:#x}",
-            least.machine, least.memory.flash.start, least.memory.ram.start
-        ))
-        .hint("link without `-T` to get that board's map, or name another board with `--machine`")
+        let (lowest, flash, ram) = (request.lowest(), least.memory.flash.start, least.memory.ram.start);
+        Error::failed(format!("no QEMU board with a fitting CPU has memory where the program lies, from {lowest:#x}"))
+            .detail(format!("`{}` has flash at {flash:#x} and RAM at {ram:#x}", least.machine))
+            .hint("link without `-T` to get that board's map, or name another board with `--machine`")
     })?;
     Ok(Machine { unemulated: board.cpu.lacks(request.code).1, ..board.machine() })
 }

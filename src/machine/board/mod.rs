@@ -126,7 +126,7 @@ pub struct Machine {
 
 /// The questions that the QEMU in use answers. What its CPUs take changes with each release.
 pub trait Qemu {
-    /// What it says against this `-cpu`. `None` if it takes it without a word.
+    /// What QEMU says against this `-cpu`. `None` if it has no complaint.
     fn objection(&self, cpu: &str) -> Result<Option<Objection>>;
 
     /// The properties of a type of CPU that are on or off.
@@ -139,7 +139,7 @@ pub trait Qemu {
 
 pub struct Objection {
     pub text: String,
-    /// Otherwise it is a warning.
+    /// False if QEMU only warns, and starts anyway.
     pub is_refusal: bool,
 }
 
@@ -226,18 +226,16 @@ pub fn takes_any_cpu(name: &str) -> bool {
     ["virt", "none"].contains(&machine_kind(name))
 }
 
-/// That machine, with the arguments that it needs to start the program. Its CPU is named only if it has just one.
+/// The named machine, with the arguments that it needs to start the program. Its CPU is named only if it has just one.
 pub fn named_machine(name: &str, request: &Request) -> Machine {
     let (kind, arch) = (machine_kind(name), request.code.arch);
     let mut machine = arm::m_board(|board| board.machine == kind).unwrap_or_default();
-    machine.args.extend(match kind {
-        "none" => request.memory_args(0),
-        "virt" => request.memory_args(virt_ram(arch)),
-        _ => Vec::new(),
-    });
+    if takes_any_cpu(name) {
+        machine.args.extend(request.memory_args(if kind == "virt" { virt_ram(arch) } else { 0 }));
+    }
     machine.args.extend(match kind {
         "none" => Vec::new(),
-        // Or QEMU's own firmware takes the program's place.
+        // Without this, QEMU's own firmware takes the program's place.
         _ if arch.is_riscv() => words(["-bios", "none"]),
         // The default network card needs a ROM that is packaged apart.
         "virt" => words(["-nic", "none"]),

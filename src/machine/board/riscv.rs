@@ -11,7 +11,7 @@ pub(super) const VIRT_RAM: u64 = 0x8000_0000;
 /// Each round settles one of QEMU's objections, and real ones take two or three.
 const MOST_ROUNDS: usize = 24;
 
-/// Where QEMU lacks the first, it gets the rest, which include it.
+/// Extensions that some QEMUs lack, each with the larger ones that include it and are switched on in its place.
 const SUPERSETS: [(&str, &[&str]); 11] = [
     ("zca", &["c"]),
     ("zcf", &["c"]),
@@ -121,9 +121,9 @@ fn concede(objection: &str, settings: &mut BTreeMap<String, bool>, values: &mut 
         // qemu-user is of another release than the QEMU that listed the names.
         (_, Some(name)) if is_about_a_name => drop(settings.remove(name)),
         _ if is_about_a_name => return false,
-        // One that is on by default needs one that the program lacks: "Zawrs extension requires A extension".
+        // A default extension needs one that the program lacks: "Zawrs extension requires A extension".
         (Some(name), _) => drop(settings.insert(name.clone(), false)),
-        // One of the program's comes only with another.
+        // QEMU has one of the program's extensions only together with another.
         (None, Some(name)) => drop(settings.insert(name.clone(), true)),
         (None, None) => return false,
     }

@@ -53,7 +53,7 @@ pub fn apply<Elf: FileHeader>(code: &mut Code, section: &AttributesSection<Elf>)
     } else if let Some(isa) = attributes.strings.get(&tag::RISCV_ARCH) {
         code.features = riscv::features(code.arch, riscv::isa_extensions(isa));
         code.features.extend((attributes.number(tag::RISCV_UNALIGNED) == 1).then(|| UNALIGNED.to_owned()));
-        // The header's flags say which.
+        // A placeholder: `elf::read` takes the ABI from the header's flags.
         code.set_abi(Property::Abi, "");
     }
     Ok(())

@@ -42,7 +42,7 @@ pub fn read<'a>(store: &Store, compiler: &Compiler, objects: impl IntoIterator<I
 
 fn summarise(compiler: &Compiler, objects: &[&Object]) -> Result<Vec<Summary>> {
     let folder = tempfile::tempdir()?;
-    // It leaves the bodies of functions unread, and writes `N.ll` for `N.bc`.
+    // With `--materialize-metadata`, `llvm-dis` skips the bodies of functions. It writes `N.ll` for `N.bc`.
     let mut command = process::clean(compiler.tool("llvm-dis")?);
     command.current_dir(folder.path()).arg("--materialize-metadata");
     for (number, object) in objects.iter().enumerate() {
@@ -62,7 +62,7 @@ fn summarise(compiler: &Compiler, objects: &[&Object]) -> Result<Vec<Summary>> {
         Ok(Summary { module: Module::parse(&ir), has_functions: ir.contains("\ndefine ") })
     };
     let summaries = objects.iter().enumerate().map(summary).collect::<Result<_>>()?;
-    // It failed though it wrote every file, so one may be cut short.
+    // If `llvm-dis` failed though it wrote every file, one of them may be cut short.
     match output.status.success() {
         true => Ok(summaries),
         false => Err(process::no_answer("llvm-dis", &process::tail(&process::text(&output.stderr), 1))),

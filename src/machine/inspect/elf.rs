@@ -6,7 +6,10 @@ use object::{Endianness, Object, ObjectSection, ObjectSymbol, SectionFlags, Sect
 use super::{Content, Kind, Symbols, attributes};
 use crate::machine::{Arch, Code, Property};
 
-/// The same number on Arm and RISC-V.
+pub type Elf32 = elf::FileHeader32<Endianness>;
+pub type Elf64 = elf::FileHeader64<Endianness>;
+
+/// The type of the section of build attributes, which is the same on Arm and RISC-V.
 pub const ATTRIBUTES_SECTION: u32 = 0x7000_0003;
 const RISCV_FLOAT_ABI: u32 = 0x6;
 const RISCV_EMBEDDED: u32 = 0x8;
@@ -20,11 +23,7 @@ pub fn is_64_bit(data: &[u8]) -> bool {
 }
 
 pub fn content(data: &[u8]) -> object::Result<Content> {
-    if is_64_bit(data) {
-        read::<elf::FileHeader64<Endianness>>(data)
-    } else {
-        read::<elf::FileHeader32<Endianness>>(data)
-    }
+    if is_64_bit(data) { read::<Elf64>(data) } else { read::<Elf32>(data) }
 }
 
 fn read<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Content> {
@@ -95,7 +94,7 @@ pub fn has_code(data: &[u8]) -> bool {
     kind(data) != Kind::Object || object::File::parse(data).is_ok_and(|file| file.sections().any(is_code))
 }
 
-/// By the instruction with which a function pushes its return address there.
+/// Looks for the instruction with which a function pushes its return address on the shadow stack.
 pub fn uses_shadow_stack(data: &[u8], arch: Arch) -> bool {
     let push: u32 = match arch {
         Arch::Aarch64 => 0xf800_865e, // str x30, [x18], #8
@@ -103,16 +102,13 @@ pub fn uses_shadow_stack(data: &[u8], arch: Arch) -> bool {
         Arch::Riscv64 => 0xfe11_bc23, // sd ra, -8(gp)
         _ => return false,
     };
-    let has_push = |code: &[u8]| {
-        [0, 2]
-            .iter()
-            .any(|start| code.get(*start..).is_some_and(|code| code.as_chunks().0.contains(&push.to_le_bytes())))
-    };
+    let has_aligned_push = |code: &[u8]| code.as_chunks().0.contains(&push.to_le_bytes());
+    let has_push = |code: &[u8]| has_aligned_push(code) || code.get(2..).is_some_and(has_aligned_push);
     let is_it = |section: object::Section| section.kind() == SectionKind::Text && section.data().is_ok_and(has_push);
     object::File::parse(data).is_ok_and(|file| file.sections().any(is_it))
 }
 
-/// By the mapping symbol that Arm's ABI puts at the start of such code.
+/// Looks for `$a`, the mapping symbol that Arm's ABI puts at the start of code for the Arm state.
 pub fn has_arm_state(data: &[u8]) -> bool {
     let is_it = |symbol: object::Symbol| symbol.name().is_ok_and(|name| name.split('.').next() == Some("$a"));
     object::File::parse(data).is_ok_and(|file| file.symbols().any(is_it))
@@ -153,9 +149,6 @@ pub fn symbols(name: &str, data: &[u8]) -> object::Result<Symbols> {
 pub fn loaded_size(data: &[u8]) -> object::Result<u64> {
     let file = object::File::parse(data)?;
     let is_loaded = |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.0 & elf::SHF_ALLOC.0 != 0);
-    Ok(file
-        .sections()
-        .filter(|section| is_loaded(section.flags()))
-        .map(|section| section.size())
-        .fold(0, u64::saturating_add))
+    let loaded = file.sections().filter(|section| is_loaded(section.flags()));
+    Ok(loaded.map(|section| section.size()).fold(0, u64::saturating_add))
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use super::Mapped;
-use crate::base::{Error, Result, process};
+use super::{BITCODE_MAGIC, Mapped, elf};
+use crate::base::{Error, Result, fixed_regex, process};
 use crate::clang::Compiler;
 use crate::machine::gpu::Triple;
 
@@ -24,7 +24,7 @@ pub struct Module {
     pub states_system: bool,
     /// The one device that its machine code is for.
     pub device: Option<String>,
-    /// `None` if they cannot be read.
+    /// `None` for SPIR-V, whose symbols are not read.
     pub symbols: Option<Symbols>,
 }
 
@@ -41,15 +41,8 @@ impl Module {
     pub fn of_ptx(name: &str, text: &str) -> Option<Self> {
         let device = Some(capture(text, PTX_TARGET)?);
         let arch = if capture(text, r"(?m)^\.address_size (64)").is_some() { "nvptx64" } else { "nvptx" };
-        let symbols = Some(Symbols::of_ptx(text));
-        Some(Self {
-            name: name.into(),
-            kind: "PTX",
-            triple: Triple::parse(arch)?,
-            states_system: false,
-            device,
-            symbols,
-        })
+        let (triple, symbols) = (Triple::parse(arch)?, Some(Symbols::of_ptx(text)));
+        Some(Self { name: name.into(), kind: "PTX", triple, states_system: false, device, symbols })
     }
 
     pub fn is_bitcode(&self) -> bool {
@@ -61,7 +54,7 @@ impl Module {
     }
 }
 
-/// Those of bitcode or of an ELF file.
+/// The symbols of bitcode or of an ELF file.
 pub fn symbols(compiler: &Compiler, path: &Path) -> Result<Symbols> {
     let mut command = process::clean(compiler.tool("llvm-nm")?);
     command.args(["--format=posix", "--extern-only", "--quiet"]).arg(std::path::absolute(path)?);
@@ -91,31 +84,23 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
     let machine = start.get(18..).and_then(|rest| rest.first_chunk()).copied().map(u16::from_le_bytes);
     let (is_32_bit, os_abi) = (start.get(4) == Some(&1), start.get(7).copied());
 
-    if start.starts_with(b"BC\xc0\xde") {
+    if start.starts_with(BITCODE_MAGIC) {
         let header = ask("llvm-dis", &["--materialize-metadata", "-o", "-"])?;
         let triple = capture(&header, "(?m)^target triple = \"(.*)\"");
         let triple = triple.or(target.map(Triple::to_string)).unwrap_or_default();
-        return Ok(if Triple::parse(&triple).is_some() {
-            module(BITCODE, &triple, true, None, listed()?)
-        } else {
-            None
-        });
+        let symbols = if Triple::parse(&triple).is_some() { listed()? } else { None };
+        return Ok(module(BITCODE, &triple, true, None, symbols));
     }
-    if start.starts_with(b"\x7fELF") && machine == Some(EM_AMDGPU) {
+    if elf::is_elf(&start) && machine == Some(EM_AMDGPU) {
         let header = ask("llvm-readobj", &["--file-headers"])?;
         let arch = if is_32_bit { "r600" } else { "amdgcn" };
         let system = [(64, "amdhsa"), (65, "amdpal"), (66, "mesa3d")].into_iter().find(|(abi, _)| Some(*abi) == os_abi);
         let device =
             capture(&header, r"EF_AMDGPU_MACH_(?:AMDGCN|R600)_(\w+)").map(|name| name.to_lowercase().replace('_', "-"));
-        return Ok(module(
-            "code object",
-            &format!("{arch}--{}", system.map_or("", |(_, name)| name)),
-            true,
-            device,
-            listed()?,
-        ));
+        let triple = format!("{arch}--{}", system.map_or("", |(_, name)| name));
+        return Ok(module("code object", &triple, true, device, listed()?));
     }
-    if start.starts_with(b"\x7fELF") && machine == Some(EM_CUDA) {
+    if elf::is_elf(&start) && machine == Some(EM_CUDA) {
         return Ok(module("cubin", if is_32_bit { "nvptx" } else { "nvptx64" }, false, None, listed()?));
     }
     if start.starts_with(&[0x03, 0x02, 0x23, 0x07]) {
@@ -128,10 +113,10 @@ pub fn read(compiler: &Compiler, path: &Path, target: Option<&Triple>) -> Result
 }
 
 fn capture(text: &str, pattern: &'static str) -> Option<String> {
-    Some(crate::base::fixed_regex::text(pattern).captures(text)?.get(1)?.as_str().to_owned())
+    Some(fixed_regex::text(pattern).captures(text)?.get(1)?.as_str().to_owned())
 }
 
-/// By its `OpMemoryModel`, which comes early.
+/// Looks for an `OpMemoryModel` with 32-bit addresses. That instruction comes early in a module.
 fn spirv_is_32_bit(start: &[u8]) -> bool {
     start.chunks(4).zip(start.chunks(4).skip(1)).any(|words| words == (&[14, 0, 3, 0][..], &[1, 0, 0, 0][..]))
 }
@@ -150,10 +135,9 @@ impl Symbols {
     }
 
     fn of_ptx(text: &str) -> Self {
-        let function =
-            crate::base::fixed_regex::text(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^()]*\)\s*)?([\w$]+)");
+        let function = fixed_regex::text(r"(?m)^\.(extern|visible|weak) \.func\s+(?:\([^()]*\)\s*)?([\w$]+)");
         // An external `.shared` array is memory that the launch provides.
-        let variable = crate::base::fixed_regex::text(
+        let variable = fixed_regex::text(
             r"(?m)^\.(extern|visible|weak|common) \.(?:global|const)(?:\s+\.align \d+|\s+\.\S+)*\s+([\w$]+)",
         );
         let mut symbols =

@@ -5,6 +5,7 @@ use std::ops::Range;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{Endianness, elf};
 
+use super::elf::{Elf32, Elf64};
 use super::{Kind, Object, damaged};
 use crate::base::Result;
 use crate::machine::{Arch, arm};
@@ -18,9 +19,9 @@ pub struct Image<'a> {
     pub has_big_endian_code: bool,
     pub is_m_profile: bool,
     pub entry: u64,
-    /// Those that take memory, in the file's order.
+    /// The sections that take memory, in the file's order.
     pub sections: Vec<Section<'a>>,
-    /// Those that are defined, by address.
+    /// The defined symbols, by address.
     pub symbols: Vec<Symbol<'a>>,
     /// The weak symbols that nothing defines.
     pub undefined: Vec<&'a str>,
@@ -56,7 +57,7 @@ pub struct Symbol<'a> {
 pub enum Role {
     Function,
     Variable,
-    /// Its place is an offset.
+    /// The symbol's `place` is an offset into the thread's block, and no address.
     ThreadLocal,
     /// A symbol of the linker script, or a label in assembly.
     Marker,
@@ -100,10 +101,8 @@ impl<'a> Image<'a> {
             symbols: Vec::new(),
             undefined: Vec::new(),
         };
-        let outcome = match code.arch.is_64_bit() {
-            true => image.fill::<elf::FileHeader64<Endianness>>(&object.bytes),
-            false => image.fill::<elf::FileHeader32<Endianness>>(&object.bytes),
-        };
+        let data = &object.bytes;
+        let outcome = if code.arch.is_64_bit() { image.fill::<Elf64>(data) } else { image.fill::<Elf32>(data) };
         outcome.map_err(|error| damaged(&object.name, error))?;
         Ok(Some(image))
     }

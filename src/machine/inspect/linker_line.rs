@@ -96,7 +96,7 @@ impl<'a> Word<'a> {
             "no-pie" | "section-start" | "e" | "entry" => true,
             // These leave the program's headers unloaded, and start-up code reads them.
             "N" | "n" | "omagic" | "nmagic" => true,
-            // It can write only to data, and knows only ELF's own formats of relocations.
+            // Start-up code can write only to data, and knows only ELF's own formats of relocations.
             "z" => ["notext", "textoff"].contains(&self.value),
             "pack-dyn-relocs" => self.value.starts_with("android"),
             _ => false,
@@ -131,7 +131,7 @@ pub fn passed_to_linker(arg: &Arg) -> Option<Vec<String>> {
     }
 }
 
-/// With the words of the linker's own response files. A pipe, or a file that cannot be read, is left to the linker.
+/// Replaces each of the linker's `@FILE`s by its words. A pipe, or a file that cannot be read, is left to the linker.
 pub fn expand(words: impl IntoIterator<Item = String>) -> Vec<String> {
     let expand_one = |word: String| {
         let is_file = word.strip_prefix('@').is_some_and(|path| Path::new(path).is_file());
@@ -238,9 +238,8 @@ impl LinkerLine {
             None if Path::new(word).exists() => Input::File(word.clone()),
             None => Input::Library(format!(":{word}"), false),
         });
-        self.find_all(&self.inputs, takes_shared)
-            .chain(self.find_all(&Vec::from_iter(of_script), takes_shared))
-            .collect()
+        let of_script = Vec::from_iter(of_script);
+        self.find_all(&self.inputs, takes_shared).chain(self.find_all(&of_script, takes_shared)).collect()
     }
 
     fn find_all(&self, inputs: &[Input], takes_shared: bool) -> impl Iterator<Item = PathBuf> {

@@ -13,6 +13,7 @@ mod program;
 mod script;
 mod strays;
 
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use object::read::archive::ArchiveFile;
 use object::{Architecture, BinaryFormat, Object as _, ObjectSection, SectionKind};
 
 use super::{Code, Property};
-use crate::base::{Error, Result, process};
+use crate::base::{Error, Result, fixed_regex, process};
 pub use bitcode::read as read_bitcode;
 pub use loading::{Flaw, Loading, Reference, Segment};
 pub use program::Program;
@@ -194,13 +195,7 @@ impl Mapped {
 
     /// The format and machine of its first object, which may be Mach-O or COFF too.
     pub fn format(&self) -> Option<(BinaryFormat, Architecture)> {
-        let mut found = None;
-        let outcome = self.for_each_member("", |_, data| {
-            found =
-                found.or_else(|| object::File::parse(&data[..]).ok().map(|file| (file.format(), file.architecture())));
-            Ok(())
-        });
-        outcome.ok().and(found)
+        self.find_in_members(|data| object::File::parse(data).ok().map(|file| (file.format(), file.architecture())))
     }
 
     pub fn has_thread_locals(&self) -> bool {
@@ -211,17 +206,22 @@ impl Mapped {
 
     /// The version of the LDC that compiled it. Only ELF files say.
     pub fn ldc_version(&self) -> Option<String> {
-        let comment = crate::base::fixed_regex::bytes(r"\x00ldc version (1\.[!-~]+)\x00");
+        let comment = fixed_regex::bytes(r"\x00ldc version (1\.[!-~]+)\x00");
         comment.captures(&self.0).map(|parts| process::text(&parts[1]))
     }
 
     fn any_member(&self, test: impl Fn(&[u8]) -> bool) -> bool {
-        let mut is_found = false;
+        self.find_in_members(|data| test(data).then_some(())).is_some()
+    }
+
+    /// The first answer that a member gives. `None` if the archive is damaged, even after that member.
+    fn find_in_members<T>(&self, ask: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let mut found = None;
         let outcome = self.for_each_member("", |_, data| {
-            is_found = is_found || test(data);
+            found = found.take().or_else(|| ask(data));
             Ok(())
         });
-        outcome.is_ok() && is_found
+        outcome.ok().and(found)
     }
 
     /// `None` unless it is a program or a shared library.
@@ -252,6 +252,12 @@ impl Mapped {
         }
         Ok(())
     }
+}
+
+/// Whether the file can be read, and starts with these bytes.
+pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
 }
 
 fn damaged(name: &str, error: object::Error) -> Error {

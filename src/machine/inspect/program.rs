@@ -6,8 +6,9 @@ use std::path::Path;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind, elf};
 
+use super::elf::{Elf32, Elf64, content, is_64_bit, is_elf};
 use super::{Content, Mapped, damaged};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, process};
 use crate::machine::board::Note;
 use crate::machine::{Arch, Code, arm};
 
@@ -31,7 +32,7 @@ struct Layout {
     loader: Option<String>,
     /// Only glibc and Android leave such a note.
     has_abi_tag: bool,
-    /// A Linux program's start-up code reads them; a board's linker script mostly leaves them out.
+    /// A Linux program's start-up code reads its own headers; a board's linker script mostly leaves them out.
     loads_headers: bool,
     /// Whether some of it is loaded to one address and runs at another, as only start-up code from flash has it.
     is_copied: bool,
@@ -54,23 +55,18 @@ impl Program {
         let file = Mapped::open(path).map_err(|error| Error::bad_input(error.summary()))?;
         let data = &file.0[..];
         let refuse = |why: &str| Error::bad_input(format!("`{name}` {why}"));
-        let content = super::elf::is_elf(data).then(|| super::elf::content(data)).transpose();
+        let content = is_elf(data).then(|| content(data)).transpose();
         let code = match content.map_err(|error| damaged(&name, error))? {
             Some(Content::Code(code)) => code,
             Some(Content::Foreign(machine)) => {
-                return Err(
-                    refuse(&format!("is for {machine}")).hint("`run` takes programs for Arm, AArch64, RISC-V and x86")
-                );
+                let hint = "`run` takes programs for Arm, AArch64, RISC-V and x86";
+                return Err(refuse(&format!("is for {machine}")).hint(hint));
             }
             Some(Content::Bitcode) | None => {
                 return Err(refuse("is not an ELF file").hint("name the program that `crosskiln cc` linked"));
             }
         };
-        let layout = if super::elf::is_64_bit(data) {
-            layout::<elf::FileHeader64<Endianness>>(data)
-        } else {
-            layout::<elf::FileHeader32<Endianness>>(data)
-        };
+        let layout = if is_64_bit(data) { layout::<Elf64>(data) } else { layout::<Elf32>(data) };
         let Layout { is_linked, loader, has_abi_tag, loads_headers, is_copied, note, mut memory } =
             layout.map_err(|error| damaged(&name, error))?;
         if !is_linked {
@@ -138,9 +134,8 @@ impl Program {
 
     /// The name of the function that holds this address, as the source spells it.
     pub fn function_at(&self, address: u64) -> Option<String> {
-        let holds =
-            |(start, size, _): &(u64, u64, &str)| address.checked_sub(*start).is_some_and(|offset| offset < *size);
-        let (.., name) = self.functions().into_iter().find(holds)?;
+        let holds = |start: u64, size: u64| address.checked_sub(start).is_some_and(|offset| offset < size);
+        let (.., name) = self.functions().into_iter().find(|(start, size, _)| holds(*start, *size))?;
         Some(super::demangle(name))
     }
 }
@@ -150,7 +145,7 @@ fn layout<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<L
     let endian = header.endian()?;
     let mut layout = Layout::default();
     for segment in header.program_headers(endian, data)? {
-        layout.loader = layout.loader.or(segment.interpreter(endian, data)?.map(crate::base::process::text));
+        layout.loader = layout.loader.or(segment.interpreter(endian, data)?.map(process::text));
         // A file may have lost its section headers. A script can leave gaps between notes, so errors mean nothing here.
         for note in segment.notes(endian, data).into_iter().flatten().flatten().map_while(Result::ok) {
             layout.add_note(note.name(), note.n_type(endian).0, note.desc());

@@ -8,9 +8,9 @@ use crate::base::bounded;
 
 /// The most `INCLUDE`s that are followed, so that a loop ends.
 const MOST_INCLUDES: usize = 1000;
-/// For all the scripts of a link together. Beyond it they are left to the linker.
+/// The size limit for all the scripts of a link together. Scripts beyond it are left to the linker.
 const MOST_MIB: u64 = 16;
-/// In a region's heading, from its name to the `=` of its origin.
+/// The most tokens in a region's heading, from its name to the `=` of its origin.
 const LONGEST_HEADING: usize = 32;
 const PUNCTUATION: &str = "{}();,:>=";
 
@@ -36,7 +36,7 @@ pub struct Script {
     bytes_read: u64,
 }
 
-/// One of `MEMORY`'s.
+/// A region that `MEMORY` defines.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Region<'a> {
     pub name: &'a str,

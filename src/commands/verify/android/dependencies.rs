@@ -46,20 +46,15 @@ fn of_public(name: &str, levels: Levels) -> Option<Fault> {
     let from = system::public_from(name)?;
     let is_lent = system::is_lent_to_old_apps(name) && levels.device < from;
     let when = if is_lent { InAppsThatTarget(PUBLIC_ONLY) } else { OnDevicesBelow(from) };
-    Some(Fault::new(
-        when,
-        format!("it needs `{name}`, which came with API level {from}"),
-        "raise the level, or open that with `dlopen`",
-    ))
+    let cause = format!("it needs `{name}`, which came with API level {from}");
+    Some(Fault::new(when, cause, "raise the level, or open that with `dlopen`"))
 }
 
 fn of_missing(home: Home, name: &str) -> Fault {
     if name.contains(".so.") {
-        return Fault::new(
-            Always,
-            format!("it needs `{name}`, and Android has no libraries with a version in their name"),
-            "it was linked against another system's libraries; link it with `crosskiln cc`",
-        );
+        let cause = format!("it needs `{name}`, and Android has no libraries with a version in their name");
+        let hint = "it was linked against another system's libraries; link it with `crosskiln cc`";
+        return Fault::new(Always, cause, hint);
     }
     let (place, hint) = match home {
         Home::Unknown => (
@@ -86,35 +81,26 @@ fn of_hosted(scope: &Scope, library: &Library, name: &str, host: &str, findings:
     match scope.home {
         Home::Wheel { python_abis } if system::is_python(name) && name != "libpython3.so" => {
             let own = name.replace("libpython", "cp").replace(".so", "").replace('.', "");
-            let (exact, loose): (Vec<&String>, Vec<&String>) =
-                python_abis.iter().partition(|abi| abi.starts_with("cp3"));
+            let (exact, loose): (Vec<_>, Vec<_>) = python_abis.iter().partition(|abi| abi.starts_with("cp3"));
             if loose.iter().any(|abi| abi.starts_with("abi3")) {
                 let cause = "the wheel's tag `abi3` offers it to later versions too";
-                library.warn(
-                    format!("loads only with `{name}`"),
-                    cause,
-                    "link it against `libpython3.so`, or tag it for one version",
-                    findings,
-                );
+                let hint = "link it against `libpython3.so`, or tag it for one version";
+                library.warn(format!("loads only with `{name}`"), cause, hint, findings);
             }
             let cause = format!("it needs `{name}`, and the wheel's tag is for {}", quoted_list(&exact));
             (!exact.is_empty() && !exact.contains(&&own))
                 .then(|| Fault::new(Always, cause, "build it against the Python that the tag names"))
         }
-        // Gradle packs it for an app that has C++ of its own. Python does not bring it.
+        // Gradle packs libc++ only for an app that has C++ of its own, and Python does not bring it.
         Home::Unknown | Home::Wheel { .. } if name == SHARED_CXX => {
             let hint = "put the NDK's into the app or the wheel, or link with `-static-libstdc++`";
             library.warn(format!("needs `{name}`"), "no device has that", hint, findings);
             None
         }
         Home::PartOfApp if host == APP && name != SHARED_CXX => {
+            let cause = "that is not in this package, so the app must bring it";
             let hint = "give `verify` the package that has it too, or check the finished APK";
-            library.warn(
-                format!("needs `{name}`"),
-                "that is not in this package, so the app must bring it",
-                hint,
-                findings,
-            );
+            library.warn(format!("needs `{name}`"), cause, hint, findings);
             None
         }
         _ => None,

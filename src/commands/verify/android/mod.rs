@@ -19,7 +19,7 @@ pub use system::Stubs;
 /// Some rules go by the device, and others by the level that the app says it targets.
 #[derive(Debug, Clone, Copy)]
 pub struct Levels {
-    /// That of the oldest device that must load the code.
+    /// The level of the oldest device that must load the code.
     pub device: u32,
     pub target: u32,
 }
@@ -30,7 +30,7 @@ enum When {
     Always,
     OnDevicesBelow(u32),
     OnDevicesFrom(u32),
-    /// And on devices of that level or later.
+    /// Only where both the app's target and the device have this level or a later one.
     InAppsThatTarget(u32),
 }
 
@@ -63,10 +63,6 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn problem(name: &str, what: impl Into<String>, causes: impl IntoIterator<Item = String>, hint: &str) -> Problem {
-    Problem { objects: vec![name.into()], what: what.into(), causes: Vec::from_iter(causes), hint: hint.into() }
-}
-
 impl<'a> Library<'a> {
     /// `None` unless the file is a shared library or a program, for a machine that we know.
     fn read(file: &'a File, path: &'a str) -> Result<Option<Self>> {
@@ -77,7 +73,7 @@ impl<'a> Library<'a> {
     }
 
     fn warn(&self, what: impl Into<String>, cause: impl Into<String>, hint: &str, findings: &mut Findings) {
-        findings.warnings.push(problem(&self.file.name, what, [cause.into()], hint));
+        findings.warn(&self.file.name, what, cause, hint);
     }
 }
 
@@ -131,5 +127,5 @@ fn report(library: &Library, fault: Fault, levels: Levels, is_packaged: bool, fi
         _ => (true, format!("on Android at API level {}", levels.device)),
     };
     let list = if is_refused { &mut findings.problems } else { &mut findings.warnings };
-    list.push(problem(&library.file.name, format!("will not load {what}"), causes, hint));
+    list.push(Problem::new(&library.file.name, format!("will not load {what}"), causes, hint));
 }

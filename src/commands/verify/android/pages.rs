@@ -19,7 +19,7 @@ pub fn faults(library: &Library) -> Vec<Fault> {
     let stated = loading.loads.iter().map(|load| load.alignment).filter(|bytes| *bytes > 1 && bytes.is_power_of_two());
     let too_small = stated.min().filter(|smallest| *smallest < page && library.arch.is_64_bit());
     let pages = format!("devices with {} KiB pages", page / 1024);
-    // Each of these brings the later ones with it, and one link mends them all.
+    // Each of these faults causes the later ones too, and one new link mends them all, so only the first is reported.
     let cause = too_small
         .map(|smallest| format!("its segments are aligned to {smallest} bytes, too little for {pages}"))
         .or_else(|| misplaced(&loads, page).map(|cause| format!("{cause}, so {pages} map the wrong bytes")))
@@ -69,10 +69,8 @@ fn overlaid(loads: &[&Segment], page: u64) -> Option<String> {
             earlier.address, later.address
         ))
     };
-    loads
-        .iter()
-        .enumerate()
-        .find_map(|(index, later)| loads.iter().take(index).find_map(|earlier| harm(earlier, later)))
+    let mut numbered = loads.iter().enumerate();
+    numbered.find_map(|(index, later)| loads.iter().take(index).find_map(|earlier| harm(earlier, later)))
 }
 
 /// The first writable byte that is outside the RELRO range and inside its pages.

@@ -11,6 +11,7 @@ use crate::machine::android::NATIVE_TLS;
 
 const DT_CREL: DynamicTag = DynamicTag(0x4000_0026);
 const DT_AARCH64_AUTH_RELR: DynamicTag = DynamicTag(0x7000_0012);
+const PIC: &str = "compile all of it with `-fPIC`, and look at its assembly";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -21,7 +22,7 @@ enum Kind {
     /// Only AArch64's and RISC-V's loaders have TLS descriptors.
     UnknownDescriptor,
     Copy,
-    /// The loader knew it until level 29.
+    /// A type that loaders after level 29 no longer know.
     Dropped,
     Unknown,
 }
@@ -65,25 +66,12 @@ pub fn faults(library: &Library, is_loaded_at_start: bool) -> Vec<Fault> {
 fn of_tables(library: &Library) -> Vec<Fault> {
     let (loading, is_64_bit) = (&library.loading, library.arch.is_64_bit());
     let mut faults = Vec::new();
+    let unpack = "link it with `-Wl,--pack-dyn-relocs=none`, or raise the level";
+    let retag = "link it with `-Wl,--pack-dyn-relocs=none`, or for level 28 or 29 with `-Wl,--use-android-relr-tags`";
     for (tags, from, what, hint) in [
-        (
-            &[elf::DT_ANDROID_RELSZ, elf::DT_ANDROID_RELASZ][..],
-            23,
-            "packed relocations",
-            "link it with `-Wl,--pack-dyn-relocs=none`, or raise the level",
-        ),
-        (
-            &[elf::DT_ANDROID_RELRSZ],
-            28,
-            "RELR relocations under Android's tags",
-            "link it with `-Wl,--pack-dyn-relocs=none`, or raise the level",
-        ),
-        (
-            &[elf::DT_RELRSZ],
-            30,
-            "RELR relocations under the standard tags",
-            "link it with `-Wl,--pack-dyn-relocs=none`, or for level 28 or 29 with `-Wl,--use-android-relr-tags`",
-        ),
+        (&[elf::DT_ANDROID_RELSZ, elf::DT_ANDROID_RELASZ][..], 23, "packed relocations", unpack),
+        (&[elf::DT_ANDROID_RELRSZ], 28, "RELR relocations under Android's tags", unpack),
+        (&[elf::DT_RELRSZ], 30, "RELR relocations under the standard tags", retag),
     ] {
         if tags.iter().any(|size| loading.value(*size).is_some_and(|size| size > 0)) {
             let cause = format!("it has {what}, which the loader reads from API level {from} on");
@@ -94,21 +82,12 @@ fn of_tables(library: &Library) -> Vec<Fault> {
         let cause = "it has CREL or signed RELR relocations, which the loader does not read";
         faults.push(Fault::new(Always, cause, "link it without them"));
     }
-    let (other, other_packed, cause, hint) = match is_64_bit {
-        true => (
-            elf::DT_REL,
-            elf::DT_ANDROID_REL,
-            "it has REL relocations, and a 64-bit loader reads only RELA",
-            "link it without `-z rel`",
-        ),
-        false => (
-            elf::DT_RELA,
-            elf::DT_ANDROID_RELA,
-            "it has RELA relocations, and a 32-bit loader reads only REL",
-            "link it without `-z rela`",
-        ),
+    let (other, other_packed, cause) = match is_64_bit {
+        true => (elf::DT_REL, elf::DT_ANDROID_REL, "it has REL relocations, and a 64-bit loader reads only RELA"),
+        false => (elf::DT_RELA, elf::DT_ANDROID_RELA, "it has RELA relocations, and a 32-bit loader reads only REL"),
     };
     if loading.has(other) || loading.has(other_packed) || loading.value(elf::DT_PLTREL) == Some(other.0 as u64) {
+        let hint = if is_64_bit { "link it without `-z rel`" } else { "link it without `-z rela`" };
         faults.push(Fault::new(Always, cause, hint));
     }
     let word = if is_64_bit { 8 } else { 4 };
@@ -124,11 +103,7 @@ fn of_tables(library: &Library) -> Vec<Fault> {
     }
     if loading.has_text_relocations() {
         let when = if is_64_bit { Always } else { InAppsThatTarget(23) };
-        faults.push(Fault::new(
-            when,
-            "it has text relocations",
-            "compile all of it with `-fPIC`, and look at its assembly",
-        ));
+        faults.push(Fault::new(when, "it has text relocations", PIC));
     }
     faults
 }
@@ -138,19 +113,16 @@ fn uses(library: &Library, kind: Kind) -> bool {
 }
 
 fn of_types(library: &Library) -> Vec<Fault> {
-    const PIC: &str = "compile all of it with `-fPIC`, and look at its assembly";
     let mut faults = Vec::new();
     if uses(library, Kind::Indirect) || library.loading.exports_indirect_functions {
         let from = if library.arch == Arch::Arm && uses(library, Kind::Indirect) { 23 } else { 22 };
         let cause =
             format!("it has indirect functions (IFUNC, IRELATIVE), which the loader resolves from API level {from} on");
-        faults.push(Fault::new(
-            OnDevicesBelow(from),
-            cause,
-            "do without `ifunc` and `target_clones`, or raise the level",
-        ));
+        let hint = "do without `ifunc` and `target_clones`, or raise the level";
+        faults.push(Fault::new(OnDevicesBelow(from), cause, hint));
     }
     for &number in &library.loading.relocation_types {
+        let lacked_by = |who| format!("it has relocations of type {number}, which {who}");
         faults.push(match kind_of(library.arch, number) {
             Kind::Copy => Fault::new(Always, "it has COPY relocations, which the loader refuses", PIC),
             Kind::UnknownDescriptor => Fault::new(
@@ -158,14 +130,8 @@ fn of_types(library: &Library) -> Vec<Fault> {
                 format!("it has TLSDESC relocations, which the loader lacks on {}", library.arch),
                 "compile it without `-mtls-dialect=gnu2`",
             ),
-            Kind::Dropped => Fault::new(
-                OnDevicesFrom(30),
-                format!("it has relocations of type {number}, which later loaders lack"),
-                PIC,
-            ),
-            Kind::Unknown => {
-                Fault::new(Always, format!("it has relocations of type {number}, which the loader lacks"), PIC)
-            }
+            Kind::Dropped => Fault::new(OnDevicesFrom(30), lacked_by("later loaders lack"), PIC),
+            Kind::Unknown => Fault::new(Always, lacked_by("the loader lacks"), PIC),
             Kind::Ordinary | Kind::Indirect | Kind::ThreadLocal | Kind::InitialExec => continue,
         });
     }
@@ -174,7 +140,7 @@ fn of_types(library: &Library) -> Vec<Fault> {
 
 fn of_thread_locals(library: &Library, is_loaded_at_start: bool) -> Vec<Fault> {
     let mut faults = Vec::new();
-    // A program reaches its own without relocations.
+    // A program reaches its own thread-locals without relocations.
     let of_program = library.loading.thread_locals.filter(|own| library.loading.is_program && own.memory_size > 0);
     if of_program.is_some() || uses(library, Kind::ThreadLocal) || uses(library, Kind::InitialExec) {
         faults.push(Fault::new(

@@ -32,10 +32,10 @@ pub enum Home<'a> {
 pub enum Source {
     /// The index of a library that the loader finds.
     Found(usize),
-    /// One that has the name, and that the loader's search misses.
+    /// The index of a library that has the name, but that the loader's search misses.
     Hidden(usize),
     System,
-    /// Who supplies it.
+    /// Someone else supplies the library: the app, its Python or the device's vendor.
     Host(&'static str),
     Missing,
 }
@@ -67,7 +67,7 @@ impl<'a> Scope<'a> {
         self.needs.get(index).map_or(&[], Vec::as_slice)
     }
 
-    /// Those that bring this library in, itself among them, each with all that it brings in.
+    /// The libraries that bring this one in, itself among them, each with all that it brings in.
     pub fn groups_with(&self, index: usize) -> impl Iterator<Item = (&Library<'a>, &BTreeSet<usize>)> {
         self.libraries.iter().zip(&self.groups).filter(move |(_, group)| group.contains(&index))
     }
@@ -123,7 +123,7 @@ impl<'a> Scope<'a> {
     fn finds(&self, user: &Library, name: &str, other: &Library) -> bool {
         let (Some(levels), Some(_)) = (user.levels, other.levels) else { return true };
         match self.home {
-            // Nothing says that it will lie where the loader searches, and once it is loaded only its SONAME counts.
+            // `other` may not lie where the loader searches, and once it is loaded only its SONAME counts.
             Home::Unknown => other.loading.soname.is_some() || levels.target < SONAME_ONLY,
             Home::App | Home::PartOfApp => other.is_installed && file_name(other.path) == name,
             Home::Wheel { .. } => {

@@ -11,7 +11,7 @@ use regex::Regex;
 use super::When::{Always, OnDevicesBelow};
 use super::scope::{APP, Home, PYTHON, Scope, Source};
 use super::system::{self, SHARED_CXX};
-use super::{Fault, Levels, Library, file_name, problem};
+use super::{Fault, Levels, Library, file_name};
 use crate::base::{fixed_regex, quoted_list};
 use crate::commands::verify::Findings;
 use crate::machine::inspect::Reference;
@@ -27,7 +27,7 @@ static OF_PYTHON: LazyLock<Regex> = LazyLock::new(|| fixed_regex::text("^_?Py[A-
 static OF_CXX: LazyLock<Regex> = LazyLock::new(|| {
     fixed_regex::text("^(_Z|__gxx_|__dynamic_cast$|__cxa_[a-z_]*(exception|throw|catch|guard|virtual))")
 });
-/// Of D's runtime, of Python, of glibc and of the NDK's libc++.
+/// Symbols of D's runtime, Python, glibc and the NDK's libc++.
 static IN_NO_SYSTEM_LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
     fixed_regex::text(
         "^(_D[0-9]|_d_|rt_(init|term)$|_?Py[A-Z_]|__errno_location$|__libc_start_main$|_Z[A-Z]*St6__ndk1)",
@@ -41,11 +41,10 @@ const TLS_BOUNDS_HINT: &str = "link it through `crosskiln export ldc`, or add an
 pub fn check_tls_bounds(scope: &Scope, library: &Library, findings: &mut Findings) {
     let is_given = |name: &str| scope.libraries.iter().any(|other| other.loading.defined.contains_key(name));
     let is_needed = |name: &str| library.loading.undefined.iter().any(|symbol| symbol.name == name);
-    let lacking: Vec<&str> =
-        tls_bounds::SYMBOLS.into_iter().filter(|name| is_needed(name) && !is_given(name)).collect();
+    let lacking = Vec::from_iter(tls_bounds::SYMBOLS.into_iter().filter(|name| is_needed(name) && !is_given(name)));
     if !lacking.is_empty() {
         let what = format!("will not load, since nothing defines {}", quoted_list(lacking));
-        findings.problems.push(problem(&library.file.name, what, [TLS_BOUNDS_CAUSE.into()], TLS_BOUNDS_HINT));
+        findings.refuse(&library.file.name, what, TLS_BOUNDS_CAUSE, TLS_BOUNDS_HINT);
     }
 }
 
@@ -63,12 +62,12 @@ struct Reach<'a> {
 enum Outcome<'a> {
     Resolved,
     LeftTo(&'static str),
-    /// It came with this level.
+    /// The symbol came with this API level, which the device lacks.
     Later(u32),
-    /// This library has it, and is out of reach.
+    /// This library defines the symbol, but the loader does not look there.
     Unlinked(&'a str),
     Missing,
-    /// Why it cannot be told.
+    /// There is no telling, for this reason.
     Unknown(&'static str),
 }
 
@@ -96,9 +95,8 @@ impl<'a> Reach<'a> {
         }
         let is_global =
             |other: &Library| other.loading.is_program || (other.loading.is_global() && levels.device >= WHOLE_GROUP);
-        reach
-            .given
-            .extend(scope.libraries.iter().enumerate().filter(|(_, other)| is_global(other)).map(|(other, _)| other));
+        let global = scope.libraries.iter().enumerate().filter(|(_, other)| is_global(other));
+        reach.given.extend(global.map(|(other, _)| other));
         reach.given.extend(users);
         reach
     }
@@ -110,9 +108,8 @@ impl<'a> Reach<'a> {
         if self.given.iter().any(in_given) || tls_bounds::SYMBOLS.contains(&name) {
             return Outcome::Resolved;
         }
-        if let Some(from) =
-            symbol.version.as_deref().and_then(system::level_of_version).filter(|from| *from > levels.device)
-        {
+        let first_level = symbol.version.as_deref().and_then(system::level_of_version);
+        if let Some(from) = first_level.filter(|from| *from > levels.device) {
             return Outcome::Later(from);
         }
         if self.system.iter().any(|library| in_stub(library)) {
@@ -133,18 +130,13 @@ impl<'a> Reach<'a> {
             || (holder.is_some() && self.system.is_empty())
             // The version names one of these libraries, and that lacks it.
             || (symbol.version.is_some() && holder.is_some_and(|(other, _)| self.given.contains(&other)));
-        let stub_with_it = || scope.stubs?.0.keys().filter(|library| in_stub(library)).min().map(String::as_str);
-        match holder
-            .filter(|(other, _)| !self.given.contains(other))
-            .map(|(_, other)| file_name(other.path))
-            .or_else(stub_with_it)
-        {
-            _ if !is_certain => Outcome::Unknown(
-                "that takes an NDK in `ANDROID_NDK_HOME`, and for a file in no package Android's flags",
-            ),
-            Some(holder) => Outcome::Unlinked(holder),
-            None => Outcome::Missing,
+        if !is_certain {
+            let why = "that takes an NDK in `ANDROID_NDK_HOME`, and for a file in no package Android's flags";
+            return Outcome::Unknown(why);
         }
+        let stub_with_it = || scope.stubs?.0.keys().filter(|library| in_stub(library)).min().map(String::as_str);
+        let unlinked = holder.filter(|(other, _)| !self.given.contains(other)).map(|(_, other)| file_name(other.path));
+        unlinked.or_else(stub_with_it).map_or(Outcome::Missing, Outcome::Unlinked)
     }
 }
 
@@ -191,28 +183,21 @@ pub fn faults(scope: &Scope, index: usize, levels: Levels, findings: &mut Findin
         // A library that was not given may need them all. Nothing needs an extension module.
         let may_have_other_user =
             matches!(scope.home, Home::Unknown) && levels.device >= WHOLE_GROUP && !library.loading.is_program;
-        match may_have_other_user && !unlinked.iter().any(|name| OF_PYTHON.is_match(name)) {
-            true => library.warn(
-                format!("loads only after {holders} came in with a library that needs it too"),
-                cause,
-                hint,
-                findings,
-            ),
-            false => faults.push(Fault::new(Always, cause, hint)),
+        if may_have_other_user && !unlinked.iter().any(|name| OF_PYTHON.is_match(name)) {
+            let what = format!("loads only after {holders} came in with a library that needs it too");
+            library.warn(what, cause, hint, findings);
+        } else {
+            faults.push(Fault::new(Always, cause, hint));
         }
     }
     for (why, names) in unknown {
+        let names = quoted_list(names);
         if reach.system.is_empty() && !reach.has_unknown {
-            let cause =
-                format!("it uses {}, and is linked against none of the system's libraries", quoted_list(&names));
-            library.warn(
-                "does not load on its own",
-                cause,
-                "link it without `-nostdlib`, or add what defines them",
-                findings,
-            );
+            let cause = format!("it uses {names}, and is linked against none of the system's libraries");
+            let hint = "link it without `-nostdlib`, or add what defines them";
+            library.warn("does not load on its own", cause, hint, findings);
         }
-        findings.skip(library.file, &format!("whether anything defines {}", quoted_list(names)), why);
+        findings.skip(&library.file.name, &format!("whether anything defines {names}"), why);
     }
     faults
 }

@@ -10,7 +10,7 @@ use super::file_name;
 use crate::base::{Result, fixed_regex};
 use crate::machine::inspect::{Loading, Mapped};
 
-/// The NDK has it, and no device does.
+/// The NDK has this library, and no device does.
 pub const SHARED_CXX: &str = "libc++_shared.so";
 
 /// The libraries that apps may use, and the level that each came with. An NDK's stubs add to this list.
@@ -25,7 +25,7 @@ const PUBLIC_LIBRARIES: [(&str, u32); 25] = [
 /// Private libraries that the loader still lends to apps that target a level below 24.
 const LENT_LIBRARIES: [&str; 9] =
     ["android_runtime", "binder", "cutils", "gui", "media", "nativehelper", "stagefright", "ui", "utils"];
-/// The same, but apps often bring libraries of these names themselves.
+/// Lent like `LENT_LIBRARIES`, but apps often bring libraries of these names themselves.
 const LENT_COMMON_LIBRARIES: [&str; 4] = ["crypto", "expat", "sqlite", "ssl"];
 
 /// The versions that bionic gives its symbols, by the level that they came with. Later ones are named by the number.
@@ -70,7 +70,7 @@ pub fn comes_with_python(name: &str) -> bool {
 pub struct Stubs(pub(super) HashMap<String, Loading>);
 
 impl Stubs {
-    /// `folder` is that of the level.
+    /// `folder` is the NDK's library folder for one ABI and API level.
     pub fn read(folder: &Path) -> Result<Self> {
         let paths =
             fs_err::read_dir(folder)?.flatten().map(|item| item.path()).chain([folder.with_file_name(SHARED_CXX)]);

@@ -1,7 +1,7 @@
 //! Whether start-up code copies the variables' initial values from where they are, and copies them all.
 //!
-//! It copies from an address in flash to the addresses between two symbols of the script. So the evidence is those
-//! symbols, and which addresses the code refers to.
+//! Start-up code copies from an address in flash to the addresses between two symbols of the script. So the evidence
+//! is those symbols, and which addresses the code refers to.
 
 use super::{Fault, GOT_IN_FLASH, Layout, place_with_data};
 use crate::machine::inspect::image::{Section, Symbol};
@@ -27,9 +27,8 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
         if is_displaced_whole && !is_source_known(layout, first) {
             return None;
         }
-        let left_out = || {
-            copy.iter().zip(copy.iter().skip(1)).find_map(|(before, section)| left_out(layout, copy, before, section))
-        };
+        let left_out =
+            || copy.iter().zip(copy.iter().skip(1)).find_map(|(before, next)| left_out(layout, copy, before, next));
         let forgotten = || forgotten(layout, copy, &copied);
         wrong_source(layout, first).or_else(|| source_is_in_copy(layout, copy)).or_else(forgotten).or_else(left_out)
     };
@@ -55,11 +54,8 @@ fn may_belong_to(marker: &Symbol, section: &Section) -> bool {
 }
 
 fn marks_reserve(marker: &Symbol) -> bool {
-    let is_named_so = || {
-        marker.name.trim_matches('_') == "end"
-            || RESERVE_MARKS.iter().any(|part| marker.name.to_lowercase().contains(part))
-    };
-    marker.is_in_reserve || (marker.section.is_none() && is_named_so())
+    let has_mark = || RESERVE_MARKS.iter().any(|part| marker.name.to_lowercase().contains(part));
+    marker.is_in_reserve || (marker.section.is_none() && (marker.name.trim_matches('_') == "end" || has_mark()))
 }
 
 fn has_own_copy(layout: &Layout, section: &Section) -> bool {
@@ -91,9 +87,8 @@ fn wrong_source(layout: &Layout, data: &Section) -> Option<Fault> {
         padding.contains(&marker.place.start) && image.entry != 0 && (is_between_sections(marker) || !has_right_symbol)
     };
     let is_of_other_copy = |marker: &Symbol| {
-        earlier().any(|other| {
-            other.is_copied() && (other.load_address..=other.loaded_at().end).contains(&marker.place.start)
-        })
+        let holds_marker = |other: &Section| (other.load_address..=other.loaded_at().end).contains(&marker.place.start);
+        earlier().any(|other| other.is_copied() && holds_marker(other))
     };
     let is_of_table = |marker: &Symbol| TABLE_MARKS.iter().any(|part| marker.name.contains(part));
     let candidates = image.markers().filter(|marker| !is_of_table(marker) && !is_of_other_copy(marker));
@@ -119,15 +114,11 @@ fn source_is_in_copy(layout: &Layout, copy: &[&Section]) -> Option<Fault> {
     let is_in_got = |slot: u64| !image.symbols.iter().any(|symbol| symbol.place.contains(&slot));
     let is_computed = || layout.flow().constants.iter().any(|used| used.value == Some(first.load_address));
     let is_marked = || image.markers().any(|marker| marker.place.start == first.load_address);
+    let (name, holder) = (first.name, holder.name);
     (is_only_there && slots.any(is_in_got) && is_marked() && !is_computed()).then(|| {
-        Fault::new(
-            "has its GOT in RAM, where start-up code reads it before it is filled",
-            format!(
-                "the address from which `{}` is copied stands only in `{}`, which is part of that copy",
-                first.name, holder.name
-            ),
-            GOT_IN_FLASH,
-        )
+        let cause =
+            format!("the address from which `{name}` is copied stands only in `{holder}`, which is part of that copy");
+        Fault::new("has its GOT in RAM, where start-up code reads it before it is filled", cause, GOT_IN_FLASH)
     })
 }
 
@@ -167,17 +158,14 @@ fn left_out(layout: &Layout, copy: &[&Section], before: &Section, section: &Sect
 
     if image.markers().any(closes) {
         let is_shifted = section.displacement() != first.displacement() && early_end.is_none();
+        let (first, alignment) = (first.name, section.alignment);
         return (is_shifted && is_copy_made() && !is_source_known(layout, section)).then(|| {
             Fault::new(
                 format!("does not have the initial values of `{name}` where start-up code copies them from"),
                 format!(
-                    "it is copied along with `{}`, and the padding between the two differs in flash and in RAM",
-                    first.name
+                    "it is copied along with `{first}`, and the padding between the two differs in flash and in RAM"
                 ),
-                format!(
-                    "align `{}` as strictly as `{name}`, with `ALIGN({})` after its colon",
-                    first.name, section.alignment
-                ),
+                format!("align `{first}` as strictly as `{name}`, with `ALIGN({alignment})` after its colon"),
             )
         });
     }
@@ -194,9 +182,6 @@ fn left_out(layout: &Layout, copy: &[&Section], before: &Section, section: &Sect
         }
         _ => return None,
     };
-    Some(Fault::new(
-        format!("has `{name}` in RAM where start-up code does not copy it"),
-        cause,
-        place_with_data(section),
-    ))
+    let what = format!("has `{name}` in RAM where start-up code does not copy it");
+    Some(Fault::new(what, cause, place_with_data(section)))
 }

@@ -1,17 +1,15 @@
 //! Whether newlib-nano's `printf` and `scanf` can convert the floats that the program's formats ask for.
 //!
-//! They refer to those conversions weakly, and print nothing for `%f` unless the link asks for them.
+//! Both functions refer to those conversions weakly, and print nothing for `%f` unless the link asks for them.
 
 use super::{Fault, Layout};
 use crate::machine::inspect::image::{Image, Role};
 
 pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let fault = |(symbol, format): (&str, String)| {
+        let function = symbol.trim_start_matches('_').trim_end_matches("_float");
         Fault::new(
-            format!(
-                "has the format `{format}`, which its `{}` cannot convert",
-                symbol.trim_start_matches('_').trim_end_matches("_float")
-            ),
+            format!("has the format `{format}`, which its `{function}` cannot convert"),
             "newlib-nano has floating-point conversions only in a program that asks for them",
             format!("link with `-u {symbol}`"),
         )
@@ -26,9 +24,8 @@ pub(super) fn lacking(image: &Image) -> Vec<(&'static str, String)> {
         let may_be_for_it =
             |text: &str, format: &str| symbol == "_printf_float" || !(format.contains('.') || text.contains('\n'));
         let mut texts = image.undefined.contains(&symbol).then(|| strings(image)).into_iter().flatten();
-        texts
-            .find_map(|text| float_format(text).filter(|format| may_be_for_it(text, format)))
-            .map(|format| (symbol, format.into()))
+        let format = texts.find_map(|text| float_format(text).filter(|format| may_be_for_it(text, format)))?;
+        Some((symbol, format.into()))
     };
     ["_printf_float", "_scanf_float"].into_iter().filter_map(needed).collect()
 }

@@ -8,7 +8,7 @@ use crate::machine::inspect::image::{Image, Role, Section};
 /// Sections further apart than this are in different memories. Kernels align theirs to 2 MiB.
 const APART: u64 = 4 << 20;
 
-/// Writable only so that a loader could relocate them.
+/// Sections that are writable only so that a loader could relocate them.
 const CONSTANT_AFTER_LINKING: [&str; 9] =
     [".got", ".data.rel.ro", ".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors", ".dynamic", ".tdata"];
 
@@ -101,18 +101,14 @@ fn loaded_in_ram(memories: &Memories, section: &Section) -> Option<Fault> {
     let only_reserves = !has_variables && section.bytes.iter().all(|byte| *byte == 0);
     let code_is_in_ram = layout.script.region_of(text.name).is_some_and(|region| region.is_writable == Some(true));
     let no_load = format!("write `{name} (NOLOAD) :` in the script");
+    let copy_it =
+        format!("load it to flash with `AT>` and copy it at start-up, or, if it needs no initial value, {no_load}");
     let hint = match () {
         _ if layout.is_orphan(section) && memories.has_flash => place_with_data(section),
         _ if only_reserves => format!("it only reserves memory, so {no_load}"),
         _ if code_is_in_ram && !memories.has_flash => return None,
-        _ => format!(
-            "load it to flash with `AT>` and copy it at start-up, or, if it needs no initial value, {no_load}{}",
-            if memories.has_flash {
-                ""
-            } else {
-                "; if a loader puts the code into RAM too, give the code's region `(rwx)`"
-            }
-        ),
+        _ if memories.has_flash => copy_it,
+        _ => format!("{copy_it}; if a loader puts the code into RAM too, give the code's region `(rwx)`"),
     };
     let span = section.loaded_at().end.max(text.loaded_at().end) - start.min(text.load_address);
     let cause = format!(

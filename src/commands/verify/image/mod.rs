@@ -31,14 +31,14 @@ pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
     let Some(layout) = Layout::of(object, script)? else { return Ok(Vec::new()) };
     let checks = [thread_locals::check, order::check, loading::check, copying::check, zeroing::check, formats::check];
     let faults = checks.map(|check| check(&layout));
-    let problem = |Fault { what, causes, hint }| Problem { objects: vec![object.name.clone()], what, causes, hint };
+    let problem = |fault: Fault| Problem::new(&object.name, fault.what, vec![fault.cause], &fault.hint);
     Ok(faults.into_iter().flatten().map(problem).collect())
 }
 
 /// What to add to the link, for the problems that need no edit of the user's.
 #[derive(Default)]
 pub struct Mend {
-    /// For lld only.
+    /// A further linker script, which only lld needs.
     pub script: Option<String>,
     /// Symbols to link.
     pub symbols: Vec<&'static str>,
@@ -50,7 +50,7 @@ pub fn mend(object: &Object, script: &Script) -> Result<Mend> {
     Ok(Mend { script: order::mend(&layout), symbols })
 }
 
-/// Whether it is stripped, and has what only start-up code can set up.
+/// Whether the program is stripped, and has what only start-up code can set up.
 pub fn lacks_symbols(object: &Object) -> Result<bool> {
     let needs_start_up = |section: &Section| section.is_copied() || section.is_thread_local;
     Ok(Image::of(object)?.is_some_and(|image| image.symbols.is_empty() && image.sections.iter().any(needs_start_up)))
@@ -65,13 +65,13 @@ struct Layout<'a> {
 struct Fault {
     /// The rest of a sentence that starts with the file's name.
     what: String,
-    causes: Vec<String>,
+    cause: String,
     hint: String,
 }
 
 impl Fault {
     fn new(what: impl Into<String>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { what: what.into(), causes: vec![cause.into()], hint: hint.into() }
+        Self { what: what.into(), cause: cause.into(), hint: hint.into() }
     }
 }
 

@@ -8,18 +8,13 @@ use super::{Fault, Layout, pattern};
 use crate::machine::inspect::image::{Image, Role, Section};
 
 pub(super) fn check(layout: &Layout) -> Vec<Fault> {
-    let fault = |(orphans, placed): (Vec<&Section>, &Section)| {
-        let first = orphans.first()?;
-        Some(Fault::new(
-            format!("starts with `{}`, and not with `{}`", first.name, placed.name),
-            format!(
-                "the script does not place that section, and the linker put it first, at {:#x}",
-                first.load_address
-            ),
-            format!("add `{} : {{ {} }}` to the script, after `{}`", first.name, pattern(first), placed.name),
-        ))
-    };
-    displacing(layout).and_then(fault).into_iter().collect()
+    let Some((orphans, placed)) = displacing(layout) else { return Vec::new() };
+    let Some(first) = orphans.first() else { return Vec::new() };
+    vec![Fault::new(
+        format!("starts with `{}`, and not with `{}`", first.name, placed.name),
+        format!("the script does not place that section, and the linker put it first, at {:#x}", first.load_address),
+        format!("add `{} : {{ {} }}` to the script, after `{}`", first.name, pattern(first), placed.name),
+    )]
 }
 
 /// A further script that moves those orphans behind the code, where GNU ld puts them.

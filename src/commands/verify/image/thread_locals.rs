@@ -24,9 +24,8 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let image = &layout.image;
     let sections: Vec<&Section> = image.sections.iter().filter(|section| section.is_thread_local).collect();
     let (Some(first), Some(last)) = (sections.first(), sections.last()) else { return Vec::new() };
-    let names = Vec::from_iter(
-        image.symbols.iter().filter(|s| s.role == Role::ThreadLocal && !s.place.is_empty()).map(|s| demangle(s.name)),
-    );
+    let variables = image.symbols.iter().filter(|symbol| symbol.role == Role::ThreadLocal && !symbol.place.is_empty());
+    let names = Vec::from_iter(variables.map(|symbol| demangle(symbol.name)));
     let held = if names.is_empty() { String::new() } else { format!(", which holds {}", quoted_list(&names)) };
     let way_round = match names[..] == ["errno"] {
         true => "\n  (with `--kiln-libc=newlib-nano`, for the compiles and the link, `errno` needs none of this)",
@@ -55,13 +54,9 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     // An RTOS gives each thread a copy, and then the sections are only a template that needs no memory of its own.
     let template = first.place.start..last.place.end;
     let is_template = |block: &u64| template.start.checked_sub(*block).is_some_and(|padding| padding < 64);
-    let in_place = blocks.into_iter().flatten().find(is_template);
-    in_place
-        .and_then(|start| {
-            lacks_memory(layout, first, start..start.saturating_add(template.end.saturating_sub(template.start)))
-        })
-        .into_iter()
-        .collect()
+    let Some(start) = blocks.into_iter().flatten().find(is_template) else { return Vec::new() };
+    let size = template.end.saturating_sub(template.start);
+    Vec::from_iter(lacks_memory(layout, first, start..start.saturating_add(size)))
 }
 
 /// For each place that sets the thread pointer: where the thread-locals then start, if the code shows it.
@@ -75,31 +70,19 @@ fn thread_blocks(layout: &Layout, alignment: u64) -> Vec<Option<u64>> {
     let header = if image.arch.is_riscv() { 0 } else { alignment.max(2 * image.pointer_size() as u64) };
     let writes =
         flow.thread_pointer_writes.iter().filter(|write| !is_within(&setter, write.at) && write.value != Some(0));
-    let mut blocks: Vec<Option<u64>> =
-        writes.map(|write| write.value.map(|pointer| pointer.wrapping_add(header))).collect();
+    let mut blocks = Vec::from_iter(writes.map(|write| write.value.map(|pointer| pointer.wrapping_add(header))));
 
     if let Some(start) = setter.as_ref().map(|setter| setter.start) {
-        blocks.extend(
-            flow.calls
-                .iter()
-                .filter(|(to, call)| *to == start && !is_within(&setter, call.at))
-                .map(|(_, call)| call.value),
-        );
-        // It may be called through a pointer.
-        blocks.extend(
-            (blocks.is_empty()
-                && (layout.refers_to(start | u64::from(image.is_m_profile)) || layout.refers_to(start | 1)))
-            .then_some(None),
-        );
+        let calls = flow.calls.iter().filter(|(to, call)| *to == start && !is_within(&setter, call.at));
+        blocks.extend(calls.map(|(_, call)| call.value));
+        // The setter may be called through a pointer.
+        let is_pointed_to = || layout.refers_to(start | u64::from(image.is_m_profile)) || layout.refers_to(start | 1);
+        blocks.extend((blocks.is_empty() && is_pointed_to()).then_some(None));
     }
-    if getter.is_some() {
+    if let Some(getter) = getter {
         let uses_of = |pointer: Range<u64>| flow.constants.iter().filter(move |used| used.value == Some(pointer.start));
         let pointer_uses = Vec::from_iter(place_of(POINTER).into_iter().flat_map(uses_of).map(|used| used.at));
-        let is_in_getter = |at: &u64| {
-            getter
-                .as_ref()
-                .is_some_and(|place| (place.start..place.end.max(place.start.saturating_add(16))).contains(at))
-        };
+        let is_in_getter = |at: &u64| (getter.start..getter.end.max(getter.start.saturating_add(16))).contains(at);
         // A getter that reads neither the register nor picolibc's variable is the program's own, and knows the answer.
         let is_own = !pointer_uses.iter().chain(&flow.thread_pointer_reads).any(is_in_getter);
         // Start-up code that zeroes `.bss` has the variable's address too, if that comes first.
@@ -128,13 +111,10 @@ fn lacks_memory(layout: &Layout, first: &Section, block: Range<u64>) -> Option<F
         _ => false,
     };
     let covered = image.symbols.iter().find(is_covered)?;
+    let (name, address) = (demangle(covered.name), covered.place.start);
     Some(Fault::new(
         "has thread-locals on top of other variables",
-        format!(
-            "a linker gives `.tbss` no room of its own, so `{}` is at {:#x} too",
-            demangle(covered.name),
-            covered.place.start
-        ),
+        format!("a linker gives `.tbss` no room of its own, so `{name}` is at {address:#x} too"),
         format!("put `{ROOM}` after the script's `.tbss`"),
     ))
 }

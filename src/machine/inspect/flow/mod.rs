@@ -121,10 +121,16 @@ impl Machine<'_> {
         }
     }
 
+    /// Records a call, after which the register of its first argument is unknown.
+    fn call(&mut self, destination: Option<u64>, at: u64) {
+        let first_argument = if self.image.arch.is_riscv() { riscv::FIRST_ARGUMENT } else { 0 };
+        let value = self.registers.get_mut(first_argument).and_then(Option::take);
+        self.flow.calls.extend(destination.map(|destination| (destination & !1, Use { at, value })));
+    }
+
     fn take(&mut self, step: Step, at: u64) {
         let is_riscv = self.image.arch.is_riscv();
         let mask = if self.image.arch.is_64_bit() { u64::MAX } else { u32::MAX.into() };
-        let first_argument = if is_riscv { riscv::FIRST_ARGUMENT } else { 0 };
         let plus = |register, number| self.get(register).map(|value| value.wrapping_add(number));
         let (register, value) = match step {
             Step::Set(register, value) => (register, Some(value)),
@@ -135,15 +141,10 @@ impl Machine<'_> {
             Step::ShiftLeft(register, source, by) => (register, self.get(source).map(|value| value << by)),
             Step::Load(register, address) => (register, self.image.pointer_at(address & mask)),
             Step::Compute(register) => (register, None),
-            Step::Call(_) | Step::CallThrough(..) => {
-                let destination = match step {
-                    Step::CallThrough(base, offset) => plus(base, offset),
-                    Step::Call(destination) => Some(destination),
-                    _ => None,
-                };
-                let call = Use { at, value: self.get(first_argument) };
-                self.flow.calls.extend(destination.map(|destination| (destination & mask & !1, call)));
-                (first_argument, None)
+            Step::Call(destination) => return self.call(Some(destination & mask), at),
+            Step::CallThrough(base, offset) => {
+                let destination = plus(base, offset).map(|sum| sum & mask);
+                return self.call(destination, at);
             }
             Step::WriteThreadPointer(source) => {
                 return self.flow.thread_pointer_writes.push(Use { at, value: self.get(source) });

@@ -10,6 +10,7 @@ use object::elf::{self, DynamicTag};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, StringTable};
 
+use super::elf::{Elf32, Elf64, is_64_bit};
 use super::name_of;
 use symbols::Definition;
 pub use symbols::Reference;
@@ -132,10 +133,7 @@ impl Loading {
 
 /// `None` for a file that is neither a program nor a shared library.
 pub fn read(data: &[u8]) -> object::Result<Option<Loading>> {
-    match super::elf::is_64_bit(data) {
-        true => read_as::<elf::FileHeader64<Endianness>>(data),
-        false => read_as::<elf::FileHeader32<Endianness>>(data),
-    }
+    if is_64_bit(data) { read_as::<Elf64>(data) } else { read_as::<Elf32>(data) }
 }
 
 /// Only this flag tells a static position-independent program from a shared library.
@@ -148,8 +146,7 @@ pub fn is_marked_as_pie(data: &[u8]) -> bool {
         let flags: u64 = dynamic.iter().find(|entry| entry.d_tag(endian) == elf::DT_FLAGS_1)?.d_val(endian).into();
         Some(flags & elf::DF_1_PIE.0 != 0)
     }
-    has_flag::<elf::FileHeader64<Endianness>>(data).or_else(|| has_flag::<elf::FileHeader32<Endianness>>(data))
-        == Some(true)
+    has_flag::<Elf64>(data).or_else(|| has_flag::<Elf32>(data)) == Some(true)
 }
 
 fn read_as<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<Option<Loading>> {
@@ -231,7 +228,7 @@ fn add_segments<Elf: FileHeader<Endian = Endianness>>(
             loading.android_level = loading.android_level.or(level.copied().map(u32::from_le_bytes));
         }
     }
-    // A loader takes them from where `PT_PHDR` says, or else from behind the ELF header in the first segment.
+    // A loader finds the program headers at `PT_PHDR`, or else behind the ELF header in the first segment.
     let size = size_of_val(program_headers) as u64;
     let are_loaded = match program_headers.iter().find(|entry| entry.p_type(endian) == elf::PT_PHDR) {
         Some(entry) => {

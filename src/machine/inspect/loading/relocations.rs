@@ -15,7 +15,7 @@ const HAS_ADDEND: u64 = 8;
 #[derive(Default)]
 pub struct Relocations {
     pub types: BTreeSet<u32>,
-    /// Their indices in the dynamic symbol table.
+    /// Indices into the dynamic symbol table.
     pub symbols: BTreeSet<usize>,
 }
 

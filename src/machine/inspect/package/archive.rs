@@ -17,7 +17,7 @@ const DIRECTORY_ENTRY_MAGIC: &[u8] = b"PK\x01\x02";
 
 pub struct Archive {
     pub name: String,
-    /// Without the folders.
+    /// The files, without the folders.
     pub entries: Vec<Entry>,
     zip: ZipArchive<BufReader<fs_err::File>>,
     unpacked: u64,
@@ -81,12 +81,10 @@ impl Archive {
     pub fn unpack(&mut self, entry: &Entry, to: &Path) -> Result<()> {
         self.unpacked = self.unpacked.saturating_add(entry.size);
         if self.unpacked > MOST_UNPACKED_GIB << 30 {
-            return Err(Error::bad_input(format!(
-                "`{}` has more than the limit of {MOST_UNPACKED_GIB} GiB of native code",
-                self.name
-            ))
-            .detail(format!("`{}` alone unpacks to {} bytes", entry.path, entry.size))
-            .hint("if that is meant, unpack it and name its libraries"));
+            let fact = format!("`{}` has more than the limit of {MOST_UNPACKED_GIB} GiB of native code", self.name);
+            return Err(Error::bad_input(fact)
+                .detail(format!("`{}` alone unpacks to {} bytes", entry.path, entry.size))
+                .hint("if that is meant, unpack it and name its libraries"));
         }
         self.copy(entry, &mut fs_err::File::create(to)?)
     }

@@ -80,7 +80,7 @@ fn attribute_name(attribute: &[u8], pool: &[u8], ids: &[u8]) -> Option<String> {
     Some(format!("android:{name}"))
 }
 
-/// As text XML would have it.
+/// The attribute's value, spelt as in text XML.
 fn attribute_value(attribute: &[u8], pool: &[u8]) -> Option<String> {
     let data = u32_at(attribute, 16)?;
     Some(match *attribute.get(15)? {

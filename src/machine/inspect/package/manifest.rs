@@ -32,7 +32,7 @@ pub struct Manifest {
 
 /// One attribute. Those of Android's namespace have the prefix `android:`, whatever the file calls it.
 pub(super) struct Attribute<'a> {
-    /// The root element's is 0.
+    /// How deep the element is nested: 0 for the root.
     pub depth: usize,
     pub element: &'a str,
     pub name: &'a str,
@@ -40,15 +40,14 @@ pub(super) struct Attribute<'a> {
 }
 
 impl Manifest {
-    /// An error is the cause.
+    /// An error says what is wrong with the file.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let mut manifest = Self::default();
+        let add = |attribute: Attribute| manifest.add(&attribute);
         let root = match binary_xml::is_binary(bytes) {
-            true => binary_xml::walk(bytes, |attribute| manifest.add(&attribute))
-                .ok_or("a part of its binary XML lies outside the file")?,
-            false => {
-                walk_text(&decoded(bytes), |attribute| manifest.add(&attribute)).map_err(|error| error.to_string())?
-            }
+            true => binary_xml::walk(bytes, add).ok_or("a part of its binary XML lies outside the file")?,
+            // Text is UTF-8, unless a byte-order mark says otherwise.
+            false => walk_text(&encoding_rs::UTF_8.decode(bytes).0, add).map_err(|error| error.to_string())?,
         };
         if root == "manifest" { Ok(manifest) } else { Err("it has no complete `<manifest>` element".into()) }
     }
@@ -67,11 +66,6 @@ impl Manifest {
             _ => {}
         }
     }
-}
-
-/// By its byte-order mark, or else as UTF-8.
-fn decoded(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// Returns the root element's name, which is empty unless that element ends.

@@ -7,7 +7,6 @@ mod manifest;
 mod mutations;
 mod wheel;
 
-use std::io::Read;
 use std::path::Path;
 
 use crate::base::{Error, Result};
@@ -73,12 +72,8 @@ impl Metadata {
 impl Package {
     /// Whether the file is named as a package, or is a zip.
     pub fn is_one(path: &Path) -> bool {
-        let mut start = [0; ZIP_MAGIC.len()];
         // Asked first, since opening a pipe would wait for a writer.
-        path.is_file()
-            && (Format::by_name(path).is_some()
-                || std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-                    && start == ZIP_MAGIC)
+        path.is_file() && (Format::by_name(path).is_some() || super::starts_with(path, ZIP_MAGIC))
     }
 
     pub fn open(path: &Path) -> Result<Self> {

@@ -76,12 +76,8 @@ fn damaged_zips_are_errors_and_never_panics() {
     mutations::of_binaries(&[zip(false), zip(true)], 1000, |bytes| {
         fs_err::write(&path, bytes).unwrap();
         let unpack = |mut package: Package| {
-            package
-                .archive
-                .entries
-                .clone()
-                .iter()
-                .try_for_each(|entry| package.archive.unpack(entry, &folder.path().join("out")))
+            let entries = package.archive.entries.clone();
+            entries.iter().try_for_each(|entry| package.archive.unpack(entry, &folder.path().join("out")))
         };
         if let Err(error) = Package::open(&path).and_then(unpack) {
             assert_eq!(error.exit_code(), 2);

@@ -7,11 +7,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Archive, Entry};
-use crate::base::{Result, process};
+use crate::base::{Result, fixed_regex, process};
 
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    crate::base::fixed_regex::text(r"(?:^|-)[a-z]+[0-9][a-z0-9.]*-([a-z][a-z0-9_.]*)-([a-z][a-z0-9_.]*)$")
-});
+static TAG: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex::text(r"(?:^|-)[a-z]+[0-9][a-z0-9.]*-([a-z][a-z0-9_.]*)-([a-z][a-z0-9_.]*)$"));
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Tags {

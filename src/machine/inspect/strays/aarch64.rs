@@ -86,7 +86,7 @@ fn further_words(data: &[u8]) -> Vec<(u32, &str)> {
     found
 }
 
-/// Those of the words that are instructions of extensions that the target lacks, as the disassembler spells them.
+/// The `candidates` that are instructions of extensions that the target lacks, as the disassembler spells them.
 fn lacking(disassembler: &Disassembler, candidates: &[u32]) -> Result<BTreeMap<u32, String>> {
     if candidates.is_empty() {
         return Ok(BTreeMap::new());

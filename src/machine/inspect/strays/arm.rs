@@ -41,8 +41,8 @@ fn wide_options(code: &Code) -> Vec<String> {
     }
 }
 
-/// A copy in which some sections have the type of none. One is that of the attributes, whose features the disassembler
-/// would add. The others hold only data, which clang's assembler does not mark as such, though they are executable.
+/// A copy of the object in which two kinds of section are blanked out: the attributes, whose features the disassembler
+/// would add, and executable sections that hold only data, which clang's assembler does not mark as such.
 fn only_code(data: &[u8]) -> Vec<u8> {
     let mut copy = data.to_vec();
     let Ok(file) = ElfFile32::<Endianness>::parse(data) else { return copy };
@@ -67,7 +67,7 @@ fn only_code(data: &[u8]) -> Vec<u8> {
     copy
 }
 
-/// Every Arm core has these, but LLVM decodes them only from Armv6 on.
+/// Every Arm core has these multiplications, but LLVM decodes them only from Armv6 on.
 fn is_classic_multiply(stray: &Stray, code: &Code) -> bool {
     const CONDITIONS: [&str; 15] =
         ["", "eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];

@@ -32,7 +32,7 @@ pub struct Stray {
     pub instruction: String,
 }
 
-/// Those of each object. For Arm and AArch64: RISC-V's attributes already say all.
+/// The stray instructions of each object. Only Arm and AArch64 need this, since RISC-V's attributes say all.
 pub fn strays(store: &Store, compiler: &Compiler, objects: &[&Object], target: &Target) -> Result<Vec<Vec<Stray>>> {
     let disassembler = Disassembler { store, compiler, target };
     let mut found = match target.code.arch {
@@ -61,7 +61,7 @@ impl Stray {
             || (target.system.has_os() && ["setjmp", "longjmp"].contains(&self.function.trim_start_matches('_')))
             // Clang's name for one version of a `target_clones` or `target_version` function.
             || self.function.contains("._M")
-            // The builtins' SME routines reach it only once they have found SME.
+            // The builtins' SME routines reach this `cntd` only once they have found SME.
             || (self.function == "do_abort" && self.mnemonic() == "cntd")
     }
 
@@ -90,7 +90,7 @@ impl Disassembler<'_> {
         vec![format!("--triple={}", self.target.triple()), format!("--mattr={}", features.join(","))]
     }
 
-    /// Under which to remember the strays of the code with this digest.
+    /// The memo's question for the strays of the code with this digest.
     fn question(&self, digest: String) -> Inputs {
         Inputs::default()
             .with("strays in", digest)

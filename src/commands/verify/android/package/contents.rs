@@ -1,15 +1,16 @@
 //! Finds a package's native code, and sorts it by ABI.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::Unpacked;
 use crate::base::{Error, Result, quoted_list};
 use crate::clang::Compiler;
-use crate::commands::verify::android::{file_name, problem};
+use crate::commands::verify::android::file_name;
 use crate::commands::verify::{File, Findings};
 use crate::machine::Target;
 use crate::machine::android::Abi;
-use crate::machine::inspect::package::{Archive, Entry, Format, Metadata, Tags, ZIP_MAGIC};
+use crate::machine::inspect::package::{Archive, Entry, Format, Metadata, Package, Tags, ZIP_MAGIC};
 use crate::machine::inspect::{Content, Kind};
 use crate::store::Store;
 
@@ -23,46 +24,45 @@ const RETIRED_ABIS: [&str; 2] = ["mips", "mips64"];
 pub struct Member {
     pub file: File,
     pub entry: Entry,
-    /// A prefab module states its own.
+    /// The API level that a prefab module states for itself.
     pub own_level: Option<u32>,
 }
 
 #[derive(Default)]
 pub struct Contents {
+    /// The files for each ABI of the package, without those of the wrong machine.
     pub abis: BTreeMap<Abi, Vec<Member>>,
     /// Archives and scripts that are named like libraries, so that the installer treats them as such.
     pub disguised: Vec<(Abi, Entry)>,
-    pub has_native_code: bool,
-    /// With the ABI, if they concern only one.
-    pub findings: Vec<(Option<Abi>, Findings)>,
+    /// What was found while unpacking, by ABI. `None` has what concerns no single ABI.
+    pub findings: BTreeMap<Option<Abi>, Findings>,
 }
 
 struct Unpacker<'a> {
     store: &'a Store,
     compiler: &'a Compiler,
-    archive: &'a mut Archive,
+    archive: Archive,
     scratch: &'a Path,
     count: usize,
     contents: Contents,
 }
 
-pub fn unpack(
-    store: &Store,
-    compiler: &Compiler,
-    archive: &mut Archive,
-    metadata: &Metadata,
-    scratch: &Path,
-    target: Option<&Target>,
-) -> Result<Contents> {
-    let entries: Vec<Entry> = archive.entries.iter().filter(|entry| may_be_code(entry)).cloned().collect();
-    let contents = Contents { has_native_code: !entries.is_empty(), ..Contents::default() };
-    let mut unpacker = Unpacker { store, compiler, archive, scratch, count: 0, contents };
-    match metadata {
-        _ if entries.is_empty() => {}
-        Metadata::Wheel(tags) => unpacker.add_wheel(entries, tags, target)?,
-        _ => unpacker.add_folders(entries, metadata.format())?,
+impl Unpacked {
+    /// The `target` gives its ABI to a wheel whose tags name none.
+    pub fn open(store: &Store, compiler: &Compiler, path: &Path, target: Option<&Target>) -> Result<Self> {
+        let Package { archive, metadata } = Package::open(path)?;
+        let (scratch, contents) = (store.scratch()?, Contents::default());
+        let entries: Vec<Entry> = archive.entries.iter().filter(|entry| may_be_code(entry)).cloned().collect();
+        let has_native_code = !entries.is_empty();
+        let mut unpacker = Unpacker { store, compiler, archive, scratch: scratch.path(), count: 0, contents };
+        match &metadata {
+            _ if !has_native_code => {}
+            Metadata::Wheel(tags) => unpacker.add_wheel(entries, tags, target)?,
+            _ => unpacker.add_folders(entries, metadata.format())?,
+        }
+        let Unpacker { archive, contents, .. } = unpacker;
+        Ok(Self { name: archive.name, metadata, has_native_code, contents, _scratch: scratch })
     }
-    Ok(unpacker.contents)
 }
 
 fn is_code(entry: &Entry) -> bool {
@@ -81,14 +81,8 @@ fn abi_folder(path: &str, format: Format) -> Option<&str> {
         (Format::Aar, ["prefab", "modules", _, "libs", folder, _]) => {
             // A module may have several builds for an ABI, in folders such as `android.x86-v2`.
             let name = folder.strip_prefix("android.")?;
-            Some(
-                Abi::ALL
-                    .iter()
-                    .map(|abi| abi.name)
-                    .filter(|abi| name.starts_with(abi))
-                    .max_by_key(|abi| abi.len())
-                    .unwrap_or(name),
-            )
+            let matching = Abi::ALL.iter().map(|abi| abi.name).filter(|abi| name.starts_with(abi));
+            Some(matching.max_by_key(|abi| abi.len()).unwrap_or(name))
         }
         _ => None,
     }
@@ -105,37 +99,21 @@ fn other_machine(file: &File, abi: Abi) -> Option<String> {
 }
 
 impl Unpacker<'_> {
-    fn note(&mut self, abi: Option<Abi>, add: impl FnOnce(&mut Findings)) {
-        let mut findings = Findings::default();
-        add(&mut findings);
-        self.contents.findings.push((abi, findings));
-    }
-
-    fn refuse(&mut self, abi: Option<Abi>, name: &str, what: &str, cause: String, hint: &str) {
-        self.note(abi, |findings| findings.problems.push(problem(name, what, [cause], hint)));
+    fn findings(&mut self, abi: Option<Abi>) -> &mut Findings {
+        self.contents.findings.entry(abi).or_default()
     }
 
     /// `None` for a file that is only named like a library.
     fn read(&mut self, entry: &Entry, abi: Option<Abi>) -> Result<Option<File>> {
-        let name = entry.name.clone();
+        let name = &entry.name;
         if DATA_MAGICS.iter().any(|magic| entry.start.starts_with(magic)) {
-            self.note(abi, |findings| {
-                findings.skip_named(
-                    &name,
-                    "its contents",
-                    "it is an archive or a script, and only named like a library",
-                )
-            });
+            let why = "it is an archive or a script, and only named like a library";
+            self.findings(abi).skip(name, "its contents", why);
             return Ok(None);
         }
         if !is_code(entry) {
-            self.refuse(
-                abi,
-                &name,
-                "is not a library for Android",
-                "it is no ELF file".into(),
-                "build it for Android, or leave it out",
-            );
+            let hint = "build it for Android, or leave it out";
+            self.findings(abi).refuse(name, "is not a library for Android", "it is no ELF file", hint);
             return Ok(None);
         }
         self.count += 1;
@@ -145,33 +123,28 @@ impl Unpacker<'_> {
         let is_unlinked =
             entry.start.starts_with(ARCHIVE_MAGIC) || file.objects.iter().all(|object| object.kind == Kind::Object);
         if is_unlinked && entry.path.ends_with(".so") {
-            let cause = "it is an object or a static archive".into();
-            self.refuse(abi, &name, "is not a shared library", cause, "link it with `-shared`");
+            let cause = "it is an object or a static archive";
+            self.findings(abi).refuse(name, "is not a shared library", cause, "link it with `-shared`");
         }
         Ok(Some(file))
     }
 
     fn refuse_machine(&mut self, file: &File, abis: &[Abi], machine: &str) {
         let (what, only) = (format!("is not for {}", quoted_list(abis)), abis.first().filter(|_| abis.len() == 1));
-        self.refuse(
-            only.copied(),
-            &file.name,
-            &what,
-            format!("it is for {machine}"),
-            "build it again with that ABI's target",
-        );
+        let hint = "build it again with that ABI's target";
+        self.findings(only.copied()).refuse(&file.name, what, format!("it is for {machine}"), hint);
     }
 
     fn add_folders(&mut self, entries: Vec<Entry>, format: Format) -> Result<()> {
         for entry in entries {
-            let (name, folder) = (entry.name.clone(), abi_folder(&entry.path, format));
+            let folder = abi_folder(&entry.path, format);
             let Some(abi) = folder.and_then(Abi::named) else {
-                self.note_misplaced(&name, &entry, folder);
+                self.note_misplaced(&entry, folder);
                 continue;
             };
             self.contents.abis.entry(abi).or_default();
             if !is_code(&entry) && !file_name(&entry.path).starts_with("lib") {
-                self.note(Some(abi), |findings| findings.skip_named(&name, "its contents", "it is no ELF file"));
+                self.findings(Some(abi)).skip(&entry.name, "its contents", "it is no ELF file");
                 continue;
             }
             let Some(file) = self.read(&entry, Some(abi))? else {
@@ -186,38 +159,29 @@ impl Unpacker<'_> {
             self.contents.abis.entry(abi).or_default().push(Member { file, entry, own_level });
         }
         // The loader meets the copy in `jni`, so that comes first.
-        self.contents
-            .abis
-            .values_mut()
-            .for_each(|members| members.sort_by_key(|member| member.entry.path.starts_with("prefab/")));
+        for members in self.contents.abis.values_mut() {
+            members.sort_by_key(|member| member.entry.path.starts_with("prefab/"));
+        }
         Ok(())
     }
 
-    fn note_misplaced(&mut self, name: &str, entry: &Entry, folder: Option<&str>) {
+    fn note_misplaced(&mut self, entry: &Entry, folder: Option<&str>) {
+        let (name, findings) = (&entry.name, self.findings(None));
         let is_meant_for_the_loader = ["lib/", "jni/"].iter().any(|top| entry.path.starts_with(top)) && is_code(entry);
-        match folder {
-            Some(folder) if RETIRED_ABIS.contains(&folder) => {
-                self.note(None, |findings| findings.skip_named(name, "all of it", "Android has dropped that ABI"));
-            }
-            _ if is_meant_for_the_loader => {
-                let cause = format!(
-                    "libraries belong right in `lib/ABI` of an APK or `jni/ABI` of an AAR, for {}",
-                    quoted_list(Abi::ALL)
-                );
-                self.refuse(None, name, "is where no device looks", cause, "move it to its ABI's folder");
-            }
-            _ => self.note(None, |findings| {
-                findings.skip_named(name, "all of it", "it is in no ABI's folder, so only the app knows its use")
-            }),
+        if folder.is_some_and(|folder| RETIRED_ABIS.contains(&folder)) {
+            findings.skip(name, "all of it", "Android has dropped that ABI");
+        } else if is_meant_for_the_loader {
+            let abis = quoted_list(Abi::ALL);
+            let cause = format!("libraries belong right in `lib/ABI` of an APK or `jni/ABI` of an AAR, for {abis}");
+            findings.refuse(name, "is where no device looks", cause, "move it to its ABI's folder");
+        } else {
+            findings.skip(name, "all of it", "it is in no ABI's folder, so only the app knows its use");
         }
     }
 
     fn prefab_level(&mut self, entry: &Entry) -> Result<Option<u32>> {
-        let Some(folder) =
-            entry.path.strip_suffix(file_name(&entry.path)).filter(|folder| folder.starts_with("prefab/"))
-        else {
-            return Ok(None);
-        };
+        let folder = entry.path.strip_suffix(file_name(&entry.path));
+        let Some(folder) = folder.filter(|folder| folder.starts_with("prefab/")) else { return Ok(None) };
         let stated = self.archive.read(&format!("{folder}abi.json"))?.unwrap_or_default();
         let stated: serde_json::Value = serde_json::from_slice(&stated).unwrap_or_default();
         Ok(stated.get("api").and_then(|level| level.as_u64()?.try_into().ok()))
@@ -231,31 +195,26 @@ impl Unpacker<'_> {
             return Ok(());
         }
         if !tags.overruled.is_empty() {
-            let cause = format!(
-                "its name says {}, and its `WHEEL` file {}",
-                quoted_list(&tags.platforms),
-                quoted_list(&tags.overruled)
-            );
+            let (named, inside) = (quoted_list(&tags.platforms), quoted_list(&tags.overruled));
+            let cause = format!("its name says {named}, and its `WHEEL` file {inside}");
             let hint = "installers go by the name, and so does this check; `wheel tags` changes both";
-            self.note(None, |findings| findings.warnings.push(problem(&name, "has two sets of tags", [cause], hint)));
+            self.findings(None).warn(&name, "has two sets of tags", cause, hint);
         }
         self.contents.abis.extend(abis.iter().map(|abi| (*abi, Vec::new())));
         for entry in entries {
             let Some(file) = self.read(&entry, abis.first().copied().filter(|_| abis.len() == 1))? else { continue };
             match abis.iter().find(|abi| other_machine(&file, **abi).is_none()) {
                 Some(abi) => self.contents.abis.entry(*abi).or_default().push(Member { file, entry, own_level: None }),
-                None => self.refuse_machine(
-                    &file,
-                    &abis,
-                    &abis.iter().find_map(|abi| other_machine(&file, *abi)).unwrap_or_default(),
-                ),
+                None => {
+                    let machine = abis.iter().find_map(|abi| other_machine(&file, *abi)).unwrap_or_default();
+                    self.refuse_machine(&file, &abis, &machine);
+                }
             }
         }
         for abi in abis.iter().filter(|_| abis.len() > 1) {
             if self.contents.abis.get(abi).is_some_and(Vec::is_empty) {
-                let (what, cause) =
-                    (format!("has no code for `{abi}`"), "one of its tags offers it to that ABI".into());
-                self.refuse(Some(*abi), &name, &what, cause, "make a wheel for each ABI");
+                let (what, cause) = (format!("has no code for `{abi}`"), "one of its tags offers it to that ABI");
+                self.findings(Some(*abi)).refuse(&name, what, cause, "make a wheel for each ABI");
             }
         }
         Ok(())
@@ -268,15 +227,11 @@ fn wheel_abis(name: &str, tags: &Tags, target: Option<&Target>) -> Result<Vec<Ab
         Error::bad_input(format!("`{name}` has a tag for `{tag}`, which is no ABI of Android"))
             .hint(format!("end the tag in one of {}", quoted_list(Abi::ALL.map(|abi| abi.name.replace('-', "_")))))
     };
-    let mut abis = tags
-        .android()
-        .map(|(tag, _)| Abi::of_wheel_tag(tag).ok_or_else(|| unknown(tag)))
-        .collect::<Result<Vec<_>>>()?;
-    abis.sort();
-    abis.dedup();
+    let abis = tags.android().map(|(tag, _)| Abi::of_wheel_tag(tag).ok_or_else(|| unknown(tag)));
+    let abis = abis.collect::<Result<BTreeSet<_>>>()?;
     let says_nothing = tags.platforms.iter().all(|tag| tag == "any");
     match target {
-        _ if !abis.is_empty() => Ok(abis),
+        _ if !abis.is_empty() => Ok(Vec::from_iter(abis)),
         Some(target) => {
             Ok(Vec::from_iter(Abi::ALL.into_iter().find(|abi| says_nothing && abi.arch == target.code.arch)))
         }

@@ -3,7 +3,7 @@
 use super::{Member, Unpacked};
 use crate::base::{Error, Result};
 use crate::commands::verify::Findings;
-use crate::commands::verify::android::{Levels, problem};
+use crate::commands::verify::android::Levels;
 use crate::machine::Target;
 use crate::machine::android::Abi;
 use crate::machine::inspect::package::{Metadata, Stated};
@@ -24,15 +24,14 @@ pub fn of(
         }
         (_, Some(manifest)) => match manifest.min_level {
             Stated::Value(level) => Some(level),
-            // Android takes it for 1. A split has the level of the base APK.
+            // Android takes a missing level for 1. A split has the level of the base APK.
             Stated::Absent if manifest.split.is_none() => Some(1),
             Stated::Absent | Stated::Indirectly => None,
         },
         (_, None) if asked.is_none() => {
-            return Err(Error::bad_input(format!(
-                "`{name}` has no `AndroidManifest.xml`, which would give its API level"
-            ))
-            .hint("build it again, or name a target, as in `-- --target=aarch64-linux-android24`"));
+            let fact = format!("`{name}` has no `AndroidManifest.xml`, which would give its API level");
+            return Err(Error::bad_input(fact)
+                .hint("build it again, or name a target, as in `-- --target=aarch64-linux-android24`"));
         }
         (_, None) => None,
     };
@@ -41,13 +40,13 @@ pub fn of(
     {
         let what = format!("cannot be installed at API level {asked}");
         let hint = "name that level in the target, or build the package for the lower one";
-        findings.problems.push(problem(name, what, [format!("it asks for level {stated} or later")], hint));
+        findings.refuse(name, what, format!("it asks for level {stated} or later"), hint);
     }
     let device = match asked.max(stated) {
         Some(level) => level,
         None => {
             let why = "the manifest gives no number, so the libraries' own notes count; name a target to set it";
-            findings.skip_named(name, &format!("the oldest API level for `{abi}`"), why);
+            findings.skip(name, &format!("the oldest API level for `{abi}`"), why);
             noted_level(members)?.unwrap_or(0)
         }
     };
@@ -57,10 +56,10 @@ pub fn of(
         (Metadata::Apk(_), Some(Stated::Absent)) => stated.unwrap_or(device),
         (Metadata::Apk(_), Some(Stated::Indirectly)) => {
             let why = "the manifest gives no number for the level that the app targets, so they are only warnings";
-            findings.skip_named(name, &format!("the rules of levels after {device} for `{abi}`"), why);
+            findings.skip(name, &format!("the rules of levels after {device} for `{abi}`"), why);
             device
         }
-        // The app that takes it in sets the level, and is not likely to target a lower one.
+        // The app that takes in an AAR sets the level, and is not likely to target a lower one.
         (_, Some(Stated::Value(level))) => level.max(device),
         _ => device,
     };

@@ -4,34 +4,26 @@ mod contents;
 mod installing;
 mod levels;
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
 use super::scope::{Home, Scope};
-use super::{Levels, Library, Stubs, check_scope, problem};
+use super::{Levels, Library, Stubs, check_scope};
 use crate::base::{Result, quoted_list};
-use crate::clang::Compiler;
 use crate::commands::verify::{self, File, Findings};
 use crate::machine::android::Abi;
-use crate::machine::inspect::package::{Entry, Format, Manifest, Metadata, Package};
+use crate::machine::inspect::package::{Format, Manifest, Metadata};
 use crate::machine::verdict::Allowed;
 use crate::machine::{System, Target};
 use crate::runtime::Runtime;
 use crate::runtime::sysroot::Ndk;
-use crate::store::Store;
-use contents::Member;
+use crate::store::Scratch;
+use contents::{Contents, Member};
 
 /// A package, with its native code unpacked.
 pub struct Unpacked {
     pub name: String,
     metadata: Metadata,
-    /// Each ABI that it is for. A file of the wrong machine is not among an ABI's.
-    abis: BTreeMap<Abi, Vec<Member>>,
-    disguised: Vec<(Abi, Entry)>,
     pub has_native_code: bool,
-    /// What was found while unpacking, with the ABI if it concerns only one.
-    early_findings: Vec<(Option<Abi>, Findings)>,
-    _scratch: crate::store::Scratch,
+    contents: Contents,
+    _scratch: Scratch,
 }
 
 /// The result for one ABI of a package.
@@ -51,22 +43,6 @@ pub struct Context<'a> {
 }
 
 impl Unpacked {
-    /// The `target` gives its ABI to a wheel whose tags name none.
-    pub fn open(store: &Store, compiler: &Compiler, path: &Path, target: Option<&Target>) -> Result<Self> {
-        let Package { mut archive, metadata } = Package::open(path)?;
-        let scratch = store.scratch()?;
-        let contents = contents::unpack(store, compiler, &mut archive, &metadata, scratch.path(), target)?;
-        Ok(Self {
-            name: archive.name,
-            metadata,
-            abis: contents.abis,
-            disguised: contents.disguised,
-            has_native_code: contents.has_native_code,
-            early_findings: contents.findings,
-            _scratch: scratch,
-        })
-    }
-
     pub fn format(&self) -> Format {
         self.metadata.format()
     }
@@ -80,49 +56,37 @@ impl Unpacked {
 
     /// All of its ABIs, or the one that a device of the target would take.
     fn chosen(&self, target: Option<&Target>) -> Vec<(Abi, &[Member])> {
-        let all = self.abis.iter().map(|(abi, members)| (*abi, members.as_slice()));
-        match target {
-            Some(target) => all
-                .filter(|(abi, _)| abi.arch == target.code.arch && target.system == System::Android)
-                .take(1)
-                .collect(),
-            None => all.collect(),
-        }
+        let all = self.contents.abis.iter().map(|(abi, members)| (*abi, members.as_slice()));
+        let Some(target) = target else { return all.collect() };
+        all.filter(|(abi, _)| abi.arch == target.code.arch && target.system == System::Android).take(1).collect()
     }
 
     pub fn files(&self, abi: Abi) -> impl Iterator<Item = &File> {
-        self.abis.get(&abi).into_iter().flatten().map(|member| &member.file)
+        self.contents.abis.get(&abi).into_iter().flatten().map(|member| &member.file)
     }
 
     pub fn check(&self, context: &Context, findings: &mut Findings) -> Result<Vec<Verdict>> {
-        let early = |wanted: Option<Abi>| {
-            self.early_findings.iter().filter(move |found| found.0 == wanted).map(|found| &found.1)
-        };
-        early(None).for_each(|found| findings.append(found.clone()));
+        let from_unpacking = |abi: Option<Abi>| self.contents.findings.get(&abi).cloned().unwrap_or_default();
+        findings.append(from_unpacking(None));
         let target = context.runtime.map(|(runtime, _)| runtime.target);
         let chosen = self.chosen(target);
         if let Some(target) = target.filter(|_| chosen.is_empty() && self.has_native_code) {
-            let cause = match self.abis.is_empty() {
+            let cause = match self.contents.abis.is_empty() {
                 true => "none of its native code is for one of Android's ABIs".into(),
-                false => format!("it has code only for Android's {}", quoted_list(self.abis.keys())),
+                false => format!("it has code only for Android's {}", quoted_list(self.contents.abis.keys())),
             };
             let what = format!("has no code for `{}`", target.triple());
-            findings.problems.push(problem(
-                &self.name,
-                what,
-                [cause],
-                "build it for that ABI too, or name another target",
-            ));
+            findings.refuse(&self.name, what, cause, "build it for that ABI too, or name another target");
         }
         let mut verdicts = Vec::new();
         for (abi, members) in chosen {
             let problems_before = findings.problems.len();
-            early(Some(abi)).for_each(|found| findings.append(found.clone()));
+            findings.append(from_unpacking(Some(abi)));
             let levels = levels::of(self, abi, members, target, findings)?;
             if let Some((runtime, allowed)) = context.runtime {
-                members.iter().try_for_each(|member| {
-                    verify::check_code(runtime, &member.file, runtime.target, allowed, findings)
-                })?;
+                for member in members {
+                    verify::check_code(runtime, &member.file, runtime.target, allowed, findings)?;
+                }
             }
             self.check_abi(abi, members, levels, context, findings)?;
             verdicts.push(Verdict { abi, levels, fits: findings.problems.len() == problems_before });
@@ -139,7 +103,7 @@ impl Unpacked {
         findings: &mut Findings,
     ) -> Result<()> {
         if let Metadata::Apk(manifest) = &self.metadata {
-            for (_, entry) in self.disguised.iter().filter(|disguised| disguised.0 == abi) {
+            for (_, entry) in self.contents.disguised.iter().filter(|disguised| disguised.0 == abi) {
                 installing::check(entry, abi, manifest.as_ref(), levels, findings);
             }
         }
@@ -161,11 +125,8 @@ impl Unpacked {
                 let cause = "an app that targets API level 29 or later may not start a file of its own data";
                 library.warn("is a program", cause, "have the app pack it as `lib/ABI/libNAME.so`", findings);
             }
-            libraries.push(Library {
-                levels: Some(Levels { device, target: levels.target.max(own_level) }),
-                is_installed,
-                ..library
-            });
+            let levels = Some(Levels { device, target: levels.target.max(own_level) });
+            libraries.push(Library { levels, is_installed, ..library });
         }
         let home = match &self.metadata {
             Metadata::Wheel(tags) => Home::Wheel { python_abis: &tags.python_abis },
@@ -174,7 +135,7 @@ impl Unpacked {
         };
         if !matches!(home, Home::App) {
             let others = context.packages.iter().filter(|other| !std::ptr::eq(*other, self));
-            let packaged = others.filter_map(|other| other.abis.get(&abi)).flatten();
+            let packaged = others.filter_map(|other| other.contents.abis.get(&abi)).flatten();
             let packaged = packaged.map(|member| (&member.file, member.entry.path.as_str()));
             for (file, path) in context.files.iter().map(|file| (file, file.name.as_str())).chain(packaged) {
                 libraries.extend(Library::read(file, path)?.filter(|library| library.arch == abi.arch));
