@@ -11,11 +11,8 @@ pub fn read(path: &Path, what: &str, most_mib: u64) -> Result<Vec<u8>> {
     let (mut bytes, most) = (Vec::new(), most_mib << 20);
     fs_err::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
     if bytes.len() as u64 > most {
-        return Err(Error::bad_input(format!(
-            "`{}` is larger than the {most_mib} MiB that {what} may be",
-            path.display()
-        ))
-        .hint("check that it is the file that you mean"));
+        let fact = format!("`{}` is larger than the {most_mib} MiB that {what} may be", path.display());
+        return Err(Error::bad_input(fact).hint("check that it is the file that you mean"));
     }
     Ok(bytes)
 }
@@ -25,12 +22,12 @@ pub fn read_lossy(path: &Path, what: &str, most_mib: u64) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&read(path, what, most_mib)?).0.into_owned())
 }
 
-/// For files whose bytes must stay as they are, in whatever encoding.
+/// Drops a byte-order mark without decoding, for files whose bytes must stay as they are.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.get(encoding_rs::Encoding::for_bom(bytes).map_or(0, |(_, length)| length)..).unwrap_or(bytes)
 }
 
-/// As `read_lossy`, but refuses such bytes.
+/// As `read_lossy`, but malformed bytes are an error.
 pub fn read_text(path: &Path, what: &str, most_mib: u64) -> Result<String> {
     let bytes = read(path, what, most_mib)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);

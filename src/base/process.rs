@@ -36,15 +36,20 @@ pub fn pass_launcher_settings(command: &mut Command) {
 /// Runs a tool for its answer, which may be a refusal. One that was killed or starved gave none, and that is an error.
 pub fn output(command: &mut Command) -> Result<Output> {
     let output = however_it_ends(command)?;
+    as_answer(Path::new(command.get_program()), output)
+}
+
+/// The output of `program`, or an error if that was killed or starved.
+pub fn as_answer(program: &Path, output: Output) -> Result<Output> {
     let said = text(&output.stderr);
     let cause = unnatural_end(super::host::exit_code(output.status)).or_else(|| starvation(&said).map(str::to_owned));
     match cause.filter(|_| !output.status.success()) {
-        Some(cause) => Err(no_answer(&Path::new(command.get_program()).display().to_string(), &cause)),
+        Some(cause) => Err(no_answer(&program.to_string_lossy(), &cause)),
         None => Ok(output),
     }
 }
 
-/// Runs to the end, for a caller that concludes nothing from a failure.
+/// As `output`, but a killed or starved tool is no error. For callers that only pass the status on.
 pub fn however_it_ends(command: &mut Command) -> Result<Output> {
     super::host::halt_if_interrupted();
     let output = command.output();

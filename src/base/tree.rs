@@ -1,6 +1,6 @@
 //! Putting files into trees. Files in the store are read-only, and entries share them by hard link.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -41,9 +41,13 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    copy_atomically(contents, path)
+}
+
+pub fn copy_atomically(mut contents: impl Read, path: &Path) -> io::Result<()> {
     create_parent(path)?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    file.write_all(contents)?;
+    io::copy(&mut contents, &mut file)?;
     host::set_mode(file.path(), 0o644)?;
     fs_err::rename(file.path(), path)
 }

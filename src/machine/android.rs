@@ -12,9 +12,9 @@ pub const NATIVE_TLS: u32 = 29;
 pub struct Abi {
     pub arch: Arch,
     is_fallback: bool,
-    /// As its folder in an APK is named.
+    /// The name of the ABI's folder in an APK.
     pub name: &'static str,
-    /// No device of a lower level has it.
+    /// The first API level whose devices have this ABI.
     pub first_level: u32,
 }
 

@@ -64,7 +64,7 @@ pub enum Property {
     System,
     #[strum(to_string = "the large code model")]
     LargeModel,
-    /// Only objects state it. For a target it follows from `Rwpi` and the reserved registers.
+    /// Only objects state their use of r9. A target's follows from `Rwpi` and the reserved registers.
     #[strum(to_string = "use of r9")]
     R9,
 }
@@ -93,48 +93,41 @@ impl From<String> for Property {
 pub struct Code {
     pub arch: Arch,
     pub big_endian: bool,
-    /// The instructions that it may use, with all that they imply.
+    /// The instructions that the code may use, with all that they imply.
     pub features: BTreeSet<String>,
     /// What caller and callee must agree on.
     pub abi: BTreeMap<Property, String>,
     /// What a program and its start-up code must agree on.
     pub setup: BTreeMap<Property, String>,
-    /// What it upholds, and so expects its runtime to uphold.
+    /// What the code upholds, and so expects its runtime to uphold.
     pub provides: BTreeSet<Property>,
 }
 
 /// Each level includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
-    /// It executes on the program's CPU.
+    /// The code executes on the program's CPU.
     #[cfg_attr(not(test), expect(dead_code, reason = "the base that the other levels add to"))]
     Executes,
-    /// It links with the program.
+    /// The code links with the program.
     Links,
-    /// It can be the program's runtime.
+    /// The code can be the program's runtime.
     Serves,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Misfit {
-    Arch {
-        own: Arch,
-        wanted: Arch,
-    },
-    /// For a machine that is none of ours.
-    Foreign {
-        own: String,
-        wanted: Arch,
-    },
-    ByteOrder {
-        own_is_big: bool,
-    },
+    /// The code is for another of our architectures.
+    Arch { own: Arch, wanted: Arch },
+    /// The code is for a machine that is none of ours.
+    Foreign { own: String, wanted: Arch },
+    /// The byte orders differ.
+    ByteOrder { own_is_big: bool },
+    /// The code uses these features, which the target lacks.
     Features(Vec<String>),
-    Differs {
-        property: Property,
-        own: String,
-        wanted: String,
-    },
+    /// A setting that both must share differs.
+    Differs { property: Property, own: String, wanted: String },
+    /// The program expects these of its runtime, and the code does not provide them.
     Lacks(Vec<Property>),
 }
 

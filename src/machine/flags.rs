@@ -56,7 +56,7 @@ const CALL_SANITIZERS: [&str; 3] = ["shadow-call-stack", "kcfi", "all"];
 pub struct Flags {
     /// For every library.
     pub code: Vec<String>,
-    /// These two reach only the C++ libraries, so that the others are shared.
+    /// `exceptions` and `rtti` reach only the C++ libraries, so that the other libraries are shared.
     pub exceptions: bool,
     pub rtti: bool,
     /// The rest, which leave the fit alone.
@@ -112,7 +112,7 @@ impl Flags {
     }
 }
 
-/// Whether it only says where code and thread-locals may lie.
+/// Whether the flag only says where code and thread-locals may lie.
 pub(super) fn is_about_position(flag: &str) -> bool {
     let name = flag.strip_prefix("-fno-").or(flag.strip_prefix("-f")).unwrap_or_default();
     ["pic", "pie", "plt", "direct-access-external-data"].contains(&name.to_lowercase().as_str())

@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use crate::base::{Error, Result, process, quoted_list};
-use crate::clang::{Arg, Compiler, args};
+use crate::clang::{Arg, Compiler, PINNED_MAJORS, args};
 use crate::store::{Inputs, Store};
 
 type Majors = RangeInclusive<u32>;
@@ -65,7 +65,7 @@ pub struct Gpu {
     pub spelt: String,
     pub triple: Triple,
     pub device: Option<String>,
-    /// The flags that name neither.
+    /// The flags other than those that name the triple and the device.
     pub other_flags: Vec<String>,
 }
 
@@ -206,10 +206,8 @@ impl Gpu {
         if libraries.len() == 1 && known.iter().any(|known| known == device) {
             return Ok(libraries);
         }
-        if let Some((_, majors)) = DEVICE_VERSIONS
-            .iter()
-            .find(|(names, majors)| names.split(' ').any(|name| name == device) && !majors.contains(&compiler.major))
-        {
+        let mut of_other_versions = DEVICE_VERSIONS.iter().filter(|(_, majors)| !majors.contains(&compiler.major));
+        if let Some((_, majors)) = of_other_versions.find(|(names, _)| names.split(' ').any(|name| name == device)) {
             return Err(wrong_version(&format!("the device `{device}`"), majors, compiler));
         }
         let served = known.iter().filter(|name| {
@@ -237,7 +235,7 @@ impl Gpu {
     }
 }
 
-/// Whether it is one of NVIDIA's libdevice, or of AMD's device libraries.
+/// Whether the symbol belongs to NVIDIA's libdevice or to AMD's device libraries.
 pub fn is_vendors_symbol(name: &str) -> bool {
     ["__nv_", "__ocml_", "__ockl_", "__oclc_"].iter().any(|start| name.starts_with(start))
 }
@@ -247,7 +245,7 @@ fn wrong_version(what: &str, majors: &Majors, compiler: &Compiler) -> Error {
         true => format!("{} or later", majors.start()),
         false => format!("{} or earlier", majors.end()),
     };
-    let pinned = crate::clang::PINNED_MAJORS.into_iter().find(|major| majors.contains(major));
+    let pinned = PINNED_MAJORS.into_iter().find(|major| majors.contains(major));
     Error::bad_input(format!("{what} needs LLVM {needed}, and this is LLVM {}", compiler.version))
         .hint(format!("set `CROSSKILN_LLVM` to the `bin` directory of LLVM {}", pinned.unwrap_or(*majors.start())))
 }

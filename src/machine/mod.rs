@@ -11,7 +11,7 @@ mod probe;
 mod system;
 pub mod verdict;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, words};
 use crate::clang::Compiler;
 use crate::store::{Inputs, Store};
 use arch::x86;
@@ -84,21 +84,18 @@ impl Target {
         }
     }
 
-    /// Says so if upstream's libraries cannot be built for it. Its headers can still be made.
+    /// Fails if upstream's libraries cannot be built for the target. Their headers can still be made.
     pub fn check_buildable(&self) -> Result<()> {
-        if self.code.arch == Arch::Arm && !self.code.has("armv4t") && !arm::is_m_profile(&self.code) {
-            let error = Error::bad_input(format!("there is no runtime for `{}`", self.label()));
-            return Err(if self.code.has("armv4") {
-                error
-                    .detail("the C libraries return with `bx`, which Armv4 without Thumb lacks")
-                    .hint("the oldest architecture is `-march=armv4t`")
-            } else {
-                error
-                    .detail("clang names no architecture version for it")
-                    .hint("name the version instead of the CPU, as in `-march=armv5te`")
-            });
+        if self.code.arch != Arch::Arm || self.code.has("armv4t") || arm::is_m_profile(&self.code) {
+            return Ok(());
         }
-        Ok(())
+        let error = Error::bad_input(format!("there is no runtime for `{}`", self.label()));
+        if self.code.has("armv4") {
+            let cause = "the C libraries return with `bx`, which Armv4 without Thumb lacks";
+            return Err(error.detail(cause).hint("the oldest architecture is `-march=armv4t`"));
+        }
+        let cause = "clang names no architecture version for it";
+        Err(error.detail(cause).hint("name the version instead of the CPU, as in `-march=armv5te`"))
     }
 
     /// The flags that every library is compiled with.
@@ -136,22 +133,19 @@ impl Target {
         self.probe.value(name)
     }
 
-    /// Execute-only code cannot have them, and only operating systems have what `-femulated-tls` calls.
+    /// Execute-only code has no thread-locals, and only operating systems have what `-femulated-tls` calls.
     pub fn has_thread_locals(&self) -> bool {
         self.probe.has_thread_locals && !self.probe.has("-femulated-tls")
     }
 
-    /// How the user spelt it, for messages.
+    /// The target as the user spelt it, for messages.
     pub fn label(&self) -> String {
-        let is_ours = |flag: &&String| *flag == if self.system.has_os() { "-fPIC" } else { USUAL_TLS_MODEL };
-        self.probe.flags.iter().filter(|flag| !is_ours(flag)).cloned().collect::<Vec<_>>().join(" ").replacen(
-            "--target=",
-            "",
-            1,
-        )
+        let ours = if self.system.has_os() { "-fPIC" } else { USUAL_TLS_MODEL };
+        let given = words(self.probe.flags.iter().filter(|flag| *flag != ours));
+        given.join(" ").replacen("--target=", "", 1)
     }
 
-    /// Adds all that makes it differ from other targets, exceptions and RTTI aside. Spellings do not.
+    /// Adds to a key all that sets this target apart, except exceptions and RTTI. Two spellings give the same key.
     pub fn add_to(&self, inputs: Inputs) -> Inputs {
         let mut parts = self.triple().split('-');
         let (name, environment) = (parts.next().unwrap_or_default(), parts.nth(2).unwrap_or_default());
@@ -171,7 +165,7 @@ impl Target {
 /// Without PIC the default reads a GOT, which firmware's linker scripts do not place. With PIC it calls
 /// `__tls_get_addr`, which is a dynamic loader's job.
 fn workable_tls_model(arch: Arch, probe: &Probe) -> &'static str {
-    // Clang crashes on any other with this code model.
+    // With AArch64's large code model, clang crashes on any model but local-exec.
     let needs_local_exec = arch == Arch::Aarch64 && probe.value("-mcmodel") == Some("large");
     if probe.value("-pic-level").is_some() && !needs_local_exec { "-ftls-model=initial-exec" } else { USUAL_TLS_MODEL }
 }

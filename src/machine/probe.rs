@@ -49,7 +49,7 @@ pub struct Module {
     pub wchar_size: Option<u32>,
     pub enum_size: Option<u32>,
     pub abi: Option<String>,
-    /// These three are read only of bitcode files. A target's come from the frontend's options.
+    /// The `has_*` fields matter only for bitcode files. For a target, the frontend's options say the same.
     pub has_bti: bool,
     pub has_pac: bool,
     pub has_shadow_stack: bool,
@@ -66,6 +66,7 @@ impl Module {
             };
             lists.clone().map(of_list).reduce(|common, more| &common & &more).unwrap_or_default()
         };
+        let mut attributes = ir.lines().filter(|line| line.starts_with("attributes #"));
         Self {
             triple: between("target triple = \"", '"').unwrap_or_default().to_owned(),
             features: marked('+'),
@@ -74,9 +75,7 @@ impl Module {
             enum_size: size("min_enum_size"),
             abi: between("!\"target-abi\", !\"", '"').map(str::to_owned),
             has_bti: size("branch-target-enforcement").is_some_and(|level: u32| level > 0),
-            has_shadow_stack: ir
-                .lines()
-                .any(|line| line.starts_with("attributes #") && line.contains(" shadowcallstack ")),
+            has_shadow_stack: attributes.any(|line| line.contains(" shadowcallstack ")),
             has_pac: size("sign-return-address").is_some_and(|level: u32| level > 0),
         }
     }

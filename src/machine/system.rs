@@ -8,14 +8,14 @@ pub enum System {
     BareMetal,
     #[strum(to_string = "Linux with musl")]
     Musl,
-    /// Or any other C library of Linux that comes in a sysroot.
+    /// Also stands for any other Linux C library that comes in a sysroot.
     #[strum(to_string = "Linux with glibc")]
     Glibc,
     Android,
 }
 
 impl System {
-    /// Of a triple as clang's frontend gets it.
+    /// `triple` is in the normal form that clang's frontend gets.
     pub fn of_triple(triple: &str) -> Option<Self> {
         let mut parts = triple.split('-').skip(2);
         match (parts.next(), parts.next().unwrap_or_default()) {

@@ -56,8 +56,7 @@ pub fn judge<'a>(
     target: &Target,
     may_disassemble: impl Fn(&Object) -> bool,
 ) -> Result<Vec<Verdict<'a>>> {
-    let verdict = |object: &&'a Object| Verdict { object, misfits: misfits(object, target), strays: Vec::new() };
-    let mut verdicts: Vec<Verdict> = objects.iter().map(verdict).collect();
+    let mut verdicts = Vec::from_iter(objects.iter().map(|object| Verdict::by_attributes(object, target)));
     let is_in_doubt = |verdict: &&mut Verdict| {
         verdict.misfits.is_empty() && instructions_decide(verdict.object) && may_disassemble(verdict.object)
     };
@@ -107,7 +106,7 @@ pub fn misfits(object: &Object, target: &Target) -> Vec<Misfit> {
     }
     code.features.retain(|feature| !FORMERLY_BASE.contains(&feature.as_str()));
     if target.system.has_os() {
-        // The kernel lets any program make them.
+        // The kernel lets any program make unaligned accesses.
         code.features.remove(UNALIGNED);
     }
     let mut misfits = code.misfits(&target.code, Level::Links);
@@ -124,7 +123,12 @@ pub fn misfits(object: &Object, target: &Target) -> Vec<Misfit> {
     misfits
 }
 
-impl Verdict<'_> {
+impl<'a> Verdict<'a> {
+    /// Judges by what the object states, without reading its instructions.
+    pub fn by_attributes(object: &'a Object, target: &Target) -> Self {
+        Self { object, misfits: misfits(object, target), strays: Vec::new() }
+    }
+
     pub fn fits(&self) -> bool {
         self.misfits.is_empty() && self.strays.is_empty()
     }
@@ -144,10 +148,10 @@ impl Verdict<'_> {
     pub fn telling_flags(&self, target: &Code) -> Option<(String, String)> {
         let (code, [Misfit::Differs { property, .. }]) = (self.object.code()?, &self.misfits[..]) else { return None };
         let flag = |code: &Code| match (property, code.setting(property.clone()), R9::of(code)) {
-            (Property::EnumSize, size, _) => Some(if size == Some("1") { "-fshort-enums" } else { "-fno-short-enums" }),
-            (Property::WcharSize, size, _) => {
-                Some(if size == Some("2") { "-fshort-wchar" } else { "-fno-short-wchar" })
-            }
+            (Property::EnumSize, Some("1"), _) => Some("-fshort-enums"),
+            (Property::EnumSize, ..) => Some("-fno-short-enums"),
+            (Property::WcharSize, Some("2"), _) => Some("-fshort-wchar"),
+            (Property::WcharSize, ..) => Some("-fno-short-wchar"),
             (Property::R9, _, Some(R9::StaticBase)) => Some("-frwpi"),
             (Property::R9, _, Some(R9::Reserved)) => Some("-ffixed-r9"),
             (Property::R9, _, Some(R9::Ordinary)) => Some("-fno-rwpi"),

@@ -49,12 +49,8 @@ pub fn needs(code: &Code) -> Needs {
     };
     let extensions =
         code.features.iter().filter(|name| !is_version(name) && ![UNALIGNED, "fp-armv8"].contains(&name.as_str()));
-    Needs {
-        base: vec![base],
-        abi: vec![abi],
-        features: extensions.map(|name| feature(name)).collect(),
-        limits: Vec::new(),
-    }
+    let features = extensions.map(|name| feature(name)).collect();
+    Needs { base: vec![base], abi: vec![abi], features, limits: Vec::new() }
 }
 
 fn feature(name: &str) -> Condition {

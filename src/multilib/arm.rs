@@ -24,19 +24,13 @@ pub fn mainline() -> Condition {
 
 pub fn needs(code: &Code, fpus: &Fpus) -> Needs {
     let profile = code.setting(Property::Profile).unwrap_or_default();
-    let (versions, others): (BTreeSet<String>, BTreeSet<String>) = code
-        .features
-        .iter()
-        .filter(|feature| *feature != UNALIGNED)
-        .cloned()
-        .partition(|feature| feature.starts_with("armv"));
+    let instructions = code.features.iter().filter(|feature| *feature != UNALIGNED).cloned();
+    let (versions, others): (BTreeSet<_>, BTreeSet<_>) = instructions.partition(|feature| feature.starts_with("armv"));
     let is_later =
         |version: &str| arm::profile(version) == profile && arm::version_features(version).is_superset(&versions);
     let later: Vec<String> = arm::all_versions().into_iter().filter(|version| is_later(version)).collect();
-    let base = Condition::new(
-        format!("version:{}-or-later", later.first().map_or("unknown", String::as_str)),
-        triples(is_later),
-    );
+    let least = later.first().map_or("unknown", String::as_str);
+    let base = Condition::new(format!("version:{least}-or-later"), triples(is_later));
 
     let (unit, extensions): (BTreeSet<String>, BTreeSet<String>) =
         others.into_iter().partition(|feature| OF_THE_UNIT.contains(&feature.as_str()));
@@ -67,28 +61,23 @@ fn extension(feature: &str) -> Condition {
 }
 
 fn limits(code: &Code) -> Vec<Limit> {
-    let relocation =
-        |kept_by, broken_by, how_built| Limit::between_flags(LimitKind::Relocation, kept_by, broken_by, how_built);
+    let relocation = |property, on: &str, off: &str, with, without| {
+        let (kept_by, broken_by, how_built) = if code.is_on(property) { (on, off, with) } else { (off, on, without) };
+        let (kept_by, broken_by) = (vec![Condition::flag(kept_by)], Condition::flag(broken_by));
+        Limit { kind: LimitKind::Relocation, kept_by, broken_by, how_built }
+    };
     let mut limits = vec![
-        match code.is_on(Property::Ropi) {
-            true => relocation("-fropi", "-fno-ropi", "with -fropi"),
-            false => relocation("-fno-ropi", "-fropi", "without -fropi"),
-        },
-        match code.is_on(Property::Rwpi) {
-            true => relocation("-frwpi", "-fno-rwpi", "with -frwpi"),
-            false => relocation("-fno-rwpi", "-frwpi", "without -frwpi"),
-        },
+        relocation(Property::Ropi, "-fropi", "-fno-ropi", "with -fropi", "without -fropi"),
+        relocation(Property::Rwpi, "-frwpi", "-fno-rwpi", "with -frwpi", "without -frwpi"),
     ];
     let is_v8m = |version: &str| arm::version_features(version).contains("armv8-m.main");
     if !code.is_on(Property::FpRegisters) {
         let no_mve = Condition::new("lacks:mve", [format!(r"-march=[^+]*(\+{})*", not_starting_with("mve", '+'))]);
+        let no_mve = arm::is_m_profile(code).then_some(no_mve);
         let any_unit = format!("-mfpu={}", not_starting_with("none", ' '));
         limits.push(Limit {
             kind: LimitKind::Registers,
-            kept_by: [Condition::flag("-mfpu=none")]
-                .into_iter()
-                .chain(arm::is_m_profile(code).then_some(no_mve))
-                .collect(),
+            kept_by: [Condition::flag("-mfpu=none")].into_iter().chain(no_mve).collect(),
             broken_by: Condition::new("uses:fp-registers", [any_unit, has_extension("mve")]),
             how_built: "without the floating-point registers, which start-up, setjmp and the unwinder must know",
         });

@@ -55,7 +55,7 @@ pub fn set_aside<'a>(
         let ignored_choices =
             choices.filter(|value| variant.code.arch.is_riscv() && !default_choices.contains(&value.as_str()));
         hidden.extend(ignored_choices.map(|value| format!("-fmultilib-flag={value}")));
-        // What its own flags do not show, no command line can.
+        // A condition that the variant's own flags do not meet is met by no command line.
         let shown = shown.unwrap_or_default();
         hidden.extend(needs.core().into_iter().filter(|condition| !matcher.is_met(condition, &shown)).map(|c| c.flag));
 
@@ -73,7 +73,7 @@ pub fn set_aside<'a>(
     Ok(selectable)
 }
 
-/// Of variants that look the same to clang, it selects the plainest. On Arm and AArch64, `-Os` can choose a second.
+/// Of variants that look the same to clang, selects the plainest. On Arm and AArch64, `-Os` can choose a second.
 fn part_twins<'a>(mut twins: Vec<Derived<'a>>, selection: &mut Selection) -> Vec<Derived<'a>> {
     twins.sort_by_cached_key(|twin| {
         let Variant { stated, code, target, .. } = twin.variant;
@@ -102,8 +102,8 @@ fn part_twins<'a>(mut twins: Vec<Derived<'a>>, selection: &mut Selection) -> Vec
         let same_goal = Options { optimize: plainest.stated.options.optimize, ..stated.options.clone() };
         goal(twin) != plainest.stated.options.optimize && same_goal == plainest.stated.options && *code == plainest.code
     };
-    let second =
-        twins.iter().position(differs_only_in_goal).filter(|_| matches!(plainest.code.arch, Arch::Arm | Arch::Aarch64));
+    let selects_by_goal = matches!(plainest.code.arch, Arch::Arm | Arch::Aarch64);
+    let second = twins.iter().position(differs_only_in_goal).filter(|_| selects_by_goal);
 
     let mut selected = Vec::new();
     for (index, mut twin) in twins.into_iter().enumerate() {

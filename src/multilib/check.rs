@@ -173,13 +173,10 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         for variant in self.selectable().filter(|variant| variant.code.fits(&verdict.code, Level::Serves)) {
-            // One that waits for a custom flag has not been asked for.
+            // A variant that needs a custom flag is rightly passed over when that flag is absent.
             if !self.unmet(variant, flags)?.iter().any(|flag| flag.starts_with("-fmultilib-flag=")) {
-                return Ok(Some((
-                    variant.name(),
-                    format!("nothing is selected where `{}` fits", variant.name()),
-                    Vec::new(),
-                )));
+                let fact = format!("nothing is selected where `{}` fits", variant.name());
+                return Ok(Some((variant.name(), fact, Vec::new())));
             }
         }
         Ok(None)
@@ -234,10 +231,9 @@ impl<'a> Trial<'a> {
         let mut properties: BTreeMap<Arch, BTreeSet<Vec<String>>> = BTreeMap::new();
         for variant in self.selectable() {
             let sets = properties.entry(variant.code.arch).or_default();
-            // These two are independent of the rest, and crossing them too would only double the time.
-            let (for_cxx, others) = property_flags(variant)
-                .into_iter()
-                .partition(|flag| ["-fno-exceptions", "-fno-rtti"].contains(&flag.as_str()));
+            // Exceptions and RTTI are independent of the rest, and crossing them too would only double the time.
+            let is_for_cxx = |flag: &String| flag == "-fno-exceptions" || flag == "-fno-rtti";
+            let (for_cxx, others) = property_flags(variant).into_iter().partition(is_for_cxx);
             sets.extend([Vec::new(), for_cxx, others]);
             sets.extend((variant.code.arch == Arch::Arm).then(|| words(["-mthumb"])));
         }
@@ -251,14 +247,9 @@ impl<'a> Trial<'a> {
             let own = own_line(variant);
             let hazards = HAZARDS.iter().filter(|hazard| hazard.starts_with("-f") || !variant.code.arch.is_riscv());
             let witness = variant.stated.select.as_ref().map(|select| stated::witness(select, variant.code.arch));
-            let for_size =
-                (variant.stated.options.optimize == Optimize::Size).then(|| [own.clone(), words(["-Os"])].concat());
-            for line in hazards
-                .map(|hazard| [own.clone(), words([hazard])].concat())
-                .chain(witness)
-                .chain(for_size)
-                .chain([own.clone()])
-            {
+            let for_size = (variant.stated.options.optimize == Optimize::Size).then_some(&"-Os");
+            let with_one_more = hazards.chain(for_size).map(|flag| [own.clone(), words([flag])].concat());
+            for line in with_one_more.chain(witness).chain([own.clone()]) {
                 lines.entry(line).or_default();
             }
         }
@@ -297,9 +288,10 @@ pub fn unmet_expectation(row: &Expectation, pick: Result<Result<&Variant, String
 /// Why the variant cannot serve the program, leaving out what clang cannot see and so could not have acted on.
 fn visible_misfits(variant: &Variant, program: &Code) -> Vec<String> {
     let mut program = program.clone();
-    program
-        .provides
-        .retain(|provided| !matches!(provided, Property::Restriction(_) | Property::AnyAddress | Property::LargeModel));
+    let is_hidden = |property: &Property| {
+        matches!(property, Property::Restriction(_) | Property::AnyAddress | Property::LargeModel)
+    };
+    program.provides.retain(|provided| !is_hidden(provided));
     variant.code.misfits(&program, Level::Serves).iter().map(Misfit::to_string).collect()
 }
 
@@ -326,8 +318,7 @@ fn property_flags(variant: &Variant) -> Vec<String> {
         (!code.is_on(Property::Exceptions), "-fno-exceptions"),
         (!code.is_on(Property::Rtti), "-fno-rtti"),
     ];
-    let mut flags =
-        words(properties.into_iter().filter(|property| property.0).flat_map(|property| property.1.split(' ')));
+    let mut flags = words(properties.iter().filter(|(holds, _)| *holds).flat_map(|(_, flags)| flags.split(' ')));
     flags.extend(Some(Protection::of(code)).filter(|own| *own != protection::NONE).map(Protection::flag));
     // The soft ABIs also suit CPUs with floating point, which default to a hard one.
     let soft_abi = code.setting(Property::Abi).filter(|abi| code.arch.is_riscv() && ["ilp32", "lp64"].contains(abi));

@@ -12,7 +12,7 @@ use crate::store::{self, Inputs, Store};
 /// Earlier releases have no `-multi-lib-config`, and do not select on PIC.
 const OLDEST_MAJOR: u32 = 22;
 
-/// Clang has no option that lists them. What each has is asked of it.
+/// The values of `-mfpu`, which no option of clang's lists. Clang is still asked for the features of each.
 #[rustfmt::skip]
 const FPU_NAMES: [&str; 22] = [
     "vfp", "vfpv2", "vfpv3", "vfpv3-fp16", "vfpv3-d16", "vfpv3-d16-fp16", "vfpv3xd", "vfpv3xd-fp16", "vfpv4",
@@ -50,11 +50,10 @@ impl Fpus {
 impl Clang<'_> {
     pub fn check_version(&self) -> Result<()> {
         if self.compiler.major < OLDEST_MAJOR {
-            return Err(Error::failed(format!(
-                "deriving and proving the selection takes clang {OLDEST_MAJOR} or later"
-            ))
-            .detail(format!("`{}` is clang {}", self.compiler.clang.display(), self.compiler.version))
-            .hint("set `CROSSKILN_LLVM` to a later LLVM's `bin` directory"));
+            let fact = format!("deriving and proving the selection takes clang {OLDEST_MAJOR} or later");
+            return Err(Error::failed(fact)
+                .detail(format!("`{}` is clang {}", self.compiler.clang.display(), self.compiler.version))
+                .hint("set `CROSSKILN_LLVM` to a later LLVM's `bin` directory"));
         }
         Ok(())
     }
@@ -89,7 +88,7 @@ impl Clang<'_> {
         Ok(Fpus(parallel::map(self.jobs, &FPU_NAMES, |name| Ok((*name, &with(name)? - &without)))?))
     }
 
-    /// Every CPU that it lists and accepts for the architecture.
+    /// Every CPU that clang lists and accepts for the architecture.
     pub fn cpus(&self, arch: Arch) -> Result<Vec<String>> {
         let target = format!("--target={}", arch.family());
         self.store.memo(&self.question("accepted CPUs", &target), || {
@@ -108,7 +107,7 @@ impl Clang<'_> {
         })
     }
 
-    /// For a file with users' text in it. If clang cannot read it, every compile with the toolchain fails.
+    /// Checks a file that holds users' text. If clang cannot read it, every compile with the toolchain fails.
     pub fn check_readable(&self, yaml: &str) -> Result<()> {
         self.store.memo(&self.question("reads multilib.yaml", store::digest(yaml)), || {
             let file = tempfile::NamedTempFile::new()?;

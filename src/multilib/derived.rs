@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::needs::{self, LimitKind, Needs};
 use super::protection::{self, Protection};
-use super::yaml::{Condition, Entry, Outcome};
+use super::yaml::{Condition, Entry};
 use crate::base::prose_list;
 use crate::machine::{Arch, Property, UNALIGNED};
 use crate::manifest::Variant;
@@ -13,7 +13,7 @@ use crate::manifest::Variant;
 pub struct Derived<'a> {
     pub variant: &'a Variant,
     pub needs: Needs,
-    /// Custom flags, and `-Os` where that tells it from its twin.
+    /// Custom flags, and `-Os` where that tells the variant from its twin.
     pub chosen_by: Vec<Condition>,
 }
 
@@ -25,14 +25,8 @@ impl Derived<'_> {
         let versions = code.features.iter().filter(|feature| feature.starts_with("armv")).count();
         let protection = Protection::of(code) != protection::NONE;
         let specificity = (versions, code.features.len(), Reverse(code.provides.len()), !protection);
-        (
-            stated.priority,
-            stated.multilib_flags.len(),
-            specificity,
-            self.chosen_by.len(),
-            stated.cxx,
-            Reverse(stated.name.clone()),
-        )
+        let name = Reverse(stated.name.clone());
+        (stated.priority, stated.multilib_flags.len(), specificity, self.chosen_by.len(), stated.cxx, name)
     }
 
     pub fn conditions(&self) -> Vec<Condition> {
@@ -40,9 +34,13 @@ impl Derived<'_> {
     }
 
     fn entry(&self, protection: Protection) -> Entry {
-        let outcome = Outcome::Dir(self.variant.multilib_dir.clone());
-        Entry { outcome, conditions: [self.conditions(), protection.conditions()].concat() }
+        Entry::dir(&self.variant.multilib_dir, [self.conditions(), protection.conditions()].concat())
     }
+}
+
+/// The architecture and the byte order.
+fn family(variant: &Variant) -> (Arch, bool) {
+    (variant.code.arch, variant.code.big_endian)
 }
 
 /// `derived` is in the order of rank.
@@ -51,14 +49,11 @@ pub fn entries(derived: &[Derived]) -> Vec<Entry> {
     let mut entries = near_misses(derived);
     entries.extend(served(protection::NONE).map(|one| one.entry(protection::NONE)));
 
-    let families: BTreeSet<(Arch, bool)> =
-        derived.iter().map(|one| (one.variant.code.arch, one.variant.code.big_endian)).collect();
-    for (arch, big_endian) in families {
+    for (arch, big_endian) in BTreeSet::from_iter(derived.iter().map(|one| family(one.variant))) {
         for protection in Protection::sections(arch) {
             let message = format!("no library with {} fits these flags", protection.flag());
             entries.push(Entry::error(message, protection.section_conditions(arch, big_endian)));
-            let is_of_family =
-                |one: &&Derived| (one.variant.code.arch, one.variant.code.big_endian) == (arch, big_endian);
+            let is_of_family = |one: &&Derived| family(one.variant) == (arch, big_endian);
             entries.extend(served(*protection).filter(is_of_family).map(|one| one.entry(*protection)));
         }
     }
@@ -79,9 +74,8 @@ fn near_misses(derived: &[Derived]) -> Vec<Entry> {
     for (rank, Derived { variant, needs, chosen_by }) in derived.iter().enumerate() {
         let (name, code) = (variant.name(), &variant.code);
         let mut add = |tier, conditions, how: String| {
-            misses
-                .entry((tier, conditions))
-                .or_insert((rank, format!("no library fits these flags: the nearest, {name}, {how}")));
+            let message = format!("no library fits these flags: the nearest, {name}, {how}");
+            misses.entry((tier, conditions)).or_insert((rank, message));
         };
         let abi = match code.setting(Property::FloatAbi) {
             Some(abi) => format!("the {abi} float ABI"),
@@ -89,13 +83,9 @@ fn near_misses(derived: &[Derived]) -> Vec<Entry> {
         };
         add(Tier::Abi, needs.base.clone(), format!("is built for {abi}"));
         if !needs.features.is_empty() {
-            let extensions =
-                code.features.iter().filter(|feature| !feature.starts_with("armv") && *feature != UNALIGNED);
-            add(
-                Tier::Features,
-                [&needs.base[..], &needs.abi].concat(),
-                format!("needs all of {}", prose_list(extensions)),
-            );
+            let is_extension = |feature: &&String| !feature.starts_with("armv") && *feature != UNALIGNED;
+            let extensions = prose_list(code.features.iter().filter(is_extension));
+            add(Tier::Features, [&needs.base[..], &needs.abi].concat(), format!("needs all of {extensions}"));
         }
         let protection = Some(Protection::of(code)).filter(|_| !protection::NONE.is_served_by(code));
         let choices: Vec<String> =
@@ -104,11 +94,8 @@ fn near_misses(derived: &[Derived]) -> Vec<Entry> {
             add(Tier::Choice, needs.conditions(), format!("needs {}", prose_list(choices)));
         }
         for limit in &needs.limits {
-            add(
-                Tier::Limit(limit.kind),
-                [needs.core(), vec![limit.broken_by.clone()]].concat(),
-                format!("is built {}", limit.how_built),
-            );
+            let conditions = [needs.core(), vec![limit.broken_by.clone()]].concat();
+            add(Tier::Limit(limit.kind), conditions, format!("is built {}", limit.how_built));
         }
     }
     let mut misses: Vec<_> = misses.into_iter().collect();
@@ -118,23 +105,17 @@ fn near_misses(derived: &[Derived]) -> Vec<Entry> {
 
 /// The first entries, which catch what no other does. Without them, clang would only warn and link nothing.
 pub fn fallbacks(variants: &[&Variant]) -> Vec<Entry> {
-    let families: BTreeSet<(Arch, bool)> =
-        variants.iter().map(|variant| (variant.code.arch, variant.code.big_endian)).collect();
-    let architectures: BTreeSet<Arch> = families.iter().map(|(arch, _)| *arch).collect();
+    let architectures: BTreeSet<Arch> = variants.iter().map(|variant| variant.code.arch).collect();
     let known = prose_list(architectures.iter().map(|arch| arch.family()));
     let mut entries =
         vec![Entry::error(format!("no library for this target; there are libraries for {known}"), Vec::new())];
     for arch in architectures {
         for big_endian in [false, true].into_iter().filter(|big_endian| !(*big_endian && arch.is_riscv())) {
-            let is_of_family = |variant: &&&Variant| (variant.code.arch, variant.code.big_endian) == (arch, big_endian);
-            let message = match prose_list(variants.iter().filter(is_of_family).map(|variant| variant.name())) {
-                names if !names.is_empty() => {
-                    format!("no library fits this CPU and these flags; the variants for {arch} are {names}")
-                }
-                _ => format!(
-                    "no library for {arch} is {}",
-                    if big_endian { "big-endian (-mbig-endian)" } else { "little-endian" }
-                ),
+            let members = variants.iter().filter(|variant| family(variant) == (arch, big_endian));
+            let message = match prose_list(members.map(|variant| variant.name())).as_str() {
+                "" if big_endian => format!("no library for {arch} is big-endian (-mbig-endian)"),
+                "" => format!("no library for {arch} is little-endian"),
+                names => format!("no library fits this CPU and these flags; the variants for {arch} are {names}"),
             };
             entries.push(Entry::error(message, vec![needs::family(arch, big_endian)]));
         }

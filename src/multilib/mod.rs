@@ -59,8 +59,7 @@ impl Selection {
             let reading = reader.read(variant.stated.select.as_deref().unwrap_or_default(), Some(variant.code.arch))?;
             let unselectable = format!("this clang does not select by {}", quoted_list(&reading.unselectable));
             if reading.unselectable.is_empty() {
-                let entry =
-                    Entry { outcome: Outcome::Dir(variant.multilib_dir.clone()), conditions: reading.conditions };
+                let entry = Entry::dir(&variant.multilib_dir, reading.conditions);
                 ordered.push(((variant.stated.priority, variant.position, true), entry));
             } else if variant.stated.is_optional {
                 report::warning(&Error::failed(format!("leaving out `{}`: {unselectable}", variant.name())));
@@ -74,10 +73,9 @@ impl Selection {
             if reading.unselectable.is_empty() {
                 ordered.push(((0, refusal.position, false), Entry::error(&refusal.message, reading.conditions)));
             } else {
-                report::warning(
-                    &Error::failed(format!("leaving out the error entry \"{}\"", refusal.message))
-                        .detail(format!("this clang does not select by {}", quoted_list(&reading.unselectable))),
-                );
+                let cause = format!("this clang does not select by {}", quoted_list(&reading.unselectable));
+                let warning = Error::failed(format!("leaving out the error entry \"{}\"", refusal.message));
+                report::warning(&warning.detail(cause));
             }
         }
         ordered.sort_by_key(|(order, _)| *order);
@@ -96,10 +94,8 @@ impl Selection {
 
     /// For a clang too old to select: each variant gets its own `.cfg`.
     pub fn none(variants: &[&Variant], reason: &str) -> Self {
-        Self {
-            blind_spots: variants.iter().map(|v| (v.name().to_owned(), reason.to_owned())).collect(),
-            ..Self::default()
-        }
+        let blind_spots = variants.iter().map(|variant| (variant.name().to_owned(), reason.to_owned())).collect();
+        Self { blind_spots, ..Self::default() }
     }
 
     pub fn has_yaml(&self) -> bool {
@@ -117,14 +113,14 @@ impl Selection {
         default_triple: Option<&str>,
         is_present: impl Fn(&str) -> bool,
     ) -> Result<String> {
-        let entry = |entry: &Entry| match &entry.outcome {
-            Outcome::Dir(dir) if !is_present(dir) => Entry::error(
-                format!("these flags select {dir}, which was not built into this tree"),
-                entry.conditions.clone(),
-            ),
-            _ => entry.clone(),
-        };
-        let mut entries: Vec<Entry> = self.entries.iter().map(entry).collect();
+        let mut entries = self.entries.clone();
+        for Entry { outcome, .. } in &mut entries {
+            if let Outcome::Dir(dir) = outcome
+                && !is_present(dir)
+            {
+                *outcome = Outcome::Error(format!("these flags select {dir}, which was not built into this tree"));
+            }
+        }
         if let Some(triple) = default_triple {
             self.allow_no_flags(clang, triple, &mut entries)?;
         }
@@ -141,8 +137,7 @@ impl Selection {
         let Pick::Refused(message) = clang.pick(&file, &target)? else { return Ok(()) };
         let is_cause = |entry: &Entry| matches!(&entry.outcome, Outcome::Error(text) if text.trim() == message);
         if let Some(place) = entries.iter().rposition(is_cause) {
-            let conditions = flags.into_iter().map(Condition::flag).collect();
-            entries.insert(place + 1, Entry { outcome: Outcome::Dir(NO_LIBRARY.into()), conditions });
+            entries.insert(place + 1, Entry::dir(NO_LIBRARY, flags.into_iter().map(Condition::flag).collect()));
         }
         Ok(())
     }

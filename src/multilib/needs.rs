@@ -37,12 +37,6 @@ pub enum LimitKind {
     Relocation,
 }
 
-impl Limit {
-    pub fn between_flags(kind: LimitKind, kept_by: &str, broken_by: &str, how_built: &'static str) -> Self {
-        Self { kind, kept_by: vec![Condition::flag(kept_by)], broken_by: Condition::flag(broken_by), how_built }
-    }
-}
-
 impl Needs {
     pub fn of(code: &Code, fpus: &Fpus) -> Self {
         let mut needs = match code.arch {
@@ -52,37 +46,23 @@ impl Needs {
             Arch::X86_64 | Arch::I386 => Needs::default(),
         };
         needs.base.insert(0, family(code.arch, code.big_endian));
-        let lacks = |provided| !code.provides.contains(&provided);
-        let pic = Condition::new("uses:pic", [any_of(PIC_FLAGS)]);
-        let limits = [
-            (
-                lacks(Property::Rtti),
-                Limit::between_flags(LimitKind::Rtti, "-fno-rtti", "-frtti", "without RTTI (-fno-rtti)"),
-            ),
-            (
-                lacks(Property::Exceptions),
-                Limit::between_flags(
-                    LimitKind::Exceptions,
-                    "-fno-exceptions",
-                    "-fexceptions",
-                    "without exceptions (-fno-exceptions)",
-                ),
-            ),
-            (
-                lacks(Property::Pic),
-                Limit { broken_by: pic, ..Limit::between_flags(LimitKind::Pic, "-fno-pic", "", "without -fPIC") },
-            ),
-            (
-                code.has(UNALIGNED) && !code.arch.is_riscv(),
-                Limit::between_flags(
-                    LimitKind::Alignment,
-                    "-munaligned-access",
-                    "-mno-unaligned-access",
-                    "without -mno-unaligned-access",
-                ),
-            ),
-        ];
-        needs.limits.extend(limits.into_iter().filter(|limit| limit.0).map(|limit| limit.1));
+        let mut add = |kind, kept_by, broken_by, how_built| {
+            needs.limits.push(Limit { kind, kept_by: vec![Condition::flag(kept_by)], broken_by, how_built });
+        };
+        if !code.provides.contains(&Property::Rtti) {
+            add(LimitKind::Rtti, "-fno-rtti", Condition::flag("-frtti"), "without RTTI (-fno-rtti)");
+        }
+        if !code.provides.contains(&Property::Exceptions) {
+            let broken_by = Condition::flag("-fexceptions");
+            add(LimitKind::Exceptions, "-fno-exceptions", broken_by, "without exceptions (-fno-exceptions)");
+        }
+        if !code.provides.contains(&Property::Pic) {
+            add(LimitKind::Pic, "-fno-pic", Condition::new("uses:pic", [any_of(PIC_FLAGS)]), "without -fPIC");
+        }
+        if code.has(UNALIGNED) && !code.arch.is_riscv() {
+            let broken_by = Condition::flag("-mno-unaligned-access");
+            add(LimitKind::Alignment, "-munaligned-access", broken_by, "without -mno-unaligned-access");
+        }
         needs
     }
 

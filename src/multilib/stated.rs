@@ -35,27 +35,22 @@ impl Reader<'_> {
         let arch = triple(flags).and_then(Arch::of_triple).or(arch).unwrap_or(Arch::Arm);
         let mut reading = Reading::default();
         for flag in flags {
+            let conditions = &mut reading.conditions;
             match flag.split_once('=').unwrap_or((flag, "")) {
-                ("--target", triple) => reading.conditions.push(Condition::new(flag, later_triples(triple))),
-                ("-march", _) if arch.is_riscv() => {
-                    reading.conditions.extend(self.riscv_extensions(flag, arch, flags)?)
-                }
-                ("-march", value) => reading.conditions.extend(march(value, arch)),
+                ("--target", triple) => conditions.push(Condition::new(flag, later_triples(triple))),
+                ("-march", _) if arch.is_riscv() => conditions.extend(self.riscv_extensions(flag, arch, flags)?),
+                ("-march", value) => conditions.extend(march(value, arch)),
                 ("-mfpu", name) => {
                     // A program with any unit must not get a library without one.
                     let features = self.fpus.features(name).filter(|features| !features.is_empty());
                     let units = features.map(|features| format!("-mfpu={}", any_of(self.fpus.with_all(features))));
-                    reading.conditions.push(Condition::new(flag, units));
+                    conditions.push(Condition::new(flag, units));
                 }
-                ("-mbranch-protection", value) => {
-                    reading.conditions.push(Condition::new(flag, [same_protection(value)]))
-                }
-                _ if PIC_FLAGS.contains(&flag.as_str()) => {
-                    reading.conditions.push(Condition::new(flag, [any_of(PIC_FLAGS)]));
-                }
-                ("-mabi" | "-mfloat-abi", _) => reading.conditions.push(Condition::flag(flag)),
+                ("-mbranch-protection", value) => conditions.push(Condition::new(flag, [same_protection(value)])),
+                _ if PIC_FLAGS.contains(&flag.as_str()) => conditions.push(Condition::new(flag, [any_of(PIC_FLAGS)])),
+                ("-mabi" | "-mfloat-abi", _) => conditions.push(Condition::flag(flag)),
                 ("-fmultilib-flag", value) if self.default_choices.contains(&value) => {
-                    reading.conditions.push(Condition::flag(flag))
+                    conditions.push(Condition::flag(flag))
                 }
                 _ => self.read_other(flag, arch, &mut reading)?,
             }
@@ -64,11 +59,10 @@ impl Reader<'_> {
     }
 
     fn read_other(&self, flag: &str, arch: Arch, reading: &mut Reading) -> Result<()> {
-        let plain =
-            words([format!("--target={}", if arch == Arch::Arm { "thumbv7m-none-eabi" } else { arch.family() })]);
-        let with = [plain.clone(), words([flag])].concat();
+        let target = format!("--target={}", if arch == Arch::Arm { "thumbv7m-none-eabi" } else { arch.family() });
+        let (plain, with) = (words([&target]), words([&target, flag]));
         let (shown_plain, shown_with) = (self.clang.selection_flags(&plain)?, self.clang.selection_flags(&with)?);
-        // One that clang rejects, or shows in another spelling, stays: `check` then finds the variant unreachable.
+        // A flag that clang rejects, or shows in another spelling, stays: `check` then finds the variant unreachable.
         let is_hidden =
             shown_with.is_some_and(|shown| !shown.iter().any(|own| own == flag) && Some(shown) == shown_plain);
         if !is_hidden {
@@ -83,15 +77,20 @@ impl Reader<'_> {
     }
 
     fn riscv_extensions(&self, flag: &str, arch: Arch, all: &[String]) -> Result<Vec<Condition>> {
-        let abi = all.iter().filter(|flag| flag.starts_with("-mabi=")).cloned();
-        let line = [&format!("--target={}", arch.family()), "-menable-experimental-extensions", flag];
-        let shown =
-            self.clang.selection_flags(&words(line).into_iter().chain(abi).collect::<Vec<_>>())?.unwrap_or_default();
+        let mut line = words([&format!("--target={}", arch.family()), "-menable-experimental-extensions", flag]);
+        line.extend(all.iter().filter(|flag| flag.starts_with("-mabi=")).cloned());
+        let shown = self.clang.selection_flags(&line)?.unwrap_or_default();
         Ok(match shown.iter().find_map(|flag| flag.strip_prefix("-march=")) {
             Some(isa) => machine::riscv::isa_extensions(isa).into_iter().map(riscv::extension).collect(),
             None => vec![Condition::flag(flag)],
         })
     }
+}
+
+/// Whether the Arm version `later` has the profile of `version`, and all its features.
+fn includes(later: &str, version: &str) -> bool {
+    arm::profile(later) == arm::profile(version)
+        && arm::version_features(later).is_superset(&arm::version_features(version))
 }
 
 /// The triples that a library for this one also serves. None, if clang never prints it.
@@ -102,13 +101,9 @@ fn later_triples(triple: &str) -> Option<String> {
         Arch::Arm => {
             let version = arm::version(name);
             let all = arm::all_versions();
-            let least = all.iter().any(|known| known == version).then(|| arm::version_features(version))?;
-            let is_later = |other: &&String| {
-                arm::profile(other) == arm::profile(version) && arm::version_features(other).is_superset(&least)
-            };
             let order = if name.contains("eb") { "eb" } else { "" };
-            let versions = any_of(all.iter().filter(is_later));
-            (system == "none")
+            let versions = any_of(all.iter().filter(|later| includes(later, version)));
+            (system == "none" && all.iter().any(|known| known == version))
                 .then(|| format!("--target=(arm|thumb){order}{versions}-[^-]*-[^-]*-{}", literal(environment)))
         }
         _ => (environment == "elf").then(|| format!("--target={}-.*", literal(name))),
@@ -121,18 +116,12 @@ fn march(value: &str, arch: Arch) -> Vec<Condition> {
     let name = parts.next().unwrap_or_default();
     let version = arm::version(&name.replace('-', "")).to_owned();
     let later = match arch {
-        Arch::Arm => arm::all_versions().contains(&version).then(|| {
-            let least = arm::version_features(&version);
-            super::arm::triples(|other| {
-                arm::profile(other) == arm::profile(&version) && arm::version_features(other).is_superset(&least)
-            })
-        }),
-        _ if machine::aarch64::later_versions(&version).is_some() => {
-            Some(Some(aarch64::or_later(&version) + r"(\+.*)?"))
-        }
-        _ => Some(Some(format!(r"-march={}(\+.*)?", literal(name)))),
+        Arch::Arm if !arm::all_versions().contains(&version) => None,
+        Arch::Arm => super::arm::triples(|later| includes(later, &version)),
+        _ if machine::aarch64::later_versions(&version).is_some() => Some(aarch64::or_later(&version) + r"(\+.*)?"),
+        _ => Some(format!(r"-march={}(\+.*)?", literal(name))),
     };
-    let of_version = (version != "vX").then(|| Condition::new(format!("-march={name}"), later.flatten()));
+    let of_version = (version != "vX").then(|| Condition::new(format!("-march={name}"), later));
     let of_extension = |extension| Condition::new(format!("-march=armvX+{extension}"), [has_extension(extension)]);
     of_version.into_iter().chain(parts.map(of_extension)).collect()
 }
@@ -150,8 +139,7 @@ fn same_protection(value: &str) -> String {
     const MOST_PARTS: usize = 5;
     let parts: BTreeSet<&str> = if value == "standard" { "pac-ret+bti" } else { value }.split('+').collect();
     let standard = (parts == ["bti", "pac-ret"].into()).then(|| "standard".to_owned());
-    let spellings =
-        if parts.len() > MOST_PARTS { words([value]) } else { orders(&parts.into_iter().collect::<Vec<_>>()) };
+    let spellings = if parts.len() > MOST_PARTS { words([value]) } else { orders(&Vec::from_iter(parts)) };
     format!("-mbranch-protection={}", any_of(spellings.into_iter().chain(standard)))
 }
 
@@ -176,7 +164,7 @@ pub fn witness(flags: &[String], arch: Arch) -> Vec<String> {
     let uses_registers =
         flags.iter().any(|flag| flag.starts_with("-mfpu=") && flag != "-mfpu=none" || flag.contains("+mve"));
     if uses_registers && triple(flags).is_some_and(|triple| triple.ends_with("eabi")) {
-        // Or the triple's `soft` would hide the unit.
+        // The triple implies the soft float ABI, under which clang shows no floating-point unit.
         line.insert(0, "-mfloat-abi=softfp".into());
     }
     line

@@ -39,6 +39,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn dir(dir: &str, conditions: Vec<Condition>) -> Self {
+        Self { outcome: Outcome::Dir(dir.into()), conditions }
+    }
+
     pub fn error(message: impl Into<String>, conditions: Vec<Condition>) -> Self {
         Self { outcome: Outcome::Error(message.into()), conditions }
     }
@@ -55,10 +59,8 @@ pub fn render(entries: &[Entry], custom_flags: &[CustomFlag]) -> String {
             Outcome::Dir(dir) => format!("- Dir: {dir}"),
             Outcome::Error(message) => format!("- Error: {}", quote(message)),
         });
-        lines.push(format!(
-            "  Flags: {}\n  Group: stdlibs",
-            list(conditions.iter().map(|condition| condition.flag.as_str()))
-        ));
+        let flags = list(conditions.iter().map(|condition| condition.flag.as_str()));
+        lines.push(format!("  Flags: {flags}\n  Group: stdlibs"));
         for condition in conditions {
             for pattern in &condition.implied_by {
                 mappings.entry(pattern).or_default().insert(&condition.flag);
@@ -89,7 +91,7 @@ fn quote(text: &str) -> String {
     if !text.contains(|c| is_unprintable(c) || c == '\'') {
         return format!("'{text}'");
     }
-    // Its double quotes take JSON's escapes, but JSON leaves more characters as they are.
+    // YAML's double quotes take JSON's escapes, but JSON leaves more characters as they are.
     let escape = |c: char| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
     serde_json::Value::from(text).to_string().chars().map(escape).collect()
 }

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::pin::DebianSource;
-use crate::base::{Error, Result, process};
+use crate::base::net::redact::masked;
+use crate::base::{Error, Result, process, tree};
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
-    // Without `--tar-only` it also wants files that a mirror may lack.
+    // Without `--tar-only`, APT also wants files that a mirror may lack.
     apt_source(source, "--tar-only", folder)?;
     Some(folder.join(source.file))
         .filter(|archive| archive.exists())
@@ -19,10 +20,8 @@ pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
 /// The archive of Debian's own changes, which APT authenticates. `folder` is empty.
 pub fn download_changes(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
     apt_source(source, "--diff-only", folder)?;
-    let archive = crate::base::tree::files(folder)?.pop();
-    archive
-        .map(|name| folder.join(name))
-        .ok_or_else(|| Error::failed(format!("Debian has no changes to {}", source.package)))
+    let missing = || Error::failed(format!("Debian has no changes to {}", source.package));
+    Ok(folder.join(tree::files(folder)?.pop().ok_or_else(missing)?))
 }
 
 fn apt_source(source: &DebianSource, part: &str, folder: &Path) -> Result<()> {
@@ -72,7 +71,7 @@ fn run(command: &mut Command) -> Result<String> {
     if !output.status.success() {
         let said = process::text(&output.stderr);
         let cause = said.lines().find_map(|line| line.strip_prefix("E: ")).unwrap_or("it failed without a message");
-        return Err(Error::failed(format!("apt-get: {}", crate::base::net::redact::masked(cause))));
+        return Err(Error::failed(format!("apt-get: {}", masked(cause))));
     }
     Ok(process::text(&output.stdout))
 }

@@ -58,13 +58,11 @@ fn parse_origins(list: &str) -> Result<Vec<Origin>> {
             lower if ["http://", "https://", "file://"].iter().any(|scheme| lower.starts_with(scheme)) => {
                 Origin::Folder(Address::new(origin))
             }
-            // After a URL with credentials, it may be the rest of them.
+            // The item is not shown: after a URL with credentials, it may be the rest of a password with a comma.
             _ if origins.iter().any(|earlier| matches!(earlier, Origin::Folder(url) if url.has_credentials())) => {
-                return Err(Error::bad_input(format!(
-                    "item {} of `CROSSKILN_ORIGINS` is no origin",
-                    origins.len() + 1
-                ))
-                .hint("list `upstream`, `debian` or URLs, and write a comma within a URL as `%2C`"));
+                let number = origins.len() + 1;
+                return Err(Error::bad_input(format!("item {number} of `CROSSKILN_ORIGINS` is no origin"))
+                    .hint("list `upstream`, `debian` or URLs, and write a comma within a URL as `%2C`"));
             }
             _ => {
                 let shown = redact::redacted(origin);
@@ -134,11 +132,9 @@ fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
 /// The path of the contents: `file`, unless the URL is itself a file's.
 pub fn fetch_url(url: &Address, file: &Path) -> Result<PathBuf> {
     if let Some(path) = url.local() {
-        // A later error would name the path, which may be a mistyped URL.
-        return match std::fs::metadata(path) {
-            Ok(_) => Ok(path.to_owned()),
-            Err(error) => Err(Error::failed(error.to_string())),
-        };
+        // Fail here, and not through `fs_err`, so that no error names the path: it may be a mistyped URL.
+        std::fs::metadata(path)?;
+        return Ok(path.to_owned());
     }
     let (request, to) = (http::Request::new(url, None)?, file.to_owned());
     PACE.hold(move |meter| meter.save(request.get()?.ok_or_else(|| http::answered(404))?, &to))?;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use url::Url;
 
 use crate::base::net::{Address, http};
-use crate::base::{Error, Result, host, process};
+use crate::base::{Error, Result, host, process, tree};
 
 /// Git knows the repository by this name, and gets its URL from the environment. So no command line and no file holds it.
 const REMOTE: &str = "crosskiln-source";
@@ -37,7 +37,7 @@ pub fn resolve(address: &Address, rev: &str, scratch: &Path) -> Result<String> {
     }
     // From a server of plain files, a fetch with a filter starts fetches without end. Such a server refuses any depth.
     if git.fetch(&["--filter=tree:0", &format!("--depth={}", i32::MAX)], ALL_REFERENCES).is_err() {
-        // Git has noted the filter there.
+        // Git has saved the filter in its configuration, so start with a new one.
         fs_err::remove_file(scratch.join("config"))?;
         Git::new(address, scratch)?.fetch(&[], ALL_REFERENCES)?;
     }
@@ -52,7 +52,7 @@ pub fn archive(address: &Address, commit: &str, scratch: &Path) -> Result<PathBu
     let git = Git::new(address, scratch)?;
     // Not every server gives out a commit by its hash.
     git.fetch(&["--depth=1"], commit).or_else(|_| git.fetch(&[], ALL_REFERENCES))?;
-    crate::base::tree::write(&scratch.join("info/attributes"), "* -export-ignore -export-subst -text\n")?;
+    tree::write(&scratch.join("info/attributes"), "* -export-ignore -export-subst -text\n")?;
     git.run("archive", &["--format=tar", "--prefix=source/", "--output=source.tar", commit])?;
     Ok(scratch.join("source.tar"))
 }
@@ -122,7 +122,7 @@ impl<'a> Git<'a> {
             return Ok(process::text(&output.stdout));
         }
         let said = self.rewritten.scrub(&self.address.scrub(&process::text(&output.stderr)));
-        // An old git refuses that option with the exit code of a signal.
+        // An old git refuses `--config-env` with an exit code that looks like a signal's.
         let unnatural =
             process::unnatural_end(host::exit_code(output.status)).filter(|_| !said.contains("--config-env"));
         if let Some(cause) = unnatural.as_deref().or(process::starvation(&said)) {

@@ -6,7 +6,7 @@ use crate::base::archive::links::{confine, leading_out, warn_of};
 use crate::base::{Result, host, tree};
 use crate::store::{Bucket, Inputs, Record, Store};
 
-/// A tree that cannot be read counts as having them.
+/// Whether a link leads out of the entry's tree. True also if the tree cannot be read.
 fn has_ways_out(store: &Store, entry: &Path) -> bool {
     let look = || {
         let root = entry.join("tree");

@@ -16,31 +16,20 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use crate::base::net::Address;
 use crate::base::{Error, Progress, Result, archive, report};
 use crate::clang::Compiler;
-use crate::store::{Bucket, Inputs, Record, Store};
+use crate::store::{Bucket, Inputs, Record, Store, digest_of};
 pub use download::sha256;
 use download::{Candidate, Place};
 use local::Listing;
 pub use pin::{DebianSource, Pin};
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Project {
@@ -77,23 +66,17 @@ impl Project {
 
 #[derive(Debug, Clone)]
 pub enum Location {
-    /// `only` is the checksum of the one archive that a lock file allows.
-    Pin {
-        pin: &'static Pin,
-        only: Option<String>,
-    },
-    Archive {
-        url: Address,
-        sha256: String,
-    },
-    Git {
-        url: Address,
-        commit: String,
-    },
+    /// A pinned release. `only` is the checksum of the one archive that a lock file allows.
+    Pin { pin: &'static Pin, only: Option<String> },
+    /// An archive that the user names.
+    Archive { url: Address, sha256: String },
+    /// A commit of a repository.
+    Git { url: Address, commit: String },
+    /// A local folder, which the user may edit.
     Folder(PathBuf),
 }
 
-/// Of a source. None stand for all.
+/// Some folders of a source. An empty list stands for the whole source.
 pub type Folders = &'static [&'static str];
 
 /// The folders of a project that are unpacked together.
@@ -126,13 +109,13 @@ pub const TOOLS: &[&str] = &[
 
 #[derive(Debug)]
 pub struct Source {
-    /// The project's, or an external project's own.
+    /// The project's name, or an external project's own.
     pub name: String,
     pub project: Project,
     pub unpacked: Part,
     pub location: Location,
     pub edits: Vec<patch::Edit>,
-    /// Of a local source's folders, each with its digest, so that it is walked once and not once for each variant.
+    /// The files and digest of each view of a local source, so that it is walked once and not once for each variant.
     listings: Mutex<HashMap<Folders, (Arc<Listing>, String)>>,
 }
 
@@ -142,27 +125,15 @@ impl Source {
     }
 
     pub fn named(name: String, project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
-        Arc::new(Self {
-            name,
-            project,
-            unpacked: (project, project.folders()),
-            location,
-            edits,
-            listings: Mutex::default(),
-        })
+        let unpacked = (project, project.folders());
+        Arc::new(Self { name, project, unpacked, location, edits, listings: Mutex::default() })
     }
 
     /// The same source, for other folders than the usual ones.
     pub fn part(&self, folders: Folders) -> Arc<Self> {
-        let (project, location, edits) = (self.project, self.location.clone(), self.edits.clone());
-        Arc::new(Self {
-            name: self.name.clone(),
-            project,
-            unpacked: (project, folders),
-            location,
-            edits,
-            listings: Mutex::default(),
-        })
+        let (name, project, location, edits) =
+            (self.name.clone(), self.project, self.location.clone(), self.edits.clone());
+        Arc::new(Self { name, project, unpacked: (project, folders), location, edits, listings: Mutex::default() })
     }
 }
 
@@ -220,7 +191,7 @@ impl View {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(unknown) => {
                         let files = local::listing(store, root, folders)?;
-                        let digest = crate::store::digest_of(&files);
+                        let digest = digest_of(&files);
                         unknown.insert((Arc::new(files), digest))
                     }
                 };
@@ -254,12 +225,12 @@ impl View {
         Record { name: self.source.project.to_string(), purpose: String::new(), inputs }
     }
 
-    /// Of the tree that is unpacked from an archive or a commit.
+    /// The record of the tree that is unpacked from an archive or a commit.
     fn unpacked_record(&self, content: &str) -> Record {
         let mut record = self.record(content, self.source.unpacked.1);
         if let Some((pin, is_patched)) = self.security() {
             let results = if is_patched { pin.security.results } else { &[] };
-            record.inputs = record.inputs.with("security patches", crate::store::digest_of(&results));
+            record.inputs = record.inputs.with("security patches", digest_of(&results));
         }
         record
     }
@@ -341,8 +312,8 @@ impl View {
             (git::archive(url, commit, scratch.path())?, commit.clone(), None)
         } else {
             let mut candidates = self.candidates()?;
-            candidates
-                .retain(|candidate| !offline || matches!(&candidate.place, Place::Url(url) if url.local().is_some()));
+            let is_local = |place: &Place| matches!(place, Place::Url(url) if url.local().is_some());
+            candidates.retain(|candidate| !offline || is_local(&candidate.place));
             if candidates.is_empty() {
                 return Err(not_fetched());
             }
@@ -374,11 +345,9 @@ impl View {
         };
         candidates.retain(|candidate| self.checksums().contains(&candidate.sha256.as_str()));
         if candidates.is_empty() {
-            return Err(Error::failed(format!(
-                "no allowed origin has the archive of {} that the manifest or the lock file names",
-                self.title()
-            ))
-            .hint("add that origin to `CROSSKILN_ORIGINS`, or remove the entry from `crosskiln.lock`"));
+            let wanted = format!("the archive of {} that the manifest or the lock file names", self.title());
+            return Err(Error::failed(format!("no allowed origin has {wanted}"))
+                .hint("add that origin to `CROSSKILN_ORIGINS`, or remove the entry from `crosskiln.lock`"));
         }
         Ok(candidates)
     }

@@ -9,7 +9,7 @@ use super::{LIBCLC, Location, Project, Source, TOOLS, View, local};
 use crate::base::{Result, host, tree};
 use crate::store::{self, Bucket, Inputs, Record, Store};
 
-/// No folders stand for all.
+/// An empty list of folders stands for the whole source.
 fn is_within(folders: &[&str], path: &Path) -> bool {
     folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder))
 }
@@ -41,7 +41,7 @@ impl Source {
         parts.into_iter().map(|folders| self.part(folders)).collect()
     }
 
-    /// Those of the unpacked folders.
+    /// The edits that touch the unpacked folders.
     fn unpacked_edits(&self) -> impl Iterator<Item = &Edit> {
         self.edits.iter().filter(|edit| edit.paths().any(|path| is_within(self.unpacked.1, path)))
     }
@@ -60,7 +60,7 @@ impl View {
         histories
     }
 
-    /// Of a file of the user's that a patch moves or copies into the view, since `identity` covers only the view.
+    /// The digest of a local file that a patch moves or copies into the view. `identity` does not cover such a file.
     fn digest_outside(&self, path: &Path) -> Option<String> {
         let Location::Folder(root) = &self.source.location else { return None };
         let is_carried = !is_within(self.folders, path) && self.source.edits.iter().any(|e| e.origin() == Some(path));
@@ -84,7 +84,7 @@ impl View {
         store::digest_of(&(self.listing.is_empty().then_some(&self.identity), files))
     }
 
-    /// The user's files and folders behind it, for a build file to watch.
+    /// The user's files and folders behind the view, for a build file to watch.
     pub fn own_files(&self) -> BTreeSet<PathBuf> {
         let mut files = BTreeSet::from_iter(self.source.edits.iter().map(|edit| edit.patch.clone()));
         if let Location::Folder(root) = &self.source.location {
@@ -105,7 +105,7 @@ impl View {
         let mut changes = patch::Changes::new();
         for edit in self.source.unpacked_edits() {
             match &self.source.location {
-                // Its snapshot holds only the view.
+                // A local folder's snapshot holds only the view, so other edits read the folder itself.
                 Location::Folder(own) if !covers(self.folders, edit) => edit.apply(own, &mut changes)?,
                 _ => edit.apply(root, &mut changes)?,
             }
@@ -120,7 +120,7 @@ impl View {
         if are_all_inside { Ok(()) } else { self.try_patches(store).map(drop) }
     }
 
-    /// It downloads nothing, and says whether it could try them.
+    /// Checks that the patches apply. Returns false, without a download, if the source is not in the store.
     pub fn try_patches(&self, store: &Store) -> Result<bool> {
         let edits = Vec::from_iter(self.source.unpacked_edits());
         if edits.is_empty() {

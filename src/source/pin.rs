@@ -21,9 +21,9 @@ pub struct Pin {
 /// signs each patch with its own version. So it is the patched files that are checked.
 #[derive(Debug, PartialEq)]
 pub struct Security {
-    /// Debian's name for each, and upstream's URL.
+    /// Debian's name for each patch, and upstream's URL.
     pub patches: &'static [(&'static str, &'static str)],
-    /// Each file that they change, and its SHA-256 afterwards.
+    /// Each file that the patches change, and its SHA-256 afterwards.
     pub results: &'static [(&'static str, &'static str)],
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::download::{self, Candidate, Origin, Place};
 use super::links;
 use crate::base::net::Address;
-use crate::base::{Error, Result, archive, report, tree};
+use crate::base::{Error, Result, archive, bounded, report, tree};
 use crate::store::{Bucket, Inputs, Record, Store};
 
 const UPSTREAM: &str = "https://github.com/ldc-developers/ldc/releases/download";
@@ -28,7 +28,7 @@ pub struct Release<'a> {
 /// The library folders of a prebuilt package.
 pub struct Package {
     pub root: PathBuf,
-    /// Of its top folder, such as `ldc2-1.30.0-android-aarch64`.
+    /// The name of the package's top folder, such as `ldc2-1.30.0-android-aarch64`.
     pub name: String,
 }
 
@@ -61,7 +61,7 @@ impl Release<'_> {
         Err(Error::failed(format!("cannot fetch `{file}`")).details(failures))
     }
 
-    /// With the checksum that the list beside it gives.
+    /// The archive at `url`, with the user's checksum or else the one in the list beside it.
     fn listed(&self, url: Address) -> Result<Archive> {
         if let Some(stated) = self.sha256 {
             return Ok(Archive { url, sha256: stated.to_ascii_lowercase() });
@@ -71,7 +71,7 @@ impl Release<'_> {
             self.check_online(&list_url)?;
             let scratch = self.store.scratch()?;
             let list = download::fetch_url(&list_url, &scratch.path().join("list"))
-                .and_then(|list| crate::base::bounded::read_lossy(&list, "a list of checksums", MOST_LIST_MIB))
+                .and_then(|list| bounded::read_lossy(&list, "a list of checksums", MOST_LIST_MIB))
                 .map_err(|error| Error::failed(format!("{list_url}: {}", error.summary())))?;
             checksum_in(&list, file).ok_or_else(|| Error::failed(format!("{list_url} does not list `{file}`")))
         })?;
@@ -103,10 +103,8 @@ impl Release<'_> {
             fs_err::write(entry.join(NAME_FILE), unpacked.top_folder.to_string_lossy().as_bytes())?;
             tree::seal(entry)
         })?;
-        Ok(Package {
-            root: links::confined_tree(self.store, &entry)?,
-            name: fs_err::read_to_string(entry.join(NAME_FILE))?,
-        })
+        let root = links::confined_tree(self.store, &entry)?;
+        Ok(Package { root, name: fs_err::read_to_string(entry.join(NAME_FILE))? })
     }
 }
 

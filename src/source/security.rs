@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::download::{self, Origin};
 use super::{Pin, debian, patch};
 use crate::base::net::Address;
-use crate::base::{Error, Result, archive, host, report, tree};
+use crate::base::{Error, Result, archive, host, quoted_list, report, tree};
 
 pub fn apply(pin: &Pin, root: &Path, scratch: &Path, offline: bool) -> Result<()> {
     if pin.security.patches.is_empty() {
@@ -31,7 +31,7 @@ pub fn apply(pin: &Pin, root: &Path, scratch: &Path, offline: bool) -> Result<()
     let names = pin.security.patches.iter().map(|(name, _)| name);
     Err(Error::failed(format!("cannot get the security patches of {} {}", pin.project, pin.version))
         .details(failures)
-        .hint(format!("add to `CROSSKILN_ORIGINS` the URL of a folder that holds {}", crate::base::quoted_list(names))))
+        .hint(format!("add to `CROSSKILN_ORIGINS` the URL of a folder that holds {}", quoted_list(names))))
 }
 
 /// Whether the tree has the pin's security patches.
@@ -58,9 +58,8 @@ fn checked_changes(pin: &Pin, root: &Path, files: &[PathBuf]) -> Result<patch::C
     for file in files {
         patch::read(file)?.iter().try_for_each(|edit| edit.apply(root, &mut changes))?;
     }
-    let results = changes
-        .iter()
-        .map(|(path, contents)| (path.clone(), contents.as_ref().map(|bytes| hex::encode(Sha256::digest(bytes)))));
+    let sha256 = |bytes: &Vec<u8>| hex::encode(Sha256::digest(bytes));
+    let results = changes.iter().map(|(path, contents)| (path.clone(), contents.as_ref().map(sha256)));
     if !results.eq(pin.security.results.iter().map(|(path, sha256)| (path.into(), Some((*sha256).to_owned())))) {
         return Err(Error::failed("the patched files have the wrong checksums"));
     }

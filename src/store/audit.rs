@@ -10,7 +10,7 @@ use crate::base::{Error, Progress, Result, host, tree};
 #[derive(Default)]
 pub struct Audit {
     pub sound: usize,
-    /// Each one's title, and what was wrong with it.
+    /// Each dropped entry's title, and what was wrong with it.
     pub dropped: Vec<(String, String)>,
 }
 
@@ -55,7 +55,7 @@ fn check(entry: &Path, digests: &mut Digests, changed: &mut HashSet<(u64, u64)>)
     damage.first().map_or(Ok(()), |(name, damage)| Err(Error::failed(damage.of(name))))
 }
 
-/// An entry that linked a file after it had changed lists it as it is now.
+/// Finds hard links to damaged files. An entry made after the damage lists the damaged contents, and so looks sound.
 fn check_shared_files(entry: &Path, changed: &HashSet<(u64, u64)>) -> Result<()> {
     let files = if changed.is_empty() { Vec::new() } else { tree::files_and_links(entry)? };
     let shared = files.iter().find(|file| identity(&entry.join(file)).is_some_and(|file| changed.contains(&file)));

@@ -27,7 +27,7 @@ fn open_to_write(root: &Path) -> std::io::Result<File> {
 }
 
 impl Claims {
-    /// Lasts as long as the process. A store that cannot be locked still serves what it holds.
+    /// Claims the entry until the process ends. A store that cannot be locked still serves what it holds.
     pub fn add(&self, root: &Path, entry: &Path) {
         if let Some(file) = self.0.get_or_init(|| File::open(root.join(FILE)).or_else(|_| open_to_write(root)).ok()) {
             let _ = locks::share_byte(file, byte_of(entry));

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use walkdir::WalkDir;
-
+use super::usage::files_below;
 use super::{Bucket, INSTALLATIONS, PREFIX_LINK, RECORD, Record, Store, claims, scratch};
 use crate::base::{Result, host};
 
@@ -18,7 +17,7 @@ pub struct Bounds {
 
 #[derive(Default)]
 pub struct Collected {
-    /// Of entries and build folders.
+    /// The titles of the removed entries and build folders.
     pub removed: Vec<String>,
     pub in_use: usize,
     pub freed: u64,
@@ -58,9 +57,7 @@ impl Store {
         // Each file's size, and its number of names: it takes space until the last is gone.
         let mut files: HashMap<(u64, u64), (u64, usize)> = HashMap::new();
         for thing in &mut things {
-            let found =
-                WalkDir::new(&thing.path).into_iter().flatten().filter_map(|item| item.path().symlink_metadata().ok());
-            for meta in found.filter(|meta| meta.is_file()) {
+            for meta in files_below(&thing.path) {
                 thing.files.push(host::file_identity(&meta));
                 files.entry(host::file_identity(&meta)).or_insert((meta.len(), 0)).1 += 1;
             }

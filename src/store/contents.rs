@@ -13,7 +13,7 @@ pub(super) const CONTENTS: &str = "contents.json";
 /// Entries of version 1 have this file too.
 const FOLDERS: &str = "folders.json";
 
-/// Of files that have been read, by their identity.
+/// The digests of files that have been read, by `host::file_identity`, so that hard links are read once.
 pub type Digests = HashMap<(u64, u64), String>;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ impl Contents {
         Ok(serde_json::from_slice(&fs_err::read(entry.join(CONTENTS))?)?)
     }
 
-    /// Of all files but one.
+    /// A digest of all files except `name`.
     pub fn digest_except(mut self, name: &str) -> String {
         self.0.retain(|own, item| own != name && *item != Item::Folder);
         super::digest_of(&self.0)

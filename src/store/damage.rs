@@ -14,7 +14,7 @@ use crate::base::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stamps {
-    /// With a null after each. One string is quicker to read than thousands.
+    /// The file names, with a null after each. One string is quicker to read than thousands.
     files: String,
     digest: String,
 }

@@ -1,9 +1,12 @@
 //! What goes into a store entry. The same named inputs make the key and explain a rebuild.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
+
+use crate::base::host;
 
 const NEEDS: &str = "needs ";
 
@@ -63,10 +66,8 @@ impl fmt::Display for Change<'_> {
         let is_digest =
             |word: &str| word.len() >= 32 && word.trim_matches(['(', ')']).bytes().all(|b| b.is_ascii_hexdigit());
         let only_in = |these: &str, others: &str| {
-            let words = these
-                .split_whitespace()
-                .filter(|word| !is_digest(word) && !others.split_whitespace().any(|other| other == *word));
-            words.collect::<Vec<_>>().join(" ")
+            let is_shared = |word: &str| others.split_whitespace().any(|other| other == word);
+            Vec::from_iter(these.split_whitespace().filter(|word| !is_digest(word) && !is_shared(word))).join(" ")
         };
         match (only_in(before, after).as_str(), only_in(after, before).as_str()) {
             ("", "") => write!(f, "{} changed", self.name),
@@ -91,10 +92,10 @@ pub fn digest_of(value: &impl Serialize) -> String {
     digest(serde_json::to_vec(value).expect("keys hold only text, lists and maps"))
 }
 
-pub fn file_digest(path: &std::path::Path) -> std::io::Result<String> {
+pub fn file_digest(path: &Path) -> io::Result<String> {
     Ok(shortened(blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize()))
 }
 
-pub fn digest_with_mode(path: &std::path::Path) -> std::io::Result<String> {
-    Ok(file_digest(path)? + if crate::base::host::is_executable(&fs_err::metadata(path)?) { "x" } else { "" })
+pub fn digest_with_mode(path: &Path) -> io::Result<String> {
+    Ok(file_digest(path)? + if host::is_executable(&fs_err::metadata(path)?) { "x" } else { "" })
 }

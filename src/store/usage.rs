@@ -1,6 +1,7 @@
 //! What the store's disk space is spent on.
 
 use std::collections::HashSet;
+use std::fs::Metadata;
 use std::path::Path;
 
 use serde::Serialize;
@@ -18,13 +19,18 @@ pub struct Usage {
     pub bytes: u64,
 }
 
+/// The metadata of each readable plain file at or below `path`.
+pub(super) fn files_below(path: &Path) -> impl Iterator<Item = Metadata> + use<> {
+    let items = WalkDir::new(path).into_iter().flatten();
+    items.filter_map(|item| item.path().symlink_metadata().ok()).filter(Metadata::is_file)
+}
+
 impl Store {
     /// A row for each entry. A file that several entries share counts for the first.
     pub fn usage(&self) -> Vec<Usage> {
         let mut seen = HashSet::new();
         let mut size = |path: &Path| -> u64 {
-            let files = WalkDir::new(path).into_iter().flatten().filter_map(|item| item.path().symlink_metadata().ok());
-            files.filter(|meta| meta.is_file() && seen.insert(host::file_identity(meta))).map(|meta| meta.len()).sum()
+            files_below(path).filter(|meta| seen.insert(host::file_identity(meta))).map(|meta| meta.len()).sum()
         };
         let mut rows = Vec::new();
         for bucket in Bucket::ALL {

@@ -49,10 +49,9 @@ pub fn confine(root: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn warn_of(removed: &[PathBuf]) {
     if !removed.is_empty() {
-        report::warning(
-            &Error::failed(format!("leaving out {}", quoted_list(removed.iter().map(|link| link.display()))))
-                .detail("a link in an archive or a repository may not lead outside it")
-                .hint("if the build needs what it leads to, unpack the files yourself and name the folder"),
-        );
+        let warning = Error::failed(format!("leaving out {}", quoted_list(removed.iter().map(|link| link.display()))))
+            .detail("a link in an archive or a repository may not lead outside it")
+            .hint("if the build needs what it leads to, unpack the files yourself and name the folder");
+        report::warning(&warning);
     }
 }

@@ -21,6 +21,8 @@ const MOST_ENTRIES: usize = 2_000_000;
 /// Long names and extended headers are read into memory.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 
+const UNKNOWN_FORMAT: &str = "the archive is not a `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` file";
+
 /// What an archive has said that it holds, so far.
 #[derive(Default)]
 struct Tally {
@@ -39,7 +41,7 @@ impl Tally {
     }
 }
 
-/// Reads no more than it has been allowed.
+/// A reader that fails once it has read more bytes than the cell allows.
 struct Rationed<'a>(Box<dyn Read>, &'a Cell<u64>);
 
 impl Read for Rationed<'_> {
@@ -158,11 +160,7 @@ fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(file)?),
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         start if start.get(257..262) == Some(b"ustar") => Box::new(file),
-        _ => {
-            return Err(Error::bad_input(
-                "the archive is not a `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` file",
-            ));
-        }
+        _ => return Err(Error::bad_input(UNKNOWN_FORMAT)),
     })
 }
 

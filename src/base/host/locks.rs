@@ -13,12 +13,12 @@ fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Waits while another has taken it.
+/// Takes a shared lock, and waits while another process holds the byte exclusively.
 pub fn share_byte(file: &File, byte: u32) -> io::Result<()> {
     lock(file, libc::F_OFD_SETLKW, libc::F_RDLCK, byte)
 }
 
-/// False if another holds it.
+/// Takes an exclusive lock. False if the byte is locked already.
 pub fn try_take_byte(file: &File, byte: u32) -> io::Result<bool> {
     match lock(file, libc::F_OFD_SETLK, libc::F_WRLCK, byte) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),

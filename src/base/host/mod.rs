@@ -64,21 +64,18 @@ pub const SEARCH_PATHS: [&str; 8] = [
     "LD_RUN_PATH",
 ];
 
-/// Whether it holds the host's own headers or libraries. Cross libraries have folders below `/usr/lib` too.
+/// Whether the folder holds the host's own headers or libraries. Cross libraries have folders below `/usr/lib` too.
 pub fn is_system_folder(folder: &Path) -> bool {
-    let Some(folder) = folder.is_absolute().then(|| folder.canonicalize().unwrap_or_else(|_| folder.to_owned())) else {
+    if !folder.is_absolute() {
         return false;
-    };
-    let folder =
-        ["/usr/local", "/usr", "/"].iter().find_map(|prefix| folder.strip_prefix(prefix).ok()).unwrap_or(&folder);
-    let mut parts = folder.iter().map(|part| part.to_string_lossy());
-    let own_triple = format!("{}-linux-gnu", std::env::consts::ARCH);
+    }
+    let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let below = ["/usr/local", "/usr", "/"].iter().find_map(|prefix| real.strip_prefix(prefix).ok()).unwrap_or(&real);
+    let mut parts = below.iter().map(|part| part.to_string_lossy());
     match (parts.next().as_deref(), parts.next().as_deref()) {
-        (Some("include"), Some(name)) => name == own_triple || !(name.contains("-linux-") || name == "newlib"),
-        (Some("include" | "lib" | "lib64"), None) | (Some("lib" | "share"), Some("pkgconfig")) | (Some("lib64"), _) => {
-            true
-        }
-        (Some("lib"), Some(name)) => name == own_triple,
+        (Some("include"), Some(name)) => name == triple() || !(name.contains("-linux-") || name == "newlib"),
+        (Some("include" | "lib"), None) | (Some("lib" | "share"), Some("pkgconfig")) | (Some("lib64"), _) => true,
+        (Some("lib"), Some(name)) => name == triple(),
         _ => false,
     }
 }
@@ -162,7 +159,7 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
-/// For a native build.
+/// The host's own triple.
 pub fn triple() -> String {
     format!("{}-linux-gnu", std::env::consts::ARCH)
 }

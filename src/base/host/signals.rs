@@ -40,7 +40,7 @@ fn end_all_at_first(mut signals: Signals) {
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
-/// As under `nohup`.
+/// Whether the process ignores the signal, as it does under `nohup`.
 fn is_ignored(signal: i32) -> bool {
     // SAFETY: the structure holds only numbers, and with no new action the call only fills it.
     unsafe {

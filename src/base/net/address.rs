@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::percent_decoded;
 use super::redact::{masked, redacted};
 
 const FILE_SCHEME: &str = "file://";
@@ -81,12 +82,10 @@ impl Address {
 
     /// What another program said about this address, fit to be shown. It may have quoted any part of it.
     pub fn scrub(&self, said: &str) -> String {
-        let decoded = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
         let parts = self.whole.split([':', '/', '@', '?', '&', '=', '#']).filter(|part| !self.shown.contains(part));
-        let secrets = parts.flat_map(|part| [part.to_owned(), decoded(part)]);
-        secrets
-            .filter(|secret| secret.len() >= SHORTEST_SECRET)
-            .fold(masked(said), |said, secret| said.replace(&secret, "***"))
+        let spellings = parts.flat_map(|part| [part.to_owned(), percent_decoded(part)]);
+        let secrets = spellings.filter(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.fold(masked(said), |said, secret| said.replace(&secret, "***"))
     }
 }
 

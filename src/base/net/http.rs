@@ -10,9 +10,9 @@ use ureq::http::{Response, StatusCode, header};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
-use super::Address;
 use super::redact::masked;
-use crate::base::{Error, Result};
+use super::{Address, percent_decoded};
+use crate::base::{Error, Result, process};
 
 /// Networks that block a host often just drop its packets, so this is what a blocked one costs.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         .new_agent()
 });
 
-/// One that the rules allow.
+/// A request that keeps to the rules above.
 pub struct Request {
     /// Without user name and password.
     url: Url,
@@ -52,10 +52,6 @@ pub fn is_loopback(url: &Url) -> bool {
 
 fn decoded(text: &str) -> Vec<u8> {
     percent_encoding::percent_decode_str(text).collect()
-}
-
-fn decoded_text(text: &str) -> String {
-    crate::base::process::text(&decoded(text))
 }
 
 fn pairs(url: &Url) -> impl Iterator<Item = &str> {
@@ -80,7 +76,7 @@ impl Request {
         let login = [decoded(url.username()), decoded(url.password().unwrap_or_default())].join(&b':');
         let basic = (login != b":").then(|| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)));
         let authorization = token.map(|token| format!("Bearer {token}")).or(basic);
-        let (secret_pairs, url) = (Vec::from_iter(pairs(&url).map(decoded_text)), without_login(url)?);
+        let (secret_pairs, url) = (Vec::from_iter(pairs(&url).map(percent_decoded)), without_login(url)?);
         if (authorization.is_some() || !secret_pairs.is_empty()) && url.scheme() == "http" && !is_loopback(&url) {
             return Err(Error::failed(IN_THE_CLEAR));
         }
@@ -99,7 +95,7 @@ impl Request {
         }
         // The rest of the query is the server's own, such as a signature for its file host.
         let repeats_secret = |pair: &&str| {
-            let pair = format!("&{}&", decoded_text(pair).replace('?', "&"));
+            let pair = format!("&{}&", percent_decoded(pair).replace('?', "&"));
             self.secret_pairs.iter().any(|secret| pair.contains(&format!("&{}&", secret.replace('?', "&"))))
         };
         let query = Vec::from_iter(pairs(&url).filter(|pair| !repeats_secret(pair))).join("&");
@@ -143,7 +139,7 @@ impl Request {
 
 fn location<B>(answer: &Response<B>) -> Option<String> {
     let value = answer.headers().get(header::LOCATION).filter(|_| answer.status().is_redirection())?;
-    Some(crate::base::process::text(value.as_bytes()))
+    Some(process::text(value.as_bytes()))
 }
 
 pub fn answered(status: u16) -> Error {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::base::fixed_regex;
+use crate::base::{fixed_regex, process};
 
 static SCHEME: LazyLock<Regex> = LazyLock::new(|| fixed_regex::text(r"[A-Za-z][A-Za-z0-9+.-]*://"));
 static HOST: LazyLock<Regex> = LazyLock::new(|| fixed_regex::text(r"^(\[[0-9A-Fa-f:.]+\]|[\w.-]*)(:[0-9]+)?$"));
@@ -81,7 +81,7 @@ pub fn masked(text: &str) -> String {
         }
     }
     let bytes = text.bytes().zip(is_secret).map(|(byte, is_secret)| if is_secret { b'*' } else { byte });
-    crate::base::process::text(&Vec::from_iter(bytes))
+    process::text(&Vec::from_iter(bytes))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crate::base::archive::MOST_BYTES;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, parallel};
 
 /// The least that a transfer must move in each period.
 pub struct Pace {
@@ -48,7 +48,7 @@ impl Pace {
     pub fn hold<T: Send + 'static>(&self, transfer: impl FnOnce(Meter) -> Result<T> + Send + 'static) -> Result<T> {
         let (moved, (sender, receiver)) = (Arc::new(AtomicU64::new(0)), mpsc::channel());
         let meter = Meter(Arc::downgrade(&moved));
-        crate::base::parallel::spawn(move || drop(sender.send(transfer(meter))))?;
+        parallel::spawn(move || drop(sender.send(transfer(meter))))?;
         loop {
             let before = moved.load(Ordering::Relaxed);
             match receiver.recv_timeout(self.period) {

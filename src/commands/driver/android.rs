@@ -23,7 +23,7 @@ pub fn prepare_link(
         let lack = Error::failed(format!("there are no builtins and no unwinder in `{}`", ndk.toolchain.display()));
         report::warning(&lack.hint("name a whole NDK, and not only a copy of its sysroot"));
     }
-    // From level 23 on, the loader knows a loaded library only by this. The user's own comes later, and wins.
+    // From level 23 on, the loader knows a loaded library only by its soname. The user's comes later, and wins.
     if let Some(name) = invocation.output().and_then(|path| path.file_name()).filter(|_| invocation.is_shared()) {
         call.before.extend(["-Xlinker".into(), "-soname".into(), "-Xlinker".into(), name.to_owned()]);
     }
@@ -32,19 +32,16 @@ pub fn prepare_link(
 
 /// Old D runtimes take the first object's data for the start of the thread-locals.
 fn order_for_d(call: &mut Call, paths: &[PathBuf], runtime: &Runtime, settings: &Settings) -> Result<()> {
-    let files: Vec<(&PathBuf, Mapped)> =
-        paths.iter().filter_map(|path| Some((path, Mapped::open(path).ok()?))).collect();
+    let files = Vec::from_iter(paths.iter().filter_map(|path| Some((path, Mapped::open(path).ok()?))));
     let defining = |symbol| files.iter().find(|(_, file)| !file.is_archive() && file.defines(symbol));
     let [start, _] = tls_bounds::SYMBOLS;
     if let Some((path, _)) = defining(start).or_else(|| defining("_Dmain")) {
         call.move_first(path.as_os_str());
     }
-    if files.iter().any(|(_, file)| file.refers_to(&tls_bounds::SYMBOLS))
-        && !files.iter().any(|(_, file)| file.defines(start))
-    {
-        let built =
-            Engine::new(runtime.store, runtime.compiler, settings.clone()).build(&*tls_bounds::task(runtime)?)?;
-        call.before.push(built.join(tls_bounds::OBJECT).into());
+    let uses_bounds = files.iter().any(|(_, file)| file.refers_to(&tls_bounds::SYMBOLS));
+    if uses_bounds && !files.iter().any(|(_, file)| file.defines(start)) {
+        let engine = Engine::new(runtime.store, runtime.compiler, settings.clone());
+        call.before.push(engine.build(&*tls_bounds::task(runtime)?)?.join(tls_bounds::OBJECT).into());
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! From the words of the command line to those for clang, and to all that they say.
+//! Reads the command line: the words to pass to clang, and the arguments with all files of options expanded.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -12,8 +12,8 @@ use crate::clang::{Arg, args};
 const SECTION_ADDRESSES: [&str; 4] = ["-Ttext", "-Tdata", "-Tbss", "-Ttext-segment"];
 
 /// The arguments for clang, without ours, and all that they say once files of options are read.
-pub fn read(given: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
-    let words: Vec<String> = given.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+pub fn read(typed: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
+    let words: Vec<String> = typed.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let expanded = args::expand_response_files(&words)?;
     let as_typed = args::parse(&expanded);
     let respelt: Vec<Arg> = as_typed.iter().map(|arg| section_address(arg).unwrap_or(arg.clone())).collect();
@@ -23,13 +23,12 @@ pub fn read(given: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
     // Clang cannot be given a response file that holds our options, or a pipe that we have emptied.
     let is_pipe =
         |word: &String| word.strip_prefix('@').map(Path::new).is_some_and(|path| path.exists() && !path.is_file());
-    let typed = given;
-    let mut given = match () {
-        _ if respelt != as_typed => respelt.iter().flat_map(Arg::words).map(OsString::from).collect(),
-        _ if count(&expanded) > count(&words) || words.iter().any(is_pipe) => {
-            expanded.into_iter().map(OsString::from).collect()
-        }
-        _ => typed.clone(),
+    let mut given = if respelt != as_typed {
+        respelt.iter().flat_map(Arg::words).map(OsString::from).collect()
+    } else if count(&expanded) > count(&words) || words.iter().any(is_pipe) {
+        expanded.into_iter().map(OsString::from).collect()
+    } else {
+        typed.clone()
     };
     // Clang takes `-dynamic` only for Apple's systems, and would warn.
     given.retain(|word| !is_ours(&word.to_string_lossy()) && word != "-dynamic");

@@ -22,7 +22,7 @@ use crate::store::Scratch;
 /// Under `--wrap`, the name of the C library's own `__assert`.
 const REAL_ASSERT: &str = "__real___assert";
 
-/// What one input file has to do with the two functions.
+/// How one input file calls or defines `__assert` and `_d_array_slice_copy`.
 #[derive(Default)]
 struct Uses {
     called_by_d: BTreeSet<&'static str>,
@@ -31,7 +31,7 @@ struct Uses {
     defined: BTreeSet<&'static str>,
     d_defines_assert: bool,
     has_bitcode: bool,
-    /// Whether it defines `__assert` as newlib does, beside `__assert_func`. A link may name `libc.a` itself.
+    /// Whether the file defines `__assert` as newlib does, beside `__assert_func`. A link may name `libc.a` itself.
     is_c_library: bool,
 }
 
@@ -155,13 +155,13 @@ fn uses(path: &Path, compiler: &Compiler) -> Result<Uses> {
     Ok(uses)
 }
 
-/// Each global one, and whether it is undefined. What is no bitcode has none.
+/// Each global symbol, and whether it is undefined. Empty if the bytes are not bitcode.
 fn symbols_of_bitcode(bytes: &[u8], compiler: &Compiler) -> Result<Vec<(String, bool)>> {
     let file = tempfile::NamedTempFile::new()?;
     fs_err::write(file.path(), bytes)?;
     let mut list = process::clean(compiler.tool("llvm-nm")?);
-    let listed =
-        process::text(&process::output(list.args(["--extern-only", "--portability"]).arg(file.path()))?.stdout);
+    list.args(["--extern-only", "--portability"]).arg(file.path());
+    let listed = process::text(&process::output(&mut list)?.stdout);
     let symbol = |line: &str| line.split_once(' ').map(|(name, rest)| (name.to_owned(), rest.starts_with('U')));
     Ok(listed.lines().filter_map(symbol).collect())
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::invocation::Invocation;
 use super::stdin::RecordedStdin;
-use crate::base::{Error, Result, host, process, words};
+use crate::base::{Error, Result, host, process};
 use crate::clang::{Arg, Compiler};
 use crate::runtime::Link;
 
@@ -15,11 +15,11 @@ use crate::runtime::Link;
 #[derive(Clone)]
 pub struct Call {
     clang: PathBuf,
-    /// First, so that the user's own win.
+    /// Our arguments that go first, so that the user's override them.
     pub before: Vec<OsString>,
     given: Vec<OsString>,
     pub after: Vec<OsString>,
-    /// What the runtime adds. It goes after `before`, and after `after`.
+    /// What the runtime adds: `link.before()` follows `before`, and `link.after()` follows `after`.
     pub link: Link,
     /// The folder that `link` names. Its path need not be UTF-8.
     pub sysroot: PathBuf,
@@ -127,16 +127,9 @@ impl Call {
         Ok(output)
     }
 
-    /// Runs clang for a trial of our own, from whose failure something is concluded.
+    /// Runs clang as a trial whose failure we act on. A clang that was killed or starved is therefore an error.
     pub fn attempt(&self) -> Result<Output> {
-        let output = self.output(Stderr::Held)?;
-        let said = process::text(&output.stderr);
-        let cause =
-            process::unnatural_end(host::exit_code(output.status)).or(process::starvation(&said).map(str::to_owned));
-        match cause.filter(|_| !output.status.success()) {
-            Some(cause) => Err(process::no_answer(&self.clang.to_string_lossy(), &cause)),
-            None => Ok(output),
-        }
+        process::as_answer(&self.clang, self.output(Stderr::Held)?)
     }
 
     /// Has the standard input recorded, so that a second run of clang reads the same.
@@ -163,15 +156,15 @@ impl Call {
                 |flag: &&str| ["-std=", "--std=", "-O", "--target="].iter().any(|start| flag.starts_with(start));
             let mut frontend = compiler.command();
             frontend.args(args.iter().filter_map(Arg::flag).filter(is_for_frontend));
-            frontend.args(words(["-fsyntax-only", "-x", language, "-"]));
+            frontend.args(["-fsyntax-only", "-x", language, "-"]);
             checks.push(frontend);
         }
         for mut check in checks {
             let output = process::output(check.stdin(Stdio::null()))?;
-            let said = process::text(&output.stderr);
-            let is_diagnostic =
-                |line: &&str| ["error: ", "note: "].iter().any(|kind| line.contains(kind)) && !line.starts_with(' ');
             if !output.status.success() {
+                let said = process::text(&output.stderr);
+                let is_diagnostic =
+                    |line: &&str| (line.contains("error: ") || line.contains("note: ")) && !line.starts_with(' ');
                 let message: Vec<&str> = said.lines().filter(is_diagnostic).collect();
                 return Err(Error::verbatim(message.join("\n"), host::exit_code(output.status)));
             }

@@ -62,16 +62,8 @@ pub fn describe(runtime: &Runtime, has_cxx: bool) -> Result<String> {
     let (code, libc) = (runtime.target.code.clone(), runtime.options.libc);
     let (gcc, ndk) = others_runtime(runtime)?;
     let (optimize, manifest) = (Some(runtime.options.optimize.flag().to_owned()), FromManifest::of(runtime)?);
-    Ok(serde_json::to_string_pretty(&Description {
-        format: FORMAT,
-        code,
-        libc,
-        has_cxx,
-        gcc,
-        ndk,
-        optimize,
-        manifest,
-    })?)
+    let description = Description { format: FORMAT, code, libc, has_cxx, gcc, ndk, optimize, manifest };
+    Ok(serde_json::to_string_pretty(&description)?)
 }
 
 fn others_runtime(runtime: &Runtime) -> Result<(Option<PathBuf>, Vec<PathBuf>)> {

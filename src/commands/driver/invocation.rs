@@ -21,15 +21,12 @@ const CXX_LIBRARIES: [&str; 4] = ["c++", "c++abi", "c++experimental", "stdc++"];
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Input {
     /// Compiled, or at least preprocessed.
-    Source {
-        is_cxx: bool,
-    },
+    Source { is_cxx: bool },
     /// Precompiled and not linked.
-    Header {
-        is_cxx: bool,
-    },
+    Header { is_cxx: bool },
     /// Compiled without headers.
     Preprocessed,
+    /// Passed to the linker as it is.
     ForLinker,
 }
 
@@ -82,7 +79,7 @@ impl<'a> Invocation<'a> {
         has_inputs && !answers_only && self.query().is_none() && !self.asks_linker_about_itself()
     }
 
-    /// As build systems do, to learn which linker it is.
+    /// Whether the command only asks the linker about itself, as build systems do to identify it.
     pub fn asks_linker_about_itself(&self) -> bool {
         self.inputs.is_empty() && !self.linker.has_inputs() && self.linker.asks_about_linker
     }
@@ -218,10 +215,10 @@ impl<'a> Invocation<'a> {
         for run in self.args.chunk_by(|one, next| passed_to_linker(one).is_some() && passed_to_linker(next).is_some()) {
             let passed = linker_line::expand(run.iter().filter_map(passed_to_linker).flatten());
             words.extend(linker_line::keeping_symbols(&passed).into_iter().flat_map(|word| ["-Xlinker".into(), word]));
-            words
-                .extend(run.iter().filter(|arg| passed_to_linker(arg).is_none() && !is_ours(arg)).flat_map(Arg::words));
+            let for_clang = run.iter().filter(|arg| passed_to_linker(arg).is_none() && !is_ours(arg));
+            words.extend(for_clang.flat_map(Arg::words));
         }
-        // The last of each counts, so the real link's map stays.
+        // The last `-Map` and `-o` win, so the real link's map and output stay untouched.
         let last = ["-Wl,-Map=/dev/null".into(), "-o".into(), output.into()];
         words.into_iter().map(OsString::from).chain(last).collect()
     }

@@ -1,4 +1,4 @@
-//! Whether a Linux link is static or dynamic, whether it is position-independent, and how its program shares the C and C++ libraries.
+//! Decides whether a Linux link is static, dynamic or position-independent, and how it shares libc and libc++.
 
 use std::io::Write;
 
@@ -26,9 +26,9 @@ pub struct Linux<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Needs {
     shared_libraries: bool,
-    /// Whether it calls `dlopen`.
+    /// Whether an input calls `dlopen`.
     plugins: bool,
-    /// Whether the linker has refused to make them position-independent.
+    /// Whether the linker has refused to make the inputs position-independent.
     fixed_addresses: bool,
 }
 
@@ -102,7 +102,7 @@ impl Linux<'_> {
             call.before.push(STATIC_PIE.into());
         }
         if self.invocation.has_any(&["-shared", "--shared"]) || !self.is_dynamic(needs) {
-            // They have had their effect, and clang would warn that they are unused. A contradiction is clang's to report.
+            // `-pie` and `-no-pie` have had their effect, and clang would call them unused. It reports contradictions.
             call.remove_given("-pie");
             if !self.invocation.has_any(&[STATIC_PIE]) {
                 call.remove_given("-no-pie");
@@ -110,7 +110,7 @@ impl Linux<'_> {
         }
         if self.is_dynamic(needs) && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
             call.link.libraries.push(linux::share_cxx_runtime());
-            // Plugins then share all of it, also the parts that the program does not use.
+            // Plugins then share all of libc++, also the parts that the program does not use.
             let whole = ["-Wl,--push-state,--whole-archive", "-lc++", "-Wl,--pop-state"];
             call.link.libraries.extend(whole.into_iter().filter(|_| needs.plugins).map(String::from));
         }
@@ -175,12 +175,10 @@ fn check_c_library_is_shared(link: &Link, linked: &Linked) -> Result<()> {
     let output = link.output();
     let has_loader = || Mapped::open(output).ok()?.loading("").ok()?.map(|loading| !loading.needed.is_empty());
     if !link.invocation.linker.is_relocatable && (link.invocation.is_shared() || has_loader() == Some(true)) {
-        return Err(Error::failed(format!(
-            "`{}` would get a C library of its own, which nothing sets up",
-            output.display()
-        ))
-        .detail(format!("it is dynamic, and the link took `{member}` from `libc.a`"))
-        .hint("leave out `-static` and `libc.a`; for other archives, write `-Wl,-Bstatic -lNAME -Wl,-Bdynamic`"));
+        let fact = format!("`{}` would get a C library of its own, which nothing sets up", output.display());
+        return Err(Error::failed(fact)
+            .detail(format!("it is dynamic, and the link took `{member}` from `libc.a`"))
+            .hint("leave out `-static` and `libc.a`; for other archives, write `-Wl,-Bstatic -lNAME -Wl,-Bdynamic`"));
     }
     Ok(())
 }

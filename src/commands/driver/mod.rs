@@ -46,7 +46,7 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let settings = Settings::from_env()?;
     let compiler = options::compiler_of(&store, manifest.as_ref(), &settings)?;
     let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
-    // First, so that the user's own can go further.
+    // The variant's flags go first, so that the user's override them.
     let variant_flags = recipe.variant_flags();
     given.splice(0..0, variant_flags.iter().map(OsString::from));
     args.splice(0..0, args::parse(&variant_flags));
@@ -127,16 +127,13 @@ impl Request<'_> {
 
     /// Does the work with the link's input files. If a link is refused, its output is removed.
     fn checking(&self, target: &Target, work: impl FnOnce(&[PathBuf]) -> Result<u8>) -> Result<u8> {
-        let files = self.linker_files(target.platform().has_shared_libraries);
-        work(&files).inspect_err(|_| {
-            if self.checks_link() {
-                link::remove_output(
-                    &self.invocation,
-                    self.invocation.linked_output(target.platform().has_shared_libraries),
-                    &files,
-                );
-            }
-        })
+        let has_shared_libraries = target.platform().has_shared_libraries;
+        let files = self.linker_files(has_shared_libraries);
+        let outcome = work(&files);
+        if outcome.is_err() && self.checks_link() {
+            link::remove_output(&self.invocation, self.invocation.linked_output(has_shared_libraries), &files);
+        }
+        outcome
     }
 
     fn linker_files(&self, has_shared_libraries: bool) -> Vec<PathBuf> {
@@ -147,7 +144,7 @@ impl Request<'_> {
         }
     }
 
-    /// The target of the link's flags and of what its objects agree on, and the flags that say the latter.
+    /// The target that the link's flags and its objects call for, and the flags that the objects add.
     fn suited(&self, target: Target, objects: &mut Objects) -> Result<(Target, Vec<String>)> {
         let Self { store, compiler, invocation, flags, .. } = self;
         // A source in the same command is compiled with just the flags that it has.
@@ -195,15 +192,14 @@ impl Request<'_> {
 
     /// For a question that needs no runtime.
     fn answer(&self, mut call: Call) -> Result<u8> {
-        let tool = self.invocation.query().and_then(|query| query.strip_prefix("prog-name="));
-        let asks_for_triple =
-            self.invocation.has_any(&["-dumpmachine"]) || self.invocation.query() == Some("target-triple");
+        let query = self.invocation.query();
+        let tool = query.and_then(|query| query.strip_prefix("prog-name="));
+        let asks_for_triple = self.invocation.has_any(&["-dumpmachine"]) || query == Some("target-triple");
         if (tool.is_some() || asks_for_triple)
             && let Some(target) = self.named_target()?
         {
-            if let Some(path) =
-                tool.and_then(|name| questions::program(self.compiler, &target, self.recipe.linker(), name))
-            {
+            let program = tool.and_then(|name| questions::program(self.compiler, &target, self.recipe.linker(), name));
+            if let Some(path) = program {
                 return questions::print_line(&path);
             }
             call.after.extend(target.added_flags.iter().map(OsString::from));
@@ -214,14 +210,11 @@ impl Request<'_> {
     fn no_target(&self) -> Error {
         let error = Error::bad_input("the command names no target");
         let objects = Objects::read(self.store, self.compiler, &self.allowed, &self.linker_files(false));
-        let first =
-            objects.iter().flat_map(Objects::loose).find_map(|object| Some((&object.name, object.code()?.arch)));
-        match first {
-            Some((name, arch)) => error.detail(format!("`{name}` is for {arch}")).hint(format!(
-                "give the link the same target flags as the compiles, from `--target={}` on",
-                arch.family()
-            )),
-            None => error.hint("add one, such as `--target=arm-none-eabi -mcpu=cortex-m4`"),
-        }
+        let mut loose = objects.iter().flat_map(Objects::loose);
+        let Some((name, arch)) = loose.find_map(|object| Some((&object.name, object.code()?.arch))) else {
+            return error.hint("add one, such as `--target=arm-none-eabi -mcpu=cortex-m4`");
+        };
+        let hint = format!("give the link the same target flags as the compiles, from `--target={}` on", arch.family());
+        error.detail(format!("`{name}` is for {arch}")).hint(hint)
     }
 }

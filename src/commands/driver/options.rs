@@ -41,7 +41,7 @@ pub struct KilnOptions {
     sysroot: Option<PathBuf>,
     stdlib: Option<String>,
     linker: Option<Linker>,
-    /// The folder that `export` wrote, whose tools pass this.
+    /// The folder that `export` wrote. The exported tools pass it as `--kiln-export`.
     pub export: Option<PathBuf>,
     pub allowed: Allowed,
 }
@@ -63,10 +63,9 @@ impl KilnOptions {
                 options.stdlib = Some(name.into());
             }
             if let Some(name) = flag.strip_prefix("-fuse-ld=") {
-                // Any other is the user's affair.
-                options.linker = Some(
-                    [Linker::Bfd, Linker::Eld].into_iter().find(|known| known.to_string() == name).unwrap_or_default(),
-                );
+                // A linker that we do not know is treated as lld.
+                let known = [Linker::Bfd, Linker::Eld].into_iter().find(|known| known.to_string() == name);
+                options.linker = Some(known.unwrap_or_default());
             }
             let Some(own) = flag.strip_prefix(PREFIX) else { continue };
             match own.split_once('=') {
@@ -106,8 +105,8 @@ impl KilnOptions {
             }
             _ => None,
         };
-        let stated =
-            variant.as_ref().map(|variant| &variant.stated).or(manifest.as_ref().map(|manifest| &manifest.defaults));
+        let defaults = manifest.as_ref().map(|manifest| &manifest.defaults);
+        let stated = variant.as_ref().map(|variant| &variant.stated).or(defaults);
         let mut options = stated.map(|stated| stated.options.clone()).unwrap_or_default();
         options.libc = self.libc.unwrap_or(options.libc);
         options.optimize = self.optimize.unwrap_or(options.optimize);
@@ -135,11 +134,8 @@ impl Recipe {
     }
 
     pub fn gpu_library_flags(&self) -> Vec<String> {
-        self.gpu_variant
-            .as_ref()
-            .and_then(|stated| Gpu::of_words(&stated.flags))
-            .map(|gpu| gpu.other_flags)
-            .unwrap_or_default()
+        let gpu = self.gpu_variant.as_ref().and_then(|stated| Gpu::of_words(&stated.flags));
+        gpu.map(|gpu| gpu.other_flags).unwrap_or_default()
     }
 
     /// The target and options of the runtime for a program. A variant's runtime is the very one that `build` makes.
@@ -150,20 +146,19 @@ impl Recipe {
             return Ok((program, Options { is_exact: true, ..options }));
         };
         let name = variant.name();
-        let mut misfits: Vec<String> =
-            variant.code.misfits(&program.code, Level::Serves).iter().map(Misfit::to_string).collect();
-        misfits.extend(
-            (variant.target.api_level() > program.api_level()).then(|| "it is for a later API level".to_owned()),
-        );
+        let mut misfits =
+            Vec::from_iter(variant.code.misfits(&program.code, Level::Serves).iter().map(Misfit::to_string));
+        if variant.target.api_level() > program.api_level() {
+            misfits.push("it is for a later API level".into());
+        }
         if !misfits.is_empty() {
             return Err(Error::failed(format!("the variant `{name}` cannot serve these flags"))
                 .details(misfits)
                 .hint("leave out `--kiln-variant` to get a runtime for just these flags"));
         }
         if parts.cxx != Extent::Nothing && !variant.stated.cxx {
-            return Err(
-                Error::bad_input(format!("the variant `{name}` has no C++ libraries")).hint("set `cxx = true` for it")
-            );
+            let error = Error::bad_input(format!("the variant `{name}` has no C++ libraries"));
+            return Err(error.hint("set `cxx = true` for it"));
         }
         Ok((&variant.target, options))
     }
@@ -176,12 +171,10 @@ impl Recipe {
         libc: Libc,
         offline: bool,
     ) -> Result<Sources> {
-        let for_d =
-            self.manifest.as_ref().filter(|manifest| manifest.states_source(Project::Ldc)).map(|_| Project::Ldc);
+        let Some(manifest) = &self.manifest else { return Ok(Sources::default()) };
+        let for_d = manifest.states_source(Project::Ldc).then_some(Project::Ldc);
         let projects = libc.projects(target.system).into_iter().chain(for_d).collect();
-        self.manifest
-            .as_ref()
-            .map_or(Ok(Sources::default()), |manifest| manifest.sources(store, compiler, projects, offline))
+        manifest.sources(store, compiler, projects, offline)
     }
 }
 
@@ -212,7 +205,7 @@ fn choice<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T
 
 /// A target and its runtime, for the commands that take `cc`'s flags after `--`.
 pub struct Wanted {
-    /// Clang's, with those of the variant if one is named.
+    /// The flags for clang, with the variant's if one is named.
     pub flags: Vec<String>,
     pub target: Target,
     pub has_cxx: bool,

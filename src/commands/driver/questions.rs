@@ -9,7 +9,7 @@ use crate::clang::Compiler;
 use crate::machine::Target;
 use crate::runtime::{Linker, gnu_ld_name};
 
-/// Those of GNU's binary tools that LLVM has as `llvm-NAME`.
+/// The GNU binary tools that LLVM has as `llvm-NAME`.
 #[rustfmt::skip]
 const BINARY_TOOLS: [&str; 11] =
     ["addr2line", "ar", "dwp", "nm", "objcopy", "objdump", "ranlib", "readelf", "size", "strings", "strip"];
@@ -47,10 +47,8 @@ pub fn about_files(call: &Call, query: &str, folders: &[PathBuf], is_hosts: impl
         None => {
             let with_ours = |line: &str| {
                 let Some(listed) = line.strip_prefix("libraries: =") else { return format!("{line}\n") };
-                let theirs = listed
-                    .split(':')
-                    .map(Path::new)
-                    .filter(|folder| !is_hosts(folder) && !folders.iter().any(|own| own == folder));
+                let is_kept = |folder: &&Path| !is_hosts(folder) && !folders.iter().any(|own| own == folder);
+                let theirs = listed.split(':').map(Path::new).filter(is_kept);
                 let all = folders.iter().map(PathBuf::as_path).chain(theirs).map(|folder| folder.display().to_string());
                 format!("libraries: ={}\n", Vec::from_iter(all).join(":"))
             };

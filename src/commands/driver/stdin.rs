@@ -14,7 +14,7 @@ const MOST_MIB: u64 = 256;
 #[derive(Default)]
 pub struct RecordedStdin {
     file: OnceCell<NamedTempFile>,
-    /// Why clang did not get all of it.
+    /// Why clang did not get the whole input.
     failure: Arc<OnceLock<Error>>,
 }
 
@@ -38,7 +38,7 @@ impl RecordedStdin {
         Ok(for_clang.into())
     }
 
-    /// For when clang has ended: it takes an input that broke off for the whole.
+    /// Call this after clang ends, since clang cannot tell an input that broke off from a whole one.
     pub fn check(&self) -> Result<()> {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
@@ -47,10 +47,8 @@ impl RecordedStdin {
 fn record_and_pass_on(copy: &mut std::fs::File, to_clang: &mut PipeWriter) -> Result<()> {
     let lost = |error: std::io::Error| Error::failed(format!("cannot keep a copy of the standard input: {error}"));
     if std::io::copy(&mut std::io::stdin().take((MOST_MIB << 20) + 1), copy).map_err(lost)? > MOST_MIB << 20 {
-        return Err(Error::bad_input(format!(
-            "the standard input is larger than the {MOST_MIB} MiB that a link takes"
-        ))
-        .hint("put it in a file, or compile it with `-c` first"));
+        let fact = format!("the standard input is larger than the {MOST_MIB} MiB that a link takes");
+        return Err(Error::bad_input(fact).hint("put it in a file, or compile it with `-c` first"));
     }
     copy.rewind().map_err(lost)?;
     match std::io::copy(copy, to_clang) {

@@ -8,7 +8,7 @@ use super::invocation::Invocation;
 use super::link::{Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::{Request, android, bare_metal, better_c, exported, host_folders, questions};
-use crate::base::{Error, Result, process};
+use crate::base::{Error, Result, fixed_regex, process};
 use crate::engine::{self, Engine};
 use crate::machine::{Arch, Misfit, System, Target};
 use crate::runtime::recipe::startup;
@@ -23,7 +23,7 @@ pub struct Supplied<'a> {
     pub runtime: Runtime<'a>,
     pub existing: Option<Existing>,
     pub parts: Parts,
-    /// Holds what we built.
+    /// The folder of the parts that we built.
     pub sysroot: PathBuf,
 }
 
@@ -37,12 +37,11 @@ impl Request<'_> {
     ) -> Result<u8> {
         let Self { store, compiler, recipe, invocation, .. } = self;
         let mut objects = Objects::read(store, compiler, &self.allowed, files)?;
-        let (target, agreed_flags) = self.suited(target, &mut objects)?;
-        call.after.extend(agreed_flags.iter().chain(&target.added_flags).map(OsString::from));
-        misfits::check_loose(&objects, &target, parts.cxx == Extent::Libraries)?;
 
+        // Choose the runtime.
+        let target = self.choose_target(&mut call, target, parts, &mut objects)?;
         if target.system == System::Android && invocation.links() {
-            // It costs no build, and a link with `-nostdlib` still names the NDK's libraries.
+            // The NDK's libraries cost no build, and a link with `-nostdlib` still names them.
             parts.c = Extent::Libraries;
         }
         let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
@@ -53,34 +52,62 @@ impl Request<'_> {
         if let Some(existing) = existing.as_ref().filter(|_| parts.c == Extent::Libraries) {
             self.check_existing(existing, &target)?;
         }
-        if let Some(ndk) = existing.as_ref().and_then(|existing| existing.ndk.as_ref()).filter(|_| invocation.links()) {
-            android::prepare_link(&mut call, invocation, files, &runtime, ndk, &self.settings)?;
-        }
-        let is_firmware = target.platform().is_firmware();
-        if invocation.links() && is_firmware {
-            bare_metal::choose_linker(&mut call, invocation, &runtime);
-        }
+        self.prepare_link(&mut call, &runtime, existing.as_ref(), &target, files)?;
         if parts == Parts::default() {
             return self.finish_without_ours(&call, &target, None, &mut objects);
         }
 
+        // Obtain it.
         let _copies = better_c::prepare_link(&mut call, &objects, &runtime, &self.settings)?;
         let lacking = self.add_libraries(&mut parts, &runtime, &target, &objects)?;
         let sysroot = self.obtain(&call, &runtime, &target, parts)?;
         let supplied = Supplied { runtime, existing, parts, sysroot };
+
+        // Complete the command. For Linux, each attempt to run it adds the runtime's flags.
         if names_host_libraries {
             call.before.extend(supplied.library_folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
         }
-        if is_firmware {
+        if target.platform().is_firmware() {
             bare_metal::complete(&mut call, invocation, &supplied)?;
         }
+
+        // Run it.
         match self.checks_link() {
             true => self.finish_link(call, &supplied, &target, &mut objects, lacking),
             false => self.finish_other(call, &supplied, Needs::of(&objects)),
         }
     }
 
-    /// `lacking` is the error to give in place of the linker's, if that misses symbols of compiler-rt's.
+    /// Adds what the objects agree on to the target and the call, and refuses objects that still do not fit.
+    fn choose_target(&self, call: &mut Call, named: Target, parts: Parts, objects: &mut Objects) -> Result<Target> {
+        let (target, agreed_flags) = self.suited(named, objects)?;
+        call.after.extend(agreed_flags.iter().chain(&target.added_flags).map(OsString::from));
+        misfits::check_loose(objects, &target, parts.cxx == Extent::Libraries)?;
+        Ok(target)
+    }
+
+    /// Adds what a link for Android or firmware needs even without our libraries.
+    fn prepare_link(
+        &self,
+        call: &mut Call,
+        runtime: &Runtime,
+        existing: Option<&Existing>,
+        target: &Target,
+        files: &[PathBuf],
+    ) -> Result<()> {
+        if !self.invocation.links() {
+            return Ok(());
+        }
+        if let Some(ndk) = existing.and_then(|existing| existing.ndk.as_ref()) {
+            android::prepare_link(call, &self.invocation, files, runtime, ndk, &self.settings)?;
+        }
+        if target.platform().is_firmware() {
+            bare_metal::choose_linker(call, &self.invocation, runtime);
+        }
+        Ok(())
+    }
+
+    /// `lacking` replaces the linker's error if the link fails for want of compiler-rt's symbols.
     fn finish_link(
         &self,
         call: Call,
@@ -221,7 +248,7 @@ impl Supplied<'_> {
         [own].into_iter().chain(of_existing).filter(is_targets).collect()
     }
 
-    /// The folders that hold all its files, and none of the user's.
+    /// The folders that hold all the runtime's files, and none of the user's.
     fn folders(&self) -> Vec<PathBuf> {
         let of_existing = self.existing.iter().flat_map(|existing| {
             let root = if existing.root == Path::new("/") { &existing.libraries } else { &existing.root };
@@ -235,5 +262,5 @@ impl Supplied<'_> {
 fn misses_instrumentation(stderr: &[u8]) -> bool {
     let pattern =
         "undefined (hidden )?symbol: (__([a-z]+san|llvm_profile|sanitizer|cfi|xray|memprof|safestack)_|llvm_gc)";
-    crate::base::fixed_regex::text(pattern).is_match(&process::text(stderr))
+    fixed_regex::text(pattern).is_match(&process::text(stderr))
 }

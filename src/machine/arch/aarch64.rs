@@ -1,7 +1,7 @@
 //! AArch64.
 
 use crate::machine::probe::{Module, Probe};
-use crate::machine::{Arch, Code, Property};
+use crate::machine::{Arch, Code, Property, note_alignment};
 
 /// Features that restrict code, which the runtime must then respect too.
 const RESTRICTIONS: [&str; 6] = ["reserve-", "call-saved-", "execute-only", "harden-", "fix-", "tpidr"];
@@ -9,7 +9,7 @@ const RESTRICTIONS: [&str; 6] = ["reserve-", "call-saved-", "execute-only", "har
 /// Features that name no instructions.
 const NOT_INSTRUCTIONS: [&str; 7] = ["strict-align", "outline-atomics", "fmv", "no-", "zcm", "zcz", "crypto"];
 
-/// For system software. No library uses them, and clang does not always show them when it selects one.
+/// Features for system software. No library uses them, and clang does not always show them when it selects a library.
 #[rustfmt::skip]
 const SYSTEM_FEATURES: [&str; 41] = [
     "am", "amvs", "brbe", "bti", "ccdp", "ccidx", "ccpp", "chk", "clrbhb", "dit", "ecv", "ete", "fgt", "fpac", "gcs",
@@ -46,7 +46,7 @@ pub fn code(module: &Module) -> Code {
     let is_r_profile = code.features.remove("v8r");
     code.features.insert("v8a".into());
     code.setup.insert(Property::Profile, if is_r_profile { "R" } else { "A" }.into());
-    crate::machine::note_alignment(&mut code, !module.features.contains("strict-align"));
+    note_alignment(&mut code, !module.features.contains("strict-align"));
     // Without floating-point registers, clang refuses to pass a float except under the soft ABI.
     code.set_abi(Property::FloatAbi, if code.has("fp-armv8") { "hard" } else { "soft" });
     code
@@ -59,7 +59,7 @@ pub fn add_options(code: &mut Code, probe: &Probe) {
     }
 }
 
-/// What the libraries need beyond a program's flags. They pass floats even if the program never does.
+/// What the libraries need beyond a program's flags. Libraries pass floats even if the program never does.
 pub fn library_flags(code: &Code) -> Option<&'static str> {
     (!code.has("fp-armv8")).then_some("-mabi=aapcs-soft")
 }

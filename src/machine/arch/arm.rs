@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::words;
 use crate::machine::probe::{Module, Probe};
-use crate::machine::{Arch, Code, Property};
+use crate::machine::{Arch, Code, Property, note_alignment};
 
 /// Each version as a triple spells it, the feature that names it, the version that it extends, and what it adds.
 const VERSIONS: [(&str, &str, &str, &[&str]); 19] = [
@@ -192,7 +192,7 @@ pub fn code(module: &Module) -> Code {
         // Clang leaves these on for some cores, though it then uses no floating-point register.
         code.features.retain(|feature| !["neon", "i8mm", "bf16"].contains(&feature.as_str()));
     }
-    crate::machine::note_alignment(&mut code, !module.features.contains("strict-align"));
+    note_alignment(&mut code, !module.features.contains("strict-align"));
     code.set_abi(Property::FloatAbi, if module.triple.ends_with("hf") { "hard" } else { "soft" });
 
     // Start-up enables these registers, and `setjmp` and the unwinder save them.

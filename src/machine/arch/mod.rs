@@ -39,12 +39,12 @@ impl Arch {
         }
     }
 
-    /// As a triple starts.
+    /// The name with which a triple starts.
     pub fn name(self) -> &'static str {
         self.family().split('-').next().unwrap_or_default()
     }
 
-    /// As the NDK and CMake have it.
+    /// The name that the NDK and CMake use.
     pub fn gnu_name(self) -> &'static str {
         if self == Self::I386 { "i686" } else { self.name() }
     }

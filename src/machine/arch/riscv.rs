@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::words;
 use crate::machine::probe::{Module, Probe};
-use crate::machine::{Arch, Code, Property};
+use crate::machine::{Arch, Code, Property, note_alignment};
 
 /// Features that name no extension.
 const NOT_EXTENSIONS: [&str; 8] =
@@ -78,21 +78,19 @@ pub fn code(arch: Arch, module: &Module) -> Code {
     let is_extension = |feature: &&str| !NOT_EXTENSIONS.iter().any(|prefix| feature.starts_with(prefix));
     code.features = features(arch, others.into_iter().filter(is_extension));
     code.provides.extend(reserved.into_iter().map(Property::restriction));
-    crate::machine::note_alignment(&mut code, module.features.contains("unaligned-scalar-mem"));
+    note_alignment(&mut code, module.features.contains("unaligned-scalar-mem"));
     if let Some(abi) = &module.abi {
         code.set_abi(Property::Abi, abi);
     }
-    // A library without them guards its shared state in ways that atomic instructions do not respect.
+    // A library without atomic instructions guards its shared state in ways that those do not respect.
     code.provide_if(Property::Atomics, code.has("zaamo") || code.has("zalrsc"));
     code
 }
 
 pub fn add_options(code: &mut Code, probe: &Probe) {
     let model = probe.value("-mcmodel").unwrap_or("small");
-    code.provide_if(
-        Property::AnyAddress,
-        code.arch == Arch::Riscv64 && (model != "small" || code.is_on(Property::Pic)),
-    );
+    let reaches_all = model != "small" || code.is_on(Property::Pic);
+    code.provide_if(Property::AnyAddress, code.arch == Arch::Riscv64 && reaches_all);
     code.provide_if(Property::LargeModel, model == "large");
 }
 

@@ -1,7 +1,7 @@
 //! x86-64 and i386, which are targets only with an operating system.
 
 use crate::machine::probe::Module;
-use crate::machine::{Arch, Code, Property};
+use crate::machine::{Arch, Code, Property, note_alignment};
 
 /// Features that restrict code, which the runtime must then respect too.
 const RESTRICTIONS: [&str; 4] = ["retpoline", "lvi-", "harden-", "seses"];
@@ -15,6 +15,6 @@ pub fn code(arch: Arch, module: &Module) -> Code {
             code.features.insert(feature.clone());
         }
     }
-    crate::machine::note_alignment(&mut code, true);
+    note_alignment(&mut code, true);
     code
 }

@@ -9,7 +9,7 @@ use crate::base::{Error, Result, bounded, fixed_regex, quoted_list};
 /// quilt's list of the patches to apply.
 const SERIES: &str = "series";
 
-/// Its own `*.patch` and `*.diff` files, in the order of their names. Sub-folders are where patches are set aside.
+/// The folder's `*.patch` and `*.diff` files, sorted by name. Sub-folders are where patches are set aside.
 pub fn patches(folder: &Path) -> Result<Vec<PathBuf>> {
     let refusal = |cause: String| {
         Error::bad_input(format!("cannot use the folder of patches `{}`", folder.display())).detail(cause)
@@ -59,7 +59,7 @@ fn looks_like_patch(file: &Path) -> Result<bool> {
     Ok(has_patch_ending(&file.with_extension("")) || HEADER.is_match(&bounded::read_lossy(file, "a patch", MOST_MIB)?))
 }
 
-/// Its lines, with any option other than the `-p1` that we apply all patches with.
+/// The entries of the folder's `series` file. `-p1` is dropped, since all patches are applied that way.
 fn series(folder: &Path) -> Result<Option<Vec<String>>> {
     let file = folder.join(SERIES);
     if !file.is_file() {

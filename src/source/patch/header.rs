@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
+use regex::bytes::{Captures, Regex};
 use serde::Serialize;
 
 use super::hunk::Hunk;
@@ -15,7 +16,7 @@ const NO_FILE: &[u8] = b"/dev/null";
 pub struct Header {
     pub path: PathBuf,
     pub operation: Operation,
-    /// Only where it differs from the old one.
+    /// `None` unless the patch changes the file's mode.
     pub new_mode: Option<Mode>,
 }
 
@@ -43,10 +44,10 @@ pub struct Side {
 
 impl Side {
     pub fn read(text: &[u8]) -> Self {
-        static DATE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+        static DATE: LazyLock<Regex> = LazyLock::new(|| {
             fixed_regex::bytes(r"(?-u)\t.*$| +\d{4}-\d\d-\d\d \d\d:.*$| +\w{3} \w{3} [ \d]\d \d\d:.*$")
         });
-        static EPOCH: LazyLock<regex::bytes::Regex> =
+        static EPOCH: LazyLock<Regex> =
             LazyLock::new(|| fixed_regex::bytes(r"1970-01-01 |1969-12-31 |Jan +0?1 .* 1970|Dec 31 .* 1969"));
         let date = DATE.find(text).map_or(&[][..], |date| date.as_bytes());
         let name = text.strip_suffix(date).unwrap_or(text).trim_ascii();
@@ -59,7 +60,7 @@ impl Side {
 }
 
 impl Header {
-    /// Of a diff that is not git's.
+    /// The header of a diff that is not git's.
     pub fn plain(old: &Side, new: &Side, hunks: &[Hunk]) -> Result<Self, String> {
         let starts_empty = matches!(hunks, [only] if only.stated_line == 0 && only.old.is_empty());
         let ends_empty = new.has_no_date && matches!(hunks, [only] if only.new.is_empty());
@@ -78,7 +79,7 @@ impl Header {
 pub struct GitHeader {
     names: Vec<u8>,
     operation: Option<Operation>,
-    /// Of a rename or a copy.
+    /// The new path of a rename or a copy.
     destination: Option<PathBuf>,
     new_mode: Option<Mode>,
 }
@@ -91,7 +92,7 @@ impl GitHeader {
 
     /// Whether the line is one of the header's.
     pub fn take(&mut self, line: &[u8]) -> Result<bool, String> {
-        static FIELD: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+        static FIELD: LazyLock<Regex> = LazyLock::new(|| {
             fixed_regex::bytes(
                 r"(?-u)^((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|(?:(?:dis)?similarity )?index) (.*)",
             )
@@ -165,9 +166,9 @@ impl GitHeader {
 
 /// git and GNU diff write an unusual name as a C string.
 fn unquoted(name: &[u8]) -> Vec<u8> {
-    static ESCAPE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| fixed_regex::bytes(r"(?-u)\\([0-3][0-7]{2}|.)"));
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| fixed_regex::bytes(r"(?-u)\\([0-3][0-7]{2}|.)"));
     let Some(inner) = name.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")) else { return name.into() };
-    let unescaped = |found: &regex::bytes::Captures| match found.extract() {
+    let unescaped = |found: &Captures| match found.extract() {
         (_, [digits @ [_, _, _]]) => vec![digits.iter().fold(0, |byte, digit| byte * 8 + (digit - b'0'))],
         (_, [b"t"]) => vec![b'\t'],
         (_, [b"n"]) => vec![b'\n'],

@@ -62,7 +62,7 @@ struct Section {
 struct Parser<'a, Lines: Iterator<Item = &'a [u8]>> {
     patch: &'a Path,
     lines: Peekable<Lines>,
-    /// Of the last line that was taken, or of the one that an error is about.
+    /// The number of the last line that was taken, or of the line that an error is about.
     line_number: usize,
     context: Context,
     section: Option<Section>,

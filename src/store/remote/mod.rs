@@ -15,20 +15,20 @@ use crate::base::{Error, Result, report};
 pub use parcel::{Cargo, Parcel, digest_of_files};
 use place::Place;
 
-/// Below this, building is faster.
+/// With a slower transfer, building here is faster.
 const PACE: Pace = Pace { bytes: 500_000, period: Duration::from_secs(10) };
 const ABSENT_FILE: &str = "v1/absent";
 const CHECK_SETTINGS: &str = "check `CROSSKILN_REMOTE` and its credentials";
 
 pub struct Remote {
     place: Arc<Place>,
-    /// Why it is left alone for the rest of the run.
+    /// Why the shared store is not read for the rest of the run.
     given_up: OnceLock<Error>,
-    /// Why no more is pushed to it.
+    /// Why nothing more is pushed.
     refusal: OnceLock<Error>,
     /// The first entry of this machine's that was not fit to be pushed.
     unfit_entry: OnceLock<Error>,
-    /// Whether it has a sound copy, for each parcel that has been asked about.
+    /// Whether the shared store has a sound copy, for each parcel that has been asked about.
     has: Mutex<HashMap<String, bool>>,
 }
 
@@ -40,13 +40,8 @@ enum Found {
 
 impl Remote {
     pub fn at(text: &str) -> Result<Self> {
-        Ok(Self {
-            place: Arc::new(Place::parse(text)?),
-            given_up: OnceLock::new(),
-            refusal: OnceLock::new(),
-            unfit_entry: OnceLock::new(),
-            has: Mutex::default(),
-        })
+        let (given_up, refusal, unfit_entry, has) = Default::default();
+        Ok(Self { place: Arc::new(Place::parse(text)?), given_up, refusal, unfit_entry, has })
     }
 
     pub fn needs_network(&self) -> bool {
@@ -121,7 +116,7 @@ impl Remote {
         Ok(matches!(self.download(parcel, scratch.path(), &scratch.path().join("entry"))?, Found::Sound))
     }
 
-    /// Gives it a component, unless it has that one.
+    /// Uploads a component, unless the shared store has it already.
     pub fn push(&self, store: &Store, parcel: &Parcel, entry: &Path) {
         let known = self.has().insert(parcel.name(), true);
         if known == Some(true) || self.refusal.get().is_some() {
@@ -155,7 +150,7 @@ impl Remote {
         }
     }
 
-    /// Returns their digest, the first time that they are known to be there.
+    /// Pushes an entry of programs. Returns their digest the first time that the shared store is known to have them.
     pub fn push_programs(&self, store: &Store, record: &Record, entry: &Path) -> Option<String> {
         if self.has().insert(record.key().to_string(), true).is_some() {
             return None;
@@ -165,12 +160,12 @@ impl Remote {
         self.check_pushes().ok().map(|()| digest)
     }
 
-    /// Whether the run has given it anything, or found that it has it.
+    /// Whether this run has pushed any parcel, or found one in the shared store.
     pub fn holds_any(&self) -> bool {
         self.has().values().any(|has| *has)
     }
 
-    /// Fails if it lacks anything that `push` was given or, with nothing to push, if it does not answer.
+    /// Fails if the shared store lacks anything that `push` was given or, with nothing to push, if it does not answer.
     pub fn check_pushes(&self) -> Result<()> {
         if self.has().is_empty() {
             let place = self.place.clone();

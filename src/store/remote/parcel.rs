@@ -23,7 +23,7 @@ pub enum Cargo<'a> {
     Programs(&'a str),
 }
 
-/// Of the names, kinds and contents of all in the entry's folders. The files at its top only describe it.
+/// A digest of the names, kinds and contents of the files in the entry's folders. Files at its top only describe it.
 pub fn digest_of_files(entry: &Path) -> Result<String> {
     let describe = |path: PathBuf| {
         let file = entry.join(&path);
@@ -38,7 +38,7 @@ pub fn digest_of_files(entry: &Path) -> Result<String> {
 }
 
 impl Parcel<'_> {
-    /// Its path in the shared store.
+    /// The parcel's path in the shared store.
     pub fn name(&self) -> String {
         match self.cargo {
             Cargo::Data(_) => format!("{FORMAT}/{}.tar.zst", self.record.key()),
@@ -72,7 +72,7 @@ impl Parcel<'_> {
         {
             return Err(Error::failed("it is not the entry that was asked for"));
         }
-        // The archive holds no empty ones.
+        // The archive holds no empty folders, so they are made here.
         for folder in Contents::published(entry)?.folders().map(Path::new).filter(|path| archive::is_contained(path)) {
             archive::checked_destination(entry, &folder.join("file"))?;
         }

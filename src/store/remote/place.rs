@@ -7,11 +7,11 @@ use std::time::Duration;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use url::Url;
 
-use crate::base::net::Address;
 use crate::base::net::http::Request;
 use crate::base::net::redact::redacted;
 use crate::base::net::transfer::Meter;
-use crate::base::{Error, Result, host, tree};
+use crate::base::net::{Address, percent_decoded};
+use crate::base::{Error, Result, tree};
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(3600);
 
@@ -23,10 +23,6 @@ pub enum Place {
 
 fn variable(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty()))
-}
-
-fn decoded(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 impl Place {
@@ -50,7 +46,7 @@ impl Place {
             "http" | "https" => {
                 Ok(Self::Http { base: Address::new(url.as_str()), token: variable(&["CROSSKILN_REMOTE_TOKEN"]) })
             }
-            "s3" => Self::s3(url.host_str().ok_or_else(|| unusable("names no bucket"))?, &decoded(url.path())),
+            "s3" => Self::s3(url.host_str().ok_or_else(|| unusable("names no bucket"))?, &percent_decoded(url.path())),
             _ => Err(unusable("has an unknown scheme")),
         }
     }
@@ -78,7 +74,7 @@ impl Place {
         Ok(Self::S3 { bucket, prefix, credentials })
     }
 
-    /// Without credentials.
+    /// The place's name for messages, without credentials.
     pub fn describe(&self) -> String {
         match self {
             Self::Folder(folder) => folder.display().to_string(),
@@ -87,7 +83,7 @@ impl Place {
         }
     }
 
-    /// None if it has no such file.
+    /// `None` if the shared store has no such file.
     pub fn get(&self, name: &str) -> Result<Option<Box<dyn Read>>> {
         let request = match self {
             Self::Folder(folder) => {
@@ -107,7 +103,7 @@ impl Place {
     pub fn put(&self, name: &str, file: &Path, meter: Meter) -> Result<()> {
         let (size, mut contents) = (fs_err::metadata(file)?.len(), meter.on(fs_err::File::open(file)?));
         let request = match self {
-            Self::Folder(folder) => return copy_atomically(contents, &folder.join(name)),
+            Self::Folder(folder) => return Ok(tree::copy_atomically(contents, &folder.join(name))?),
             Self::Http { base, token } => Request::new(&base.join(name), token.as_deref()),
             Self::S3 { bucket, prefix, credentials } => {
                 signed(bucket.put_object(credentials.as_ref(), &format!("{prefix}{name}")))
@@ -120,12 +116,4 @@ impl Place {
 /// The signature and the session token stand in the query, which `Request` guards.
 fn signed<'a>(action: impl S3Action<'a>) -> Result<Request> {
     Request::new(&Address::new(action.sign(SIGNATURE_LIFE).as_str()), None)
-}
-
-fn copy_atomically(mut contents: impl Read, to: &Path) -> Result<()> {
-    tree::create_parent(to)?;
-    let mut part = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
-    std::io::copy(&mut contents, &mut part)?;
-    host::set_mode(part.path(), 0o644)?;
-    Ok(fs_err::rename(part.path(), to)?)
 }

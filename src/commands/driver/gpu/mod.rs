@@ -38,7 +38,7 @@ impl Request<'_> {
         // A driver links SPIR and SPIR-V with its own built-ins.
         if args.iter().any(is_opencl) && !gpu.spelt.starts_with("spir") {
             let named = named::libraries(compiler, gpu, args, &call)?;
-            // Or clang looks for ROCm.
+            // Without this flag, clang looks for ROCm.
             call.before.push("-nogpulib".into());
             if let Named::Vendors(vendors) = named
                 && !invocation.has_any(&["-nostdlib", "-nodefaultlibs"])
@@ -100,12 +100,11 @@ impl Request<'_> {
         Ok(())
     }
 
-    /// The default of every clang that we take is a later one.
+    /// Only a flag can choose version 4, since every supported clang defaults to a later one.
     fn has_code_object_version_4(&self) -> bool {
-        let flags = self.args.iter().filter_map(Arg::flag).map(str::to_owned);
-        let last =
-            flags.chain(named::frontend_words(self.args)).rfind(|flag| flag.starts_with("-mcode-object-version="));
-        last.is_some_and(|flag| flag.ends_with("=4"))
+        let mut flags =
+            self.args.iter().filter_map(Arg::flag).map(str::to_owned).chain(named::frontend_words(self.args));
+        flags.rfind(|flag| flag.starts_with("-mcode-object-version=")).is_some_and(|flag| flag.ends_with("=4"))
     }
 }
 

@@ -28,8 +28,8 @@ pub fn libraries(compiler: &Compiler, gpu: &Gpu, args: &[Arg], call: &Call) -> R
         }
     }
     let flags = || args.iter().filter_map(Arg::flag);
-    if let Some(cuda) = flags().rev().find_map(|flag| flag.strip_prefix("--cuda-path=")).filter(|_| gpu.triple.is_ptx())
-    {
+    let cuda = flags().rev().find_map(|flag| flag.strip_prefix("--cuda-path="));
+    if let Some(cuda) = cuda.filter(|_| gpu.triple.is_ptx()) {
         files.extend(libdevice(Path::new(cuda))?);
     }
     if flags().any(|flag| NAMES_ROCM.iter().any(|start| flag.starts_with(start))) {
@@ -48,15 +48,11 @@ pub fn frontend_words(args: &[Arg]) -> Vec<String> {
 }
 
 fn linked_files(words: &[String]) -> Vec<PathBuf> {
-    words
-        .iter()
-        .zip(words.iter().skip(1))
-        .filter(|(word, _)| *word == LINK_BUILT_INS)
-        .map(|(_, file)| file.into())
-        .collect()
+    let pairs = words.iter().zip(words.iter().skip(1));
+    pairs.filter(|(word, _)| *word == LINK_BUILT_INS).map(|(_, file)| file.into()).collect()
 }
 
-/// A file that cannot be read is not, and clang will say why.
+/// Whether the file is a vendor's library. False for an unreadable file, which clang will report.
 fn is_vendors(compiler: &Compiler, file: &Path) -> Result<bool> {
     match inspect::gpu::symbols(compiler, file) {
         Ok(symbols) => Ok(symbols.defined.iter().any(|name| is_vendors_symbol(name))

@@ -42,11 +42,10 @@ fn outputs(args: &[Arg], invocation: &Invocation) -> Vec<PathBuf> {
         Arg::Input(file) if !file.ends_with(".s") => Some(Path::new(Path::new(file).file_name()?).with_extension("s")),
         _ => None,
     };
+    let is_stream = |file: &Path| ["/dev/stdout", "/dev/fd", "/proc"].iter().any(|start| file.starts_with(start));
     match invocation.output() {
         // Our own standard output may be a file, which clang did not write.
-        Some(file) if file == "-" || ["/dev/stdout", "/dev/fd", "/proc"].iter().any(|it| file.starts_with(it)) => {
-            Vec::new()
-        }
+        Some(file) if file == "-" || is_stream(file) => Vec::new(),
         Some(file) => vec![file.to_owned()],
         None => args.iter().filter_map(beside).collect(),
     }

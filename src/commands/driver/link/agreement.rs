@@ -40,7 +40,7 @@ const TOPICS: [Topic; 10] = [
     topic(&["-mbranch-protection=", "-msign-return-address="], branch_protection),
 ];
 
-/// The target that suits the objects, and the flags that make it of `target`, which is that of `flags`.
+/// The target that suits the objects, and the flags added to reach it. `target` is what `flags` alone give.
 pub fn suit(
     store: &Store,
     compiler: &Compiler,
@@ -78,11 +78,8 @@ pub fn shadow_stack<'a>(target: &Target, mut objects: impl Iterator<Item = &'a O
     {
         return Vec::new();
     }
-    words(
-        ["-fsanitize=shadow-call-stack"]
-            .into_iter()
-            .chain((target.code.arch == Arch::Aarch64).then_some("-ffixed-x18")),
-    )
+    let register = (target.code.arch == Arch::Aarch64).then_some("-ffixed-x18");
+    words(["-fsanitize=shadow-call-stack"].into_iter().chain(register))
 }
 
 /// Whether the link's flags name a CPU or an architecture version.

@@ -28,12 +28,7 @@ pub fn check_loose(objects: &Objects, target: &Target, links_cxx: bool) -> Resul
         return Err(Error::failed(format!("`{}` uses exceptions, and the link has `-fno-exceptions`", thrower.name))
             .hint("compile it with `-fno-exceptions` too, or take that off the link"));
     }
-    refuse(
-        loose()
-            .map(|object| Verdict { object, misfits: verdict::misfits(object, target), strays: Vec::new() })
-            .collect(),
-        target,
-    )
+    refuse(loose().map(|object| Verdict::by_attributes(object, target)).collect(), target)
 }
 
 /// Judges all that the linker took.

@@ -42,7 +42,7 @@ pub struct Linked {
     pub exit_code: u8,
     pulled: Vec<Pulled>,
     stdout: Vec<u8>,
-    /// Empty unless it was held back.
+    /// Empty unless the run had `Stderr::Held`.
     pub stderr: Vec<u8>,
 }
 
@@ -82,9 +82,8 @@ impl Link<'_> {
         let has_failed = linked.exit_code != 0;
         // A misfit is the likely cause of a failure too, and the linker's own words for it name no cure.
         self.check_objects(linked.pulled, objects, has_failed)?;
-        let line = &self.invocation.linker;
-        if !(has_failed || !self.target.platform().is_firmware() || line.is_relocatable || self.invocation.is_shared())
-        {
+        let is_program = !self.invocation.linker.is_relocatable && !self.invocation.is_shared();
+        if !has_failed && self.target.platform().is_firmware() && is_program {
             self.check_image(call)?;
         }
         Ok(linked.exit_code)
@@ -104,8 +103,9 @@ impl Link<'_> {
             Content::Code(code) => code.arch != self.target.code.arch,
             other => matches!(other, Content::Foreign(_)),
         };
-        let foreign = objects.all().filter(|_| has_failed).filter(is_foreign);
-        pulled.extend(foreign.map(|object| Pulled { file: object.file.to_path_buf(), member: object.member.clone() }));
+        if has_failed {
+            pulled.extend(objects.all().filter(is_foreign).map(Pulled::of));
+        }
         pulled.retain(|one| !self.is_runtimes(one));
         let judged = objects.pulled(&pulled, is_in_output)?;
         misfits::check_pulled(self.store, self.compiler, &judged, self.target)

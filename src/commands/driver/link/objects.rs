@@ -18,7 +18,7 @@ pub struct Objects<'a> {
     allowed: &'a Allowed,
     /// In the order of the command line.
     objects: Vec<Object>,
-    /// Those that have been read.
+    /// The files that have been read.
     files: HashSet<PathBuf>,
 }
 
@@ -51,7 +51,7 @@ impl<'a> Objects<'a> {
         self.objects.iter()
     }
 
-    /// Those that are in no archive, and so are surely linked.
+    /// The objects that are in no archive, and so are surely linked.
     pub fn loose(&self) -> impl Iterator<Item = &Object> {
         self.all().filter(|object| object.member.is_none())
     }
@@ -106,12 +106,11 @@ impl<'a> Objects<'a> {
     /// What a linker that lists nothing has taken, as far as the output's symbols show.
     pub fn guess_pulled(&self, is_in_output: impl Fn(&str) -> bool) -> Vec<Pulled> {
         let taken = self.all().filter(|object| object.member.is_none() || shows_in_output(object, &is_in_output));
-        taken.map(|object| Pulled { file: object.file.to_path_buf(), member: object.member.clone() }).collect()
+        taken.map(Pulled::of).collect()
     }
 }
 
 fn shows_in_output(object: &Object, is_in_output: &impl Fn(&str) -> bool) -> bool {
-    object
-        .symbols()
-        .is_some_and(|symbols| !symbols.defined.is_empty() && symbols.defined.iter().all(|name| is_in_output(name)))
+    let Some(symbols) = object.symbols() else { return false };
+    !symbols.defined.is_empty() && symbols.defined.iter().all(|name| is_in_output(name))
 }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::{host, process};
+use crate::machine::inspect::Object;
 
-/// Given once, GNU ld lists archives and not their members.
+/// Twice, because with one `-t` GNU ld lists archives and not their members.
 pub const OPTIONS: &str = "-Wl,-t,-t";
 
 /// Two paths, and the brackets around one.
@@ -15,13 +16,19 @@ pub struct Pulled {
     pub member: Option<String>,
 }
 
+impl Pulled {
+    pub fn of(object: &Object) -> Self {
+        Self { file: object.file.to_path_buf(), member: object.member.clone() }
+    }
+}
+
 /// The list, and the rest of what the linker printed.
 pub fn split(stdout: &[u8]) -> (Vec<Pulled>, Vec<u8>) {
     let (mut pulled, mut rest) = (Vec::new(), Vec::new());
     let mut lines = stdout.split_inclusive(|byte| *byte == b'\n');
     for bytes in lines.by_ref() {
         let line = bytes.strip_suffix(b"\n").unwrap_or(bytes);
-        // mold starts each line so.
+        // mold starts each line with this prefix.
         let line = line.strip_prefix(b"trace: ").unwrap_or(line);
         match parse(line) {
             Some(one) => pulled.push(one),
