@@ -18,10 +18,8 @@ pub fn file(export: &Export, named_target: Option<&str>) -> Result<String> {
     let string = |text: &str| toml::Value::from(text).to_string();
     let list = |items: Vec<String>| toml::Value::from(items).to_string();
 
-    let mut text = format!(
-        "# Written by crosskiln. Use it with `cargo --config FILE`.\n[build]\ntarget = {}\n\n",
-        string(&target)
-    );
+    let mut text = "# Written by crosskiln. Use it with `cargo --config FILE`.\n".to_owned();
+    text += &format!("[build]\ntarget = {}\n\n", string(&target));
     // A list, since Cargo splits a string at its spaces.
     text += &format!("[target.{}]\nrunner = {}\n", string(&name), list(vec![export.tool("run")]));
     let rustflags = match system {

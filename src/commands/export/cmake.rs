@@ -23,14 +23,14 @@ pub fn file(export: &Export) -> String {
     ];
     if let Some(level) = export.target.api_level() {
         // With version 1, CMake leaves the NDK to the toolchain file.
-        lines.extend([
-            "set(CMAKE_SYSTEM_VERSION 1)".into(),
-            format!("set(ANDROID TRUE)\nset(ANDROID_PLATFORM_LEVEL {level})"),
-        ]);
+        lines.push("set(CMAKE_SYSTEM_VERSION 1)".into());
+        lines.push(format!("set(ANDROID TRUE)\nset(ANDROID_PLATFORM_LEVEL {level})"));
+        // The NDK's folder of libraries for the API level.
+        let folder = export.existing.as_ref().and_then(|existing| existing.libraries.file_name()).unwrap_or_default();
         lines.push(format!(
             "list(APPEND CMAKE_SYSTEM_LIBRARY_PATH /usr/lib/{}/{})",
             code.multiarch(),
-            export.level_folder()
+            folder.display()
         ));
     }
     let set = |(variable, tool)| {
@@ -42,7 +42,7 @@ pub fn file(export: &Export) -> String {
     lines.extend(has_os.then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
     let modes = [("PROGRAM", "NEVER"), ("LIBRARY", "ONLY"), ("INCLUDE", "ONLY"), ("PACKAGE", "ONLY")];
     lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
-    // It would look for `clang-scan-deps` beside the compiler, and stop.
+    // CMake would look for `clang-scan-deps` beside the compiler, and stop.
     lines.push("set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL \"\")".into());
     lines.join("\n") + "\n"
 }

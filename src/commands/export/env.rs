@@ -19,13 +19,11 @@ pub fn file(export: &Export) -> String {
     ];
     lines.extend(TOOLS.map(|(variable, tool)| format!("export {variable}={}", export.tool_name(tool))));
     let (cc, triple) = (export.tool_name("cc"), &export.triple);
+    let search_paths = host::SEARCH_PATHS.join(" ");
     lines.extend([
         format!("export CPP='{cc} -E'"),
         format!("export CROSS_COMPILE={triple}- CHOST={triple} CONFIGURE_FLAGS=--host={triple}"),
-        format!(
-            "unset {} PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR LDSHARED LDCXXSHARED",
-            host::SEARCH_PATHS.join(" ")
-        ),
+        format!("unset {search_paths} PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR LDSHARED LDCXXSHARED"),
     ]);
     lines.join("\n") + "\n"
 }

@@ -74,12 +74,8 @@ impl<'a> SetUp<'a> {
     pub fn write(&self, installed: &Config, out: &Path, root: &str) -> Result<Settings> {
         let Self { store, compiler, ldc, platform, settings, .. } = self;
         let runtime = self.wanted.as_ref().map(|wanted| wanted.runtime(store, compiler));
-        let export = self
-            .wanted
-            .as_ref()
-            .zip(runtime.as_ref())
-            .map(|(wanted, runtime)| Export::new(wanted, runtime, out))
-            .transpose()?;
+        let ours = self.wanted.as_ref().zip(runtime.as_ref());
+        let export = ours.map(|(wanted, runtime)| Export::new(wanted, runtime, out)).transpose()?;
         let (libraries, mended) = self.runtime(installed)?;
         let mut output = Output::open(out, &inputs(store, runtime.as_ref()))?;
         match libraries {
@@ -106,10 +102,8 @@ impl<'a> SetUp<'a> {
             let clang = [compiler.clang.to_string_lossy().into_owned(), "-fuse-ld=lld".into()];
             let command = shell_join(clang.iter().chain(self.flags.iter().filter(|flag| !flag.starts_with(PREFIX))));
             let unset = host::SEARCH_PATHS.join(" ");
-            scripts.insert(
-                LINKER.into(),
-                format!("{SCRIPT_START}{DROP_CC_ARGUMENTS}unset {unset}\nexec {command} \"$@\"\n"),
-            );
+            let script = format!("{SCRIPT_START}{DROP_CC_ARGUMENTS}unset {unset}\nexec {command} \"$@\"\n");
+            scripts.insert(LINKER.into(), script);
         }
         switches.extend(scripts.contains_key(LINKER).then(|| format!("-gcc={root}/{LINKER}")));
         output.write_files("ldc", &scripts)?;
@@ -140,7 +134,7 @@ impl<'a> SetUp<'a> {
     }
 
     fn write_imports(&self, Modules(mended): Modules, output: &mut Output) -> Result<()> {
-        // They stay in force when LDC is upgraded, and would then be mixed with another version's modules.
+        // Mended modules stay in force when LDC is upgraded, and would then be mixed with another version's modules.
         let guard = format!(
             "\nstatic assert(__VERSION__ == {}, \"crosskiln wrote this file for LDC {}; export or add the target again\");\n",
             2000 + self.ldc.frontend.0,
@@ -153,42 +147,37 @@ impl<'a> SetUp<'a> {
     fn copy_libraries(&self, folder: &Path, output: &mut Output) -> Result<()> {
         let stamps =
             tree::files(folder)?.iter().map(|file| host::stamp(&folder.join(file))).collect::<Result<Vec<_>, _>>()?;
-        // An app would have to bring shared ones along, and a linker prefers those.
+        // An app would have to bring shared libraries along, and a linker prefers those.
         let is_wanted = |file: &Path| self.platform.os != Os::Android || !file.to_string_lossy().contains(".so");
         output.write_part(LIBRARIES, &store::digest_of(&stamps), folder, is_wanted)
     }
 
-    /// Returns the kind of linker that they run.
+    /// Adds the scripts that LDC links with, and returns the kind of linker that they run.
     fn add_drivers(&self, export: &Export, scripts: &mut BTreeMap<String, String>) -> &'static str {
         let ndk = export.existing.as_ref().and_then(|existing| existing.ndk.as_ref());
         let ndk = ndk.filter(|_| self.origin != Origin::None && android::emulates_thread_locals(self.ldc));
         let mut options = String::new();
         if let Some(ndk) = ndk {
             let linker = android::gnu_linker(ndk, export.target).unwrap_or_else(|triple| {
-                let arch = export.target.code.arch;
-                let lack =
-                    Error::failed(format!("links will fail until there is a GNU ld for {arch}")).detail(format!(
-                        "the runtime of LDC {} needs it for thread-locals, and neither the NDK nor the PATH has one",
-                        self.ldc.version
-                    ));
+                let (arch, version) = (export.target.code.arch, &self.ldc.version);
+                let cause = format!(
+                    "the runtime of LDC {version} needs it for thread-locals, and neither the NDK nor the PATH has one"
+                );
+                let lack = Error::failed(format!("links will fail until there is a GNU ld for {arch}")).detail(cause);
                 let package = host::install_hint(&format!("binutils-{}", triple.replace('_', "-")));
                 report::warning(&lack.hint(format!("{package}; or use LDC 1.38 or later")));
                 PathBuf::from(format!("{triple}-ld.bfd"))
             });
             let filter = "# Clang passes these to any linker for Android, and only lld has them.\nfor word; do\n    shift\n    \
                 case $word in --no-rosegment | --use-android-relr-tags | --pack-dyn-relocs=*) ;; *) set -- \"$@\" \"$word\" ;; esac\ndone\n";
-            scripts.insert(
-                GNU_LINKER.into(),
-                format!("{SCRIPT_START}{filter}exec {} \"$@\"\n", shell_join([linker.to_string_lossy()])),
-            );
+            let linker = shell_join([linker.to_string_lossy()]);
+            scripts.insert(GNU_LINKER.into(), format!("{SCRIPT_START}{filter}exec {linker} \"$@\"\n"));
             options =
                 format!(" --start-no-unused-arguments --ld-path=\"$root/{GNU_LINKER}\" --end-no-unused-arguments");
         }
         let command = format!("\"$root/bin/{}\"{options}", export.tool_name("cc"));
-        scripts.insert(
-            LINKER.into(),
-            format!("{SCRIPT_START}{DROP_CC_ARGUMENTS}root=$(dirname \"$0\")/..\nexec {command} \"$@\"\n"),
-        );
+        let script = format!("{SCRIPT_START}{DROP_CC_ARGUMENTS}root=$(dirname \"$0\")/..\nexec {command} \"$@\"\n");
+        scripts.insert(LINKER.into(), script);
         if ndk.is_some() { "bfd" } else { "lld" }
     }
 
@@ -198,17 +187,14 @@ impl<'a> SetUp<'a> {
         let host = installed.settings_for(self.ldc, &host_triple)?;
         let imports = installed.imports(self.ldc)?.iter().map(|folder| format!("-I{folder}")).collect();
         let cross = self.write(installed, out, &folder_text(out)?)?;
+        let default = Settings { switches: words([DEFAULT_LIBRARIES]), post_switches: imports, ..Settings::default() };
         let sections = [
             format!("// Written by crosskiln. Use it with `ldc2 -conf=FILE -mtriple={}`.\n", self.platform.triple),
-            section::render(
-                "default",
-                &Settings { switches: words([DEFAULT_LIBRARIES]), post_switches: imports, ..Settings::default() },
-            ),
+            section::render("default", &default),
             section::render(&format!("^{host_triple}$"), &host),
             section::render(&self.platform.spellings.section_name(&[]), &cross),
         ];
-        Output::open(out, &inputs(self.store, None))?
-            .write_files(FILE_NAME, &BTreeMap::from([(FILE_NAME.to_owned(), sections.join("\n"))]))?;
+        Output::open(out, &inputs(self.store, None))?.write_file(FILE_NAME, &sections.join("\n"))?;
         Ok(out.join(FILE_NAME))
     }
 }

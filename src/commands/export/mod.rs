@@ -15,7 +15,6 @@ mod rust_target;
 mod steps;
 mod tools;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -63,7 +62,7 @@ struct Export<'a> {
     /// As the flags spell it. It starts each tool's name.
     triple: String,
     target: &'a Target,
-    /// Clang's, without crosskiln's own.
+    /// The flags for clang, without crosskiln's own.
     flags: &'a [String],
     existing: Option<Existing>,
 }
@@ -91,16 +90,7 @@ impl<'a> Export<'a> {
         format!("{}/{}", self.folder, exported::FOLDER)
     }
 
-    /// The name of the NDK's folder for the API level.
-    fn level_folder(&self) -> String {
-        self.existing
-            .iter()
-            .filter_map(|existing| existing.libraries.file_name())
-            .map(|name| name.to_string_lossy())
-            .collect()
-    }
-
-    /// The one with the C library.
+    /// The sysroot that has the C library.
     fn sysroot(&self) -> String {
         self.existing.as_ref().map_or(self.own_sysroot(), |existing| existing.root.to_string_lossy().into_owned())
     }
@@ -109,23 +99,17 @@ impl<'a> Export<'a> {
 /// Returns the build system's file. `Kind::Ldc` is for `ldc::export`.
 pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) -> Result<PathBuf> {
     let wanted = Wanted::of(store, compiler, request.flags, request.settings)?;
-    let export = Export::new(&wanted, &wanted.runtime(store, compiler), request.out)?;
+    let runtime = wanted.runtime(store, compiler);
+    let export = Export::new(&wanted, &runtime, request.out)?;
     let (name, text) = match kind {
         Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
         Kind::Meson => ("cross.ini", meson::file(&export)?),
         Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)?),
         _ => ("env.sh", env::file(&export)),
     };
-    let mut output = Output::open(request.out, &inputs(store, Some(&wanted.runtime(store, compiler))))?;
-    write_tools(
-        &export,
-        &wanted.runtime(store, compiler),
-        request.flags,
-        request.has_cxx && wanted.has_cxx,
-        request.settings,
-        &mut output,
-    )?;
-    output.write_files(name, &BTreeMap::from([(name.to_owned(), text)]))?;
+    let mut output = Output::open(request.out, &inputs(store, Some(&runtime)))?;
+    write_tools(&export, &runtime, request.flags, request.has_cxx && wanted.has_cxx, request.settings, &mut output)?;
+    output.write_file(name, &text)?;
     Ok(request.out.join(name))
 }
 
@@ -139,7 +123,7 @@ fn inputs(store: &Store, runtime: Option<&Runtime>) -> Inputs {
     inputs
 }
 
-/// `flags` are the user's.
+/// Writes the copy of the runtime and the single-word tools. `flags` are as the user gave them.
 fn write_tools(
     export: &Export,
     runtime: &Runtime,
@@ -148,7 +132,12 @@ fn write_tools(
     settings: &Settings,
     output: &mut Output,
 ) -> Result<()> {
-    let key = copy_runtime(runtime, has_cxx, settings, output)?;
+    let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
+    let parts = Parts { c: Extent::Libraries, cxx, unwinder: runtime.target.system.has_os(), ..Parts::default() };
+    let task = sysroot::task(runtime, parts)?;
+    let built = Engine::new(runtime.store, runtime.compiler, settings.clone()).build(&task)?;
+    let key = task.key.to_string();
+    output.write_folder(exported::FOLDER, &key, &built)?;
     let mut files = tools::files(export, runtime, flags, &key)?;
     files.insert(exported::FILE_NAME.into(), exported::describe(runtime, has_cxx)?);
     output.write_files("tools", &files)
@@ -168,16 +157,4 @@ fn spelt_triple(flags: &[String]) -> Option<String> {
     let spelt =
         Flags::of_words(flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()));
     spelt.filter(|triple| triple.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)))
-}
-
-/// Returns its key.
-fn copy_runtime(runtime: &Runtime, has_cxx: bool, settings: &Settings, output: &mut Output) -> Result<String> {
-    let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
-    let task = sysroot::task(
-        runtime,
-        Parts { c: Extent::Libraries, cxx, unwinder: runtime.target.system.has_os(), ..Parts::default() },
-    )?;
-    let built = Engine::new(runtime.store, runtime.compiler, settings.clone()).build(&task)?;
-    output.write_folder(exported::FOLDER, &task.key.to_string(), &built)?;
-    Ok(task.key.to_string())
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Export;
-use crate::base::{Result, shell_join, words};
+use crate::base::{Result, host, shell_join, words};
 use crate::clang::{Arg, args};
 use crate::commands::driver::PREFIX;
 use crate::runtime::recipe::startup;
 use crate::runtime::{Runtime, sysroot};
 
-/// Each with the name of LLVM's. Those that this LLVM lacks are left out.
+/// Each tool's name here and in LLVM. A tool that this LLVM lacks is left out.
 #[rustfmt::skip]
 const BINARY_TOOLS: [(&str, &str); 10] = [
     ("ar", "llvm-ar"), ("ranlib", "llvm-ranlib"), ("nm", "llvm-nm"), ("objcopy", "llvm-objcopy"), ("objdump", "llvm-objdump"),
@@ -19,28 +19,22 @@ const BINARY_TOOLS: [(&str, &str); 10] = [
 /// The part of each compiler that changes the arguments of a build system's probes. It reads `has_board`.
 const PROBE: &str = include_str!("support/probe.sh");
 
-/// `key` is the runtime's. It makes the compilers change when that does, which is how ccache notices.
+/// `key` is the runtime's. It is written into the compiler scripts, so that ccache notices a new runtime.
 pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) -> Result<BTreeMap<String, String>> {
     let compiler = runtime.compiler;
     let crosskiln = std::env::current_exe()?.to_string_lossy().into_owned();
     let mut files = BTreeMap::new();
     let mut add = |tool: &str, lines: &str| {
-        files.insert(
-            format!("bin/{}", export.tool_name(tool)),
-            format!("#!/bin/sh\n# Written by `crosskiln export`.\n{lines}\n"),
-        );
+        let script = format!("#!/bin/sh\n# Written by `crosskiln export`.\n{lines}\n");
+        files.insert(format!("bin/{}", export.tool_name(tool)), script);
     };
 
-    // Link flags among them must not make a compile warn.
+    // Link flags among the preset ones must not make a compile warn.
     let mut preset = vec![format!("{PREFIX}export={}", export.folder), "--start-no-unused-arguments".into()];
-    // The build may not have the variable that named it.
-    preset.extend(
-        export
-            .existing
-            .iter()
-            .filter(|existing| existing.ndk.is_some())
-            .map(|existing| format!("{PREFIX}ndk={}", existing.root.display())),
-    );
+    // The user's build may run without the variable that named the NDK.
+    if let Some(existing) = export.existing.as_ref().filter(|existing| existing.ndk.is_some()) {
+        preset.push(format!("{PREFIX}ndk={}", existing.root.display()));
+    }
     preset.extend(flags.iter().map(|flag| with_absolute_path(flag)).collect::<Result<Vec<_>>>()?);
     preset.push("--end-no-unused-arguments".into());
     if flags.iter().any(|flag| flag.starts_with("--kiln-variant=")) {
@@ -61,13 +55,8 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
 
     let mut run = words([&crosskiln, "run"]);
     run.extend(export.target.system.has_os().then(|| format!("--sysroot={}", export.sysroot())));
-    add(
-        "run",
-        &format!(
-            "# A test may be a script.\n[ \"$(head -c 2 \"$1\" 2>/dev/null)\" != '#!' ] || exec \"$@\"\nexec {} \"$@\"",
-            shell_join(run)
-        ),
-    );
+    let if_script = "# A test may be a script.\n[ \"$(head -c 2 \"$1\" 2>/dev/null)\" != '#!' ] || exec \"$@\"";
+    add("run", &format!("{if_script}\nexec {} \"$@\"", shell_join(run)));
     add("pkg-config", &pkg_config(export));
     Ok(files)
 }
@@ -90,17 +79,14 @@ fn with_absolute_path(flag: &str) -> Result<String> {
     })
 }
 
-/// It sees the sysroot's packages, and those in `TARGET_PKG_CONFIG_PATH`.
+/// This `pkg-config` sees the sysroot's packages, and those in `TARGET_PKG_CONFIG_PATH`.
 fn pkg_config(export: &Export) -> String {
     let mut folders = vec![format!("{}/usr/lib/pkgconfig", export.own_sysroot())];
     let mut root = String::new();
     if let Some(existing) = &export.existing {
-        let libraries = sysroot::library_folders(&existing.root, &export.target.code)
-            .into_iter()
-            .chain([existing.root.join("usr/share")]);
-        let own = libraries
-            .map(|folder| folder.join("pkgconfig"))
-            .filter(|folder| existing.holds(folder) || !crate::base::host::is_system_folder(folder));
+        let libraries = sysroot::library_folders(&existing.root, &export.target.code).into_iter();
+        let own = libraries.chain([existing.root.join("usr/share")]).map(|folder| folder.join("pkgconfig"));
+        let own = own.filter(|folder| existing.holds(folder) || !host::is_system_folder(folder));
         folders.extend(own.map(|folder| folder.to_string_lossy().into_owned()));
         if !existing.has_host_paths() {
             root = export.sysroot().trim_end_matches('/').to_owned();

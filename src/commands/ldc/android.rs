@@ -16,19 +16,16 @@ pub fn emulates_thread_locals(ldc: &Ldc) -> bool {
     ldc.minor < NATIVE_TLS_FROM
 }
 
-/// An error if its runtime cannot work at the target's level, or else perhaps a warning.
+/// An error if this LDC's runtime cannot work at the target's API level, or else perhaps a warning.
 pub fn check(ldc: &Ldc, target: &Target) -> Result<Option<Error>> {
     let Some(level) = target.api_level() else { return Ok(None) };
-    let version = &ldc.version;
+    let (version, arch) = (&ldc.version, target.code.arch);
     if !emulates_thread_locals(ldc) {
-        let least = if target.code.arch == Arch::Aarch64 { NATIVE_TLS + 1 } else { NATIVE_TLS };
+        let least = if arch == Arch::Aarch64 { NATIVE_TLS + 1 } else { NATIVE_TLS };
         return match level >= least {
             true => Ok(None),
             false => Err(Error::failed(format!("LDC {version} is too new for API level {level}"))
-                .detail(format!(
-                    "from 1.38 on, its runtime needs native thread-locals, and level {least} on {}",
-                    target.code.arch
-                ))
+                .detail(format!("from 1.38 on, its runtime needs native thread-locals, and level {least} on {arch}"))
                 .hint(format!("end the triple in {least} or more, or use LDC's own release of 1.37 or earlier"))),
         };
     }
@@ -38,22 +35,19 @@ pub fn check(ldc: &Ldc, target: &Target) -> Result<Option<Error>> {
     }
     let cause =
         "its runtime emulates thread-locals, which takes LDC's own build of LLVM, and this compiler makes native ones";
-    // The loader refuses the one, which `verify` foresees. It would take the other, and the program would go wrong.
-    match level < NATIVE_TLS {
-        true => Ok(Some(
-            Error::failed(format!(
-                "with this LDC {version}, code that has a thread-local will not load at API level {level}"
-            ))
+    // Older loaders refuse native thread-locals, which `verify` foresees. With newer ones the program would go wrong.
+    if level >= NATIVE_TLS {
+        return Err(Error::failed(format!("this LDC {version} is too old for API level {level}"))
             .detail(cause)
-            .hint("use LDC's own release of this version, or mark each global and static variable `__gshared`"),
-        )),
-        false => Err(Error::failed(format!("this LDC {version} is too old for API level {level}"))
-            .detail(cause)
-            .hint("use LDC 1.38 or later, or LDC's own release of this version")),
+            .hint("use LDC 1.38 or later, or LDC's own release of this version"));
     }
+    let message = format!("with this LDC {version}, code that has a thread-local will not load at API level {level}");
+    let hint = "use LDC's own release of this version, or mark each global and static variable `__gshared`";
+    Ok(Some(Error::failed(message).detail(cause).hint(hint)))
 }
 
-/// NDKs before r23 have one, and any other that links for the architecture will do. An error holds the name to hope for.
+/// NDKs before r23 have a GNU ld, and any other that links for the architecture will do. If there is none, the error
+/// is the triple under which distributions ship it.
 pub fn gnu_linker(ndk: &Ndk, target: &Target) -> Result<PathBuf, String> {
     let (usual, emulation) = match target.code.arch {
         Arch::Arm => ("arm-linux-gnueabihf", "armelf_linux_eabi"),

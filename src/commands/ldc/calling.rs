@@ -8,7 +8,8 @@ use crate::runtime::Ldc;
 const CALLS: &str =
     "struct Pair { short a, b; }\nextern(C) void takes_struct(Pair) {}\nextern(C) void takes_uint(uint) {}";
 
-/// The warning for one that does not. Only a change of the compiler would mend it, and many programs make no such call.
+/// The warning for an LDC that gets calls wrong. It is no error, since only another compiler would help, and many
+/// programs make no such call.
 pub fn check(ldc: &Ldc, target: &Target) -> Result<Option<Error>> {
     if !target.code.arch.is_riscv() {
         return Ok(None);

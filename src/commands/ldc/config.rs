@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::syntax::{self, Setting, Value};
-use crate::base::{Error, Result, bounded, parallel};
+use crate::base::{Error, Result, bounded, fixed_regex, parallel};
 use crate::runtime::Ldc;
 
 /// The folder of an export that holds the modules of druntime that were mended for its target.
@@ -13,7 +13,7 @@ pub const MENDED_IMPORTS: &str = "druntime-imports";
 const APPENDS_FROM: u32 = 41;
 const FOLDERS_FROM: u32 = 42;
 const MOST_MIB: u64 = 1;
-/// Each costs a call of LDC.
+/// Each section costs a call of LDC.
 pub(super) const MOST_SECTIONS: usize = 1000;
 
 pub struct Config {
@@ -46,36 +46,26 @@ impl Section {
 }
 
 impl Config {
-    /// The named one, or else the one that LDC reads here.
+    /// The named configuration, or else the one that LDC reads here.
     pub fn find(ldc: &Ldc, named: Option<&Path>) -> Result<Self> {
-        let in_force = || {
-            let none = || {
-                Error::failed(format!("`{}` finds no `ldc2.conf`", ldc.program.display()))
-                    .hint("name one with `--conf`")
-            };
-            ldc.config_in_force()?.ok_or_else(none)
-        };
-        Self::read(ldc, &named.map_or_else(in_force, |named| Ok(named.to_owned()))?)
+        if let Some(named) = named {
+            return Self::read(ldc, named);
+        }
+        let in_force = ldc.config_in_force()?.ok_or_else(|| {
+            Error::failed(format!("`{}` finds no `ldc2.conf`", ldc.program.display())).hint("name one with `--conf`")
+        })?;
+        Self::read(ldc, &in_force)
     }
 
     pub fn read(ldc: &Ldc, path: &Path) -> Result<Self> {
-        let unreadable = |error: std::io::Error| Error::bad_input(error.to_string());
         let mut paths = vec![path.to_owned()];
         if path.is_dir() {
             if ldc.minor < FOLDERS_FROM {
-                return Err(Error::bad_input(format!(
-                    "`{}` is a folder, which LDC {} cannot read",
-                    path.display(),
-                    ldc.version
-                ))
-                .hint("join its files into one, or use LDC 1.42 or later"));
+                let message = format!("`{}` is a folder, which LDC {} cannot read", path.display(), ldc.version);
+                return Err(Error::bad_input(message).hint("join its files into one, or use LDC 1.42 or later"));
             }
-            paths = fs_err::read_dir(path)
-                .map_err(unreadable)?
-                .flatten()
-                .map(|item| item.path())
-                .filter(|file| file.is_file())
-                .collect();
+            let listing = fs_err::read_dir(path).map_err(|error| Error::bad_input(error.to_string()))?;
+            paths = listing.flatten().map(|item| item.path()).filter(|file| file.is_file()).collect();
             paths.sort_by_cached_key(|file| natural_order(&file.to_string_lossy()));
         }
         let mut config = Self { path: path.to_owned(), files: Vec::new(), sections: Vec::new() };
@@ -93,10 +83,8 @@ impl Config {
             config.files.push((file, bytes));
         }
         if config.sections.len() > MOST_SECTIONS {
-            return Err(Error::bad_input(format!(
-                "`{}` has more sections than the limit of {MOST_SECTIONS}",
-                path.display()
-            )));
+            let message = format!("`{}` has more sections than the limit of {MOST_SECTIONS}", path.display());
+            return Err(Error::bad_input(message));
         }
         Ok(config)
     }
@@ -119,7 +107,7 @@ impl Config {
         for section in sections {
             let mut settings: Vec<&Setting> = section.settings.iter().collect();
             if ldc.minor < APPENDS_FROM {
-                // There the first of two equal keys wins.
+                // In older LDCs the first of two equal keys wins.
                 settings.reverse();
             }
             for setting in settings {
@@ -163,19 +151,14 @@ impl Config {
 
 /// `conf-10` comes after `conf-9`.
 pub(super) fn natural_order(name: &str) -> String {
-    let number = crate::base::fixed_regex::text("[0-9]+");
+    let number = fixed_regex::text("[0-9]+");
     number.replace_all(name, |digits: &regex::Captures| format!("{:0>40}", &digits[0])).into_owned()
 }
 
-/// For a section that is written as a triple that LDC spells otherwise, that spelling. Such a section never applies.
+/// LDC's spelling of the triple that names a section, if the name spells it otherwise. Such a section never applies.
 pub fn misspelt(ldc: &Ldc, section: &Section) -> Result<Option<String>> {
-    let example = section
-        .name
-        .trim_matches(['^', '$'])
-        .replace(".*", "unknown")
-        .replace(".+", "unknown")
-        .replace("[0-9]*", "")
-        .replace("[0-9]+", "24");
+    let example = section.name.trim_matches(['^', '$']).replace(".*", "unknown").replace(".+", "unknown");
+    let example = example.replace("[0-9]*", "").replace("[0-9]+", "24");
     // A fragment, such as `86-` or `linux`, is no triple.
     let is_triple = example.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
         && (example.split('-').filter(|part| !part.is_empty()).count() >= 3 || example.contains("androideabi"));

@@ -25,7 +25,7 @@ pub struct Block<'a> {
     before: &'a [u8],
     after: &'a [u8],
     text: String,
-    /// Of the text that we wrote.
+    /// The digest of the text that we wrote, as the closing comment states it.
     digest: Option<String>,
 }
 
@@ -40,31 +40,23 @@ pub fn blocks(config: &Config) -> Result<Vec<Block<'_>>> {
                 opening == BEGIN.as_bytes() && *closing == END.as_bytes() && *its_triple == triple
             };
             let (last, [.., digest]) = markers.next().filter(is_its_end).ok_or_else(|| {
-                Error::bad_input(format!(
-                    "{}:{}: this comment of crosskiln's has lost its partner",
-                    file.display(),
-                    line(first.start)
-                ))
-                .hint("remove the comment and its section, and add the target again")
+                let place = format!("{}:{}", file.display(), line(first.start));
+                Error::bad_input(format!("{place}: this comment of crosskiln's has lost its partner"))
+                    .hint("remove the comment and its section, and add the target again")
             })?;
             let lines = line(first.start)..line(last.start);
-            let inside: Vec<&Section> = config
-                .sections
-                .iter()
-                .filter(|section| section.file == *file && lines.contains(&section.line))
-                .collect();
-            if let Some(foreign) = inside.get(1) {
-                return Err(Error::bad_input(format!(
-                    "{}: there is a second section between crosskiln's comments",
-                    foreign.place()
-                ))
-                .hint("move yours after them"));
+            let is_inside = |section: &&Section| section.file == *file && lines.contains(&section.line);
+            let mut inside = config.sections.iter().filter(is_inside);
+            let section = inside.next();
+            if let Some(foreign) = inside.next() {
+                let message = format!("{}: there is a second section between crosskiln's comments", foreign.place());
+                return Err(Error::bad_input(message).hint("move yours after them"));
             }
             let part = |range: Range<usize>| bytes.get(range).unwrap_or_default();
             blocks.push(Block {
                 triple: process::text(triple),
                 file,
-                section: inside.first().copied(),
+                section,
                 line: lines.start,
                 before: part(0..first.start),
                 text: process::text(part(first.end..last.start)),
@@ -93,7 +85,7 @@ impl Block<'_> {
                 return Err(Error::failed(format!("{place}: the section for `{}` has been edited", self.triple))
                     .hint("move your settings to a section after it, and delete it with its two comments"));
             }
-            // A section of version 1 may have no digest, so there is no telling.
+            // A section of version 1 may have no digest, so an edit cannot be detected.
             None => report::note(format!("if you had edited the section, it was:\n{}", self.text.trim_end())),
         }
         Ok(())
@@ -155,7 +147,7 @@ pub fn remove(config: &Config, block: &Block) -> Result<()> {
     }
 }
 
-/// Keeps other crosskilns from changing it until the result is dropped.
+/// Keeps other crosskilns from changing the configuration until the result is dropped.
 pub fn lock(config: &Path) -> Result<std::fs::File> {
     let folder = fs_err::File::open(fs_err::canonicalize(config)?.with_file_name("."))?.into_file();
     folder.lock()?;
@@ -173,7 +165,7 @@ fn draft(config: &Config, file: &Path) -> Result<(PathBuf, Draft)> {
     Ok((real, draft))
 }
 
-/// Says so before anything is built.
+/// Fails if the configuration cannot be changed, so that nothing is built in vain.
 pub fn check_writable(config: &Config) -> Result<()> {
     blocks(config)?;
     draft(config, &config.path).map(drop)

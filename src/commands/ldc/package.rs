@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Os, Platform};
-use crate::base::{Error, Result, prose_list};
+use crate::base::{Error, Result, fixed_regex, prose_list};
 use crate::machine::inspect::{Content, Mapped};
 use crate::machine::{Level, Misfit, Target, UNALIGNED};
 use crate::runtime::Ldc;
@@ -16,7 +16,7 @@ pub fn libraries(package: &Package, ldc: &Ldc, platform: &Platform, target: Opti
         Error::bad_input(format!("`{}` {why}", package.name))
             .hint(format!("use `{}`", platform.package_file(&ldc.version)))
     };
-    let name = crate::base::fixed_regex::text(r"^ldc2-(1\.[0-9.]+(?:-beta[0-9]+)?)-([a-z]+)-");
+    let name = fixed_regex::text(r"^ldc2-(1\.[0-9.]+(?:-beta[0-9]+)?)-([a-z]+)-");
     let named = name.captures(&package.name).map(|groups| groups.extract().1);
     if let Some([_, system]) = named.filter(|[_, system]| *system != platform.package_system()) {
         return Err(refuse(format!("is for {system}, and the target is `{}`", platform.triple)));
@@ -52,7 +52,7 @@ pub fn libraries(package: &Package, ldc: &Ldc, platform: &Platform, target: Opti
     if versions.is_empty() {
         return Err(refuse("does not say which LDC it is for".into()));
     }
-    // Bionic's name for it, and that of the other C libraries.
+    // Bionic reaches `errno` through `__errno`, and the other C libraries through `__errno_location`.
     let of_other_libc = if platform.os == Os::Android { "__errno_location" } else { "__errno" };
     if matches!(platform.os, Os::Android | Os::Linux) && runtime.refers_to(&[of_other_libc]) {
         return Err(refuse(format!("is for another C library than that of `{}`", platform.triple)));
@@ -71,9 +71,8 @@ fn runtimes(root: &Path) -> Result<Vec<(PathBuf, Mapped)>> {
     let mut folders: Vec<PathBuf> =
         fs_err::read_dir(root)?.flatten().map(|item| item.path()).chain([root.to_owned()]).collect();
     folders.sort();
-    let runtime =
-        |folder: PathBuf| Some((RUNTIME_NAMES.iter().find_map(|name| Mapped::open(&folder.join(name)).ok())?, folder));
-    Ok(folders.into_iter().filter_map(runtime).map(|(runtime, folder)| (folder, runtime)).collect())
+    let runtime_in = |folder: &Path| RUNTIME_NAMES.iter().find_map(|name| Mapped::open(&folder.join(name)).ok());
+    Ok(folders.into_iter().filter_map(|folder| runtime_in(&folder).map(|runtime| (folder, runtime))).collect())
 }
 
 fn misfits(runtime: &Mapped, target: &Target) -> Result<Vec<Misfit>> {
@@ -85,9 +84,6 @@ fn misfits(runtime: &Mapped, target: &Target) -> Result<Vec<Misfit>> {
         }
         _ => None,
     };
-    Ok(runtime
-        .objects(RUNTIME_NAMES[0])?
-        .into_iter()
-        .find_map(|object| of_compiled(object.content))
-        .unwrap_or_default())
+    let objects = runtime.objects(RUNTIME_NAMES[0])?;
+    Ok(objects.into_iter().find_map(|object| of_compiled(object.content)).unwrap_or_default())
 }

@@ -33,7 +33,7 @@ pub enum Origin {
 
 pub struct Request<'a> {
     pub origin: Option<Origin>,
-    /// Each a file, a folder or a URL.
+    /// `package` and `source` are each a file, a folder or a URL.
     pub package: Option<&'a str>,
     pub source: Option<&'a str>,
     pub sha256: Option<&'a str>,
@@ -78,12 +78,8 @@ pub struct Supplier<'a> {
 
 impl Supplier<'_> {
     fn release(&self) -> Release<'_> {
-        Release {
-            store: self.store,
-            version: &self.ldc.version,
-            sha256: self.request.sha256,
-            offline: self.settings.offline,
-        }
+        let Self { store, ldc, request, settings, .. } = self;
+        Release { store, version: &ldc.version, sha256: request.sha256, offline: settings.offline }
     }
 
     /// The folder of the libraries.
@@ -114,11 +110,9 @@ impl Supplier<'_> {
     pub fn built(&self, wanted: &Wanted) -> Result<(PathBuf, Modules)> {
         let (runtime, ldc) = (wanted.runtime(self.store, self.compiler), self.ldc);
         if ldc.minor <= 30 && runtime.target.code.arch.is_riscv() {
-            return Err(Error::bad_input(format!(
-                "the runtime of LDC {} does not compile for `{}`",
-                ldc.version, self.platform.triple
-            ))
-            .hint("use a later LDC, or do without with `--runtime none` and `-betterC`"));
+            let message = format!("the runtime of LDC {} does not compile for `{}`", ldc.version, self.platform.triple);
+            let hint = "use a later LDC, or do without with `--runtime none` and `-betterC`";
+            return Err(Error::bad_input(message).hint(hint));
         }
         let engine = Engine::new(self.store, self.compiler, self.settings.clone());
         let view = View::new(self.store, self.source(wanted)?, &[])?;

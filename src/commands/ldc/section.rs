@@ -20,7 +20,7 @@ pub fn render(name: &str, settings: &Settings) -> String {
     format!("{}:\n{{\n{switches}{imports}{folders}    rpath = {};\n}};\n", quote(name), quote(&settings.rpath))
 }
 
-/// Clang's, except that LDC defines the version `ARM` for `armeb` and not for `thumbeb`.
+/// Clang's triple, with `armeb` for `thumbeb`, since LDC defines the version `ARM` only for the former.
 pub fn triple_of(target: &Target) -> String {
     target.triple().replacen("thumbeb", "armeb", 1)
 }

@@ -5,6 +5,7 @@
 
 use regex::Regex;
 
+use crate::base::fixed_regex;
 use crate::machine::{Arch, System, arm};
 
 /// Any vendor.
@@ -19,11 +20,11 @@ const ARM_SYNONYMS: [&[&str]; 9] = [
 /// How well a spelling describes the target.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Claim {
-    /// The user wrote it so.
+    /// The spelling that the user wrote.
     Named,
-    /// It means just the target's architecture and ABI.
+    /// A spelling that means just the target's architecture and ABI.
     Exact,
-    /// It leaves something open, as `arm` does the version. The section's switches supply that.
+    /// A spelling that leaves something open, as `arm` does the version. The section's switches supply that.
     Loose,
 }
 
@@ -83,7 +84,7 @@ impl Spellings {
         let mut groups: Vec<(String, Vec<String>)> = Vec::new();
         for spelling in &self.all {
             let system = match spelling.claim {
-                // The two differ only in what is otherwise ignored, such as the vendor.
+                // Our triple and the rival's differ only in what is otherwise ignored, such as the vendor.
                 Claim::Named if is_named_by_rival(spelling) => escape(split(&self.named).1),
                 Claim::Exact if has_twin && is_taken(spelling) => continue,
                 Claim::Loose if is_taken(spelling) => continue,
@@ -104,7 +105,7 @@ fn split(triple: &str) -> (&str, &str) {
     triple.split_at(triple.find('-').unwrap_or(triple.len()))
 }
 
-/// In the syntax that LLVM's regular expressions share with ours.
+/// Escapes in the syntax that LLVM's regular expressions share with ours.
 fn escape(text: &str) -> String {
     text.replace('.', "[.]")
 }
@@ -137,14 +138,11 @@ fn arch_names(name: &str) -> Vec<(String, Claim)> {
                 ARM_SYNONYMS.into_iter().find(|names| names.contains(&version)).map_or(vec![version], Vec::from);
             let order = if is_big_endian(name) { "eb" } else { "" };
             let mut names = Vec::new();
-            for (version, claim) in
-                versions.into_iter().map(|version| (version, Claim::Exact)).chain([("", Claim::Loose)])
-            {
+            let exact = versions.into_iter().map(|version| (version, Claim::Exact));
+            for (version, claim) in exact.chain([("", Claim::Loose)]) {
                 for state in ["arm", "thumb"] {
-                    names.extend(
-                        [format!("{state}{order}{version}"), format!("{state}{version}{order}")]
-                            .map(|name| (name, claim)),
-                    );
+                    names.push((format!("{state}{order}{version}"), claim));
+                    names.push((format!("{state}{version}{order}"), claim));
                 }
             }
             names
@@ -166,9 +164,9 @@ fn system_pattern(rest: &str, has_newlib_names: bool) -> String {
             environment => format!("({VENDOR}-(none|unknown)-{environment}{})", newlib(environment)),
         };
     }
-    let version = crate::base::fixed_regex::text("[0-9][0-9.]*");
+    let version = fixed_regex::text("[0-9][0-9.]*");
     let system = match version.replace(system, "").as_ref() {
-        // Another level needs other libraries. LDC itself needs none.
+        // Another API level needs other libraries, so only this level matches, or a triple without one.
         "linux-android" => version.replace(system, "($0)?").into_owned(),
         "linux" | "linux-gnu" => "linux(-gnu)?".into(),
         "macos" | "macosx" | "darwin" => "(macosx?|darwin)[0-9.]*".into(),

@@ -2,14 +2,14 @@
 
 use crate::base::{bounded, process};
 
-/// LDC itself looks only two deep.
+/// The limit on nested groups. LDC itself looks only two deep.
 const DEEPEST: usize = 32;
 
 #[derive(Debug, PartialEq)]
 pub struct Setting {
     pub name: String,
     pub line: usize,
-    /// `~=`
+    /// Whether it is written with `~=`.
     pub appends: bool,
     pub value: Value,
 }
@@ -53,10 +53,10 @@ impl<'a> Parser<'a> {
     fn expected(&mut self, what: &str) -> Mistake {
         let found = match self.peek() {
             Some(b'#' | b'/') => "a comment that does not start with `//`".into(),
-            Some(_) => format!(
-                "`{}`",
-                process::text(self.rest.get(..20).unwrap_or(self.rest)).split_whitespace().next().unwrap_or_default()
-            ),
+            Some(_) => {
+                let start = process::text(self.rest.get(..20).unwrap_or(self.rest));
+                format!("`{}`", start.split_whitespace().next().unwrap_or_default())
+            }
             None => "the end of the file".into(),
         };
         self.mistake(format!("expected {what}, and found {found}"))

@@ -17,7 +17,7 @@ use crate::store;
 const TIME: u64 = 315_532_800;
 /// With a fixed size, the threads' number does not show in the output.
 const XZ_BLOCK: u64 = 24 << 20;
-/// Each takes about 200 MB.
+/// Each thread takes about 200 MB.
 const MOST_THREADS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum, strum::Display)]
@@ -49,11 +49,8 @@ impl<'a> Body<'a> {
     fn of_file(path: &Path) -> io::Result<Self> {
         let file = fs_err::File::open(path)?;
         let meta = file.metadata()?;
-        Ok(Self {
-            reader: Box::new(file),
-            size: meta.len(),
-            mode: if host::is_executable(&meta) { 0o755 } else { 0o644 },
-        })
+        let mode = if host::is_executable(&meta) { 0o755 } else { 0o644 };
+        Ok(Self { reader: Box::new(file), size: meta.len(), mode })
     }
 }
 
@@ -121,7 +118,7 @@ fn write_tar<W: Write>(entries: &Entries, to: W) -> io::Result<W> {
 }
 
 fn write_zip<W: Write + io::Seek>(entries: &Entries, to: W) -> zip::result::ZipResult<W> {
-    // Dropped after a failure, it would try to finish the archive and print its own complaint.
+    // If dropped after a failure, the writer would try to finish the archive and print its own complaint.
     let mut zip = ManuallyDrop::new(zip::ZipWriter::new(to));
     let options = zip::write::SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
     for (path, item) in entries {

@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::toolchain::{Chosen, Destination, Toolchain, layout};
-use crate::base::{Error, Result, report, tree};
+use super::toolchain::{Chosen, Destination, Toolchain, is_bookkeeping, layout};
+use super::user_files::unusable;
+use crate::base::archive::joined_within;
+use crate::base::{Error, Result, process, report, tree};
 use crate::machine::inspect::Mapped;
 use crate::runtime::Libc;
 use crate::source;
@@ -34,7 +36,7 @@ pub struct Request<'a> {
     pub out: &'a Path,
     pub format: Format,
     pub kind: Kind,
-    /// An overlay's.
+    /// The C library of an overlay.
     pub libc: Option<Libc>,
     /// A folder or an archive of tools that were built elsewhere.
     pub tools: Option<&'a Path>,
@@ -54,7 +56,7 @@ enum Item {
     Link(PathBuf),
 }
 
-/// By their paths in the package.
+/// A package's files, by their paths in it.
 type Contents = BTreeMap<PathBuf, Item>;
 
 fn contents_of(root: &Path) -> Result<Contents> {
@@ -66,11 +68,9 @@ fn contents_of(root: &Path) -> Result<Contents> {
 }
 
 pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Result<Written> {
-    // Now, and not after the build.
+    // An unusable `--out` is refused before anything is built.
     let sources = toolchain.all_sources(chosen, &toolchain.sources(&chosen.cpus)?, toolchain.planner()?.as_ref())?;
     toolchain.inputs(chosen, &sources, &[]).check_not_within(request.out)?;
-    let unusable =
-        |error: std::io::Error| Error::bad_input(error.to_string()).hint("give `--out` a folder that you can write to");
     fs_err::create_dir_all(request.out).and_then(|()| tempfile::tempfile_in(request.out)).map_err(unusable)?;
     let scratch = toolchain.store.scratch()?;
     let has_tools = matches!(request.kind, Kind::Toolchain | Kind::Tools);
@@ -78,10 +78,7 @@ pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Resul
         has_tools.then(|| tools::gather(toolchain, request.tools, &scratch.path().join("tools"))).transpose()?;
     let needs = tools.as_ref().map(|tools| Needs::of(&tools.contents)).transpose()?;
 
-    let (mut contents, mut origins) = (Contents::new(), Vec::new());
-    if let Some(tools) = tools {
-        (contents, origins) = (tools.contents, tools.origins);
-    }
+    let tools::Gathered { mut contents, mut origins } = tools.unwrap_or_default();
     if request.kind != Kind::Tools {
         let libraries = libraries(toolchain, chosen, &scratch.path().join("tree"))?;
         if contents.keys().any(|path| tools::is_clang(path)) {
@@ -97,10 +94,8 @@ pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Resul
     let (stem, suffix) = names(&top, request, needs.as_ref());
     let sbom = papers::sbom(toolchain, &stem, &origins)?;
     contents.extend(origins.iter().flat_map(|origin| origin.licence_files.clone()));
-    contents.insert(
-        format!("VERSION{suffix}.txt").into(),
-        Item::Text(papers::version(toolchain, &origins, needs.as_ref())),
-    );
+    let version = papers::version(toolchain, &origins, needs.as_ref());
+    contents.insert(format!("VERSION{suffix}.txt").into(), Item::Text(version));
     contents.insert(format!("sbom{suffix}.cdx.json").into(), Item::Text(sbom.clone()));
     if needs.as_ref().is_some_and(Needs::is_for_windows) {
         follow_links(&mut contents);
@@ -113,41 +108,35 @@ pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Resul
     fs_err::write(scratch.path().join(&sbom_name), sbom)?;
     let line = |name: &String| Ok(format!("{}  {name}\n", source::sha256(&scratch.path().join(name))?));
     let sums_name = format!("{name}.sha256");
-    fs_err::write(
-        scratch.path().join(&sums_name),
-        [&name, &sbom_name].map(line).into_iter().collect::<Result<String>>()?,
-    )?;
+    let sums = [&name, &sbom_name].map(line).into_iter().collect::<Result<String>>()?;
+    fs_err::write(scratch.path().join(&sums_name), sums)?;
     Ok(Written { files: publish(scratch.path(), &[name, sbom_name, sums_name], request.out)?, needs })
 }
 
 fn libraries(toolchain: &Toolchain, chosen: &Chosen, root: &Path) -> Result<Contents> {
     toolchain.build(chosen, &Destination::for_package(root))?;
     let mut contents = contents_of(root)?;
-    contents.retain(|path, _| !crate::commands::toolchain::is_bookkeeping(path));
+    contents.retain(|path, _| !is_bookkeeping(path));
     warn_of_own_paths(toolchain, chosen, &contents)?;
     Ok(contents)
 }
 
-/// Such a package works only on this machine, or differs from one that is made in another folder.
+/// A package that names this machine's folders works only here, or differs from one made in another folder.
 fn warn_of_own_paths(toolchain: &Toolchain, chosen: &Chosen, contents: &Contents) -> Result<()> {
     let project = toolchain.manifest.path.as_deref().and_then(Path::parent);
     let sysroots = chosen.cpus.iter().filter_map(|variant| variant.stated.options.sysroot.as_deref());
     let folders = [toolchain.store.root()].into_iter().chain(project).chain(sysroots);
-    // Short ones, such as `/src`, stand in any header.
+    // Short paths, such as `/src`, occur in any header by chance.
     let folders = folders.filter(|folder| folder.components().count() > 2);
     let pattern = Vec::from_iter(folders.map(|folder| regex::escape(&folder.to_string_lossy()))).join("|");
     let pattern = regex::bytes::Regex::new(&pattern).map_err(|error| Error::failed(error.to_string()))?;
     for (path, item) in contents {
         let Item::File(file) = item else { continue };
         if let Some(found) = pattern.find(Mapped::open(file)?.bytes()).filter(|found| !found.is_empty()) {
-            let folder = crate::base::process::text(found.as_bytes());
-            report::warning(
-                &Error::failed(format!(
-                    "the package's `{}` names `{folder}`, a folder of this machine",
-                    path.display()
-                ))
-                .hint("an existing sysroot is not packed; for your own libraries, use `-ffile-prefix-map`"),
-            );
+            let folder = process::text(found.as_bytes());
+            let message = format!("the package's `{}` names `{folder}`, a folder of this machine", path.display());
+            let hint = "an existing sysroot is not packed; for your own libraries, use `-ffile-prefix-map`";
+            report::warning(&Error::failed(message).hint(hint));
         }
     }
     Ok(())
@@ -159,7 +148,7 @@ fn plain_name(name: &str) -> String {
     if name.is_empty() { "toolchain".into() } else { name }
 }
 
-/// The stem of the files' names, and what keeps this package's papers apart from those of one that it joins.
+/// The stem of the files' names, and a suffix that keeps the papers of packages apart when they share a folder.
 fn names(top: &str, request: &Request, needs: Option<&Needs>) -> (String, String) {
     let host = needs.and_then(|needs| needs.host.as_ref()).map(|host| format!("-{host}")).unwrap_or_default();
     match (request.kind, request.libc) {
@@ -175,7 +164,7 @@ fn destination<'a>(contents: &'a Contents, path: &Path) -> Option<&'a Item> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         match contents.get(&path)? {
-            Item::Link(to) => path = crate::base::archive::joined_within(path.parent()?, to)?,
+            Item::Link(to) => path = joined_within(path.parent()?, to)?,
             item => return Some(item),
         }
     }

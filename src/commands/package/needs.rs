@@ -49,12 +49,10 @@ impl Needs {
             if let Ok(binary) = object::File::parse(mapped.bytes()) {
                 hosts.entry(host_of(&binary)).or_insert(path);
                 needs.add(&binary);
-            } else if let Some(line) =
-                mapped.bytes().strip_prefix(b"#!").and_then(|text| text.split(|byte| *byte == b'\n').next())
-            {
-                let words = process::text(line);
+            } else if let Some(script) = mapped.bytes().strip_prefix(b"#!") {
+                let line = process::text(script.split(|byte| *byte == b'\n').next().unwrap_or_default());
                 let interpreter =
-                    words.split_whitespace().find(|word| !word.ends_with("/env") && !word.starts_with('-'));
+                    line.split_whitespace().find(|word| !word.ends_with("/env") && !word.starts_with('-'));
                 needs.wanted.extend(interpreter.map(|name| (name.to_owned(), BTreeMap::new())));
             }
         }

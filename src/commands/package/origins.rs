@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::{Contents, Item};
 use crate::base::Result;
+use crate::clang::Compiler;
 use crate::commands::toolchain::{Chosen, Toolchain};
 use crate::engine::{self, Archives};
 use crate::manifest::tools::Tools;
 use crate::runtime::sysroot;
-use crate::source::{self, Location, Project, Source, View};
+use crate::source::{self, Location, Project, View};
 
 /// Licences that lie below the top of a source or of its components.
 const DEEPER_LICENCES: [&str; 7] = [
@@ -32,14 +33,15 @@ pub struct Origin {
     pub places: Vec<(String, Option<String>)>,
     /// Whether `places` only lists the archives that it may have been built from.
     pub is_uncertain: bool,
-    /// Each one's name and its URL or checksum.
+    /// Each patch's name and its URL or checksum.
     pub patches: Vec<(String, String)>,
     /// As SPDX writes it.
     pub licence: Option<&'static str>,
     pub(super) licence_files: Contents,
 }
 
-fn describe(toolchain: &Toolchain, source: &Source, view: &View, archives: &Archives) -> Result<Origin> {
+fn describe(toolchain: &Toolchain, view: &View, archives: &Archives) -> Result<Origin> {
+    let source = &view.source;
     let project =
         toolchain.manifest.path.as_deref().and_then(Path::parent).map(|folder| format!("{}/", folder.display()));
     let portable = |place: &str| {
@@ -78,18 +80,10 @@ fn describe(toolchain: &Toolchain, source: &Source, view: &View, archives: &Arch
         Project::Linux => Some("GPL-2.0-only WITH Linux-syscall-note"),
         _ => None,
     };
-    Ok(Origin {
-        name: source.name.clone(),
-        revision,
-        places,
-        is_uncertain,
-        patches,
-        licence,
-        licence_files: Contents::new(),
-    })
+    Ok(Origin { name: source.name.clone(), revision, places, is_uncertain, patches, licence, ..Origin::default() })
 }
 
-/// `folders` are those of its components that ship.
+/// `folders` are the source's components that ship.
 fn origin(toolchain: &Toolchain, whole: &View, folders: &BTreeSet<&str>, archives: &Archives) -> Result<Origin> {
     let root = match &whole.source.location {
         Location::Folder(root) => root.clone(),
@@ -110,14 +104,13 @@ fn origin(toolchain: &Toolchain, whole: &View, folders: &BTreeSet<&str>, archive
         folders.iter().copied().chain([""]).flat_map(in_folder).chain(deeper).filter(|file| root.join(file).is_file());
     let place = Path::new("licenses").join(&whole.source.name);
     let licence_files = files.map(|file| (place.join(&file), Item::File(root.join(file)))).collect();
-    Ok(Origin { licence_files, ..describe(toolchain, &whole.source, whole, archives)? })
+    Ok(Origin { licence_files, ..describe(toolchain, whole, archives)? })
 }
 
 pub fn of_libraries(toolchain: &Toolchain, chosen: &Chosen) -> Result<Vec<Origin>> {
     // Libraries that need no runtime ship without one.
-    let has_runtime = toolchain.planner()?.is_none_or(|planner| planner.needs_runtime());
-    let chosen =
-        &Chosen { cpus: if has_runtime { chosen.cpus.clone() } else { Vec::new() }, gpus: chosen.gpus.clone() };
+    let cpus = chosen.with_runtimes(toolchain.planner()?.as_ref()).to_vec();
+    let chosen = &Chosen { cpus, gpus: chosen.gpus.clone() };
     let mut by_part = BTreeMap::new();
     for (source, folders) in toolchain.shipped_sources(chosen)? {
         by_part.entry(source.unpacked).or_insert_with(|| (source, BTreeSet::new())).1.extend(folders);
@@ -144,26 +137,17 @@ pub fn of_own_tools(toolchain: &Toolchain, tools: &Tools) -> Result<Vec<Origin>>
     tools.views.iter().map(|view| origin(toolchain, view, &folders, &archives)).collect()
 }
 
-/// Their own source is not known, so they get the licence that the runtimes' source has.
+/// The source of prebuilt tools is not known, so they get the licence that the runtimes' source has.
 pub fn of_prebuilt_tools(toolchain: &Toolchain, place: &str) -> Result<Origin> {
     let source = toolchain.sources(&[])?.get(Project::Llvm, toolchain.compiler)?;
     let llvm = origin(toolchain, &View::new(toolchain.store, source, &[])?, &BTreeSet::new(), &Archives::new())?;
-    let revision = if place.contains(&toolchain.compiler.identity) {
-        toolchain.compiler.version.clone()
-    } else {
-        toolchain.compiler.major.to_string()
-    };
-    Ok(Origin {
-        name: "llvm-tools".into(),
-        revision,
-        places: vec![(place.into(), None)],
-        is_uncertain: false,
-        patches: Vec::new(),
-        ..llvm
-    })
+    let Compiler { identity, version, major, .. } = toolchain.compiler;
+    let revision = if place.contains(identity) { version.clone() } else { major.to_string() };
+    let places = vec![(place.into(), None)];
+    Ok(Origin { name: "llvm-tools".into(), revision, places, is_uncertain: false, patches: Vec::new(), ..llvm })
 }
 
-/// One for each name and revision.
+/// Leaves one origin for each name and revision.
 pub fn merged(origins: Vec<Origin>) -> Vec<Origin> {
     let mut by_name: BTreeMap<(String, String), Origin> = BTreeMap::new();
     for mut origin in origins {

@@ -12,7 +12,7 @@ use crate::store;
 
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// As both papers name a place, with the word for how sure it is.
+/// Each place as both papers write it, after a label that says whether it is certain.
 fn places(origin: &Origin) -> impl Iterator<Item = (&'static str, String)> {
     let label = if origin.is_uncertain { "possible origin" } else { "origin" };
     origin.places.iter().map(move |(place, sha256)| match sha256 {

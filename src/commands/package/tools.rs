@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::origins::{self, Origin};
 use super::{Contents, Item, contents_of, destination, needs};
-use crate::base::{Error, Result, process, prose_list, tree};
-use crate::commands::toolchain::Toolchain;
+use crate::base::net::redact::masked;
+use crate::base::{Error, Result, archive, process, prose_list, report, tree};
+use crate::commands::toolchain::{Toolchain, is_bookkeeping};
 use crate::store;
 
+#[derive(Default)]
 pub struct Gathered {
     pub contents: Contents,
     pub origins: Vec<Origin>,
@@ -27,10 +29,8 @@ pub fn gather(toolchain: &Toolchain, elsewhere: Option<&Path>, scratch: &Path) -
         return Ok(Gathered { contents, origins: vec![origin] });
     }
     if let Some(own) = toolchain.own_tools()? {
-        return Ok(Gathered {
-            contents: contents_of(&own.shipped()?)?,
-            origins: origins::of_own_tools(toolchain, &own)?,
-        });
+        let contents = contents_of(&own.shipped()?)?;
+        return Ok(Gathered { contents, origins: origins::of_own_tools(toolchain, &own)? });
     }
     let origin = origins::of_prebuilt_tools(toolchain, &format!("the installed {}", toolchain.compiler.identity))?;
     Ok(Gathered { contents: installed(toolchain)?, origins: vec![origin] })
@@ -46,36 +46,31 @@ fn digest(contents: &Contents) -> Result<String> {
 }
 
 fn from_elsewhere(toolchain: &Toolchain, path: &Path, scratch: &Path) -> Result<Contents> {
-    let unusable = |why: String| {
-        Error::bad_input(format!("`{}` {why}", crate::base::net::redact::masked(&path.to_string_lossy())))
-    };
+    let unusable = |why: String| Error::bad_input(format!("`{}` {why}", masked(&path.to_string_lossy())));
     let what_to_name = "give `--tools` the folder that has `bin` and `lib`, or a tar archive of it";
     let root = match fs_err::metadata(path).map_err(|_| unusable("does not exist".into()).hint(what_to_name))? {
         meta if meta.is_dir() => path,
-        _ => crate::base::archive::unpack(path, &[], scratch).map(|()| scratch)?,
+        _ => archive::unpack(path, &[], scratch).map(|()| scratch)?,
     };
     let mut contents = contents_of(root)?;
-    contents.retain(|path, _| !crate::commands::toolchain::is_bookkeeping(path));
+    contents.retain(|path, _| !is_bookkeeping(path));
     // A link that leaves the folder would lead nowhere once it is unpacked elsewhere. An archive has none by now.
-    let is_unresolved =
-        |path: &&PathBuf| destination(&contents, path).is_none() || !crate::base::archive::stays_inside(root, path);
+    let is_unresolved = |path: &&PathBuf| destination(&contents, path).is_none() || !archive::stays_inside(root, path);
     for path in Vec::from_iter(contents.keys().filter(is_unresolved).cloned()) {
         let Some(Item::Link(to)) = contents.remove(&path) else { continue };
-        match root.join(&path) {
-            folder if folder.is_dir() && crate::base::archive::stays_inside(root, &path) => {
-                drop(contents.insert(path, Item::Link(to)))
-            }
-            file if file.is_file() => drop(contents.insert(path, Item::File(file))),
-            _ => crate::base::report::note(format!(
-                "leaving out `{}`, a link to nothing in the tools' folder",
-                path.display()
-            )),
+        let file = root.join(&path);
+        if file.is_dir() && archive::stays_inside(root, &path) {
+            contents.insert(path, Item::Link(to));
+        } else if file.is_file() {
+            contents.insert(path, Item::File(file));
+        } else {
+            report::note(format!("leaving out `{}`, a link to nothing in the tools' folder", path.display()));
         }
     }
     if !contents.keys().any(|path| is_clang(path)) {
         return Err(unusable("has no `bin/clang` or `bin/clang.exe`".into()).hint(what_to_name));
     }
-    // It cannot be run here, but the folder of its own headers tells its version.
+    // This clang may not run on this machine, but the folder of its own headers tells its version.
     let version_of = |path: &PathBuf| {
         Some(path.strip_prefix("lib/clang").ok()?.iter().next()?.to_str()?.split('.').next()?.to_owned())
     };
@@ -102,15 +97,9 @@ fn installed(toolchain: &Toolchain) -> Result<Contents> {
             "clang" => vec!["clang", "clang++", "clang-cpp"],
             "lld" => vec!["lld", "ld.lld", "lld-link"],
             "clang-resource-headers" => {
-                let (from, to) = (
-                    Path::new(&compiler.resource_dir).join("include"),
-                    format!("lib/clang/{}/include", compiler.major),
-                );
-                contents.extend(
-                    tree::files(&from)?
-                        .into_iter()
-                        .map(|file| (Path::new(&to).join(&file), Item::File(from.join(file)))),
-                );
+                let from = Path::new(&compiler.resource_dir).join("include");
+                let to = PathBuf::from(format!("lib/clang/{}/include", compiler.major));
+                contents.extend(tree::files(&from)?.iter().map(|file| (to.join(file), Item::File(from.join(file)))));
                 continue;
             }
             other => vec![other],
@@ -123,9 +112,8 @@ fn installed(toolchain: &Toolchain) -> Result<Contents> {
                 false => missing,
             });
         }
-        for (name, file) in
-            programs.into_iter().filter_map(|name| Some((name, compiler.bin.join(name).canonicalize().ok()?)))
-        {
+        for name in programs {
+            let Ok(file) = compiler.bin.join(name).canonicalize() else { continue };
             let item = match *first_name_of.entry(file.clone()).or_insert(name) {
                 first if first == name => Item::File(file),
                 first => Item::Link(first.into()),

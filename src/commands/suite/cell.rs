@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::memory::Memory;
-use super::results::{Attempt, Case, CellResult};
+use super::results::{Case, CellResult};
 use super::rig::Rig;
 use super::{Harness, Session, lit, picolibc, proof, smoke};
 use crate::base::{Progress, Result, parallel, report, tree};
 use crate::commands::user_files::{Content, Output};
-use crate::engine::{Task, Workspace};
+use crate::engine::{self, Plan, Task, Workspace};
 use crate::machine::Property;
 use crate::manifest::failures::ExpectedFailure;
 use crate::manifest::{Suite, Variant};
@@ -106,14 +106,7 @@ impl<'a> Cell<'a> {
     fn run_tests(&self, session: &Session) -> Result<Outcome> {
         let memory = Memory::open(session.toolchain.store, &self.key());
         let select = |names| session.request.select(names, &format!("{} {}", self.variant.target.label(), self.suite));
-        let recall = |name: &String| {
-            let case = Case::judge(
-                name,
-                Attempt { verdict: *memory.verdicts.get(name)?, output: String::new() },
-                &self.expected,
-            );
-            (!session.request.reruns && !case.status.is_problem()).then_some(case)
-        };
+        let recall = |name: &String| memory.recall(name, &self.expected).filter(|_| !session.request.reruns);
         if let Some(names) = &memory.names
             && let Some(cases) = select(names).into_iter().map(recall).collect()
         {
@@ -129,10 +122,11 @@ impl<'a> Cell<'a> {
         memory.add_names(&names)?;
         let selected = select(&names);
         let to_run = selected.iter().filter(|name| recall(name).is_none()).count();
+        let (suite, variant) = (self.suite, self.variant.name());
         if to_run > 0 {
-            report::status(format!("running {to_run} of {} for {}", self.suite, self.variant.name()));
+            report::status(format!("running {to_run} of {suite} for {variant}"));
         }
-        let progress = Progress::start(&format!("{} for {}", self.suite, self.variant.name()), to_run);
+        let progress = Progress::start(&format!("{suite} for {variant}"), to_run);
         let scratch = session.toolchain.store.plain_scratch()?;
         let cases = parallel::map(session.toolchain.settings.jobs, &selected, |name| {
             if let Some(case) = recall(name) {
@@ -147,12 +141,7 @@ impl<'a> Cell<'a> {
             memory.add_result(name, attempt.verdict)?;
             let case = Case { time: Some(time), ..Case::judge(name, attempt, &self.expected) };
             if case.status.is_problem() {
-                report::status(format!(
-                    "{} {name} for {} {}",
-                    self.suite,
-                    self.variant.name(),
-                    case.status.complaint()
-                ));
+                report::status(format!("{suite} {name} for {variant} {}", case.status.complaint()));
                 session.request.keep.iter().try_for_each(|kept| self.keep(folder.path(), kept, name))?;
             }
             progress.advance(1);
@@ -185,10 +174,8 @@ fn is_for_c(suite: Suite) -> bool {
 }
 
 fn task(variant: &Variant, suite: Suite, runtime: &Runtime) -> Result<Arc<Task>> {
-    let sysroot = sysroot::task(
-        runtime,
-        if is_for_c(suite) { Parts { cxx: Extent::Nothing, ..variant.parts() } } else { variant.parts() },
-    )?;
+    let parts = if is_for_c(suite) { Parts { cxx: Extent::Nothing, ..variant.parts() } } else { variant.parts() };
+    let sysroot = sysroot::task(runtime, parts)?;
     let (inputs, source) = match suite {
         Suite::Libc => return recipe::picolibc::tests(runtime, sysroot),
         Suite::Smoke => (smoke::inputs(), None),
@@ -196,6 +183,6 @@ fn task(variant: &Variant, suite: Suite, runtime: &Runtime) -> Result<Arc<Task>>
     };
     let builtins = sysroot.dependencies.iter().find(|(name, _)| *name == "builtins").cloned();
     let dependencies = [("sysroot", sysroot)].into_iter().chain(builtins).collect();
-    let work = crate::engine::Work::Run { files: Vec::new(), plan: crate::engine::Plan::default() };
+    let work = engine::Work::Run { files: Vec::new(), plan: Plan::default() };
     Ok(Arc::new(Task::new(&format!("{suite} tests"), runtime.target.label(), inputs, source, dependencies, work)))
 }

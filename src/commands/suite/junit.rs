@@ -38,12 +38,8 @@ pub fn render(report: &Report, command: &[String], is_strict: bool) -> Result<St
                 problem => (failure(), problem.complaint()),
             };
             let again = reproduction(command, variant, suite, &case.name);
-            let text = if case.status.is_problem() {
-                format!("{}\nto reproduce: {again}", case.output)
-            } else {
-                String::new()
-            };
-            add(&case.name, status, message, &text, case.time.unwrap_or_default());
+            let text = case.status.is_problem().then(|| format!("{}\nto reproduce: {again}", case.output));
+            add(&case.name, status, message, &text.unwrap_or_default(), case.time.unwrap_or_default());
         }
         xml.add_test_suite(group);
     }

@@ -67,13 +67,9 @@ impl Server {
 
         // Tests get the environment only as they run, where a runner may need it.
         let environment = std::env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
-        let run = shell_join(
-            words(["env", "-i"])
-                .into_iter()
-                .chain(environment)
-                .chain([bench.own_program.clone()])
-                .chain(bench.run_args.clone()),
-        );
+        let mut run = words(["env", "-i"]);
+        run.extend(environment.chain([bench.own_program.clone()]).chain(bench.run_args.clone()));
+        let run = shell_join(run);
         script(&root.join("run"), &format!("mkdir -p \"$1\" && cd \"$1\" && shift && {run} \"$@\""))?;
 
         let log = root.join("lit.log");
@@ -119,7 +115,7 @@ fn builtins(bench: &Bench) -> Result<Value> {
     let library = folder.join("libclang_rt.builtins.a");
     let members = Mapped::open(&library)?.objects("")?;
     let stems = members.iter().filter_map(|member| member.name.trim_start_matches('(').split('.').next());
-    // The tests declare the functions, and so must be told what the library was.
+    // The tests declare the functions themselves, so they need the macros that the library was built with.
     let plan: Plan = bench.workspace.engine.plan(bench.dependency("builtins")?)?;
     let is_shared = |flag: &&String| flag.starts_with("-DCOMPILER_RT_") || *flag == "-fforce-enable-int128";
     let mut flags = words(["-Qunused-arguments"]);
@@ -142,9 +138,8 @@ fn builtins(bench: &Bench) -> Result<Value> {
 fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
     let target = &bench.variant.target;
     let has_exceptions = target.code.is_on(Property::Exceptions);
-    let mut features = words((!target.system.has_os()).then_some("libunwind-no-threads"));
-    features
-        .extend((target.code.arch == Arch::Arm && suite == Suite::Unwind).then(|| "libunwind-arm-ehabi".to_owned()));
+    let mut features = Vec::from_iter((!target.system.has_os()).then_some("libunwind-no-threads"));
+    features.extend((target.code.arch == Arch::Arm && suite == Suite::Unwind).then_some("libunwind-arm-ehabi"));
     Ok(json!({
         "compiler": compiler(bench, "c++", &words(["--driver-mode=g++"]))?,
         "link_flags": shell_join(bench.link_flags()),
@@ -183,7 +178,7 @@ impl Harness for Server {
 }
 
 impl Drop for Server {
-    /// `wait` closes its stdin, which ends it.
+    /// `wait` closes the server's stdin, which ends the server.
     fn drop(&mut self) {
         let _ = self.process.wait();
     }

@@ -9,8 +9,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::results::Verdict;
+use super::results::{Attempt, Case, Verdict};
 use crate::base::{Result, tree};
+use crate::manifest::failures::ExpectedFailure;
 use crate::store::{Key, Store};
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +24,7 @@ enum Line {
 pub struct Memory {
     path: PathBuf,
     pub names: Option<Vec<String>>,
-    pub verdicts: HashMap<String, Verdict>,
+    verdicts: HashMap<String, Verdict>,
 }
 
 impl Memory {
@@ -44,13 +45,16 @@ impl Memory {
         if self.names.as_deref() == Some(names) { Ok(()) } else { self.append(&Line::Tests(names.to_vec())) }
     }
 
-    /// Failures too, so that one outdates an earlier pass.
+    /// A test's remembered result, unless that is a problem, which must be shown by a new run.
+    pub fn recall(&self, name: &str, expected: &[&ExpectedFailure]) -> Option<Case> {
+        let attempt = Attempt { verdict: *self.verdicts.get(name)?, output: String::new() };
+        Some(Case::judge(name, attempt, expected)).filter(|case| !case.status.is_problem())
+    }
+
+    /// Failures are recorded too, so that one outdates an earlier pass.
     pub fn add_result(&self, name: &str, verdict: Verdict) -> Result<()> {
-        if self.verdicts.get(name) == Some(&verdict) {
-            Ok(())
-        } else {
-            self.append(&Line::Result(name.into(), verdict))
-        }
+        let is_known = self.verdicts.get(name) == Some(&verdict);
+        if is_known { Ok(()) } else { self.append(&Line::Result(name.into(), verdict)) }
     }
 
     fn append(&self, line: &Line) -> Result<()> {

@@ -31,12 +31,12 @@ use crate::store;
 use cell::Cell;
 pub use results::{CellResult, Report, Row, Status, reproduction};
 
-/// Each holds a workspace and perhaps lit. A few are enough to keep the pool full.
+/// Each running cell holds a workspace and perhaps lit. A few are enough to keep the pool full.
 const MOST_CELLS_AT_ONCE: usize = 8;
 
 pub struct Request {
     pub suites: Vec<Suite>,
-    /// Those of the tools that are built from source.
+    /// The suites of the tools that are built from source.
     pub tool_suites: Vec<String>,
     pub tests: Vec<TestPattern>,
     /// How many tests to draw from each suite, and the seed.
@@ -44,7 +44,7 @@ pub struct Request {
     /// Which share, from 0, and of how many.
     pub shard: (usize, usize),
     pub timeout: Duration,
-    /// Whether the user chose it.
+    /// Whether the user chose the timeout.
     pub has_own_timeout: bool,
     pub reruns: bool,
     /// Where failed tests' programs are copied to.
@@ -106,16 +106,15 @@ pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> R
     for _ in &request.suites {
         for (row, (cell, outcome)) in rows.iter_mut().zip(&mut finished) {
             row.cells.push(outcome.result);
-            row.add_sysroot(cell.sysroot().and_then(|task| engine::find(toolchain.store, task)));
+            row.sysroots.extend(cell.sysroot().and_then(|task| engine::find(toolchain.store, task)));
         }
     }
     let absent = |count| std::iter::repeat_with(|| CellResult::Absent).take(count);
     rows.retain(|_| !request.suites.is_empty());
     if !of_tools.is_empty() {
         rows.iter_mut().for_each(|row| row.cells.extend(absent(of_tools.len())));
-        rows.push(Row::of_tools(
-            absent(request.suites.len()).chain(of_tools.into_iter().map(|outcome| outcome.result)).collect(),
-        ));
+        let results = of_tools.into_iter().map(|outcome| outcome.result);
+        rows.push(Row::of_tools(absent(request.suites.len()).chain(results).collect()));
     }
     Ok(Report {
         toolchain: toolchain.manifest.name.clone(),
@@ -144,7 +143,7 @@ impl Request {
     /// A misspelt name must not look like a pass.
     fn check_patterns(&self, outcomes: &[cell::Outcome]) -> Result<()> {
         let names = || outcomes.iter().flat_map(|outcome| &outcome.names).map(String::as_str);
-        // Otherwise the run fails anyway, and for a better reason.
+        // If a suite broke or none could run, its names are unknown, and that is the better thing to report.
         let is_known = !outcomes.iter().any(|outcome| matches!(outcome.result, CellResult::Broken(_)))
             && (names().next().is_some() || outcomes.iter().all(|outcome| outcome.result.is_absent()));
         match self.tests.iter().find(|pattern| !names().any(|name| pattern.matches(name))) {

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use super::Harness;
 use super::results::{Attempt, Verdict};
 use super::rig::Bench;
-use crate::base::{Result, tree};
+use crate::base::{Result, process, tree};
+use crate::commands::runner;
 use crate::engine::upstream::{meson, ninja};
 use crate::engine::{Priority, Work};
 
@@ -42,7 +43,7 @@ struct Test {
 pub struct Tests<'a> {
     bench: Bench<'a>,
     tests: BTreeMap<String, Test>,
-    /// By output.
+    /// Ninja's commands, by their output.
     commands: HashMap<String, Vec<String>>,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Tests<'a> {
         listed.iter().filter_map(|test| test.cmd.first()).try_for_each(|program| tree::write(program.as_ref(), ""))?;
         let mut dry_run = workspace.command(&["meson", "test", "--no-rebuild", "--num-processes=1"]);
         if workspace.attempt(Priority::Serial, &mut dry_run)?.status.code().is_none() {
-            return Err(crate::base::process::no_answer("meson", "it was killed"));
+            return Err(process::no_answer("meson", "it was killed"));
         }
         let log = fs_err::read_to_string(build.join("meson-logs/testlog.json"))?;
         let logged = log.lines().map(serde_json::from_str).collect::<Result<Vec<Logged>, _>>()?;
@@ -90,12 +91,12 @@ impl<'a> Tests<'a> {
         file.is_file().then(|| file.to_string_lossy().into_owned())
     }
 
-    /// Meson's command, with the output in `folder`.
+    /// Meson's command, with `output` as its output.
     fn command(&self, words: &[String], output: &Path) -> Result<Command> {
         let (program, args) =
             words.split_first().ok_or_else(|| self.bench.workspace.error("Ninja has an empty command"))?;
         let mut command = self.bench.workspace.command(&[program]);
-        // First, so that it is the shipped headers that are tested.
+        // The shipped headers come first, so that they are the ones tested.
         command.arg("-I").arg(self.bench.sysroot().join("include")).args(args).arg("-o").arg(output);
         Ok(command)
     }
@@ -107,13 +108,10 @@ impl Harness for Tests<'_> {
     }
 
     fn run(&self, name: &str, folder: &Path) -> Result<Attempt> {
-        let test =
-            self.tests.get(name).ok_or_else(|| self.bench.workspace.error(format!("there is no test `{name}`")))?;
-        let mut link = self
-            .commands
-            .get(&test.program)
-            .cloned()
-            .ok_or_else(|| self.bench.workspace.error(format!("Ninja has no command for `{}`", test.program)))?;
+        let workspace = self.bench.workspace;
+        let test = self.tests.get(name).ok_or_else(|| workspace.error(format!("there is no test `{name}`")))?;
+        let link = self.commands.get(&test.program).cloned();
+        let mut link = link.ok_or_else(|| workspace.error(format!("Ninja has no command for `{}`", test.program)))?;
         let mut builds = Vec::new();
         for (index, word) in link.iter_mut().enumerate().filter(|(_, word)| **word != test.program) {
             if let Some(shipped) = self.shipped(word) {
@@ -134,7 +132,7 @@ impl Harness for Tests<'_> {
         run.args(&test.args);
         self.bench.attempt(builds, run, |code| match code {
             SKIPPED => Verdict::Skipped,
-            _ if crate::commands::runner::was_stopped(code) => Verdict::Failed,
+            _ if runner::was_stopped(code) => Verdict::Failed,
             _ if (code != 0) == test.should_fail => Verdict::Passed,
             _ => Verdict::Failed,
         })

@@ -1,4 +1,4 @@
-//! The `multilib` suite: the proof that `check` makes, with each problem laid at its variant's door.
+//! The `multilib` suite: the proof that `check` makes, with each problem reported under its variant.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::multilib::check::{Problem, Trial};
 use crate::runtime::Libc;
 use crate::store::{self, Inputs, Key};
 
-/// One for each C library, made when a variant first needs it.
+/// The problems that each C library's proof found. A proof is made when a variant first needs it.
 pub struct Proofs(BTreeMap<Libc, OnceLock<Result<Vec<Problem>>>>);
 
 pub struct Share<'a> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::timed;
-use crate::base::process;
+use crate::base::{fixed_regex, process};
 use crate::manifest::Variant;
 use crate::manifest::failures::ExpectedFailure;
 
@@ -25,7 +25,7 @@ pub enum Verdict {
     Skipped,
     /// The test itself says that it fails here, and it did.
     FailedAsUpstreamExpects,
-    /// It says so, and did not.
+    /// The test itself says that it fails here, and it passed.
     PassedAgainstUpstream,
     /// A tool was killed or could not start, or the time ran out. It is never an expected failure.
     CutOff,
@@ -54,8 +54,8 @@ impl Attempt {
     /// counts for nothing: a test that is meant to fail would even pass.
     pub fn new(verdict: Verdict, output: &str) -> Self {
         static SIGNS: LazyLock<regex::Regex> = LazyLock::new(|| {
-            crate::base::fixed_regex::text(concat!(
-                // Ours, and lit's. The program's own faults and aborts end in other signals.
+            fixed_regex::text(concat!(
+                // Exit codes as we and lit print them. The program's own faults and aborts end in other signals.
                 r"(?m)(^exit code|^Exit Code:|command failed with exit status:) (126|127|129|130|137|143|254|-1|-2|-9|-15)$",
                 r"|^error: cannot run `|^error: `.*` gave no answer|QEMU was killed by signal|QEMU ended before it started",
             ))
@@ -124,7 +124,7 @@ impl Case {
         let is_outdated = |entry: &&ExpectedFailure| entry.is_built_in && attempt.verdict == Verdict::Passed;
         Self {
             name: name.to_owned(),
-            // Thousands of passes have nothing to say.
+            // Only problems keep their output, since there are thousands of passes.
             output: if status.is_problem() { attempt.output } else { String::new() },
             outdated_reason: expected.filter(is_outdated).map(|entry| entry.reason.clone()),
             status,
@@ -199,10 +199,6 @@ impl Row {
 
     pub(super) fn of_tools(cells: Vec<CellResult>) -> Self {
         Self { variant: TOOLS.into(), flags: String::new(), cells, sysroots: Vec::new() }
-    }
-
-    pub(super) fn add_sysroot(&mut self, sysroot: Option<PathBuf>) {
-        self.sysroots.extend(sysroot);
     }
 }
 

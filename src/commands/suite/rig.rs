@@ -52,12 +52,8 @@ impl<'a> Rig<'a> {
             })?;
             let files = args.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
             let stamps = [program].into_iter().chain(files).map(|file| host::stamp(&file)).collect::<Result<_, _>>()?;
-            return Ok(Self {
-                variant,
-                run_options: vec![format!("--runner={}", process::shell_join(&stated.runner))],
-                stamps,
-                link,
-            });
+            let run_options = vec![format!("--runner={}", process::shell_join(&stated.runner))];
+            return Ok(Self { variant, run_options, stamps, link });
         }
         if platform.runs == Runs::OnDevice {
             return Err(Error::failed("Android's programs need a device; give the variant a `board.runner`"));
@@ -66,7 +62,7 @@ impl<'a> Rig<'a> {
         let qemu_args = stated.qemu_args.iter().map(|arg| format!("--qemu-arg={arg}"));
         if platform.runs == Runs::AsProcess {
             let root = Existing::of(runtime)?.map_or(ours, |existing| existing.root.to_string_lossy().into_owned());
-            // An existing C library may use more than the variant has.
+            // An existing C library may use instructions that the variant lacks.
             let cpu = match &stated.options.board.cpu {
                 None if !variant.libc().is_existing() => runner::linux::narrowest_cpu(runtime.store, code, cpu)?,
                 named => named.clone(),
@@ -78,18 +74,10 @@ impl<'a> Rig<'a> {
             return Ok(Self { variant, run_options, stamps, link });
         }
         let map = startup::memory(runtime);
-        let memory: Vec<_> = map
-            .boot
-            .into_iter()
-            .chain([map.flash, map.ram])
-            .map(|region| region.start..region.start.saturating_add(region.size))
-            .collect();
-
-        let machine = runner::choose_machine(
-            runtime.store,
-            &Request { code, exact: true, cpu: Some(cpu), memory: &memory },
-            &stated.options.board,
-        )?;
+        let regions = map.boot.into_iter().chain([map.flash, map.ram]);
+        let memory = Vec::from_iter(regions.map(|region| region.start..region.start.saturating_add(region.size)));
+        let request = Request { code, exact: true, cpu: Some(cpu), memory: &memory };
+        let machine = runner::choose_machine(runtime.store, &request, &stated.options.board)?;
         let mut run_options = vec![format!("--machine={}", machine.name)];
         run_options.extend((!machine.cpu.is_empty()).then(|| format!("--cpu={}", machine.cpu)));
         run_options.extend(qemu_args);
@@ -131,7 +119,7 @@ impl Bench<'_> {
         words([rest.before(), rest.after(), words(own)].concat().iter().map(|word| self.workspace.expand(word)))
     }
 
-    /// It keeps the environment, which a runner may need for its licence or its probe.
+    /// The command keeps the environment, which a runner may need for its licence or its probe.
     pub fn run_command(&self, folder: &Path, program: &str) -> Command {
         let mut command = Command::new(&self.own_program);
         command.args(&self.run_args).arg(program).current_dir(folder);

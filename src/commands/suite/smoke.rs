@@ -31,45 +31,30 @@ impl Harness for Smoke<'_> {
     }
 
     fn run(&self, name: &str, folder: &Path) -> Result<Attempt> {
-        let Self { bench, toolchain } = self;
+        let Self { bench, toolchain: Toolchain { store, compiler, .. } } = self;
         let (file, source, mode) = match name {
             "c" => ("smoke.c", C, "gcc"),
             "c++" => ("smoke.cpp", CXX, "g++"),
             _ => {
                 let key = &bench.dependency("sysroot")?.key;
                 let sysroot = fs_err::canonicalize(bench.sysroot())?;
-                return Ok(
-                    match verify::own_libraries(
-                        toolchain.store,
-                        toolchain.compiler,
-                        &bench.variant.target,
-                        key,
-                        &sysroot,
-                    ) {
-                        Ok(()) => Attempt { verdict: Verdict::Passed, output: String::new() },
-                        Err(error) if error.is_no_answer() => return Err(error),
-                        Err(error) => Attempt { verdict: Verdict::Failed, output: error.to_string() },
-                    },
-                );
+                return match verify::own_libraries(store, compiler, &bench.variant.target, key, &sysroot) {
+                    Ok(()) => Ok(Attempt { verdict: Verdict::Passed, output: String::new() }),
+                    Err(error) if error.is_no_answer() => Err(error),
+                    Err(error) => Ok(Attempt { verdict: Verdict::Failed, output: error.to_string() }),
+                };
             }
         };
         fs_err::write(folder.join(file), source)?;
-        let mut build = bench.workspace.command(&[
-            CLANG,
-            &format!("--driver-mode={mode}"),
-            "-O1",
-            "-stdlib=libc++",
-            "-Qunused-arguments",
-        ]);
+        let mut build = bench.workspace.command(&[CLANG, &format!("--driver-mode={mode}")]);
+        build.args(["-O1", "-stdlib=libc++", "-Qunused-arguments"]);
         build.args(bench.variant.program_flags()).args(bench.target_flags()).args([file, "-o", "smoke"]);
         build.args(bench.link_flags()).current_dir(folder);
         let judge = |code| if code == 0 { Verdict::Passed } else { Verdict::Failed };
         let mut attempt = bench.attempt(vec![build], bench.run_command(folder, "./smoke"), judge)?;
         if attempt.verdict == Verdict::Passed && !attempt.output.contains(LAST_WORDS) {
-            attempt = Attempt {
-                verdict: Verdict::Failed,
-                output: format!("{}, without the program's last line", attempt.output),
-            };
+            attempt.verdict = Verdict::Failed;
+            attempt.output += ", without the program's last line";
         }
         Ok(attempt)
     }

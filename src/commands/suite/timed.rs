@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
-use crate::base::{Result, host, process};
+use crate::base::{Result, host, parallel, process};
 
-/// Of the start, and again of the end.
+/// How much is kept of the start of an output, and again of its end.
 const BYTES_KEPT: usize = 16 << 10;
 /// A runner may leave a server behind that holds the pipe open.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -16,12 +16,12 @@ const DRAIN: Duration = Duration::from_secs(2);
 pub fn run(command: &mut Command, timeout: Duration) -> Result<(Option<u8>, String)> {
     let (mut reader, writer) = std::io::pipe()?;
     let child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn();
-    // Or the command would hold the pipe open.
+    // `command` would otherwise keep its ends of the pipe open.
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = child.map_err(|error| process::cannot_start(command, &error))?;
     let said = Arc::new(Mutex::new(Vec::new()));
     let (is_reading, has_read) = mpsc::channel::<()>();
-    crate::base::parallel::spawn({
+    parallel::spawn({
         let said = said.clone();
         move || {
             let mut buffer = [0; 4096];

@@ -9,8 +9,9 @@ use super::Request;
 use super::cell::{HARNESS_VERSION, Outcome};
 use super::memory::Memory;
 use super::results::{Attempt, Case, CellResult, Verdict};
-use crate::base::{Error, Result, process, report};
+use crate::base::{Error, Result, host, process, report};
 use crate::manifest::failures::ExpectedFailure;
+use crate::manifest::tools::ninja::Ran;
 use crate::manifest::tools::{BuildFolder, Tools};
 use crate::store::{Inputs, Store};
 
@@ -30,6 +31,9 @@ struct Tested {
     output: String,
     elapsed: Option<f64>,
 }
+
+/// Each test's attempt and the time that it took, by name.
+type Attempts = BTreeMap<String, (Attempt, Duration)>;
 
 pub struct ToolSuite<'a> {
     pub name: &'a str,
@@ -55,9 +59,9 @@ fn pattern<'n>(paths: impl Iterator<Item = &'n str>) -> String {
             None => branches.push(regex::escape(path) + "$"),
         }
     }
-    branches.extend(
-        folders.into_iter().map(|(folder, rest)| format!("{}/{}", regex::escape(folder), pattern(rest.into_iter()))),
-    );
+    for (folder, rest) in folders {
+        branches.push(format!("{}/{}", regex::escape(folder), pattern(rest.into_iter())));
+    }
     format!("(?:{})", branches.join("|"))
 }
 
@@ -70,14 +74,7 @@ impl ToolSuite<'_> {
     fn run_tests(&self) -> Result<Outcome> {
         let key = Inputs::default().with("tools", self.tools.record().key()).with("suite", self.name);
         let memory = Memory::open(self.store, &key.with("harness", HARNESS_VERSION).key());
-        let recall = |name: &String| {
-            let case = Case::judge(
-                name,
-                Attempt { verdict: *memory.verdicts.get(name)?, output: String::new() },
-                &self.expected,
-            );
-            (!self.request.reruns && !case.status.is_problem()).then_some(case)
-        };
+        let recall = |name: &String| memory.recall(name, &self.expected).filter(|_| !self.request.reruns);
         if let Some(names) = &memory.names
             && let Some(cases) = self.request.select(names, self.name).into_iter().map(recall).collect()
         {
@@ -122,30 +119,23 @@ impl ToolSuite<'_> {
         format!("check-{}", self.name.trim_end_matches("-extra"))
     }
 
-    fn check(&self, folder: &BuildFolder, lit_options: &[String]) -> Result<crate::manifest::tools::ninja::Ran> {
-        // In a file, since a filter can be longer than a variable may be.
+    fn check(&self, folder: &BuildFolder, lit_options: &[String]) -> Result<Ran> {
+        // The options go into a file, since a filter can be longer than a variable may be.
         let scratch = self.store.plain_scratch()?;
         let file = scratch.path().join("options");
         fs_err::write(&file, lit_options.join("\n"))?;
         folder.attempt(self.name, folder.ninja(&[&self.target()]).env("LIT_OPTS", format!("@{}", file.display())))
     }
 
-    fn run_lit(
-        &self,
-        folder: &BuildFolder,
-        names: &[&String],
-        is_all: bool,
-    ) -> Result<BTreeMap<String, (Attempt, Duration)>> {
+    fn run_lit(&self, folder: &BuildFolder, names: &[&String], is_all: bool) -> Result<Attempts> {
         let scratch = self.store.plain_scratch()?;
         let file = scratch.path().join("results.json");
         let mut options = vec![format!("--output={}", file.display()), format!("--workers={}", self.jobs)];
         let paths = names.iter().map(|name| name.strip_prefix("Unit/").unwrap_or(name));
         options.extend((!is_all).then(|| format!("--filter= :: {}", pattern(paths))));
         // lit needs psutil to end a test.
-        if process::output(process::clean(crate::base::host::PYTHON.program).args(["-c", "import psutil"]))?
-            .status
-            .success()
-        {
+        let psutil = process::output(process::clean(host::PYTHON.program).args(["-c", "import psutil"]))?;
+        if psutil.status.success() {
             options.push(format!("--timeout={}", self.request.timeout.as_secs().max(1)));
         } else if self.request.has_own_timeout {
             return Err(Error::bad_input(format!("`--timeout` cannot end the tests of `{}`", self.name))

@@ -75,7 +75,7 @@ impl Destination {
         }
     }
 
-    /// Relative to the prefix, unless it lies outside.
+    /// Where `--libdir` and its kin move `usual`: relative to the prefix, unless it lies outside.
     fn moved(&self, usual: &str) -> Result<PathBuf> {
         let moves = [(FOLDER, &self.libdir), ("include", &self.includedir), (PKG_CONFIG, &self.pkgconfigdir)];
         let apply = |(folder, to): (&str, &Option<PathBuf>)| {
@@ -99,7 +99,7 @@ impl Destination {
         Ok(if path.is_absolute() { std::path::absolute(staged(&path))? } else { path })
     }
 
-    /// Without a prefix it is relative to the `.pc` file, so that the tree can be moved.
+    /// The folder as `libclc.pc` names it. Without a prefix it is relative to that file, so the tree can be moved.
     pub fn for_pkg_config(&self, usual: &str) -> Result<String> {
         let path = self.moved(usual)?;
         let escaped = |path: &Path| {

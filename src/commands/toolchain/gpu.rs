@@ -29,12 +29,12 @@ pub struct Wanted<'a> {
     pub job: Job,
 }
 
-/// The optional ones that this LLVM cannot build go into `left_out`, each with the cause.
+/// Optional variants that this LLVM cannot build go into `left_out`, each with the cause.
 pub fn resolve(supplier: &Supplier, stated: &[Stated], left_out: &mut Vec<(String, Error)>) -> Result<Vec<GpuVariant>> {
     let mut variants: Vec<GpuVariant> = Vec::new();
     for stated in stated {
-        let name = &stated.name;
-        let gpu = Gpu::of_words(&stated.flags).ok_or_else(|| stated.place.error("these flags name no GPU"))?;
+        let Stated { name, place, .. } = stated;
+        let gpu = Gpu::of_words(&stated.flags).ok_or_else(|| place.error("these flags name no GPU"))?;
         let libraries = match or_rejection(supplier.libraries(&gpu))? {
             Ok(libraries) => libraries,
             Err(error) if stated.is_optional => {
@@ -42,18 +42,14 @@ pub fn resolve(supplier: &Supplier, stated: &[Stated], left_out: &mut Vec<(Strin
                 continue;
             }
             Err(error) => {
-                return Err(stated
-                    .place
-                    .error(format!("the variant `{name}` cannot be built"))
-                    .detail(error.render("cause")));
+                return Err(place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause")));
             }
         };
         let clashes = |other: &&GpuVariant| {
             other.gpu.other_flags != gpu.other_flags && other.libraries.iter().any(|its| libraries.contains(its))
         };
         if let Some(other) = variants.iter().find(clashes) {
-            return Err(stated
-                .place
+            return Err(place
                 .error(format!("`{name}` and `{}` would write one file with different flags", other.stated.name))
                 .hint("give them the same flags, or build them from separate manifests"));
         }
@@ -67,7 +63,7 @@ pub fn list_name(library: &Library) -> String {
 }
 
 impl Toolchain<'_> {
-    /// Only for all variants, since one that is asked for by name is an error.
+    /// Warns only when all variants are wanted. To name one that is left out is an error.
     pub fn warn_of_left_out_gpus(&self, patterns: &[String]) {
         for (name, cause) in self.gpus_left_out.iter().filter(|_| patterns.is_empty()) {
             report::warning(&Error::failed(format!("leaving out `{name}`")).detail(cause.summary()));
@@ -77,23 +73,21 @@ impl Toolchain<'_> {
     pub fn gpu_jobs<'v>(&self, variants: &[&'v GpuVariant]) -> Result<Vec<Wanted<'v>>> {
         let mut wanted: Vec<Wanted> = Vec::new();
         let Some(supplier) = &self.gpu_supplier else { return Ok(wanted) };
-        for (variant, library) in
-            variants.iter().flat_map(|variant| variant.libraries.iter().map(move |library| (variant, library)))
-        {
+        for variant in variants {
             let name = variant.stated.name.as_str();
-            match wanted.iter_mut().find(|earlier| earlier.library == library) {
-                Some(earlier) => earlier.variants.push(name),
-                None => wanted.push(Wanted {
-                    library,
-                    variants: vec![name],
-                    job: supplier.job(library, &variant.gpu.other_flags, false)?,
-                }),
+            for library in &variant.libraries {
+                if let Some(earlier) = wanted.iter_mut().find(|earlier| earlier.library == library) {
+                    earlier.variants.push(name);
+                } else {
+                    let job = supplier.job(library, &variant.gpu.other_flags, false)?;
+                    wanted.push(Wanted { library, variants: vec![name], job });
+                }
             }
         }
         Ok(wanted)
     }
 
-    /// A wrong triple is an error. A library may well leave functions to others, so those are only named.
+    /// A wrong triple is an error. Undefined functions are only a warning, since another library may define them.
     pub(super) fn check_gpu_library(&self, wanted: &Wanted, products: &Products) -> Result<()> {
         let name = wanted.library.file_name();
         let module =
@@ -105,10 +99,8 @@ impl Toolchain<'_> {
         if wanted.job.task().is_none() {
             let (findings, _) = verify::gpu::check(&[inspect::gpu::Module { name, ..module }], &[], None);
             for problem in findings.problems {
-                report::warning(
-                    &Error::failed(format!("{} {}", quoted_list(&problem.objects), problem.what))
-                        .details(problem.causes),
-                );
+                let warning = Error::failed(format!("{} {}", quoted_list(&problem.objects), problem.what));
+                report::warning(&warning.details(problem.causes));
             }
         }
         Ok(())
@@ -116,7 +108,7 @@ impl Toolchain<'_> {
 }
 
 /// Writes the libraries, their aliases, the headers and `libclc.pc`.
-pub fn write(output: &mut Output, destination: &Destination, built: &[(&Wanted, Products)]) -> Result<()> {
+pub fn write(output: &mut Output, destination: &Destination, built: &[(&Wanted, &Products)]) -> Result<()> {
     let mut shared: BTreeMap<PathBuf, Content> = BTreeMap::new();
     let mut has_headers = false;
     for (wanted, products) in built {

@@ -45,10 +45,8 @@ pub fn selection_files(
             let dirs: HashSet<&str> = present.iter().map(|variant| variant.multilib_dir.as_str()).collect();
             let yaml = selection.yaml_of_part(&toolchain.clang(), default_triple, |dir| dirs.contains(dir))?;
             files.insert(format!("{folder}multilib.yaml"), yaml);
-            files.insert(
-                format!("bin/{libc}.cfg"),
-                config(toolchain, *libc, folder.trim_end_matches('/'), &selection.shared_flags),
-            );
+            let text = config(toolchain, *libc, folder.trim_end_matches('/'), &selection.shared_flags);
+            files.insert(format!("bin/{libc}.cfg"), text);
         }
         for variant in &present {
             let path = format!("{}/include/{}", variant_path(variant), header_guard::CHECKS);
@@ -59,10 +57,8 @@ pub fn selection_files(
             files.insert(format!("{}/lib/{LIBRARIES}", variant_path(variant)), script);
         }
         for variant in present.iter().filter(|variant| selection.blind_spots.contains_key(variant.name())) {
-            files.insert(
-                config_path(toolchain, variant),
-                config(toolchain, *libc, &variant_path(variant), &variant.program_flags()),
-            );
+            let text = config(toolchain, *libc, &variant_path(variant), &variant.program_flags());
+            files.insert(config_path(toolchain, variant), text);
         }
     }
     Ok(files)
@@ -72,11 +68,9 @@ pub fn selection_files(
 pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
     let mut add = |start: &str, config: &str| {
+        let text = format!("# Clang reads this file by itself.\n@{}\n", config.trim_start_matches("bin/"));
         for mode in ["clang", "clang++", "clang-cpp"] {
-            let include = format!("@{}", config.trim_start_matches("bin/"));
-            files
-                .entry(format!("bin/{start}{mode}.cfg"))
-                .or_insert_with(|| format!("# Clang reads this file by itself.\n{include}\n"));
+            files.entry(format!("bin/{start}{mode}.cfg")).or_insert_with(|| text.clone());
         }
     };
     let libcs = [toolchain.manifest.main_libc].into_iter().chain(toolchain.selections.keys().copied());
@@ -86,10 +80,8 @@ pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> 
         if exists(&config) {
             let (compiler, flags) = (toolchain.compiler, variant.program_flags());
             let question = compiler.question(toolchain.store, "triple of", &flags)?;
-            let triple = toolchain
-                .store
-                .memo(&question, || process::stdout(compiler.command().args(&flags).arg("-print-target-triple")))?;
-            add(&format!("{}-", triple.trim()), &config);
+            let ask = || process::stdout(compiler.command().args(&flags).arg("-print-target-triple"));
+            add(&format!("{}-", toolchain.store.memo(&question, ask)?.trim()), &config);
         }
     }
     Ok(files)
@@ -130,12 +122,9 @@ fn config(toolchain: &Toolchain, libc: Libc, sysroot: &str, flags: &[String]) ->
     let linker = toolchain.manifest.defaults.options.linker;
     let mut link = bare_metal::plain_link(linker, None);
     link.compile = bare_metal::compile_flags(&format!("<CFGDIR>/../{sysroot}"));
-    // That model suits `-fPIC` too, since firmware is one image.
-    link.compile.extend(words([
-        USUAL_TLS_MODEL,
-        "-isystem",
-        &format!("<CFGDIR>/../{}", header_guard::stand_in_folder(libc)),
-    ]));
+    let stand_ins = format!("<CFGDIR>/../{}", header_guard::stand_in_folder(libc));
+    // The usual TLS model suits `-fPIC` too, since firmware is one image.
+    link.compile.extend(words([USUAL_TLS_MODEL, "-isystem", &stand_ins]));
     link.group.extend(linker.needs_group().then(|| format!("-l:{LIBRARIES}")));
     render(toolchain, &[&link.for_config(), flags].concat())
 }
@@ -144,9 +133,7 @@ fn render(toolchain: &Toolchain, flags: &[String]) -> String {
     let escape = |flag: &String| {
         flag.chars().flat_map(|c| " \t\"'\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
     };
-    let heading = format!(
-        "# {}, written by crosskiln. Use it with `clang --config=FILE`.",
-        toolchain.manifest.name.replace(['\n', '\r'], " ")
-    );
+    let name = toolchain.manifest.name.replace(['\n', '\r'], " ");
+    let heading = format!("# {name}, written by crosskiln. Use it with `clang --config=FILE`.");
     [heading].into_iter().chain(flags.iter().map(escape)).map(|line| line + "\n").collect()
 }

@@ -14,7 +14,6 @@ use crate::machine::inspect::{Mapped, Script};
 use crate::machine::verdict;
 use crate::manifest::Variant;
 use crate::manifest::library::{Planner, RuntimeFlags};
-use crate::manifest::rules::Key;
 use crate::runtime::sysroot;
 use crate::source::Sources;
 
@@ -34,14 +33,10 @@ impl Toolchain<'_> {
         Planner::new(self.store, self.compiler, &self.manifest, self.settings.offline)
     }
 
-    /// For the runtime where the store has it, or will.
+    /// The flags name the runtime's place in the store, even before it is built.
     pub fn runtime_flags(&self, variant: &Variant, sources: &Sources) -> Result<RuntimeFlags> {
         let runtime = self.runtime(variant, sources);
         RuntimeFlags::of(&runtime, variant, &engine::place(self.store, &*sysroot::task(&runtime, variant.parts())?))
-    }
-
-    pub(super) fn install_dir(&self, planner: &Planner) -> Option<PathBuf> {
-        planner.settings.last(Key::InstallDir).map(|folder| self.manifest.rules.folder.join(folder))
     }
 
     /// Builds a variant's graph, checks what it made, and adds that to the tree and to `install_dir`.
@@ -88,9 +83,8 @@ impl Toolchain<'_> {
         let folder = graph.folder(self.store);
         for (output, name) in graph.installs.iter().filter(|(_, name)| name.starts_with("bin/")) {
             let links = graph.actions.iter().filter(|action| Path::new(&action.output) == output);
-            let scripts = Vec::from_iter(
-                links.flat_map(|link| &link.inputs).map(|input| folder.join(input)).filter(|path| Script::is_one(path)),
-            );
+            let inputs = links.flat_map(|link| &link.inputs).map(|input| folder.join(input));
+            let scripts = Vec::from_iter(inputs.filter(|path| Script::is_one(path)));
             let script = Script::read(scripts.iter().filter_map(|path| path.to_str()), &[]);
             for program in Mapped::open(&folder.join(output))?.objects(name)? {
                 if let Some(problem) = verify::image::check(&program, &script)?.first() {
@@ -114,9 +108,6 @@ impl Toolchain<'_> {
         if entries.is_empty() {
             return Ok(());
         }
-        output.write_files(
-            COMPILE_COMMANDS,
-            &BTreeMap::from([(COMPILE_COMMANDS.into(), serde_json::to_string_pretty(&entries)? + "\n")]),
-        )
+        output.write_file(COMPILE_COMMANDS, &(serde_json::to_string_pretty(&entries)? + "\n"))
     }
 }

@@ -1,5 +1,6 @@
 //! A manifest's variants as one toolchain: what to build for them, and the tree that results.
 
+mod build;
 mod destination;
 pub mod gpu;
 mod inputs;
@@ -9,32 +10,23 @@ pub mod plan;
 mod shard;
 mod sources;
 
-use super::verify;
-use crate::base::{Error, Result, parallel, report, tree};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::base::{Error, Result, tree};
 use crate::clang::Compiler;
 use crate::engine::{Engine, Settings, Task};
 use crate::manifest::library::Planner;
-use crate::manifest::rules::Key;
 use crate::manifest::tools::Tools;
 use crate::manifest::{Glob, Manifest, Variant, suggestion};
 use crate::multilib::{Clang, Selection};
-use crate::runtime::gpu::{Job, Supplier};
+use crate::runtime::gpu::Supplier;
 use crate::runtime::{Libc, Runtime, sysroot};
-use crate::source::{Project, Sources, View};
+use crate::source::{Project, Sources};
 use crate::store::Store;
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
 pub use destination::Destination;
 use gpu::GpuVariant;
-use sources::sources_of;
-
-/// The name of the tree's list of the tools.
-const TOOLS: &str = "tools";
-/// The name of the list of the files that belong to no variant.
-const LOOSE: &str = "";
-const PULLS_AT_ONCE: usize = 4;
 
 pub struct Toolchain<'a> {
     pub store: &'a Store,
@@ -66,17 +58,9 @@ impl<'a> Chosen<'a> {
     pub fn with_runtimes(&self, planner: Option<&Planner>) -> &[&'a Variant] {
         if planner.is_none_or(Planner::needs_runtime) { &self.cpus } else { &[] }
     }
-}
 
-/// What `build` came to.
-pub struct Built {
-    pub variants: usize,
-    pub failures: Vec<(String, Error)>,
-}
-
-impl Built {
-    fn has_failed(&self, variant: &str) -> bool {
-        self.failures.iter().any(|(name, _)| name == variant)
+    fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.cpus.iter().map(|variant| variant.name()).chain(self.gpus.iter().map(|gpu| gpu.stated.name.as_str()))
     }
 }
 
@@ -92,9 +76,8 @@ impl<'a> Toolchain<'a> {
             gpu_supplier = Some(supplier);
         }
         if variants.is_empty() && gpu_variants.is_empty() && manifest.llvm.build.is_none() {
-            return Err(
-                Error::bad_input("the manifest has no variants").hint("add a `[[variant]]` with `name` and `flags`")
-            );
+            let hint = "add a `[[variant]]` with `name` and `flags`";
+            return Err(Error::bad_input("the manifest has no variants").hint(hint));
         }
         let mut toolchain = Self {
             store,
@@ -109,13 +92,8 @@ impl<'a> Toolchain<'a> {
             verifies: true,
         };
         let clang = toolchain.clang();
-        for libc in toolchain
-            .variants
-            .iter()
-            .filter(|variant| variant.is_multilib())
-            .map(Variant::libc)
-            .collect::<BTreeSet<_>>()
-        {
+        let multilibs = toolchain.variants.iter().filter(|variant| variant.is_multilib());
+        for libc in BTreeSet::from_iter(multilibs.map(Variant::libc)) {
             let variants = toolchain.variants_of(libc);
             let selection = match clang.check_version() {
                 Ok(()) => Selection::derive(&clang, &toolchain.manifest, &variants)?,
@@ -135,33 +113,32 @@ impl<'a> Toolchain<'a> {
         Clang { store: self.store, compiler: self.compiler, jobs: self.settings.jobs }
     }
 
-    /// None, for the installed ones.
+    fn engine(&self) -> Engine<'a> {
+        Engine::new(self.store, self.compiler, self.settings.clone())
+    }
+
+    /// The tools that the manifest builds from source. `None` if it uses the installed ones.
     pub fn own_tools(&self) -> Result<Option<Tools<'_>>> {
         Tools::of(self.store, &self.manifest, &self.settings)
     }
 
-    /// Those that clang selects among, which are for bare metal.
+    /// The C library's bare-metal variants, among which clang selects.
     pub fn variants_of(&self, libc: Libc) -> Vec<&Variant> {
         self.variants.iter().filter(|variant| variant.libc() == libc && variant.is_multilib()).collect()
     }
 
     /// The variants that any of the patterns matches, or all if there are none.
     pub fn matching(&self, patterns: &[String]) -> Result<Chosen<'_>> {
-        let names = self
-            .variants
-            .iter()
-            .map(Variant::name)
-            .chain(self.gpu_variants.iter().map(|variant| variant.stated.name.as_str()));
+        let all = Chosen { cpus: self.variants.iter().collect(), gpus: self.gpu_variants.iter().collect() };
         let mut globs = Vec::new();
         for pattern in patterns {
             let glob = Glob::of_names(pattern)?;
-            if !names.clone().any(|name| glob.is_match(name)) {
+            if !all.names().any(|name| glob.is_match(name)) {
                 if let Some((_, cause)) = self.gpus_left_out.iter().find(|(name, _)| glob.is_match(name)) {
                     return Err(cause.clone());
                 }
-                return Err(
-                    Error::bad_input(format!("no variant matches `{pattern}`")).hint(suggestion(pattern, names))
-                );
+                let hint = suggestion(pattern, all.names());
+                return Err(Error::bad_input(format!("no variant matches `{pattern}`")).hint(hint));
             }
             globs.push(glob);
         }
@@ -191,142 +168,7 @@ impl<'a> Toolchain<'a> {
         variants.iter().map(task).collect()
     }
 
-    /// Builds these variants, and adds them to the tree.
-    pub fn build(&self, chosen: &Chosen, destination: &Destination) -> Result<Built> {
-        let (planner, sources) = (self.planner()?, self.sources(&chosen.cpus)?);
-        let graph =
-            |planner: &Planner, variant: &Variant| planner.graph(variant, || self.runtime_flags(variant, &sources));
-        let graphs = planner
-            .iter()
-            .flat_map(|planner| chosen.cpus.iter().map(|variant| graph(planner, variant)))
-            .collect::<Result<Vec<_>>>()?;
-        let variants = chosen.with_runtimes(planner.as_ref());
-        if let Err(too_old) = self.clang().check_version()
-            && !self.selections.is_empty()
-        {
-            report::warning(
-                &too_old.detail("so the tree gets no `multilib.yaml`, and each variant a `.cfg` of its own"),
-            );
-        }
-        let gpu_jobs = self.gpu_jobs(&chosen.gpus)?;
-        let classic = gpu_jobs
-            .iter()
-            .filter_map(|wanted| if let Job::Classic(classic) = &wanted.job { Some(&classic.graph) } else { None });
-        let all_graphs = Vec::from_iter(graphs.iter().chain(classic));
-        let inputs = self.inputs(chosen, &self.all_sources(chosen, &sources, planner.as_ref())?, &all_graphs);
-        let install_dir = planner.as_ref().and_then(|planner| self.install_dir(planner));
-        install_dir.iter().try_for_each(|folder| inputs.check_installation(folder))?;
-        let mut output = destination.open(self.store, &inputs)?;
-        let tasks = self.tasks(variants, &sources)?;
-        let engine = Engine::new(self.store, self.compiler, self.settings.clone());
-        let all = Vec::from_iter(tasks.iter().chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task())));
-        parallel::map(PULLS_AT_ONCE, &all, |task| engine.prepare(task))?;
-        // What is built already, here or elsewhere, is no reason for a download.
-        let is_wanted = |view: &View| {
-            !view.needs_fetching(self.store) || all.iter().any(|task| engine.reads(task, view.source.unpacked))
-        };
-        self.open_sources(&engine, &sources_of(&tasks, is_wanted, self.own_sources(chosen, planner.as_ref())))?;
-
-        let work: Vec<_> = variants.iter().zip(&tasks).collect();
-        // One more than the pool has slots, so that a variant configures while others compile.
-        let sysroots = parallel::map(self.settings.jobs.saturating_add(1), &work, |(variant, task)| {
-            self.unless_fatal(self.build_one(&engine, variant, task))
-        })?;
-        let libraries = parallel::map(self.settings.jobs.saturating_add(1), &gpu_jobs, |wanted| {
-            let check = |products| {
-                self.verifies.then(|| self.check_gpu_library(wanted, &products)).transpose().map(|_| products)
-            };
-            self.unless_fatal(wanted.job.run(&engine).and_then(check))
-        })?;
-        plan::remember(self, &plan::named_tasks(variants, &tasks, &gpu_jobs))?;
-
-        let mut built = Built { variants: 0, failures: Vec::new() };
-        let all_libraries = self.gpu_variants.iter().flat_map(|variant| &variant.libraries).map(gpu::list_name);
-        let own = self.variants.iter().filter(|_| planner.is_some()).map(library::list_name);
-        // A native build sees none of the manifest's variants, though they are still there.
-        if !planner.as_ref().is_some_and(|planner| planner.settings.is_on(Key::Native)) {
-            let sets =
-                BTreeSet::from_iter(self.variants.iter().map(layout::variant_path).chain(all_libraries).chain(own));
-            // Only the sets of variants are named by a path.
-            output.remove_sets(|name| name.contains('/') && !sets.contains(name))?;
-        }
-        let mut finished = Vec::new();
-        for (wanted, products) in gpu_jobs.iter().zip(libraries) {
-            match products {
-                Ok(products) => finished.push((wanted, products)),
-                Err(error) => {
-                    built.failures.extend(wanted.variants.iter().map(|name| (name.to_string(), error.clone())))
-                }
-            }
-        }
-        if !finished.is_empty() {
-            gpu::write(&mut output, destination, &finished)?;
-        }
-
-        for ((variant, task), sysroot) in work.into_iter().zip(sysroots) {
-            match sysroot {
-                Ok(sysroot) => {
-                    output.write_folder(&layout::variant_path(variant), &task.key.to_string(), &sysroot)?;
-                }
-                Err(error) => built.failures.push((variant.name().to_owned(), error)),
-            }
-        }
-        let is_present = |variant: &Variant| output.has(&layout::variant_path(variant));
-        let mut files = layout::selection_files(self, is_present)?;
-        for variant in self.variants.iter().filter(|variant| !variant.is_multilib() && is_present(variant)) {
-            files.extend(layout::linux_configs(self, &self.runtime(variant, &sources), variant)?);
-        }
-        match self.own_tools()?.filter(|_| !destination.is_for_package) {
-            Some(tools) => {
-                output.write_root(TOOLS, &tools.record().key().to_string(), &tools.shipped()?)?;
-                if self.manifest.llvm.ships("clang") {
-                    files.extend(layout::default_configs(self, |config| files.contains_key(config))?);
-                }
-            }
-            None => output.remove_sets(|name| name == TOOLS)?,
-        }
-        if variants.len() == chosen.cpus.len() {
-            output.write_files(LOOSE, &files)?;
-        }
-        for (variant, graph) in chosen.cpus.iter().zip(&graphs) {
-            let also_into = install_dir.as_deref().map(|folder| (folder, &inputs));
-            if !built.has_failed(variant.name())
-                && let Err(error) =
-                    self.unless_fatal(self.build_own(&engine, variant, graph, &mut output, also_into))?
-            {
-                built.failures.push((variant.name().to_owned(), error));
-            }
-        }
-        if !destination.is_installation() {
-            self.write_compile_commands(&all_graphs, &mut output)?;
-        }
-        let names = chosen
-            .cpus
-            .iter()
-            .map(|variant| variant.name())
-            .chain(chosen.gpus.iter().map(|gpu| gpu.stated.name.as_str()));
-        built.variants = names.filter(|name| !built.has_failed(name)).count();
-        Ok(built)
-    }
-
-    /// With `--keep-going`, a failure is only that variant's.
-    fn unless_fatal<T>(&self, outcome: Result<T>) -> Result<Result<T>> {
-        match outcome {
-            Err(error) if !self.settings.keeps_going => Err(error),
-            outcome => Ok(outcome),
-        }
-    }
-
-    fn build_one(&self, engine: &Engine, variant: &Variant, task: &Task) -> Result<PathBuf> {
-        let sysroot = engine.build(task)?;
-        if self.verifies {
-            let check = || verify::own_libraries(self.store, self.compiler, &variant.target, &task.key, &sysroot);
-            engine.in_slot(check).map_err(|error| error.detail(format!("in the variant `{}`", variant.name())))?;
-        }
-        Ok(sysroot)
-    }
-
-    /// Relative to the tree.
+    /// The variant's folder, relative to the tree.
     pub fn path_of(&self, variant: &Variant) -> String {
         layout::variant_path(variant)
     }

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Chosen, Toolchain, gpu};
-use crate::base::{Result, tree};
+use crate::base::{Result, report, shell_join, tree, words};
 use crate::engine::{self, Action, CONFIGURED, Graph, RECIPE, Task, Work};
+use crate::manifest::library::Planner;
 use crate::manifest::{Variant, tools};
 use crate::runtime::gpu::Job;
 use crate::runtime::layers::Listed;
+use crate::source::{Sources, View};
 use crate::store::{self, Change, Inputs, Key, Store};
 
 const MOST_REASONS: usize = 3;
@@ -25,12 +27,12 @@ pub struct Plan {
     pub components: Vec<Component>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Component {
     pub name: String,
-    /// All that share it.
+    /// The variants that share the component.
     pub variants: Vec<String>,
-    /// Why it has to be built. None if the store has it.
+    /// Why the component has to be built. Empty if the store has it.
     pub reasons: Vec<String>,
     /// For a library of a classic tree.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -44,10 +46,10 @@ pub struct Component {
 pub struct Own {
     pub triple: String,
     pub flags: String,
-    /// Each compiler command line without its files, and how many it is for.
+    /// Each compiler command line without its files, and how many files it compiles.
     #[serde(skip)]
     pub compiles: Vec<(String, usize)>,
-    /// All of them, also those that need not run.
+    /// Every command, also those that need not run.
     pub commands: Vec<String>,
 }
 
@@ -64,17 +66,18 @@ pub fn distinct(tasks: &[Arc<Task>]) -> Vec<&Task> {
     found
 }
 
-fn history_path(toolchain: &Toolchain) -> PathBuf {
-    let manifest =
-        toolchain.manifest.path.as_ref().map_or(toolchain.manifest.name.clone(), |path| path.display().to_string());
-    toolchain.store.root().join("history").join(store::digest(manifest))
+/// The parts of sources that the tasks and their dependencies read.
+pub(super) fn views(tasks: &[Arc<Task>]) -> impl Iterator<Item = &View> {
+    distinct(tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view))
+}
+
+fn history_path(Toolchain { manifest, store, .. }: &Toolchain) -> PathBuf {
+    let manifest = manifest.path.as_ref().map_or(manifest.name.clone(), |path| path.display().to_string());
+    store.root().join("history").join(store::digest(manifest))
 }
 
 fn history(toolchain: &Toolchain) -> History {
-    std::fs::read(history_path(toolchain))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-        .unwrap_or_default()
+    serde_json::from_slice(&std::fs::read(history_path(toolchain)).unwrap_or_default()).unwrap_or_default()
 }
 
 /// Each variant's name, with each of its tasks.
@@ -108,7 +111,7 @@ fn distinct_compiles(graph: &Graph) -> Vec<(String, usize)> {
     let mut counts = BTreeMap::new();
     for compile in graph.actions.iter().filter_map(Action::as_compile) {
         let flags = compile.command.iter().rposition(|word| !word.starts_with("-I")).map_or(0, |last| last + 1);
-        *counts.entry(crate::base::shell_join(compile.command.iter().take(flags))).or_default() += 1;
+        *counts.entry(shell_join(compile.command.iter().take(flags))).or_default() += 1;
     }
     counts.into_iter().collect()
 }
@@ -116,101 +119,91 @@ fn distinct_compiles(graph: &Graph) -> Vec<(String, usize)> {
 pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
     let (planner, gpu_jobs) = (toolchain.planner()?, toolchain.gpu_jobs(&chosen.gpus)?);
     let sources = toolchain.sources(&chosen.cpus)?;
-    let (mut variants, mut own) = (chosen.cpus.clone(), Vec::new());
-    if let Some(planner) = &planner {
-        variants.clear();
-        for variant in &chosen.cpus {
-            // The commands are worth seeing on a machine that lacks the NDK or the vendor's sysroot.
-            let runtime = || match toolchain.runtime_flags(variant, &sources) {
-                Ok(flags) => {
-                    variants.push(variant);
-                    Ok(flags)
-                }
-                Err(error) => {
-                    crate::base::report::warning(&error.detail("so these commands lack the flags for the sysroot"));
-                    Ok(Default::default())
-                }
-            };
-            let graph = planner.graph(variant, runtime)?;
-            let (triple, flags) = (variant.target.triple().to_owned(), crate::base::shell_join(&variant.stated.flags));
-            let compiles = distinct_compiles(&graph);
-            let commands = graph.actions.iter().map(|action| action.shell_line(&graph.launcher)).collect();
-            let (reasons, variants) = (graph_reasons(toolchain, &graph), vec![variant.name().to_owned()]);
-            own.push(Component {
-                name: graph.title,
-                variants,
-                reasons,
-                files: Vec::new(),
-                own: Some(Own { triple, flags, compiles, commands }),
-            });
-        }
-    }
+    let (own, variants) = match &planner {
+        Some(planner) => own_components(toolchain, planner, &chosen.cpus, &sources)?,
+        None => (Vec::new(), chosen.cpus.clone()),
+    };
     let tasks = toolchain.tasks(&variants, &sources)?;
-    let history = history(toolchain);
-    let mut plan = Plan { fetches: Vec::new(), components: Vec::new() };
-    let tools = toolchain.own_tools()?;
-    let awaits_compiler =
-        tools.as_ref().is_some_and(|tools| !tools.is_built()) && toolchain.manifest.llvm.ships("clang");
-    plan.components.extend(tools.iter().map(|tools| Component {
-        name: tools::NAME.into(),
-        variants: Vec::new(),
-        reasons: Vec::from_iter((!tools.is_built()).then(|| "not built yet".into())),
-        files: Vec::new(),
-        own: None,
-    }));
-    let mut places: HashMap<&Key, usize> = HashMap::new();
     let named = named_tasks(&variants, &tasks, &gpu_jobs);
-    for &(variant, task) in &named {
-        let is_component = |task: &&Task| task.is_work() && !matches!(task.work, Work::Configure(_));
+    let tools = toolchain.own_tools()?;
+    let unbuilt_tools = tools.as_ref().filter(|tools| !tools.is_built());
+
+    let mut components = Vec::new();
+    if tools.is_some() {
+        let reasons = words(unbuilt_tools.map(|_| "not built yet"));
+        components.push(Component { name: tools::NAME.into(), reasons, ..Component::default() });
+    }
+    let awaits_compiler = unbuilt_tools.is_some() && toolchain.manifest.llvm.ships("clang");
+    components.extend(task_components(toolchain, &named, awaits_compiler));
+    components.extend(own);
+    components.extend(gpu_jobs.iter().filter_map(|wanted| {
+        let Job::Classic(classic) = &wanted.job else { return None };
+        Some(Component { files: classic.files.clone(), ..graph_component(toolchain, &classic.graph, &wanted.variants) })
+    }));
+
+    let tasks: Vec<Arc<Task>> = named.iter().map(|(_, task)| (*task).clone()).collect();
+    let views = views(&tasks).chain(unbuilt_tools.into_iter().flat_map(|tools| &tools.views));
+    let fetches = BTreeSet::from_iter(views.filter(|view| view.needs_fetching(toolchain.store)).map(View::title));
+    Ok(Plan { fetches: fetches.into_iter().collect(), components })
+}
+
+/// The manifest's own code for each variant, and the variants whose runtime that code needs.
+fn own_components<'v>(
+    toolchain: &Toolchain,
+    planner: &Planner,
+    variants: &[&'v Variant],
+    sources: &Sources,
+) -> Result<(Vec<Component>, Vec<&'v Variant>)> {
+    let (mut components, mut with_runtimes) = (Vec::new(), Vec::new());
+    for &variant in variants {
+        // The commands are worth seeing on a machine that lacks the NDK or the vendor's sysroot.
+        let runtime = || match toolchain.runtime_flags(variant, sources) {
+            Ok(flags) => {
+                with_runtimes.push(variant);
+                Ok(flags)
+            }
+            Err(error) => {
+                report::warning(&error.detail("so these commands lack the flags for the sysroot"));
+                Ok(Default::default())
+            }
+        };
+        let graph = planner.graph(variant, runtime)?;
+        let (triple, flags) = (variant.target.triple().to_owned(), shell_join(&variant.stated.flags));
+        let commands = graph.actions.iter().map(|action| action.shell_line(&graph.launcher)).collect();
+        let own = Some(Own { triple, flags, compiles: distinct_compiles(&graph), commands });
+        components.push(Component { own, ..graph_component(toolchain, &graph, &[variant.name()]) });
+    }
+    Ok((components, with_runtimes))
+}
+
+/// One component for each distinct task, with all the variants that share it.
+fn task_components(toolchain: &Toolchain, named: &[(&str, &Arc<Task>)], awaits_compiler: bool) -> Vec<Component> {
+    let history = history(toolchain);
+    let (mut components, mut places) = (Vec::new(), HashMap::new());
+    let is_component = |task: &&Task| task.is_work() && !matches!(task.work, Work::Configure(_));
+    for &(variant, task) in named {
         for task in distinct(std::slice::from_ref(task)).into_iter().filter(is_component) {
             let place = *places.entry(&task.key).or_insert_with(|| {
-                let is_built = engine::find(toolchain.store, task).is_some();
-                let reasons = match is_built {
-                    _ if awaits_compiler => vec!["the compiler is not built yet".into()],
-                    true => Vec::new(),
-                    false => reasons(toolchain.store, task, history.get(variant)),
+                let reasons = match engine::find(toolchain.store, task) {
+                    _ if awaits_compiler => words(["the compiler is not built yet"]),
+                    Some(_) => Vec::new(),
+                    None => reasons(toolchain.store, task, history.get(variant)),
                 };
-                plan.components.push(Component {
-                    name: task.record.name.clone(),
-                    variants: Vec::new(),
-                    reasons,
-                    files: Vec::new(),
-                    own: None,
-                });
-                plan.components.len() - 1
+                components.push(Component { name: task.record.name.clone(), reasons, ..Component::default() });
+                components.len() - 1
             });
-            if let Some(component) = plan.components.get_mut(place) {
+            if let Some(component) = components.get_mut(place) {
                 component.variants.push(variant.to_owned());
             }
         }
     }
-    plan.components.extend(own);
-    for wanted in &gpu_jobs {
-        if let Job::Classic(classic) = &wanted.job {
-            let (name, reasons) = (classic.graph.title.clone(), graph_reasons(toolchain, &classic.graph));
-            plan.components.push(Component {
-                name,
-                variants: crate::base::words(&wanted.variants),
-                reasons,
-                files: classic.files.clone(),
-                own: None,
-            });
-        }
-    }
-    let tasks: Vec<Arc<Task>> = named.iter().map(|(_, task)| (*task).clone()).collect();
-    let views = distinct(&tasks).into_iter().filter_map(|task| task.source.as_ref()).map(|source| &source.view);
-    let fetches: BTreeSet<String> = views
-        .chain(tools.iter().filter(|tools| !tools.is_built()).flat_map(|tools| &tools.views))
-        .filter(|view| view.needs_fetching(toolchain.store))
-        .map(|view| view.title())
-        .collect();
-    plan.fetches = fetches.into_iter().collect();
-    Ok(plan)
+    components
 }
 
-fn graph_reasons(toolchain: &Toolchain, graph: &Graph) -> Vec<String> {
-    let outdated = graph.outdated(toolchain.store);
-    first_few(BTreeSet::from_iter(outdated.into_iter().map(|(_, reason)| reason).filter(|reason| !reason.is_empty())))
+fn graph_component(toolchain: &Toolchain, graph: &Graph, variants: &[&str]) -> Component {
+    let outdated = graph.outdated(toolchain.store).into_iter().map(|(_, reason)| reason);
+    let reasons = first_few(outdated.filter(|reason| !reason.is_empty()).collect());
+    Component { name: graph.title.clone(), variants: words(variants), reasons, ..Component::default() }
 }
 
 fn first_few(reasons: BTreeSet<String>) -> Vec<String> {
@@ -233,9 +226,8 @@ fn reasons(store: &Store, task: &Task, last_built: Option<&BTreeMap<String, Inpu
     }
     let edited_files = |change: &Change| {
         let view = &task.source.as_ref().filter(|_| change.name == "source")?.view;
-        Some(first_few(
-            view.changes_since(store, change.before?)?.iter().map(|file| format!("`{file}` changed")).collect(),
-        ))
+        let files = view.changes_since(store, change.before?)?;
+        Some(first_few(files.iter().map(|file| format!("`{file}` changed")).collect()))
     };
     let describe = |change: &Change| match change.name.strip_prefix("needs ") {
         Some("flags") => Vec::new(),

@@ -13,7 +13,7 @@ type Parts = Vec<(String, usize)>;
 const GPU_LIBRARY: usize = 7;
 
 impl Toolchain<'_> {
-    /// The share `index` of `count`. It depends on the manifest alone, and not on what a store holds.
+    /// The share `index` of `count`. The split depends on the manifest alone, and not on what a store holds.
     pub fn shard<'a>(&self, chosen: Chosen<'a>, (index, count): (usize, usize)) -> Result<Chosen<'a>> {
         let mut parts: Vec<Parts> = Vec::new();
         for task in self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)? {
@@ -29,7 +29,7 @@ impl Toolchain<'_> {
     }
 }
 
-/// Each variant's share. Those that have a part in common stay together.
+/// Each variant's share. Variants that have a part in common stay together.
 fn shares(variants: &[Parts], count: usize) -> Vec<usize> {
     let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
     for (variant, parts) in variants.iter().enumerate() {

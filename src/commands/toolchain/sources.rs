@@ -11,14 +11,13 @@ use crate::manifest::tools::Tools;
 use crate::runtime::gpu::Supplier;
 use crate::source::{self, Location, Project, Source, View};
 
-/// Each once: those that the tasks read and `is_wanted` accepts, and `more`.
+/// The sources that the tasks read and `is_wanted` accepts, and those of `more`, each once.
 pub(super) fn sources_of(
     tasks: &[Arc<Task>],
     is_wanted: impl Fn(&View) -> bool,
     more: Vec<Arc<Source>>,
 ) -> Vec<Arc<Source>> {
-    let views = plan::distinct(tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view));
-    let views: BTreeMap<_, &View> = views.map(|view| (view.source.unpacked, view)).collect();
+    let views: BTreeMap<_, &View> = plan::views(tasks).map(|view| (view.source.unpacked, view)).collect();
     let used = views.into_values().filter(|view| is_wanted(view)).map(|view| view.source.clone());
     // A folder is used where it lies, and needs no snapshot.
     let more = more.into_iter().filter(|source| !matches!(source.location, Location::Folder(_)));
@@ -31,11 +30,10 @@ impl Toolchain<'_> {
         self.own_tools()?.iter().try_for_each(Tools::fetch)?;
         let planner = self.planner()?;
         let tasks = self.tasks(chosen.with_runtimes(planner.as_ref()), &self.sources(&chosen.cpus)?)?;
-        let engine = Engine::new(self.store, self.compiler, self.settings.clone());
-        self.open(&engine, &tasks, self.own_sources(chosen, planner.as_ref()))
+        self.open(&self.engine(), &tasks, self.own_sources(chosen, planner.as_ref()))
     }
 
-    /// The sources of the GPU libraries and of the manifest's own.
+    /// The sources of the GPU libraries and of the manifest's own code.
     pub(super) fn own_sources(&self, chosen: &Chosen, planner: Option<&Planner>) -> Vec<Arc<Source>> {
         let for_gpus = self.gpu_supplier.iter().filter(|_| !chosen.gpus.is_empty()).map(Supplier::source);
         for_gpus.chain(planner.and_then(|planner| planner.source.as_ref())).cloned().collect()
@@ -44,12 +42,9 @@ impl Toolchain<'_> {
     /// Each source of these variants' libraries, with the folders that one of them is built from.
     pub fn shipped_sources(&self, chosen: &Chosen) -> Result<Vec<(Arc<Source>, &'static [&'static str])>> {
         let tasks = self.tasks(&chosen.cpus, &self.sources(&chosen.cpus)?)?;
-        let views = plan::distinct(&tasks).into_iter().filter_map(|task| Some(&task.source.as_ref()?.view));
-        let own = self
-            .own_sources(chosen, self.planner()?.as_ref())
-            .into_iter()
-            .map(|source| (source.clone(), source.unpacked.1));
-        Ok(views.map(|view| (view.source.clone(), view.folders)).chain(own).collect())
+        let own = self.own_sources(chosen, self.planner()?.as_ref());
+        let own = own.into_iter().map(|source| (source.clone(), source.unpacked.1));
+        Ok(plan::views(&tasks).map(|view| (view.source.clone(), view.folders)).chain(own).collect())
     }
 
     /// Reads the patches, and tries those whose source needs no download.

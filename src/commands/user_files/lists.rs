@@ -15,10 +15,10 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct List {
     format: u32,
-    /// A variant's runtime has the name of its folder.
+    /// The set's name. For a variant's runtime, that is the runtime's folder.
     #[serde(rename = "folder")]
     name: String,
-    /// What was written. Empty until it is whole.
+    /// Identifies the set's contents. Empty until the whole set is written.
     pub key: String,
     pub files: BTreeMap<PathBuf, Written>,
 }
@@ -81,7 +81,7 @@ impl Lists {
         Ok(Self { folder: folder.to_owned(), by_name, _lock: lock })
     }
 
-    /// Forgets files that a list from elsewhere could name outside its tree.
+    /// Forgets paths that lead out of the tree, since a list may have come from elsewhere.
     pub fn contained(mut self) -> Self {
         for list in self.by_name.values_mut() {
             list.files.retain(|path, _| crate::base::archive::is_contained(path));

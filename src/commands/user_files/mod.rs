@@ -27,17 +27,18 @@ use verdict::{Verdict, Wanted, is_writable_hard_link};
 pub struct Output {
     root: PathBuf,
     lists: Lists,
-    /// Others install there too, so nothing is removed.
+    /// Other packages install into the same folder, so nothing is removed.
     is_installation: bool,
     /// Digests of files that we wrote elsewhere, and so may replace here.
     also_ours: HashSet<String>,
     /// For each digest, a file of ours that may still have it.
     originals: HashMap<String, PathBuf>,
-    /// Of the store's files, which variants share by hard link.
+    /// The digests of the store's files by device and inode, since variants share files by hard link.
     digests: HashMap<(u64, u64), String>,
 }
 
-fn unusable(error: std::io::Error) -> Error {
+/// For an `--out` folder that cannot be written to.
+pub fn unusable(error: std::io::Error) -> Error {
     Error::bad_input(error.to_string()).hint("give `--out` a folder that you can write to")
 }
 
@@ -72,7 +73,8 @@ impl Output {
         Ok(Self::new(root, Lists::open(&store.installation_folder(&fs_err::canonicalize(root)?)?)?, true))
     }
 
-    /// Lets it replace copies of what `other` has in the set `list`. So an installation outlasts the store's lists.
+    /// Counts copies of the files in `other`'s set `list` as ours, so that an installation can still be updated after
+    /// the store has lost its lists.
     pub fn recognise(&mut self, other: &Self, list: &str) {
         let files = other.lists.get(list).into_iter().flat_map(|list| list.files.values());
         self.also_ours.extend(files.map(|written| written.digest.clone()));
@@ -146,6 +148,11 @@ impl Output {
         self.write_set(list, files.iter().map(|(path, text)| (path.into(), Content::Text(text))).collect())
     }
 
+    /// Writes one file, as the set of that name.
+    pub fn write_file(&mut self, name: &str, text: &str) -> Result<()> {
+        self.write_set(name, BTreeMap::from([(name.into(), Content::Text(text))]))
+    }
+
     /// As `write_files`, for copies and links too.
     pub fn write_set(&mut self, list: &str, files: BTreeMap<PathBuf, Content>) -> Result<()> {
         let files = as_copies(files)?;
@@ -166,7 +173,7 @@ impl Output {
         let verdicts = Vec::from_iter(files.iter().map(|file| (file, self.judge(list, file))));
         self.report(&verdicts)?;
 
-        // Listed first, so that the next run knows them as ours if this one is killed.
+        // The files are listed before they are written, so that the next run knows them as ours if this one is killed.
         let mut all = self.lists.get(list).map(|list| list.files.clone()).unwrap_or_default();
         for (file, verdict) in &verdicts {
             if let Verdict::Write { earlier } = verdict {
@@ -197,25 +204,18 @@ impl Output {
             let files = verdicts.iter().filter(|(_, verdict)| is_meant(verdict));
             Vec::from_iter(files.map(|(file, _)| self.root.join(&file.path).display().to_string()))
         };
-        let in_the_way = |files: Vec<String>, cause: &str| {
+        let refuse = |files: Vec<String>, cause: &str| {
+            if files.is_empty() {
+                return Ok(());
+            }
             let verb = if files.len() == 1 { "is" } else { "are" };
-            Error::failed(format!("{} {verb} in the way", quoted_list(files)))
+            Err(Error::failed(format!("{} {verb} in the way", quoted_list(files)))
                 .detail(cause)
-                .hint("move or delete what is there, or write to another folder")
+                .hint("move or delete what is there, or write to another folder"))
         };
         let (foreign, changed) = (those(|v| matches!(v, Verdict::Foreign)), those(|v| matches!(v, Verdict::Changed)));
-        if !foreign.is_empty() {
-            return Err(in_the_way(
-                foreign,
-                "crosskiln has no record of writing what is there, and never replaces such files",
-            ));
-        }
-        if !changed.is_empty() {
-            return Err(in_the_way(
-                changed,
-                "what crosskiln wrote there has been changed, and the change would be lost",
-            ));
-        }
+        refuse(foreign, "crosskiln has no record of writing what is there, and never replaces such files")?;
+        refuse(changed, "what crosskiln wrote there has been changed, and the change would be lost")?;
         let edited = those(|v| matches!(v, Verdict::KeepEdit(_)));
         if !edited.is_empty() {
             report::note(format!("keeping your {}; delete a file to get crosskiln's again", quoted_list(edited)));

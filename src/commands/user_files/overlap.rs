@@ -56,7 +56,7 @@ impl Inputs {
         self.own.extend(source.edits.iter().map(|edit| edit.patch.clone()));
         let Location::Folder(root) = &source.location else { return };
         self.own.insert(root.clone());
-        // A graph names the files that it reads of these, so a build folder may lie among them.
+        // Graphs list each file that they read of a library or a classic tree, so a build folder may lie inside those.
         let is_classic_tree = source.project == Project::Libclc && !root.join("CMakeLists.txt").exists();
         match source.unpacked.1 {
             _ if source.project == Project::Library || is_classic_tree => {}
@@ -84,7 +84,7 @@ impl Inputs {
 
     /// For a folder that is crosskiln's to fill and to clear. Globs pass over such a folder.
     pub fn check_tree(&self, out: &Path) -> Result<()> {
-        // Snapshots pass over it too, so it may lie in a source unless it would hide files of that.
+        // Snapshots skip output folders too, so one may lie in a source unless it would hide that source's files.
         let is_free = tree::is_output(out) || !out.read_dir().is_ok_and(|mut items| items.next().is_some());
         self.check_outside(out, self.whole.iter().filter(|_| !is_free))?;
         self.check_holds_none(out, self.own.iter().chain(&self.searched))

@@ -63,7 +63,7 @@ impl Output {
             return Verdict::Write { earlier: Some(now) };
         }
         match unchanged {
-            // "Ready" vouches for the libraries, and an installation for all its files.
+            // A tree that is reported as ready must have our libraries, and an installation all of our files.
             Some(written) if !self.is_installation && !wanted.content.is_binary() => Verdict::KeepEdit(written.clone()),
             _ if records.is_empty() => Verdict::Foreign,
             _ => Verdict::Changed,

@@ -3,7 +3,7 @@
 use super::of_c::Headers;
 use super::of_d::{Declaration, Field, Shape, Type, What};
 
-/// They declare a file format, or things of D's own under names of C.
+/// These modules declare a file format, or things of D's own under names of C.
 const UNCOMPARED_MODULES: [&str; 8] = [
     "core/stdc/complex.d",
     "core/stdc/stdarg.d",
@@ -14,9 +14,9 @@ const UNCOMPARED_MODULES: [&str; 8] = [
     "core/sys/linux/perf_event.d",
     "core/sys/posix/config.d",
 ];
-/// Only the C library makes them, and programs hold pointers.
+/// Only the C library makes values of these types. Programs hold pointers, so the layout does not matter.
 const OPAQUE_TYPES: [&str; 4] = ["FILE", "_IO_FILE", "__sFILE", "DIR"];
-/// They describe D's characters, which are unsigned and hold Unicode.
+/// Constants that start like this describe D's characters, which are unsigned and hold Unicode.
 const CHARACTER_LIMITS: [&str; 3] = ["CHAR_M", "WCHAR_M", "WINT_M"];
 /// Tells whether D's `real` is C's `long double`. The rest of `float.h` describes the compiler.
 pub const PRECISION_OF_REAL: &str = "LDBL_MANT_DIG";
@@ -38,7 +38,7 @@ pub struct Layout<'a> {
     pub size: i64,
     pub alignment: i64,
     pub is_record: bool,
-    /// Those of D's fields that C has too.
+    /// The fields in D that C has too.
     pub fields: Vec<PlacedField<'a>>,
 }
 
@@ -72,7 +72,7 @@ pub fn disagreements<'a>(in_d: &'a [Declaration], c: &mut Headers, has_both_name
         let in_c = match &declaration.what {
             What::Type(own) => InC::Type(layout(name, own, c).filter(|layout| differs(own, layout))?),
             What::Constant { shape, size, value } if *shape != Shape::Other && is_about_c(declaration) => {
-                // The two may differ in sign alone.
+                // The values in D and C may differ in sign alone.
                 let is_same = |other: &i64| other == value || (*size == 4 && *other as u32 == *value as u32);
                 InC::Constant(c.number(name).filter(|other| !is_same(other))?)
             }
@@ -92,7 +92,7 @@ pub fn disagreements<'a>(in_d: &'a [Declaration], c: &mut Headers, has_both_name
     in_d.iter().filter_map(compare).collect()
 }
 
-/// D makes `open` an alias of `open64`, and it is C's `open` that this stands for.
+/// D makes `open` an alias of `open64`, so D's `open64` stands for C's `open`.
 fn is_behind_alias(function: &Declaration, all: &[Declaration]) -> bool {
     let is_alias = |plain| all.iter().any(|other| other.name == plain && other.place == function.place);
     function.name.strip_suffix("64").is_some_and(is_alias)
@@ -101,7 +101,7 @@ fn is_behind_alias(function: &Declaration, all: &[Declaration]) -> bool {
 fn is_about_c(constant: &Declaration) -> bool {
     match (constant.file.as_str(), constant.name.as_str()) {
         ("core/stdc/float_.d", name) => name == PRECISION_OF_REAL,
-        // Here it is the kernel's, and in `termios.h` the C library's.
+        // This module has the kernel's `NCCS`, and `termios.h` has the C library's.
         ("core/sys/posix/sys/ioctl.d", "NCCS") => false,
         (_, name) => !["__", "FP_FAST_"].iter().chain(&CHARACTER_LIMITS).any(|start| name.starts_with(start)),
     }

@@ -13,12 +13,12 @@ use crate::base::fixed_regex;
 /// The changes to one module.
 #[derive(Default)]
 struct Changes {
-    /// By the offset at which each goes in.
+    /// Text to insert, by offset.
     insertions: BTreeMap<usize, String>,
     declarations: BTreeSet<String>,
 }
 
-/// Mends those that it can. `round` makes the new names differ from those of an earlier call.
+/// Mends the disagreements that can be mended. `round` makes the new names differ from those of an earlier call.
 pub fn apply(modules: &mut Modules, disagreements: &[Disagreement], round: usize) {
     let prefix = format!("__replaced{round}_");
     let mut all: BTreeMap<String, Changes> = BTreeMap::new();
@@ -51,17 +51,11 @@ fn mend(disagreement: &Disagreement, text: &str, prefix: &str, changes: &mut Cha
         // The type `real` is the compiler's own.
         _ if name == PRECISION_OF_REAL => return None,
         (What::Constant { shape, size, .. }, InC::Constant(value)) => {
-            let fits = |size: &i64| {
-                [(1, 0x7f), (2, 0x7fff), (4, 0xffff_ffff)]
-                    .iter()
-                    .any(|(of, most)| size == of && value.unsigned_abs() <= *most)
-            };
-            let kind = scalar(*shape, Some(*size).filter(fits).unwrap_or(8))?;
-            let offsets = place.filter(|place| place.name == *name).and_then(|place| offset_of_name(text, place));
-            (
-                offsets.map_or_else(|| aliases(text, name), |offset| vec![offset]),
-                format!("enum {name} = cast({kind}) {value}L;"),
-            )
+            let fits = matches!((size, value.unsigned_abs()), (1, ..=0x7f) | (2, ..=0x7fff) | (4, ..=0xffff_ffff));
+            let kind = scalar(*shape, if fits { *size } else { 8 })?;
+            let offset = place.filter(|place| place.name == *name).and_then(|place| offset_of_name(text, place));
+            let offsets = offset.map_or_else(|| aliases(text, name), |offset| vec![offset]);
+            (offsets, format!("enum {name} = cast({kind}) {value}L;"))
         }
         (What::Type(in_d), InC::Type(layout)) if in_d.shape == Shape::Record => {
             let place = place?;
@@ -159,11 +153,8 @@ fn start_of_line(text: &str, place: &Place) -> usize {
 fn offset_of_name(text: &str, place: &Place) -> Option<usize> {
     let start = start_of_line(text, place) + place.column.saturating_sub(1);
     let words = fixed_regex::text("[A-Za-z0-9_]+");
-    words
-        .find_iter(text.get(start..)?)
-        .take(8)
-        .find(|word| word.as_str() == place.name)
-        .map(|word| start + word.start())
+    let name = words.find_iter(text.get(start..)?).take(8).find(|word| word.as_str() == place.name)?;
+    Some(start + name.start())
 }
 
 fn start_of_function(text: &str, place: &Place) -> Option<usize> {

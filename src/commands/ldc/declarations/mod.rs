@@ -46,9 +46,9 @@ const USED_BY_THE_RUNTIME: [&str; 30] = [
 /// The library that goes with the modules.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Library {
-    /// It will be built from the mended modules, or there is none.
+    /// The library will be built from the mended modules, or there is none.
     Follows,
-    /// It is built already, and so no type can change.
+    /// The library is built already, and so no type can change.
     Prebuilt,
 }
 
@@ -68,7 +68,7 @@ pub struct Check<'a> {
 }
 
 impl Check<'_> {
-    /// Those of `modules` that need a mend, mended. `imports` has the rest of druntime.
+    /// Mends `modules`, and returns only the ones that changed. `imports` has the rest of druntime.
     pub fn mend(&self, modules: &Modules, imports: &Path) -> Result<Modules> {
         let Self { runtime, ldc, .. } = self;
         let (headers, mut flags) = (sysroot::c_headers(runtime)?, self.c_flags());
@@ -129,7 +129,7 @@ impl Check<'_> {
         }
     }
 
-    /// The target's, and the macros that choose among the C library's interfaces, such as `_TIME_BITS`.
+    /// The target's flags, and the macros that choose among the C library's interfaces, such as `_TIME_BITS`.
     fn c_flags(&self) -> Vec<String> {
         let Runtime { target, options, .. } = self.runtime;
         let is_macro =

@@ -10,12 +10,12 @@ use crate::source::Tree;
 
 const FOLDERS: [&str; 3] = ["core/stdc", "core/sys/posix", "core/sys/linux"];
 
-/// Each by its path in an import folder, such as `core/stdc/time.d`.
+/// Each module's text, by its path in an import folder, such as `core/stdc/time.d`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Modules(pub BTreeMap<String, String>);
 
 impl Modules {
-    /// Whether it is the import folder of druntime.
+    /// Whether `folder` is the import folder of druntime.
     pub fn are_in(folder: &Path) -> bool {
         folder.join("core/stdc/config.d").is_file()
     }
@@ -30,7 +30,7 @@ impl Modules {
         Ok(modules)
     }
 
-    /// With the source's patches. `imports` is relative to its root.
+    /// As `read`, with the source's patches applied. `imports` is relative to the source's root.
     pub fn read_patched(source: &Tree, imports: &str) -> Result<Self> {
         let mut modules = Self::read(&source.root.join(imports))?;
         for (path, contents) in &source.changes {
@@ -49,7 +49,7 @@ impl Modules {
         }
     }
 
-    /// Those that `others` lacks, or has with another text.
+    /// The modules that `others` lacks, or has with another text.
     pub fn differing_from(&self, others: &Self) -> Self {
         let differing = self.0.iter().filter(|(file, text)| others.0.get(*file) != Some(text));
         Self(differing.map(|(file, text)| (file.clone(), text.clone())).collect())

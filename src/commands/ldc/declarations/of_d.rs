@@ -8,7 +8,8 @@ use crate::runtime::Ldc;
 
 pub const DESCRIBE: &str = include_str!("describe.d");
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Shape {
     Signed,
     Unsigned,
@@ -70,7 +71,7 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Of those `files` that compile for the target. The others are taken out, since no program can import them.
+    /// Reads the `files` that compile for the target, and removes the others, since no program can import them.
     pub fn read_what_compiles(&self, modules: &Modules, files: &mut Vec<String>) -> Result<Vec<Declaration>> {
         match self.read(modules, files) {
             Err(error) if !error.is_no_answer() => {}
@@ -88,19 +89,15 @@ impl Reader<'_> {
         modules.write(folder.path())?;
         let describe =
             |file: &String| format!("mixin describe!\"{}\";\n", file.trim_end_matches(".d").replace('/', "."));
-        fs_err::write(
-            folder.path().join("all.d"),
-            DESCRIBE.to_owned() + &String::from_iter(files.iter().map(describe)),
-        )?;
+        let all = DESCRIBE.to_owned() + &String::from_iter(files.iter().map(describe));
+        fs_err::write(folder.path().join("all.d"), all)?;
         let output = self.analyse(folder.path(), "all.d")?;
         let said = process::text(&output.stderr);
         if !output.status.success() {
-            return Err(Error::failed(format!(
-                "LDC {} cannot read D's declarations of the C library",
-                self.ldc.version
-            ))
-            .details(said.lines().filter(|line| line.contains("Error: ")).take(5))
-            .hint("use the source and the imports of just this version of LDC"));
+            let version = &self.ldc.version;
+            return Err(Error::failed(format!("LDC {version} cannot read D's declarations of the C library"))
+                .details(said.lines().filter(|line| line.contains("Error: ")).take(5))
+                .hint("use the source and the imports of just this version of LDC"));
         }
         let (mut declarations, mut file) = (Vec::new(), String::new());
         // LDC may say other things too.
@@ -117,6 +114,7 @@ impl Reader<'_> {
 
 fn read_line(line: &str, file: &mut String, declarations: &mut Vec<Declaration>) -> Option<()> {
     let number = |word: &str| word.strip_suffix('L')?.parse::<i64>().ok();
+    let shape_named = |word: &str| word.parse().unwrap_or(Shape::Other);
     let words: Vec<&str> = line.splitn(5, ' ').collect();
     let (name, what) = match words[..] {
         ["module", name] => {
@@ -147,17 +145,4 @@ fn read_line(line: &str, file: &mut String, declarations: &mut Vec<Declaration>)
     };
     declarations.push(Declaration { file: file.clone(), name: name.into(), what, place: None });
     Some(())
-}
-
-fn shape_named(word: &str) -> Shape {
-    match word {
-        "signed" => Shape::Signed,
-        "unsigned" => Shape::Unsigned,
-        "character" => Shape::Character,
-        "float" => Shape::Float,
-        "text" => Shape::Text,
-        "array" => Shape::Array,
-        "record" => Shape::Record,
-        _ => Shape::Other,
-    }
 }

@@ -6,7 +6,7 @@
 use crate::machine::{Code, Property};
 use crate::runtime::Libc;
 
-/// In each variant's `include`.
+/// The header with a variant's checks, in that variant's `include`.
 pub const CHECKS: &str = "crosskiln-variant.h";
 
 /// Relative to the tree.
@@ -14,7 +14,7 @@ pub fn stand_in_folder(libc: Libc) -> String {
     format!("lib/crosskiln/{libc}")
 }
 
-/// Its path and its text.
+/// The stand-in header's path and text.
 pub fn stand_in(libc: Libc) -> (String, String) {
     let header = match libc {
         Libc::Picolibc => "picolibc.h",
@@ -38,7 +38,7 @@ pub fn checks(variant: &str, code: &Code) -> String {
     let mut text = "/* Written by crosskiln. */\n#pragma once\n#ifndef __ASSEMBLER__\n".to_owned();
     if let Some(size) = code.setting(Property::EnumSize) {
         let message = message("-fshort-enums", size == "1");
-        // Only Arm has a macro for it.
+        // Only Arm has a macro for the size of enums.
         text += &match code.arch.is_riscv() {
             true => format!(
                 "enum __crosskiln_enum {{ __crosskiln_enumerator }};\n\

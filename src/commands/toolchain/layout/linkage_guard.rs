@@ -28,7 +28,7 @@ pub fn script(linkage: Linkage, variant: &str) -> String {
                      for a program with start-up code of its own, add `-no-pie`"
                 ),
             ),
-            // `__dls2` is the part of musl's start-up code that runs once that has relocated the program.
+            // `__dls2` is the part of musl's start-up code that runs after the program has relocated itself.
             (
                 "!DEFINED(_DYNAMIC) || !DEFINED(_start) || DEFINED(__dls2) || DEFINED(__relocates_itself)",
                 "this program is position-independent, and has start-up code of its own; add `-no-pie`, or \

@@ -10,7 +10,7 @@ use crate::runtime::platform::position::STATIC_PIE;
 /// Within the variant's sysroot.
 const FOLDER: &str = "usr/lib/static-pie";
 
-/// Puts ours in the place of `-static` and `-static-pie`, if the flags have the latter.
+/// If the flags have `-static-pie`, replaces it and `-static` with flags that a `.cfg` can hold.
 pub fn respell(flags: &mut Vec<String>, root: &str) {
     if flags.iter().any(|flag| flag == STATIC_PIE) {
         flags.retain(|flag| flag != STATIC_PIE && flag != "-static");
