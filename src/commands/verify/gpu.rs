@@ -9,7 +9,6 @@ use crate::machine::gpu::{Gpu, is_vendors_symbol};
 use crate::machine::inspect::demangle;
 use crate::machine::inspect::gpu::Module;
 
-const MOST_NAMES: usize = 20;
 
 /// AMD's older names, and the ones that its code objects have.
 const SAME_DEVICE: [(&str, &str); 14] = [
@@ -119,10 +118,8 @@ pub fn check(modules: &[Module], others: &[File], target: Option<&Gpu>) -> (Find
             }
         }
         let hint = cure(module, &unresolved);
-        let more = unresolved.split_off(unresolved.len().min(MOST_NAMES)).len();
         let causes = (!unresolved.is_empty()).then(|| format!("nothing defines {}", quoted_list(unresolved)));
-        let causes = causes.into_iter().chain((more > 0).then(|| format!("and {more} more"))).collect();
-        findings.add("has unresolved built-ins", hint, [(module.name.clone(), causes)]);
+        findings.add("has unresolved built-ins", hint, [(module.name.clone(), Vec::from_iter(causes))]);
     }
     (findings, supplied)
 }
