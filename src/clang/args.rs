@@ -113,8 +113,7 @@ pub fn expand_response_files(words: &[String]) -> Result<Vec<String>> {
 
 /// Puts the options of each `--config` file that is named by a path first, where clang reads them.
 pub fn expand_config_files(args: Vec<Arg>) -> Result<Vec<Arg>> {
-    let (mut configured, mut expansion) = (Vec::new(), Expansion::default());
-    let mut rest = Vec::new();
+    let (mut configured, mut rest, mut expansion) = (Vec::new(), Vec::new(), Expansion::default());
     for arg in args {
         let named = arg.flag().and_then(|flag| flag.strip_prefix("--config=")).map(Path::new);
         match named.filter(|path| path.components().count() > 1 && path.is_file()) {

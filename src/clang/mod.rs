@@ -31,7 +31,7 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// The one that `CROSSKILN_LLVM` names, or else the first on the PATH whose runtimes are pinned.
+    /// The clang that `CROSSKILN_LLVM` names, or else the first on the PATH whose runtimes are pinned.
     pub fn find(store: &Store) -> Result<Self> {
         if let Some(named) = std::env::var_os("CROSSKILN_LLVM").filter(|named| !named.is_empty()) {
             return Self::at(store, &named_clang(store, Path::new(&named))?, true);
@@ -98,9 +98,8 @@ impl Compiler {
         let mut files = Vec::from_iter(code.into_iter().map(|file| (PathBuf::new(), file)));
         files.extend(BUILD_TOOLS.iter().chain(&BITCODE_TOOLS).map(|tool| (tool.into(), bin.join(tool))));
         for item in folders.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten()) {
-            files.extend(
-                item.path().extension().filter(|end| *end == "cfg").map(|_| (item.file_name().into(), item.path())),
-            );
+            let is_config = item.path().extension().is_some_and(|ending| ending == "cfg");
+            files.extend(is_config.then(|| (item.file_name().into(), item.path())));
         }
         for item in walkdir::WalkDir::new(&headers).follow_links(true).into_iter().flatten() {
             files.push((tree::below(&headers, item.path()).to_owned(), item.into_path()));
@@ -118,7 +117,7 @@ impl Compiler {
         process::clean(&self.clang)
     }
 
-    /// What an answer of clang's about these flags is remembered by: itself, them, and the files that they name.
+    /// The key for remembering an answer of clang's about some flags: the compiler, the flags, and the files they name.
     pub fn question(&self, store: &Store, what: &str, flags: &[String]) -> Result<Inputs> {
         let inputs = Inputs::default().with(what, process::shell_join(flags)).with("compiler", &self.identity);
         Ok(reads::Named::by(store, Some(Path::new("")), flags)?.add_to(inputs))
@@ -137,7 +136,7 @@ impl Compiler {
 /// LLVM's tools that builds use, besides clang.
 pub const BUILD_TOOLS: [&str; 5] = ["ld.lld", "llvm-ar", "llvm-ranlib", "llvm-nm", "llvm-objcopy"];
 
-/// Those that the libraries for GPUs need besides.
+/// The further tools that the libraries for GPUs need.
 pub const BITCODE_TOOLS: [&str; 4] = ["llvm-as", "llvm-dis", "llvm-link", "opt"];
 
 fn clang_in(bin: &Path) -> Option<PathBuf> {
@@ -162,17 +161,13 @@ fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
     clang_in(&bin).or_else(|| clang_in(&bin.join("bin"))).ok_or_else(|| unusable("holds no `clang`"))
 }
 
-/// The programs, and the shared libraries that hold most of its code in distributions' builds.
-fn code_files(bin: &Path, programs: [PathBuf; 2]) -> Vec<PathBuf> {
+/// The programs, and the shared libraries that hold most of clang's code in distributions' builds.
+fn code_files(bin: &Path, programs: [PathBuf; 2]) -> BTreeSet<PathBuf> {
     let is_code =
         |name: &str| (name.starts_with("libclang-cpp") || name.starts_with("libLLVM")) && name.contains(".so");
     let listing = std::fs::read_dir(bin.join("../lib")).into_iter().flatten().flatten();
     let libraries = listing.filter(|item| is_code(&item.file_name().to_string_lossy()));
-    let mut files: Vec<PathBuf> =
-        libraries.filter_map(|item| item.path().canonicalize().ok()).chain(programs).collect();
-    files.sort();
-    files.dedup();
-    files
+    BTreeSet::from_iter(libraries.filter_map(|item| item.path().canonicalize().ok()).chain(programs))
 }
 
 /// The commands in the output of `clang -###` or `clang -v`.

@@ -97,7 +97,7 @@ pub struct Named {
 }
 
 impl Named {
-    /// `folder` is where the compiler will run, or else only absolute paths count.
+    /// `folder` is where the compiler will run. Without it, only absolute paths count.
     pub fn by(store: &Store, folder: Option<&Path>, flags: &[String]) -> Result<Self> {
         if !flags.iter().any(|flag| flag.contains('/') || flag.starts_with('@')) {
             return Ok(Self::default());
@@ -128,7 +128,7 @@ impl Named {
         self.digests.iter().fold(inputs, |inputs, (file, digest)| inputs.with(format!("`{file}`"), digest))
     }
 
-    /// Fails if work that was keyed by these files may have read others.
+    /// Fails if a file has changed since it entered a key, since the work may have read the new contents.
     pub fn check_unchanged(&self) -> Result<()> {
         match self.stamps.iter().find(|(file, stamp)| host::stamp(file).ok().as_ref() != Some(stamp)) {
             Some((file, _)) => Err(store::changed_meanwhile(file)),
@@ -151,15 +151,11 @@ fn headers_below(store: &Store, folder: &Path) -> Result<Vec<PathBuf>> {
     }
     let is_header = |file: &PathBuf| match file.extension() {
         Some(ending) => SEARCHED_ENDINGS.iter().any(|known| ending == *known),
-        // As C++'s own are, which start with a comment or a directive.
+        // C++'s standard headers have no ending, and start with a comment or a directive.
         None => tree::starts_with_any(file, b"#/"),
     };
-    Ok(all
-        .into_iter()
-        .filter(|item| item.file_type().is_file())
-        .map(|item| item.into_path())
-        .filter(is_header)
-        .collect())
+    let files = all.into_iter().filter(|item| item.file_type().is_file());
+    Ok(files.map(|item| item.into_path()).filter(is_header).collect())
 }
 
 #[cfg(test)]

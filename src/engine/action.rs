@@ -13,11 +13,11 @@ use crate::clang::args;
 pub struct Action {
     pub operation: Operation,
     pub output: String,
-    /// The files that it is known to read. Its trace adds the rest.
+    /// The files that the action is known to read. Its trace adds the rest.
     pub inputs: Vec<String>,
-    /// Outputs that must exist first, though it may not read them.
+    /// Outputs that must exist first, though the action need not read them.
     pub after: Vec<String>,
-    /// A further file that it writes, and that a reader of the output may read too.
+    /// A further file that the action writes, and that a reader of the output may read too.
     pub byproduct: Option<String>,
 }
 
@@ -47,7 +47,7 @@ pub struct Compile {
     /// The compiler and its flags.
     pub command: Vec<String>,
     pub source: String,
-    /// If not empty, the command that makes the output of `Action::unfinished`.
+    /// If not empty, the command that turns the object at `Action::unfinished` into the output.
     pub finish: Vec<String>,
 }
 
@@ -105,12 +105,16 @@ impl Action {
         if let Operation::Compile(compile) = &self.operation { Some(compile) } else { None }
     }
 
-    /// Whether its `shell_line` writes the depfile.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.operation, Operation::Opaque(_))
+    }
+
+    /// Whether `shell_line` writes the depfile.
     pub fn lists_reads(&self) -> bool {
         matches!(self.operation, Operation::Compile(_) | Operation::Script { search: Some(_), .. })
     }
 
-    /// The folders in which it looks for headers or libraries, as far as its own words say.
+    /// The folders in which the action looks for headers or libraries, as far as its own words say.
     pub fn search_folders(&self) -> Vec<String> {
         match &self.operation {
             Operation::Script { search, .. } => search.clone().unwrap_or_default(),
@@ -127,7 +131,7 @@ impl Action {
         format!("{}.unfinished.o", self.output)
     }
 
-    /// The command line, if it runs a tool without a shell. With `lists_reads`, a compile writes the depfile.
+    /// The command line, if the action runs a tool without a shell. With `lists_reads`, a compile writes the depfile.
     pub fn words(&self, lists_reads: bool) -> Vec<String> {
         match &self.operation {
             Operation::Compile(Compile { command, source, finish }) => {
@@ -160,7 +164,7 @@ impl Action {
         }
     }
 
-    /// The paths that it names. It waits for those that are outputs of other actions.
+    /// The paths that the action names. If another action makes one of them, that action runs first.
     pub fn mentions(&self) -> Vec<&str> {
         let mut paths = Vec::from_iter(self.inputs.iter().chain(&self.after).map(String::as_str));
         match &self.operation {

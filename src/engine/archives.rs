@@ -13,7 +13,7 @@ pub(super) const ARCHIVES: &str = "archives.json";
 /// For each source whose pin has two archives, the checksums of those that were read. `None` is one that is not known.
 pub type Archives = BTreeMap<String, BTreeSet<Option<String>>>;
 
-/// Of the task and all that it depends on.
+/// The archives that went into the tasks and their dependencies.
 pub fn archives_of<'t>(store: &Store, tasks: impl IntoIterator<Item = &'t Task>) -> Archives {
     let mut all = Archives::new();
     for (name, sums) in tasks.into_iter().flat_map(|task| recorded(store, task)) {
@@ -26,7 +26,7 @@ fn read(entry: &Path) -> Option<Archives> {
     serde_json::from_slice(&std::fs::read(entry.join(ARCHIVES)).ok()?).ok()
 }
 
-/// Of a task whose entry is gone, it is not known which archive it read.
+/// The archives that the task's entry names. If the entry is gone, the task's own archive counts as unknown.
 fn recorded(store: &Store, task: &Task) -> Archives {
     let stored = store.find(task.bucket(), &task.key).and_then(|entry| read(&entry));
     stored.unwrap_or_else(|| with_dependencies(store, task, BTreeSet::from([None])))

@@ -19,12 +19,13 @@ const MOST_CXX_FILES: usize = 4;
 const MOST_OPENCL_FILES: usize = 24;
 /// After each file of a batch, clang lists the headers of all the earlier ones again.
 const MOST_TRACED_FILES: usize = 24;
-/// The oldest that gets batches of C and C++. Clang 19 makes other code of musl's `res_msend.c` for AArch64 when it is not first in its process.
+/// The oldest clang that gets batches of C and C++. Clang 19 compiles musl's `res_msend.c` for AArch64 differently
+/// when the file is not the first in its process.
 const OLDEST_CLANG: u32 = 22;
 
 pub struct Job<'a> {
     pub actions: Vec<&'a Action>,
-    /// For a batch.
+    /// `None` unless the job is a batch.
     frontend: Option<Frontend>,
     precompiled: Option<Arc<Precompiled<'a>>>,
 }
@@ -33,7 +34,7 @@ pub struct Job<'a> {
 pub type Member<'a> = (&'a Action, &'a Compile);
 
 impl Job<'_> {
-    /// Whether it is a batch, and all its files compiled. With `lists_reads`, each gets its depfile.
+    /// Whether the job is a batch, and all its files compiled. With `lists_reads`, each file gets its depfile.
     pub(super) fn run_together(&self, site: &dyn Site, lists_reads: bool) -> Result<bool> {
         let Some(workspace) = site.workspace() else { return Ok(false) };
         let more = self.precompiled.as_ref().map_or(Ok(Vec::new()), |header| header.arguments(workspace))?;
@@ -56,7 +57,7 @@ pub(super) fn jobs<'a>(site: &dyn Site, wave: Vec<&'a Action>, lists_reads: bool
         let (workspace, compile) = (workspace?, action.as_compile()?);
         let language = compile.source.rsplit('.').next().filter(|ending| match *ending {
             "c" | "cpp" | "cc" | "cxx" => engine.compiler.major >= OLDEST_CLANG,
-            // A batch of assembly has its standard output taken.
+            // A batch lists its reads on standard output, which for assembly carries the preprocessed text.
             "S" => !lists_reads,
             other => other == "cl",
         })?;
@@ -69,14 +70,7 @@ pub(super) fn jobs<'a>(site: &dyn Site, wave: Vec<&'a Action>, lists_reads: bool
 
     let mut jobs = Vec::new();
     for (kind, mut group) in groups {
-        let first = group.first().filter(|_| group.len() >= FEWEST_FILES && kind.is_some());
-        let frontend = match first.and_then(|first| Some((first, first.as_compile()?))) {
-            Some((first, compile)) => {
-                let listing = site.start(Priority::Serial, site.compiler(&first.words(false)).arg("-###"))?;
-                Frontend::parse(&listing.stderr, &compile.source).filter(|_| listing.status.success())
-            }
-            None => None,
-        };
+        let frontend = if kind.is_some() && group.len() >= FEWEST_FILES { frontend_of(site, &group)? } else { None };
         let (Some(frontend), Some(workspace), Some((command, language, suits_header))) = (frontend, workspace, kind)
         else {
             jobs.extend(group.into_iter().map(single));
@@ -98,11 +92,8 @@ pub(super) fn jobs<'a>(site: &dyn Site, wave: Vec<&'a Action>, lists_reads: bool
         // Dealt out like cards, so that each batch gets its share of the large files.
         group.sort_by_cached_key(|action| Reverse(size(action)));
         let hands = (0..count).map(|hand| group.iter().copied().skip(hand).step_by(count).collect());
-        jobs.extend(hands.map(|actions| Job {
-            actions,
-            frontend: Some(frontend.clone()),
-            precompiled: header.clone(),
-        }));
+        let batch = |actions| Job { actions, frontend: Some(frontend.clone()), precompiled: header.clone() };
+        jobs.extend(hands.map(batch));
     }
     // The longest first, so that none is left running alone at the end. While a header is precompiled, the jobs that do
     // without it keep the other cores busy.
@@ -111,4 +102,11 @@ pub(super) fn jobs<'a>(site: &dyn Site, wave: Vec<&'a Action>, lists_reads: bool
         (!job.actions.is_empty(), job.precompiled.is_some(), Reverse((job.actions.len(), bytes)))
     });
     Ok(jobs)
+}
+
+/// Asks the driver how it would compile the first file of the group.
+fn frontend_of(site: &dyn Site, group: &[&Action]) -> Result<Option<Frontend>> {
+    let Some((first, Some(compile))) = group.first().map(|first| (first, first.as_compile())) else { return Ok(None) };
+    let listing = site.start(Priority::Serial, site.compiler(&first.words(false)).arg("-###"))?;
+    Ok(Frontend::parse(&listing.stderr, &compile.source).filter(|_| listing.status.success()))
 }

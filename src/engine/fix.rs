@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::base::words;
+
 #[derive(Clone, Serialize)]
 pub struct Fix {
     /// For messages, and for the user to skip it by. The parts of one mend share a name.
@@ -20,7 +22,7 @@ pub enum Edit {
     Wrap { before: String, after: String },
     /// Adds a file to a folder, unless the source has its own.
     Add { file: &'static str, text: &'static str },
-    /// Gives a file another text, which was made from its own. It cannot be skipped, since others rely on the result.
+    /// Replaces a file with a text that was derived from it. The user cannot skip this, since other steps rely on it.
     Overwrite { text: String },
     /// Replaces a regular expression in a file, or in each file of a folder.
     Replace { pattern: String, with: &'static str },
@@ -54,6 +56,6 @@ impl Fix {
     }
 
     fn new(name: &'static str, paths: &[impl AsRef<str>], edit: Edit) -> Self {
-        Self { name, paths: paths.iter().map(|path| path.as_ref().to_owned()).collect(), edit, sign: None }
+        Self { name, paths: words(paths), edit, sign: None }
     }
 }

@@ -11,19 +11,18 @@ use crate::source::View;
 
 /// A file in the source, with the name of a fix on each line.
 const SKIP_LIST: &str = "crosskiln-skipped-fixes.txt";
-/// Of source and build files. Manuals and change logs also name what is long gone.
+/// The files that are searched for a fix's `sign`. Manuals and change logs would also name faults that are long gone.
 const CODE_ENDINGS: [&str; 10] = ["c", "h", "S", "cpp", "d", "build", "options", "txt", "cmake", "in"];
 
 pub fn apply(mirror: &Mirror, view: &View, fix: &Fix) -> Result<()> {
     let root = mirror.root();
-    // Of a source that is seen in parts, each part has its own list.
+    // If the view shows only some folders of a source, each folder has its own list.
     let part =
         view.folders.iter().find(|folder| fix.paths.first().is_some_and(|path| Path::new(path).starts_with(folder)));
     let skip_list = Path::new(part.unwrap_or(&"")).join(SKIP_LIST);
     let is_listed = |list: String| list.lines().any(|line| line.trim() == fix.name);
-    if !matches!(fix.edit, Edit::Overwrite { .. })
-        && std::fs::read_to_string(root.join(&skip_list)).is_ok_and(is_listed)
-    {
+    let can_be_skipped = !matches!(fix.edit, Edit::Overwrite { .. });
+    if can_be_skipped && std::fs::read_to_string(root.join(&skip_list)).is_ok_and(is_listed) {
         return Ok(());
     }
     let place = fix.paths.iter().find(|path| root.join(path).exists());
@@ -45,11 +44,8 @@ pub fn apply(mirror: &Mirror, view: &View, fix: &Fix) -> Result<()> {
         let Some(file) = files.iter().filter(is_code).find(has_sign) else { return Ok(()) };
         error = error.detail(format!("the source may still need it, since `{}` matches `{sign}`", file.display()));
     }
-    Err(error.hint(format!(
-        "use the pinned source; or, if yours is right without the fix, add the line `{}` to `{}` in it",
-        fix.name,
-        skip_list.display()
-    )))
+    let skip = format!("add the line `{}` to `{}` in it", fix.name, skip_list.display());
+    Err(error.hint(format!("use the pinned source; or, if yours is right without the fix, {skip}")))
 }
 
 /// The file itself, or those of a folder, relative to `root`.
@@ -60,7 +56,7 @@ fn files_at(root: &Path, path: &str) -> Result<Vec<PathBuf>> {
     Ok(tree::files(&root.join(path))?.iter().map(|file| Path::new(path).join(file)).collect())
 }
 
-/// Whether it found anything to edit.
+/// Returns whether there was anything to edit.
 fn edit(mirror: &Mirror, place: &str, files: &[PathBuf], edit: &Edit) -> Result<bool> {
     let read = |file: &Path| fs_err::read(mirror.root().join(file));
     match edit {

@@ -6,9 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use super::batch::Member;
-use super::pool::Priority;
-use super::workspace::Workspace;
-use super::{Compile, survey};
+use super::{Compile, Priority, Workspace, survey};
 use crate::base::{Result, host, process};
 use crate::clang;
 
@@ -21,7 +19,7 @@ const NAMES_THE_FILE: [&str; 5] =
 pub enum Frontend {
     /// Writes each object beside its input.
     Compiler(Vec<String>),
-    /// Only the preprocessor takes many inputs. That leaves one process a file, in place of the driver's three.
+    /// Only the preprocessor takes many inputs. That leaves one process for each file, in place of the driver's three.
     Assembler { preprocess: Vec<String>, assemble: Vec<String> },
 }
 
@@ -30,7 +28,7 @@ pub fn object_beside(compile: &Compile) -> PathBuf {
     Path::new(&compile.source).with_extension(if is_bitcode { "bc" } else { "o" })
 }
 
-/// `-w`, where it hides nothing that is wanted.
+/// `-w`, if nobody wants the warnings of this task's source.
 pub fn quiet(workspace: &Workspace) -> Option<&'static str> {
     workspace.task.source.as_ref().filter(|source| source.is_quiet).map(|_| "-w")
 }
@@ -62,7 +60,7 @@ impl Frontend {
         command.args(more).args(quiet(workspace)).args(members.iter().map(|(_, compile)| &compile.source));
         command.args(["-dependency-file", "-", "-MT", "batch", "-sys-header-deps"].iter().filter(|_| lists_reads));
         host::use_large_pages(&mut command);
-        // In a file, to keep it out of the log.
+        // Standard output goes to a file, to keep it out of the log.
         let printed = tempfile::NamedTempFile::new_in(workspace.root().join("tmp"))?;
         if !workspace.attempt(Priority::Compile, command.stdout(printed.reopen()?))?.status.success() {
             return Ok(false);
@@ -99,21 +97,18 @@ impl Frontend {
 }
 
 fn starts_with_file(prerequisites: &str, file: &str) -> bool {
-    survey::rules(&format!("batch:{prerequisites}"))
-        .unwrap_or_default()
-        .concat()
-        .first()
-        .is_some_and(|first| first == file)
+    let files = survey::rules(&format!("batch:{prerequisites}")).unwrap_or_default().concat();
+    files.first().is_some_and(|first| first == file)
 }
 
-/// The input is the last word.
+/// The job without its output, and without its input, which is the last word.
 fn without_files(job: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
     let mut words = job.iter().take(job.len().saturating_sub(1));
     while let Some(word) = words.next() {
         match word.as_str() {
             "-o" | "-main-file-name" => drop(words.next()),
-            // It would keep each file's memory until the process ends.
+            // This option would keep each file's memory until the process ends.
             "-disable-free" => {}
             _ => kept.push(word.clone()),
         }

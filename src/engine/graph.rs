@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{self, Site};
 use super::trace::{Setting, Traces};
-use super::{Action, Engine, Priority, Workspace};
+use super::{Action, Engine, Priority};
 use crate::base::{Error, Progress, Result, host, process, report, tree};
 use crate::store::{Inputs, Store};
 
@@ -17,7 +17,7 @@ const LINES_SHOWN: usize = 40;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Graph {
-    /// What it makes, for messages.
+    /// What the graph makes, for messages.
     pub title: String,
     /// Graphs with the same identity share a folder.
     pub identity: String,
@@ -31,7 +31,7 @@ pub struct Graph {
     pub sysroot: Option<String>,
     /// Links that the commands need in their folder, each with the folder that it leads to.
     pub aliases: Vec<(String, String)>,
-    /// Each after those that make its inputs.
+    /// Each action comes after those that make its inputs.
     pub actions: Vec<Action>,
     /// A file, and its place in the installed tree.
     pub installs: Vec<(PathBuf, String)>,
@@ -41,7 +41,7 @@ pub struct Graph {
     pub watched: Vec<PathBuf>,
 }
 
-/// The files that a graph installs. No other build changes them while this lasts.
+/// The files that a graph installs. No other build changes them until this value is dropped.
 pub struct Made {
     pub files: Vec<(PathBuf, String)>,
     _lock: std::fs::File,
@@ -54,7 +54,7 @@ struct Folder<'a> {
 }
 
 impl Graph {
-    /// Where its commands run.
+    /// Where the graph's commands run.
     pub fn folder(&self, store: &Store) -> PathBuf {
         store.work_folder(&Inputs::default().with("traced graph", &self.identity).key())
     }
@@ -97,8 +97,8 @@ impl Engine<'_> {
             report::status(format!("building {} ({steps} of {} steps)", graph.title, graph.actions.len()));
             Progress::start(&graph.title, steps)
         };
-        let outcome =
-            run::all(&Folder { engine: self, graph, path: path.clone() }, &graph.actions, Some(&traces), announce);
+        let site = Folder { engine: self, graph, path: path.clone() };
+        let outcome = run::all(&site, &graph.actions, Some(&traces), announce);
         fs_err::remove_file(path.join(RUNNING))?;
         outcome?;
         Ok(Made { files: graph.installs.iter().map(|(from, to)| (path.join(from), to.clone())).collect(), _lock: lock })
@@ -106,7 +106,7 @@ impl Engine<'_> {
 }
 
 impl Folder<'_> {
-    /// In a file, since a script can be longer than one argument may be.
+    /// Puts the action's shell line in a file, since a script can be longer than one argument may be.
     fn write_script(&self, action: &Action) -> Result<String> {
         let script = self.path.join(format!("{}.sh", action.output));
         tree::write(&script, action.shell_line(&self.graph.launcher))?;
@@ -154,9 +154,5 @@ impl Site for Folder<'_> {
             report::line(said.trim_end());
         }
         Ok(())
-    }
-
-    fn workspace(&self) -> Option<&Workspace<'_>> {
-        None
     }
 }

@@ -108,7 +108,8 @@ impl<'a> Engine<'a> {
         Ok(entry.join(TREE))
     }
 
-    /// Also what was built before pushing was asked for. `is_needed` says that a reader would have to build it.
+    /// Pushes the task and its dependencies, even if they were built before pushing was asked for. `is_needed` says
+    /// that another machine would have to build the task if the shared store lacked it.
     fn push_all(&self, task: &Task, is_needed: bool) -> Result<()> {
         if task.is_work() {
             // A sysroot can outlive its components.
@@ -132,7 +133,7 @@ impl<'a> Engine<'a> {
                 || task.dependencies.iter().any(|(_, dependency)| self.reads(dependency, part)))
     }
 
-    /// Pulls what the shared store has. For the rest, it finds a missing tool before any source is downloaded.
+    /// Pulls what the shared store has. For the rest, reports a missing tool before any source is downloaded.
     pub fn prepare(&self, task: &Task) -> Result<()> {
         if self.find_or_pull(task).is_some() {
             return Ok(());

@@ -8,7 +8,7 @@ use crate::store::{Bucket, Record};
 
 const PLAN: &str = "plan.json";
 
-/// For a configuration whose headers were pulled, and that must run here for its commands.
+/// The record of a configuration that runs again on this machine, since only its headers could be pulled.
 fn local_record(task: &Task) -> Record {
     Record { inputs: task.record.inputs.clone().with("commands", "this machine's"), ..task.record.clone() }
 }

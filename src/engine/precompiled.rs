@@ -2,14 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::CommonHeaders;
-use super::Compile;
-use super::pool::Priority;
-use super::workspace::Workspace;
-use crate::base::Result;
+use super::{CommonHeaders, Compile, Priority, Workspace, frontend};
+use crate::base::{Result, host};
 use crate::store;
 
-/// Making it costs as much as it saves on four files.
+/// Precompiling costs as much as it saves on four files.
 pub const FEWEST_FILES: usize = 8;
 
 pub struct Precompiled<'a> {
@@ -42,7 +39,7 @@ impl<'a> Precompiled<'a> {
         Some(Self { command, common: common_headers(workspace)?, file: OnceLock::new() })
     }
 
-    /// The frontend's arguments that use it, or none if it does not compile. The first caller makes it.
+    /// The frontend's arguments that use the header, or none if it does not compile. The first caller compiles it.
     pub fn arguments(&self, workspace: &Workspace) -> Result<Vec<String>> {
         let file = self.file.get_or_init(|| self.make(workspace)).clone()?;
         Ok(file.into_iter().flat_map(|file| ["-include-pch".into(), file]).collect())
@@ -56,8 +53,8 @@ impl<'a> Precompiled<'a> {
         let mut command = workspace.command(self.command);
         // Instantiating early would change the order of functions in the objects.
         command.args(["-fno-pch-instantiate-templates", "-xc++-header", &header, "-o", &file]);
-        command.args(super::frontend::quiet(workspace));
-        crate::base::host::use_large_pages(&mut command);
+        command.args(frontend::quiet(workspace));
+        host::use_large_pages(&mut command);
         Ok(workspace.attempt(Priority::Serial, &mut command)?.status.success().then_some(file))
     }
 }

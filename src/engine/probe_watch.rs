@@ -25,7 +25,7 @@ impl ProbeWatch {
         Ok(Self { notes, logs })
     }
 
-    /// Writes a script that stands in for `program`. Without one it is a launcher, which runs its arguments.
+    /// Writes a script that stands in for `program`. With `None`, the script is a launcher: it runs its arguments.
     pub fn write_script(&self, script: &Path, name: &str, program: Option<&Path>) -> Result<()> {
         let (name, notes) = (shell_join([name]), shell_join([self.notes.to_string_lossy()]));
         let program = shell_join(program.map(Path::to_string_lossy));

@@ -11,7 +11,7 @@ use super::{Engine, Plan, Task, Workspace, archives, run};
 use crate::base::{Progress, Result, report, tree};
 use crate::store::{self, Bucket, Contents, Inputs, Key};
 
-/// Of an entry's files, without the note of where they came from.
+/// The digest of an entry's files, without the note of where they came from.
 fn contents_digest(contents: Contents) -> String {
     contents.digest_except(archives::ARCHIVES)
 }
@@ -44,7 +44,7 @@ impl Engine<'_> {
         }))
     }
 
-    /// For a task whose work has been done and published under `key`.
+    /// Lets `equal_entry` find the task's entry, which has just been published under `key`.
     pub(super) fn offer_for_reuse(
         &self,
         task: &Task,
@@ -75,9 +75,9 @@ impl Workspace<'_> {
         let (kept, build) = (store.work_folder(&self.task.lineage), self.build_dir());
         let _lock = store.lock_work(&kept, &record.title())?;
         let share = |from: &Path, to: &Path| {
-            let traced = plan.actions.iter().filter(|action| !matches!(action.operation, super::Operation::Opaque(_)));
-            let outputs = traced.map(|action| &action.output).filter(|output| from.join(output).is_file());
-            outputs.into_iter().try_for_each(|output| tree::link(&from.join(output), &to.join(output)))
+            let outputs = plan.actions.iter().filter(|action| !action.is_opaque()).map(|action| &action.output);
+            let mut present = outputs.filter(|output| from.join(output).is_file());
+            present.try_for_each(|output| tree::link(&from.join(output), &to.join(output)))
         };
         share(&kept, &build)?;
         let setting = Setting {

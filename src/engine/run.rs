@@ -22,7 +22,9 @@ pub(super) trait Site: Sync {
     /// Reports what a command of the action said, and fails if it failed.
     fn judge(&self, action: &Action, outcome: &Output) -> Result<()>;
     /// Only a workspace has sources that batches can write their objects beside.
-    fn workspace(&self) -> Option<&Workspace<'_>>;
+    fn workspace(&self) -> Option<&Workspace<'_>> {
+        None
+    }
 }
 
 /// `announce` gets the number of actions that may have to run, if there are any.
@@ -45,10 +47,9 @@ pub(super) fn all(
         for action in wave.iter().filter(|action| !action.output.is_empty()) {
             let output = site.folder().join(&action.output);
             tree::create_parent(&output)?;
-            if !matches!(action.operation, Operation::Opaque(_)) {
-                [output, site.folder().join(action.depfile())]
-                    .iter()
-                    .try_for_each(|old| tree::remove_if_present(old))?;
+            if !action.is_opaque() {
+                tree::remove_if_present(&output)?;
+                tree::remove_if_present(&site.folder().join(action.depfile()))?;
             }
         }
         let jobs = batch::jobs(site, wave, traces.is_some())?;
@@ -75,7 +76,7 @@ fn waves(actions: &[Action]) -> impl Iterator<Item = Vec<&Action>> {
     let mut waves: BTreeMap<usize, Vec<&Action>> = BTreeMap::new();
     let mut wave_of: HashMap<&str, usize> = HashMap::new();
     for action in actions {
-        let earliest = usize::from(matches!(action.operation, Operation::Opaque(_)));
+        let earliest = usize::from(action.is_opaque());
         let wave = action.mentions().iter().filter_map(|path| Some(wave_of.get(path)? + 1)).fold(earliest, usize::max);
         wave_of.insert(&action.output, wave);
         waves.entry(wave).or_default().push(action);

@@ -1,4 +1,4 @@
-//! How work is run. None of this changes what it makes.
+//! How work is run. No setting changes what the work makes.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -98,20 +98,18 @@ impl Settings {
         }
     }
 
-    /// For tools, which this machine will run. So it takes only those whose digest the user has named.
+    /// Pulls tools. This machine will run them, so they must have the digest that the user has named.
     pub fn pull(&self, store: &Store, record: &Record) -> Option<PathBuf> {
         let remote = self.remote()?;
         let Some(digest) = &self.trusted_tools else {
-            report::note(format!(
-                "{} come from a shared store only by their digest in `{TRUSTED_TOOLS}`",
-                record.title()
-            ));
+            let title = record.title();
+            report::note(format!("{title} come from a shared store only by their digest in `{TRUSTED_TOOLS}`"));
             return None;
         };
         remote.pull(store, &Parcel { record, cargo: Cargo::Programs(digest) }, self.pushes)
     }
 
-    /// For tools. It prints the digest by which other machines can ask for them.
+    /// Pushes tools, and prints the digest by which other machines can ask for them.
     pub fn push(&self, store: &Store, record: &Record, entry: &Path) {
         if let Some(remote) = self.remote().filter(|_| self.pushes)
             && let Some(digest) = remote.push_programs(store, record, entry)

@@ -17,7 +17,7 @@ pub struct Reads {
     pub programs: Vec<String>,
     /// The headers of a compile, or the libraries and scripts of a link.
     pub found: Vec<String>,
-    /// The folders in which those are looked for.
+    /// The folders in which the files of `found` are looked for.
     pub search: Vec<String>,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Surveyor<'a> {
         Self { site, compilers: Mutex::default() }
     }
 
-    /// `None` if it may have read anything.
+    /// `None` if the action may have read anything.
     pub fn reads_of(&self, action: &Action) -> Result<Option<Reads>> {
         let folder = self.site.folder();
         let depfile = process::text(&std::fs::read(folder.join(action.depfile())).unwrap_or_default());

@@ -20,7 +20,7 @@ pub const CLANG: &str = "@LLVM@/clang";
 /// Stands for the target's flags. They enter a key as the compiler understood them, and not as they were spelt.
 pub const TARGET_FLAGS: &str = "@TARGET_FLAGS@";
 
-/// Raised when the engine makes something else of the same task.
+/// Raise this when the engine comes to make other files from the same task.
 const ENGINE_VERSION: u32 = 2;
 /// The input that stands for all of a task's work.
 pub const RECIPE: &str = "recipe";
@@ -28,9 +28,9 @@ pub const RECIPE: &str = "recipe";
 pub struct Task {
     pub record: Record,
     pub key: Key,
-    /// The key without the files of any source. An edit leaves it as it is.
+    /// The key without the files of any source, so that it stays the same after an edit.
     pub lineage: Key,
-    /// The user's files that its flags name.
+    /// The user's files that the task's flags name.
     pub named: Named,
     pub source: Option<Source>,
     pub dependencies: Dependencies,
@@ -168,7 +168,7 @@ impl Install {
 }
 
 impl Work {
-    /// Puts the target's flags in the place of `TARGET_FLAGS`. `for_text` need no quoting, and go into texts.
+    /// Puts the target's flags in the place of `TARGET_FLAGS`. Texts get `for_text`, which needs no quoting.
     pub fn spell_target(&mut self, flags: &[String], for_text: &[String]) {
         match self {
             Self::Configure(configure) => {
@@ -220,7 +220,7 @@ impl Task {
         Arc::new(Self::new(name, purpose, Inputs::default(), None, layers, Work::Merge { files }))
     }
 
-    /// `contents` is a digest of the files that speak for the folder.
+    /// `contents` is a digest of a few files that stand for the whole folder.
     pub fn outside(name: &str, purpose: String, folder: &Path, contents: &str) -> Arc<Self> {
         let inputs = Inputs::default().with("folder", folder.display()).with("contents", contents);
         Arc::new(Self::new(name, purpose, inputs, None, Vec::new(), Work::Link(folder.to_owned())))
@@ -252,7 +252,7 @@ impl Task {
         if self.is_work() { Bucket::Components } else { Bucket::Sysroots }
     }
 
-    /// Whether it runs any command.
+    /// Whether the task runs any command.
     pub fn is_work(&self) -> bool {
         !matches!(self.work, Work::Merge { .. } | Work::Link(_))
     }

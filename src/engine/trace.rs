@@ -31,6 +31,12 @@ enum Role {
     Linked(String),
 }
 
+impl Role {
+    fn search(&self) -> Option<&String> {
+        if let Self::Included(search) | Self::Linked(search) = self { Some(search) } else { None }
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Fact {
     file: String,
@@ -46,7 +52,7 @@ struct Trace {
     action: String,
     made: String,
     facts: Vec<usize>,
-    /// Why the facts may not be all that it read, or as it read them.
+    /// Why the facts may be incomplete, or may differ from what the action read. A doubt makes it run again.
     doubt: Option<String>,
 }
 
@@ -73,7 +79,7 @@ pub struct Setting {
     pub movable: Option<String>,
     /// Links in `folder` that lead to the user's files.
     pub aliases: Vec<String>,
-    /// Its files never change.
+    /// The store's root. Files below it never change.
     pub store: PathBuf,
 }
 
@@ -114,7 +120,7 @@ impl Traces {
         log.traces.keys().filter(|output| !outputs.contains(output)).filter(is_searched).cloned().collect()
     }
 
-    /// The actions that would run, each with its reason. That is empty for one that only follows another.
+    /// The actions that would run, each with its reason. The reason is empty if only an input is to be remade.
     pub fn outdated<'a>(&self, actions: &'a [Action]) -> Vec<(&'a Action, String)> {
         let (mut state, mut remade, mut found) = (self.state(), HashSet::new(), Vec::new());
         for action in actions {
@@ -130,7 +136,7 @@ impl Traces {
         self.state().reason(action)
     }
 
-    /// For after some actions have run, whose outputs may be among the facts.
+    /// Forgets which facts hold, since actions have run and their outputs may be among the facts.
     pub fn look_again(&self) {
         let mut state = self.state();
         (state.current, state.holds) = Default::default();
@@ -140,7 +146,7 @@ impl Traces {
     pub fn record(&self, action: &Action, reads: Option<Reads>, started: SystemTime) -> Result<()> {
         let mut state = self.state();
         state.record(action, reads, started);
-        // So a killed build loses little, and a large log takes no more than a twentieth of the time.
+        // Saves often, so that a killed build loses little, but for no more than a twentieth of the time.
         let before = Instant::now();
         if before >= state.next_save {
             state.save()?;
@@ -149,17 +155,14 @@ impl Traces {
         Ok(())
     }
 
-    /// Also drops what no trace needs any more.
+    /// Saves the log, without what no trace needs any more.
     pub fn save(&self) -> Result<()> {
         let mut state = self.state();
         let Log { traces, facts, searches, digests, mentions } = &mut state.log;
         let needed = HashSet::<usize>::from_iter(traces.values().flat_map(|trace| trace.facts.iter().copied()));
         facts.retain(|id, _| needed.contains(id));
-        let names = HashSet::<&String>::from_iter(facts.values().flat_map(|fact| {
-            let search =
-                if let Role::Included(search) | Role::Linked(search) = &fact.role { search } else { &fact.file };
-            [&fact.file, &fact.digest, search]
-        }));
+        let names = facts.values().flat_map(|fact| [&fact.file, &fact.digest].into_iter().chain(fact.role.search()));
+        let names = HashSet::<&String>::from_iter(names);
         searches.retain(|search, _| names.contains(search));
         mentions.retain(|digest, _| names.contains(digest));
         digests.retain(|file, _| names.contains(file) || !Path::new(file).is_absolute());
@@ -172,7 +175,7 @@ impl State {
         Ok(tree::write_atomically(&self.setting.kept_in.join(LOG), &serde_json::to_vec(&self.log)?)?)
     }
 
-    /// With the placeholder for the movable folder.
+    /// The text, with `MOVABLE` in place of the movable folder.
     fn portable(&self, text: &str) -> String {
         self.setting.movable.as_ref().map_or(text.to_owned(), |folder| text.replace(folder, MOVABLE))
     }
@@ -196,7 +199,7 @@ impl State {
         self.stamps.get(file)?.as_ref()
     }
 
-    /// Of a file and its byproduct.
+    /// The digest of a file, followed by that of its byproduct. Empty if the file is missing.
     fn digest(&mut self, file: &str) -> String {
         let Some(stamp) = self.stamp(file).cloned() else { return String::new() };
         let known = self.log.digests.get(file).filter(|(known, _)| *known == stamp).map(|(_, digest)| digest.clone());
@@ -228,9 +231,9 @@ impl State {
             return *id;
         }
         let (mut read, mut found) = (file.to_owned(), BTreeSet::new());
-        if let Role::Included(search) | Role::Linked(search) = role {
+        if let Some(search) = role.search() {
             let folders = self.log.searches.get(search).cloned().unwrap_or_default();
-            // Its own names cover an `#include` that a macro spells.
+            // The file's own names on the search path cover an `#include` that a macro spells.
             let own = folders.iter().filter_map(|folder| Path::new(file).strip_prefix(folder).ok());
             let mut names = Vec::from_iter(own.map(|name| name.display().to_string()));
             names.extend(match role {
@@ -258,10 +261,10 @@ impl State {
         let now = self.observe(&before.file, &before.role);
         self.holds.insert(id, now == id);
         let now = self.log.facts.get(&now).filter(|_| now != id)?;
-        Some(match now.found.symmetric_difference(&before.found).next().filter(|_| now.digest == before.digest) {
-            Some(file) => {
-                format!("`{}` is {}", self.spelt(file), if now.found.contains(file) { "new" } else { "gone" })
-            }
+        let other = now.found.symmetric_difference(&before.found).next().filter(|_| now.digest == before.digest);
+        Some(match other {
+            Some(file) if now.found.contains(file) => format!("`{}` is new", self.spelt(file)),
+            Some(file) => format!("`{}` is gone", self.spelt(file)),
             None => format!("`{}` changed", self.spelt(&before.file)),
         })
     }
@@ -275,7 +278,7 @@ impl State {
     }
 
     fn reason(&mut self, action: &Action) -> Option<String> {
-        // Seen before the action runs, so that an edit during it shows.
+        // Inputs are stamped before the action runs, so that an edit while it runs is noticed.
         for input in &action.inputs {
             self.stamp(&self.portable(input));
         }
@@ -297,7 +300,7 @@ impl State {
         !outputs.is_empty() && files.any(|file| outputs.contains(file))
     }
 
-    /// Whether the file may have been another while an action that `started` then read it.
+    /// Whether the file may have changed since the action that read it `started`.
     fn is_unsteady(&self, file: &str, started: SystemTime) -> bool {
         let (Setting { aliases, store, .. }, name) = (&self.setting, PathBuf::from(self.spelt(file)));
         let is_users = name.is_absolute() || aliases.iter().any(|alias| name.starts_with(alias));
@@ -320,11 +323,10 @@ impl State {
         let is_link = matches!(action.operation, Operation::Link(_));
         let searched = if is_link { Role::Linked(search) } else { Role::Included(search) };
 
-        let with_role = [(&action.inputs, Role::Named), (&files, Role::Named), (&programs, Role::Program)];
-        let mut to_visit = Vec::new();
-        for (files, role) in with_role.iter().chain([&(&found, searched.clone())]) {
-            to_visit.extend(files.iter().map(|file| (self.portable(file), role.clone())));
-        }
+        let named = action.inputs.iter().chain(&files).map(|file| (file, Role::Named));
+        let programs = programs.iter().map(|program| (program, Role::Program));
+        let read = named.chain(programs).chain(found.iter().map(|file| (file, searched.clone())));
+        let mut to_visit = Vec::from_iter(read.map(|(file, role)| (self.portable(file), role)));
         let (mut facts, mut touched) = (BTreeSet::new(), BTreeSet::new());
         while let Some((file, role)) = to_visit.pop() {
             let id = self.observe(&file, &role);
@@ -352,7 +354,7 @@ impl State {
     }
 }
 
-/// `-l` takes either.
+/// The shared library for a static one, and the reverse, since `-l` takes either.
 fn other_kind_of_library(name: &str) -> Option<String> {
     let swap = |(from, to): (&str, &str)| Some(format!("{}{to}", name.strip_suffix(from)?));
     [(".a", ".so"), (".so", ".a")].into_iter().find_map(swap)

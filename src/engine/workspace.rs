@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use super::mirror::Mirror;
-use super::pool::Priority;
 use super::probe_watch::ProbeWatch;
 use super::run::{self, Site};
-use super::{Action, CLANG, Engine, Install, LLVM, Plan, TREE, Task, WORK};
+use super::{Action, CLANG, Engine, Install, LLVM, Plan, Priority, TREE, Task, WORK, find_launcher};
 use crate::base::{Error, Progress, Result, error, host, process, tree};
 use crate::store::Scratch;
 
@@ -34,8 +33,7 @@ fn is_used_by_probes(tool: &str) -> bool {
 
 impl<'a> Workspace<'a> {
     pub fn new(engine: &'a Engine, task: &'a Task, dependencies: &[(&str, PathBuf)]) -> Result<Self> {
-        let source =
-            task.source.as_ref().map(|source| Ok::<_, Error>((source, engine.source(&source.view)?))).transpose()?;
+        let files = task.source.as_ref().map(|source| engine.source(&source.view)).transpose()?;
         let scratch = engine.store.plain_scratch()?;
         let root = scratch.path();
         for folder in ["build", "empty", "src", "tmp"] {
@@ -47,13 +45,13 @@ impl<'a> Workspace<'a> {
             host::symlink(entry.join(TREE), root.join(name))?;
         }
         let mirror = Mirror::new(root.join("src"));
-        if let Some((source, files)) = source {
+        if let Some((source, files)) = task.source.as_ref().zip(files) {
             mirror.fill(source, &files)?;
         }
         let log_path = engine.store.log_path(&task.record)?;
         fs_err::write(&log_path, "")?;
         let log = fs_err::OpenOptions::new().append(true).open(log_path)?;
-        Ok(Self { engine, task, mirror, scratch, log, launcher: super::find_launcher(&engine.settings.launcher)? })
+        Ok(Self { engine, task, mirror, scratch, log, launcher: find_launcher(&engine.settings.launcher)? })
     }
 
     pub fn root(&self) -> &Path {
@@ -199,7 +197,7 @@ impl Site for Workspace<'_> {
             return compile;
         }
         let mut command = self.command(&self.launcher);
-        // Another machine has no workspace, and a server that the launcher starts outlives it.
+        // No paths into the workspace: another machine lacks it, and a server that the launcher starts outlives it.
         command.arg(&compiler.clang).args(compile.get_args()).env_remove("TMPDIR");
         process::pass_launcher_settings(&mut command);
         command

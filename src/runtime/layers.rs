@@ -17,7 +17,7 @@ pub struct Listed {
     /// As the list has it: relative to the layer's `lib`.
     pub path: String,
     pub layer: String,
-    /// The script whose output it is.
+    /// The script that generates the file.
     pub generated_by: Option<PathBuf>,
     #[serde(skip)]
     pub file: PathBuf,
@@ -73,11 +73,8 @@ pub fn list_version(version: &str) -> String {
 /// The lists that there are, and the folders in which more could appear.
 pub fn watched(root: &Path, layers: &[String], version: &str) -> Vec<PathBuf> {
     let of = |layer: &String| {
-        [
-            lists(root, layer, "SOURCES", version),
-            lists(root, layer, "OVERRIDES", version),
-            [root.join(layer), root.join(layer).join("lib")],
-        ]
+        let folders = [root.join(layer), root.join(layer).join("lib")];
+        [lists(root, layer, "SOURCES", version), lists(root, layer, "OVERRIDES", version), folders]
     };
     layers.iter().flat_map(of).flatten().filter(|path| path.exists()).collect()
 }
@@ -95,10 +92,8 @@ fn entries(lists: [PathBuf; 2]) -> Result<Vec<Entry>> {
                 continue;
             }
             let path: PathBuf = Path::new(line).components().filter(|part| *part != Component::CurDir).collect();
-            entries.push(Entry {
-                path: path.to_string_lossy().into_owned(),
-                place: format!("{}:{}", list.display(), index + 1),
-            });
+            let place = format!("{}:{}", list.display(), index + 1);
+            entries.push(Entry { path: path.to_string_lossy().into_owned(), place });
         }
     }
     Ok(entries)

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::{Error, Result, host, process};
+use crate::base::{Error, Result, fixed_regex, host, process, words};
 use crate::store;
 
 pub struct Ldc {
     pub program: PathBuf,
     /// Such as `1.30.0`.
     pub version: String,
-    /// The 30 of that.
+    /// The 30 of `1.30.0`.
     pub minor: u32,
     /// The minor and patch version of DMD's frontend.
     pub frontend: (u32, u32),
@@ -23,9 +23,8 @@ pub fn named_by_dc() -> Option<Vec<String>> {
 }
 
 pub fn is_ldc(program: &str) -> bool {
-    Path::new(program)
-        .file_name()
-        .is_some_and(|name| ["ldc", "ldmd"].iter().any(|part| name.to_string_lossy().contains(part)))
+    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    name.contains("ldc") || name.contains("ldmd")
 }
 
 impl Ldc {
@@ -43,8 +42,7 @@ impl Ldc {
         })?;
         // `-v` names the real compiler, also behind `ldmd2` or a wrapper.
         let said = process::text(&process::output(process::clean(&found).args(["-conf=", "-v", "-o-", "-"]))?.stdout);
-        let banner =
-            crate::base::fixed_regex::text(r"binary +(.+)\nversion +(1\.(\d{1,4})\S*) \(DMD v2\.(\d{1,4})\.(\d{1,4})");
+        let banner = fixed_regex::text(r"binary +(.+)\nversion +(1\.(\d{1,4})\S*) \(DMD v2\.(\d{1,4})\.(\d{1,4})");
         let read = || {
             let (_, [program, version, minor, frontend_minor, frontend_patch]) = banner.captures(&said)?.extract();
             let frontend = (frontend_minor.parse().ok()?, frontend_patch.parse().ok()?);
@@ -61,7 +59,7 @@ impl Ldc {
         self.program.parent().unwrap_or(Path::new("/"))
     }
 
-    /// For keys.
+    /// The digest of the program, for keys.
     pub fn identity(&self) -> Result<String> {
         Ok(store::file_digest(&self.program)?)
     }
@@ -71,13 +69,13 @@ impl Ldc {
         Ok(process::text(&output.stdout) + &process::text(&output.stderr))
     }
 
-    /// The `ldc2.conf` that it reads in the current directory.
+    /// The `ldc2.conf` that LDC reads in the current directory.
     pub fn config_in_force(&self) -> Result<Option<PathBuf>> {
         let said = self.say(&["-v"])?;
         match config_line(&said) {
             Some((path, _)) => Ok(Some(path.into())),
             None if said.starts_with("binary") => Ok(None),
-            // A switch in the file that LDC refuses ends it before it names the file.
+            // If the file holds a switch that LDC refuses, LDC exits before it names the file.
             None => Err(Error::bad_input(format!("`{}` refuses its `ldc2.conf`", self.program.display()))
                 .detail(process::tail(&said, 5))
                 .hint("correct that switch")),
@@ -87,15 +85,12 @@ impl Ldc {
     fn with_section(&self, name: &str, switch: &str, triple: Option<&str>) -> Result<String> {
         let config = tempfile::NamedTempFile::new()?;
         fs_err::write(config.path(), format!("{}: {{ switches = [\"{switch}\"]; }};\n", quote(name)))?;
-        let args: Vec<String> = triple
-            .map(|triple| format!("-mtriple={triple}"))
-            .into_iter()
-            .chain([format!("-conf={}", config.path().display())])
-            .collect();
+        let mut args = Vec::from_iter(triple.map(|triple| format!("-mtriple={triple}")));
+        args.push(format!("-conf={}", config.path().display()));
         self.say(&args)
     }
 
-    /// `None` is the host's.
+    /// The triple as LDC spells it. `None` stands for the host's.
     pub fn normalise(&self, triple: Option<&str>) -> Result<String> {
         let said = self.with_section("default", "-v", triple)?;
         config_line(&said).map(|(_, triple)| triple.to_owned()).ok_or_else(|| {
@@ -112,15 +107,13 @@ impl Ldc {
     /// The names of the CPUs and features that its LLVM has for the triple.
     pub fn cpus_and_features(&self, triple: &str) -> Result<HashSet<String>> {
         let said = self.say(&["-conf=", &format!("-mtriple={triple}"), "-mattr=help"])?;
-        let names: HashSet<String> = said
-            .lines()
-            .filter_map(|line| Some(line.strip_prefix("  ")?.split_once(" - ")?.0.trim().to_owned()))
-            .collect();
-        match names.is_empty() {
-            true => Err(Error::bad_input(format!("LDC {} cannot compile for `{triple}`", self.version))
-                .hint("`ldc2 --version` lists its targets")),
-            false => Ok(names),
+        let name = |line: &str| Some(line.strip_prefix("  ")?.split_once(" - ")?.0.trim().to_owned());
+        let names: HashSet<String> = said.lines().filter_map(name).collect();
+        if names.is_empty() {
+            return Err(Error::bad_input(format!("LDC {} cannot compile for `{triple}`", self.version))
+                .hint("`ldc2 --version` lists its targets"));
         }
+        Ok(names)
     }
 
     /// Compiles a module that needs no runtime into `folder`, and returns the object.
@@ -132,11 +125,7 @@ impl Ldc {
     /// The LLVM IR of such a module.
     pub fn ir_of(&self, switches: &[String], source: &str) -> Result<String> {
         let folder = tempfile::tempdir()?;
-        self.compile_alone(
-            &[switches, &process::words(["-output-ll", "-of=probe.ll"])].concat(),
-            source,
-            folder.path(),
-        )?;
+        self.compile_alone(&[switches, &words(["-output-ll", "-of=probe.ll"])].concat(), source, folder.path())?;
         Ok(fs_err::read_to_string(folder.path().join("probe.ll"))?)
     }
 

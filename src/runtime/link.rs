@@ -69,9 +69,9 @@ impl Linker {
     pub fn options(self, target: Option<&Target>) -> Vec<String> {
         let mut options = vec![format!("-fuse-ld={self}")];
         if self == Self::Bfd {
-            // GNU ld would warn of each assembly file that does not say so itself.
+            // GNU ld would warn of each assembly file that does not mark its stack as not executable.
             options.push("-Wl,-z,noexecstack".into());
-            // Clang finds it only under the triple as the user spelt it, and else takes the host's.
+            // Clang finds GNU ld only under the triple as the user spelt it, and else takes the host's.
             options.extend(target.map(|target| format!("--ld-path={}", gnu_ld_name(target))));
         }
         options
@@ -85,13 +85,13 @@ impl Linker {
 
 pub fn gnu_ld_name(target: &Target) -> String {
     let name = format!("{}-ld.bfd", (target.platform().gnu_triple)(&target.code));
-    // Distributions have one for both widths.
+    // Distributions ship one RISC-V linker, under the 64-bit name, for both widths.
     let is_missing = name.starts_with(Arch::Riscv32.family()) && which::which(&name).is_err();
     if is_missing { format!("{}-ld.bfd", Arch::Riscv64.family()) } else { name }
 }
 
 impl Linkage {
-    /// For a program that asks for none. UBSan's runtime needs the loader.
+    /// The linkage of a program that asks for none. UBSan's runtime needs the loader.
     pub fn usual(instrumentation: &Instrumentation) -> Self {
         if instrumentation.ubsan { Self::Dynamic } else { Self::Default }
     }

@@ -11,7 +11,7 @@ pub mod sysroot;
 
 use std::sync::Arc;
 
-use crate::base::{Result, process, words};
+use crate::base::{Result, shell_join, words};
 use crate::clang::Compiler;
 use crate::clang::reads::Named;
 use crate::engine::{Configure, Dependencies, Fix, Plan, Source, TARGET_FLAGS, Task, Work};
@@ -99,14 +99,10 @@ impl Runtime<'_> {
         configure: Configure,
     ) -> Result<Arc<Task>> {
         let cflags = [&self.options.cflags[..], &extra.cflags].concat();
-        dependencies.extend(flag_files::dependency(&[
-            &self.target.library_flags(),
-            &self.options.cflags,
-            &extra.cflags,
-        ]));
-        let settings = settings
-            .with("extra options", process::shell_join(&extra.options))
-            .with("extra flags", process::shell_join(&cflags));
+        let target_flags = self.target.library_flags();
+        dependencies.extend(flag_files::dependency(&[&target_flags, &self.options.cflags, &extra.cflags]));
+        let settings = settings.with("extra options", shell_join(&extra.options));
+        let settings = settings.with("extra flags", shell_join(&cflags));
         // An option may hold flags, as `CFLAGS=-include FILE` does.
         let values = extra.options.iter().filter_map(|option| shlex::split(option.split_once('=')?.1)).flatten();
         let flags = [cflags, extra.options.clone(), values.collect()].concat();

@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Linker;
 use super::platform::Platform;
 use crate::base::{Error, Result, quoted_list};
 use crate::machine::System;
@@ -46,12 +47,12 @@ pub enum Libc {
 }
 
 impl Libc {
-    /// Whether it comes in an existing sysroot, and is not built.
+    /// Whether the library comes in an existing sysroot, and is not built.
     pub fn is_existing(self) -> bool {
         matches!(self, Self::Glibc | Self::Bionic)
     }
 
-    /// The sources of it and its headers.
+    /// The sources of the library and of the kernel headers that it needs.
     pub fn projects(self, system: System) -> Vec<Project> {
         let headers = (system == System::Musl && !self.is_existing()).then_some(Project::Linux);
         self.project().into_iter().chain(headers).collect()
@@ -72,7 +73,7 @@ impl Libc {
         Self::choices(system, has_sysroot).first().copied().unwrap_or_default()
     }
 
-    /// Those that a target can have, the default first.
+    /// The C libraries that a target can have, the default first.
     pub fn choices(system: System, has_sysroot: bool) -> &'static [Self] {
         if has_sysroot { Platform::of(system).libcs_in_sysroot } else { Platform::of(system).libcs }
     }
@@ -120,7 +121,7 @@ pub struct Extra {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Options {
     pub libc: Libc,
-    /// An existing one, for Linux, or the NDK.
+    /// An existing sysroot for Linux, or the NDK.
     pub sysroot: Option<PathBuf>,
     /// The value of `-stdlib`.
     pub stdlib: Option<String>,
@@ -139,8 +140,8 @@ pub struct Options {
     /// In place of the map of the board that `run` would pick.
     pub memory: Option<Memory>,
     pub board: Choice,
-    /// For programs. The libraries are the same for each.
-    pub linker: super::Linker,
+    /// The linker of programs. The libraries are the same for each linker.
+    pub linker: Linker,
     /// Whether programs have just the runtime's target, and not any that it can serve.
     pub is_exact: bool,
 }
@@ -162,7 +163,7 @@ impl Default for Options {
             cxx_library: Extra::default(),
             memory: None,
             board: Choice::default(),
-            linker: super::Linker::default(),
+            linker: Linker::default(),
             is_exact: true,
         }
     }
@@ -176,13 +177,12 @@ impl Options {
             return Err(Error::bad_input("an existing sysroot is for Linux targets")
                 .hint("for a bare-metal runtime of your own, give `cc` clang's `--sysroot`"));
         }
-        if !choices.contains(&self.libc) && is_named {
-            return Err(Error::bad_input(format!("{} is no C library for {system}", self.libc)).hint(format!(
-                "choose from {}, or change the triple, as in `aarch64-linux-musl`",
-                quoted_list(choices)
-            )));
-        }
         if !choices.contains(&self.libc) {
+            if is_named {
+                let hint =
+                    format!("choose from {}, or change the triple, as in `aarch64-linux-musl`", quoted_list(choices));
+                return Err(Error::bad_input(format!("{} is no C library for {system}", self.libc)).hint(hint));
+            }
             self.libc = Libc::usual(system, self.sysroot.is_some());
         }
         Ok(())

@@ -34,15 +34,11 @@ fn files_below(root: &Path, folder: &Path, store: &Path) -> Result<Vec<PathBuf>>
     let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
     for item in walk.into_iter().filter_entry(is_wanted) {
         match item {
-            Ok(item) if item.file_type().is_file() => {
-                found.extend(item.path().strip_prefix(folder).map(Path::to_owned))
-            }
+            Ok(item) if item.file_type().is_file() => found.push(tree::below(folder, item.path()).to_owned()),
             Ok(item) if item.path_is_symlink() && holds_root(item.path()) => {
+                let link = item.path().display();
                 return Err(Error::bad_input(format!("cannot take a snapshot of `{}`", root.display()))
-                    .detail(format!(
-                        "the link `{}` leads to a folder that holds the source itself",
-                        item.path().display()
-                    ))
+                    .detail(format!("the link `{link}` leads to a folder that holds the source itself"))
                     .hint("link to just the folders that the build needs"));
             }
             Err(error) if !is_empty_link(&error) => return Err(error.into()),
@@ -79,11 +75,10 @@ pub fn listing_of(entry: &Path) -> Listing {
 }
 
 impl View {
-    /// A snapshot with just the files of the listing. It shares those that have not changed with the one before.
+    /// A snapshot with just the files of the listing. Unchanged files are hard links into the previous snapshot.
     pub(super) fn snapshot(&self, store: &Store, root: &Path) -> Result<PathBuf> {
-        let (record, question) =
-            (self.record(&self.identity, self.folders), self.record(&root.to_string_lossy(), self.folders));
-        let question = question.inputs.with("last snapshot", "");
+        let record = self.record(&self.identity, self.folders);
+        let question = self.record(&root.to_string_lossy(), self.folders).inputs.with("last snapshot", "");
         store.obtain(Bucket::Sources, &record, |entry| {
             let last = store.recall(&question).and_then(|key| store.find(Bucket::Sources, &key));
             let known = last.as_deref().map(listing_of).unwrap_or_default();

@@ -121,7 +121,7 @@ impl Store {
         if !whole().contains(&entry) {
             let record = entry.join(RECORD);
             record.exists().then(|| self.claims.add(&self.root, &entry))?;
-            // Again, since `gc` may have come before the claim.
+            // Checked again, since `gc` may have removed the entry before the claim.
             if !record.exists() || self.damage_of(&entry).is_some() {
                 return None;
             }
@@ -131,7 +131,7 @@ impl Store {
         Some(entry)
     }
 
-    /// For a process that becomes the program that reads the entries.
+    /// Keeps this process's entries from `gc` after it has `exec`ed the program that reads them.
     pub fn keep_through_exec(&self) {
         self.claims.keep_through_exec();
     }
@@ -209,7 +209,7 @@ impl Store {
         self.root.join("work").join(key.to_string())
     }
 
-    /// Puts new folders with the same files in a work folder's place. Processes that still run in it reach none of them.
+    /// Replaces a work folder by a new one with the same files, which processes that still run in the old cannot reach.
     pub fn renew(&self, folder: &Path) -> Result<()> {
         let scratch = self.scratch()?;
         let renewed = scratch.path().join("renewed");
@@ -348,7 +348,7 @@ impl Store {
         Ok(folder)
     }
 
-    /// Sorted, and without files that are still being written.
+    /// The paths in a folder of the store, sorted, without files that are still being written.
     fn children(&self, folder: &str) -> Vec<PathBuf> {
         let listing = std::fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
         let finished = listing.filter(|item| !item.file_name().as_encoded_bytes().starts_with(b"."));

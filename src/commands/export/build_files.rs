@@ -35,7 +35,7 @@ pub struct Build {
     pub regenerate: String,
 }
 
-/// `command` is the one that asked for it. Returns the file.
+/// Writes the build file and returns its path. `command` is the user's, which the file runs to write itself again.
 pub fn write(
     toolchain: &Toolchain,
     chosen: &Chosen,
@@ -60,15 +60,15 @@ pub fn write(
         graphs.push(graph);
         Ok::<_, Error>(())
     };
-    for (planner, variant) in
-        planner.iter().flat_map(|planner| chosen.cpus.iter().map(move |variant| (planner, variant)))
-    {
-        let (runtime, folder) = (toolchain.runtime(variant, &sources), format!("{RUNTIMES}/{}", variant.name()));
-        let graph = planner.graph(variant, || RuntimeFlags::of(&runtime, variant, &root.join(&folder)))?;
-        let mark = planner.needs_runtime().then(|| format!("{folder}.key"));
-        add(graph, "library", &library::prefix(variant), mark.as_deref())?;
-        if let Some(mark) = mark {
-            runtimes.push((folder, mark, sysroot::task(&runtime, variant.parts())?));
+    if let Some(planner) = &planner {
+        for variant in &chosen.cpus {
+            let (runtime, folder) = (toolchain.runtime(variant, &sources), format!("{RUNTIMES}/{}", variant.name()));
+            let graph = planner.graph(variant, || RuntimeFlags::of(&runtime, variant, &root.join(&folder)))?;
+            let mark = planner.needs_runtime().then(|| format!("{folder}.key"));
+            add(graph, "library", &library::prefix(variant), mark.as_deref())?;
+            if let Some(mark) = mark {
+                runtimes.push((folder, mark, sysroot::task(&runtime, variant.parts())?));
+            }
         }
     }
     for wanted in gpu_jobs {
@@ -106,7 +106,7 @@ pub fn write(
     let (name, files) =
         if is_ninja { (ninja::NAME, ninja::files(&build)?) } else { (makefile::NAME, makefile::files(&build)?) };
     output.write_files(name, &files)?;
-    // Even when it is the same, or it would stay older than the manifest.
+    // An unchanged build file is touched too, or it would stay older than the manifest.
     host::touch(&out.join(name));
     Ok(out.join(name))
 }
@@ -133,7 +133,7 @@ fn check(steps: &[Step]) -> Result<()> {
     })
 }
 
-/// With our own variables, since the build may be started from another shell.
+/// The command that writes the file again. It sets our variables, since the build may start from another shell.
 fn regenerate(command: &[String]) -> Result<String> {
     let mut words = words(["env"]);
     words.extend(KEPT_VARIABLES.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?))));
@@ -165,12 +165,8 @@ fn install_script(graphs: &[Graph], root: &Path) -> String {
     for (to, from) in &installs {
         let is_program =
             from.is_relative() && !from.starts_with(SOURCES) && (to.contains("/bin/") || to.contains(".so"));
-        lines.push(format!(
-            "install -m {} {} \"$to\"/{}",
-            if is_program { 755 } else { 644 },
-            quoted(&from.to_string_lossy()),
-            quoted(to)
-        ));
+        let mode = if is_program { 755 } else { 644 };
+        lines.push(format!("install -m {mode} {} \"$to\"/{}", quoted(&from.to_string_lossy()), quoted(to)));
     }
     lines.extend(links.iter().map(|(link, to)| format!("ln -sf {} \"$to\"/{}", quoted(to), quoted(link))));
     lines.join("\n") + "\n"

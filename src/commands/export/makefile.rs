@@ -8,7 +8,7 @@ use super::steps;
 use crate::base::{Error, Result};
 
 pub const NAME: &str = "Makefile";
-/// make would run the listing again and again while its list stays older than a folder.
+/// Touched by each listing. The list itself can stay older than a folder, and make would then list again every time.
 const LISTED: &str = "searched.stamp";
 const START: &str = "# Written by crosskiln. `make install PREFIX=DIR DESTDIR=DIR` installs.
 MAKEFLAGS += --no-builtin-rules

@@ -42,10 +42,10 @@ pub fn files(build: &Build) -> Result<BTreeMap<String, String>> {
     // So that a watched file that is removed regenerates, and is no error.
     text += &format!("build{watched}: phony\n\n");
     for step in build.steps.iter().chain([&steps::listing(steps::SEARCHED, &build.searched)]) {
-        let (rule, order) =
-            (if step.has_depfile { "listing" } else { "run" }, if step.after.is_empty() { "" } else { " ||" });
-        text +=
-            &format!("build{}: {rule}{}{order}{}\n", paths([&step.output])?, paths(&step.inputs)?, paths(&step.after)?);
+        let rule = if step.has_depfile { "listing" } else { "run" };
+        let order = if step.after.is_empty() { "" } else { " ||" };
+        let (output, inputs, after) = (paths([&step.output])?, paths(&step.inputs)?, paths(&step.after)?);
+        text += &format!("build{output}: {rule}{inputs}{order}{after}\n");
         text.extend(step.has_depfile.then(|| format!("  list = {}.d\n", step.output.replace('$', "$$"))));
         text += &script(&step.command);
     }

@@ -1,8 +1,8 @@
-//! Turns actions into steps for Ninja and make. Those go by times and by depfiles, so each step lists there what a
+//! Turns actions into steps for Ninja and make. Both go by times and depfiles, so each step's depfile lists what a
 //! trace would hold.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::{process, shell_join, words};
 use crate::clang::reads;
@@ -17,7 +17,7 @@ pub struct Step {
     pub inputs: Vec<String>,
     pub after: Vec<String>,
     pub command: String,
-    /// Whether it writes `<output>.d`.
+    /// Whether the step writes `<output>.d`.
     pub has_depfile: bool,
 }
 
@@ -67,7 +67,7 @@ pub fn searched_folders(graphs: &[Graph], export: &Path) -> Vec<String> {
             folders.extend(action.search_folders().into_iter().map(|folder| real(folder).into()));
         }
     }
-    let mut kept: Vec<std::path::PathBuf> = Vec::new();
+    let mut kept: Vec<PathBuf> = Vec::new();
     for folder in folders.into_iter().filter(|folder| folder.is_absolute() && !folder.starts_with(export)) {
         if !kept.last().is_some_and(|outer| folder.starts_with(outer) && !folder.iter().any(|part| part == "..")) {
             kept.push(folder);

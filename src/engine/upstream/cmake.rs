@@ -6,9 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::base::{Result, tree, words};
-use crate::engine::pool::Priority;
-use crate::engine::workspace::Workspace;
-use crate::engine::{Install, WORK};
+use crate::engine::{Install, Priority, WORK, Workspace};
 
 /// A probe's archive is only ever searched for strings, and the three tools that would make it take half of its time.
 const PROBE_RULES: &str = r#"get_property(is_probe GLOBAL PROPERTY IN_TRY_COMPILE)
@@ -96,11 +94,10 @@ fn installs_of(installer: &Installer, roots: &Roots) -> Result<Vec<Install>> {
     let mut installs = Vec::new();
     for path in &installer.paths {
         let (from, to) = match path {
-            InstalledPath::Same(path) => {
-                (root.join(path), Path::new(destination).join(path.file_name().unwrap_or_default()))
-            }
-            InstalledPath::Renamed { from, to } => (root.join(from), Path::new(destination).join(to)),
+            InstalledPath::Same(path) => (path, Path::new(path.file_name().unwrap_or_default())),
+            InstalledPath::Renamed { from, to } => (from, to.as_path()),
         };
+        let (from, to) = (root.join(from), Path::new(destination).join(to));
         let pairs = if from.is_dir() {
             tree::files(&from)?.iter().map(|file| (from.join(file), to.join(file))).collect()
         } else {

@@ -7,10 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{cmake, make, meson, ninja};
-use crate::base::{Progress, Result, report, tree};
+use crate::base::{Progress, Result, fixed_regex, report, tree};
 use crate::clang::{Arg, args};
-use crate::engine::workspace::Workspace;
-use crate::engine::{Action, BuildSystem, CLANG, Configure, Install, LLVM, Operation, Plan, WORK};
+use crate::engine::{Action, BuildSystem, CLANG, Configure, Install, LLVM, Operation, Plan, WORK, Workspace};
 
 /// What build systems keep for themselves. It is large, and full of this workspace's path.
 #[rustfmt::skip]
@@ -19,9 +18,8 @@ const BOOKKEEPING: [&str; 12] = [
     ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private", "config.log",
 ];
 
-/// A plan may run on another machine, which has these elsewhere.
-static HOST_TOOL: LazyLock<Regex> =
-    LazyLock::new(|| crate::base::fixed_regex::text(r"(^|&& )/\S+/(cmake|meson|python3)[.0-9]* "));
+/// The path of a tool of the host. A plan keeps only the name, since the tool may lie elsewhere when the plan runs.
+static HOST_TOOL: LazyLock<Regex> = LazyLock::new(|| fixed_regex::text(r"(^|&& )/\S+/(cmake|meson|python3)[.0-9]* "));
 
 /// Installs the headers into `installed`, and keeps generated files in `kept`. Returns the rest of the work, and the
 /// files of a source that the user edits which only that work reads.
@@ -106,10 +104,8 @@ pub fn relative(workspace: &Workspace, text: &str) -> String {
 pub fn action(workspace: &Workspace, script: &str, output: String) -> Action {
     let output = relative(workspace, &output);
     // CMake follows a custom command with one that rewrites its list of headers for Ninja.
-    let script = script
-        .rsplit_once(" && ")
-        .filter(|(_, last)| last.contains(" cmake_transform_depfile "))
-        .map_or(script, |(own, _)| own);
+    let parts = script.rsplit_once(" && ").filter(|(_, last)| last.contains(" cmake_transform_depfile "));
+    let script = parts.map_or(script, |(own, _)| own);
     let portable = script.replace(&workspace.expand(CLANG), CLANG).replace(&workspace.expand(LLVM), LLVM);
     let portable = HOST_TOOL.replace_all(&portable, "$1$2 ");
     let words = shlex::split(&relative(workspace, &portable)).unwrap_or_default();
@@ -127,7 +123,7 @@ fn as_archive(words: &[String]) -> Option<Action> {
 
 /// The action, if these words are just a compile of one file.
 fn as_compile(words: &[String]) -> Option<Action> {
-    // CMake's custom commands start so.
+    // CMake's custom commands start with `cd . &&`.
     let words = words.strip_prefix(&["cd", ".", "&&"].map(String::from)).unwrap_or(words);
     let (program, rest) = words.split_first().filter(|(program, _)| *program == CLANG)?;
     let mut command = vec![program.clone()];
@@ -147,7 +143,7 @@ fn as_compile(words: &[String]) -> Option<Action> {
     Some(Action::compile(&command, &input, &output?))
 }
 
-/// Parts the actions that need no compile, such as those that generate headers, from the rest.
+/// Separates the actions that need no compile, such as those that generate headers, from the rest.
 fn split(all: Vec<Action>) -> (Vec<Action>, Vec<Action>) {
     let mut late_outputs: HashSet<String> = HashSet::new();
     all.into_iter().partition(|action| {

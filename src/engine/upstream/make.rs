@@ -4,14 +4,12 @@
 
 use super::configure::{action, relative};
 use crate::base::{Result, process, tree, words};
-use crate::engine::pool::Priority;
-use crate::engine::workspace::Workspace;
-use crate::engine::{Action, Make, Plan};
+use crate::engine::{Action, LLVM, Make, Plan, Priority, Workspace};
 
 /// The plans for the headers and for the libraries.
 pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<(Plan, Plan)> {
     workspace.run(Priority::Serial, &mut workspace.command(&[&words(["sh"]), args].concat()))?;
-    // Make runs again in another workspace.
+    // make will run again in another workspace, so its files must not name this one.
     for makefile in ["Makefile", "config.mak"].map(|name| workspace.build_dir().join(name)) {
         if makefile.is_file() && !makefile.is_symlink() {
             tree::write(&makefile, relative(workspace, &fs_err::read_to_string(&makefile)?))?;
@@ -24,15 +22,14 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
     let dry_run = process::text(&dry_run.stdout);
     // A header that is generated for one object, as musl's `version.h` is, must be there before the compiles.
     for line in dry_run.lines() {
-        if let Some((_, header)) =
-            line.rsplit_once("> ").filter(|(_, file)| file.ends_with(".h") && !file.contains(' '))
-        {
+        let written = line.rsplit_once("> ").map(|(_, file)| file);
+        if let Some(header) = written.filter(|file| file.ends_with(".h") && !file.contains(' ')) {
             tree::create_parent(&workspace.build_dir().join(header))?;
             workspace.run_script(line)?;
         }
     }
     let compile = |line: &str| {
-        let line = without_source_lookup(line).replacen("../llvm", &workspace.expand(crate::engine::LLVM), 1);
+        let line = without_source_lookup(line).replacen("../llvm", &workspace.expand(LLVM), 1);
         Some(action(workspace, &line, String::new())).filter(|action| action.as_compile().is_some())
     };
     let mut actions: Vec<Action> = dry_run.lines().filter_map(compile).collect();
@@ -42,10 +39,8 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
     let objects = made.map(|file| format!("--old-file={file}"));
     let script = process::shell_join(words(["make"]).into_iter().chain(objects).chain(make.library_goals.clone()));
     actions.push(Action::opaque(script, ""));
-    Ok((
-        Plan { actions: Vec::new(), installs: make.headers.clone() },
-        Plan { actions, installs: make.libraries.clone() },
-    ))
+    let headers = Plan { actions: Vec::new(), installs: make.headers.clone() };
+    Ok((headers, Plan { actions, installs: make.libraries.clone() }))
 }
 
 /// Automake writes an input as `` `test -f 'a.c' || echo '../src/'`a.c ``, in case it was generated.

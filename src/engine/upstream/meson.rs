@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::{Result, words};
-use crate::engine::Install;
-use crate::engine::pool::Priority;
-use crate::engine::workspace::Workspace;
+use crate::engine::{Install, Priority, Workspace};
 
 pub fn configure(workspace: &Workspace, args: &[String]) -> Result<Vec<Install>> {
     let command = [&words(["meson", "setup", ".", "../src"]), args].concat();

@@ -6,8 +6,7 @@ use serde::Deserialize;
 
 use super::configure::relative;
 use crate::base::{Result, process};
-use crate::engine::Install;
-use crate::engine::workspace::Workspace;
+use crate::engine::{Install, Workspace};
 
 #[derive(Deserialize)]
 pub struct Edge {

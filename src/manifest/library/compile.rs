@@ -29,7 +29,7 @@ pub struct Compiles<'a> {
     pub added: BTreeMap<Vec<String>, Option<FeatureSet>>,
 }
 
-/// What `per_file` comes to.
+/// The manifest's `per_file` entries, with their patterns expanded.
 #[derive(Default)]
 pub struct PerFile {
     pub sources: Vec<PathBuf>,
@@ -114,17 +114,16 @@ impl Builder<'_> {
         self.graph.aliases.iter().find_map(with_alias).unwrap_or(word.to_owned())
     }
 
-    /// Up to the manifest's flags.
+    /// The words of a compile that come before the manifest's flags.
     fn start_of_command(&self, compiles: &Compiles, language: Language) -> Result<Vec<String>> {
         let driver = self.tools.driver(language == Language::Cxx)?;
         let runtime = words(self.runtime.compile.iter().map(|flag| self.reached(flag)));
         let mut command = [&driver[..], &self.target_flags, &runtime, &compiles.common].concat();
         // So that the bytes do not depend on where the source and the runtime lie. GCC has the option from 8 on.
         if self.tools.is_clang || self.tools.major() >= 8 {
-            command.push(format!("-ffile-prefix-map={}=.", self.reached(&self.finder.root.to_string_lossy())));
-            command.extend(
-                self.runtime.sysroot.iter().map(|root| format!("-ffile-prefix-map={}=sysroot", self.reached(root))),
-            );
+            let map = |folder: &str, name: &str| format!("-ffile-prefix-map={}={name}", self.reached(folder));
+            command.push(map(&self.finder.root.to_string_lossy(), "."));
+            command.extend(self.runtime.sysroot.iter().map(|root| map(root, "sysroot")));
         }
         command.extend(self.tools.is_clang.then(|| "-ffile-compilation-dir=.".into()));
         command.extend(self.cxx_flag.iter().filter(|_| language == Language::Cxx).cloned());

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::{Error, Result, shell_join, words};
+use crate::base::{Error, Result, shell_join, tree, words};
 use crate::engine::{Action, Graph, output_path};
 use crate::machine::gpu::Triple;
 use crate::runtime::layers::{self, Listed};
@@ -36,13 +36,9 @@ pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
     let mut files = layers::resolve(root, &triple.layers(), &version, &["cl", "ll"])?;
     let helper = |name: &str| {
         let path = format!("{name}.ll");
-        let listed = |layer: String| Listed {
-            file: root.join(&layer).join("lib").join(&path),
-            path: path.clone(),
-            layer,
-            generated_by: None,
-        };
-        triple.layers().into_iter().map(listed).find(|listed| listed.file.is_file())
+        let file_in = |layer: &str| root.join(layer).join("lib").join(&path);
+        let layer = triple.layers().into_iter().find(|layer| file_in(layer).is_file())?;
+        Some(Listed { file: file_in(&layer), path, layer, generated_by: None })
     };
     let tool = |name: &str| compiler.bin.join(name).to_string_lossy().into_owned();
     let mut graph = Graph {
@@ -101,16 +97,14 @@ pub fn describe(request: &Request, root: &Path) -> Result<Classic> {
     Ok(Classic { graph, files })
 }
 
-/// Also those in linked folders, and no hidden ones. None, if there is no such folder.
+/// The files below a folder, if it exists, with those in linked folders and without hidden ones.
 fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_visible = |item: &walkdir::DirEntry| !item.file_name().as_encoded_bytes().starts_with(b".");
     let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
     let mut files = Vec::new();
     for item in walk.into_iter().filter_entry(is_visible).take_while(|_| folder.is_dir()) {
         match item {
-            Ok(item) if item.file_type().is_file() => {
-                files.extend(item.path().strip_prefix(folder).map(Path::to_owned))
-            }
+            Ok(item) if item.file_type().is_file() => files.push(tree::below(folder, item.path()).to_owned()),
             Err(error) if error.loop_ancestor().is_none() => return Err(error.into()),
             _ => {}
         }
@@ -133,7 +127,7 @@ fn compile_command(request: &Request) -> Vec<String> {
     command.extend(["-D__CLC_INTERNAL".into(), format!("-DCLC_{}", triple.arch.to_uppercase())]);
     command.extend(library.device.map(|device| format!("-mcpu={device}")));
     if triple.arch == "amdgcn" {
-        // So that it links into kernels of any code object version.
+        // So that the library links into kernels of any code object version.
         command.extend(words(["-Xclang", "-mcode-object-version=none"]));
     }
     command
@@ -163,8 +157,8 @@ fn add_module(request: &Request, root: &Path, listed: &Listed, actions: &mut Vec
         // Other flags could bring in OpenCL's header, which is no assembly.
         let is_for_preprocessor =
             |flag: &&String| ["-D", "-U", "-I"].iter().any(|start| flag.starts_with(start) && flag != start);
-        command
-            .extend(flags.iter().filter(is_for_preprocessor).cloned().chain(words(["-E", "-P", "-w"])).chain(search));
+        command.extend(flags.iter().filter(is_for_preprocessor).cloned());
+        command.extend(words(["-E", "-P", "-w"]).into_iter().chain(search));
         let (plain, assembler) = (output(".plain"), compiler.bin.join("llvm-as"));
         let assemble = Action::run([&*assembler.to_string_lossy(), "-o", &module, &plain], &module).reading([&plain]);
         actions.extend([Action::compile(&command, &source, &plain), assemble]);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::recipe::libclc::{self, Options, Request, additions};
 use crate::base::{Error, Result, tree};
-use crate::clang::Compiler;
+use crate::clang::{BITCODE_TOOLS, Compiler};
 use crate::engine::{self, Engine, Task};
 use crate::machine::gpu::{Gpu, Library};
 use crate::machine::inspect;
@@ -63,50 +63,35 @@ impl<'a> Supplier<'a> {
     pub fn libraries(&self, gpu: &Gpu) -> Result<Vec<Library>> {
         let libraries = gpu.libraries(self.store, self.compiler, self.classic.is_some())?;
         if gpu.triple.is_spirv() && self.classic.is_some() {
-            return Err(
-                Error::bad_input("a classic tree gives bitcode, and no SPIR-V").hint("use `clspv--` or `clspv64--`")
-            );
+            let error = Error::bad_input("a classic tree gives bitcode, and no SPIR-V");
+            return Err(error.hint("use `clspv--` or `clspv64--`"));
         }
         // LLVM 22's own SPIR-V back end runs out of memory on libclc.
         if gpu.triple.is_spirv() && self.compiler.tool("llvm-spirv").is_err() {
-            return Err(Error::bad_input(format!(
-                "LLVM {} has no `llvm-spirv`, which makes libclc's SPIR-V",
-                self.compiler.version
-            ))
-            .hint("put the one for this version beside clang"));
+            let fact = format!("LLVM {} has no `llvm-spirv`, which makes libclc's SPIR-V", self.compiler.version);
+            return Err(Error::bad_input(fact).hint("put the one for this version beside clang"));
         }
         Ok(libraries)
     }
 
     pub fn job(&self, library: &Library, flags: &[String], has_vendor_library: bool) -> Result<Job> {
-        crate::clang::BITCODE_TOOLS.iter().try_for_each(|tool| self.compiler.tool(tool).map(drop))?;
-        let request = Request {
-            store: self.store,
-            compiler: self.compiler,
-            library,
-            flags,
-            options: self.options,
-            has_vendor_library,
-        };
+        let Self { store, compiler, options, .. } = *self;
+        BITCODE_TOOLS.iter().try_for_each(|tool| compiler.tool(tool).map(drop))?;
+        let request = Request { store, compiler, library, flags, options, has_vendor_library };
         if let Some(root) = &self.classic {
             return classic::describe(&request, root).map(Box::new).map(Job::Classic);
         }
         let folder = if self.source().project == Project::Llvm { "libclc/" } else { "" };
-
         Ok(Job::Upstream(libclc::task(&request, &self.view, folder)?))
     }
 
     /// What a kernel may include from, once the library has been built.
     pub fn include_folders(&self, library: &Library, job: &Job) -> Vec<PathBuf> {
-        match &self.classic {
-            Some(root) => classic::include_folders(root, &library.triple),
-            None => job
-                .task()
-                .and_then(|task| engine::find(self.store, task))
-                .map(|tree| tree.join("include"))
-                .into_iter()
-                .collect(),
+        if let Some(root) = &self.classic {
+            return classic::include_folders(root, &library.triple);
         }
+        let built = job.task().and_then(|task| engine::find(self.store, task));
+        Vec::from_iter(built.map(|tree| tree.join("include")))
     }
 
     /// What tells the library where a kernel for HSA has its hidden arguments.

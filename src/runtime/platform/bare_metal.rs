@@ -40,7 +40,7 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
     Ok(CLibrary { headers, layers, is_complete: false })
 }
 
-/// For any runtime, also one of the user's. Distributions' clang would link with the host's `ld` and `-lgcc`.
+/// Link options for any runtime, also the user's own. Distributions' clang would use the host's `ld` and `-lgcc`.
 pub fn plain_link(linker: Linker, target: Option<&Target>) -> Link {
     let options = [linker.options(target), words(["--rtlib=compiler-rt", "--unwindlib=none"])].concat();
     Link { options, ..Link::default() }

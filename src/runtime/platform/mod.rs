@@ -17,14 +17,14 @@ use crate::engine::{Dependencies, Task};
 use crate::machine::{Code, System, Target};
 
 pub struct Platform {
-    /// In a manifest's conditions.
+    /// The platform's name in a manifest's conditions.
     pub name: &'static str,
-    /// For exports.
+    /// The system's names in exported CMake and Meson files.
     pub cmake_name: &'static str,
     pub meson_name: &'static str,
-    /// What the names of GNU's tools for it start with.
+    /// What the names of GNU's tools for the platform start with.
     pub gnu_triple: fn(&Code) -> String,
-    /// The C libraries that it can have, the default first.
+    /// The C libraries that the platform can have, the default first.
     pub libcs: &'static [Libc],
     /// The same for a sysroot that the user names. Empty if it takes none.
     pub libcs_in_sysroot: &'static [Libc],
@@ -57,7 +57,7 @@ pub struct CLibrary {
     /// A sysroot of just its headers, which other components are compiled against.
     pub headers: Arc<Task>,
     pub layers: Dependencies,
-    /// Whether it comes with an unwinder and a C++ library.
+    /// Whether the C library comes with an unwinder and a C++ library.
     pub is_complete: bool,
 }
 

@@ -14,28 +14,26 @@ const LIBRARY: &str = "lib/libclang_rt.builtins.a";
 
 const START_FILES: [&str; 2] = ["lib/clang_rt.crtbegin.o", "lib/clang_rt.crtend.o"];
 
-/// With an operating system it needs `c_headers`, a sysroot.
+/// With an operating system, the builtins need `c_headers`, a sysroot.
 pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
     let has_os = target.system.has_os();
     // On bare metal the builtins need no C library. So all C libraries share them, and they build while those configure.
     let mut flags = words([options.optimize.flag()]);
-    flags.extend(if has_os {
-        vec![format!("--sysroot={WORK}/libc")]
-    } else {
-        words(["-ffreestanding", &format!("--sysroot={WORK}/empty")])
-    });
+    flags.extend((!has_os).then(|| "-ffreestanding".to_owned()));
+    flags.push(format!("--sysroot={WORK}/{}", if has_os { "libc" } else { "empty" }));
     flags.extend(runtime.flags(&options.builtins));
     if target.code.arch == Arch::Arm {
-        // Its assembly for the classic cores needs Arm state, which Thumb code can call.
+        // compiler-rt's assembly for the classic cores needs Arm state, which Thumb code can call.
         let is_thumb_1 = !target.code.has("armv6t2") && !arm::is_m_profile(&target.code);
         flags.extend(is_thumb_1.then(|| "-marm".to_owned()));
-        // Its CMake finds this out only for some versions, and otherwise takes `__muldc3`'s arguments in the wrong registers.
+        // compiler-rt's CMake detects hard float only for some Arm versions. Without the macro, `__muldc3` takes its
+        // arguments in the wrong registers.
         let is_hard = target.code.has_hard_float_abi();
         flags.extend(is_hard.then(|| "-DCOMPILER_RT_ARMHF_TARGET".to_owned()));
-        // CMake tries the C++ compiler, which would refuse.
+        // CMake tries the C++ compiler, which would refuse `-fropi`.
         flags.extend(target.code.is_on(Property::Ropi).then(|| "-fallow-unsupported".to_owned()));
-        // Then it returns with `aut` and `bx`, as compiled code does. Cores without PACBTI misread `bxaut`.
+        // Cores without PACBTI misread `bxaut`. Without the macro, the assembly uses `aut` and `bx`, as clang does.
         flags.extend(target.code.has("pacbti").then(|| "-U__ARM_FEATURE_PAUTH".to_owned()));
     }
 
@@ -60,12 +58,11 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Ta
     };
     let dependencies = c_headers.map(|headers| ("libc", headers)).into_iter().collect();
     let source = runtime.source(Project::Llvm, FOLDERS, fixes(&target.code))?;
-    Ok(runtime
-        .configure("builtins", (&options.builtins, Default::default()), source, dependencies, configure)?
-        .compiled("builtins"))
+    let settings = (&options.builtins, Default::default());
+    Ok(runtime.configure("builtins", settings, source, dependencies, configure)?.compiled("builtins"))
 }
 
-/// For any part of compiler-rt. The configuration also needs the file `real_target`.
+/// CMake's arguments for any part of compiler-rt. The configuration also needs the file `real_target`.
 pub(super) fn common_args(runtime: &Runtime, folder: &str, flags: &[String]) -> Vec<String> {
     let code = &runtime.target.code;
     // compiler-rt picks its sources by the triple's first word, and knows few spellings of it.

@@ -7,7 +7,7 @@ use super::cmake::{self, define, switch};
 use crate::base::{Result, words};
 use crate::engine::{BuildSystem, Configure, Fix, Source, Task, WORK};
 use crate::machine::System;
-use crate::runtime::{Ldc, Runtime};
+use crate::runtime::{Extra, Ldc, Runtime};
 use crate::source::View;
 use crate::store::Inputs;
 
@@ -28,7 +28,7 @@ pub fn libraries(
     flags.extend(runtime.flags(&Default::default()));
     // Phobos has a zlib from before prototypes were required.
     flags.push("-Wno-error=implicit-function-declaration".into());
-    // Found before its own absolute ones, which would put the workspace's path into assertions.
+    // These folders precede the build's own absolute ones, which would put the workspace's path into assertions.
     let imports = words(["-I.", "-I../druntime/src"]);
     let program = ldc.program.file_name().unwrap_or_default().to_string_lossy();
     let mut args = cmake::cross(runtime, "runtime", target.code.arch.name(), &flags);
@@ -46,7 +46,7 @@ pub fn libraries(
         only_products: true,
         ..Configure::new(BuildSystem::CMake, args)
     };
-    // Only GCC's `unwind.h` has it on Arm, as just this.
+    // On Arm only GCC's `unwind.h` has `_Unwind_GetIPInfo`, and defines it like this.
     let get_ip_info = "#include <unwind.h>\n#if defined(__ARM_EABI__) && !defined(_Unwind_GetIPInfo)\n\
                        #define _Unwind_GetIPInfo(context, before) (*(before) = 0, _Unwind_GetIP(context))\n#endif\n";
     let mut fixes = vec![
@@ -54,7 +54,7 @@ pub fn libraries(
             .needed_with(r"\b_d_eh_GetIPInfo\b"),
     ];
     if target.system == System::Musl {
-        // The functions go into a C file that only those older runtimes have.
+        // The large-file functions go into a C file that only the older runtimes, which need them, have.
         let host_file = ["runtime/druntime/src/core/stdc/errno.c"];
         let fix = Fix::wrap("large-files", &host_file, "", include_str!("support/large_files.c"));
         fixes.push(fix.needed_with(r"int getErrno\(\)\s*\{"));
@@ -63,7 +63,6 @@ pub fn libraries(
     let source = Source::new(view, fixes);
     let compiler = Task::outside("LDC", ldc.version.clone(), ldc.bin(), &ldc.identity()?);
     let dependencies = vec![("libc", c_headers), ("ldc", compiler)];
-    Ok(runtime
-        .configure("D runtime", (&Default::default(), Inputs::default()), source, dependencies, configure)?
-        .compiled("D runtime"))
+    let settings = (&Extra::default(), Inputs::default());
+    Ok(runtime.configure("D runtime", settings, source, dependencies, configure)?.compiled("D runtime"))
 }

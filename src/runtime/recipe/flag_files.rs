@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::base::shell_join;
 use crate::clang::{Arg, args};
 use crate::engine::{Task, WORK};
-use crate::store::{self};
+use crate::store;
 
 const FOLDER: &str = "flags";
 /// Whoever reads a compile's command would take a lone `@FILE` for a second input. So it stands as the value of `-U`,

@@ -40,7 +40,7 @@ fn with_cmake(
     args.extend([
         switch("COMPILER_RT_BUILD_PROFILE", !is_sanitizer),
         switch("COMPILER_RT_BUILD_SANITIZERS", is_sanitizer),
-        // UBSan comes with any choice.
+        // UBSan is built whichever sanitizers are chosen.
         define("COMPILER_RT_SANITIZERS_TO_BUILD", ""),
         switch("COMPILER_RT_INCLUDE_TESTS", false),
         define("LLVM_CMAKE_DIR", ""),
@@ -53,12 +53,11 @@ fn with_cmake(
         ..Configure::new(BuildSystem::CMake, args)
     };
     let source = runtime.source(Project::Llvm, builtins::FOLDERS, Vec::new())?;
-    Ok(runtime
-        .configure(name, (&Extra::default(), Inputs::default()), source, vec![("libc", c_headers)], configure)?
-        .compiled(name))
+    let settings = (&Extra::default(), Inputs::default());
+    Ok(runtime.configure(name, settings, source, vec![("libc", c_headers)], configure)?.compiled(name))
 }
 
-/// It is one file, and upstream's CMake offers it only with an operating system.
+/// Compiled directly, since the runtime is one file, and upstream's CMake offers it only with an operating system.
 pub fn minimal_ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     const LIBRARY: &str = "libclang_rt.ubsan_minimal.a";
     const COMMON: &str = "compiler-rt/lib/sanitizer_common";
@@ -77,7 +76,7 @@ pub fn minimal_ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task
         actions: vec![Action::compile(&command, handlers, "handlers.o"), archive(LIBRARY, &["handlers.o"])],
         installs: vec![Install::new(LIBRARY, &format!("{}lib/{LIBRARY}", runtime.prefix()))],
     };
-    let (source, work) =
-        (runtime.source(Project::Llvm, &["compiler-rt"], fixes)?, Work::Run { files: Vec::new(), plan });
+    let source = runtime.source(Project::Llvm, &["compiler-rt"], fixes)?;
+    let work = Work::Run { files: Vec::new(), plan };
     runtime.task("minimal UBSan", (Inputs::default(), &[]), Some(source), vec![("libc", c_headers)], work)
 }

@@ -29,7 +29,7 @@ const ON: [&str; 6] = [
     "LIBCXX_USE_COMPILER_RT",
     "LIBUNWIND_USE_COMPILER_RT",
     "LIBCXXABI_USE_LLVM_UNWINDER",
-    // Clang 22 may link only `-lc++`, so that holds all three.
+    // Clang 22 may link only `-lc++`, so `libc++.a` holds all three libraries.
     "LIBCXX_ENABLE_STATIC_ABI_LIBRARY",
     "LIBCXXABI_ENABLE_STATIC_UNWINDER",
 ];
@@ -43,7 +43,7 @@ const OFF: [&str; 12] = [
     "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL", "LIBCXX_HAS_ATOMIC_LIB", "LIBUNWIND_HAVE_ELF_AUX_INFO",
 ];
 
-/// These need an operating system.
+/// Switches that are on only with an operating system.
 #[rustfmt::skip]
 const WITH_OS: [&str; 14] = [
     "LIBCXX_ENABLE_THREADS", "LIBCXXABI_ENABLE_THREADS", "LIBUNWIND_ENABLE_THREADS", "LIBCXX_ENABLE_FILESYSTEM",
@@ -61,17 +61,15 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
     let exceptions = target.code.is_on(Property::Exceptions);
     // Matching a thrown type takes RTTI.
     let rtti = exceptions || target.code.is_on(Property::Rtti);
+    let libc = match options.libc {
+        Libc::Picolibc => "picolibc",
+        Libc::Newlib | Libc::NewlibNano => "newlib",
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "system",
+    };
     let mut args = common_args(runtime);
     args.extend([
         define("LLVM_ENABLE_RUNTIMES", "libcxx;libcxxabi;libunwind"),
-        define(
-            "RUNTIMES_USE_LIBC",
-            match options.libc {
-                Libc::Picolibc => "picolibc",
-                Libc::Newlib | Libc::NewlibNano => "newlib",
-                Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "system",
-            },
-        ),
+        define("RUNTIMES_USE_LIBC", libc),
         switch("LIBCXX_HAS_MUSL_LIBC", options.libc == Libc::MuslEmbedded || target.system == System::Musl),
         switch("LIBCXX_ENABLE_EXCEPTIONS", exceptions),
         switch("LIBCXXABI_ENABLE_EXCEPTIONS", exceptions),
@@ -81,10 +79,8 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
     ]);
     args.extend(options.cxx_library.options.iter().cloned());
 
-    let configure = Configure {
-        products: words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]),
-        ..configuration(args)
-    };
+    let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
+    let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
     let mut source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
     // Only for these sources and options do the tests show that the objects stay the same.
@@ -105,7 +101,7 @@ pub fn libraries(runtime: &Runtime, configured: &Arc<Task>) -> (Arc<Task>, Optio
 /// libunwind alone, for C that is compiled with unwind tables.
 pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
-    let configure = Configure { products: words(["lib/libunwind.a"]), ..configuration(args) };
+    let configure = configuration(args, words(["lib/libunwind.a"]));
     let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
     let extra = Extra { options: Vec::new(), ..runtime.options.cxx_library.clone() };
     let configured =
@@ -113,9 +109,9 @@ pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     Ok(configured.compiled("libunwind"))
 }
 
-fn configuration(args: Vec<String>) -> Configure {
+fn configuration(args: Vec<String>, products: Vec<String>) -> Configure {
     let files = vec![(PROBES.into(), include_str!("support/runtimes_probes.cmake").into())];
-    Configure { files, ..Configure::new(BuildSystem::CMake, args) }
+    Configure { files, products, ..Configure::new(BuildSystem::CMake, args) }
 }
 
 fn common_args(runtime: &Runtime) -> Vec<String> {

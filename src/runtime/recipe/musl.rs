@@ -13,15 +13,12 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let (prefix, has_os) = (runtime.prefix(), target.system.has_os());
     let mut flags = [words([CLANG, &format!("--sysroot={WORK}/empty")]), runtime.flags(&options.c_library)].concat();
     flags.extend(has_os.then(|| "-fuse-ld=lld".to_owned()));
+    let builtins = format!("LIBCC=../builtins/{prefix}lib/libclang_rt.builtins.a");
     let mut args = vec![
         "../src/configure".to_owned(),
         format!("--target={}", target.code.arch.family()),
         format!("--prefix=/{}", prefix.trim_end_matches('/')),
-        if has_os {
-            format!("LIBCC=../builtins/{prefix}lib/libclang_rt.builtins.a")
-        } else {
-            "--disable-shared".into()
-        },
+        if has_os { builtins } else { "--disable-shared".into() },
         "--disable-wrapper".to_owned(),
         format!("CC={}", process::shell_join(flags)),
         format!("CFLAGS={}", options.optimize.flag()),
@@ -42,7 +39,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         libraries,
     };
     let project = if options.libc == Libc::Musl { Project::Musl } else { Project::MuslEmbedded };
-    let (source, configure) =
-        (runtime.source(project, &[], Vec::new())?, Configure::new(BuildSystem::Make(make), args));
+    let source = runtime.source(project, &[], Vec::new())?;
+    let configure = Configure::new(BuildSystem::Make(make), args);
     runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure)
 }

@@ -27,18 +27,17 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let is_nano = options.libc == Libc::NewlibNano;
     let switch = |name: &str, on: bool| format!("--{}-{name}", if on { "enable" } else { "disable" });
     let mut flags = words([options.optimize.flag()]);
-    // The build at the top of its tree would add these.
+    // newlib's top-level build, which is skipped here, would add these folders.
     flags.extend(["build/targ-include", "src/newlib/libc/include"].map(|folder| format!("-isystem{WORK}/{folder}")));
     // Without floating point, clang would contract the body of `fma` into a call of `fma`.
-    flags.extend(
-        (target.code.arch == Arch::Aarch64 && !target.code.has("fp-armv8")).then(|| "-ffp-contract=off".to_owned()),
-    );
+    let lacks_floats = target.code.arch == Arch::Aarch64 && !target.code.has("fp-armv8");
+    flags.extend(lacks_floats.then(|| "-ffp-contract=off".to_owned()));
     flags.extend(runtime.flags(&options.c_library));
 
     let mut args = vec![
         "../src/newlib/configure".to_owned(),
         format!("--host={}", target.code.arch.family()),
-        // Some of its configure tests leave out `CFLAGS`.
+        // Some of newlib's configure tests leave out `CFLAGS`.
         format!("CC={CLANG} -nostdlib --sysroot={WORK}/empty {}", process::shell_join(flags)),
         "CFLAGS=".to_owned(),
         "AR=llvm-ar".to_owned(),
@@ -52,7 +51,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         switch("newlib-io-long-long", true),
         switch("newlib-io-long-double", true),
         switch("newlib-io-c99-formats", true),
-        // In newlib-nano it would make each program that calls `exit` need `_fini` and `.init_array`.
+        // In newlib-nano this would make each program that calls `exit` need `_fini` and `.init_array`.
         switch("newlib-register-fini", !is_nano),
         switch("target-optspace", options.optimize == Optimize::Size),
         switch("newlib-multithread", options.threads),

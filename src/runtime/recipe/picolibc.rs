@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{libc_fixes, scripts, startup};
 use crate::base::{Result, words};
-use crate::engine::{BuildSystem, CLANG, Configure, LLVM, Task, WORK};
+use crate::engine::{BuildSystem, CLANG, Configure, Dependencies, LLVM, Task, WORK};
 use crate::runtime::{Optimize, Runtime};
 use crate::source::Project;
 
@@ -18,7 +18,7 @@ pub fn tests(runtime: &Runtime, sysroot: Arc<Task>) -> Result<Arc<Task>> {
     configure(runtime, vec![("sysroot", sysroot)])
 }
 
-fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Result<Arc<Task>> {
+fn configure(runtime: &Runtime, tested: Dependencies) -> Result<Arc<Task>> {
     let has_tests = !tested.is_empty();
     let Runtime { target, options, .. } = runtime;
     let has_tls = options.threads && target.has_thread_locals();
@@ -54,16 +54,12 @@ fn configure(runtime: &Runtime, tested: Vec<(&'static str, Arc<Task>)>) -> Resul
     runtime.configure("picolibc", options.libc_settings(), source, tested, configure)
 }
 
-/// A machine file has no escapes. `flag_files` keeps out of it whatever would need one.
-fn meson_string(word: &str) -> String {
-    format!("'{word}'")
-}
-
 fn cross_file(runtime: &Runtime, has_tests: bool) -> String {
     let code = &runtime.target.code;
     let mut command = words([CLANG, "-nostdlib", &format!("--sysroot={WORK}/empty")]);
     command.extend(runtime.flags(&runtime.options.c_library));
-    let command = command.iter().map(|word| meson_string(word)).collect::<Vec<_>>().join(", ");
+    // A machine file has no escapes. `flag_files` keeps out of it whatever would need one.
+    let command = format!("'{}'", command.join("', '"));
     let family = code.arch.name();
     let endian = if code.big_endian { "big" } else { "little" };
     let has_boot_flash = startup::memory(runtime).boot.is_some();

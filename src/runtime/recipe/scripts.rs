@@ -24,11 +24,11 @@ pub(super) fn rules(runtime: &Runtime) -> Vec<Rule> {
     let mut rules = placeholders(runtime);
     rules.push(Rule::required("`.rodata`", r"(?m)^[ \t]*\.rodata\s*:", &format!("{FLASH_SECTIONS}$0")));
     if is_picolibc {
-        // As an orphan it would lie in the heap.
+        // As an orphan, `.noinit` would lie in the heap.
         rules.push(Rule::required("`.preserve`", r"KEEP\s*\(\*\(\.preserve\)\)[^}]*", "$0\t*(.noinit .noinit.*)\n\t"));
     }
     if runtime.target.code.is_on(Property::ShadowCallStack) {
-        // It grows up towards the ordinary stack, and so needs no memory or size of its own.
+        // The shadow stack grows up towards the ordinary stack, and so needs no memory or size of its own.
         rules.push(discard("*(.bss.__shadow_stack)"));
         rules.push(Rule::optional(r"\z", "__shadow_stack = __heap_end;\n"));
     }
@@ -45,28 +45,31 @@ pub(super) fn rules(runtime: &Runtime) -> Vec<Rule> {
     }
     match runtime.options.linker {
         Linker::Lld => {}
-        // It starts the table at the start of the section, whatever padding the script puts before it.
+        // eld starts the unwind table at the start of the section, whatever padding the script puts before it.
         Linker::Eld => rules.push(Rule::optional(r"ALIGN\(\d+\)(;\s*PROVIDE\s*\(\s*__exidx_start)", "ALIGN(4)$1")),
         Linker::Bfd => rules.extend(for_gnu_ld(is_picolibc)),
     }
     rules
 }
 
-fn placeholders(runtime: &Runtime) -> Vec<Rule> {
+/// The value of each of `MEMORY_NAMES`, in hexadecimal.
+pub(super) fn memory_numbers(runtime: &Runtime) -> [String; 7] {
     let memory = startup::memory(runtime);
-    let boot = memory.boot.unwrap_or(memory.flash);
-    let (flash, ram) = (memory.flash, memory.ram);
-    let numbers = [boot.start, boot.size, flash.start, flash.size, ram.start, ram.size, memory.stack_size];
+    let (boot, flash, ram) = (memory.boot.unwrap_or(memory.flash), memory.flash, memory.ram);
+    [boot.start, boot.size, flash.start, flash.size, ram.start, ram.size, memory.stack_size].map(|n| format!("{n:#x}"))
+}
+
+fn placeholders(runtime: &Runtime) -> Vec<Rule> {
     let fill = |name: &str, value: &str| Rule::optional(&format!("%{name}%"), value);
-    let mut rules: Vec<Rule> =
-        MEMORY_NAMES.iter().zip(numbers).map(|(name, value)| fill(name, &format!("{value:#x}"))).collect();
-    rules.push(fill("boot_region", if memory.boot.is_some() { "boot_flash" } else { "flash" }));
+    let numbers = MEMORY_NAMES.iter().zip(memory_numbers(runtime));
+    let mut rules = Vec::from_iter(numbers.map(|(name, value)| fill(name, &value)));
+    rules.push(fill("boot_region", if startup::memory(runtime).boot.is_some() { "boot_flash" } else { "flash" }));
     rules.push(fill("pointer_pair", if runtime.target.code.arch == Arch::Aarch64 { "16" } else { "8" }));
     rules
 }
 
 fn for_gnu_ld(is_picolibc: bool) -> Vec<Rule> {
-    // It takes only a constant as a section's alignment.
+    // GNU ld takes only a constant as a section's alignment.
     let tdata_alignment = |with: &str| Rule::required("`.tdata`", r"(?m)^([ \t]*\.tdata\s*:)\s*ALIGN\([^{]*\{", with);
     if !is_picolibc {
         // The unwind table of newlib's setjmp names a routine of the unwinder, which C programs lack. Only lld lets

@@ -32,7 +32,7 @@ pub fn memory(runtime: &Runtime) -> Memory {
     runtime.options.memory.unwrap_or_else(|| Memory::of(runtime.target))
 }
 
-/// Says so if a program cannot be linked for a board without start-up code of its own.
+/// Fails if a program cannot be linked for a board without start-up code of its own.
 pub fn check_supported(runtime: &Runtime) -> Result<()> {
     let lacking = match runtime.options.libc {
         _ if !runtime.target.platform().is_firmware() => return Ok(()),
@@ -75,10 +75,7 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
     let installs =
         products.iter().map(|action| Install::new(&action.output, &format!("lib/{}", action.output))).collect();
 
-    let memory = memory(runtime);
-    let (boot, flash, ram) = (memory.boot.unwrap_or(memory.flash), memory.flash, memory.ram);
-    let numbers = [boot.start, boot.size, flash.start, flash.size, ram.start, ram.size, memory.stack_size];
-    let inputs = Inputs::default().with("memory map", numbers.map(|number| format!("{number:#x}")).join(" "));
+    let inputs = Inputs::default().with("memory map", scripts::memory_numbers(runtime).join(" "));
     let (command, mut actions) = ([words([CLANG, TARGET_FLAGS]), flags(runtime)].concat(), Vec::new());
     for (name, _) in &files {
         let Some((stem, "c" | "S")) = name.rsplit_once('.') else { continue };
@@ -95,15 +92,13 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
 
 fn flags(runtime: &Runtime) -> Vec<String> {
     let Runtime { target: Target { code, .. }, options, .. } = runtime;
+    // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
+    let has_csrs = code.arch.is_riscv() && ["zicsr", "a", "zaamo"].iter().any(|name| code.has(name));
     let macros = [
         ("FOR_PICOLIBC", options.libc == Libc::Picolibc),
         ("PRINTS_FLOATS", matches!(options.printf, Printf::Double | Printf::Float)),
         ("HAS_THREAD_REGISTERS", code.has("armv6k") && !arm::is_m_profile(code)),
-        // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
-        (
-            "SERVES_LARGER_CORES",
-            code.arch.is_riscv() && !options.is_exact && ["zicsr", "a", "zaamo"].iter().any(|name| code.has(name)),
-        ),
+        ("SERVES_LARGER_CORES", has_csrs && !options.is_exact),
     ];
     let flags = words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
     flags.into_iter().chain(macros.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("-D{name}"))).collect()
@@ -130,12 +125,12 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
         let object = format!("{name}.o");
         products.extend([around_reset(&object, name, &renames, &plain), archive(&format!("lib{name}.a"), &[&object])]);
     }
-    // Ours come first, and a linker takes the first member that defines a symbol.
+    // Our members come first, and a linker takes the first member that defines a symbol.
     // With `-Dsemihost=false` there are no others.
     let members = SYSTEM_CALLS.join(" ") + " picolibc_sysconf.o $(find ../libc/lib/ -name libsemihost.a)";
     products.push(Action::opaque(format!("{LLVM}/llvm-ar qcsDL libsemihost.a {members}"), "libsemihost.a"));
-    products
-        .extend(["picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, &format!("../headers/lib/{name}"))));
+    let from_upstream = |name| script(runtime, name, &format!("../headers/lib/{name}"));
+    products.extend(["picolibc.ld", "picolibcpp.ld"].map(from_upstream));
     products
 }
 
@@ -164,13 +159,8 @@ pub(super) fn note_source(runtime: &Runtime, libc: Option<&Task>) -> String {
     code.provides.clear();
     // An existing C library may use more than the target has.
     let exact = options.is_exact && !options.libc.is_existing();
-    let note = Note {
-        code,
-        cpu: target.cpu().into(),
-        exact,
-        board: options.board.clone(),
-        libc: libc.map(|libc| libc.key.clone()),
-    };
+    let libc = libc.map(|libc| libc.key.clone());
+    let note = Note { code, cpu: target.cpu().into(), exact, board: options.board.clone(), libc };
     #[expect(clippy::expect_used, reason = "a note holds only text, numbers, lists and maps with text keys")]
     let json = serde_json::to_vec(&note).expect("a note is plain data");
     let directives = [

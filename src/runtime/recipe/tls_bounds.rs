@@ -15,14 +15,10 @@ const SOURCE: &str = "__attribute__((section(\".start\"), aligned(16))) int _tls
                       __attribute__((section(\".tcommon\"))) int _tlsend = 0;\n";
 
 pub fn task(runtime: &Runtime) -> Result<Arc<Task>> {
-    let actions = vec![
-        Action::compile(&words([CLANG, TARGET_FLAGS]), "bounds.c", "compiled.o"),
-        // The assembler would mark any `.tdata` as native thread-locals.
-        Action::run(
-            [&format!("{LLVM}/llvm-objcopy"), "--rename-section", ".start=.tdata", "compiled.o", OBJECT],
-            OBJECT,
-        ),
-    ];
+    // The assembler would mark any `.tdata` as native thread-locals, so the section gets that name afterwards.
+    let rename = [&format!("{LLVM}/llvm-objcopy"), "--rename-section", ".start=.tdata", "compiled.o", OBJECT];
+    let compile = Action::compile(&words([CLANG, TARGET_FLAGS]), "bounds.c", "compiled.o");
+    let actions = vec![compile, Action::run(rename, OBJECT)];
     let plan = Plan { actions, installs: vec![Install::new(OBJECT, OBJECT)] };
     runtime.own_task("thread-local bounds", Vec::new(), vec![("bounds.c".into(), SOURCE.into())], plan)
 }

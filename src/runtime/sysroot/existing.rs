@@ -28,15 +28,12 @@ pub fn installed_roots(code: &Code) -> [PathBuf; 2] {
     [Path::new("/usr").join(code.multiarch().replace("i386", "i686")), "/".into()]
 }
 
-/// Those that exist, in the order of search.
+/// The root's library folders that exist, in the order of search.
 pub fn library_folders(root: &Path, code: &Code) -> Vec<PathBuf> {
     let width = if code.arch.is_64_bit() { "64" } else { "32" };
     let names = [format!("lib/{}", code.multiarch()), format!("lib{width}"), "lib".into()];
-    names
-        .iter()
-        .flat_map(|name| [root.join("usr").join(name), root.join(name)])
-        .filter(|folder| folder.is_dir())
-        .collect()
+    let folders = names.iter().flat_map(|name| [root.join("usr").join(name), root.join(name)]);
+    folders.filter(|folder| folder.is_dir()).collect()
 }
 
 impl Existing {
@@ -59,20 +56,15 @@ impl Existing {
         };
         let mut existing = match &options.sysroot {
             Some(named) => fs_err::canonicalize(named).ok().and_then(at).ok_or_else(|| {
+                let multiarch = target.code.multiarch();
                 Error::bad_input(format!("`{}` is no sysroot for `{}`", named.display(), target.label()))
-                    .detail(format!(
-                        "it has no `{START_FILE}` in `usr/lib`, `lib` or `usr/lib/{}`",
-                        target.code.multiarch()
-                    ))
+                    .detail(format!("it has no `{START_FILE}` in `usr/lib`, `lib` or `usr/lib/{multiarch}`"))
                     .hint("name the folder that holds the target's `usr/include` and `usr/lib`")
             })?,
             None => {
                 let is_for_target = |existing: &Self| existing.code().is_some_and(|code| code.arch == target.code.arch);
-                installed_roots(&target.code)
-                    .into_iter()
-                    .filter_map(at)
-                    .find(is_for_target)
-                    .ok_or_else(|| not_installed(&target.code))?
+                let mut installed = installed_roots(&target.code).into_iter().filter_map(at);
+                installed.find(is_for_target).ok_or_else(|| not_installed(&target.code))?
             }
         };
         // The C++ libraries in a vendor's SDK need its libstdc++.
@@ -86,7 +78,7 @@ impl Existing {
         Ok(existing)
     }
 
-    /// Whether it brings the builtins, the unwinder and the C++ library too, so that nothing is built.
+    /// Whether the sysroot brings the builtins, the unwinder and the C++ library too, so that nothing is built.
     pub fn is_complete(&self) -> bool {
         self.gcc.is_some() || self.ndk.is_some()
     }
@@ -105,10 +97,10 @@ impl Existing {
         folder.starts_with(self.ndk.as_ref().map_or(&self.root, |ndk| &ndk.toolchain)) && !is_multiarch_guest
     }
 
-    /// Why its C library does not fit the target.
+    /// Why the sysroot's C library does not fit the target.
     pub fn misfits(&self, target: &Code) -> Vec<Misfit> {
         let Some(mut code) = self.code() else { return Vec::new() };
-        // The kernel allows them, whatever the program's own flags.
+        // The kernel allows unaligned accesses, whatever the program's own flags.
         code.features.remove(UNALIGNED);
         code.misfits(target, Level::Links)
     }
@@ -135,25 +127,20 @@ impl Existing {
                 process::stdout(clang.args(&flags).arg("--sysroot").arg(root).arg(format!("-print-file-name={file}")))?;
             Ok::<_, Error>(Path::new(path.trim()).canonicalize().ok().filter(|_| path.contains('/')))
         };
-        runtime.store.memo_while(
-            &question,
-            |known: &Option<PathBuf>| known.as_ref().is_none_or(|folder| folder.exists()),
-            || {
-                let has_library = find("libstdc++.so")?.is_some() || find("libstdc++.a")?.is_some();
-                Ok(find("crtbegin.o")?.filter(|_| has_library).and_then(|file| Some(file.parent()?.to_owned())))
-            },
-        )
+        let is_current = |known: &Option<PathBuf>| known.as_ref().is_none_or(|folder| folder.exists());
+        runtime.store.memo_while(&question, is_current, || {
+            let has_library = find("libstdc++.so")?.is_some() || find("libstdc++.a")?.is_some();
+            Ok(find("crtbegin.o")?.filter(|_| has_library).and_then(|file| Some(file.parent()?.to_owned())))
+        })
     }
 
-    /// It stands for the headers in other tasks. Reading a whole SDK would take too long, so a few files speak for it.
+    /// The task that gives others these headers. Reading a whole SDK takes too long, so a few files make its key.
     pub fn task(&self, runtime: &Runtime) -> Result<Arc<Task>> {
         let headers = ["features.h", "linux/version.h"]
             .into_iter()
             .flat_map(|name| ["usr/include", "include"].map(|folder| self.root.join(folder).join(name)));
-        let files: Vec<PathBuf> = headers
-            .chain([START_FILE, "libc.so.6", "libc.so"].map(|name| self.libraries.join(name)))
-            .filter(|file| file.is_file())
-            .collect();
+        let libraries = [START_FILE, "libc.so.6", "libc.so"].map(|name| self.libraries.join(name));
+        let files = Vec::from_iter(headers.chain(libraries).filter(|file| file.is_file()));
         let digests = runtime.store.digests(&self.libraries.to_string_lossy(), Path::new(""), &files)?;
         Ok(Task::outside("existing sysroot", String::new(), &self.root, &store::digest_of(&digests)))
     }

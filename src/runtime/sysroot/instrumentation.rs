@@ -62,10 +62,8 @@ impl Instrumentation {
             (self.ubsan, "UBSan", instrumentation::ubsan),
             (self.minimal_ubsan, "minimal UBSan", instrumentation::minimal_ubsan),
         ];
-        all.into_iter()
-            .filter(|part| part.0)
-            .map(|(_, name, recipe)| Ok((name, recipe(runtime, c_headers.clone())?)))
-            .collect()
+        let wanted = all.into_iter().filter(|(is_wanted, ..)| *is_wanted);
+        wanted.map(|(_, name, recipe)| Ok((name, recipe(runtime, c_headers.clone())?))).collect()
     }
 
     /// Clang would name the libraries by their place in its own installation. A shared library takes UBSan from the
@@ -95,10 +93,8 @@ fn runtime_names(store: &Store, compiler: &Compiler, target: &Target, flags: &[S
     let triple = format!("--target={}", target.code.multiarch());
     let question = compiler.question(store, "runtimes linked for", flags)?.with("target", &triple);
     store.memo(&question, || {
-        let listing = process::output(
-            compiler.command().args([&triple, "-###", "-xc", "/dev/null", "-flto", "-fvisibility=hidden"]).args(flags),
-        )?;
-        let said = process::text(&listing.stderr);
+        let link_program = [&triple, "-###", "-xc", "/dev/null", "-flto", "-fvisibility=hidden"];
+        let said = process::text(&process::output(compiler.command().args(link_program).args(flags))?.stderr);
         // Clang may refuse the flags for Linux and take them for the real target.
         let link = clang::jobs(&said).pop().or_else(|| said.contains("error: ").then(Vec::new));
         let link = link.ok_or_else(|| process::no_answer("clang", "it printed no command for a link"))?;

@@ -15,7 +15,7 @@ pub use existing::{Existing, installed_roots, library_folders};
 pub use instrumentation::Instrumentation;
 pub use ndk::Ndk;
 
-/// Without it, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
+/// A `multilib.yaml`. Without one, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
 const ONE_VARIANT: &str = "MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n";
 
 /// How much of a language's runtime is wanted.
@@ -31,7 +31,7 @@ pub enum Extent {
 pub struct Parts {
     pub c: Extent,
     pub cxx: Extent,
-    /// The C++ libraries include it.
+    /// Whether C needs the unwinder. The C++ libraries include one anyway.
     pub unwinder: bool,
     /// Whether libc++experimental may be left out.
     pub skips_experimental: bool,

@@ -7,7 +7,7 @@ use crate::machine::Target;
 use crate::machine::android::{self, Abi};
 
 pub const START_FILE: &str = "crtbegin_so.o";
-/// Each names an NDK. `ANDROIDNDK` is Python-for-Android's.
+/// The variables that can name an NDK. `ANDROIDNDK` is Python-for-Android's.
 const VARIABLES: [&str; 6] =
     ["ANDROID_NDK_HOME", "ANDROID_NDK_ROOT", "ANDROID_NDK", "ANDROIDNDK", "NDK_HOME", "ANDROID_NDK_LATEST_HOME"];
 const SDK_VARIABLES: [&str; 2] = ["ANDROID_HOME", "ANDROID_SDK_ROOT"];
@@ -39,8 +39,8 @@ fn from_env() -> Option<(PathBuf, &'static str)> {
     let value =
         |name: &'static str| Some((PathBuf::from(std::env::var_os(name).filter(|value| !value.is_empty())?), name));
     let in_sdk = |(sdk, name): (PathBuf, &'static str)| {
-        let installed = newest_first(&sdk.join("ndk")).into_iter().chain([sdk.join("ndk-bundle")]);
-        installed.into_iter().find(|ndk| ndk.is_dir()).map(|ndk| (ndk, name))
+        let mut installed = newest_first(&sdk.join("ndk")).into_iter().chain([sdk.join("ndk-bundle")]);
+        installed.find(|ndk| ndk.is_dir()).map(|ndk| (ndk, name))
     };
     VARIABLES.into_iter().find_map(value).or_else(|| SDK_VARIABLES.into_iter().filter_map(value).find_map(in_sdk))
 }
@@ -69,7 +69,7 @@ impl Ndk {
         Ok(Self { helpers: helpers(&toolchain, target), toolchain, sysroot, libraries })
     }
 
-    /// The folder of the stubs for a level, if there is an NDK that has them. A level before the NDK's first takes that.
+    /// The folder of the stubs for a level, if an NDK has them. A level older than the NDK's oldest gets the oldest.
     pub fn stubs_folder(named: Option<&Path>, abi: Abi, level: u32) -> Option<PathBuf> {
         let folder = named.map(Path::to_owned).or_else(|| Some(from_env()?.0))?;
         let of_abi = Path::new("usr/lib").join(android::multiarch(abi.arch));
@@ -89,7 +89,7 @@ fn sysroot_with(ndk: &Path, inner: &Path) -> Option<PathBuf> {
     hosts.map(|host| host.join("sysroot")).chain([ndk.to_owned()]).find(|sysroot| sysroot.join(inner).is_dir())
 }
 
-/// Those that have a folder, the highest first.
+/// The API levels that have a folder, the highest first.
 fn levels(of_target: &Path) -> Vec<u32> {
     newest_first(of_target).iter().filter_map(|folder| folder.file_name()?.to_str()?.parse().ok()).collect()
 }
@@ -109,23 +109,16 @@ fn level_folder(of_target: &Path, wanted: u32) -> Result<PathBuf> {
 fn helpers(toolchain: &Path, target: &Target) -> Vec<PathBuf> {
     let arch = target.code.arch;
     let resources = ["lib/clang", "lib64/clang"].iter().flat_map(|folder| newest_first(&toolchain.join(folder)));
-    let of_llvm = resources.map(|resources| {
-        let names =
-            [format!("libclang_rt.builtins-{}-android.a", arch.gnu_name()), format!("{}/libunwind.a", arch.name())];
-        names.map(|name| resources.join("lib/linux").join(name))
-    });
-    let of_llvm: Vec<_> = of_llvm.collect();
+    let names = [format!("libclang_rt.builtins-{}-android.a", arch.gnu_name()), format!("{}/libunwind.a", arch.name())];
+    let of_llvm =
+        Vec::from_iter(resources.map(|folder| names.each_ref().map(|name| folder.join("lib/linux").join(name))));
+    if let Some(both) = of_llvm.iter().find(|both| both.iter().all(|file| file.is_file())) {
+        return both.to_vec();
+    }
     // Before r23 libc++ had its own unwinder on Arm, in the sysroot, and GCC's builtins were the default.
     let gcc = newest_first(&toolchain.join("lib/gcc").join(target.code.multiarch())).into_iter().next();
     let of_gcc = gcc.iter().flat_map(|gcc| [gcc.join("armv7-a"), gcc.clone()]);
-    let of_gcc = of_gcc
-        .flat_map(|folder| ["libgcc_real.a", "libgcc.a"].map(|name| folder.join(name)))
-        .find(|file| file.is_file());
-    match (of_llvm.iter().find(|both| both.iter().all(|file| file.is_file())), of_gcc) {
-        (Some(both), _) => both.to_vec(),
-        (None, Some(libgcc)) => vec![libgcc],
-        (None, None) => {
-            of_llvm.into_iter().map(|[builtins, _]| builtins).find(|file| file.is_file()).into_iter().collect()
-        }
-    }
+    let libgcc = of_gcc.flat_map(|folder| ["libgcc_real.a", "libgcc.a"].map(|name| folder.join(name)));
+    let builtins = of_llvm.into_iter().map(|[builtins, _]| builtins);
+    Vec::from_iter(libgcc.chain(builtins).find(|file| file.is_file()))
 }

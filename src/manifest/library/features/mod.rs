@@ -15,13 +15,13 @@ use crate::manifest::Variant;
 use crate::store::{self, Inputs, Store};
 pub use steps::{Language, Object, Steps};
 
-/// They tie code to vectors of one length, though LLVM does not count them as features.
+/// These options tie code to vectors of one length, though LLVM does not count them as features.
 const VECTOR_LENGTHS: [&str; 2] = ["-mvscale-min", "-mvscale-max"];
 
 /// What some flags need of a core, beyond what the variant does.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FeatureSet {
-    /// Objects share their copies only if this is the same.
+    /// Objects share their copies of inline functions only if their sets have the same name.
     name: String,
     features: BTreeSet<String>,
 }
@@ -66,9 +66,9 @@ impl Judge<'_> {
             let length = featured.option(option).filter(|length| Some(*length) != plain.option(option));
             features.extend(length.map(|length| format!("{option}={length}")));
         }
+        let all = Vec::from_iter(featured.backend_features()).join(" ");
         let key = Inputs::default().with("added", store::digest_of(&features)).with("target", featured.triple());
-        let key =
-            key.with("features", Vec::from_iter(featured.backend_features()).join(" ")).with("cpu", featured.cpu());
+        let key = key.with("features", all).with("cpu", featured.cpu());
         Ok((!features.is_empty()).then(|| FeatureSet { name: short_name(&key.key().to_string()), features }))
     }
 

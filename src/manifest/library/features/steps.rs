@@ -61,12 +61,12 @@ impl Steps<'_> {
         self.script(&format!("{product}.{ending}"))
     }
 
-    /// They come before the other steps.
+    /// The actions that write the scripts. They must come before the other steps.
     pub fn write_scripts(&self) -> impl Iterator<Item = Action> {
         SCRIPTS.iter().map(|(name, text)| Action::write(&words(text.lines()), &self.script(name)))
     }
 
-    /// For all C++ that meets featured code. A class can then have several vtables, and without this clang's
+    /// The flag for all C++ linked with featured code. A class can then have several vtables, and by default clang's
     /// `dynamic_cast` to a final class compares their addresses.
     pub fn cxx_flag(&self) -> Option<String> {
         (self.tools.is_clang && self.tools.major() >= 17).then(|| "-fno-assume-unique-vtables".into())
@@ -74,11 +74,8 @@ impl Steps<'_> {
 
     /// Symbols can be renamed only in machine code. GCC's objects are judged by what each section refers to.
     pub fn featured_flags(&self) -> Vec<String> {
-        words(if self.tools.is_clang {
-            &["-fno-lto"][..]
-        } else {
-            &["-fno-lto", "-ffunction-sections", "-fdata-sections"]
-        })
+        let for_gcc = ["-ffunction-sections", "-fdata-sections"].into_iter().filter(|_| !self.tools.is_clang);
+        words(["-fno-lto"].into_iter().chain(for_gcc))
     }
 
     /// Changes a compile so that its output appears only once it is safe.

@@ -55,13 +55,13 @@ fn for_the_core(code: &Code) -> Vec<Fix> {
         fixes.push(fix.needed_with(r"\.fpu\s+neon[^#]*\.arch"));
     }
     if code.arch == Arch::Aarch64 && !(code.has(UNALIGNED) && code.has("neon")) {
-        // The fast string functions use both, whatever the flags. The small ones are plain C.
+        // The fast string functions use unaligned access and NEON, whatever the flags. The small ones are plain C.
         let is_for_size = r"defined\s*\(\s*__OPTIMIZE_SIZE__\s*\)";
         let fix = Fix::replace("plain-string-functions", &machine("aarch64"), is_for_size, "1");
         fixes.push(fix.needed_with(r"\bmemcpy\b"));
     }
     if code.is_on(Property::ShadowCallStack) {
-        // Their `longjmp` leaves the shadow stack as it is, so the next return would go astray.
+        // Both libraries' `longjmp` leaves the shadow stack as it is, so the next return would go astray.
         let folder = if code.arch.is_riscv() { "riscv" } else { "aarch64" };
         let functions = Fix::wrap(
             "shadow-stack-longjmp",

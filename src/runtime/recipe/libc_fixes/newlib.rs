@@ -25,24 +25,17 @@ fn standard() -> Vec<Fix> {
     // The list of exit handlers grows only with MALLOC_PROVIDED, and then calls `malloc` and `free` unchecked.
     let grows = format!("{EXIT_LIST_MEMORY_DECLARATION}#define MALLOC_PROVIDED\n#define malloc __exit_list_memory\n");
     let never_frees = "#include <stdlib.h>\n#define MALLOC_PROVIDED\n#define free(block) (void)(block)\n";
+    let only_appends = "if ((fp->_flags & (__SAPP | __SRW)) == __SAPP)";
+    let hex_prefix = r"c == L?'0' && \(\*s == L?'x' \|\| \*s == L?'X'\)";
+    let before_digit = "$0 && ((unsigned)s[1] - '0' < 10 || ((unsigned)s[1] | 0x20) - 'a' < 6)";
     vec![
         Fix::wrap("exit-handlers", &file("libc/stdlib/__atexit.c"), &grows, NO_EXIT_LIST_MEMORY),
         Fix::wrap("exit-handlers", &file("libc/stdlib/__call_atexit.c"), never_frees, ""),
         Fix::wrap("timespec-get", &file("libc/include/time.h"), "", support!("timespec_get.h")),
         // As with glibc, "a+" reads from the start of the file.
-        Fix::replace(
-            "append-and-read",
-            &file("libc/stdio/fopen.c"),
-            r"if \(fp->_flags & __SAPP\)",
-            "if ((fp->_flags & (__SAPP | __SRW)) == __SAPP)",
-        ),
+        Fix::replace("append-and-read", &file("libc/stdio/fopen.c"), r"if \(fp->_flags & __SAPP\)", only_appends),
         // In "0x" without a digit after it, the number is the zero.
-        Fix::replace(
-            "hex-prefix",
-            &file("libc/stdlib"),
-            r"c == L?'0' && \(\*s == L?'x' \|\| \*s == L?'X'\)",
-            "$0 && ((unsigned)s[1] - '0' < 10 || ((unsigned)s[1] | 0x20) - 'a' < 6)",
-        ),
+        Fix::replace("hex-prefix", &file("libc/stdlib"), hex_prefix, before_digit),
         Fix::add("uchar", "newlib/libc/include", "uchar.h", support!("uchar.h")),
         Fix::wrap("uchar", &file("libc/stdlib/mbrlen.c"), "", support!("uchar.c")),
     ]
@@ -58,11 +51,11 @@ fn maths() -> Vec<Fix> {
     let mut fixes = vec![
         widen("s_lround.c"),
         widen("s_llround.c"),
-        // It would round to zero what lies just below the smallest subnormal.
+        // `scalbnf` would round to zero what lies just below the smallest subnormal.
         Fix::replace("scalbnf", &file("libm/common/sf_scalbn.c"), r"k < FLT_SMALLEST_EXP", "k <= -25")
             .needed_with("FLT_SMALLEST_EXP"),
     ];
-    // Without the instruction, these multiply and then add.
+    // Without a fused instruction, `fma` and `fmaf` multiply and then add, and so round twice.
     for (name, float, digits, unfused) in [
         ("s_fma.c", "double", 53, r"\(x \* y\) \+ z"),
         ("sf_fma.c", "float", 24, r"\(float\) \(\(\(double\) x \* .*\)"),
@@ -79,27 +72,19 @@ fn maths() -> Vec<Fix> {
 fn long_double() -> Vec<Fix> {
     const NAME: &str = "long-double";
     let complex = |name: &str| file(&format!("libm/complex/{name}l.c"));
+    let gcc_test = r"#if __GNUC_PREREQ \(4, 4\)(\s*#define fpclassify)";
+    let nano_malloc = file("libc/stdlib/nano-mallocr.c");
     let mut fixes = vec![
-        // It takes clang for an old GCC, and then classifies each number as a `double`.
-        Fix::replace(
-            NAME,
-            &file("libc/include/math.h"),
-            r"#if __GNUC_PREREQ \(4, 4\)(\s*#define fpclassify)",
-            "#if 1$1",
-        ),
+        // `math.h` takes clang for an old GCC, and then classifies each number as a `double`.
+        Fix::replace(NAME, &file("libc/include/math.h"), gcc_test, "#if 1$1"),
         Fix::intercept(NAME, &file("libc/stdlib/strtorx.c"), "_strtorx_l", support!("quad_strtold.c")),
         Fix::intercept(NAME, &file("libm/common/sqrtl.c"), "sqrtl", support!("quad_sqrtl.c")),
-        // `malloc` must align for it.
+        // `malloc` must align for a `long double`.
         Fix::wrap(NAME, &file("libc/stdlib/_mallocr.c"), "#define MALLOC_ALIGNMENT 16\n", ""),
-        Fix::replace(
-            NAME,
-            &file("libc/stdlib/nano-mallocr.c"),
-            r"#define MALLOC_ALIGN \(8U\)",
-            "#define MALLOC_ALIGN (16U)",
-        ),
+        Fix::replace(NAME, &nano_malloc, r"#define MALLOC_ALIGN \(8U\)", "#define MALLOC_ALIGN (16U)"),
         Fix::replace(NAME, &complex("carg"), r"carg \(z\)", "atan2l(cimagl(z), creall(z))"),
     ];
-    // These are written for any `long double`, and switched off from before newlib had its real functions.
+    // These complex functions suit any `long double`, but are switched off from before newlib had its real functions.
     #[rustfmt::skip]
     let switched_off = [
         "carg", "catan", "ccos", "ccosh", "cephes_subr", "cexp", "clog", "cpow", "cproj", "csin", "csinh", "csqrt", "ctan",
@@ -128,7 +113,7 @@ fn nano_wide_streams() -> Vec<Fix> {
         Fix::replace(NAME, &file("libc/stdio/nano-vfprintf.c"), "defined _WIDE_ORIENT", "0"),
         Fix::replace(NAME, &makefile, first_object, engines),
         Fix::replace(NAME, &makefile, wide_object, "$1$2"),
-        // The rest of that list. As comments they would cut it short.
+        // The other lines of that list of objects would become comments, and so cut the list short.
         Fix::replace(NAME, &makefile, r"(?m)^\S+NANO_FORMATTED_IO_FALSE@\tlibc/stdio/libc_a-(di|vasni)printf.*\n", ""),
         Fix::replace("towctrans", &file("libc/ctype/towctrans_l.c"), r#"#include "local\.h""#, no_conversion),
     ]
@@ -167,7 +152,7 @@ fn nano_printf() -> Vec<Fix> {
     ]
 }
 
-/// Its `scanf` is C89's too, and would store a value of the wrong size.
+/// newlib-nano's `scanf` is C89's too, and would store a value of the wrong size.
 fn nano_scanf() -> Vec<Fix> {
     let source = |name: &str| file(&format!("libc/stdio/nano-vfscanf{name}"));
     let replace = |name: &str, pattern, with| Fix::replace("nano-scanf", &source(name), pattern, with);
@@ -205,12 +190,12 @@ fn nano_scanf() -> Vec<Fix> {
 fn for_the_core(code: &Code) -> Vec<Fix> {
     let mut fixes = Vec::new();
     if code.arch == Arch::Arm {
-        // It takes clang for an old GCC, and then writes directives that clang's assembler lacks.
+        // `setjmp.S` takes clang for an old GCC, and then uses directives that clang's assembler lacks.
         let fix = Fix::replace("setjmp", &file("libc/machine/arm/setjmp.S"), "#if __GNUC__ && __GNUC__ < 12", "#if 0");
         fixes.push(fix.needed_with(r"__GNUC__\s*<\s*12"));
     }
     if code.arch == Arch::Aarch64 && !code.has("fp-armv8") {
-        // It takes every AArch64 core to have floating point.
+        // newlib takes every AArch64 core to have floating point.
         const NAME: &str = "aarch64-without-fp";
         let math_config = file("libm/common/math_config.h");
         fixes.extend([

@@ -25,13 +25,13 @@ pub fn test_fixes() -> Vec<Fix> {
         |paths: &[&str], pattern: &'static str, with| Fix::replace("tests", paths, pattern, with).needed_with(pattern);
     let snprintf = ["test/libc-testsuite/snprintf.c"];
     vec![
-        // Ryu's digits, and then zeros.
+        // These tests expect Ryu's shortest digits and then zeros, and now get the exact digits.
         replace(&snprintf, r#""1\.1000000000000000""#, r#""1.1000000000000001""#),
         replace(&snprintf, r#""1\.10000000000000000""#, r#""1.10000000000000009""#),
         replace(&snprintf, "3.141592653589793000", "3.141592653589793116"),
         replace(&snprintf, "340282366920938500000000000000000000000", "340282366920938463463374607431768200000"),
         replace(&["test"], "14142135623730950{18}", "1414213562373095053224405813183213"),
-        // It doubles the digits of 2^-1021 until they make one. Those are rounded down, so they make 0.999...
+        // This test doubles the digits of 2^-1021 until they make one. Those are rounded down, so they make 0.999...
         replace(&snprintf, r"TEST\(i, b\[1\], '1',", "TEST(i, b[32], '9',"),
         // The standard lets a function raise exceptions that `math_errhandling` does not promise.
         replace(&["test"], r"(exceptions not supported[^;]*;)\s*record_exception_error\(\);", "$1"),
@@ -61,7 +61,7 @@ fn machine_folder(code: &Code) -> &'static str {
     }
 }
 
-/// These change the default, since Meson refuses a `-D` that a revision lacks. The user's own `-D` still wins.
+/// Changes the defaults, since Meson refuses a `-D` that a revision lacks. The user's own `-D` still wins.
 fn options() -> Vec<Fix> {
     let switch_on = |option: &'static str| {
         let default = format!(r"(option\('{option}',[^)]*?value\s*:\s*)(false|true)");
@@ -84,7 +84,7 @@ fn exit_handlers() -> Vec<Fix> {
 fn float_digits() -> Vec<Fix> {
     const NAME: &str = "exact-digits";
     let engine = stdio_file("dtoa_ryu.c");
-    // As many as the buffer has for a 128-bit `long double`.
+    // As many digits as the buffer has for a 128-bit `long double`.
     let more_digits =
         "#if defined(FOR_PRINTF) && defined(__IO_FLOAT_EXACT)\n#define DTOA_MAX_DIG 34\n#else\n$0\n#endif";
     let fixes = [
@@ -100,6 +100,8 @@ fn files() -> Vec<Fix> {
     let intercept =
         |name, file: &str, function, wrapper: &str| Fix::intercept(name, &stdio_file(file), function, wrapper);
     let replace = |name, file: &str, pattern, with| Fix::replace(name, &stdio_file(file), pattern, with);
+    let before_seek = r"(xf->seek\) \{)(\s*if \(\(xf->seek\))";
+    let failed_put = r"stream->put\(\*cp\+\+, stream\) < 0";
     vec![
         intercept("flush-all", "fflush.c", "fflush", &[IS_LINKED, support!("fflush.c")].concat())
             .needed_with(r"\bfflush\b"),
@@ -109,32 +111,23 @@ fn files() -> Vec<Fix> {
             .needed_with(r"\b__stdio_flags\b"),
         intercept("setvbuf", "setvbuf.c", "setvbuf", support!("setvbuf.c")).needed_with(r"\bsetvbuf\b"),
         // A character that `ungetc` pushed back counts for SEEK_CUR. Later revisions have a line before this one.
-        replace(
-            "seek-after-ungetc",
-            "fseek.c",
-            r"(xf->seek\) \{)(\s*if \(\(xf->seek\))",
-            "$1 offset -= whence == SEEK_CUR && stream->unget;$2",
-        )
-        .needed_with(r"xf->seek\)\s*\{\s*if\s*\(\(xf->seek"),
+        replace("seek-after-ungetc", "fseek.c", before_seek, "$1 offset -= whence == SEEK_CUR && stream->unget;$2")
+            .needed_with(r"xf->seek\)\s*\{\s*if\s*\(\(xf->seek"),
         // A seek that fails would drop what is buffered, and so move the position.
         replace("failed-seek", "bufio.c", r"if \(ret >= 0\)\s*(bf->pos = ret;)", "if (ret < 0) break; $1")
             .needed_with(r"if\s*\(ret >= 0\)\s*bf->pos\s*="),
         // `ferror` must tell of a transfer in the wrong direction, and of a failed `fwrite`.
         replace("error-indicator", "", r"\(stream->flags & __S(RD|WR)\) == 0", "($0 && (stream->flags |= __SERR))")
             .needed_with(r"stream->flags & __SWR"),
-        replace(
-            "error-indicator",
-            "fwrite.c",
-            r"stream->put\(\*cp\+\+, stream\) < 0",
-            "$0 && (stream->flags |= __SERR)",
-        )
-        .needed_with(r"put\(\*cp\+\+"),
+        replace("error-indicator", "fwrite.c", failed_put, "$0 && (stream->flags |= __SERR)")
+            .needed_with(r"put\(\*cp\+\+"),
     ]
 }
 
 fn wide_streams() -> Vec<Fix> {
     const EACH_BYTE: &str = r"for \(i = 0; i < sizeof\(wchar_t\); i\+\+\)";
     let (put, get) = (stdio_file("fputwc.c"), stdio_file("fgetwc.c"));
+    let (get_line, print) = (stdio_file("fgetws.c"), stdio_file("vswprintf.c"));
     let to_file = "if (is_file(stream)) __funlock_return(stream, put_multibyte(c, stream));\n$0";
     let from_file = "if (stream->get != __file_wstr_get) return get_multibyte(stream);\n$0";
     // The functions go after the file's own header, which selects the library's features.
@@ -146,29 +139,18 @@ fn wide_streams() -> Vec<Fix> {
         Fix::replace("wide-files", &get, first_include, concat!("$1", support!("get_multibyte.h")))
             .needed_with(r"\bgetwc\b"),
         Fix::replace("wide-files", &get, EACH_BYTE, from_file).needed_with(r"u\.c\[i\] ="),
-        // It would drop a last line that has no newline.
-        Fix::replace(
-            "fgetws",
-            &stdio_file("fgetws.c"),
-            r"(== WEOF\))\s*return NULL;",
-            "$1 { if (cp == str) return NULL; break; }",
-        )
-        .needed_with(r"== WEOF\)\s*return NULL"),
-        // It would write the terminator where the whole text ends, also beyond the buffer.
-        Fix::replace(
-            "swprintf",
-            &stdio_file("vswprintf.c"),
-            r"s\[i\] = 0;",
-            "s[(size_t)i < len ? (size_t)i : len - 1] = 0;",
-        )
-        .needed_with(r"if \(i >= 0\)\s*s\[i\]"),
-        Fix::intercept("swprintf", &stdio_file("vswprintf.c"), "vswprintf", support!("vswprintf.c"))
-            .needed_with(r"\bvswprintf\b"),
+        // `fgetws` would drop a last line that has no newline.
+        Fix::replace("fgetws", &get_line, r"(== WEOF\))\s*return NULL;", "$1 { if (cp == str) return NULL; break; }")
+            .needed_with(r"== WEOF\)\s*return NULL"),
+        // `swprintf` would write the terminator where the whole text ends, also beyond the buffer.
+        Fix::replace("swprintf", &print, r"s\[i\] = 0;", "s[(size_t)i < len ? (size_t)i : len - 1] = 0;")
+            .needed_with(r"if \(i >= 0\)\s*s\[i\]"),
+        Fix::intercept("swprintf", &print, "vswprintf", support!("vswprintf.c")).needed_with(r"\bvswprintf\b"),
     ]
 }
 
 fn maths(code: &Code) -> Vec<Fix> {
-    // Its `fma` splits a `double` one bit short, and so rounds twice. `long double` keeps upstream's code.
+    // picolibc's `fma` splits a `double` one bit short, and so rounds twice. `long double` keeps upstream's code.
     let own_fma = format!(
         "#if FLOAT_MANT_DIG <= 53\n{EXACT_FMA}\
          FLOAT_T FMA(FLOAT_T x, FLOAT_T y, FLOAT_T z) {{ return exact_fma(x, y, z); }}\n#else\n"
@@ -180,15 +162,12 @@ fn maths(code: &Code) -> Vec<Fix> {
     };
     let wrap = |paths: &[String], after: &str| Fix::wrap("math-errno", paths, "", after);
     let set_tls = machine_file(code, if code.arch == Arch::Arm { "set_tls.c" } else { "tls.c" });
+    let errno_header = [places("libc/include/sys/errno.h"), places("libc/include/errno.h")].concat();
     vec![
         Fix::wrap("fma", &places("libm/common/fma_inc.h"), &own_fma, "\n#endif\n").needed_with(r"\bfmaf\b"),
         through_function("libm"),
         through_function(&format!("libc/machine/{}/machine/math.h", machine_folder(code))),
-        wrap(
-            &[places("libc/include/sys/errno.h"), places("libc/include/errno.h")].concat(),
-            support!("usable_errno.h"),
-        )
-        .needed_with(r"\bEDOM\b"),
+        wrap(&errno_header, support!("usable_errno.h")).needed_with(r"\bEDOM\b"),
         wrap(&places("libm/common/math_err_with_errno.c"), &[IS_LINKED, support!("usable_errno.c")].concat())
             .needed_with(r"\bEDOM\b"),
         wrap(&set_tls, support!("store_errno.c")).needed_with(r"\b_set_tls\b"),
@@ -204,7 +183,7 @@ fn for_the_core(code: &Code) -> Vec<Fix> {
             Fix::wrap("armv6-thread-pointer", &machine_file(code, "arm_tls.h"), "#undef __ARM_FEATURE_COPROC\n", "");
         fixes.push(fix.needed_with(r"\bARM_TLS_CP15\b"));
     }
-    // On AArch64 the linker turns such calls into plain accesses.
+    // On AArch64 the linker turns calls of `__tls_get_addr` into plain accesses.
     if code.is_on(Property::Pic) && code.arch != Arch::Aarch64 {
         let fix = Fix::wrap("tls-get-addr", &machine_file(code, "tls.c"), "", support!("tls_get_addr.c"));
         fixes.push(fix.needed_with(r"\b_set_tls\b"));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{FOLDER, link_once_script};
 use crate::base::{shell_join, words};
 use crate::clang::Compiler;
-use crate::engine::{Action, CLANG, Install, Plan, Task, Work};
+use crate::engine::{Action, CLANG, Dependencies, Install, Plan, Task, Work};
 use crate::machine::gpu::{Library, Triple};
 use crate::store::Inputs;
 
@@ -42,16 +42,15 @@ pub fn completed(compiler: &Compiler, library: &Library, upstream: Arc<Task>) ->
 
     // `--override` also keeps the `linkonce_odr` functions that nothing calls, which a plain input would lose.
     let product = format!("{FOLDER}/{}", library.file_name());
-    let script = format!(
+    let mut script = format!(
         "llvm-link --suppress-warnings empty.ll --override=../additions/additions.bc --override=../upstream/{product} \
          -o complete.bc"
     );
-    let script =
-        if triple.is_ptx() { script } else { format!("{script} && {}", no_built_ins("".as_ref(), "complete.bc")) };
-    let plan = Plan {
-        actions: vec![Action::opaque(script, "complete.bc")],
-        installs: vec![Install::new("complete.bc", &product)],
-    };
+    if !triple.is_ptx() {
+        script += &format!(" && {}", no_built_ins("".as_ref(), "complete.bc"));
+    }
+    let installs = vec![Install::new("complete.bc", &product)];
+    let plan = Plan { actions: vec![Action::opaque(script, "complete.bc")], installs };
     let parts = vec![("additions", additions), ("upstream", upstream)];
     run("complete libclc", triple, compiler, &[("empty.ll", "")], plan, parts)
 }
@@ -92,7 +91,7 @@ fn run(
     compiler: &Compiler,
     files: &[(&str, &str)],
     plan: Plan,
-    dependencies: Vec<(&'static str, Arc<Task>)>,
+    dependencies: Dependencies,
 ) -> Arc<Task> {
     let files: Vec<(String, String)> = files.iter().map(|(name, text)| ((*name).into(), (*text).into())).collect();
     let inputs = Inputs::default().with("compiler", &compiler.identity);

@@ -36,11 +36,9 @@ $0"#;
 
 /// `folder` is libclc's within the source.
 pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> Vec<Fix> {
-    let places = Places(folder);
     let mut fixes = Vec::new();
     if !has_vendor_library {
-        let lists = [format!("{folder}cmake"), format!("{folder}CMakeLists.txt")];
-        for list in lists {
+        for list in [format!("{folder}cmake"), format!("{folder}CMakeLists.txt")] {
             let first_of_its_name = r"if\( NOT \$\{(f|name)\} IN_LIST objects \)";
             let fix = Fix::replace("generic-maths", &[list], first_of_its_name, PREFER_GENERIC);
             fixes.push(fix.needed_with("IN_LIST objects"));
@@ -48,13 +46,11 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
     }
     // Without a fence flag, `barrier` is "unreachable", and LLVM deletes the kernel.
     let no_flags = r"(return __CLC_MEMORY_GLOBAL;\s*)__builtin_unreachable\(\);";
-    fixes.push(
-        Fix::replace("barrier-flags", &[folder], no_flags, "${1}return __CLC_MEMORY_LOCAL;")
-            .needed_with(r"__CLC_MEMORY_GLOBAL;\s*__builtin_unreachable"),
-    );
+    let fix = Fix::replace("barrier-flags", &[folder], no_flags, "${1}return __CLC_MEMORY_LOCAL;");
+    fixes.push(fix.needed_with(r"__CLC_MEMORY_GLOBAL;\s*__builtin_unreachable"));
     fixes.extend(for_underflow(folder));
     if triple.is_ptx() {
-        fixes.extend(for_ptx(&places));
+        fixes.extend(for_ptx(folder));
     } else {
         // A fence after the barrier keeps a later load from hitting a stale cache.
         let fenced = r#"__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"); $0
@@ -62,12 +58,12 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
         fixes.push(Fix::replace("barrier-fences", &[folder], r"__builtin_amdgcn_s_barrier\(\);", fenced));
     }
     if triple.is_hsa() {
-        fixes.extend(for_hsa(&places));
+        fixes.extend(for_hsa(folder));
     }
     fixes
 }
 
-/// Each of these gives infinity for a result that is too small to represent.
+/// `pow`, its kin and `tgamma` give infinity for a result that is too small to represent.
 fn for_underflow(folder: &str) -> [Fix; 2] {
     // `pow` and its kin limit a huge exponent, but not `vt`, the exponent's low part.
     let limit = r"\bv = v > max_exp_arg \? 1000\.0";
@@ -79,32 +75,27 @@ fn for_underflow(folder: &str) -> [Fix; 2] {
     ]
 }
 
-/// Libclc's folder within the source.
-struct Places<'a>(&'a str);
-
-impl Places<'_> {
-    /// Where each version keeps a layer's file of OpenCL's functions.
-    fn of(&self, layer: &str, file: &str) -> [String; 2] {
-        [format!("{}opencl/lib/{layer}/{file}", self.0), format!("{}{layer}/lib/{file}", self.0)]
-    }
+/// Where each version keeps a layer's file of OpenCL's functions.
+fn places(folder: &str, layer: &str, file: &str) -> [String; 2] {
+    [format!("{folder}opencl/lib/{layer}/{file}"), format!("{folder}{layer}/lib/{file}")]
 }
 
-fn for_ptx(places: &Places) -> [Fix; 2] {
+fn for_ptx(folder: &str) -> [Fix; 2] {
     let natives = r"math/native_(sin|cos|tan|exp|exp2|exp10|log|log2|log10|powr)\.cl\r?\n";
-    let changes = [format!("{}clc/lib/generic/atomic/clc_atomic_def.inc", places.0)];
+    let changes = [format!("{folder}clc/lib/generic/atomic/clc_atomic_def.inc")];
     [
-        // They use intrinsics that LLVM cannot compile for NVPTX. `ptx.cl` has them instead.
-        Fix::replace("native-maths", &places.of("generic", "SOURCES"), natives, ""),
+        // The `native_*` functions use intrinsics that LLVM cannot compile for NVPTX. `ptx.cl` has them instead.
+        Fix::replace("native-maths", &places(folder, "generic", "SOURCES"), natives, ""),
         Fix::wrap("atomic-order", &changes, include_str!("../support/opencl/ptx_ordered_atomics.h"), "")
             .needed_with("__scoped_atomic_fetch_"),
     ]
 }
 
-fn for_hsa(places: &Places) -> Vec<Fix> {
+fn for_hsa(folder: &str) -> Vec<Fix> {
     let mut fixes = Vec::new();
     for HiddenArgument { function, mesas, hsas } in HIDDEN_ARGUMENTS {
-        let inner = format!("{}clc/lib/amdgcn/workitem/clc_{function}.cl", places.0);
-        let paths = [&[inner][..], &places.of("amdgcn", &format!("workitem/{function}.cl"))].concat();
+        let inner = format!("{folder}clc/lib/amdgcn/workitem/clc_{function}.cl");
+        let paths = [&[inner][..], &places(folder, "amdgcn", &format!("workitem/{function}.cl"))].concat();
         fixes.push(Fix::replace("hidden-arguments", &paths, mesas, hsas).needed_with(r"ptr\["));
     }
     // libclc's `get_local_size` is that of a whole group, as these three need. `hsa_groups.cl` has the true one.
@@ -112,7 +103,7 @@ fn for_hsa(places: &Places) -> Vec<Fix> {
     for (layer, function) in
         [("amdgcn-amdhsa", "get_local_size"), ("amdgcn-amdhsa", "get_num_groups"), ("generic", "get_global_id")]
     {
-        let paths = places.of(layer, &format!("workitem/{function}.cl"));
+        let paths = places(folder, layer, &format!("workitem/{function}.cl"));
         fixes.push(Fix::wrap("partial-groups", &paths, rename, "").needed_with("__dispatch_ptr"));
     }
     fixes

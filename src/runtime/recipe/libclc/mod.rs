@@ -100,7 +100,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Result<Arc<Task>> {
     if request.is_mended() {
         fixes.extend(fixes::for_library(&library.triple, folder, request.has_vendor_library));
     }
-    // An `lli` that is linked statically lacks the functions.
+    // An `lli` that is linked statically lacks the functions that `link_once.c` calls, so `sed` is the fallback.
     let prepare = format!(
         "clang -O1 -c -emit-llvm link_once.c && lli link_once.bc \"$2\" \"$1\" || {{ {}; }}\n",
         link_once_script("".as_ref(), "\"$2\"", "\"$1\"")
@@ -144,8 +144,8 @@ fn helpers(compiler: &Compiler, view: &View) -> Arc<Task> {
         plan.installs.push(Install::new(&output, &format!("{FOLDER}/{output}")));
         plan.actions.push(Action::opaque(script, &output));
     }
-    let (inputs, work) =
-        (Inputs::default().with("compiler", &compiler.identity), Work::Run { files: Vec::new(), plan });
+    let inputs = Inputs::default().with("compiler", &compiler.identity);
+    let work = Work::Run { files: Vec::new(), plan };
     let source = Some(Source::new(view.clone(), Vec::new()));
     Arc::new(Task::new("subnormal helpers", String::new(), inputs, source, Vec::new(), work))
 }
