@@ -15,10 +15,22 @@ pub fn is_output(folder: &Path) -> bool {
     folder.join(LISTS).is_dir()
 }
 
-/// Whether the file's first byte is one of these.
-pub fn starts_with_any(file: &Path, bytes: &[u8]) -> bool {
-    let mut first = [0];
-    std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut first)).is_ok() && bytes.contains(&first[0])
+/// Whether the file can be read, and starts with these bytes.
+pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
+}
+
+/// The last part of a path.
+pub fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The paths in a folder, sorted. None if the folder cannot be read.
+pub fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|item| item.path()));
+    paths.sort();
+    paths
 }
 
 pub fn create_parent(path: &Path) -> io::Result<()> {

@@ -97,10 +97,10 @@ impl Compiler {
         let code = code_files(&installed, [real, fs_err::canonicalize(&clang)?]);
         let mut files = Vec::from_iter(code.into_iter().map(|file| (PathBuf::new(), file)));
         files.extend(BUILD_TOOLS.iter().chain(&BITCODE_TOOLS).map(|tool| (tool.into(), bin.join(tool))));
-        for item in folders.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten()) {
-            let is_config = item.path().extension().is_some_and(|ending| ending == "cfg");
-            files.extend(is_config.then(|| (item.file_name().into(), item.path())));
-        }
+        let beside = folders.iter().flat_map(|folder| tree::children(folder));
+        files.extend(
+            beside.filter(|file| tree::name(file).ends_with(".cfg")).map(|file| (tree::name(&file).into(), file)),
+        );
         for item in walkdir::WalkDir::new(&headers).follow_links(true).into_iter().flatten() {
             files.push((tree::below(&headers, item.path()).to_owned(), item.into_path()));
         }
@@ -165,9 +165,8 @@ fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
 fn code_files(bin: &Path, programs: [PathBuf; 2]) -> BTreeSet<PathBuf> {
     let is_code =
         |name: &str| (name.starts_with("libclang-cpp") || name.starts_with("libLLVM")) && name.contains(".so");
-    let listing = std::fs::read_dir(bin.join("../lib")).into_iter().flatten().flatten();
-    let libraries = listing.filter(|item| is_code(&item.file_name().to_string_lossy()));
-    BTreeSet::from_iter(libraries.filter_map(|item| item.path().canonicalize().ok()).chain(programs))
+    let libraries = tree::children(&bin.join("../lib")).into_iter().filter(|file| is_code(&tree::name(file)));
+    BTreeSet::from_iter(libraries.filter_map(|file| file.canonicalize().ok()).chain(programs))
 }
 
 /// The commands in the output of `clang -###` or `clang -v`.

@@ -28,25 +28,38 @@ pub struct Mentions {
     included: Vec<String>,
     /// A name is empty where a macro spells it.
     pub assembled: Vec<String>,
+    /// Whether a macro spells the name of an `#include`.
+    pub includes_macro: bool,
 }
 
 impl Mentions {
     pub fn of(text: &[u8]) -> Self {
         static INCLUDED: LazyLock<Regex> = LazyLock::new(|| {
-            fixed_regex::bytes(r#"(?-u)(?:#[ \t]*|__has_)(?:include|include_next|import|embed)[ \t(]*["<]([^">\n]+)"#)
+            fixed_regex::bytes(concat!(
+                r#"(?-u)(?:#[ \t]*|__has_)(?:include|include_next|import|embed)\b[ \t(]*(?:["<]([^">\n]+)|([A-Za-z_]))"#,
+                r#"|#[ \t]*define[ \t]+\w+[ \t]+["<]([\w./-]+\.[a-z]+)[">]"#
+            ))
         });
         static ASSEMBLED: LazyLock<Regex> =
             LazyLock::new(|| fixed_regex::bytes(r#"(?i-u)\.(?:incbin\b|include[ \t]+\\?")[ \t]*\\?"?([^"\\\n]*)"#));
         let names = |pattern: &Regex| {
-            let all = pattern.captures_iter(text).filter_map(|groups| Some(process::text(groups.get(1)?.as_bytes())));
-            Vec::from_iter(BTreeSet::from_iter(all))
+            let all = pattern.captures_iter(text).filter_map(|groups| groups.get(1).or(groups.get(3)));
+            Vec::from_iter(BTreeSet::from_iter(all.map(|name| process::text(name.as_bytes()))))
         };
-        Self { included: names(&INCLUDED), assembled: names(&ASSEMBLED) }
+        let includes_macro = INCLUDED.captures_iter(text).any(|groups| groups.get(2).is_some());
+        Self { included: names(&INCLUDED), assembled: names(&ASSEMBLED), includes_macro }
     }
 
     pub fn names(self) -> Vec<String> {
         [self.included, self.assembled].concat()
     }
+}
+
+/// The names of files that the words define macros as, like `a.h` in `-DCONFIG="a.h"`.
+pub fn defined_names(words: &[String]) -> Vec<String> {
+    let values =
+        words.iter().filter_map(|word| word.split_once('=')?.1.strip_prefix(['"', '<'])?.strip_suffix(['"', '>']));
+    values.filter(|value| value.contains('.') && !value.starts_with('/')).map(str::to_owned).collect()
 }
 
 /// The words, and after them those of each response file and configuration file that they lead to.
@@ -74,7 +87,8 @@ fn paths_in<'a>(words: &'a [String], marks: &'a [&str]) -> impl Iterator<Item = 
     words.iter().filter(|word| !word.starts_with("-X")).flat_map(move |word| {
         let is_marked = word.starts_with('-')
             && marks.iter().any(|mark| word.split('/').next().is_some_and(|option| option.contains(mark)));
-        let belongs = std::mem::replace(&mut is_value, is_marked && !word.contains(['=', '/'])) || is_marked;
+        let follows = std::mem::replace(&mut is_value, is_marked && !word.contains(['=', '/']));
+        let belongs = is_marked || (follows && !word.starts_with('-'));
         let starts = word.match_indices(['=', ',', '@']).map(|(place, _)| place + 1).chain(word.find('/')).chain([0]);
         let parts = starts.filter_map(|start| word.get(start..)).chain(word.split([',', ';']));
         // The kernel's files have no steady contents.
@@ -109,6 +123,7 @@ impl Named {
         let mut to_visit = Vec::from_iter(named_files(folder, flags).iter().map(|file| folder.join(file)));
         for searched in search.iter().filter(|searched| searched.is_dir()) {
             to_visit.extend(headers_below(store, searched)?);
+            to_visit.extend(defined_names(&all).iter().map(|name| searched.join(name)));
         }
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
         while let Some(file) = to_visit.pop() {
@@ -152,7 +167,7 @@ fn headers_below(store: &Store, folder: &Path) -> Result<Vec<PathBuf>> {
     let is_header = |file: &PathBuf| match file.extension() {
         Some(ending) => SEARCHED_ENDINGS.iter().any(|known| ending == *known),
         // C++'s standard headers have no ending, and start with a comment or a directive.
-        None => tree::starts_with_any(file, b"#/"),
+        None => [b"#", b"/"].iter().any(|start| tree::starts_with(file, *start)),
     };
     let files = all.into_iter().filter(|item| item.file_type().is_file());
     Ok(files.map(|item| item.into_path()).filter(is_header).collect())

@@ -19,6 +19,8 @@ pub struct Reads {
     pub found: Vec<String>,
     /// The folders in which the files of `found` are looked for.
     pub search: Vec<String>,
+    /// Names that it may have looked for there, though no source spells them.
+    pub sought: Vec<String>,
 }
 
 type Cell = Arc<OnceLock<Result<Reads>>>;
@@ -106,7 +108,7 @@ impl<'a> Surveyor<'a> {
         reads.search.extend(args::search_folders(&parsed).map(|(_, folder)| folder.to_owned()));
         reads.search.sort();
         reads.search.dedup();
-        Ok(Reads { files: reads::named_files(&self.site.folder(), &all), ..reads })
+        Ok(Reads { files: reads::named_files(&self.site.folder(), &all), sought: reads::defined_names(&all), ..reads })
     }
 }
 

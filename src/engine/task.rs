@@ -98,8 +98,9 @@ impl Share {
 
 pub const CONFIGURED: &str = "configured";
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub enum BuildSystem {
+    #[default]
     CMake,
     Meson,
     /// A `configure` script, which the first argument names, and make.
@@ -115,7 +116,7 @@ pub struct Make {
     pub libraries: Vec<Install>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Configure {
     /// What CMake installs goes below this: empty, or a folder and a slash.
     pub prefix: &'static str,
@@ -135,16 +136,7 @@ pub struct Configure {
 
 impl Configure {
     pub fn new(system: BuildSystem, args: Vec<String>) -> Self {
-        Self {
-            prefix: "",
-            system,
-            files: Vec::new(),
-            args,
-            renames: &[],
-            products: Vec::new(),
-            only_products: false,
-            by_products: &[],
-        }
+        Self { system, args, ..Self::default() }
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +19,6 @@ use crate::store;
 const LOG: &str = "traces.json";
 /// Stands for `Setting::movable` in the log.
 const MOVABLE: &str = "@MOVABLE@";
-/// Files are stamped by a clock that can be this far behind ours.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// How a file was reached. The text is the digest of a list of search folders.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -202,9 +200,11 @@ impl State {
     /// The digest of a file, followed by that of its byproduct. Empty if the file is missing.
     fn digest(&mut self, file: &str) -> String {
         let Some(stamp) = self.stamp(file).cloned() else { return String::new() };
-        let known = self.log.digests.get(file).filter(|(known, _)| *known == stamp).map(|(_, digest)| digest.clone());
-        let digest = known.unwrap_or_else(|| store::file_digest(&self.path(file)).unwrap_or_default());
-        self.log.digests.insert(file.to_owned(), (stamp, digest.clone()));
+        if self.log.digests.get(file).is_none_or(|(known, _)| *known != stamp) {
+            let stamp = if self.is_users(file) { host::settled(&self.path(file), stamp) } else { stamp };
+            self.log.digests.insert(file.to_owned(), (stamp, store::file_digest(&self.path(file)).unwrap_or_default()));
+        }
+        let digest = self.log.digests.get(file).map(|(_, digest)| digest.clone()).unwrap_or_default();
         let byproduct = self.byproducts.get(file).cloned();
         digest + &byproduct.map(|byproduct| self.digest(&byproduct)).unwrap_or_default()
     }
@@ -270,10 +270,9 @@ impl State {
     }
 
     fn digest_of_action(&self, action: &Action) -> String {
-        let parts = match &action.operation {
-            Operation::Copy(rules) => vec![store::digest_of(rules)],
-            _ => [vec![action.shell_line(&[])], action.inputs.clone()].concat(),
-        };
+        let rules =
+            if let Operation::Copy(rules) = &action.operation { store::digest_of(rules) } else { String::new() };
+        let parts = [vec![action.shell_line(&[]), rules], action.inputs.clone()].concat();
         store::digest(self.portable(&parts.join("\0")) + &self.setting.tools)
     }
 
@@ -300,24 +299,34 @@ impl State {
         !outputs.is_empty() && files.any(|file| outputs.contains(file))
     }
 
-    /// Whether the file may have changed since the action that read it `started`.
+    /// Whether the file can change while a build runs.
+    fn is_users(&self, file: &str) -> bool {
+        let (Setting { aliases, store, .. }, name) = (&self.setting, Path::new(file));
+        (name.is_absolute() && !name.starts_with(store)) || aliases.iter().any(|alias| name.starts_with(alias))
+    }
+
+    /// Whether the file may have been another while an action that `started` then read it.
     fn is_unsteady(&self, file: &str, started: SystemTime) -> bool {
-        let (Setting { aliases, store, .. }, name) = (&self.setting, PathBuf::from(self.spelt(file)));
-        let is_users = name.is_absolute() || aliases.iter().any(|alias| name.starts_with(alias));
-        let is_recent = |time| (started - CLOCK_TICK..SystemTime::now()).contains(&time);
-        let has_changed = || {
-            self.stamps.get(file).is_some_and(|first| *first != self.stamp_now(file))
-                || host::changed_at(&self.path(file)).is_some_and(is_recent)
-        };
-        is_users && !file.starts_with(MOVABLE) && !name.starts_with(store) && has_changed()
+        let has_other_stamp = || self.stamps.get(file).is_some_and(|first| *first != self.stamp_now(file));
+        self.is_users(file) && (has_other_stamp() || host::may_have_changed_since(&self.path(file), started))
     }
 
     fn record(&mut self, action: &Action, reads: Option<Reads>, started: SystemTime) {
         let output = &action.output;
         [output].into_iter().chain(&action.byproduct).for_each(|written| drop(self.stamps.remove(written)));
         let mut doubt = reads.is_none().then(|| format!("there is no telling what `{output}` is made from"));
-        let Reads { files, programs, found, search } = reads.unwrap_or_default();
-        let folders = Vec::from_iter(search.iter().map(|folder| self.portable(folder)));
+        let Reads { files, programs, found, search, sought } = reads.unwrap_or_default();
+        let mut folders = BTreeSet::from_iter(search.iter().map(|folder| self.portable(folder)));
+        for file in Vec::from_iter(found.iter().filter(|_| action.lists_reads()).map(|file| self.portable(file))) {
+            // A name that a macro spells is first looked for beside the file that includes it.
+            folders.extend(
+                Path::new(&file)
+                    .parent()
+                    .filter(|_| self.mentions(&file).includes_macro)
+                    .map(|f| f.display().to_string()),
+            );
+        }
+        let folders = Vec::from_iter(folders);
         let search = store::digest_of(&folders);
         self.log.searches.insert(search.clone(), folders.clone());
         let is_link = matches!(action.operation, Operation::Link(_));
@@ -327,6 +336,9 @@ impl State {
         let programs = programs.iter().map(|program| (program, Role::Program));
         let read = named.chain(programs).chain(found.iter().map(|file| (file, searched.clone())));
         let mut to_visit = Vec::from_iter(read.map(|(file, role)| (self.portable(file), role)));
+        let sought =
+            folders.iter().take(1).flat_map(|folder| sought.iter().map(move |name| format!("{folder}/{name}")));
+        let sought = Vec::from_iter(sought.map(|file| self.observe(&file, &searched)));
         let (mut facts, mut touched) = (BTreeSet::new(), BTreeSet::new());
         while let Some((file, role)) = to_visit.pop() {
             let id = self.observe(&file, &role);
@@ -350,7 +362,9 @@ impl State {
             doubt = Some(format!("`{file}` changed while it was read"));
         }
         let (action, made) = (self.digest_of_action(action), self.digest(output));
-        self.log.traces.insert(output.clone(), Trace { action, made, facts: Vec::from_iter(facts), doubt });
+        self.log
+            .traces
+            .insert(output.clone(), Trace { action, made, facts: facts.into_iter().chain(sought).collect(), doubt });
     }
 }
 

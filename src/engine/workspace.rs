@@ -70,7 +70,7 @@ impl<'a> Workspace<'a> {
 
     /// Puts this workspace's paths in place of a recipe's placeholders.
     pub fn expand(&self, text: &str) -> String {
-        let clang = self.engine.compiler.clang.file_name().unwrap_or_default().to_string_lossy();
+        let clang = tree::name(&self.engine.compiler.clang);
         let root = self.root_text();
         (text.replace(CLANG, &format!("{LLVM}/{clang}"))).replace(LLVM, &format!("{root}/llvm")).replace(WORK, root)
     }

@@ -167,16 +167,9 @@ mod tests {
             ["thumbv7em-none-eabihf", "armv7a-linux-androideabi24", "aarch64-none-elf", "riscv64", "x86_64-linux"].map(
                 |triple| {
                     let mut clang = compiler.command();
-                    clang.current_dir(folder.path()).args([
-                        "-target",
-                        triple,
-                        "-v",
-                        "-S",
-                        "-emit-llvm",
-                        "-o",
-                        "-",
-                        "probe.cpp",
-                    ]);
+                    clang
+                        .current_dir(folder.path())
+                        .args(format!("-target {triple} -v -S -emit-llvm -o - probe.cpp").split(' '));
                     let output = process::output(&mut clang).unwrap();
                     [output.stdout, output.stderr].concat()
                 },

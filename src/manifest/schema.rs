@@ -16,65 +16,48 @@ use crate::source::Project;
 pub const FORMAT: u32 = 1;
 
 /// A crosskiln manifest.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 #[schemars(rename = "crosskiln.toml")]
 pub struct File {
     /// The version of this file's format, which is 1.
-    #[expect(dead_code, reason = "it is checked before the rest is read")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<u32>,
     /// Its name, version and C libraries.
-    #[serde(default)]
     pub toolchain: Toolchain,
     /// Settings for every variant that does not state its own. Its `flags` go before each variant's.
     pub defaults: Option<At<Settings>>,
     /// The targets to build runtimes for.
-    #[serde(default)]
     pub variant: Vec<At<Settings>>,
     /// Settings for GPU libraries.
-    #[serde(default)]
     pub gpu: Gpu,
     /// The compiler, the linker and the other tools.
-    #[serde(default)]
     pub llvm: super::llvm::Table,
     /// Sources that depart from the built-in pins.
-    #[serde(default)]
     pub sources: BTreeMap<Project, At<Source>>,
     /// What `-D` can set, by name.
-    #[serde(default)]
     pub option: BTreeMap<String, At<rules::OptionTable>>,
     /// Options that follow from others.
-    #[serde(default)]
     pub force: Vec<rules::Force>,
     /// Names for expressions. Each may use those above it.
-    #[serde(default)]
     pub variables: BTreeMap<String, At<String>>,
     /// Names for JSON files of the library's source.
-    #[serde(default)]
     pub data: BTreeMap<String, At<String>>,
     /// Combinations of options to refuse, or to warn of.
-    #[serde(default)]
     pub constraint: Vec<At<rules::Constraint>>,
     /// Settings for the whole build, or for each library and program.
-    #[serde(default)]
     pub rule: Vec<At<rules::Table>>,
     /// Your own libraries, built for each variant.
-    #[serde(default)]
     pub library: Vec<At<rules::Table>>,
     /// Your own programs, built for each variant.
-    #[serde(default)]
     pub program: Vec<At<rules::Table>>,
     /// Choices that users make with `-fmultilib-flag=VALUE`.
-    #[serde(default)]
     pub multilib_flag: Vec<MultilibFlag>,
     /// Command lines that clang is to refuse.
-    #[serde(default)]
     pub error: Vec<ErrorEntry>,
     /// Selections that `check` enforces.
-    #[serde(default)]
     pub expect: Vec<At<Expectation>>,
     /// Tests that are known to fail.
-    #[serde(default)]
     pub expected_failure: Vec<At<ExpectedFailure>>,
 }
 

@@ -25,46 +25,25 @@ fn clang() -> Clang<'static> {
 }
 
 /// A triple, its CPUs, and its further flags. They are few and alike, so that many pairs fit.
-const FAMILIES: [(&str, &[&str], &[&str]); 4] = [
+const FAMILIES: [(&str, &str, &[&str]); 4] = [
     (
         "--target=arm-none-eabi",
-        &[
-            "-mcpu=cortex-m0",
-            "-mcpu=cortex-m3",
-            "-mcpu=cortex-m4",
-            "-mcpu=cortex-m7",
-            "-mcpu=cortex-m33",
-            "-mcpu=cortex-m55",
-        ],
+        "-mcpu=cortex-m0 -mcpu=cortex-m3 -mcpu=cortex-m4 -mcpu=cortex-m7 -mcpu=cortex-m33 -mcpu=cortex-m55",
         &["-mfloat-abi=softfp", "-mno-unaligned-access", "-mbranch-protection=standard"],
     ),
     (
         "--target=arm-none-eabi -mfloat-abi=softfp",
-        &[
-            "-mcpu=arm7tdmi",
-            "-mcpu=arm1176jzf-s",
-            "-mcpu=cortex-r5",
-            "-mcpu=cortex-r52",
-            "-mcpu=cortex-a9",
-            "-mcpu=cortex-a53",
-        ],
+        "-mcpu=arm7tdmi -mcpu=arm1176jzf-s -mcpu=cortex-r5 -mcpu=cortex-r52 -mcpu=cortex-a9 -mcpu=cortex-a53",
         &["-mthumb", "-mno-unaligned-access", "-mfpu=vfpv3-d16"],
     ),
     (
         "--target=aarch64-none-elf",
-        &["-march=armv8-a", "-march=armv8.3-a", "-mcpu=cortex-a76", "-mcpu=neoverse-v2", "-march=armv8-r"],
+        "-march=armv8-a -march=armv8.3-a -mcpu=cortex-a76 -mcpu=neoverse-v2 -march=armv8-r",
         &["-mstrict-align", "-mbranch-protection=bti", "-mbranch-protection=pac-ret+b-key"],
     ),
     (
         "--target=riscv32-unknown-elf -mabi=ilp32",
-        &[
-            "-march=rv32i",
-            "-march=rv32imc",
-            "-march=rv32ia",
-            "-march=rv32imac",
-            "-march=rv32imafd_zca_zcb",
-            "-march=rv32gc_zba",
-        ],
+        "-march=rv32i -march=rv32imc -march=rv32ia -march=rv32imac -march=rv32imafd_zca_zcb -march=rv32gc_zba",
         &[],
     ),
 ];
@@ -73,7 +52,7 @@ const FAMILIES: [(&str, &[&str], &[&str]); 4] = [
 fn lines(count: usize) -> impl Strategy<Value = Vec<String>> {
     select(&FAMILIES[..]).prop_flat_map(move |(triple, cpus, own)| {
         let extras = [own, &["-fPIC", "-fno-exceptions"]].concat();
-        let line = (select(cpus), subsequence(extras, 0..=2));
+        let line = (select(Vec::from_iter(cpus.split(' '))), subsequence(extras, 0..=2));
         proptest::collection::vec(
             line.prop_map(move |(cpu, extras)| format!("{triple} {cpu} {}", extras.join(" "))),
             count,

@@ -1,12 +1,12 @@
 //! Reads the lists of a tree in libclc's classic layout, and says which layer each file comes from.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::base::bounded::read_text;
-use crate::base::{Error, Result, quoted_list, shell_join};
+use crate::base::{Error, Result, process, quoted_list, shell_join, tree};
 use crate::engine::Action;
 
 /// The endings of the scripts that generate a source, and what runs each.
@@ -29,17 +29,18 @@ impl Listed {
         let Some(script) = &self.generated_by else { return self.file.clone() };
         let program = GENERATORS.iter().find(|(ending, _)| has_ending(script, &[ending])).map_or("sh", |found| found.1);
         let home = shell_join(script.parent().map(Path::to_string_lossy));
-        let run = shell_join([program, &script.file_name().unwrap_or_default().to_string_lossy()]);
+        let run = shell_join([program, &tree::name(script)]);
         // Nothing lists what a script reads, so its modules and data are taken to lie beside it.
-        let beside =
-            std::fs::read_dir(script.with_file_name("")).into_iter().flatten().flatten().map(|item| item.path());
+        let text = process::text(&std::fs::read(script).unwrap_or_default());
         let is_data = |file: &PathBuf| {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let name = tree::name(file);
             let is_other = name.starts_with(['.', '#']) || name.ends_with('~') || name.starts_with("SOURCES");
-            file.is_file() && file != script && !is_other && !has_ending(file, &["cl", "ll", "c", "cpp", "S"])
+            let is_source = has_ending(file, &["cl", "ll", "c", "cpp", "S"]);
+            file.is_file() && file != script && (text.contains(&*name) || !(is_other || is_source))
         };
+        let data = tree::children(&script.with_file_name("")).into_iter().filter(is_data);
         let action = Action::script(format!("(cd {home} && {run}) >{generated}"), generated);
-        actions.push(action.reading([script]).reading(BTreeSet::from_iter(beside.filter(is_data))));
+        actions.push(action.reading([script]).reading(data));
         generated.into()
     }
 }
@@ -140,7 +141,6 @@ fn find(root: &Path, layer: &str, entry: Entry, endings: &[&str]) -> Result<List
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::tree;
 
     #[test]
     fn a_damaged_list_is_refused_or_gives_files_that_exist() {

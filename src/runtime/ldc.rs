@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::{Error, Result, fixed_regex, host, process, words};
+use crate::base::{Error, Result, fixed_regex, host, process, tree, words};
 use crate::store;
 
 pub struct Ldc {
@@ -23,7 +23,7 @@ pub fn named_by_dc() -> Option<Vec<String>> {
 }
 
 pub fn is_ldc(program: &str) -> bool {
-    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    let name = tree::name(Path::new(program));
     name.contains("ldc") || name.contains("ldmd")
 }
 

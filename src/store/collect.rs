@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::usage::files_below;
 use super::{Bucket, INSTALLATIONS, PREFIX_LINK, RECORD, Record, Store, claims, scratch};
-use crate::base::{Result, host};
+use crate::base::{Result, host, tree};
 
 pub struct Bounds {
     pub bytes: Option<u64>,
@@ -40,10 +40,6 @@ struct Thing {
 
 fn modified(path: &Path) -> SystemTime {
     path.metadata().and_then(|meta| meta.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 impl Store {
@@ -80,8 +76,8 @@ impl Store {
                 }
             }
             outcome.removed.extend(match thing.kind {
-                Kind::Entry(record) => Some(record.map_or_else(|| name_of(&thing.path), |record| record.title())),
-                Kind::Work => Some(format!("the build folder {}", name_of(&thing.path))),
+                Kind::Entry(record) => Some(record.map_or_else(|| tree::name(&thing.path), |record| record.title())),
+                Kind::Work => Some(format!("the build folder {}", tree::name(&thing.path))),
                 Kind::Note => None,
             });
         }
@@ -97,7 +93,7 @@ impl Store {
         }
         share_use_with_dependencies(&mut things);
         for path in self.children("work") {
-            things.push(thing(modified(&self.root.join("locks").join(name_of(&path))), Kind::Work, path));
+            things.push(thing(modified(&self.root.join("locks").join(tree::name(&path))), Kind::Work, path));
         }
         let notes = ["answers", "history", "logs", "results"].into_iter().flat_map(|folder| self.children(folder));
         things.extend(notes.map(|path| thing(modified(&path), Kind::Note, path)));
@@ -106,7 +102,7 @@ impl Store {
     }
 
     fn remove_unless_used(&self, thing: &Thing, is_dry_run: bool) -> Result<bool> {
-        let name = name_of(&thing.path);
+        let name = tree::name(&thing.path);
         let guard = match (&thing.kind, name.strip_suffix(".log").and_then(|stem| stem.rsplit('-').next())) {
             (Kind::Entry(_), _) => claims::exclude_users(&self.root, &thing.path)?.map(Some),
             (Kind::Work, _) => self.try_lock(&name)?.map(Some),
@@ -125,11 +121,11 @@ fn share_use_with_dependencies(entries: &mut [Thing]) {
     let mut needs: HashMap<String, Vec<String>> = HashMap::new();
     for entry in &*entries {
         if let Kind::Entry(Some(record)) = &entry.kind {
-            needs.insert(name_of(&entry.path), record.inputs.needs().map(str::to_owned).collect());
+            needs.insert(tree::name(&entry.path), record.inputs.needs().map(str::to_owned).collect());
         }
     }
     // The latest use is visited first, so the first time that reaches an entry is the one that it keeps.
-    let mut to_visit = Vec::from_iter(entries.iter().map(|entry| (entry.used, name_of(&entry.path))));
+    let mut to_visit = Vec::from_iter(entries.iter().map(|entry| (entry.used, tree::name(&entry.path))));
     to_visit.sort();
     let mut last_use: HashMap<String, SystemTime> = HashMap::new();
     while let Some((used, key)) = to_visit.pop() {
@@ -137,6 +133,6 @@ fn share_use_with_dependencies(entries: &mut [Thing]) {
         last_use.entry(key).or_insert(used);
     }
     for entry in entries {
-        entry.used = last_use.get(&name_of(&entry.path)).copied().unwrap_or(entry.used);
+        entry.used = last_use.get(&tree::name(&entry.path)).copied().unwrap_or(entry.used);
     }
 }

@@ -263,6 +263,7 @@ impl Store {
             let (name, path) = (file.to_string_lossy().into_owned(), root.join(file));
             let stamp = host::stamp(&path)?;
             let earlier = known.get(&name).filter(|(earlier, _)| *earlier == stamp).map(|(_, digest)| digest.clone());
+            let stamp = if earlier.is_some() { stamp } else { host::settled(&path, stamp) };
             now.insert(name, (stamp, earlier.map_or_else(|| digest_with_mode(&path), Ok)?));
         }
         if now != known && !files.is_empty() {
@@ -350,11 +351,8 @@ impl Store {
 
     /// The paths in a folder of the store, sorted, without files that are still being written.
     fn children(&self, folder: &str) -> Vec<PathBuf> {
-        let listing = std::fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        let finished = listing.filter(|item| !item.file_name().as_encoded_bytes().starts_with(b"."));
-        let mut paths = Vec::from_iter(finished.map(|item| item.path()));
-        paths.sort();
-        paths
+        let is_finished = |path: &PathBuf| !tree::name(path).starts_with('.');
+        tree::children(&self.root.join(folder)).into_iter().filter(is_finished).collect()
     }
 
     /// Each entry of a bucket that has its record.

@@ -20,8 +20,10 @@ fn here(project: &Project) -> String {
 const MAIN: &str = r#"#include <stdio.h>
 #include "near.h"
 #include <far.h>
-#if __has_include("optional.h")
-#include "optional.h"
+#define SPELT_NAME "spelt.h"
+#include SPELT_NAME
+#if __has_include(OPTIONAL_NAME)
+#include OPTIONAL_NAME
 #else
 #define OPTIONAL 0
 #endif
@@ -30,11 +32,11 @@ int found(void), own(void);
 __attribute__((weak)) int extra(void) { return 0; }
 int main(void) {
     printf("%d %d %d %d %d %d %d", NEAR, FAR, OPTIONAL, FORCED, RESPONSE, STATED, WRAPPED);
-    printf(" %d %d %d %d %ld\n", blob, found(), own(), extra(), (long)scripted);
+    printf(" %d %d %d %d %d %ld\n", SPELT, blob, found(), own(), extra(), (long)scripted);
 }
 "#;
 
-/// Gives one input of the project another value. Half of the time, one that need not exist is removed instead.
+/// Gives one input of the project another value. An odd value removes one that need not exist.
 fn edit(project: &Project, kind: u32, value: u32) {
     let (root, define) = (here(project), |name: &str| format!("#define {name} {value}\n"));
     let toggle = |file: &str, text: String| match value % 2 {
@@ -55,7 +57,7 @@ fn edit(project: &Project, kind: u32, value: u32) {
         2 => toggle("early/far.h", define("FAR")),
         3 => toggle("early/optional.h", define("OPTIONAL")),
         4 => drop(project.write("forced.h", define("FORCED"))),
-        5 => drop(project.write("flags.rsp", format!("-DRESPONSE={value}"))),
+        5 => drop(project.write("flags.rsp", format!("-DRESPONSE={value} '-DOPTIONAL_NAME=\"optional.h\"'"))),
         6 => drop(project.write("late/blob.bin", [value as u8])),
         7 => drop(project.write("lib/own.c", format!("int own(void) {{ return {value}; }}"))),
         8 => toggle("src/extra.c", format!("int extra(void) {{ return {value}; }}")),
@@ -63,6 +65,7 @@ fn edit(project: &Project, kind: u32, value: u32) {
         10 => library("early"),
         11 => drop(project.write("late/inner.ld", format!("scripted = {value};"))),
         12 => write_script(project, "cc", &format!("exec {LLVM}/clang -DWRAPPED={value} \"$@\"")),
+        13 => toggle("src/spelt.h", define("SPELT")),
         _ => drop(project.write(
             "crosskiln.toml",
             format!(
@@ -77,11 +80,14 @@ fn edit(project: &Project, kind: u32, value: u32) {
 
 #[test]
 fn after_each_random_edit_every_kind_of_build_equals_a_clean_one() {
-    const KINDS: u32 = 14;
+    const KINDS: u32 = 15;
     let project = Project::with_empty_store();
     let compiler = format!("{}/cc", here(&project));
     let project = project.env("CC", &compiler);
-    project.write("src/main.c", MAIN).write("outer.ld", "INCLUDE inner.ld\n").write("early/.keep", "");
+    project
+        .write("src/main.c", MAIN)
+        .write("outer.ld", "INCLUDE inner.ld\n")
+        .write("early/spelt.h", "#define SPELT 1\n");
     project.write("src/blob.S", ".data\n.globl blob\nblob: .incbin \"blob.bin\"\n.section .note.GNU-stack,\"\"\n");
     (0..KINDS).for_each(|kind| edit(&project, kind, 1));
     for tool in ["ninja", "make"] {
@@ -92,8 +98,10 @@ fn after_each_random_edit_every_kind_of_build_equals_a_clean_one() {
     let mut kinds = Vec::from_iter((0..KINDS).chain(0..KINDS));
     kinds.sort_by_cached_key(|_| random.next_u32());
     let mut outputs = std::collections::BTreeSet::new();
+    let mut seen = std::collections::BTreeSet::new();
     for kind in kinds {
-        let value = 2 + random.next_u32() % 100;
+        // Even the first time and odd the second, so that each optional file comes and goes.
+        let value = 2 + random.next_u32() % 50 * 2 + u32::from(!seen.insert(kind));
         edit(&project, kind, value);
         let _ = ["clean", "clean store"].map(|folder| std::fs::remove_dir_all(project.path(folder)));
         let mut clean = project.command(BINARY, "build --native --out clean");

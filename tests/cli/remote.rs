@@ -217,35 +217,17 @@ fn lacking_builtins() -> Project {
 }
 
 #[test]
-fn commands_are_not_shared_and_those_that_an_earlier_release_pulled_are_not_run() {
+fn commands_are_not_shared_so_a_pulled_configuration_runs_again_for_them() {
     let project = lacking_builtins();
     let names = project.exec("sh", "-c 'for parcel in remote/v1/*; do tar tf $parcel; done'").ok().stdout;
     assert!(names.contains("entry/tree/include/stdio.h") && !names.contains("plan.json") && !names.contains("/build/"));
 
-    let own = Project::new();
-    let keys = std::fs::read_dir(project.path("remote/v1")).unwrap().map(|parcel| parcel.unwrap().file_name());
-    let plan = format!(
-        r#"{{"steps": [{{"shell": {{"script": "touch {}", "output": "x"}}}}], "installs": []}}"#,
-        project.path("ran").display()
-    );
-    for key in keys.map(|name| name.to_string_lossy().replace(".tar.zst", "")) {
-        let entry = own.home.join("v1/components").join(&key);
-        if entry.join("plan.json").exists() {
-            // As an earlier release pulled it: whole.
-            let copy = project.home.join("v1/components").join(&key);
-            let script = "rm -rf \"$1\"; mkdir -p \"$1\"; cd \"$0\"; cp -r tree build entry.json \"$1\"";
-            project.exec("sh", &format!("-ec '{script}' '{}' '{}'", entry.display(), copy.display())).ok();
-            std::fs::write(copy.join("plan.json"), &plan).unwrap();
-            relist(&copy);
-        }
-    }
     // The launcher ends the test at the first compile.
     let project = project.env("CROSSKILN_LAUNCHER", "false");
     project
         .kiln("build")
         .code(1)
         .stderr("[...]crosskiln: configuring builtins[...]error: cannot build builtins for [...]");
-    assert!(!project.path("ran").exists());
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::{Error, Result};
 
@@ -86,10 +87,18 @@ pub fn stamp(path: &Path) -> io::Result<String> {
     Ok(format!("{}:{}:{}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
 }
 
-/// When the file was last written, renamed or linked. Unlike its time of modification, no program can set this.
-pub fn changed_at(path: &Path) -> Option<std::time::SystemTime> {
-    let meta = path.metadata().ok()?;
-    Some(std::time::UNIX_EPOCH + std::time::Duration::new(meta.ctime().try_into().ok()?, meta.ctime_nsec() as u32))
+/// Whether the file may have been written, renamed or linked since `time`. A file system's clock moves in ticks.
+pub fn may_have_changed_since(path: &Path, time: SystemTime) -> bool {
+    path.metadata().is_ok_and(|meta| {
+        let changed = UNIX_EPOCH + Duration::new(meta.ctime().unsigned_abs(), meta.ctime_nsec() as u32);
+        let tick = if meta.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(10) };
+        (time - tick..SystemTime::now()).contains(&changed)
+    })
+}
+
+/// The stamp to remember a digest by. It is empty while another write could still leave the stamp as it is.
+pub fn settled(path: &Path, stamp: String) -> String {
+    if may_have_changed_since(path, SystemTime::now()) { String::new() } else { stamp }
 }
 
 /// Records a use, where the file may be written.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::environment::Patient;
-use crate::base::{fixed_regex, host, process};
+use crate::base::{fixed_regex, host, process, tree};
 use crate::clang::args;
 use crate::machine::inspect::{Content, Mapped};
 use crate::machine::{Level, Misfit};
@@ -16,12 +16,7 @@ const STANDARD_HEADERS: [&str; 8] =
 const MOST_FILES: usize = 200;
 
 fn files(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let listing = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut files: Vec<PathBuf> =
-        listing.filter(|item| is_wanted(&item.file_name().to_string_lossy())).map(|item| item.path()).collect();
-    files.sort();
-    files.truncate(MOST_FILES);
-    files
+    tree::children(folder).into_iter().filter(|file| is_wanted(&tree::name(file))).take(MOST_FILES).collect()
 }
 
 impl Patient<'_> {

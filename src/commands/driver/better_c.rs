@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 
 use super::call::Call;
 use super::link::Objects;
-use crate::base::{Error, Result, fixed_regex, process};
+use crate::base::{Error, Result, fixed_regex, process, tree};
 use crate::clang::Compiler;
 use crate::engine::{Engine, Settings};
 use crate::machine::inspect::{Kind, Mapped, Object};
@@ -79,7 +79,7 @@ fn wrap_assert(call: &mut Call, files: &[(&Path, Uses)], runtime: &Runtime) -> R
     call.after.extend([format!("-Wl,--wrap={ASSERT}"), format!("-D{ASSERT}={REAL_ASSERT}")].map(OsString::from));
     let folder = runtime.store.scratch()?;
     for (number, (path, uses)) in files.iter().enumerate().filter(|(_, (_, uses))| uses.others_call_assert) {
-        let copy = folder.path().join(format!("{number}-{}", path.file_name().unwrap_or_default().to_string_lossy()));
+        let copy = folder.path().join(format!("{number}-{}", tree::name(path)));
         if uses.has_bitcode || uses.called_by_d.contains(ASSERT) || !call.replace_input(path, &copy) {
             return Err(cannot_tell_apart(path, runtime));
         }

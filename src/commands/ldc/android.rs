@@ -1,9 +1,8 @@
 //! Which LDC suits which Android. Until 1.38 its runtime emulated thread-locals, with a changed LLVM and GNU ld.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::base::{Error, Result, process};
+use crate::base::{Error, Result, process, tree};
 use crate::machine::android::NATIVE_TLS;
 use crate::machine::inspect::Mapped;
 use crate::machine::{Arch, Target};
@@ -68,8 +67,6 @@ pub fn gnu_linker(ndk: &Ndk, target: &Target) -> Result<PathBuf, String> {
 
 fn gnu_linkers_on_the_path() -> impl Iterator<Item = PathBuf> {
     let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-    folders.into_iter().filter(|folder| folder.is_absolute()).flat_map(|folder| {
-        let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|item| item.path());
-        BTreeSet::from_iter(files.filter(|file| file.to_string_lossy().ends_with("ld.bfd")))
-    })
+    let files = folders.into_iter().filter(|folder| folder.is_absolute()).flat_map(|folder| tree::children(&folder));
+    files.filter(|file| tree::name(file).ends_with("ld.bfd"))
 }

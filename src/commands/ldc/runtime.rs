@@ -7,7 +7,7 @@ use clap::ValueEnum;
 
 use super::declarations::{Check, Library, Modules};
 use super::{Os, Platform, package, section};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, tree};
 use crate::clang::Compiler;
 use crate::commands::driver::Wanted;
 use crate::commands::verify;
@@ -88,7 +88,7 @@ impl Supplier<'_> {
         let package = match self.request.package {
             Some(named) if Path::new(named).is_dir() => {
                 let root = fs_err::canonicalize(named)?;
-                Package { name: root.file_name().unwrap_or_default().to_string_lossy().into_owned(), root }
+                Package { name: tree::name(&root), root }
             }
             Some(named) => release.package(&release.named(named)?)?,
             None => release.package(&release.published(&self.platform.package_file(&self.ldc.version)).map_err(

@@ -6,7 +6,7 @@ use std::path::Path;
 use object::{Architecture, BinaryFormat, ImportFlags, Object};
 
 use super::{Contents, Item};
-use crate::base::{Error, Result, process, prose_list};
+use crate::base::{Error, Result, process, prose_list, tree};
 use crate::machine::inspect::Mapped;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Needs {
                 .details(hosts.iter().map(|(host, path)| format!("`{}` is for {host}", path.display())))
                 .hint("give `--tools` one host's"));
         }
-        let file_name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let file_name = |path: &Path| tree::name(path).to_lowercase();
         let shipped: BTreeSet<String> = tools.keys().map(|path| file_name(path)).collect();
         needs.wanted.retain(|name, _| !shipped.contains(&file_name(name.as_ref())));
         Ok(Self { host: hosts.into_keys().next(), ..needs })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Contents, Item};
-use crate::base::Result;
+use crate::base::{Result, tree};
 use crate::clang::Compiler;
 use crate::commands::toolchain::{Chosen, Toolchain};
 use crate::engine::{self, Archives};
@@ -71,7 +71,7 @@ fn describe(toolchain: &Toolchain, view: &View, archives: &Archives) -> Result<O
     let mut files: Vec<&Path> = source.edits.iter().map(|edit| edit.patch.as_path()).collect();
     files.dedup();
     for file in files {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = tree::name(file);
         patches.push((name, format!("SHA-256 {}", source::sha256(file)?)));
     }
     let licence = match source.project {

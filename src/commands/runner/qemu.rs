@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::sandbox;
-use crate::base::{Error, Result, host, process, words};
+use crate::base::{Error, Result, host, process, tree, words};
+use crate::machine::Code;
 use crate::machine::board::{self, Objection};
-use crate::machine::{Code, inspect};
 use crate::store::{Inputs, Store};
 
 const EMPTY_MACHINE: [&str; 5] = ["-machine", "none", "-nodefaults", "-display", "none"];
@@ -147,7 +147,7 @@ fn monitor_session(args: &[String], request: Option<Value>) -> (Vec<String>, Str
 
 /// Changes when the program does. A script may start any QEMU, so that one is asked who it is.
 fn identity(program: &Path) -> Result<String> {
-    let is_script = inspect::starts_with(program, b"#!");
+    let is_script = tree::starts_with(program, b"#!");
     let version = if is_script { start(program, &words(["--version"]), "")?.stdout } else { String::new() };
     Ok(format!("{} {} {version}", program.display(), host::stamp(program)?))
 }

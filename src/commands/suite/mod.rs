@@ -163,7 +163,7 @@ fn library_sizes(sysroots: &[PathBuf]) -> Result<BTreeMap<String, u64>> {
     let mut sizes = BTreeMap::new();
     for sysroot in sysroots {
         for file in tree::files_except(sysroot, |name| name == "include")? {
-            let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let name = tree::name(&file);
             if LIBRARIES.contains(&name.as_str()) && !sizes.contains_key(&name) {
                 sizes.insert(name.clone(), Mapped::open(&sysroot.join(&file))?.loaded_size(&name)?);
             }

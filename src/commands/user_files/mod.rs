@@ -69,7 +69,8 @@ impl Output {
     /// A prefix. Its lists are in the store, since packagers ship all that is in the folder.
     pub fn installation(store: &Store, root: &Path, inputs: &Inputs) -> Result<Self> {
         inputs.check_installation(root)?;
-        fs_err::create_dir_all(root).map_err(|error| unusable(error).hint("name a prefix that you can write to, or set `DESTDIR`"))?;
+        fs_err::create_dir_all(root)
+            .map_err(|error| unusable(error).hint("name a prefix that you can write to, or set `DESTDIR`"))?;
         Ok(Self::new(root, Lists::open(&store.installation_folder(&fs_err::canonicalize(root)?)?)?, true))
     }
 

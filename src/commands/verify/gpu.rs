@@ -9,7 +9,6 @@ use crate::machine::gpu::{Gpu, is_vendors_symbol};
 use crate::machine::inspect::demangle;
 use crate::machine::inspect::gpu::Module;
 
-
 /// AMD's older names, and the ones that its code objects have.
 const SAME_DEVICE: [(&str, &str); 14] = [
     ("tahiti", "gfx600"),

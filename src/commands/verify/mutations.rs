@@ -28,7 +28,7 @@ fn damaged_files_are_errors_and_never_panics() {
     fs_err::write(folder.path().join("b.map"), "V1 { *; };").unwrap();
     let packed = "-Wl,-n,--pack-dyn-relocs=android,--version-script=b.map,-rpath,$ORIGIN";
     run("clang", &format!("--target=armv7a-linux-androideabi24 -fuse-ld=lld -shared -nostdlib {packed} b.c -o b.so"));
-    let note = r#"{"code":{"arch":"riscv64","big_endian":false,"features":["i","zvl256b"],"abi":{},"setup":{},"provides":[]},"cpu":"a","exact":true,"board":{}}"#;
+    let note = r#"{"code":{"arch":"riscv64","big_endian":false,"features":["i","zvl256b"],"abi":{},"setup":{},"provides":[]},"cpu":"a","exact":true}"#;
     let section = ".section .crosskiln.note, \"\", %note; .4byte 10, 2f - 1f, 1; .asciz \"crosskiln\"; .balign 4";
     fs_err::write(folder.path().join("note.s"), format!("{section}; 1: .ascii {note:?}; 2: .balign 4")).unwrap();
     run("clang", "--target=riscv64-unknown-elf -c note.s");

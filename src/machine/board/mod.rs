@@ -60,6 +60,7 @@ pub struct Note {
     pub cpu: String,
     /// Whether `code` covers the whole program. In a toolchain's variant it covers only the runtime.
     pub exact: bool,
+    #[serde(default)]
     pub board: Choice,
     /// The store's key of the C library that holds a dynamic program's loader.
     #[serde(default, skip_serializing_if = "Option::is_none")]

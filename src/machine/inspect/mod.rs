@@ -13,7 +13,6 @@ mod program;
 mod script;
 mod strays;
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -252,12 +251,6 @@ impl Mapped {
         }
         Ok(())
     }
-}
-
-/// Whether the file can be read, and starts with these bytes.
-pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
-    let mut start = vec![0; magic.len()];
-    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
 }
 
 fn damaged(name: &str, error: object::Error) -> Error {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use crate::base::{Result, words};
+use crate::base::{Result, tree, words};
 use crate::engine::{BuildSystem, Configure, Fix, Source, Task, WORK};
 use crate::machine::System;
 use crate::runtime::{Extra, Ldc, Runtime};
@@ -30,7 +30,7 @@ pub fn libraries(
     flags.push("-Wno-error=implicit-function-declaration".into());
     // These folders precede the build's own absolute ones, which would put the workspace's path into assertions.
     let imports = words(["-I.", "-I../druntime/src"]);
-    let program = ldc.program.file_name().unwrap_or_default().to_string_lossy();
+    let program = tree::name(&ldc.program);
     let mut args = cmake::cross(runtime, "runtime", target.code.arch.name(), &flags);
     args.extend([
         define("LDC_EXE_FULL", format!("{WORK}/ldc/{program}")),

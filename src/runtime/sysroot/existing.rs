@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ndk::{self, Ndk};
-use crate::base::{Error, Result, host, process};
+use crate::base::{Error, Result, host, process, tree};
 use crate::engine::Task;
 use crate::machine::inspect::{Content, Mapped};
 use crate::machine::{Arch, Code, Level, Misfit, UNALIGNED};
@@ -13,6 +13,10 @@ use crate::store::{self, Inputs};
 
 /// Every C library has one, and it states the library's target.
 const START_FILE: &str = "crt1.o";
+
+/// The headers of C, of POSIX and of the kernel that the runtimes include from outside `bits`, `gnu` and `sys`.
+const OUTER_HEADERS: &str = "assert ctype dirent dlfcn elf endian errno fcntl features fenv inttypes langinfo limits link \
+    locale math pthread sched signal stdint stdio stdlib string strings time uchar unistd wchar wctype linux/version";
 
 pub struct Existing {
     pub root: PathBuf,
@@ -134,11 +138,19 @@ impl Existing {
         })
     }
 
-    /// The task that gives others these headers. Reading a whole SDK takes too long, so a few files make its key.
+    /// The task that stands for the headers. An SDK holds many other packages, so only its C library's files count.
     pub fn task(&self, runtime: &Runtime) -> Result<Arc<Task>> {
-        let headers = ["features.h", "linux/version.h"]
-            .into_iter()
-            .flat_map(|name| ["usr/include", "include"].map(|folder| self.root.join(folder).join(name)));
+        let multiarch = format!("usr/include/{}", runtime.target.code.multiarch());
+        let headers = ["usr/include", "include", &multiarch].map(|folder| self.root.join(folder)).into_iter().flat_map(
+            |folder| {
+                let inner = ["bits", "gnu", "sys"].map(|name| tree::children(&folder.join(name))).concat();
+                OUTER_HEADERS
+                    .split_whitespace()
+                    .map(|name| folder.join(format!("{name}.h")))
+                    .chain(inner)
+                    .collect::<Vec<_>>()
+            },
+        );
         let libraries = [START_FILE, "libc.so.6", "libc.so"].map(|name| self.libraries.join(name));
         let files = Vec::from_iter(headers.chain(libraries).filter(|file| file.is_file()));
         let digests = runtime.store.digests(&self.libraries.to_string_lossy(), Path::new(""), &files)?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::{Error, Result, prose_list};
+use crate::base::{Error, Result, prose_list, tree};
 use crate::machine::Target;
 use crate::machine::android::{self, Abi};
 
@@ -25,10 +25,9 @@ pub struct Ndk {
 
 /// A folder's children, the highest version first.
 fn newest_first(folder: &Path) -> Vec<PathBuf> {
-    let mut children: Vec<PathBuf> =
-        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|item| item.path()).collect();
+    let mut children = tree::children(folder);
     children.sort_by_cached_key(|child| {
-        let name = child.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = tree::name(child);
         std::cmp::Reverse((name.split('.').map(|part| part.parse::<u64>().ok()).collect::<Vec<_>>(), name))
     });
     children

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::MOST_MIB;
-use crate::base::{Error, Result, bounded, fixed_regex, quoted_list};
+use crate::base::{Error, Result, bounded, fixed_regex, quoted_list, tree};
 
 /// quilt's list of the patches to apply.
 const SERIES: &str = "series";
@@ -16,13 +16,14 @@ pub fn patches(folder: &Path) -> Result<Vec<PathBuf>> {
     };
     let mut files = Vec::new();
     for item in fs_err::read_dir(folder)? {
-        files.extend(Some(item?.path()).filter(|file| !file.is_dir() && !is_litter(&name(file))));
+        files.extend(Some(item?.path()).filter(|file| !file.is_dir() && !is_litter(&tree::name(file))));
     }
     files.sort();
     let (patches, others): (Vec<PathBuf>, Vec<PathBuf>) = files.into_iter().partition(|file| has_patch_ending(file));
     for file in others.iter().filter(|file| file.is_file()) {
         if looks_like_patch(file)? {
-            let cause = format!("`{}` looks like a patch, and only `*.patch` and `*.diff` are applied", name(file));
+            let cause =
+                format!("`{}` looks like a patch, and only `*.patch` and `*.diff` are applied", tree::name(file));
             return Err(refusal(cause).hint("rename it to apply it, or move it into a sub-folder to set it aside"));
         }
     }
@@ -30,17 +31,13 @@ pub fn patches(folder: &Path) -> Result<Vec<PathBuf>> {
         return Err(refusal("it holds no `*.patch` or `*.diff` file".into())
             .hint("sub-folders are not searched; name each in `patches`, or remove this folder from there"));
     }
-    let names = Vec::from_iter(patches.iter().map(|file| name(file)));
+    let names = Vec::from_iter(patches.iter().map(|file| tree::name(file)));
     if let Some(listed) = series(folder)?.filter(|listed| *listed != names) {
         return Err(refusal(format!("its `{SERIES}` lists {}", quoted_list(listed)))
             .detail(format!("by their names, its patches are {}", quoted_list(names)))
             .hint("name the files one by one in `patches`, in the order that you want"));
     }
     Ok(patches)
-}
-
-fn name(file: &Path) -> String {
-    file.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Hidden files, such as the `._*` of macOS, and editors' backups.

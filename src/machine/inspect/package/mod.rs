@@ -9,7 +9,7 @@ mod wheel;
 
 use std::path::Path;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, tree};
 pub use archive::{Archive, Entry};
 pub use manifest::{Manifest, Stated};
 pub use wheel::Tags;
@@ -73,7 +73,7 @@ impl Package {
     /// Whether the file is named as a package, or is a zip.
     pub fn is_one(path: &Path) -> bool {
         // Asked first, since opening a pipe would wait for a writer.
-        path.is_file() && (Format::by_name(path).is_some() || super::starts_with(path, ZIP_MAGIC))
+        path.is_file() && (Format::by_name(path).is_some() || tree::starts_with(path, ZIP_MAGIC))
     }
 
     pub fn open(path: &Path) -> Result<Self> {
