@@ -11,13 +11,9 @@ use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 
 /// What readers of text trip over: characters of several bytes, unpaired quotes and brackets, and huge numbers.
 const AWKWARD_CHARACTERS: &str = "é€🦀\u{a0}\0\r\n\t \\\"'`(){}[]<>,;=:-$*/#@0";
+#[rustfmt::skip]
 const AWKWARD_WORDS: [&str; 6] = [
-    "\r\n",
-    "4294967295",
-    "18446744073709551615",
-    "0xffffffffffffffff",
-    "99999999999999999999",
-    "-9223372036854775808",
+    "\r\n", "4294967295", "18446744073709551615", "0xffffffffffffffff", "99999999999999999999", "-9223372036854775808",
 ];
 
 #[derive(Debug, Clone)]

@@ -26,19 +26,11 @@ const TAKES_NEXT_WORD: &[&str] = &[
 ];
 
 /// Options that take the next word and have a one-word spelling, which is the one that `parse` gives.
+#[rustfmt::skip]
 const JOINED_SPELLING: [(&str, &str); 13] = [
-    ("-target", "--target="),
-    ("--sysroot", "--sysroot="),
-    ("--config", "--config="),
-    ("--std", "-std="),
-    ("--stdlib", "-stdlib="),
-    ("--rtlib", "--rtlib="),
-    ("--language", "-x"),
-    ("-x", "-x"),
-    ("-l", "-l"),
-    ("-L", "-L"),
-    ("--library-directory", "-L"),
-    ("--print-file-name", "-print-file-name="),
+    ("-target", "--target="), ("--sysroot", "--sysroot="), ("--config", "--config="), ("--std", "-std="),
+    ("--stdlib", "-stdlib="), ("--rtlib", "--rtlib="), ("--language", "-x"), ("-x", "-x"), ("-l", "-l"), ("-L", "-L"),
+    ("--library-directory", "-L"), ("--print-file-name", "-print-file-name="),
     ("--print-prog-name", "-print-prog-name="),
 ];
 

@@ -15,17 +15,10 @@ const VERSION: u32 = 2;
 const SOURCE: &str = "void probe() {}\n#if __has_feature(tls)\nint has_thread_locals;\n#endif\n";
 
 /// Frontend options that tell of the probe or the host, with a value in the next word and without.
+#[rustfmt::skip]
 const NOISE_WITH_VALUE: [&str; 10] = [
-    "-triple",
-    "-target-feature",
-    "-main-file-name",
-    "-resource-dir",
-    "-internal-isystem",
-    "-internal-externc-isystem",
-    "-isysroot",
-    "-ferror-limit",
-    "-o",
-    "-x",
+    "-triple", "-target-feature", "-main-file-name", "-resource-dir", "-internal-isystem", "-internal-externc-isystem",
+    "-isysroot", "-ferror-limit", "-o", "-x",
 ];
 const NOISE_PREFIXES: [&str; 4] = ["-W", "-fdebug-compilation-dir", "-fcoverage-compilation-dir", "-fmessage-length"];
 

@@ -6,14 +6,10 @@ use super::yaml::Condition;
 use crate::machine::{Code, Property, UNALIGNED, aarch64};
 
 /// Features that `-march` spells otherwise.
+#[rustfmt::skip]
 const SPELLINGS: [(&str, &str); 7] = [
-    ("fp-armv8", "fp"),
-    ("neon", "simd"),
-    ("fullfp16", "fp16"),
-    ("complxnum", "fcma"),
-    ("jsconv", "jscvt"),
-    ("mte", "memtag"),
-    ("rand", "rng"),
+    ("fp-armv8", "fp"), ("neon", "simd"), ("fullfp16", "fp16"), ("complxnum", "fcma"), ("jsconv", "jscvt"),
+    ("mte", "memtag"), ("rand", "rng"),
 ];
 
 /// Features that come with a version. For a named CPU, clang then does not always list them.

@@ -54,15 +54,10 @@ pub fn install_hint(packages: &str) -> String {
 }
 
 /// The variables through which clang and the linker would find the host's headers and libraries.
+#[rustfmt::skip]
 pub const SEARCH_PATHS: [&str; 8] = [
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
-    "OBJC_INCLUDE_PATH",
-    "OBJCPLUS_INCLUDE_PATH",
-    "LIBRARY_PATH",
-    "COMPILER_PATH",
-    "LD_RUN_PATH",
+    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "OBJCPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+    "COMPILER_PATH", "LD_RUN_PATH",
 ];
 
 /// Whether the folder holds the host's own headers or libraries. Cross libraries have folders below `/usr/lib` too.

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
-use super::link::{Link, Linked, Objects};
+use super::link::{Linked, Linking, Objects};
 use super::supply::Supplied;
 use crate::base::{Error, Result, process, report};
 use crate::machine::System;
@@ -119,7 +119,7 @@ impl Linux<'_> {
 
     /// Links. Only the linker knows whether all the code is position-independent, and whether a source, an archive or
     /// bitcode calls `dlopen`. So each of the two may take another try.
-    pub fn link(&self, link: &Link, call: &Call, mut needs: Needs) -> Result<(Call, Linked)> {
+    pub fn link(&self, link: &Linking, call: &Call, mut needs: Needs) -> Result<(Call, Linked)> {
         let mut complete = self.complete(call, needs)?;
         let may_try_again = self.adds_pie(needs);
         let mut linked = link.run(&complete, if may_try_again { Stderr::Held } else { Stderr::Shown })?;
@@ -148,7 +148,7 @@ impl Linux<'_> {
         Ok((complete, linked))
     }
 
-    fn loses_plugins(&self, link: &Link, linked: &Linked) -> bool {
+    fn loses_plugins(&self, link: &Linking, linked: &Linked) -> bool {
         let is_stub = self.supplied.existing.is_none()
             && link.members_of(linked, "libc.a").any(|member| STATIC_DLOPEN.contains(&member));
         is_stub || (self.has_our_cxx() && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"])))
@@ -170,7 +170,7 @@ fn refused_relocation(linked: &Linked) -> Option<String> {
 }
 
 /// Nothing sets up a second C library in a process, so its `malloc`, its threads and its `errno` go wrong.
-fn check_c_library_is_shared(link: &Link, linked: &Linked) -> Result<()> {
+fn check_c_library_is_shared(link: &Linking, linked: &Linked) -> Result<()> {
     let Some(member) = link.members_of(linked, "libc.a").next() else { return Ok(()) };
     let output = link.output();
     let has_loader = || Mapped::open(output).ok()?.loading("").ok()?.map(|loading| !loading.needed.is_empty());

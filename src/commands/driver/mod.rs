@@ -32,7 +32,7 @@ use crate::runtime::sysroot::{Extent, Parts};
 use crate::store::Store;
 use call::{Call, Stderr};
 use invocation::Invocation;
-use link::{Link, Objects, agreement};
+use link::{Linking, Objects, agreement};
 use options::{KilnOptions, Recipe};
 pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
 
@@ -162,10 +162,10 @@ impl Request<'_> {
         Ok((Target::resolve(store, compiler, &flags.with(&added))?, added))
     }
 
-    fn link<'a>(&'a self, target: &'a Target, runtime_folders: Vec<PathBuf>, sysroot: Option<&Path>) -> Link<'a> {
+    fn link<'a>(&'a self, target: &'a Target, runtime_folders: Vec<PathBuf>, sysroot: Option<&Path>) -> Linking<'a> {
         let Self { store, compiler, invocation, .. } = self;
         let script_folder = sysroot.map(|sysroot| sysroot.join("lib"));
-        Link { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
+        Linking { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
     }
 
     fn serve_with_own_runtime(&self, call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {

@@ -22,14 +22,10 @@ use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 
 pub const PREFIX: &str = "--kiln-";
+#[rustfmt::skip]
 const KNOWN: [&str; 7] = [
-    "--kiln-libc=NAME",
-    "--kiln-sysroot=DIR",
-    "--kiln-ndk=DIR",
-    "--kiln-opt=size|speed",
-    "--kiln-manifest=FILE",
-    "--kiln-variant=NAME",
-    "--kiln-allow-misfit=FILE",
+    "--kiln-libc=NAME", "--kiln-sysroot=DIR", "--kiln-ndk=DIR", "--kiln-opt=size|speed", "--kiln-manifest=FILE",
+    "--kiln-variant=NAME", "--kiln-allow-misfit=FILE",
 ];
 
 #[derive(Debug, Default)]

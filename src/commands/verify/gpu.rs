@@ -10,21 +10,12 @@ use crate::machine::inspect::demangle;
 use crate::machine::inspect::gpu::Module;
 
 /// AMD's older names, and the ones that its code objects have.
+#[rustfmt::skip]
 const SAME_DEVICE: [(&str, &str); 14] = [
-    ("tahiti", "gfx600"),
-    ("pitcairn verde", "gfx601"),
-    ("hainan oland", "gfx602"),
-    ("kaveri", "gfx700"),
-    ("hawaii", "gfx701"),
-    ("kabini mullins", "gfx703"),
-    ("bonaire", "gfx704"),
-    ("carrizo", "gfx801"),
-    ("iceland tonga", "gfx802"),
-    ("fiji polaris10 polaris11", "gfx803"),
-    ("tongapro", "gfx805"),
-    ("stoney", "gfx810"),
-    ("palm", "cedar"),
-    ("sumo2", "sumo"),
+    ("tahiti", "gfx600"), ("pitcairn verde", "gfx601"), ("hainan oland", "gfx602"), ("kaveri", "gfx700"),
+    ("hawaii", "gfx701"), ("kabini mullins", "gfx703"), ("bonaire", "gfx704"), ("carrizo", "gfx801"),
+    ("iceland tonga", "gfx802"), ("fiji polaris10 polaris11", "gfx803"), ("tongapro", "gfx805"), ("stoney", "gfx810"),
+    ("palm", "cedar"), ("sumo2", "sumo"),
 ];
 
 /// Symbols that are left for someone else, by who that is.

@@ -12,17 +12,10 @@ pub(super) const VIRT_RAM: u64 = 0x8000_0000;
 const MOST_ROUNDS: usize = 24;
 
 /// Extensions that some QEMUs lack, each with the larger ones that include it and are switched on in its place.
+#[rustfmt::skip]
 const SUPERSETS: [(&str, &[&str]); 11] = [
-    ("zca", &["c"]),
-    ("zcf", &["c"]),
-    ("zcd", &["c"]),
-    ("zaamo", &["a"]),
-    ("zalrsc", &["a"]),
-    ("zmmul", &["m"]),
-    ("zve32x", &["zve32f", "f"]),
-    ("zve64x", &["zve64f", "f"]),
-    ("zve64d", &["v", "d", "f"]),
-    ("zvfh", &["zfh"]),
+    ("zca", &["c"]), ("zcf", &["c"]), ("zcd", &["c"]), ("zaamo", &["a"]), ("zalrsc", &["a"]), ("zmmul", &["m"]),
+    ("zve32x", &["zve32f", "f"]), ("zve64x", &["zve64f", "f"]), ("zve64d", &["v", "d", "f"]), ("zvfh", &["zfh"]),
     ("zvfhmin", &["zfh"]),
 ];
 

@@ -11,13 +11,10 @@ use crate::source::Project;
 
 /// Without multibyte support, `%ls` prints one character.
 const FULL: [&str; 1] = ["--enable-newlib-mb"];
+#[rustfmt::skip]
 const NANO: [&str; 7] = [
-    "--enable-newlib-nano-malloc",
-    "--enable-newlib-nano-formatted-io",
-    "--enable-newlib-reent-small",
-    "--enable-lite-exit",
-    "--disable-newlib-fvwrite-in-streamio",
-    "--disable-newlib-fseek-optimization",
+    "--enable-newlib-nano-malloc", "--enable-newlib-nano-formatted-io", "--enable-newlib-reent-small",
+    "--enable-lite-exit", "--disable-newlib-fvwrite-in-streamio", "--disable-newlib-fseek-optimization",
     "--disable-newlib-unbuf-stream-opt",
 ];
 

@@ -25,7 +25,7 @@ use crate::store::Store;
 pub use objects::Objects;
 use trace::Pulled;
 
-pub struct Link<'a> {
+pub struct Linking<'a> {
     pub store: &'a Store,
     pub compiler: &'a Compiler,
     pub invocation: &'a Invocation<'a>,
@@ -46,7 +46,7 @@ pub struct Linked {
     pub stderr: Vec<u8>,
 }
 
-impl Link<'_> {
+impl Linking<'_> {
     /// The members that the linker took from the runtime's archive with this file name.
     pub fn members_of<'a>(&'a self, linked: &'a Linked, archive: &'a str) -> impl Iterator<Item = &'a str> {
         let of_archive = linked.pulled.iter().filter(move |one| one.file.ends_with(archive) && self.is_runtimes(one));

@@ -4,15 +4,10 @@ use super::of_c::Headers;
 use super::of_d::{Declaration, Field, Shape, Type, What};
 
 /// These modules declare a file format, or things of D's own under names of C.
+#[rustfmt::skip]
 const UNCOMPARED_MODULES: [&str; 8] = [
-    "core/stdc/complex.d",
-    "core/stdc/stdarg.d",
-    "core/stdc/stdatomic.d",
-    "core/stdc/tgmath.d",
-    "core/sys/linux/config.d",
-    "core/sys/linux/elf.d",
-    "core/sys/linux/perf_event.d",
-    "core/sys/posix/config.d",
+    "core/stdc/complex.d", "core/stdc/stdarg.d", "core/stdc/stdatomic.d", "core/stdc/tgmath.d",
+    "core/sys/linux/config.d", "core/sys/linux/elf.d", "core/sys/linux/perf_event.d", "core/sys/posix/config.d",
 ];
 /// Only the C library makes values of these types. Programs hold pointers, so the layout does not matter.
 const OPAQUE_TYPES: [&str; 4] = ["FILE", "_IO_FILE", "__sFILE", "DIR"];
