@@ -250,8 +250,7 @@ impl<'a> Engine<'a> {
                 if configured.join(BUILD).is_dir() {
                     tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
                 }
-                workspace.compile(&plan)?;
-                workspace.install(&plan.installs, &installed)?;
+                workspace.carry_out(&plan, &installed)?;
             }
             Work::Run { files, plan } => {
                 let workspace = workspace()?;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::trace::{Setting, Traces};
-use super::{Engine, Plan, Task, Workspace, archives, run};
+use super::{Engine, Plan, Task, Work, Workspace, archives, run};
 use crate::base::{Progress, Result, report, tree};
 use crate::store::{self, Bucket, Contents, Inputs, Key};
 
@@ -61,17 +61,28 @@ impl Engine<'_> {
 }
 
 impl Workspace<'_> {
-    /// Runs upstream's commands. For a source that the user edits, the objects are kept for the next edit.
-    pub(super) fn compile(&self, plan: &Plan) -> Result<()> {
-        let (store, record, all) = (self.engine.store, &self.task.record, plan.actions.len());
+    /// Runs a plan's actions, and installs their results.
+    pub(super) fn carry_out(&self, plan: &Plan, installed: &Path) -> Result<()> {
+        let (record, all) = (&self.task.record, plan.actions.len());
         let announce = |steps| {
-            let share = if steps < all { format!("{steps} of {all}") } else { all.to_string() };
-            report::status(format!("compiling {} ({share} steps)", record.title()));
+            if matches!(self.task.work, Work::Compile(_)) {
+                let share = if steps < all { format!("{steps} of {all}") } else { all.to_string() };
+                report::status(format!("compiling {} ({share} steps)", record.title()));
+            }
             Progress::start(&record.name, steps)
         };
-        if !self.task.has_editable_source() {
-            return run::all(self, &plan.actions, None, announce);
-        }
+        let is_edited = match self.task.work {
+            Work::Compile(_) => self.task.has_editable_source(),
+            Work::Run { .. } => self.task.dependencies.iter().any(|(_, task)| task.has_editable_source()),
+            _ => false,
+        };
+        if is_edited { self.run_outdated(plan, announce) } else { run::all(self, &plan.actions, None, announce) }?;
+        self.install(&plan.installs, installed)
+    }
+
+    /// Starts from the objects of the lineage's last build, and keeps the new ones for the next.
+    fn run_outdated(&self, plan: &Plan, announce: impl FnOnce(usize) -> Progress) -> Result<()> {
+        let (store, record) = (self.engine.store, &self.task.record);
         let (kept, build) = (store.work_folder(&self.task.lineage), self.build_dir());
         let _lock = store.lock_work(&kept, &record.title())?;
         let share = |from: &Path, to: &Path| {

@@ -6,9 +6,9 @@ use std::process::{Command, Output};
 
 use super::mirror::Mirror;
 use super::probe_watch::ProbeWatch;
-use super::run::{self, Site};
-use super::{Action, CLANG, Engine, Install, LLVM, Plan, Priority, TREE, Task, WORK, find_launcher};
-use crate::base::{Error, Progress, Result, error, host, process, tree};
+use super::run::Site;
+use super::{Action, CLANG, Engine, Install, LLVM, Priority, TREE, Task, WORK, find_launcher};
+use crate::base::{Error, Result, error, host, process, tree};
 use crate::store::Scratch;
 
 const LEAST_SPACE: u64 = 4 << 20;
@@ -136,12 +136,6 @@ impl<'a> Workspace<'a> {
     pub fn run_script(&self, script: &str) -> Result<()> {
         let action = Action::opaque(script.into(), "");
         self.judge(&action, &self.shell(&action, script)?)
-    }
-
-    /// Runs all of a plan's actions, and installs their results.
-    pub fn carry_out(&self, plan: &Plan, installed: &Path) -> Result<()> {
-        run::all(self, &plan.actions, None, |steps| Progress::start(&self.task.record.name, steps))?;
-        self.install(&plan.installs, installed)
     }
 
     fn failure(&self, command: &str, output: &Output) -> Error {
