@@ -334,10 +334,14 @@ fn edits_of_a_local_c_library_give_the_bytes_of_a_clean_build() {
     change_strrchr(&project);
     project.kiln(BUILD_LOCAL).ok();
     let header = "libc/newlib/libc/tinystdio/stdio_private.h";
-    project.write(header, project.text(header) + "\n__attribute__((used)) static const char mark[] = \"edited\";\n");
+    project.write(header, project.text(header) + "\n__asm__(\".ident \\\"edited\\\"\");\n");
     // It hides the installed header from the files beside it.
-    let hiding = "#include <string.h>\n__attribute__((used)) static const char hides[] = \"hides\";\n";
-    project.write("libc/newlib/libc/stdlib/string.h", hiding).kiln(BUILD_LOCAL).ok();
+    let hiding = "#include <locale.h>\n__asm__(\".ident \\\"hides\\\"\");\n";
+    project.write("libc/newlib/libc/stdlib/locale.h", hiding).kiln(BUILD_LOCAL).ok();
+
+    for mark in ["edited", "hides"] {
+        project.exec("grep", &format!("-rq {mark} libc/build/lib --include=libc.a")).ok();
+    }
 
     let clean = Project::with_only_sources();
     clean.kiln(&format!("build -m '{}/libc/crosskiln.toml' --out build", here(&project))).ok();

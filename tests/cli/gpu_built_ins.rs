@@ -28,6 +28,12 @@ impl BuiltIn {
         self.parameters.iter().chain([&self.result]).any(|kind| FOR_THE_RUNTIME.iter().any(|word| kind.contains(word)))
     }
 
+    /// The declarations that kernels get lack depth images, and the mipmaps of `read_write` images.
+    fn is_only_in_the_header(&self) -> bool {
+        let has = |word: &str| self.parameters.iter().any(|kind| kind.contains(word));
+        has("depth") || (has("read_write") && self.parameters.len() > 3)
+    }
+
     /// The arguments come from memory, so that nothing is folded away.
     fn kernel(&self, number: usize) -> String {
         let is_handle = |kind: &str| ["image", "sampler_t", "queue_t"].iter().any(|word| kind.contains(word));
@@ -133,7 +139,10 @@ fn every_overload_links_for_amd() {
 #[ignore = "builds libclc once more"]
 fn the_runtimes_own_link_once_amds_libraries_are_named() {
     let flags = format!("{HSA} {}", rocm());
-    assert_eq!(sweep(&flags, BuiltIn::is_for_the_runtime), 403, "docs/gpu.md gives this count");
+    // ROCm 5.2 has `enqueue_marker` under the name that an older clang gave it.
+    let is_wanted =
+        |one: &BuiltIn| one.is_for_the_runtime() && !one.is_only_in_the_header() && one.name != "enqueue_marker";
+    assert_eq!(sweep(&flags, is_wanted), 294, "docs/gpu.md gives this count");
 }
 
 /// Runs the IR that `compile` makes of `tests/programs/hsa/kernel.cl`, with the hidden arguments where its metadata wants them.

@@ -60,7 +60,7 @@ impl Call {
         self.after.push(format!("-idirafter{folder}").into());
     }
 
-    /// Has the linker read this input before the others.
+    /// Moves a word of the user's among ours, so that it comes before all the user's others.
     pub fn move_first(&mut self, input: &OsStr) {
         if let Some(place) = self.given.iter().position(|word| word == input) {
             self.before.push(self.given.remove(place));

@@ -40,6 +40,10 @@ impl Request<'_> {
             let named = named::libraries(compiler, gpu, args, &call)?;
             // Without this flag, clang looks for ROCm.
             call.before.push("-nogpulib".into());
+            // Among our own words, so that clang does not call it unused when it runs no assembler.
+            for flag in args.iter().filter_map(Arg::flag).filter(|flag| flag.starts_with("--cuda-path=")) {
+                call.move_first(flag.as_ref());
+            }
             if let Named::Vendors(vendors) = named
                 && !invocation.has_any(&["-nostdlib", "-nodefaultlibs"])
             {
