@@ -146,8 +146,9 @@ static void catch(int number)
 
 static void control(void)
 {
-    CHECK(signal(SIGINT, catch) == SIG_DFL && raise(SIGINT) == 0 && caught == SIGINT);
-    CHECK(signal(SIGTERM, SIG_IGN) != SIG_ERR && raise(SIGTERM) == 0);
+    // A shell starts its background jobs with SIGINT ignored.
+    CHECK(signal(SIGINT, catch) != SIG_ERR && raise(SIGINT) == 0 && caught == SIGINT);
+    CHECK(signal(SIGTERM, SIG_IGN) == SIG_DFL && raise(SIGTERM) == 0);
     CHECK_ERRNO(signal(-1, catch) == SIG_ERR, EINVAL);
     static jmp_buf place;
     static int passes;
