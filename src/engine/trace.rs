@@ -311,34 +311,28 @@ impl State {
         self.is_users(file) && (has_other_stamp() || host::may_have_changed_since(&self.path(file), started))
     }
 
+    /// The folders in which the action looked. A name that a macro spells is also sought beside the file that has it.
+    fn folders_searched(&mut self, action: &Action, reads: &Reads) -> Vec<String> {
+        let mut includers = Vec::from_iter(reads.found.iter().map(|file| self.portable(file)));
+        includers.retain(|file| action.lists_reads() && self.mentions(file).includes_macro);
+        let beside = includers.iter().filter_map(|file| Some(Path::new(file).parent()?.display().to_string()));
+        Vec::from_iter(BTreeSet::from_iter(reads.search.iter().map(|folder| self.portable(folder)).chain(beside)))
+    }
+
     fn record(&mut self, action: &Action, reads: Option<Reads>, started: SystemTime) {
         let output = &action.output;
         [output].into_iter().chain(&action.byproduct).for_each(|written| drop(self.stamps.remove(written)));
         let mut doubt = reads.is_none().then(|| format!("there is no telling what `{output}` is made from"));
-        let Reads { files, programs, found, search, sought } = reads.unwrap_or_default();
-        let mut folders = BTreeSet::from_iter(search.iter().map(|folder| self.portable(folder)));
-        for file in Vec::from_iter(found.iter().filter(|_| action.lists_reads()).map(|file| self.portable(file))) {
-            // A name that a macro spells is first looked for beside the file that includes it.
-            folders.extend(
-                Path::new(&file)
-                    .parent()
-                    .filter(|_| self.mentions(&file).includes_macro)
-                    .map(|f| f.display().to_string()),
-            );
-        }
-        let folders = Vec::from_iter(folders);
+        let reads = reads.unwrap_or_default();
+        let (folders, Reads { files, programs, found, sought, .. }) = (self.folders_searched(action, &reads), reads);
         let search = store::digest_of(&folders);
         self.log.searches.insert(search.clone(), folders.clone());
-        let is_link = matches!(action.operation, Operation::Link(_));
-        let searched = if is_link { Role::Linked(search) } else { Role::Included(search) };
+        let searched = if action.lists_reads() { Role::Included(search) } else { Role::Linked(search) };
 
         let named = action.inputs.iter().chain(&files).map(|file| (file, Role::Named));
         let programs = programs.iter().map(|program| (program, Role::Program));
         let read = named.chain(programs).chain(found.iter().map(|file| (file, searched.clone())));
         let mut to_visit = Vec::from_iter(read.map(|(file, role)| (self.portable(file), role)));
-        let sought =
-            folders.iter().take(1).flat_map(|folder| sought.iter().map(move |name| format!("{folder}/{name}")));
-        let sought = Vec::from_iter(sought.map(|file| self.observe(&file, &searched)));
         let (mut facts, mut touched) = (BTreeSet::new(), BTreeSet::new());
         while let Some((file, role)) = to_visit.pop() {
             let id = self.observe(&file, &role);
@@ -361,10 +355,12 @@ impl State {
         if let Some(file) = touched.iter().find(|file| self.is_unsteady(file, started)) {
             doubt = Some(format!("`{file}` changed while it was read"));
         }
-        let (action, made) = (self.digest_of_action(action), self.digest(output));
-        self.log
-            .traces
-            .insert(output.clone(), Trace { action, made, facts: facts.into_iter().chain(sought).collect(), doubt });
+        // The fact about a name in one folder covers that name in all the others.
+        for folder in folders.iter().take(1) {
+            facts.extend(sought.iter().map(|name| self.observe(&format!("{folder}/{name}"), &searched)));
+        }
+        let (action, made, facts) = (self.digest_of_action(action), self.digest(output), Vec::from_iter(facts));
+        self.log.traces.insert(output.clone(), Trace { action, made, facts, doubt });
     }
 }
 

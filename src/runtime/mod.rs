@@ -112,7 +112,7 @@ impl Runtime<'_> {
 }
 
 impl Options {
-    /// Whether a flag or an option is about warnings, such as `-Wshadow`, `-pedantic-errors`, `-DLIBCXX_ENABLE_WERROR=ON` or `-Dwarning_level=3`.
+    /// Whether a flag or an option is about warnings, like `-Wshadow`, `-pedantic-errors` or `-Dwarning_level=3`.
     fn mention_warnings(&self) -> bool {
         let extras = [&self.builtins, &self.c_library, &self.cxx_library];
         let mut all =
