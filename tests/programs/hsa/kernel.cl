@@ -29,6 +29,8 @@ kernel void report(global long *out) {
 #define EXPECT(call, value) wrong = wrong || call == value ? wrong : __LINE__
     volatile uint a = 0x12345678, b = 0x9a00def0;
     int wrong = 0;
+    // Clang 19 declares these only in `opencl-c.h`.
+#if __clang_major__ > 19
     EXPECT(amd_bitalign(a, b, 44u), 0x6789a00d);
     EXPECT(amd_bytealign((uint4)a, (uint4)b, (uint4)(0, 1, 2, 7)).w, 0x3456789a);
     EXPECT(amd_lerp(a, 0x01010101u, 0x00010001u), 0x091b2b3d);
@@ -42,6 +44,7 @@ kernel void report(global long *out) {
     EXPECT(amd_bfm(a & 15, 36u), 0xff0);
     EXPECT(amd_median3((int)b, (int)a, 5), 5);
     EXPECT(amd_pack((float4)(1, 2, 3, amd_unpack3(a))), 0x12030201);
+#endif
     volatile double huge = 1.49e200;
     EXPECT(pow(10.01, -huge), 0);
     EXPECT(pow(10.01, huge), INFINITY);
