@@ -335,9 +335,9 @@ fn edits_of_a_local_c_library_give_the_bytes_of_a_clean_build() {
     project.kiln(BUILD_LOCAL).ok();
     let header = "libc/newlib/libc/tinystdio/stdio_private.h";
     project.write(header, project.text(header) + "\n__asm__(\".ident \\\"edited\\\"\");\n");
-    // It hides the installed header from the files beside it.
-    let hiding = "#include <locale.h>\n__asm__(\".ident \\\"hides\\\"\");\n";
-    project.write("libc/newlib/libc/stdlib/locale.h", hiding).kiln(BUILD_LOCAL).ok();
+    // Its folder comes earlier in the search than the real header's.
+    let hiding = "#include_next <ctype.h>\n__asm__(\".ident \\\"hides\\\"\");\n";
+    project.write("libc/newlib/ctype.h", hiding).kiln(BUILD_LOCAL).ok();
 
     for mark in ["edited", "hides"] {
         project.exec("grep", &format!("-rq {mark} libc/build/lib --include=libc.a")).ok();

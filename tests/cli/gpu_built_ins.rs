@@ -157,7 +157,8 @@ pub fn run_on_host(project: &Project, wavefront: u32, compile: impl Fn(&str) -> 
     project.write("layout.h", format!("#define WAVE {wavefront}\n{layout}"));
 
     let code = compile("-cl-std=CL2.0 -O2 -S -emit-llvm kernel.cl -o -").ok().stdout;
-    let only_for_gpus = r#"(?m)^(target|attributes) .*|,? addrspace\(\d+\)| syncscope\("[^"]*"\)| amdgpu_kernel| #\d+"#;
+    let only_for_gpus =
+        r#"(?m)^(target|attributes) .*|,? addrspace\(\d+\)| syncscope\("[^"]*"\)| amdgpu_kernel| immarg| #\d+"#;
     let code = Regex::new(only_for_gpus).unwrap().replace_all(&code, "").replace("addrspacecast", "bitcast");
     let intrinsic = Regex::new(r"@llvm\.(amdgcn[\w.]+)").unwrap();
     let code = intrinsic.replace_all(&code, |found: &regex::Captures| format!("@{}", found[1].replace('.', "_")));

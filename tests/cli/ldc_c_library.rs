@@ -21,12 +21,13 @@ fn triple_of(flags: &str) -> &str {
 }
 
 fn runs_system_calls(flags: &str) {
-    let project = Project::new();
+    // musl's search for the end of a 32-bit stack takes seconds under QEMU 10, and many minutes under 7.2.
+    let path = format!("{}:{}", installed("qemu-10/usr/bin").display(), std::env::var("PATH").unwrap());
+    let project = Project::new().env("PATH", &path);
     project.write("a.d", include_str!("../programs/system.d")).write("c.c", include_str!("../programs/system.c"));
     project.kiln(&format!("export ldc --out x -- {flags}")).ok().says("");
     project.kiln(&format!("cc {flags} -c c.c")).ok();
 
-    // Under QEMU, musl's search for the end of a 32-bit stack takes minutes.
     let is_native = flags.contains("i686") && cfg!(target_arch = "x86_64");
     let linkage = if is_native { "-static" } else { "" };
     project.exec(OLD, &format!("-conf=x/ldc2.conf -mtriple={} {linkage} a.d c.o", triple_of(flags))).ok().says("");

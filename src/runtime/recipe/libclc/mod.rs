@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::cmake::{define, switch};
 use super::flag_files;
-use crate::base::{Result, shell_join};
+use crate::base::{Result, shell_join, words};
 use crate::clang::Compiler;
 use crate::clang::reads::Named;
 use crate::engine::{Action, BuildSystem, CLANG, Configure, Fix, Install, Plan, Source, Task, WORK, Work};
@@ -65,6 +65,10 @@ pub fn link_once_script(bin: &std::path::Path, input: &str, output: &str) -> Str
 /// The library, and the headers where this version has them. `folder` is libclc's within the view.
 pub fn task(request: &Request, view: &View, folder: &str) -> Result<Arc<Task>> {
     let Request { compiler, library, flags, options: Options { runtime_subnormal, .. }, .. } = request;
+    // libclc 19 states a code object version, and so would link only into kernels of that version.
+    let is_for_any_version = request.is_mended() && !library.triple.is_ptx() && compiler.major < 22;
+    let any_version = is_for_any_version.then(|| words(["-Xclang", "-mcode-object-version=none"]));
+    let flags = &[&any_version.unwrap_or_default(), *flags].concat();
     let mut version = compiler.version.split('.').chain(["0"]);
     let mut args = vec![
         format!("-S{WORK}/src/{folder}"),
@@ -123,7 +127,7 @@ pub fn task(request: &Request, view: &View, folder: &str) -> Result<Arc<Task>> {
     let inputs = (named.add_to(Inputs::default()))
         .with("compiler", &compiler.identity)
         .with("library", library.file_name())
-        .with("extra flags", shell_join(*flags))
+        .with("extra flags", shell_join(flags))
         .with("subnormals", if *runtime_subnormal { "at-run-time" } else { "linked-in" });
     let (name, source) = (library.file_name(), Some(Source::new(view.clone(), fixes)));
     let (dependencies, work) = (Vec::from_iter(flag_files::dependency(&[flags])), Work::Configure(configure));
