@@ -49,6 +49,10 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
     let fix = Fix::replace("barrier-flags", &[folder], no_flags, "${1}return __CLC_MEMORY_LOCAL;");
     fixes.push(fix.needed_with(r"__CLC_MEMORY_GLOBAL;\s*__builtin_unreachable"));
     fixes.extend(for_underflow(folder));
+    // Beyond the third dimension an id is 0 and a size is 1.
+    let (id, size) = (r"(_id_z\(\);\s*default:\s*return )1;", r"(_n(?:cta|t)id_z\(\);\s*default:\s*return )0;");
+    let (wrong, right) = if triple.is_ptx() { (size, "${1}1;") } else { (id, "${1}0;") };
+    fixes.push(Fix::replace("fourth-dimension", &[folder], wrong, right).needed_with(wrong));
     if triple.is_ptx() {
         fixes.extend(for_ptx(folder));
     } else {
