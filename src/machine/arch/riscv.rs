@@ -11,15 +11,10 @@ const NOT_EXTENSIONS: [&str; 8] =
     ["32bit", "64bit", "relax", "save-restore", "unaligned-", "experimental", "forced-atomics", "no-"];
 
 /// Extensions that only stand for a set of others. Compilers differ in which side they list, so we keep the parts.
+#[rustfmt::skip]
 const SHORTHANDS: [(&str, &[&str]); 8] = [
-    ("a", &["zaamo", "zalrsc"]),
-    ("b", &["zba", "zbb", "zbs"]),
-    ("c", &["zca"]),
-    ("zce", &["zca", "zcb", "zcmp", "zcmt"]),
-    ("zk", &[]),
-    ("zkn", &[]),
-    ("zks", &[]),
-    ("xqci", &[]),
+    ("a", &["zaamo", "zalrsc"]), ("b", &["zba", "zbb", "zbs"]), ("c", &["zca"]),
+    ("zce", &["zca", "zcb", "zcmp", "zcmt"]), ("zk", &[]), ("zkn", &[]), ("zks", &[]), ("xqci", &[]),
 ];
 
 /// The extensions in a canonical ISA string such as `rv32i2p1_m2p0_zba1p0`.

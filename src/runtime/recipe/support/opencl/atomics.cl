@@ -4,12 +4,17 @@
 #if __clang_major__ >= 22
 #define SEQUENTIAL ((memory_order)__ATOMIC_SEQ_CST)
 
+#if defined(__AMDGCN__) && !defined(__opencl_c_generic_address_space)
+#define EXCHANGE(name, type, ...) __opencl_##name(__VA_ARGS__)
+#else
+#define EXCHANGE(name, type, object, ...)                                                                             \
+    name##_explicit((volatile __generic atomic_##type *)object, (__generic type *)__VA_ARGS__)
+#endif
 #define COMPARE_EXCHANGE(name, type, space, own_space)                                                                 \
     BUILT_IN bool name##_explicit(volatile space atomic_##type *object, own_space type *expected, type desired,       \
                                   memory_order success, memory_order failure, memory_scope scope) {                    \
         type seen = *expected;                                                                                         \
-        if (name##_explicit((volatile __generic atomic_##type *)object, (__generic type *)&seen, desired, success,     \
-                            failure, scope))                                                                           \
+        if (EXCHANGE(name, type, object, &seen, desired, success, failure, scope))                                     \
             return true;                                                                                               \
         *expected = seen;                                                                                              \
         return false;                                                                                                  \
