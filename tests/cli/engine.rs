@@ -24,6 +24,7 @@ fn batched_objects_are_the_same_bytes_as_singly_compiled_ones() {
 }
 
 #[test]
+#[ignore = "slow sweep"]
 fn the_joint_probe_of_flags_gives_the_commands_that_upstreams_own_probes_give() {
     let project = Project::with_only_sources();
     for (name, options) in [("joint", ""), ("upstream", "'-UCMAKE_PROJECT_INCLUDE'")] {

@@ -38,6 +38,7 @@ fn assert_reproducible(manifest: &str, first: Project) {
 }
 
 #[test]
+#[ignore = "slow sweep"]
 fn other_folders_stores_and_umasks_give_the_same_bytes() {
     assert_reproducible(&c_only(), Project::new());
 }

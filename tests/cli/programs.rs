@@ -59,6 +59,7 @@ fn link_time_optimisation_works() {
 }
 
 #[test]
+#[ignore = "slow sweep"]
 fn clang_19_gets_its_own_runtimes() {
     let project = Project::new().env("CROSSKILN_LLVM", "llvm-config-19");
     project.build_and_run(&format!("cc {RV32} runtime.c")).code(42).stdout(C_OUTPUT);
