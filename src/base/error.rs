@@ -49,6 +49,11 @@ impl Error {
         Self { kind: Kind::Verbatim(exit_code), ..Self::failed(text) }
     }
 
+    /// What `verbatim` was given, if it made this error.
+    pub fn as_verbatim(&self) -> Option<(String, u8)> {
+        if let Kind::Verbatim(code) = self.kind { Some((self.message.clone(), code)) } else { None }
+    }
+
     pub fn detail(mut self, detail: impl Into<String>) -> Self {
         self.details.push(detail.into());
         self

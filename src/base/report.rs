@@ -17,8 +17,8 @@ fn with_bar<T>(action: impl FnOnce(&mut Option<(ProgressBar, usize)>) -> T) -> T
 
 pub fn line(text: &str) {
     super::host::halt_if_interrupted();
-    // A closed stderr is no reason to stop a build.
-    let write = || drop(writeln!(std::io::stderr(), "{text}"));
+    // In one write, so that the lines of parallel commands do not mix. A closed stderr is no reason to stop a build.
+    let write = || drop(std::io::stderr().write_all(format!("{text}\n").as_bytes()));
     with_bar(|bar| match bar {
         Some((bar, _)) => bar.suspend(write),
         None => write(),

@@ -28,6 +28,15 @@ pub struct Compiler {
     pub identity: String,
     /// The files behind `identity` and the folders that could get more of them, each with its stamp at the time.
     stamps: Vec<(PathBuf, String)>,
+    /// The same for its hundreds of headers, in a form that is quicker to check: their names with a null after each, and
+    /// `headers_stamp`.
+    headers: (String, String),
+}
+
+fn headers_stamp(resource_dir: &str, names: &str) -> String {
+    let Ok(folder) = host::Folder::open(resource_dir.as_ref()) else { return String::new() };
+    let stamps = Vec::from_iter(names.split_terminator('\0').flat_map(|name| folder.stamp(name).unwrap_or_default()));
+    store::digest(stamps.as_flattened())
 }
 
 impl Compiler {
@@ -63,8 +72,10 @@ impl Compiler {
             .with("tools around", clang.display())
             .with("own folder", is_own_folder)
             .with("stamp", host::stamp(clang)?);
-        let is_current =
-            |known: &Self| known.stamps.iter().all(|(path, stamp)| host::stamp(path).unwrap_or_default() == *stamp);
+        let is_current = |Self { stamps, headers: (names, stamp), resource_dir, .. }: &Self| {
+            stamps.iter().all(|(path, stamp)| host::stamp(path).unwrap_or_default() == *stamp)
+                && headers_stamp(resource_dir, names) == *stamp
+        };
         store.memo_while(&question, is_current, || Self::examine(clang, is_own_folder))
     }
 
@@ -101,15 +112,18 @@ impl Compiler {
         files.extend(
             beside.filter(|file| tree::name(file).ends_with(".cfg")).map(|file| (tree::name(&file).into(), file)),
         );
-        for item in walkdir::WalkDir::new(&headers).follow_links(true).into_iter().flatten() {
-            files.push((tree::below(&headers, item.path()).to_owned(), item.into_path()));
-        }
         let watched = files.iter().map(|(_, file)| file).chain(&folders);
         let stamps = watched.map(|file| (file.clone(), host::stamp(file).unwrap_or_default())).collect();
+        let mut names = String::new();
+        for item in walkdir::WalkDir::new(&headers).follow_links(true).into_iter().flatten() {
+            names += &format!("{}\0", tree::below(resource_dir.as_ref(), item.path()).display());
+            files.push((tree::below(&headers, item.path()).to_owned(), item.into_path()));
+        }
+        let stamp = headers_stamp(&resource_dir, &names);
         let digest = |(name, file): &(PathBuf, PathBuf)| Ok((name.display().to_string(), store::file_digest(file)?));
         let digests = files.iter().filter(|(_, file)| file.is_file()).map(digest).collect::<Result<BTreeSet<_>>>()?;
         let identity = format!("clang {version} ({})", store::digest_of(&digests));
-        Ok(Self { bin, clang, version, major, resource_dir, identity, stamps })
+        Ok(Self { bin, clang, version, major, resource_dir, identity, stamps, headers: (names, stamp) })
     }
 
     /// Clang, in a cleaned environment.

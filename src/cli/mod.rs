@@ -167,16 +167,21 @@ struct Listing {
 ///
 /// For `cc` and `c++`, clang replaces the calling process.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    ExitCode::from(dispatch(args.into_iter().collect()).unwrap_or_else(|error| {
+    crate::store::guest::join_parent();
+    let args = Vec::from_iter(args);
+    let outcome = match driver_call(&args) {
+        Some((is_cxx, clang_args)) => driver::run(is_cxx, clang_args),
+        None => dispatch(args),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
         report::line(&error.to_string());
         error.exit_code()
     }))
 }
 
+/// Not inlined, since `cc` would pay for touching each page of its large stack frame.
+#[inline(never)]
 fn dispatch(args: Vec<OsString>) -> Result<u8> {
-    if let Some((is_cxx, clang_args)) = driver_call(&args) {
-        return driver::run(is_cxx, clang_args);
-    }
     let matches = Cli::command().get_matches_from(&args);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let store = Store::from_env()?;

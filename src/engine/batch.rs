@@ -1,9 +1,10 @@
 //! Sorts a wave of actions into jobs. Compiles with the same flags share a process.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::frontend::{Frontend, object_beside};
 use super::precompiled::{self, Precompiled};
@@ -19,15 +20,25 @@ const MOST_CXX_FILES: usize = 4;
 const MOST_OPENCL_FILES: usize = 24;
 /// After each file of a batch, clang lists the headers of all the earlier ones again.
 const MOST_TRACED_FILES: usize = 24;
-/// The oldest clang that gets batches of C and C++. Clang 19 compiles musl's `res_msend.c` for AArch64 differently
-/// when the file is not the first in its process.
+/// The oldest clang that gets batches of C and C++. The files of a batch share their constants, and the last file's code
+/// outlives its compile. Clang 19 lists each constant's uses, and its SLP vectoriser acts on their number, so an earlier
+/// file changes the code of musl's `res_msend.c`. Clang 22 keeps no such lists for numbers.
 const OLDEST_CLANG: u32 = 22;
 
 pub struct Job<'a> {
     pub actions: Vec<&'a Action>,
     /// `None` unless the job is a batch.
     frontend: Option<Frontend>,
-    precompiled: Option<Arc<Precompiled<'a>>>,
+    precompiled: Option<Arc<Precompiled>>,
+}
+
+type CommandAndLanguage = (Vec<String>, String);
+
+/// What one wave has prepared for its batches. Later waves of the workspace use it too.
+#[derive(Default)]
+pub(super) struct Prepared {
+    frontends: Mutex<HashMap<CommandAndLanguage, Option<Frontend>>>,
+    headers: Mutex<HashMap<Vec<String>, Arc<Precompiled>>>,
 }
 
 /// A compile that can be part of a batch.
@@ -70,22 +81,36 @@ pub(super) fn jobs<'a>(site: &dyn Site, wave: Vec<&'a Action>, lists_reads: bool
 
     let mut jobs = Vec::new();
     for (kind, mut group) in groups {
-        let frontend = if kind.is_some() && group.len() >= FEWEST_FILES { frontend_of(site, &group)? } else { None };
-        let (Some(frontend), Some(workspace), Some((command, language, suits_header))) = (frontend, workspace, kind)
-        else {
+        let (Some(workspace), Some((command, language, suits_header))) = (workspace, kind) else {
+            jobs.extend(group.into_iter().map(single));
+            continue;
+        };
+        let mut frontends = workspace.prepared.frontends.lock().unwrap_or_else(PoisonError::into_inner);
+        let frontend = match frontends.entry((command.to_vec(), language.to_owned())) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) if group.len() >= FEWEST_FILES => unknown.insert(frontend_of(site, &group)?).clone(),
+            Entry::Vacant(_) => None,
+        };
+        let Some(frontend) = frontend else {
             jobs.extend(group.into_iter().map(single));
             continue;
         };
         for file in group.iter().filter_map(|action| action.as_compile()?.source.strip_prefix("../src/")) {
             workspace.mirror.open_folder_of(Path::new(file))?;
         }
-        let is_worth_it = suits_header && group.len() >= precompiled::FEWEST_FILES;
-        let header = Precompiled::new(workspace, command).filter(|_| is_worth_it).map(Arc::new);
-        jobs.extend(header.is_some().then(|| Job { actions: Vec::new(), frontend: None, precompiled: header.clone() }));
+        let mut headers = workspace.prepared.headers.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_worth_it = suits_header && group.len() >= precompiled::FEWEST_FILES && !headers.contains_key(command);
+        if let Some(header) = Precompiled::new(workspace, command).filter(|_| is_worth_it).map(Arc::new) {
+            headers.insert(command.to_vec(), header.clone());
+            jobs.push(Job { actions: Vec::new(), frontend: None, precompiled: Some(header) });
+        }
+        let header = headers.get(command).filter(|_| suits_header).cloned();
         let most = match language {
             "c" if lists_reads => MOST_TRACED_FILES,
             "c" | "S" => MOST_C_FILES,
             "cl" => MOST_OPENCL_FILES,
+            // One file of C++ can take as long as ten others, so few files are shared out one by one.
+            _ if group.len() <= MOST_CXX_FILES * MOST_CXX_FILES * engine.pool.size() => 1,
             _ => MOST_CXX_FILES,
         };
         let count = group.len().div_ceil(most).max(engine.pool.size().min(group.len() / FEWEST_FILES));

@@ -82,8 +82,8 @@ fn open_all(folder: &Path) -> Result<()> {
     for child in fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()? {
         let is_skipped = NEVER_COMPILED.iter().any(|name| child.file_name() == *name);
         // A link that the source itself holds may lead in a circle.
-        let is_sources_own_link = std::fs::read_link(child.path()).is_ok_and(|original| original.is_symlink());
-        if !child.file_type()?.is_file() && child.path().is_dir() && !is_skipped && !is_sources_own_link {
+        let is_sources_own_link = || std::fs::read_link(child.path()).is_ok_and(|original| original.is_symlink());
+        if !child.file_type()?.is_file() && child.path().is_dir() && !is_skipped && !is_sources_own_link() {
             open_all(&child.path())?;
         }
     }

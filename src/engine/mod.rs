@@ -12,7 +12,11 @@ mod fix;
 mod fixes;
 mod frontend;
 mod graph;
+mod index;
+mod members;
 mod mirror;
+mod objects;
+mod outline;
 mod plans;
 mod pool;
 mod precompiled;
@@ -20,6 +24,7 @@ pub mod probe_watch;
 mod reuse;
 mod run;
 mod settings;
+mod shortcuts;
 mod survey;
 mod task;
 mod trace;
@@ -40,6 +45,9 @@ pub use action::{Action, Compile, Operation, Rule, output_path};
 pub use archives::{Archives, archives_of};
 pub use fix::{Edit, Fix};
 pub use graph::{Graph, Made};
+pub use index::Index;
+pub use members::Members;
+pub use outline::EMPTY_ARCHIVE;
 use pool::Pool;
 pub use pool::Priority;
 pub use settings::{Settings, find_launcher};
@@ -74,6 +82,11 @@ pub fn find(store: &Store, task: &Task) -> Option<PathBuf> {
 /// Where the task's files are, or will be.
 pub fn place(store: &Store, task: &Task) -> PathBuf {
     store.path(task.bucket(), &task.key).join(TREE)
+}
+
+fn configured_among<'d>(dependencies: &'d [(&str, PathBuf)]) -> Result<&'d Path> {
+    let found = dependencies.iter().find(|(name, _)| *name == CONFIGURED);
+    found.map(|(_, entry)| entry.as_path()).ok_or_else(|| Error::failed("a task has no configuration to compile"))
 }
 
 fn shared_cell<K: Eq + std::hash::Hash, V>(cells: &Mutex<HashMap<K, Arc<OnceLock<V>>>>, key: K) -> Arc<OnceLock<V>> {
@@ -121,8 +134,10 @@ impl<'a> Engine<'a> {
         task.dependencies.iter().try_for_each(|(_, dependency)| self.push_all(dependency, is_needed && !task.is_work()))
     }
 
-    fn find_or_pull(&self, task: &Task) -> Option<PathBuf> {
-        let pull = || task.is_work().then(|| self.settings.pull_data(self.store, &task.record))?;
+    /// The task's entry, if this store or the shared one has it.
+    pub fn find_or_pull(&self, task: &Task) -> Option<PathBuf> {
+        let is_shared = task.is_work() && !matches!(task.work, Work::Outline(_));
+        let pull = || is_shared.then(|| self.settings.pull_data(self.store, &task.record))?;
         self.store.find(task.bucket(), &task.key).or_else(pull)
     }
 
@@ -215,7 +230,10 @@ impl<'a> Engine<'a> {
 
     /// Runs a command in a slot of the pool. A failure may be a kill, so nothing may be concluded from it.
     fn start(&self, priority: Priority, command: &mut Command) -> Result<Output> {
-        self.pool.run(priority, || self.stop_if_failed().and_then(|()| process::however_it_ends(command)))
+        self.pool.run(priority, || {
+            let _token = self.store.token()?;
+            self.stop_if_failed().and_then(|()| process::however_it_ends(command))
+        })
     }
 
     /// If commands had to run, returns the files of the source whose contents made no difference.
@@ -239,18 +257,24 @@ impl<'a> Engine<'a> {
                 dependencies.iter().try_for_each(|(_, layer)| tree::link_all(&layer.join(TREE), &installed))?;
                 files.iter().try_for_each(|(name, text)| tree::write(&installed.join(name), text))?;
             }
-            Work::Configure(configure) => {
-                let plan;
-                (plan, unread) = configure::run(&workspace()?, configure, &installed, &entry.join(BUILD))?;
-                plans::write(&plan, entry)?;
-            }
-            Work::Compile(share) => {
-                let configured = self.configured(task)?;
-                let (plan, workspace) = (share.of(plans::read(&configured)?), workspace()?);
-                if configured.join(BUILD).is_dir() {
-                    tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
+            Work::Trap(folders) => {
+                for folder in folders.iter().map(|folder| installed.join(folder)) {
+                    tree::create_parent(&folder)?;
+                    host::symlink(tree::name(&folder), &folder)?;
                 }
-                workspace.carry_out(&plan, &installed)?;
+            }
+            Work::Configure(configure) => unread = configure::run(&workspace()?, configure, entry)?,
+            Work::Compile(share) => {
+                let configured = configured_among(dependencies)?;
+                let plan = share.of(plans::read(configured)?);
+                Workspace::configured(self, task, dependencies, configured)?.carry_out(&plan, &installed)?;
+            }
+            Work::Outline(share) => {
+                let (configured, index) = (configured_among(dependencies)?, task.source.as_ref().and_then(|s| s.index));
+                let rest = outline::start(share.of(plans::read_with_archives(configured)?), index, &installed)?;
+                if !rest.installs.is_empty() {
+                    Workspace::configured(self, task, dependencies, configured)?.carry_out(&rest, &installed)?;
+                }
             }
             Work::Run { files, plan } => {
                 let workspace = workspace()?;

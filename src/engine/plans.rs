@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CONFIGURED, Engine, Plan, Task};
+use super::{Engine, Plan, Task};
 use crate::base::{Error, Result};
 use crate::store::{Bucket, Record};
 
-const PLAN: &str = "plan.json";
+pub(super) const PLAN: &str = "plan.json";
+/// Where a plan leaves the archives to make: actions and installs that would give the same archives and start files.
+pub(super) const LISTING: &str = "listing.json";
 
 /// The record of a configuration that runs again on this machine, since only its headers could be pulled.
 fn local_record(task: &Task) -> Record {
@@ -21,7 +23,8 @@ impl Engine<'_> {
 
     /// The entry with the commands of a task that compiles.
     pub(super) fn configured(&self, compiled: &Task) -> Result<PathBuf> {
-        let task = configuration_of(compiled)
+        let task = compiled
+            .configuration()
             .ok_or_else(|| Error::failed(format!("{} has no configuration", compiled.record.title())))?;
         let record = local_record(task);
         if let Some(entry) = self.store.find(Bucket::Components, &record.key()) {
@@ -33,21 +36,32 @@ impl Engine<'_> {
 
     /// The configuration of a task that compiles, if its headers are here and it must still run for its commands.
     pub(super) fn to_configure_again<'t>(&self, compiled: &'t Task) -> Option<&'t Task> {
-        configuration_of(compiled).filter(|task| {
+        compiled.configuration().filter(|task| {
             self.store.find(Bucket::Components, &local_record(task).key()).is_none()
                 && self.find_or_pull(task).is_some_and(|entry| !entry.join(PLAN).exists())
         })
     }
 }
 
-pub(super) fn write(plan: &Plan, entry: &Path) -> Result<()> {
+pub(super) fn write(plan: &Plan, listing: Option<&Plan>, entry: &Path) -> Result<()> {
+    if let Some(listing) = listing {
+        fs_err::write(entry.join(LISTING), serde_json::to_vec(listing)?)?;
+    }
     Ok(fs_err::write(entry.join(PLAN), serde_json::to_vec(plan)?)?)
+}
+
+/// The plan, with an action for each archive.
+pub(super) fn read_with_archives(configured: &Path) -> Result<Plan> {
+    let mut plan = read(configured)?;
+    if configured.join(LISTING).exists() {
+        let listing: Plan = serde_json::from_slice(&fs_err::read(configured.join(LISTING))?)?;
+        plan.actions.retain(|action| !action.is_opaque());
+        plan.actions.extend(listing.actions);
+        plan.installs = listing.installs;
+    }
+    Ok(plan)
 }
 
 pub(super) fn read(configured: &Path) -> Result<Plan> {
     Ok(serde_json::from_slice(&fs_err::read(configured.join(PLAN))?)?)
-}
-
-fn configuration_of(compiled: &Task) -> Option<&Task> {
-    compiled.dependencies.iter().find(|(name, _)| *name == CONFIGURED).map(|(_, task)| &**task)
 }

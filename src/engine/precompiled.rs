@@ -7,10 +7,10 @@ use crate::base::{Result, host};
 use crate::store;
 
 /// Precompiling costs as much as it saves on four files.
-pub const FEWEST_FILES: usize = 8;
+pub const FEWEST_FILES: usize = 5;
 
-pub struct Precompiled<'a> {
-    command: &'a [String],
+pub struct Precompiled {
+    command: Vec<String>,
     common: &'static CommonHeaders,
     file: OnceLock<Result<Option<String>>>,
 }
@@ -34,9 +34,9 @@ pub fn suits(workspace: &Workspace, compile: &Compile) -> bool {
             .is_ok_and(|text| !configures_headers(text))
 }
 
-impl<'a> Precompiled<'a> {
-    pub fn new(workspace: &Workspace, command: &'a [String]) -> Option<Self> {
-        Some(Self { command, common: common_headers(workspace)?, file: OnceLock::new() })
+impl Precompiled {
+    pub fn new(workspace: &Workspace, command: &[String]) -> Option<Self> {
+        Some(Self { command: command.to_vec(), common: common_headers(workspace)?, file: OnceLock::new() })
     }
 
     /// The frontend's arguments that use the header, or none if it does not compile. The first caller compiles it.
@@ -50,7 +50,7 @@ impl<'a> Precompiled<'a> {
         let includes: String = self.common.headers.iter().map(|name| format!("#include <{name}>\n")).collect();
         fs_err::write(workspace.build_dir().join(&header), includes)?;
         let file = format!("{header}.pch");
-        let mut command = workspace.command(self.command);
+        let mut command = workspace.command(&self.command);
         // Instantiating early would change the order of functions in the objects.
         command.args(["-fno-pch-instantiate-templates", "-xc++-header", &header, "-o", &file]);
         command.args(frontend::quiet(workspace));

@@ -26,11 +26,12 @@ impl ProbeWatch {
     }
 
     /// Writes a script that stands in for `program`. With `None`, the script is a launcher: it runs its arguments.
-    pub fn write_script(&self, script: &Path, name: &str, program: Option<&Path>) -> Result<()> {
+    /// The shell text `shortcut` comes first, and may answer in the program's place.
+    pub fn write_script(&self, script: &Path, name: &str, program: Option<&Path>, shortcut: &str) -> Result<()> {
         let (name, notes) = (shell_join([name]), shell_join([self.notes.to_string_lossy()]));
         let program = shell_join(program.map(Path::to_string_lossy));
         let lines = format!(
-            "#!/bin/sh\necho {STARTED} {name} >>{notes}\n{program} \"$@\"\ncode=$?\necho $code {name} >>{notes}\nexit $code\n"
+            "#!/bin/sh\n{shortcut}echo {STARTED} {name} >>{notes}\n{program} \"$@\"\ncode=$?\necho $code {name} >>{notes}\nexit $code\n"
         );
         tree::write(script, lines)?;
         Ok(host::set_mode(script, 0o755)?)

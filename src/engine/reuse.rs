@@ -3,17 +3,18 @@
 //! An edit gives new keys to a component and to all that depend on it. But tasks of one lineage differ only in their
 //! sources, so a task's entry is a copy of an earlier one if all that it reads has the same contents.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::objects::KeptObjects;
 use super::trace::{Setting, Traces};
-use super::{Engine, Plan, Task, Work, Workspace, archives, run};
+use super::{Action, Engine, Plan, Task, Work, Workspace, archives, run};
 use crate::base::{Progress, Result, report, tree};
 use crate::store::{self, Bucket, Contents, Inputs, Key};
 
 /// The digest of an entry's files, without the note of where they came from.
 fn contents_digest(contents: Contents) -> String {
-    contents.digest_except(archives::ARCHIVES)
+    contents.digest_except(&[archives::ARCHIVES])
 }
 
 fn unread_question(task: &Task) -> Inputs {
@@ -76,8 +77,33 @@ impl Workspace<'_> {
             Work::Run { .. } => self.task.dependencies.iter().any(|(_, task)| task.has_editable_source()),
             _ => false,
         };
-        if is_edited { self.run_outdated(plan, announce) } else { run::all(self, &plan.actions, None, announce) }?;
+        match self.task.index() {
+            _ if is_edited => self.run_outdated(plan, announce),
+            Some(index) => self.run_unkept(plan, index.has_inline_code, announce),
+            None => run::all(self, &plan.actions, None, announce),
+        }?;
         self.install(&plan.installs, installed)
+    }
+
+    pub(super) fn run_all(&self, actions: &[&Action]) -> Result<()> {
+        let actions = Vec::from_iter(actions.iter().copied().cloned());
+        run::all(self, &actions, None, |steps| Progress::start(&self.task.record.name, steps))
+    }
+
+    /// Starts from the objects that links and other variants have left. With `keeps`, it leaves its own for them: variants
+    /// can differ in a part of libc++ alone, while those with the same C compiles share that whole library anyway.
+    fn run_unkept(&self, plan: &Plan, keeps: bool, announce: impl FnOnce(usize) -> Progress) -> Result<()> {
+        let kept = KeptObjects::of(self.engine, self.task, &self.engine.configured(self.task)?)?;
+        let (compiles, others): (Vec<&Action>, _) = plan.actions.iter().partition(|one| one.as_compile().is_some());
+        let mut objects = HashMap::new();
+        let missing = kept.find(&compiles, &mut objects);
+        drop(announce(missing.len() + others.len()));
+        match keeps {
+            true => objects.extend(kept.obtain(&missing, |ours| self.run_all(ours).map(|()| self.build_dir()))?),
+            false => self.run_all(&missing)?,
+        }
+        objects.iter().try_for_each(|(output, object)| tree::write(&self.build_dir().join(output), object))?;
+        self.run_all(&others)
     }
 
     /// Starts from the objects of the lineage's last build, and keeps the new ones for the next.

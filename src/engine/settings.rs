@@ -8,7 +8,7 @@ use super::TREE;
 use super::archives::ARCHIVES;
 use crate::base::{Error, Result, report};
 use crate::store::remote::{Cargo, Parcel, Remote};
-use crate::store::{Record, Store};
+use crate::store::{Record, Store, guest};
 
 /// What a task's entry shares. A configuration's commands and their files stay on the machine that made them.
 const DATA: Cargo = Cargo::Data(&[TREE, ARCHIVES]);
@@ -18,6 +18,8 @@ const TRUSTED_TOOLS: &str = "CROSSKILN_REMOTE_TOOLS";
 pub struct Settings {
     pub jobs: usize,
     pub batches: bool,
+    /// Whether `cc` builds only the members and headers that its command needs.
+    pub is_lazy: bool,
     pub offline: bool,
     /// Whether other tasks go on after one has failed.
     pub keeps_going: bool,
@@ -62,7 +64,7 @@ impl Settings {
             Some(jobs) => jobs.parse::<NonZero<usize>>().map_err(|_| {
                 Error::bad_input(format!("`CROSSKILN_JOBS` is `{jobs}`")).hint("set it to a whole number above 0")
             })?,
-            None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+            None => guest::usual_jobs(),
         };
         let remote = variable("CROSSKILN_REMOTE")?.map(|text| Remote::at(&text).map(Arc::new)).transpose()?;
         let pushes = switch("CROSSKILN_PUSH", false)?;
@@ -73,6 +75,7 @@ impl Settings {
         Ok(Self {
             jobs: jobs.get(),
             batches: switch("CROSSKILN_BATCH", true)?,
+            is_lazy: switch("CROSSKILN_LAZY", true)?,
             offline: switch("CROSSKILN_OFFLINE", false)?,
             keeps_going: false,
             launcher: shlex::split(&variable("CROSSKILN_LAUNCHER")?.unwrap_or_default())

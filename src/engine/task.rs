@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Fix, Operation};
+use super::{Action, Fix, Index, Operation};
 use crate::clang::reads::Named;
 use crate::source::View;
 use crate::store::{self, Bucket, Inputs, Key, Record};
@@ -21,7 +21,7 @@ pub const CLANG: &str = "@LLVM@/clang";
 pub const TARGET_FLAGS: &str = "@TARGET_FLAGS@";
 
 /// Raise this when the engine comes to make other files from the same task.
-const ENGINE_VERSION: u32 = 2;
+const ENGINE_VERSION: u32 = 3;
 /// The input that stands for all of a task's work.
 pub const RECIPE: &str = "recipe";
 
@@ -35,13 +35,18 @@ pub struct Task {
     pub source: Option<Source>,
     pub dependencies: Dependencies,
     pub work: Work,
+    /// For headers that few compiles need: folders of the same names, in which each search fails with an error.
+    pub trap: Option<Arc<Task>>,
 }
 
 #[derive(Clone)]
 pub struct Source {
     pub view: View,
-    pub fixes: Vec<Fix>,
-    /// `common_headers` and `is_quiet` only speed up the build, so they stay out of the key.
+    pub fixes: Arc<[Fix]>,
+    /// Made once, since the fixes hold whole files and each task of a component has them in its key.
+    pub fixes_digest: String,
+    /// `index`, `common_headers` and `is_quiet` only speed up the build, so they stay out of the key.
+    pub index: Option<&'static Index>,
     pub common_headers: Option<&'static CommonHeaders>,
     /// Whether to compile with `-w`. Looking for warnings takes a tenth of a compile.
     pub is_quiet: bool,
@@ -49,7 +54,8 @@ pub struct Source {
 
 impl Source {
     pub fn new(view: View, fixes: Vec<Fix>) -> Self {
-        Self { view, fixes, common_headers: None, is_quiet: false }
+        let fixes_digest = store::digest_of(&fixes);
+        Self { view, fixes: fixes.into(), fixes_digest, index: None, common_headers: None, is_quiet: false }
     }
 }
 
@@ -67,10 +73,14 @@ pub enum Work {
     Configure(Configure),
     /// Runs the commands of the dependency named `CONFIGURED`.
     Compile(Share),
+    /// As `Compile`, but leaves the archives of the source's index empty.
+    Outline(Share),
     /// Runs commands of our own. `files` are written into `build` first.
     Run { files: Vec<(String, String)>, plan: Plan },
     /// Lays the dependencies' files over each other, in order, and adds `files`.
     Merge { files: Vec<(String, String)> },
+    /// Makes each of these paths a link to itself. Clang then reports a search below it, even by `__has_include`.
+    Trap(Vec<String>),
     /// Stands for a folder outside the store, which the inputs describe. Only a workspace may depend on it.
     Link(#[serde(skip)] PathBuf),
 }
@@ -114,6 +124,8 @@ pub struct Make {
     pub headers: Vec<Install>,
     pub library_goals: Vec<String>,
     pub libraries: Vec<Install>,
+    /// The folder of the objects that are installed beside the archives, if there are any.
+    pub start_files: Option<&'static str>,
 }
 
 #[derive(Default, Serialize)]
@@ -177,7 +189,7 @@ impl Work {
                     }
                 }
             }
-            Self::Compile(_) | Self::Merge { .. } | Self::Link(_) => {}
+            Self::Compile(_) | Self::Outline(_) | Self::Merge { .. } | Self::Trap(_) | Self::Link(_) => {}
         }
     }
 }
@@ -195,7 +207,8 @@ impl Task {
         dependencies: Dependencies,
         work: Work,
     ) -> Self {
-        let recipe = store::digest_of(&(&work, source.as_ref().map(|source| (&source.fixes, source.view.folders))));
+        let recipe =
+            store::digest_of(&(&work, source.as_ref().map(|source| (&source.fixes_digest, source.view.folders))));
         let mut inputs = inputs.with("engine version", ENGINE_VERSION).with(RECIPE, recipe);
         let mut lineage = inputs.clone().with("lineage of", name);
         for (name, dependency) in &dependencies {
@@ -204,7 +217,8 @@ impl Task {
         }
         let inputs = source.iter().fold(inputs, |inputs, source| source.view.add_to(inputs));
         let record = Record { name: name.to_owned(), purpose, inputs };
-        Self { key: record.key(), lineage: lineage.key(), named: Named::default(), record, source, dependencies, work }
+        let (key, lineage) = (record.key(), lineage.key());
+        Self { key, lineage, named: Named::default(), record, source, dependencies, work, trap: None }
     }
 
     /// The files of the layers, and then `files`.
@@ -240,12 +254,17 @@ impl Task {
         Arc::new(Self { named: self.named.clone(), ..task })
     }
 
+    /// The task that configures what this one compiles.
+    pub(super) fn configuration(&self) -> Option<&Self> {
+        self.dependencies.iter().find(|(name, _)| *name == CONFIGURED).map(|(_, task)| &**task)
+    }
+
     pub fn bucket(&self) -> Bucket {
         if self.is_work() { Bucket::Components } else { Bucket::Sysroots }
     }
 
     /// Whether the task runs any command.
     pub fn is_work(&self) -> bool {
-        !matches!(self.work, Work::Merge { .. } | Work::Link(_))
+        !matches!(self.work, Work::Merge { .. } | Work::Trap(_) | Work::Link(_))
     }
 }

@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use super::batch::Prepared;
 use super::mirror::Mirror;
 use super::probe_watch::ProbeWatch;
 use super::run::Site;
-use super::{Action, CLANG, Engine, Install, LLVM, Priority, TREE, Task, WORK, find_launcher};
+use super::{Action, BUILD, CLANG, Engine, Install, LLVM, Priority, TREE, Task, WORK, find_launcher, shortcuts};
 use crate::base::{Error, Result, error, host, process, tree};
 use crate::store::Scratch;
 
@@ -20,6 +21,7 @@ pub struct Workspace<'a> {
     pub engine: &'a Engine<'a>,
     pub task: &'a Task,
     pub mirror: Mirror,
+    pub(super) prepared: Prepared,
     scratch: Scratch,
     log: fs_err::File,
     launcher: Vec<String>,
@@ -51,7 +53,22 @@ impl<'a> Workspace<'a> {
         let log_path = engine.store.log_path(&task.record)?;
         fs_err::write(&log_path, "")?;
         let log = fs_err::OpenOptions::new().append(true).open(log_path)?;
-        Ok(Self { engine, task, mirror, scratch, log, launcher: find_launcher(&engine.settings.launcher)? })
+        let launcher = find_launcher(&engine.settings.launcher)?;
+        Ok(Self { engine, task, mirror, prepared: Prepared::default(), scratch, log, launcher })
+    }
+
+    /// With the files that configuring left in the entry `configured`.
+    pub(super) fn configured(
+        engine: &'a Engine,
+        task: &'a Task,
+        dependencies: &[(&str, PathBuf)],
+        configured: &Path,
+    ) -> Result<Self> {
+        let workspace = Self::new(engine, task, dependencies)?;
+        if configured.join(BUILD).is_dir() {
+            tree::link_all(&configured.join(BUILD), &workspace.build_dir())?;
+        }
+        Ok(workspace)
     }
 
     pub fn root(&self) -> &Path {
@@ -101,13 +118,18 @@ impl<'a> Workspace<'a> {
         for item in fs_err::read_dir(&real)? {
             let (name, program) = item.map(|item| (item.file_name(), item.path()))?;
             match name.to_str().filter(|name| is_used_by_probes(name)) {
-                Some(name) => watch.write_script(&tools.join(name), name, Some(&program))?,
+                Some(name) => {
+                    let is_clang = *name == tree::name(&self.engine.compiler.clang);
+                    let shortcut = is_clang.then(|| shortcuts::for_clang(&program, &self.root().join("tmp")));
+                    watch.write_script(&tools.join(name), name, Some(&program), &shortcut.unwrap_or_default())?;
+                }
                 None => host::symlink(program, tools.join(name))?,
             }
         }
         // CMake builds each probe with Ninja.
         if let Ok(ninja) = host::NINJA.find() {
-            watch.write_script(&tools.join(host::NINJA.program), host::NINJA.program, Some(&ninja))?;
+            let shortcut = shortcuts::for_ninja(&process::stdout(process::clean(&ninja).arg("--version"))?);
+            watch.write_script(&tools.join(host::NINJA.program), host::NINJA.program, Some(&ninja), &shortcut)?;
         }
         let outcome = configure();
         fs_err::remove_dir_all(&tools)?;

@@ -11,7 +11,7 @@ use crate::base::{Error, Result, host, process};
 use crate::clang::{self, Compiler};
 use crate::store::Store;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const SOURCE: &str = "void probe() {}\n#if __has_feature(tls)\nint has_thread_locals;\n#endif\n";
 
 /// Frontend options that tell of the probe or the host, with a value in the next word and without.
@@ -21,6 +21,15 @@ const NOISE_WITH_VALUE: [&str; 10] = [
     "-isysroot", "-ferror-limit", "-o", "-x",
 ];
 const NOISE_PREFIXES: [&str; 4] = ["-W", "-fdebug-compilation-dir", "-fcoverage-compilation-dir", "-fmessage-length"];
+
+/// Frontend options that only say what holds without them, on all our architectures.
+#[rustfmt::skip]
+const DEFAULTS: [&str; 14] = [
+    "-mcmodel=small", "-msmall-data-limit=0", "-msign-return-address=none", "-mtls-size=24", "-meabi=default",
+    "-fcf-protection=none", "-fzero-call-used-regs=skip", "-ftrivial-auto-var-init=uninitialized",
+    "-fpatchable-function-entry=0", "-fpatchable-function-entry-offset=0", "-fc++-abi=itanium",
+    "-fclang-abi-compat=latest", "-fno-experimental-relative-c++-abi-vtables", "-fms-layout-compatibility=itanium",
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Probe {
@@ -77,7 +86,7 @@ impl Module {
 impl Probe {
     pub fn ask(store: &Store, compiler: &Compiler, flags: &[String]) -> Result<Self> {
         let question = compiler.question(store, "flags", flags)?.with("probe", format!("{VERSION} {SOURCE}"));
-        store.memo(&question, || Self::run(compiler, flags))
+        store.memo_with_refusal(&question, || Self::run(compiler, flags))
     }
 
     fn run(compiler: &Compiler, flags: &[String]) -> Result<Self> {
@@ -115,7 +124,7 @@ impl Probe {
         Some(Self {
             module: Some(Module::parse(ir)).filter(|module| !module.triple.is_empty())?,
             has_thread_locals: ir.contains("@has_thread_locals"),
-            options: options(clang::jobs(stderr).first().and_then(|job| job.get(1..)).unwrap_or_default()),
+            options: options(clang::jobs(stderr).first().and_then(|job| job.get(1..)).unwrap_or_default(), flags),
             flags: flags.iter().filter(|flag| !is_ignored(flag)).cloned().collect(),
         })
     }
@@ -129,7 +138,7 @@ impl Probe {
     }
 }
 
-fn options(frontend: &[String]) -> Vec<String> {
+fn options(frontend: &[String], flags: &[String]) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     let mut words = frontend.iter();
     while let Some(word) = words.next() {
@@ -142,6 +151,11 @@ fn options(frontend: &[String]) -> Vec<String> {
             options.push(word.clone());
         }
     }
+    // For `-fno-short-wchar` the driver spells out the platform's own `wchar_t`: its type, and then its sign.
+    let is_usual_wchar = options.iter().filter(|option| option.contains("wchar")).count() == 2
+        && options.iter().any(|option| option == "-fwchar-type=int")
+        && flags.iter().any(|flag| flag == "-fno-short-wchar");
+    options.retain(|option| !(DEFAULTS.contains(&option.as_str()) || (is_usual_wchar && option.contains("wchar"))));
     options
 }
 

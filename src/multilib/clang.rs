@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::{Error, Result, host, parallel, process, words};
 use crate::clang::Compiler;
 use crate::machine::{Arch, Code, Flags, Target};
@@ -27,7 +29,7 @@ pub struct Clang<'a> {
 }
 
 /// What clang made of a command line.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Pick {
     Dir(String),
     /// With the message of the error entry.
@@ -128,6 +130,11 @@ impl Clang<'_> {
     }
 
     pub fn pick(&self, yaml: &Path, flags: &[String]) -> Result<Pick> {
+        let question = self.compiler.question(self.store, "pick for", flags)?.with("among", store::file_digest(yaml)?);
+        self.store.memo_with_refusal(&question, || self.ask_for_pick(yaml, flags))
+    }
+
+    fn ask_for_pick(&self, yaml: &Path, flags: &[String]) -> Result<Pick> {
         let mut command = self.compiler.command();
         command.arg(format!("-multi-lib-config={}", yaml.display())).arg("-print-multi-directory").args(flags);
         let output = process::output(&mut command)?;

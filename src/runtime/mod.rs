@@ -14,7 +14,7 @@ use std::sync::Arc;
 use crate::base::{Result, shell_join, words};
 use crate::clang::Compiler;
 use crate::clang::reads::Named;
-use crate::engine::{Configure, Dependencies, Fix, Plan, Source, TARGET_FLAGS, Task, Work};
+use crate::engine::{Configure, Dependencies, Fix, Index, Plan, Source, TARGET_FLAGS, Task, Work};
 use crate::machine::Target;
 use crate::source::{Project, Sources, View};
 use crate::store::{Inputs, Store};
@@ -38,6 +38,14 @@ impl Runtime<'_> {
         view.try_patches_beside(self.store)?;
         let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
         Ok(Source { is_quiet, ..Source::new(view, fixes) })
+    }
+
+    /// The source with its index, unless `extra` or the flags may make it define symbols that the index lacks.
+    fn indexed(&self, source: Source, index: &'static Index, extra: &Extra) -> Source {
+        let may_set_macros = |flag: &String| flag == "-Xclang" || flag.starts_with("--config");
+        let is_usual = [&self.options.cflags, &extra.cflags, &extra.options].iter().all(|words| words.is_empty())
+            && !self.target.library_flags().iter().any(may_set_macros);
+        Source { index: (is_usual && index.covers(&source.view)).then_some(index), ..source }
     }
 
     pub fn prefix(&self) -> &'static str {

@@ -10,6 +10,8 @@ use super::{RECORD, file_digest};
 use crate::base::{Result, host, tree};
 
 pub(super) const CONTENTS: &str = "contents.json";
+/// What `damage` remembers of a source.
+pub(super) const STAMPS: &str = "stamps.json";
 /// Entries of version 1 have this file too.
 const FOLDERS: &str = "folders.json";
 
@@ -35,7 +37,7 @@ impl Contents {
         for found in WalkDir::new(entry).min_depth(1) {
             let found = found?;
             let name = tree::below(entry, found.path()).to_string_lossy();
-            let item = if [RECORD, CONTENTS, FOLDERS].contains(&&*name) {
+            let item = if [RECORD, CONTENTS, STAMPS, FOLDERS].contains(&&*name) {
                 continue;
             } else if found.path_is_symlink() {
                 Item::Link(fs_err::read_link(found.path())?.to_string_lossy().into_owned())
@@ -57,9 +59,9 @@ impl Contents {
         Ok(serde_json::from_slice(&fs_err::read(entry.join(CONTENTS))?)?)
     }
 
-    /// A digest of all files except `name`.
-    pub fn digest_except(mut self, name: &str) -> String {
-        self.0.retain(|own, item| own != name && *item != Item::Folder);
+    /// A digest of all files except those with these names.
+    pub fn digest_except(mut self, names: &[&str]) -> String {
+        self.0.retain(|own, item| !names.contains(&own.as_str()) && *item != Item::Folder);
         super::digest_of(&self.0)
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::contents::{CONTENTS, Contents, Damage};
+use super::contents::{CONTENTS, Contents, Damage, STAMPS};
 use super::{Inputs, RECORD, Record, Store, digest};
 use crate::base::host::Folder;
 use crate::base::{Error, Result};
@@ -53,7 +53,8 @@ impl Store {
     /// What is wrong with the entry, if a file of it has been removed or changed.
     pub(super) fn damage_of(&self, entry: &Path) -> Option<String> {
         let is_untouched = |known: Stamps| stamps_digest(entry, &known.files) == Some(known.digest);
-        if self.recall(&question(entry)).is_some_and(is_untouched) {
+        let as_published = || serde_json::from_slice(&std::fs::read(entry.join(STAMPS)).ok()?).ok();
+        if self.recall(&question(entry)).or_else(as_published).is_some_and(is_untouched) {
             return None;
         }
         self.read_and_check(entry).err().map(|cause| cause.summary().to_owned())

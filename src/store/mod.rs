@@ -8,6 +8,7 @@ mod claims;
 mod collect;
 mod contents;
 mod damage;
+pub mod guest;
 mod key;
 pub mod remote;
 mod scratch;
@@ -161,7 +162,12 @@ impl Store {
             report::status(format!("replacing the store's damaged {}: {cause}", record.title()));
             self.discard(&entry)?;
         }
-        self.remember_as_sound(&entry, &damage::Stamps::of(&staging, &contents))?;
+        let stamps = damage::Stamps::of(&staging, &contents);
+        if bucket == Bucket::Sources {
+            // A source is often kept without the rest of the store, and takes seconds to read again.
+            tree::write(&staging.join(contents::STAMPS), serde_json::to_vec(&stamps)?)?;
+        }
+        self.remember_as_sound(&entry, &stamps)?;
         fs_err::rename(&staging, &entry)?;
         Ok(entry)
     }
@@ -200,7 +206,7 @@ impl Store {
         }
         report::status(format!("waiting for another process that is making {title}"));
         let file = self.lock_file(&name.to_string())?;
-        file.lock()?;
+        self.lending(|| Ok(file.lock()?))?;
         Ok(file)
     }
 
@@ -222,9 +228,16 @@ impl Store {
 
     /// Makes a work folder, and keeps others out of it.
     pub fn lock_work(&self, folder: &Path, title: &str) -> Result<std::fs::File> {
-        let name = folder.file_name().unwrap_or_default();
-        let lock = self.lock(&name.display(), title)?;
-        host::touch(&self.root.join("locks").join(name));
+        self.enter_work(folder, self.lock(&tree::name(folder), title)?)
+    }
+
+    /// As `lock_work`. `None` if another holds the folder.
+    pub fn try_lock_work(&self, folder: &Path) -> Result<Option<std::fs::File>> {
+        self.try_lock(&tree::name(folder))?.map(|lock| self.enter_work(folder, lock)).transpose()
+    }
+
+    fn enter_work(&self, folder: &Path, lock: std::fs::File) -> Result<std::fs::File> {
+        host::touch(&self.root.join("locks").join(tree::name(folder)));
         fs_err::create_dir_all(folder)?;
         Ok(lock)
     }
@@ -236,6 +249,22 @@ impl Store {
         ask: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         self.memo_while(question, |_| true, ask)
+    }
+
+    /// As `memo`, and a tool's refusal in its own words is remembered too.
+    pub fn memo_with_refusal<T: Serialize + DeserializeOwned>(
+        &self,
+        question: &Inputs,
+        ask: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        // Trouble with a file may pass.
+        let will_last =
+            |(text, _): &(String, u8)| !["file", "unable to", "cannot"].iter().any(|word| text.contains(word));
+        let answer = self.memo(question, || match ask() {
+            Err(error) => error.as_verbatim().filter(will_last).map(Err).ok_or(error),
+            Ok(answer) => Ok(Ok(answer)),
+        })?;
+        answer.map_err(|(text, exit_code)| Error::verbatim(text, exit_code))
     }
 
     /// As `memo`, for an answer that can go out of date.

@@ -2,8 +2,9 @@
 
 use crate::support::*;
 
-const C_COMPONENTS: [&str; 5] =
-    ["builtins", "builtins configuration", "picolibc", "picolibc configuration", "start-up code"];
+#[rustfmt::skip]
+const OF_A_C_LINK: [&str; 5] =
+    ["builtins configuration", "outline of builtins", "outline of picolibc", "picolibc configuration", "start-up code"];
 
 #[test]
 fn batched_objects_are_the_same_bytes_as_singly_compiled_ones() {
@@ -73,28 +74,52 @@ fn each_part_is_built_when_first_needed_and_an_interrupted_build_is_not_trusted(
 
     let link = format!("cc {M4F} runtime.o -o a.elf");
     let mut doomed = Running::start(&mut project.command(BINARY, &link));
-    doomed.wait_for("crosskiln: compiling picolibc");
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    doomed.wait_for("crosskiln: compiling what the link needs of picolibc");
+    std::thread::sleep(std::time::Duration::from_millis(500));
     drop(doomed);
-    assert!(!project.components().contains(&"picolibc".to_owned()));
 
-    // As under `make -j`.
-    let rivals: Vec<_> = (0..100).map(|n| project.command(BINARY, &format!("{link}{n}")).spawn().unwrap()).collect();
+    // As under `make -j`, with programs that need some of the same members.
+    let functions = ["atan", "qsort", "strftime", "__muldc3", "sscanf"];
+    let command = |n: usize| format!("{link}{n} -u {}", functions[n % functions.len()]);
+    let rivals: Vec<_> = (0..100).map(|n| project.command(BINARY, &command(n)).spawn().unwrap()).collect();
     let said: String =
         rivals.into_iter().map(|rival| Outcome::from(rival.wait_with_output().unwrap()).ok().stderr).collect();
-    for step in ["configuring picolibc", "configuring builtins", "compiling builtins"] {
-        assert!(said.matches(step).count() <= 1, "{said}");
+    assert!(!said.contains("configuring"), "{said}");
+    assert_eq!(project.components(), OF_A_C_LINK);
+    let whole = Project::new().env("CROSSKILN_LAZY", "off");
+    whole.write("runtime.o", project.read("runtime.o"));
+    for n in 0..100 {
+        (n < functions.len()).then(|| whole.kiln(&command(n)).ok());
+        assert!(project.read(&format!("a.elf{n}")) == whole.read(&format!("a.elf{}", n % functions.len())), "{n}");
     }
-    assert_eq!(said.matches("compiling picolibc").count(), 1, "{said}");
-    assert_eq!(project.components(), C_COMPONENTS);
-    assert_same_libraries(&project, &Project::new(), &format!("cc {M4F} -print-libgcc-file-name"));
+
+    // The whole libraries start from the links' objects, and are built once.
+    let query = format!("cc {M4F} -print-libgcc-file-name");
+    let rivals: Vec<_> = (0..10).map(|_| project.command(BINARY, &query).spawn().unwrap()).collect();
+    let said: String =
+        rivals.into_iter().map(|rival| Outcome::from(rival.wait_with_output().unwrap()).ok().stderr).collect();
+    let steps = Vec::from_iter(said.lines().filter(|line| line.contains("compiling picolibc")));
+    assert_matches(&steps.join("\n"), "crosskiln: compiling picolibc for [..] ([..] of [..] steps)");
+    assert_same_libraries(&project, &whole, &query);
+    let components = project.components();
 
     for level in ["-O0", "-O2", "-g"] {
         project.kiln(&format!("cc {M4F} {level} runtime.c -o a.elf")).ok().stderr("");
         project.kiln("run a.elf").code(42);
     }
-    assert_eq!(project.components(), C_COMPONENTS);
+    assert_eq!(project.components(), components);
     project.kiln("cache info").ok().stdout(
         "[..]: [..] MiB\n[...] components  picolibc [..] arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard\n[...]",
     );
+}
+
+#[test]
+#[ignore = "builds two C++ runtimes"]
+fn variants_compile_once_what_they_compile_alike() {
+    let project = Project::with_only_sources();
+    let query = |flags: &str| format!("c++ {M4F} {flags} -print-file-name=libc++.a");
+    project.kiln(&query("")).ok();
+    let fewer = "[...]crosskiln: compiling libc++ for [..] ([..] of [..] steps)\n";
+    project.kiln(&query("-fno-exceptions")).ok().stderr(fewer);
+    assert_same_libraries(&project, &Project::with_only_sources(), &query("-fno-exceptions"));
 }

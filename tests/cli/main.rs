@@ -21,6 +21,7 @@ mod image_check;
 mod killed_tools;
 mod launchers;
 mod layers;
+mod lazy;
 mod ldc;
 mod ldc_c_library;
 mod ldc_triples;

@@ -16,6 +16,7 @@ fn c_only(name: &str, flags: &str) -> String {
 
 /// Makes an entry's list of files true again, so that it passes for one that an earlier release wrote.
 pub fn relist(entry: &Path) {
+    let _ = std::fs::remove_file(entry.join("stamps.json"));
     let describe = |item: walkdir::DirEntry| {
         let name = item.path().strip_prefix(entry).unwrap().to_str().unwrap().to_owned();
         let description = match std::fs::read_link(item.path()) {

@@ -192,7 +192,7 @@ fn clang_reads_the_yaml_whatever_text_went_in_or_the_manifest_is_refused() {
 }
 
 #[test]
-fn check_concludes_nothing_from_a_clang_that_gave_no_answer() {
+fn check_remembers_clangs_answers_and_concludes_nothing_where_it_gave_none() {
     let project = Project::with_empty_store();
     let project = {
         let folder = project.path("llvm").display().to_string();
@@ -213,6 +213,8 @@ fn check_concludes_nothing_from_a_clang_that_gave_no_answer() {
         project.write("fault", format!("case \"$*\" in *{question}*) {ending} ;; esac\n"));
         project.kiln("check").code(1).stdout("").says("error: `[..]clang` gave no answer: [...]");
     }
+    let report = project.write("fault", "").kiln("check").ok().stdout;
+    project.write("fault", "kill -KILL $$\n").kiln("check").ok().stdout(&report);
 }
 
 #[test]

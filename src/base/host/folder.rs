@@ -18,4 +18,11 @@ impl Folder {
         let found = rustix::fs::statat(&self.0, file, AtFlags::SYMLINK_NOFOLLOW)?;
         Ok((found.st_size, found.st_mtime))
     }
+
+    /// The facts of `host::stamp`, as bytes.
+    pub fn stamp(&self, file: &str) -> io::Result<[[u8; 8]; 4]> {
+        let rustix::fs::Stat { st_ino, st_size, st_ctime, st_ctime_nsec, .. } =
+            rustix::fs::statat(&self.0, file, AtFlags::empty())?;
+        Ok([st_ino.to_le_bytes(), st_size.to_le_bytes(), st_ctime.to_le_bytes(), st_ctime_nsec.to_le_bytes()])
+    }
 }

@@ -21,7 +21,9 @@ pub use signals::{
     stop_with_parent,
 };
 pub use std::os::unix::net::UnixStream as LocalStream;
-pub use streams::{StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, prepare_to_reopen_stdout};
+pub use streams::{
+    StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, pass_to_children, prepare_to_reopen_stdout,
+};
 
 /// A program that crosskiln runs, and the Debian package that has it.
 #[derive(Clone, Copy)]
@@ -114,6 +116,10 @@ pub fn file_identity(meta: &std::fs::Metadata) -> (u64, u64) {
     (meta.dev(), meta.ino())
 }
 
+pub fn is_pipe(meta: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&meta.file_type())
+}
+
 pub fn has_other_names(meta: &std::fs::Metadata) -> bool {
     meta.nlink() > 1
 }
@@ -140,6 +146,16 @@ pub fn make_fifo(path: &Path) -> io::Result<()> {
 /// For a process that allocates much: with glibc, it then spends a tenth less time on page faults.
 pub fn use_large_pages(command: &mut Command) {
     command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+}
+
+/// A folder that exists, by a path so long that the system refuses any name in it.
+pub fn folder_without_room_for_names() -> String {
+    "/.".repeat(libc::PATH_MAX as usize / 2 - 1)
+}
+
+/// Whether a child can open the streams that it inherits as `/dev/fd/N`.
+pub fn names_streams() -> bool {
+    Path::new("/dev/fd").is_dir()
 }
 
 /// Replaces this process, and returns only on failure.

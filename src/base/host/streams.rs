@@ -1,7 +1,7 @@
 //! The streams that this process shares with a child.
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -64,4 +64,10 @@ pub fn pass_to_child(command: &mut Command, stream: &impl AsRawFd) -> RawFd {
         })
     };
     number
+}
+
+/// As `pass_to_child`, for all later children. They can then start without a copy of this process, which is quicker.
+pub fn pass_to_children(stream: &impl AsFd) -> std::io::Result<RawFd> {
+    rustix::io::fcntl_setfd(stream, rustix::io::FdFlags::empty())?;
+    Ok(stream.as_fd().as_raw_fd())
 }

@@ -1,19 +1,22 @@
 //! The call of clang that `cc` ends in.
 
 use std::ffi::{OsStr, OsString};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
 
 use super::invocation::Invocation;
+use super::lazy::Demand;
 use super::stdin::RecordedStdin;
+use super::wants::{Want, Wants};
 use crate::base::{Error, Result, host, process};
 use crate::clang::{Arg, Compiler};
 use crate::runtime::Link;
 
 /// A call of clang: the user's arguments, and ours on either side.
 #[derive(Clone)]
-pub struct Call {
+pub struct Call<'a> {
     clang: PathBuf,
     /// Our arguments that go first, so that the user's override them.
     pub before: Vec<OsString>,
@@ -25,6 +28,18 @@ pub struct Call {
     pub sysroot: PathBuf,
     /// A copy of our standard input, if clang may have to read that more than once.
     stdin: Option<Rc<RecordedStdin>>,
+    pub trap: Option<Trap<'a>>,
+    /// What gives the linker the members of the runtime's archives.
+    pub demand: Option<&'a Demand<'a>>,
+}
+
+/// A search folder that stands for headers which are not built yet.
+#[derive(Clone)]
+pub struct Trap<'a> {
+    /// A part of the folder's path that no other path has.
+    pub folder: String,
+    pub want: Want,
+    pub wants: &'a Wants,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,10 +48,10 @@ pub enum Stderr {
     Held,
 }
 
-impl Call {
+impl<'a> Call<'a> {
     pub fn new(compiler: &Compiler, is_cxx: bool, given: Vec<OsString>) -> Self {
-        let (before, after, link, sysroot, stdin) = Default::default();
-        let mut call = Self { clang: compiler.clang.clone(), before, given, after, link, sysroot, stdin };
+        let (before, after, link, sysroot, stdin, trap, demand) = Default::default();
+        let mut call = Self { clang: compiler.clang.clone(), before, given, after, link, sysroot, stdin, trap, demand };
         if is_cxx {
             match compiler.tool("clang++") {
                 Ok(clang) => call.clang = clang,
@@ -113,18 +128,57 @@ impl Call {
 
     /// Runs clang to its end, and collects its standard output. Its status is for passing on: it may have been killed.
     pub fn output(&self, stderr: Stderr) -> Result<Output> {
+        self.checked_output(stderr, |_| Ok(()))
+    }
+
+    /// As `output`. If the run is on trial, nothing is shown of one that falls into the trap or that `check` refuses.
+    pub fn checked_output(&self, stderr: Stderr, check: impl FnOnce(&Output) -> Result<()>) -> Result<Output> {
         host::stop_children_on_interrupt();
-        let mut call = self.clone();
-        if stderr == Stderr::Held && host::has_colour_terminal() {
+        let (mut call, is_held) = (self.clone(), stderr == Stderr::Held || self.is_on_trial());
+        if is_held && host::has_colour_terminal() {
             // Clang cannot see that what it says is bound for a terminal. The user's own choice comes later.
             call.before.insert(0, "-fcolor-diagnostics".into());
         }
         let mut command = call.command();
-        command.stderr(if stderr == Stderr::Shown { Stdio::inherit() } else { Stdio::piped() });
+        command.stderr(if is_held { Stdio::piped() } else { Stdio::inherit() });
         command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), RecordedStdin::replay)?);
-        let output = process::however_it_ends(&mut command)?;
+        let mut output = match self.demand {
+            Some(demand) => demand.run(&mut command)?,
+            None => process::however_it_ends(&mut command)?,
+        };
         self.stdin.as_deref().map_or(Ok(()), RecordedStdin::check)?;
+        if let Some(trap) = self.trap.as_ref().filter(|trap| process::text(&output.stderr).contains(&trap.folder)) {
+            return Err(trap.wants.add(trap.want));
+        }
+        check(&output)?;
+        if stderr == Stderr::Shown {
+            // A closed stderr is no reason to fail.
+            let _ = std::io::stderr().write_all(&std::mem::take(&mut output.stderr));
+        }
         Ok(output)
+    }
+
+    /// Whether the run may turn out to need more of the runtime.
+    fn is_on_trial(&self) -> bool {
+        self.trap.is_some() || self.demand.is_some()
+    }
+
+    /// As `exec`, unless this run is on trial or an earlier one has used up the standard input.
+    pub fn exec_unless_on_trial(&self) -> Result<u8> {
+        if !self.is_on_trial() && !self.stdin.as_deref().is_some_and(RecordedStdin::is_recorded) {
+            return Err(self.exec());
+        }
+        let output = self.output(Stderr::Shown)?;
+        std::io::stdout().write_all(&output.stdout)?;
+        Ok(host::exit_code(output.status))
+    }
+
+    pub fn with_demand<'b>(self, demand: Option<&'b Demand<'b>>) -> Call<'b>
+    where
+        'a: 'b,
+    {
+        let call: Call<'b> = self;
+        Call { demand, ..call }
     }
 
     /// Runs clang as a trial whose failure we act on. A clang that was killed or starved is therefore an error.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::options::PREFIX;
+use crate::base::host;
 use crate::clang::Arg;
 use crate::machine::inspect::linker_line::{self, LinkerLine, passed_to_linker};
 use crate::runtime::platform::position;
@@ -133,12 +134,19 @@ impl<'a> Invocation<'a> {
         script.is_partial || !script.inputs.is_empty()
     }
 
-    /// The least of the runtime that lets clang do its work.
-    pub fn parts(&self) -> Parts {
+    /// The headers that its compiles may read.
+    pub fn header_parts(&self) -> Parts {
         let reads_headers = |wants_cxx: bool| {
             let reads = |(_, input): &(_, Input)| matches!(input, Input::Source { is_cxx } | Input::Header { is_cxx } if *is_cxx || !wants_cxx);
             self.does_work() && self.inputs.iter().any(reads) && !self.has_any(&["-nostdinc", "-nostdlibinc"])
         };
+        let extent = |is_read| if is_read { Extent::Headers } else { Extent::Nothing };
+        let cxx = extent(reads_headers(true) && !self.has_any(&["-nostdinc++"]));
+        Parts { c: extent(reads_headers(false)), cxx, ..Parts::default() }
+    }
+
+    /// The least of the runtime that lets clang do its work.
+    pub fn parts(&self) -> Parts {
         let looks_for_libraries = self.query().is_some_and(|query| {
             let is_ours = query.starts_with("file-name=") && query != "file-name=include";
             is_ours || ["libgcc-file-name", "search-dirs", "sysroot"].contains(&query)
@@ -153,18 +161,42 @@ impl<'a> Invocation<'a> {
             && !self.linker.is_relocatable;
         let c_libraries = cxx_libraries || looks_for_libraries || (self.links() && (links_start_files || links_c()));
 
-        let extent = |libraries: bool, headers: bool| match (libraries, headers) {
-            (true, _) => Extent::Libraries,
-            (false, true) => Extent::Headers,
-            (false, false) => Extent::Nothing,
-        };
+        let headers = self.header_parts();
         Parts {
-            c: extent(c_libraries, reads_headers(false)),
-            cxx: extent(cxx_libraries, reads_headers(true) && !self.has_any(&["-nostdinc++"])),
+            c: if c_libraries { Extent::Libraries } else { headers.c },
+            cxx: if cxx_libraries { Extent::Libraries } else { headers.cxx },
             unwinder: c_libraries
                 && (self.names_one_of(&["unwind"]) || self.linker.libraries().any(|name| name.starts_with("gcc_"))),
             ..Parts::default()
         }
+    }
+
+    /// Whether it shows the runtime's paths, which the user may then use, or writes them into its output.
+    fn shows_paths(&self) -> bool {
+        let records = |flag: &str| ["record-command-line", "record-gcc-switches"].iter().any(|end| flag.ends_with(end));
+        self.query().is_some() || self.has_any(&["-v", "--verbose", "-###"]) || self.flags().any(records)
+    }
+
+    /// Whether it can be run with a part of the runtime first, and again if that is too little.
+    pub fn can_run_on_trial(&self) -> bool {
+        let is_stream =
+            |path: &str| path != "/dev/stdin" && Path::new(path).metadata().is_ok_and(|meta| host::is_pipe(&meta));
+        let mut words = self.args.iter().flat_map(Arg::words);
+        // Modules record the search folders, and clang looks in each for a module map.
+        !self.shows_paths() && !self.has_prefix("-fmodule") && !words.any(|word| is_stream(&word))
+    }
+
+    /// Whether clang's own lld links just objects, so that their symbols tell what it takes.
+    pub fn has_plain_link(&self) -> bool {
+        let rules_it_out = |flag: &str| {
+            // UBSan's reports name headers by their real paths.
+            let names_headers = flag.starts_with("-fsanitize=") && self.compiles();
+            let is_other_linker = flag.starts_with("-fuse-ld=") && flag != "-fuse-ld=lld";
+            names_headers
+                || is_other_linker
+                || ["-flto", "--ld-path", "-B", "--prefix"].iter().any(|start| flag.starts_with(start))
+        };
+        self.can_run_on_trial() && !self.flags().any(rules_it_out)
     }
 
     /// Whether it is a link that cannot ask for libc++experimental, also not through a file that it names.

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
+use super::lazy::Demand;
 use super::link::{Linked, Linking, Objects};
 use super::supply::Supplied;
 use crate::base::{Error, Result, process, report};
@@ -86,7 +87,10 @@ impl Linux<'_> {
     }
 
     /// `call` with the runtime's flags.
-    pub fn complete(&self, call: &Call, needs: Needs) -> Result<Call> {
+    pub fn complete<'c>(&self, call: &Call<'c>, needs: Needs) -> Result<Call<'c>> {
+        if self.is_dynamic(needs) {
+            call.demand.map_or(Ok(()), Demand::check_shared_library)?;
+        }
         let (mut call, linkage) = (call.clone(), self.linkage(needs));
         self.supplied.add_to(&mut call, self.invocation, linkage)?;
         call.link.options.retain(|flag| flag != STATIC_PIE);
@@ -119,7 +123,7 @@ impl Linux<'_> {
 
     /// Links. Only the linker knows whether all the code is position-independent, and whether a source, an archive or
     /// bitcode calls `dlopen`. So each of the two may take another try.
-    pub fn link(&self, link: &Linking, call: &Call, mut needs: Needs) -> Result<(Call, Linked)> {
+    pub fn link<'c>(&self, link: &Linking, call: &Call<'c>, mut needs: Needs) -> Result<(Call<'c>, Linked)> {
         let mut complete = self.complete(call, needs)?;
         let may_try_again = self.adds_pie(needs);
         let mut linked = link.run(&complete, if may_try_again { Stderr::Held } else { Stderr::Shown })?;
@@ -133,11 +137,13 @@ impl Linux<'_> {
                 report::warning(&warning.detail("some of its code needs fixed addresses:").detail(refusal).hint(hint));
             }
         }
+        let is_program = self.linkage(needs) != Linkage::Static && !self.invocation.is_shared();
+        let loses_plugins = linked.exit_code == 0 && is_program && !needs.plugins && self.loses_plugins(link, &linked);
+        let with_plugins = loses_plugins.then(|| self.complete(call, Needs { plugins: true, ..needs })).transpose()?;
         // A closed stderr is no reason to fail a link.
         let _ = std::io::stderr().write_all(&std::mem::take(&mut linked.stderr));
-        let is_program = self.linkage(needs) != Linkage::Static && !self.invocation.is_shared();
-        if linked.exit_code == 0 && is_program && !needs.plugins && self.loses_plugins(link, &linked) {
-            complete = self.complete(call, Needs { plugins: true, ..needs })?;
+        if let Some(with_plugins) = with_plugins {
+            complete = with_plugins;
             linked = link.run(&complete, Stderr::Held)?;
             // The first try has shown the compiler's warnings.
             linked.stderr.retain(|_| linked.exit_code != 0);

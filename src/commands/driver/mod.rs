@@ -11,12 +11,15 @@ pub mod exported;
 mod gpu;
 mod host_folders;
 mod invocation;
+mod lazy;
 mod link;
 mod linux;
+mod obtain;
 mod options;
 mod questions;
 mod stdin;
 mod supply;
+mod wants;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -35,6 +38,7 @@ use invocation::Invocation;
 use link::{Linking, Objects, agreement};
 use options::{KilnOptions, Recipe};
 pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
+use wants::Wants;
 
 /// Becomes clang, or runs it where its result must be checked.
 pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
@@ -58,8 +62,8 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     }
     let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
     let flags = Flags::of(&args);
-    Request { store: &store, compiler: &compiler, settings, recipe, export, allowed, args: &args, invocation, flags }
-        .serve(call)
+    let (store, compiler, args, wants) = (&store, &compiler, &args[..], Wants::default());
+    Request { store, compiler, settings, recipe, export, allowed, args, invocation, flags, wants }.serve(call)
 }
 
 /// A command line for a CPU, once it is understood.
@@ -73,6 +77,7 @@ struct Request<'a> {
     args: &'a [Arg],
     invocation: Invocation<'a>,
     flags: Flags,
+    wants: Wants,
 }
 
 impl Request<'_> {
@@ -90,7 +95,7 @@ impl Request<'_> {
             // Clang would add start-up code and libraries on bare metal, and wherever only the linker is told.
             call.after.extend(["-nostdlib".into(), "-r".into()]);
         }
-        if self.checks_link() && invocation.reads_stdin() {
+        if invocation.reads_stdin() {
             call.keep_stdin();
         }
         let is_question = parts == Parts::default() && !invocation.links() && !invocation.compiles();
@@ -109,7 +114,9 @@ impl Request<'_> {
             return Err(self.no_target());
         }
         let target = Target::resolve(self.store, self.compiler, flags)?;
-        self.checking(&target, |files| self.serve_with_runtime(call, target.clone(), parts, files))
+        self.checking(&target, |files| {
+            self.wants.meet(|| self.serve_with_runtime(call.clone(), target.clone(), parts, files))
+        })
     }
 
     /// `None` also for a target that clang refuses, or that is none of ours.

@@ -1,4 +1,4 @@
-//! A record of our standard input, for a link that clang may have to make more than once.
+//! A record of our standard input, for a command that clang may have to run more than once.
 
 use std::cell::OnceCell;
 use std::io::{PipeWriter, Read, Seek};
@@ -36,6 +36,10 @@ impl RecordedStdin {
             }
         })?;
         Ok(for_clang.into())
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.file.get().is_some()
     }
 
     /// Call this after clang ends, since clang cannot tell an input that broke off from a whole one.

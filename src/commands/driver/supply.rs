@@ -7,11 +7,9 @@ use super::call::{Call, Stderr};
 use super::invocation::Invocation;
 use super::link::{Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
-use super::{Request, android, bare_metal, better_c, exported, host_folders, questions};
+use super::{Request, android, bare_metal, better_c, host_folders, questions};
 use crate::base::{Error, Result, fixed_regex, process};
-use crate::engine::{self, Engine};
 use crate::machine::{Arch, Misfit, System, Target};
-use crate::runtime::recipe::startup;
 use crate::runtime::sysroot::{self, Existing, Extent, Instrumentation, Parts};
 use crate::runtime::{Libc, Linkage, Runtime, Wish};
 
@@ -27,10 +25,10 @@ pub struct Supplied<'a> {
     pub sysroot: PathBuf,
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
     pub(super) fn serve_with_runtime(
-        &self,
-        mut call: Call,
+        &'a self,
+        mut call: Call<'a>,
         target: Target,
         mut parts: Parts,
         files: &[PathBuf],
@@ -59,8 +57,9 @@ impl Request<'_> {
 
         // Obtain it.
         let _copies = better_c::prepare_link(&mut call, &objects, &runtime, &self.settings)?;
-        let lacking = self.add_libraries(&mut parts, &runtime, &target, &objects)?;
-        let sysroot = self.obtain(&call, &runtime, &target, parts)?;
+        let lacking = self.add_libraries(&mut parts, (&runtime, existing.as_ref()), &target, &objects)?;
+        let (sysroot, demand) = self.obtain(&mut call, &runtime, &target, parts)?;
+        let mut call = call.with_demand(demand.as_ref());
         let supplied = Supplied { runtime, existing, parts, sysroot };
 
         // Complete the command. For Linux, each attempt to run it adds the runtime's flags.
@@ -145,7 +144,7 @@ impl Request<'_> {
             }
             _ => {
                 self.store.keep_through_exec();
-                Err(call.exec())
+                call.exec_unless_on_trial()
             }
         }
     }
@@ -155,7 +154,7 @@ impl Request<'_> {
     fn add_libraries(
         &self,
         parts: &mut Parts,
-        runtime: &Runtime,
+        (runtime, existing): (&Runtime, Option<&Existing>),
         target: &Target,
         objects: &Objects,
     ) -> Result<Option<Error>> {
@@ -173,32 +172,13 @@ impl Request<'_> {
                 || runtime.options.libc == Libc::Glibc
                 || objects.all().any(|object| object.refers_to(&UNWINDS))
         };
-        let is_complete = || Ok::<_, Error>(Existing::of(runtime)?.is_some_and(|existing| existing.is_complete()));
-        parts.unwinder |= parts.cxx < Extent::Libraries && unwinds() && !is_complete()?;
+        parts.unwinder |= parts.cxx < Extent::Libraries && unwinds() && !existing.is_some_and(Existing::is_complete);
         linux::check_request(invocation, parts)?;
         match lacking {
             // On bare metal the program, or picolibc, may have the handlers itself.
             Some(error) if target.system.has_os() => Err(error),
             lacking => Ok(lacking),
         }
-    }
-
-    /// The sysroot: an export's copy, the store's, or a new one.
-    fn obtain(&self, call: &Call, runtime: &Runtime, target: &Target, parts: Parts) -> Result<PathBuf> {
-        if target.platform().is_firmware() && self.invocation.wants_board() {
-            startup::check_supported(runtime)?;
-        }
-        if let Some(folder) = &self.export
-            && let Some(sysroot) = exported::sysroot_for(folder, runtime, target, &parts)?
-        {
-            return Ok(sysroot);
-        }
-        let task = sysroot::task(runtime, parts)?;
-        if let Some(sysroot) = engine::find(self.store, &task) {
-            return Ok(sysroot);
-        }
-        call.check_arguments(self.compiler, self.args, &self.invocation)?;
-        Engine::new(self.store, self.compiler, self.settings.clone()).build(&task)
     }
 
     fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {

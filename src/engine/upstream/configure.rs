@@ -9,26 +9,24 @@ use regex::Regex;
 use super::{cmake, make, meson, ninja};
 use crate::base::{Progress, Result, fixed_regex, report, tree};
 use crate::clang::{Arg, args};
-use crate::engine::{Action, BuildSystem, CLANG, Configure, Install, LLVM, Operation, Plan, WORK, Workspace};
+use crate::engine::{
+    Action, BUILD, BuildSystem, CLANG, Configure, Install, LLVM, Operation, Plan, TREE, WORK, Workspace, plans,
+};
 
 /// What build systems keep for themselves. It is large, and full of this workspace's path.
 #[rustfmt::skip]
-const BOOKKEEPING: [&str; 12] = [
-    ".cmake", "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "build.ninja", "compile_commands.json",
-    ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private", "config.log",
+const BOOKKEEPING: [&str; 13] = [
+    ".cmake", "CMakeCache.txt", "CMakeFiles", "CMakeLists.txt", "cmake_install.cmake", "build.ninja",
+    "compile_commands.json", ".ninja_log", ".ninja_deps", "meson-info", "meson-logs", "meson-private", "config.log",
 ];
 
 /// The path of a tool of the host. A plan keeps only the name, since the tool may lie elsewhere when the plan runs.
 static HOST_TOOL: LazyLock<Regex> = LazyLock::new(|| fixed_regex::text(r"(^|&& )/\S+/(cmake|meson|python3)[.0-9]* "));
 
-/// Installs the headers into `installed`, and keeps generated files in `kept`. Returns the rest of the work, and the
-/// files of a source that the user edits which only that work reads.
-pub fn run(
-    workspace: &Workspace,
-    configure: &Configure,
-    installed: &Path,
-    kept: &Path,
-) -> Result<(Plan, BTreeSet<String>)> {
+/// Fills the entry with the headers, the generated files and the rest of the work. Returns the files of a source that
+/// the user edits which only that work reads.
+pub fn run(workspace: &Workspace, configure: &Configure, entry: &Path) -> Result<BTreeSet<String>> {
+    let (installed, kept) = (&entry.join(TREE), &entry.join(BUILD));
     let record = &workspace.task.record;
     report::status(format!("configuring {}", record.title().replacen(" configuration", "", 1)));
     let progress = Progress::start(&record.name, 1);
@@ -38,6 +36,11 @@ pub fn run(
         BuildSystem::Meson => ninja_plans(workspace, configure, meson::configure(workspace, &configure.args)?),
         BuildSystem::Make(make) => make::configure(workspace, &configure.args, make),
     })?;
+    let listing = match &configure.system {
+        BuildSystem::Make(make) => Some(make::listing(workspace, configure.prefix, make, &libraries)?),
+        _ => None,
+    };
+    plans::write(&libraries, listing.as_ref(), entry)?;
     workspace.carry_out(&headers, installed)?;
     let unread = workspace.task.has_editable_source().then(|| only_compiled(workspace, &headers, &libraries));
 
@@ -46,7 +49,7 @@ pub fn run(
         tree::link(&workspace.build_dir().join(&file), &kept.join(file))?;
     }
     progress.advance(1);
-    Ok((libraries, unread.transpose()?.unwrap_or_default()))
+    Ok(unread.transpose()?.unwrap_or_default())
 }
 
 /// The compiled sources that neither the build system nor the plan for the headers reads.

@@ -25,7 +25,8 @@ const LONG_WITH_VALUE: &[&str] = &[
 const SHORT_WITH_VALUE: &str = "FILORTbefhlmouyz";
 
 /// Long options without a value that start like one of those letters.
-const LONG_WITHOUT_VALUE: [&str; 5] = ["export-dynamic", "help", "end-group", "omagic", "eh-frame-hdr"];
+const LONG_WITHOUT_VALUE: [&str; 7] =
+    ["export-dynamic", "help", "end-group", "omagic", "eh-frame-hdr", "fortran-common", "fat-lto-objects"];
 
 #[derive(Debug, PartialEq)]
 enum Input {
@@ -37,6 +38,14 @@ enum Input {
 #[derive(Default)]
 pub struct LinkerLine {
     inputs: Vec<Input>,
+    /// The places in `inputs` of those under `--whole-archive`.
+    whole: Vec<usize>,
+    sysroot: PathBuf,
+    version_scripts: Vec<String>,
+    /// The values of options that name symbols.
+    symbols: Vec<String>,
+    /// Whether an option depends on members of archives in another way than by their symbols' names.
+    pub needs_all_members: bool,
     folders: Vec<PathBuf>,
     scripts: Vec<String>,
     /// The inputs that are scripts. Finding them takes a look into each input.
@@ -103,6 +112,24 @@ impl<'a> Word<'a> {
         }
     }
 
+    fn needs_all_members(&self) -> bool {
+        #[rustfmt::skip]
+        const OPTIONS: [&str; 7] = [
+            "undefined-glob", "fortran-common", "fat-lto-objects", "print-archive-stats", "remap-inputs",
+            "remap-inputs-file", "reproduce",
+        ];
+        OPTIONS.contains(&self.name)
+    }
+
+    fn symbols(&self) -> Vec<String> {
+        match self.name {
+            "wrap" => vec![self.value.into(), format!("__wrap_{}", self.value)],
+            "u" | "undefined" | "require-defined" | "e" | "entry" | "defsym" | "init" | "fini" | "y"
+            | "trace-symbol" => vec![self.value.into()],
+            _ => Vec::new(),
+        }
+    }
+
     fn hides_symbols(&self) -> bool {
         ["s", "strip-all", "x", "discard-all", "retain-symbols-file", "oformat"].contains(&self.name)
     }
@@ -149,11 +176,13 @@ pub fn keeping_symbols(words: &[String]) -> Vec<String> {
 impl LinkerLine {
     pub fn read(words: &[String]) -> Self {
         let mut line = Self::default();
-        let (mut pushed, mut is_raw_data) = (Vec::new(), false);
+        let (mut pushed, mut is_raw_data, mut is_whole) = (Vec::new(), false, false);
         for (word, _) in split(words) {
             line.hides_symbols |= word.hides_symbols();
             line.fixes_addresses |= word.fixes_addresses();
-            let value = word.value.to_owned();
+            line.needs_all_members |= word.needs_all_members();
+            line.symbols.extend(word.symbols());
+            let (value, place) = (word.value.to_owned(), line.inputs.len());
             match word.name {
                 Word::INPUT if is_raw_data => {}
                 Word::INPUT => line.inputs.push(Input::File(value)),
@@ -169,8 +198,11 @@ impl LinkerLine {
                 "shared" | "Bshareable" => line.is_shared = true,
                 "Bstatic" | "static" | "dn" | "non_shared" => line.ends_static = true,
                 "Bdynamic" | "dy" | "call_shared" => (line.ends_static, line.asks_for_loader) = (false, true),
-                "push-state" => pushed.push(line.ends_static),
-                "pop-state" => line.ends_static = pushed.pop().unwrap_or(line.ends_static),
+                "whole-archive" | "no-whole-archive" => is_whole = word.name == "whole-archive",
+                "push-state" => pushed.push((line.ends_static, is_whole)),
+                "pop-state" => (line.ends_static, is_whole) = pushed.pop().unwrap_or((line.ends_static, is_whole)),
+                "sysroot" => line.sysroot = value.into(),
+                "version-script" => line.version_scripts.push(value),
                 "E"
                 | "export-dynamic"
                 | "export-dynamic-symbol"
@@ -185,6 +217,7 @@ impl LinkerLine {
                 "v" | "V" | "version" | "help" => line.asks_about_linker = true,
                 _ => {}
             }
+            line.whole.extend((is_whole && line.inputs.len() > place).then_some(place));
         }
         line
     }
@@ -233,13 +266,36 @@ impl LinkerLine {
 
     /// The files that it names or that its `-L` folders have, also through `script`.
     pub fn files(&self, script: &Script, takes_shared: bool) -> Vec<PathBuf> {
-        let of_script = script.inputs.iter().map(|word| match word.strip_prefix("-l") {
-            Some(name) => Input::Library(name.into(), false),
-            None if Path::new(word).exists() => Input::File(word.clone()),
-            None => Input::Library(format!(":{word}"), false),
+        self.find_all(&self.inputs, takes_shared).chain(self.files_of(script, takes_shared)).collect()
+    }
+
+    /// The files of its own inputs in their order, each with whether it is under `--whole-archive`.
+    pub fn own_files(&self) -> Vec<(PathBuf, bool)> {
+        let find = |(place, input)| {
+            let file = self.find_all(std::slice::from_ref(input), true).next()?;
+            Some((file, self.whole.binary_search(&place).is_ok()))
+        };
+        self.inputs.iter().enumerate().filter_map(find).collect()
+    }
+
+    pub fn files_of(&self, script: &Script, takes_shared: bool) -> Vec<PathBuf> {
+        let inputs = script.inputs.iter().map(|word| {
+            let in_sysroot = word.strip_prefix('/').map(|path| self.sysroot.join(path));
+            let in_sysroot = in_sysroot.filter(|path| path.is_absolute() && path.exists());
+            match (word.strip_prefix("-l"), in_sysroot) {
+                (Some(name), _) => Input::Library(name.into(), false),
+                (None, Some(path)) => Input::File(path.to_string_lossy().into_owned()),
+                (None, None) if Path::new(word).exists() => Input::File(word.clone()),
+                (None, None) => Input::Library(format!(":{word}"), false),
+            }
         });
-        let of_script = Vec::from_iter(of_script);
-        self.find_all(&self.inputs, takes_shared).chain(self.find_all(&of_script, takes_shared)).collect()
+        self.find_all(&Vec::from_iter(inputs), takes_shared).collect()
+    }
+
+    /// The words of its options and scripts that may hold the names of symbols.
+    pub fn words_with_symbols(&self, script: Script) -> Vec<String> {
+        let versions = Script::read(self.version_scripts.iter().map(String::as_str), &self.folders);
+        script.words.into_iter().chain(versions.words).chain(self.symbols.iter().cloned()).collect()
     }
 
     fn find_all(&self, inputs: &[Input], takes_shared: bool) -> impl Iterator<Item = PathBuf> {

@@ -6,6 +6,7 @@ mod elf;
 pub mod flow;
 pub mod gpu;
 pub mod image;
+mod linkage;
 pub mod linker_line;
 mod loading;
 pub mod package;
@@ -23,9 +24,10 @@ use object::{Architecture, BinaryFormat, Object as _, ObjectSection, SectionKind
 use super::{Code, Property};
 use crate::base::{Error, Result, fixed_regex, process};
 pub use bitcode::read as read_bitcode;
+pub use linkage::LinkSymbols;
 pub use loading::{Flaw, Loading, Reference, Segment};
 pub use program::Program;
-pub use script::Script;
+pub use script::{Script, symbol_names};
 pub use strays::{Stray, strays};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -141,6 +143,10 @@ impl Mapped {
         self.0.starts_with(b"!<arch>\n") || self.0.starts_with(THIN_ARCHIVE_MAGIC)
     }
 
+    pub fn is_shared_library(&self) -> bool {
+        elf::is_elf(&self.0) && elf::kind(&self.0) == Kind::SharedLibrary
+    }
+
     /// Whether a linker takes it for an object or an archive. It takes any other file for a script.
     pub fn is_binary(&self) -> bool {
         self.is_archive() || elf::is_elf(&self.0) || self.0.starts_with(BITCODE_MAGIC)
@@ -171,6 +177,14 @@ impl Mapped {
             Ok(())
         })?;
         Ok(tables)
+    }
+
+    /// Visits each member's name and bytes, or else the file's own bytes.
+    pub fn visit_members(&self, mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        self.for_each_member("", |name, data| {
+            visit(name.strip_prefix('(').and_then(|name| name.strip_suffix(')')).unwrap_or(name), data);
+            Ok(())
+        })
     }
 
     /// The bytes of memory that all its objects would take.
@@ -264,6 +278,15 @@ fn name_of(bytes: &[u8]) -> String {
 
 /// A symbol's name as the source spells it.
 pub fn demangle(name: &str) -> String {
+    demangle_with(name, &Default::default()).unwrap_or_else(|| name.to_owned())
+}
+
+/// The name of a C++ symbol, without its parameters and its result.
+pub fn demangle_name(name: &str) -> Option<String> {
+    demangle_with(name, &cpp_demangle::DemangleOptions::new().no_params().no_return_type())
+}
+
+fn demangle_with(name: &str, options: &cpp_demangle::DemangleOptions) -> Option<String> {
     /// A short name can stand for an endless one, since it may refer to its own parts.
     struct Limited(String);
     impl std::fmt::Write for Limited {
@@ -273,9 +296,6 @@ pub fn demangle(name: &str) -> String {
         }
     }
     let mut text = Limited(String::new());
-    let symbol = Some(name).filter(|name| name.starts_with("_Z")).and_then(|name| cpp_demangle::Symbol::new(name).ok());
-    match symbol.map(|symbol| symbol.structured_demangle(&mut text, &Default::default())) {
-        Some(Ok(())) => text.0,
-        _ => name.to_owned(),
-    }
+    let symbol = cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?;
+    symbol.structured_demangle(&mut text, options).ok().map(|()| text.0)
 }

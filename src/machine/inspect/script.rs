@@ -25,6 +25,8 @@ pub struct Script {
     pub is_partial: bool,
     /// The words of `INPUT`, `GROUP` and `STARTUP`: files, and `-lNAME`.
     pub inputs: Vec<String>,
+    /// All its words, among which are the symbols that it names.
+    pub words: Vec<String>,
     /// Each output section, with the name of the region that it runs in.
     sections: HashMap<String, Option<String>>,
     /// The symbols that `SECTIONS` sets between its sections.
@@ -44,6 +46,12 @@ pub struct Region<'a> {
     pub is_writable: Option<bool>,
 }
 
+/// The text, in case it was quoted, and each name in it, in case it is an expression.
+pub fn symbol_names(text: &str) -> impl Iterator<Item = &str> {
+    let names = text.split(|letter: char| !(letter.is_alphanumeric() || "_.$".contains(letter)));
+    [text].into_iter().chain(names).filter(|name| !name.is_empty())
+}
+
 impl Script {
     /// Whether a linker takes this input for a script.
     pub fn is_one(input: &Path) -> bool {
@@ -57,6 +65,7 @@ impl Script {
             let mut tokens = Vec::new();
             script.read_tokens(name, &mut folders, &mut tokens);
             script.add(&tokens);
+            script.words.append(&mut tokens);
         }
         script
     }

@@ -108,7 +108,7 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
 /// Has CMake run the compiles and links of its probes, and no others, through a script.
 fn watch_probes(folder: &BuildFolder) -> Result<ProbeWatch> {
     let watch = ProbeWatch::start(folder.root.join("probes.log"), &folder.build_dir())?;
-    watch.write_script(&folder.root.join("probe.sh"), "clang", None)?;
+    watch.write_script(&folder.root.join("probe.sh"), "clang", None, "")?;
     let rules = "get_property(is_probe GLOBAL PROPERTY IN_TRY_COMPILE)\nif(is_probe)\n\
         set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE ${CMAKE_CURRENT_LIST_DIR}/probe.sh)\n\
         set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK ${CMAKE_CURRENT_LIST_DIR}/probe.sh)\nendif()\n";

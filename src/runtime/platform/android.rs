@@ -2,7 +2,7 @@
 
 use super::{CLibrary, Platform, Runs, glibc, linux};
 use crate::base::{Result, words};
-use crate::engine::Task;
+use crate::engine::{EMPTY_ARCHIVE, Task};
 use crate::runtime::sysroot::{Existing, Instrumentation, Ndk};
 use crate::runtime::{Libc, Link, Runtime, Wish};
 
@@ -24,9 +24,10 @@ fn c_library(runtime: &Runtime, _: bool) -> Result<CLibrary> {
     // Clang would look for the NDK's builtins and unwinder in its own installation, so `libgcc.a` leads to them.
     let helpers = existing.ndk.iter().flat_map(|ndk| &ndk.helpers);
     let quoted: String = helpers.map(|helper| format!(" \"{}\"", helper.display())).collect();
-    let script = if quoted.is_empty() { "!<arch>\n".into() } else { format!("GROUP({quoted} )\n") };
+    let script = if quoted.is_empty() { EMPTY_ARCHIVE.into() } else { format!("GROUP({quoted} )\n") };
     let layer = Task::merge("NDK's helpers", String::new(), Vec::new(), vec![("usr/lib/libgcc.a".into(), script)]);
-    Ok(CLibrary { headers: existing.task(runtime)?, layers: vec![("helpers", layer)], is_complete: true })
+    let layers = vec![("helpers", layer)];
+    Ok(CLibrary { headers: existing.task(runtime)?, kernel_headers: None, layers, is_complete: true })
 }
 
 fn link(runtime: &Runtime, root: &str, wish: &Wish) -> Result<Link> {

@@ -35,9 +35,9 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
         let libraries = configured.compiled(&runtime.options.libc.to_string());
         layers.push(("C library", libraries.clone()));
         layers.extend(startup::task(runtime, headers.clone(), libraries)?.map(|task| ("start-up code", task)));
-        layers.push(("builtins", builtins::library(runtime, None)?));
+        layers.push(("builtins", builtins::library(runtime, None, None)?));
     }
-    Ok(CLibrary { headers, layers, is_complete: false })
+    Ok(CLibrary { headers, kernel_headers: None, layers, is_complete: false })
 }
 
 /// Link options for any runtime, also the user's own. Distributions' clang would use the host's `ld` and `-lgcc`.

@@ -27,10 +27,10 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
     let existing = Existing::find(runtime)?;
     let (headers, mut layers, is_complete) = (existing.task(runtime)?, Vec::new(), existing.is_complete());
     if wants_libraries && !is_complete {
-        let builtins = builtins::library(runtime, Some(headers.clone()))?;
+        let builtins = builtins::library(runtime, Some(headers.clone()), None)?;
         layers.extend([("start files", linux_start::task(runtime, &builtins, None)?), ("builtins", builtins)]);
     }
-    Ok(CLibrary { headers, layers, is_complete })
+    Ok(CLibrary { headers, kernel_headers: None, layers, is_complete })
 }
 
 fn link(runtime: &Runtime, root: &str, wish: &Wish) -> Result<Link> {

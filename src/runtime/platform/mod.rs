@@ -56,6 +56,8 @@ pub enum Runs {
 pub struct CLibrary {
     /// A sysroot of just its headers, which other components are compiled against.
     pub headers: Arc<Task>,
+    /// The kernel's headers, if `headers` and `layers` lack them. Few files include one, and they cost a large download.
+    pub kernel_headers: Option<Arc<Task>>,
     pub layers: Dependencies,
     /// Whether the C library comes with an unwinder and a C++ library.
     pub is_complete: bool,

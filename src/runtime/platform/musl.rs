@@ -16,19 +16,17 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
     }
     let configured = musl::configured(runtime)?;
     let mut layers = vec![("C headers", configured.clone())];
-    let own_headers = sysroot::merge(runtime, layers.clone());
-    layers.push(("kernel headers", kernel::headers(runtime)?));
-    let headers = sysroot::merge(runtime, layers.clone());
+    let (headers, kernel_headers) = (sysroot::merge(runtime, layers.clone()), Some(kernel::headers(runtime)?));
     if wants_libraries {
-        // Only RISC-V's builtins have to wait for the kernel's headers.
-        let needed = if runtime.target.code.arch.is_riscv() { headers.clone() } else { own_headers };
-        let builtins = builtins::library(runtime, Some(needed))?;
+        // Only RISC-V's builtins include one of the kernel's headers.
+        let kernel = kernel_headers.clone().filter(|_| runtime.target.code.arch.is_riscv());
+        let builtins = builtins::library(runtime, Some(headers.clone()), kernel)?;
         let name = runtime.options.libc.to_string();
         let libraries = configured.compiled_with(&name, Some(("builtins", builtins.clone())), Share::All);
         let start_files = linux_start::task(runtime, &builtins, Some(&libraries))?;
         layers.extend([("C library", libraries), ("start files", start_files), ("builtins", builtins)]);
     }
-    Ok(CLibrary { headers, layers, is_complete: false })
+    Ok(CLibrary { headers, kernel_headers, layers, is_complete: false })
 }
 
 fn link(runtime: &Runtime, root: &str, wish: &Wish) -> Result<Link> {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
+use super::{indexes, kernel};
 use crate::base::{Result, words};
-use crate::engine::{BuildSystem, Configure, Fix, TARGET_FLAGS, Task, WORK};
+use crate::engine::{BuildSystem, Configure, Fix, Share, TARGET_FLAGS, Task, WORK};
 use crate::machine::{Arch, Code, Property, arm};
 use crate::runtime::Runtime;
 use crate::source::Project;
@@ -14,14 +15,15 @@ const LIBRARY: &str = "lib/libclang_rt.builtins.a";
 
 const START_FILES: [&str; 2] = ["lib/clang_rt.crtbegin.o", "lib/clang_rt.crtend.o"];
 
-/// With an operating system, the builtins need `c_headers`, a sysroot.
-pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Task>> {
+/// With an operating system, the builtins need `c_headers`, a sysroot, and `kernel` if those lack the kernel's headers.
+pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>, kernel: Option<Arc<Task>>) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
     let has_os = target.system.has_os();
     // On bare metal the builtins need no C library. So all C libraries share them, and they build while those configure.
     let mut flags = words([options.optimize.flag()]);
     flags.extend((!has_os).then(|| "-ffreestanding".to_owned()));
     flags.push(format!("--sysroot={WORK}/{}", if has_os { "libc" } else { "empty" }));
+    flags.extend(kernel::search_flag(kernel.as_ref()));
     flags.extend(runtime.flags(&options.builtins));
     if target.code.arch == Arch::Arm {
         // compiler-rt's assembly for the classic cores needs Arm state, which Thumb code can call.
@@ -58,8 +60,10 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>) -> Result<Arc<Ta
     };
     let dependencies = c_headers.map(|headers| ("libc", headers)).into_iter().collect();
     let source = runtime.source(Project::Llvm, FOLDERS, fixes(&target.code))?;
+    let source = runtime.indexed(source, &indexes::BUILTINS, &options.builtins);
     let settings = (&options.builtins, Default::default());
-    Ok(runtime.configure("builtins", settings, source, dependencies, configure)?.compiled("builtins"))
+    let configured = runtime.configure("builtins", settings, source, dependencies, configure)?;
+    Ok(configured.compiled_with("builtins", kernel::dependency(kernel), Share::All))
 }
 
 /// CMake's arguments for any part of compiler-rt. The configuration also needs the file `real_target`.

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
+use super::{indexes, kernel};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
 use crate::machine::{Property, System};
+use crate::runtime::platform::CLibrary;
 use crate::runtime::{Extra, Libc, Runtime};
 use crate::source::Project;
 use crate::store::Inputs;
@@ -52,8 +54,8 @@ const WITH_OS: [&str; 14] = [
     "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB", "LIBUNWIND_HAVE_GETAUXVAL",
 ];
 
-/// The task that configures libc++ and installs its headers. `c_headers` is a sysroot.
-pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+/// The task that configures libc++ and installs its headers.
+pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
     if target.code.is_on(Property::Ropi) {
         return Err(Error::bad_input("clang does not allow `-fropi` with C++").hint("build without `-fropi`, or use C"));
@@ -66,7 +68,7 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
         Libc::Newlib | Libc::NewlibNano => "newlib",
         Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "system",
     };
-    let mut args = common_args(runtime);
+    let mut args = common_args(runtime, c);
     args.extend([
         define("LLVM_ENABLE_RUNTIMES", "libcxx;libcxxabi;libunwind"),
         define("RUNTIMES_USE_LIBC", libc),
@@ -82,31 +84,33 @@ pub fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> 
     let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
     let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
-    let mut source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
     source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
-    runtime.configure("libc++", (&options.cxx_library, settings), source, vec![("libc", c_headers)], configure)
+    runtime.configure("libc++", (&options.cxx_library, settings), source, vec![("libc", c.headers.clone())], configure)
 }
 
 /// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
-pub fn libraries(runtime: &Runtime, configured: &Arc<Task>) -> (Arc<Task>, Option<Arc<Task>>) {
+pub fn libraries(runtime: &Runtime, configured: &Arc<Task>, c: &CLibrary) -> (Arc<Task>, Option<Arc<Task>>) {
     if !runtime.target.system.has_os() {
         return (configured.compiled("libc++"), None);
     }
-    let experimental = configured.compiled_with("libc++experimental", None, Share::With("experimental"));
-    (configured.compiled_with("libc++", None, Share::Without("experimental")), Some(experimental))
+    let compiled = |name, share| configured.compiled_with(name, kernel::dependency(c.kernel_headers.clone()), share);
+    let experimental = compiled("libc++experimental", Share::With("experimental"));
+    (compiled("libc++", Share::Without("experimental")), Some(experimental))
 }
 
 /// libunwind alone, for C that is compiled with unwind tables.
-pub fn unwinder(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
-    let args = [common_args(runtime), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
+pub fn unwinder(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
+    let args = [common_args(runtime, c), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
     let configure = configuration(args, words(["lib/libunwind.a"]));
     let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
     let extra = Extra { options: Vec::new(), ..runtime.options.cxx_library.clone() };
-    let configured =
-        runtime.configure("libunwind", (&extra, Inputs::default()), source, vec![("libc", c_headers)], configure)?;
-    Ok(configured.compiled("libunwind"))
+    let (source, c_headers) = (runtime.indexed(source, &indexes::LIBUNWIND, &extra), vec![("libc", c.headers.clone())]);
+    let configured = runtime.configure("libunwind", (&extra, Inputs::default()), source, c_headers, configure)?;
+    Ok(configured.compiled_with("libunwind", kernel::dependency(c.kernel_headers.clone()), Share::All))
 }
 
 fn configuration(args: Vec<String>, products: Vec<String>) -> Configure {
@@ -114,8 +118,9 @@ fn configuration(args: Vec<String>, products: Vec<String>) -> Configure {
     Configure { files, products, ..Configure::new(BuildSystem::CMake, args) }
 }
 
-fn common_args(runtime: &Runtime) -> Vec<String> {
+fn common_args(runtime: &Runtime, c: &CLibrary) -> Vec<String> {
     let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
+    flags.extend(kernel::search_flag(c.kernel_headers.as_ref()));
     flags.extend(runtime.flags(&runtime.options.cxx_library));
     let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);
     let has_os = runtime.target.system.has_os();

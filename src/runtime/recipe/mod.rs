@@ -8,6 +8,7 @@ pub mod builtins;
 mod cmake;
 pub mod druntime;
 pub(super) mod flag_files;
+mod indexes;
 pub mod instrumentation;
 pub mod kernel;
 mod libc_fixes;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::indexes;
 use crate::base::{Result, process, words};
 use crate::engine::{BuildSystem, CLANG, Configure, Install, Make, Task, WORK};
 use crate::runtime::{Libc, Runtime};
@@ -33,13 +34,15 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         libraries.push(Install::new("lib/libc.so", &target.code.musl_loader()));
     }
     let make = Make {
-        header_goals: words(["install-headers", "DESTDIR=headers"]),
+        // musl's own script starts six processes for each header.
+        header_goals: words(["install-headers", "DESTDIR=headers", "INSTALL=install"]),
         headers: vec![install("headers", "include")],
         library_goals: words(["install-libs", "DESTDIR=libraries"]),
         libraries,
+        start_files: Some("obj/crt/"),
     };
     let project = if options.libc == Libc::Musl { Project::Musl } else { Project::MuslEmbedded };
-    let source = runtime.source(project, &[], Vec::new())?;
+    let source = runtime.indexed(runtime.source(project, &[], Vec::new())?, &indexes::MUSL, &options.c_library);
     let configure = Configure::new(BuildSystem::Make(make), args);
     runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::libc_fixes;
+use super::{indexes, libc_fixes};
 use crate::base::{Result, process, words};
 use crate::engine::{BuildSystem, CLANG, Configure, Install, Make, Task, WORK};
 use crate::machine::Arch;
@@ -65,8 +65,10 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         libraries: [("libc.a", "lib/libc.a"), ("libc.a", "lib/libg.a"), ("libm.a", "lib/libm.a")]
             .map(|(from, to)| Install::new(from, to))
             .into(),
+        start_files: None,
     };
     let configure = Configure::new(BuildSystem::Make(make), args);
     let source = runtime.source(Project::Newlib, &[], libc_fixes::newlib(&target.code, is_nano))?;
+    let source = runtime.indexed(source, &indexes::NEWLIB, &options.c_library);
     runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{libc_fixes, scripts, startup};
+use super::{indexes, libc_fixes, scripts, startup};
 use crate::base::{Result, words};
 use crate::engine::{BuildSystem, CLANG, Configure, Dependencies, LLVM, Task, WORK};
 use crate::runtime::{Optimize, Runtime};
@@ -50,7 +50,8 @@ fn configure(runtime: &Runtime, tested: Dependencies) -> Result<Arc<Task>> {
     if has_tests {
         fixes.extend(libc_fixes::picolibc_tests());
     }
-    let source = runtime.source(Project::Picolibc, &[], fixes)?;
+    let source =
+        runtime.indexed(runtime.source(Project::Picolibc, &[], fixes)?, &indexes::PICOLIBC, &options.c_library);
     runtime.configure("picolibc", options.libc_settings(), source, tested, configure)
 }
 

@@ -8,15 +8,18 @@ use std::sync::Arc;
 
 use super::Runtime;
 use super::platform::CLibrary;
-use super::recipe::libcxx;
+use super::recipe::{kernel, libcxx};
 use crate::base::Result;
 use crate::engine::{Dependencies, Task};
+use crate::source::Project;
 pub use existing::{Existing, installed_roots, library_folders};
 pub use instrumentation::Instrumentation;
 pub use ndk::Ndk;
 
 /// A `multilib.yaml`. Without one, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
 const ONE_VARIANT: &str = "MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n";
+
+const KERNEL: &str = "kernel headers";
 
 /// How much of a language's runtime is wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +38,8 @@ pub struct Parts {
     pub unwinder: bool,
     /// Whether libc++experimental may be left out.
     pub skips_experimental: bool,
+    /// Whether the kernel's headers are left out, since the command gets them apart.
+    pub skips_kernel_headers: bool,
     pub instrumentation: Instrumentation,
 }
 
@@ -44,27 +49,43 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
     }
     let wants_libraries = parts.c == Extent::Libraries;
     wants_libraries.then(|| runtime.target.check_buildable()).transpose()?;
-    let CLibrary { headers, mut layers, is_complete } =
-        (runtime.target.platform().c_library)(runtime, wants_libraries)?;
-    if parts.unwinder && parts.cxx < Extent::Libraries && !is_complete {
-        layers.push(("unwinder", libcxx::unwinder(runtime, headers.clone())?));
+    let mut c = (runtime.target.platform().c_library)(runtime, wants_libraries)?;
+    let mut layers = std::mem::take(&mut c.layers);
+    layers.extend(c.kernel_headers.clone().filter(|_| !parts.skips_kernel_headers).map(|task| (KERNEL, task)));
+    if parts.unwinder && parts.cxx < Extent::Libraries && !c.is_complete {
+        layers.push(("unwinder", libcxx::unwinder(runtime, &c)?));
     }
-    if parts.cxx >= Extent::Headers && !is_complete {
-        let cxx = libcxx::configured(runtime, headers.clone())?;
+    if parts.cxx >= Extent::Headers && !c.is_complete {
+        let cxx = libcxx::configured(runtime, &c)?;
         layers.push(("C++ headers", cxx.clone()));
         if parts.cxx == Extent::Libraries {
-            let (main, experimental) = libcxx::libraries(runtime, &cxx);
+            let (main, experimental) = libcxx::libraries(runtime, &cxx, &c);
             layers.push(("C++ library", main));
             layers.extend(experimental.filter(|_| !parts.skips_experimental).map(|task| ("experimental C++", task)));
         }
     }
-    layers.extend(parts.instrumentation.tasks(runtime, &headers)?);
+    if parts.instrumentation != Instrumentation::default() {
+        layers.extend(parts.instrumentation.tasks(runtime, &with_kernel_headers(runtime, c))?);
+    }
     Ok(merge(runtime, layers))
 }
 
-/// The sysroot of just the C library's headers, for other components to be compiled against.
+/// The sysroot of just the C library's and the kernel's headers, for other components to be compiled against.
 pub fn c_headers(runtime: &Runtime) -> Result<Arc<Task>> {
-    Ok((runtime.target.platform().c_library)(runtime, false)?.headers)
+    Ok(with_kernel_headers(runtime, (runtime.target.platform().c_library)(runtime, false)?))
+}
+
+fn with_kernel_headers(runtime: &Runtime, c: CLibrary) -> Arc<Task> {
+    match c.kernel_headers {
+        Some(kernel) => merge(runtime, vec![("C headers", c.headers), (KERNEL, kernel)]),
+        None => c.headers,
+    }
+}
+
+/// The task that `Parts::skips_kernel_headers` leaves out, if the runtime has one.
+pub fn kernel_headers(runtime: &Runtime) -> Result<Option<Arc<Task>>> {
+    let is_ours = runtime.options.libc.projects(runtime.target.system).contains(&Project::Linux);
+    is_ours.then(|| kernel::headers(runtime)).transpose()
 }
 
 pub(super) fn merge(runtime: &Runtime, layers: Dependencies) -> Arc<Task> {

@@ -65,8 +65,11 @@ impl Linking<'_> {
         let mut call = call.clone();
         // eld's list has another form.
         call.before.extend((self.linker != Linker::Eld).then(|| trace::OPTIONS.into()));
-        let output = call.output(stderr)?;
-        let (pulled, rest) = trace::split(&output.stdout);
+        let (mut pulled, mut rest) = Default::default();
+        let output = call.checked_output(stderr, |output| {
+            (pulled, rest) = trace::split(&output.stdout);
+            call.demand.map_or(Ok(()), |demand| demand.check_taken(pulled.iter().map(|one| one.file.as_path())))
+        })?;
         let stdout = if self.invocation.linker.traces { output.stdout } else { rest };
         Ok(Linked { exit_code: host::exit_code(output.status), pulled, stdout, stderr: output.stderr })
     }

@@ -142,7 +142,7 @@ fn nano_printf() -> Vec<Fix> {
             "case 's':",
             "$0 if (pdata->flags & LONGINT) return print_wide_string(data, pdata, fp, pfunc, va_arg(*ap, wchar_t *));",
         ),
-        replace("_float.c", r#"#include "nano-vfprintf_local.h""#, concat!("$0\n", support!("nano_hex_float.c"))),
+        replace("_float.c", "#ifdef FLOATING_POINT", concat!("$0\n", support!("nano_hex_float.c"))),
         replace(
             "_float.c",
             r"if \(pdata->prec == -1\)",
