@@ -2,7 +2,7 @@
 # Times crosskiln beside what users would do without it, in one run. docs/performance.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
-parts=${*:-runtime variants edit zig planning gpu library}
+parts=${*:-runtime zig check variants edit planning gpu library}
 scripts=$(realpath "$(dirname "$0")")
 demo=$scripts/../examples/demo
 work=$(mktemp -d)
@@ -10,14 +10,17 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 export CROSSKILN_HOME=$work/store
 target=(--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard)
+cold_runs=${BENCH_RUNS:-3}
 warm_runs=200
 zig_version=0.17.1
 
 # Sets `seconds`, `cpu_seconds` and `megabytes`, the peak of the largest process.
 measure() {
+    # Otherwise this step would pay for the files that the last one wrote and removed.
+    sync
     local start=$EPOCHREALTIME user system kilobytes
     /usr/bin/time -o time.txt -f '%U %S %M' "$@" >log.txt 2>&1 || {
-        cat log.txt >&2
+        tail -n 30 log.txt >&2
         exit 1
     }
     seconds=$(calculate "$EPOCHREALTIME - $start")
@@ -34,7 +37,7 @@ cool() {
     rm -rf "$CROSSKILN_HOME"/v1/{answers,components,sysroots,work}
 }
 
-# usage: upstream_build TRIPLE CPU PROGRAM [EXCEPTIONS]
+# usage: upstream_build TRIPLE FLAGS PROGRAM [EXCEPTIONS]
 upstream_build() {
     rm -rf upstream
     mkdir upstream
@@ -46,8 +49,22 @@ ratio() {
     calculate "$1 / $2"
 }
 
+# usage: median FILE DIVISOR
 median() {
-    sort -n "$1" | awk '{ all[NR] = $1 } END { printf "%.1f", all[int((NR + 1) / 2)] / 1000 }'
+    sort -n "$1" | awk -v divisor="$2" '{ all[NR] = $1 } END { printf "%.2f", all[int((NR + 1) / 2)] / divisor }'
+}
+
+# Adds the last `seconds` to the series of this name.
+note() {
+    echo "$seconds" >>"$1.seconds"
+}
+
+# usage: report WORK SERIES BASELINE. Compares the medians of SERIES and SERIES-baseline.
+report() {
+    local ours theirs
+    ours=$(median "$2.seconds" 1) theirs=$(median "$2-baseline.seconds" 1)
+    echo "$1: $ours s, $3 $theirs s: $(ratio "$theirs" "$ours") times faster" \
+        "(runs: $(paste -sd' ' "$2.seconds"); $(paste -sd' ' "$2-baseline.seconds"))"
 }
 
 # Runs the commands in the arrays `ours` and `plain` by turns, so that both meet the same noise.
@@ -63,7 +80,7 @@ compare_warm() {
         echo $((${EPOCHREALTIME/./} - start)) >>plain.txt
     done
     local ours_ms plain_ms
-    ours_ms=$(median ours.txt) plain_ms=$(median plain.txt)
+    ours_ms=$(median ours.txt 1000) plain_ms=$(median plain.txt 1000)
     echo "$1: $ours_ms ms, plain clang $plain_ms ms: $(ratio "$ours_ms" "$plain_ms") times its time"
 }
 
@@ -73,53 +90,83 @@ source_with() {
     echo "${found[0]%/"$1"}"
 }
 
-bench_runtime() {
-    crosskiln fetch --preset starter
+# usage: first_program cc|c++ PROGRAM
+first_program() {
+    upstream_build armv7em-none-eabihf -mcpu=cortex-m4 "$demo/$2"
+    note "$2-baseline"
     cool
-    upstream_build armv7em-none-eabihf cortex-m4 "$demo/hello.c"
-    upstream=$seconds
-    measure crosskiln cc "${target[@]}" "$demo/hello.c" -o hello.elf
-    crosskiln run hello.elf >/dev/null
-    echo "first C program: $seconds s, upstream's builds $upstream s: $(ratio "$upstream" "$seconds") times faster"
+    measure crosskiln "$1" "${target[@]}" "$demo/$2" -o first.elf
+    note "$2"
+    crosskiln run first.elf "$demo/hello.c" >/dev/null
+}
+
+bench_runtime() {
+    local run headers whole
+    crosskiln fetch --preset starter
+    for ((run = 0; run < cold_runs; run++)); do first_program c++ words.cpp; done
+    report "first C++ program" words.cpp "upstream's builds"
+    echo "largest process, C++: $megabytes MB"
+    for ((run = 0; run < cold_runs; run++)); do first_program cc hello.c; done
+    report "first C program" hello.c "upstream's builds"
     echo "largest process, C: $megabytes MB"
 
-    sysroot=$(crosskiln cc "${target[@]}" -c "$demo/hello.c" -### 2>&1 | sed -n 's/.*"-isysroot" "\([^"]*\)".*/\1/p')
+    headers=$(crosskiln cc "${target[@]}" -c "$demo/hello.c" -### 2>&1 | sed -n 's/.*"-isysroot" "\([^"]*\)".*/\1/p')
     ours=(crosskiln cc "${target[@]}" -c "$demo/hello.c" -o hello.o)
-    plain=("$clang" --sysroot "$sysroot" "${target[@]}" -c "$demo/hello.c" -o hello.o)
+    plain=("$clang" --sysroot "$headers" "${target[@]}" -c "$demo/hello.c" -o hello.o)
     compare_warm "warm compile"
 
-    sysroot=$(dirname "$(dirname "$(crosskiln cc "${target[@]}" -print-libgcc-file-name)")")
+    # Plain clang's libraries lie outside the store, so that ours are at first only the members that were needed.
+    mkdir whole
+    cp -al "$CROSSKILN_HOME/v1" whole
+    whole=$(dirname "$(dirname "$(CROSSKILN_HOME=whole crosskiln cc "${target[@]}" -print-libgcc-file-name 2>log.txt)")")
     ours=(crosskiln cc "${target[@]}" hello.o -o hello.elf)
-    plain=("$clang" --sysroot "$sysroot" "${target[@]}" -fuse-ld=lld --rtlib=compiler-rt --unwindlib=none -nostartfiles
-        "$sysroot/lib/crt0-semihost.o" hello.o -lsemihost -T picolibcpp.ld -o hello.elf)
-    compare_warm "warm link"
-
-    measure crosskiln c++ "${target[@]}" "$demo/words.cpp" -o words.elf
-    echo "first C++ program after that: $seconds s"
-    echo "largest process, C++: $megabytes MB"
+    plain=("$clang" --sysroot "$whole" "${target[@]}" -fuse-ld=lld --rtlib=compiler-rt --unwindlib=none -nostartfiles
+        "$whole/lib/crt0-semihost.o" hello.o -lsemihost -T picolibcpp.ld -o hello.elf)
+    compare_warm "warm link, with members on demand"
+    ours=(env CROSSKILN_HOME=whole "${ours[@]}") plain=(env "${plain[@]}")
+    compare_warm "warm link, with whole libraries"
 }
 
 bench_variants() {
-    local pair exceptions upstream=0 cpus=(armv7m-none-eabi:cortex-m3 armv7em-none-eabihf:cortex-m4
-        armv7em-none-eabihf:cortex-m7 armv8m.main-none-eabihf:cortex-m33)
-    for pair in "${cpus[@]}"; do
-        printf '[[variant]]\nname = "%s"\nflags = "--target=%s -mcpu=%s"\nexceptions = [true, false]\n' \
-            "${pair#*:}" "${pair%:*}" "${pair#*:}"
+    local run chip exceptions total cold
+    local chips=("a53 aarch64-none-elf -mcpu=cortex-a53" "rv32 riscv32-unknown-elf -march=rv32imac -mabi=ilp32"
+        "m0 armv6m-none-eabi -mcpu=cortex-m0" "m4f armv7em-none-eabihf -mcpu=cortex-m4")
+    for chip in "${chips[@]}"; do
+        printf '[[variant]]\nname = "%s"\nflags = "--target=%s"\nexceptions = [true, false]\n' "${chip%% *}" "${chip#* }"
     done >eight.toml
     printf '#include <string>\nint main() { return std::to_string(42).size(); }\n' >small.cpp
     crosskiln fetch -m eight.toml
-    cool
-    for pair in "${cpus[@]}"; do
-        for exceptions in ON OFF; do
-            upstream_build "${pair%:*}" "${pair#*:}" "$PWD/small.cpp" "$exceptions"
-            upstream=$(calculate "$upstream + $seconds")
+    for ((run = 0; run < cold_runs; run++)); do
+        total=0
+        for chip in "${chips[@]#* }"; do
+            for exceptions in ON OFF; do
+                upstream_build "${chip%% *}" "${chip#* }" "$PWD/small.cpp" "$exceptions"
+                total=$(calculate "$total + $seconds")
+            done
         done
+        seconds=$total
+        note eight-baseline
+        cool
+        rm -rf eight
+        measure crosskiln build -m eight.toml --out eight
+        note eight
     done
-    measure crosskiln build -m eight.toml --out eight
-    echo "eight variants: $seconds s, upstream's builds $upstream s: $(ratio "$upstream" "$seconds") times faster"
-    local cold=$seconds
+    report "eight variants" eight "upstream's builds"
+    cold=$seconds
     measure crosskiln build -m eight.toml --out eight
     echo "build with nothing to do: $seconds s: $(ratio "100 * $seconds" "$cold")% of the cold build"
+}
+
+bench_check() {
+    local run
+    for ((run = 0; run < cold_runs; run++)); do
+        cool
+        measure crosskiln check --preset riscv
+        note check-baseline
+        measure crosskiln check --preset riscv
+        note check
+    done
+    report "second check" check "the first"
 }
 
 bench_edit() {
@@ -140,21 +187,25 @@ bench_edit() {
 }
 
 bench_zig() {
-    local pair zig zig_cpu
+    local run pair
     python3 -m venv zig
     zig/bin/pip install --quiet --disable-pip-version-check "ziglang==$zig_version"
     printf '[[variant]]\nname = "a64"\nflags = "--target=aarch64-linux-musl"\n' >musl.toml
     crosskiln fetch -m musl.toml
-    cool
-    for pair in cc:hello.c c++:words.cpp; do
-        measure env ZIG_{GLOBAL,LOCAL}_CACHE_DIR="$PWD/zig/cache" zig/bin/python -m ziglang "${pair%:*}" \
-            -target aarch64-linux-musl "$demo/${pair#*:}" -o theirs
-        zig=$seconds zig_cpu=$cpu_seconds
-        measure crosskiln "${pair%:*}" --target=aarch64-linux-musl "$demo/${pair#*:}" -o ours
-        crosskiln run ours "$demo/hello.c" >/dev/null
-        echo "first ${pair#*:} for musl: $seconds s, zig $zig s: $(ratio "$zig" "$seconds") times faster;" \
-            "CPU time $cpu_seconds s, zig $zig_cpu s"
+    for ((run = 0; run < cold_runs; run++)); do
+        cool
+        rm -rf zig/cache
+        for pair in cc:hello.c c++:words.cpp; do
+            measure env ZIG_{GLOBAL,LOCAL}_CACHE_DIR="$PWD/zig/cache" zig/bin/python -m ziglang "${pair%:*}" \
+                -target aarch64-linux-musl "$demo/${pair#*:}" -o theirs
+            note "musl-${pair%:*}-baseline"
+            measure crosskiln "${pair%:*}" --target=aarch64-linux-musl "$demo/${pair#*:}" -o ours
+            note "musl-${pair%:*}"
+            crosskiln run ours "$demo/hello.c" >/dev/null
+        done
     done
+    report "first C program for musl" musl-cc zig
+    report "first C++ program after that" musl-c++ zig
 }
 
 # Twenty variants for each of that many RISC-V cores.

@@ -51,6 +51,24 @@ check_make() {
     make -j"$(nproc)" test
 }
 
+# zlib's programs, linked by a store that compiles members on demand and by one with whole libraries.
+check_lazy() {
+    enter zlib
+    local lazy
+    for lazy in on off; do
+        cp -r . "$work/$lazy"
+        (
+            cd "$work/$lazy"
+            export CROSSKILN_HOME=$work/lazy-store CROSSKILN_LAZY=$lazy
+            CC="crosskiln cc $musl" ./configure --static
+            make -j"$(nproc)"
+            [[ $lazy = off || ! $(crosskiln cache info) =~ components\ +musl\ \  ]]
+        )
+    done
+    cmp "$work"/{on,off}/example
+    cmp "$work"/{on,off}/minigzip
+}
+
 check_scons() {
     enter nanopb
     use_environment
@@ -92,7 +110,7 @@ END
     CARGO_TARGET_DIR=$PWD/target cargo --config "$(crosskiln export cargo --out "$work/glibc" -- "$glibc")" test --lib
 }
 
-[ $# -gt 0 ] || set -- cmake meson autotools make scons cargo
+[ $# -gt 0 ] || set -- cmake meson autotools make lazy scons cargo
 for name in "$@"; do
     ("check_$name")
     echo "ok: $name"

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# The benchmark's baseline: builds one Arm variant with upstream's CMake, Meson and Ninja on all cores, with the options
+# The benchmark's baseline: builds one variant with upstream's CMake, Meson and Ninja on all cores, with the options
 # that crosskiln uses, and links a program. A C++ program also gets libc++, with EXCEPTIONS (ON or OFF).
-# usage: upstream-build.sh LLVM_BIN LLVM_SOURCE PICOLIBC_SOURCE TRIPLE CPU PROGRAM [EXCEPTIONS], in an empty directory
+# usage: upstream-build.sh LLVM_BIN LLVM_SOURCE PICOLIBC_SOURCE TRIPLE FLAGS PROGRAM [EXCEPTIONS], in an empty directory
 set -euo pipefail
-bin=$1 llvm=$2 picolibc=$3 triple=$4 cpu=$5 program=$6 exceptions=${7:-ON}
+bin=$1 llvm=$2 picolibc=$3 triple=$4 chip=$5 program=$6 exceptions=${7:-ON}
 PATH=$bin:$PATH
-flags="-mcpu=$cpu -ffunction-sections -fdata-sections"
+family=${triple%%-*}
+[[ $family != arm* ]] || family=arm
+flags="$chip -ffunction-sections -fdata-sections"
 cross=(-GNinja -Wno-dev -DCMAKE_SYSTEM_NAME=Generic -DCMAKE_BUILD_TYPE=None -DCMAKE_DISABLE_FIND_PACKAGE_{LLVM,Clang}"=ON"
     -DCMAKE_{C,CXX,ASM}_COMPILER=clang -DCMAKE_{C,CXX,ASM}_COMPILER_TARGET="$triple"
     -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY)
@@ -22,8 +24,8 @@ ar = 'llvm-ar'
 nm = 'llvm-nm'
 [host_machine]
 system = 'none'
-cpu_family = 'arm'
-cpu = 'arm'
+cpu_family = '$family'
+cpu = '$family'
 endian = 'little'
 [properties]
 skip_sanity_check = true
@@ -32,13 +34,15 @@ meson setup picolibc "$picolibc" --cross-file=cross.ini --prefix="$PWD/sysroot" 
     -Doptimization=s -Dmultilib=false -Dspecsdir=none -Dio-long-long=true -Dio-long-double=true
 ninja -C picolibc install
 cp builtins/lib/generic/libclang_rt.builtins-*.a sysroot/lib/libclang_rt.builtins.a
+# Without this, clang would look for RISC-V's libraries in subfolders.
+printf 'MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n' >sysroot/multilib.yaml
 
 link=(clang -T picolibc.ld)
 if [[ $program = *.cpp ]]; then
     link=(clang++ -T picolibcpp.ld -D_GNU_SOURCE)
     [ "$exceptions" = ON ] || link+=(-fno-exceptions)
     cmake "${cross[@]}" -S "$llvm/runtimes" -B runtimes -DCMAKE_INSTALL_PREFIX="$PWD/sysroot" \
-        -DCMAKE_{C,CXX,ASM}_FLAGS="$flags -Os -DNDEBUG --sysroot=$PWD/sysroot" \
+        -DCMAKE_{C,CXX,ASM}_FLAGS="$flags -Os -DNDEBUG -D_GNU_SOURCE --sysroot=$PWD/sysroot" \
         -DLLVM_ENABLE_RUNTIMES='libcxx;libcxxabi;libunwind' -DRUNTIMES_USE_LIBC=picolibc \
         -D{LIBCXX,LIBCXXABI}_ENABLE_EXCEPTIONS="$exceptions" -D{LIBCXX,LIBCXXABI,LIBUNWIND}_USE_COMPILER_RT=ON \
         -DLIBCXXABI_{USE_LLVM_UNWINDER,ENABLE_STATIC_UNWINDER,BAREMETAL,NON_DEMANGLING_TERMINATE}=ON \
@@ -54,4 +58,4 @@ fi
 
 # shellcheck disable=SC2086 # The flags are several words.
 "${link[@]}" --target="$triple" $flags --sysroot=sysroot -fuse-ld=lld --rtlib=compiler-rt --unwindlib=none -nostartfiles \
-    -lcrt0-semihost -lsemihost "$program" -o program.elf
+    -Wl,--defsym=__{flash,ram}_size=4M -lcrt0-semihost -lsemihost -lm "$program" -o program.elf
