@@ -1,4 +1,4 @@
-//! Generates `docs/reference.md` from the commands and the manifest's schema, and fails if it was out of date.
+//! Generates `docs/reference/commands.md` from the commands and the manifest's schema, and fails if it was out of date.
 
 use std::fmt::Write;
 
@@ -104,9 +104,9 @@ fn the_reference_is_current() {
     for (name, definition) in schema["$defs"].as_object().unwrap() {
         keys(&mut page, name, definition, &schema["$defs"]);
     }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/commands.md");
     if std::fs::read_to_string(path).ok().as_ref() != Some(&page) {
         std::fs::write(path, page).unwrap();
-        panic!("`docs/reference.md` was out of date, and has been written again");
+        panic!("`docs/reference/commands.md` was out of date, and has been written again");
     }
 }
