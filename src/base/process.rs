@@ -20,6 +20,7 @@ pub fn clean(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().stdin(Stdio::null());
     command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.envs(Some(super::host::search_path()).filter(|path| !path.is_empty()).map(|path| ("PATH", path)));
     command.envs(FIXED);
     command
 }

@@ -14,7 +14,7 @@ use crate::store::{self, Inputs, Store};
 pub use args::Arg;
 
 /// The major versions whose runtimes are pinned, the preferred one first.
-pub const PINNED_MAJORS: [u32; 2] = [22, 19];
+pub const PINNED_MAJORS: [u32; 6] = [22, 23, 21, 20, 19, 18];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Compiler {
@@ -47,7 +47,7 @@ impl Compiler {
         }
         let versioned = PINNED_MAJORS.into_iter().chain((14..40).rev()).map(|major| format!("clang-{major}"));
         let mut fallback = None;
-        for clang in std::iter::once("clang".to_owned()).chain(versioned).filter_map(|name| which::which(name).ok()) {
+        for clang in std::iter::once("clang".to_owned()).chain(versioned).filter_map(host::find_program) {
             match Self::at(store, &clang, false) {
                 Ok(compiler) if PINNED_MAJORS.contains(&compiler.major) => return Ok(compiler),
                 // Another clang would give other libraries, and this one may well be the right one.
@@ -55,10 +55,7 @@ impl Compiler {
                 other => fallback = fallback.or(Some(other)),
             }
         }
-        fallback.unwrap_or_else(|| {
-            Err(Error::failed("there is no `clang` on the PATH")
-                .hint(host::install_hint("clang-22 lld-22 llvm-22") + ", or set `CROSSKILN_LLVM`"))
-        })
+        fallback.unwrap_or_else(|| Err(Error::failed("there is no `clang` on the PATH").hint(install_hint())))
     }
 
     pub fn in_folder(store: &Store, bin: &Path) -> Result<Self> {
@@ -140,11 +137,16 @@ impl Compiler {
     /// Another tool of the same LLVM.
     pub fn tool(&self, name: &str) -> Result<PathBuf> {
         Some(self.bin.join(name)).filter(|tool| tool.exists()).ok_or_else(|| {
-            let package = if name.contains("lld") { "lld" } else { "llvm" };
             Error::failed(format!("`{name}` is missing from `{}`", self.bin.display()))
-                .hint(host::install_hint(&format!("{package}-{}", self.major)))
+                .hint(format!("install it with `{}`", host::llvm_install_command(&[self.major])))
         })
     }
+}
+
+/// How to get a clang whose runtimes are pinned.
+pub fn install_hint() -> String {
+    let command = host::llvm_install_command(&PINNED_MAJORS);
+    format!("install it with `{command}`, or set `CROSSKILN_LLVM` to the `bin` directory of an LLVM")
 }
 
 /// LLVM's tools that builds use, besides clang.

@@ -1,7 +1,7 @@
 //! The `doctor` command.
 
 use super::output;
-use crate::base::{Result, report};
+use crate::base::{Result, host, report};
 use crate::commands::doctor;
 use crate::store::Store;
 
@@ -9,7 +9,7 @@ pub fn run(store: &Store, flags: &[String]) -> Result<u8> {
     let findings = doctor::examine(store, flags);
     let row = |finding: &doctor::Finding| {
         let subject = &finding.subject;
-        let is_absent_qemu = || subject.starts_with("qemu") && which::which(subject).is_err();
+        let is_absent_qemu = || subject.starts_with("qemu") && host::find_program(subject).is_none();
         let (status, remark) = match &finding.outcome {
             Ok(found) => ("ok", found.as_str()),
             Err(_) if finding.is_optional && is_absent_qemu() => ("absent", "only `run` needs it"),

@@ -17,7 +17,7 @@ const MOST_NEAR_MISSES: usize = 10;
 
 /// The selection for the main C library, or for the only one that has variants.
 fn main_selection<'a>(toolchain: &'a Toolchain) -> Result<(Libc, &'a Selection)> {
-    toolchain.clang().check_version()?;
+    toolchain.clang().check_can_select()?;
     let selections = &toolchain.selections;
     let main = selections.get_key_value(&toolchain.manifest.main_libc).or(selections.first_key_value());
     main.map(|(libc, selection)| (*libc, selection)).ok_or_else(|| {

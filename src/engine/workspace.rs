@@ -104,7 +104,7 @@ impl<'a> Workspace<'a> {
         command.args(words);
         let mut path = self.root().join("llvm").into_os_string();
         path.push(":");
-        path.push(std::env::var_os("PATH").unwrap_or_default());
+        path.push(host::search_path());
         command.current_dir(self.build_dir()).env("PATH", path).env("TMPDIR", self.root().join("tmp"));
         command
     }

@@ -191,11 +191,13 @@ pub struct Region {
     pub size: Number,
 }
 
-/// One of `url` with `sha256`, `git` with `rev`, and `path`; or none, to patch the pinned release.
+/// One of `version`, `url` with `sha256`, `git` with `rev`, and `path`; or none, to patch the default release.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
-    /// A `.tar`, `.tar.gz` or `.tar.xz` archive with one top folder.
+    /// One of the releases that crosskiln pins, such as picolibc's "1.8.12".
+    pub version: Option<At<String>>,
+    /// A `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` archive with one top folder.
     pub url: Option<String>,
     pub sha256: Option<At<String>>,
     /// An archive of a Debian source package, with its `sha256`.

@@ -9,7 +9,7 @@ use super::lock::{self, Entry, Lock};
 use super::schema::{self, At};
 use super::{Manifest, is_plain_word};
 use crate::base::net::Address;
-use crate::base::{Error, Result, report};
+use crate::base::{Error, Result, prose_list, report};
 use crate::clang::Compiler;
 use crate::source::{self, Location, Pin, Project, Source, Sources, git, patch};
 use crate::store::Store;
@@ -24,6 +24,8 @@ pub struct Stated {
 #[derive(Clone)]
 enum Origin {
     Pin,
+    /// A release by its `version`.
+    Release(&'static Pin),
     Debian(&'static Pin),
     Archive {
         url: Address,
@@ -50,6 +52,10 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
             return Err(document.error(sha256, "a SHA-256 is 64 hexadecimal digits").hint("`sha256sum` prints it"));
         }
         let patches = table.patches.iter().map(existing).collect::<Result<_>>()?;
+        if let Some(version) = &table.version {
+            let origin = Origin::Release(release(document, project, table, version)?);
+            return Ok(Stated { name, origin, patches });
+        }
         if let Some(debian) = &table.debian {
             let names @ [suite, package, file] = [&debian.suite, &debian.package, &debian.file];
             let has_other_origin = table.url.is_some() || table.git.is_some() || table.path.is_some();
@@ -102,6 +108,27 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
     Ok(all)
 }
 
+fn release(
+    document: &Arc<Document>,
+    project: Project,
+    table: &schema::Source,
+    version: &At<String>,
+) -> Result<&'static Pin> {
+    let schema::Source { url: None, sha256: None, debian: None, git: None, rev: None, path: None, .. } = table else {
+        return Err(document
+            .error(version, "`version` chooses a pinned release")
+            .hint("state only `patches` beside it"));
+    };
+    Pin::all_of(project).find(|pin| pin.version == version.trim()).ok_or_else(|| {
+        let versions = BTreeSet::from_iter(Pin::all_of(project).map(|pin| pin.version));
+        let choices =
+            if versions.is_empty() { String::new() } else { format!("choose among {}, or ", prose_list(versions)) };
+        document
+            .error(version, format!("this is no pinned release of {project}"))
+            .hint(choices + "state `url` and `sha256` in its place")
+    })
+}
+
 impl Manifest {
     /// The sources of LLVM and of these projects. A git revision that the lock file lacks is looked up.
     pub fn sources(
@@ -111,12 +138,12 @@ impl Manifest {
         projects: BTreeSet<Project>,
         offline: bool,
     ) -> Result<Sources> {
-        let mut sources = Sources::default();
+        let mut sources = Sources::pinned(offline);
         for project in projects.into_iter().chain([Project::Llvm]) {
             let pin = Pin::of(project, compiler);
             // Without a pin there is an error, but only for work that needs this source.
             if pin.is_ok() || self.states_source(project) {
-                sources.0.insert(project, self.source(store, project.to_string(), project, pin, offline)?);
+                sources.of_manifest.insert(project, self.source(store, project.to_string(), project, pin, offline)?);
             }
         }
         Ok(sources)
@@ -141,11 +168,18 @@ impl Manifest {
         let lock = Lock::read(self.lock_path.as_deref())?.without_credentials();
         let stated = self.sources.iter().find(|stated| stated.name == name);
         let locked = |request: String| lock.sources.get(&name).filter(|entry| entry.request == request);
+        let as_locked =
+            |pin| Location::Pin { pin, only: locked(pin_request(pin)).and_then(|entry| entry.sha256.clone()) };
         let location = match stated.map_or(Origin::Pin, |stated| stated.origin.clone()) {
             Origin::Pin => {
-                let pin = pin?;
-                Location::Pin { pin, only: locked(pin_request(pin)).and_then(|entry| entry.sha256.clone()) }
+                let (pin, is_locked) = (pin?, |pin: &&Pin| locked(pin_request(pin)).is_some());
+                as_locked(match pin.substitute().filter(is_locked) {
+                    Some(substitute) => substitute.as_locked_substitute(store)?,
+                    None if is_locked(&pin) => pin,
+                    None => pin.or_substitute(store, offline)?,
+                })
             }
+            Origin::Release(pin) => as_locked(pin),
             Origin::Debian(pin) => Location::Pin { pin, only: None },
             Origin::Archive { url, sha256 } => Location::Archive { url, sha256 },
             Origin::Folder(path) => Location::Folder(path),

@@ -11,9 +11,6 @@ use crate::machine::{Arch, Code, Flags, Target};
 use crate::manifest::or_rejection;
 use crate::store::{self, Inputs, Store};
 
-/// Earlier releases have no `-multi-lib-config`, and do not select on PIC.
-const OLDEST_MAJOR: u32 = 22;
-
 /// The values of `-mfpu`, which no option of clang's lists. Clang is still asked for the features of each.
 #[rustfmt::skip]
 const FPU_NAMES: [&str; 22] = [
@@ -50,14 +47,20 @@ impl Fpus {
 }
 
 impl Clang<'_> {
-    pub fn check_version(&self) -> Result<()> {
-        if self.compiler.major < OLDEST_MAJOR {
-            let fact = format!("deriving and proving the selection takes clang {OLDEST_MAJOR} or later");
-            return Err(Error::failed(fact)
-                .detail(format!("`{}` is clang {}", self.compiler.clang.display(), self.compiler.version))
-                .hint("set `CROSSKILN_LLVM` to a later LLVM's `bin` directory"));
-        }
-        Ok(())
+    /// Why this clang cannot choose among variants, if it cannot. One that overlooks `-fPIC` would link code with
+    /// fixed addresses into a position-independent program.
+    pub fn inability_to_select(&self) -> Result<Option<Error>> {
+        let seen = self.selection_flags(&words(["--target=arm-none-eabi", "-fPIC"]))?.unwrap_or_default();
+        let Compiler { clang, version, .. } = self.compiler;
+        Ok((!seen.contains(&"-fPIC".into())).then(|| {
+            Error::failed(format!("clang {version} cannot choose among a toolchain's variants"))
+                .detail(format!("`{}` does not take `-fPIC` into account when it selects a library", clang.display()))
+                .hint("set `CROSSKILN_LLVM` to the `bin` directory of LLVM 22 or later")
+        }))
+    }
+
+    pub fn check_can_select(&self) -> Result<()> {
+        self.inability_to_select()?.map_or(Ok(()), Err)
     }
 
     pub fn code(&self, flags: &[String]) -> Result<Code> {

@@ -41,7 +41,7 @@ pub struct Selection {
 
 impl Selection {
     pub fn derive(clang: &Clang, manifest: &Manifest, variants: &[&Variant]) -> Result<Self> {
-        clang.check_version()?;
+        clang.check_can_select()?;
         let has_arm = !manifest.errors.is_empty() || variants.iter().any(|variant| variant.code.arch == Arch::Arm);
         let fpus = if has_arm { clang.fpus()? } else { Fpus(Vec::new()) };
         let default_choices: Vec<&str> = manifest.custom_flags.iter().map(|flag| flag.default.as_str()).collect();

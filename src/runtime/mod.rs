@@ -34,7 +34,7 @@ pub struct Runtime<'a> {
 
 impl Runtime<'_> {
     pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
-        let view = View::new(self.store, self.sources.get(project, self.compiler)?, folders)?;
+        let view = View::new(self.store, self.sources.get(self.store, project, self.compiler)?, folders)?;
         view.try_patches_beside(self.store)?;
         let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
         Ok(Source { is_quiet, ..Source::new(view, fixes) })

@@ -80,10 +80,10 @@ pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
     let upstream = (!pin.url.is_empty()).then(|| Address::new(pin.url));
     let of_origin = |origin| match origin {
         Origin::Upstream => Vec::from_iter(upstream.clone().map(|url| at(Place::Url(url), pin.sha256))),
-        Origin::Debian => vec![at(Place::Debian(&pin.debian), pin.debian.sha256)],
+        Origin::Debian => Vec::from_iter(pin.debian.iter().map(|debian| at(Place::Debian(debian), debian.sha256))),
         Origin::Folder(folder) => {
             let names = upstream.iter().map(|url| (url.file_name(), pin.sha256));
-            let names = names.chain([(pin.debian.file, pin.debian.sha256)]);
+            let names = names.chain(pin.debian.iter().map(|debian| (debian.file, debian.sha256)));
             names.map(|(file, sha256)| at(Place::Url(folder.join(file)), sha256)).collect()
         }
     };
@@ -127,6 +127,14 @@ fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
         return Err(Error::failed(format!("{WRONG_CHECKSUM}: its SHA-256 is {actual}, not {}", candidate.sha256)));
     }
     Ok(archive)
+}
+
+/// Whether the file is there, without a download.
+pub fn is_offered(url: &Address) -> bool {
+    match url.local() {
+        Some(path) => path.is_file(),
+        None => http::Request::new(url, None).and_then(http::Request::get).is_ok_and(|body| body.is_some()),
+    }
 }
 
 /// The path of the contents: `file`, unless the URL is itself a file's.

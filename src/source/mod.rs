@@ -10,6 +10,7 @@ mod patched;
 mod pin;
 pub mod release;
 mod security;
+mod substitute;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -137,17 +138,25 @@ impl Source {
     }
 }
 
-/// The sources that depart from the pins.
+/// The sources of a build.
 #[derive(Debug, Default)]
-pub struct Sources(pub BTreeMap<Project, Arc<Source>>);
+pub struct Sources {
+    /// Those that a manifest decides. Any other is the pinned release.
+    pub of_manifest: BTreeMap<Project, Arc<Source>>,
+    pub offline: bool,
+}
 
 impl Sources {
-    pub fn get(&self, project: Project, compiler: &Compiler) -> Result<Arc<Source>> {
-        if let Some(source) = self.0.get(&project) {
+    pub fn pinned(offline: bool) -> Self {
+        Self { of_manifest: BTreeMap::new(), offline }
+    }
+
+    pub fn get(&self, store: &Store, project: Project, compiler: &Compiler) -> Result<Arc<Source>> {
+        if let Some(source) = self.of_manifest.get(&project) {
             return Ok(source.clone());
         }
-        let location = Location::Pin { pin: Pin::of(project, compiler)?, only: None };
-        Ok(Source::new(project, location, Vec::new()))
+        let pin = Pin::of(project, compiler)?.or_substitute(store, self.offline)?;
+        Ok(Source::new(project, Location::Pin { pin, only: None }, Vec::new()))
     }
 }
 
@@ -214,7 +223,7 @@ impl View {
 
     pub fn title(&self) -> String {
         match &self.source.location {
-            Location::Pin { pin, .. } if pin.url.is_empty() => pin.debian.package.to_owned(),
+            Location::Pin { pin: Pin { url: "", debian: Some(debian), .. }, .. } => debian.package.to_owned(),
             Location::Pin { pin, .. } => format!("{} {}", self.source.project, pin.version),
             _ => self.source.name.clone(),
         }
@@ -248,7 +257,7 @@ impl View {
     fn checksums(&self) -> Vec<&str> {
         match &self.source.location {
             Location::Pin { only: Some(sha256), .. } | Location::Archive { sha256, .. } => vec![sha256],
-            Location::Pin { pin, only: None } => vec![pin.sha256, pin.debian.sha256],
+            Location::Pin { pin, only: None } => pin.checksums(),
             Location::Git { .. } | Location::Folder(_) => Vec::new(),
         }
     }
@@ -265,7 +274,7 @@ impl View {
     /// The pin, if its origins have different archives of the release.
     pub fn pin_with_two_archives(&self) -> Option<&'static Pin> {
         match self.source.location {
-            Location::Pin { pin, .. } if pin.sha256 != pin.debian.sha256 => Some(pin),
+            Location::Pin { pin, .. } if pin.checksums().len() > 1 => Some(pin),
             _ => None,
         }
     }
@@ -273,8 +282,7 @@ impl View {
     /// Of a pin's two archives, the checksum of the one that the store has unpacked, unless it has both.
     pub fn only_unpacked_archive(&self, store: &Store) -> Option<&'static str> {
         let pin = self.pin_with_two_archives()?;
-        let mut unpacked =
-            [pin.sha256, pin.debian.sha256].into_iter().filter(|sum| self.find_unpacked(store, sum).is_some());
+        let mut unpacked = pin.checksums().into_iter().filter(|sum| self.find_unpacked(store, sum).is_some());
         unpacked.next().filter(|_| unpacked.next().is_none())
     }
 

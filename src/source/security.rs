@@ -41,8 +41,8 @@ pub fn is_applied(pin: &Pin, root: &Path) -> bool {
 }
 
 fn fetch(pin: &Pin, origin: &Origin, folder: &Path) -> Result<Vec<PathBuf>> {
-    if let Origin::Debian = origin {
-        archive::unpack(&debian::download_changes(&pin.debian, folder)?, &["patches"], folder)?;
+    if let (Origin::Debian, Some(source)) = (origin, &pin.debian) {
+        archive::unpack(&debian::download_changes(source, folder)?, &["patches"], folder)?;
     }
     let fetch_one = |(name, url): &(&str, &str)| match origin {
         Origin::Upstream => download::fetch_url(&Address::new(url), &folder.join(name)),

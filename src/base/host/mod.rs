@@ -1,59 +1,35 @@
 //! All that is particular to the host system, which is Linux.
 
 mod folder;
+mod install;
 pub mod locks;
 mod signals;
 mod streams;
+mod tools;
 
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::{Error, Result};
-
 pub use folder::Folder;
 pub use fs_err::os::unix::fs::symlink;
+pub use install::{install_hint, llvm_install_command};
 pub use signals::{
     die_with_parent, forbid_core_dump, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt,
     stop_with_parent,
 };
 pub use std::os::unix::net::UnixStream as LocalStream;
 pub use streams::{
-    StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, pass_to_children, prepare_to_reopen_stdout,
+    FileInMemory, StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, pass_to_children,
+    prepare_to_reopen_stdout,
 };
-
-/// A program that crosskiln runs, and the Debian package that has it.
-#[derive(Clone, Copy)]
-pub struct Tool {
-    pub program: &'static str,
-    pub package: &'static str,
-}
-
-pub const CMAKE: Tool = Tool { program: "cmake", package: "cmake" };
-pub const GIT: Tool = Tool { program: "git", package: "git" };
-pub const MAKE: Tool = Tool { program: "make", package: "make" };
-pub const MESON: Tool = Tool { program: "meson", package: "meson" };
-pub const NINJA: Tool = Tool { program: "ninja", package: "ninja-build" };
-pub const PYTHON: Tool = Tool { program: "python3", package: "python3" };
-pub const QEMU_ARM: Tool = Tool { program: "qemu-system-arm", package: "qemu-system-arm" };
-pub const QEMU_AARCH64: Tool = Tool { program: "qemu-system-aarch64", package: "qemu-system-arm" };
-pub const QEMU_RISCV32: Tool = Tool { program: "qemu-system-riscv32", package: "qemu-system-misc" };
-pub const QEMU_RISCV64: Tool = Tool { program: "qemu-system-riscv64", package: "qemu-system-misc" };
-
-impl Tool {
-    pub fn find(self) -> Result<PathBuf> {
-        which::which(self.program).map_err(|_| {
-            Error::failed(format!("`{}` is not on the PATH", self.program)).hint(install_hint(self.package))
-        })
-    }
-}
-
-pub fn install_hint(packages: &str) -> String {
-    format!("install it; on Debian: `sudo apt-get install {packages}`")
-}
+pub use tools::{
+    CMAKE, GIT, MAKE, MESON, NINJA, PYTHON, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV32, QEMU_RISCV64, Tool, find_program,
+    search_path,
+};
 
 /// The variables through which clang and the linker would find the host's headers and libraries.
 #[rustfmt::skip]

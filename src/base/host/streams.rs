@@ -71,3 +71,17 @@ pub fn pass_to_children(stream: &impl AsFd) -> std::io::Result<RawFd> {
     rustix::io::fcntl_setfd(stream, rustix::io::FdFlags::empty())?;
     Ok(stream.as_fd().as_raw_fd())
 }
+
+/// Contents that this user's other processes can open by `path` for as long as the value lives.
+pub struct FileInMemory {
+    pub path: std::path::PathBuf,
+    _file: std::fs::File,
+}
+
+impl FileInMemory {
+    pub fn new(contents: &[u8]) -> std::io::Result<Self> {
+        let mut file = std::fs::File::from(rustix::fs::memfd_create("crosskiln", rustix::fs::MemfdFlags::CLOEXEC)?);
+        std::io::Write::write_all(&mut file, contents)?;
+        Ok(Self { path: fs_err::canonicalize("/proc/self/fd")?.join(file.as_raw_fd().to_string()), _file: file })
+    }
+}

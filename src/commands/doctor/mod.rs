@@ -44,8 +44,7 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
             for tool in BUILD_TOOLS {
                 add(tool, compiler.tool(tool).map(|path| path.display().to_string()), false);
             }
-            let pin = Pin::of(Project::Llvm, &compiler);
-            add("LLVM source", pin.map(|pin| format!("pinned at {}", pin.version)), false);
+            add("LLVM source", llvm_source(store, &compiler), false);
             if !flags.is_empty() {
                 emulators.clear();
                 let describe = |wanted: Wanted| {
@@ -81,6 +80,14 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
     add("store", store.plain_scratch().map(|_| store.root().display().to_string()), false);
     findings.extend(if flags.is_empty() { ldc::examine(None) } else { of_environment });
     findings
+}
+
+fn llvm_source(store: &Store, compiler: &Compiler) -> Result<String> {
+    let pin = Pin::of(Project::Llvm, compiler)?;
+    Ok(match pin.or_substitute(store, Settings::from_env()?.offline)? {
+        used if used == pin => format!("pinned at {}", pin.version),
+        used => format!("{}, since no origin offers {}", used.version, pin.version),
+    })
 }
 
 fn version(program: &Path, oldest: (u32, u32)) -> Result<String> {

@@ -42,8 +42,8 @@ impl FromManifest {
     /// `None` without a manifest.
     fn of(runtime: &Runtime) -> Result<Option<Self>> {
         let mut sources = BTreeMap::new();
-        for source in runtime.sources.0.values() {
-            let is_pin = matches!(&source.location, Location::Pin { pin, .. } if !pin.url.is_empty());
+        for source in runtime.sources.of_manifest.values() {
+            let is_pin = matches!(&source.location, Location::Pin { pin, .. } if pin.is_default_for(runtime.compiler));
             let files = (!is_pin).then(|| View::new(runtime.store, source.clone(), &[])).transpose()?;
             let mut patches = Vec::from_iter(source.edits.iter().map(|edit| &edit.patch));
             patches.dedup();
@@ -54,7 +54,8 @@ impl FromManifest {
         }
         // A project's own flags set these, and the same libraries serve them all.
         let options = Options { linker: Default::default(), stdlib: None, sysroot: None, ..runtime.options.clone() };
-        Ok((!runtime.sources.0.is_empty()).then(|| Self { sources, options: store::digest(format!("{options:?}")) }))
+        Ok((!runtime.sources.of_manifest.is_empty())
+            .then(|| Self { sources, options: store::digest(format!("{options:?}")) }))
     }
 }
 

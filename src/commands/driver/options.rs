@@ -125,7 +125,7 @@ impl Recipe {
     }
 
     pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, libclc::Options)> {
-        let Some(manifest) = &self.manifest else { return Ok(Default::default()) };
+        let Some(manifest) = &self.manifest else { return Ok((Sources::pinned(offline), Default::default())) };
         Ok((manifest.sources(store, compiler, [Project::Libclc].into(), offline)?, manifest.gpu))
     }
 
@@ -167,7 +167,7 @@ impl Recipe {
         libc: Libc,
         offline: bool,
     ) -> Result<Sources> {
-        let Some(manifest) = &self.manifest else { return Ok(Sources::default()) };
+        let Some(manifest) = &self.manifest else { return Ok(Sources::pinned(offline)) };
         let for_d = manifest.states_source(Project::Ldc).then_some(Project::Ldc);
         let projects = libc.projects(target.system).into_iter().chain(for_d).collect();
         manifest.sources(store, compiler, projects, offline)
@@ -242,7 +242,7 @@ impl Wanted {
     }
 
     pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {
-        self.sources.0.get(&project).cloned()
+        self.sources.of_manifest.get(&project).cloned()
     }
 
     pub fn runtime<'a>(&'a self, store: &'a Store, compiler: &'a Compiler) -> Runtime<'a> {

@@ -51,8 +51,10 @@ impl RecordedStdin {
 fn record_and_pass_on(copy: &mut std::fs::File, to_clang: &mut PipeWriter) -> Result<()> {
     let lost = |error: std::io::Error| Error::failed(format!("cannot keep a copy of the standard input: {error}"));
     if std::io::copy(&mut std::io::stdin().take((MOST_MIB << 20) + 1), copy).map_err(lost)? > MOST_MIB << 20 {
-        let fact = format!("the standard input is larger than the {MOST_MIB} MiB that a link takes");
-        return Err(Error::bad_input(fact).hint("put it in a file, or compile it with `-c` first"));
+        let fact = format!(
+            "the standard input is larger than the {MOST_MIB} MiB that crosskiln keeps for a second run of clang"
+        );
+        return Err(Error::bad_input(fact).hint("put it in a file"));
     }
     copy.rewind().map_err(lost)?;
     match std::io::copy(copy, to_clang) {

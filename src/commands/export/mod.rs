@@ -117,7 +117,7 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
 fn inputs(store: &Store, runtime: Option<&Runtime>) -> Inputs {
     let mut inputs = Inputs::new(store);
     if let Some(runtime) = runtime {
-        runtime.sources.0.values().for_each(|source| inputs.add_source(source));
+        runtime.sources.of_manifest.values().for_each(|source| inputs.add_source(source));
         runtime.options.sysroot.iter().for_each(|root| inputs.add_sysroot(root));
     }
     inputs

@@ -132,11 +132,18 @@ impl Supplier<'_> {
     fn source(&self, wanted: &Wanted) -> Result<Arc<Source>> {
         let (release, pin) = (self.release(), Pin::of(Project::Ldc, self.compiler)?);
         let of_archive = |Archive { url, sha256 }| Location::Archive { url, sha256 };
+        let stated_sum = release.sha256.map(str::to_ascii_lowercase);
+        let is_pinned =
+            pin.version == self.ldc.version && stated_sum.as_deref().is_none_or(|sum| pin.checksums().contains(&sum));
         let location = match (self.request.source, wanted.stated_source(Project::Ldc)) {
             (Some(named), _) if Path::new(named).is_dir() => Location::Folder(std::path::absolute(named)?),
             (Some(named), _) => of_archive(release.named(named)?),
+            (None, Some(_)) if release.sha256.is_some() => {
+                return Err(Error::bad_input("`--sha256` does not apply to the manifest's source of LDC")
+                    .hint("state `sha256` under `[sources.ldc]`, or name an archive with `--source`"));
+            }
             (None, Some(stated)) => return Ok(stated),
-            (None, None) if pin.version == self.ldc.version => Location::Pin { pin, only: None },
+            (None, None) if is_pinned => Location::Pin { pin, only: stated_sum },
             (None, None) => of_archive(release.published(&format!("ldc-{}-src.tar.gz", self.ldc.version)).map_err(|error| {
                 error.hint("name it with `--source FILE`, use `--package FILE`, or do without with `--runtime none` and `-betterC`")
             })?),

@@ -52,8 +52,8 @@ fn describe(toolchain: &Toolchain, view: &View, archives: &Archives) -> Result<O
     let (revision, places) = match &source.location {
         Location::Pin { pin, .. } => {
             patches.extend(pin.security.patches.iter().map(|(name, url)| (name.to_string(), url.to_string())));
-            let debian = format!("Debian {}: {}", pin.debian.suite, pin.debian.file);
-            let places = [(pin.url.to_owned(), pin.sha256), (debian, pin.debian.sha256)].into_iter();
+            let debians = pin.debian.iter().map(|it| (format!("Debian {}: {}", it.suite, it.file), it.sha256));
+            let places = [(pin.url.to_owned(), pin.sha256)].into_iter().chain(debians);
             let mut places = Vec::from_iter(places.filter(|(place, _)| !place.is_empty()));
             if view.pin_with_two_archives().is_some() {
                 let read = archives.get(&source.name).cloned().unwrap_or_default();
@@ -139,7 +139,7 @@ pub fn of_own_tools(toolchain: &Toolchain, tools: &Tools) -> Result<Vec<Origin>>
 
 /// The source of prebuilt tools is not known, so they get the licence that the runtimes' source has.
 pub fn of_prebuilt_tools(toolchain: &Toolchain, place: &str) -> Result<Origin> {
-    let source = toolchain.sources(&[])?.get(Project::Llvm, toolchain.compiler)?;
+    let source = toolchain.sources(&[])?.get(toolchain.store, Project::Llvm, toolchain.compiler)?;
     let llvm = origin(toolchain, &View::new(toolchain.store, source, &[])?, &BTreeSet::new(), &Archives::new())?;
     let Compiler { identity, version, major, .. } = toolchain.compiler;
     let revision = if place.contains(identity) { version.clone() } else { major.to_string() };

@@ -3,6 +3,7 @@
 //! lit finds the tests and judges each. It runs as a server (`support/lit_server.py`), so that every test takes a slot
 //! of the one job pool, has a time limit, and is remembered on its own.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
@@ -42,6 +43,8 @@ pub fn source(runtime: &Runtime, suite: Suite) -> Result<Source> {
 pub struct Server {
     process: Child,
     /// In the temporary directory, since a socket's path must be short.
+    /// It may hold credentials, so it is on no disk and in no command line.
+    _environment: host::FileInMemory,
     socket_folder: tempfile::TempDir,
     names: Vec<String>,
     timeout: Duration,
@@ -66,10 +69,12 @@ impl Server {
         tree::write(&root.join("lit_server.py"), SERVER)?;
 
         // Tests get the environment only as they run, where a runner may need it.
-        let environment = std::env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
-        let mut run = words(["env", "-i"]);
-        run.extend(environment.chain([bench.own_program.clone()]).chain(bench.run_args.clone()));
-        let run = shell_join(run);
+        let environment = host::FileInMemory::new(exports().as_bytes())?;
+        let restore = format!(". {}; exec \"$@\"", environment.path.display());
+        let run = shell_join(
+            [words(["env", "-i", "/bin/sh", "-c", &restore, "sh", &bench.own_program]), bench.run_args.clone()]
+                .concat(),
+        );
         script(&root.join("run"), &format!("mkdir -p \"$1\" && cd \"$1\" && shift && {run} \"$@\""))?;
 
         let log = root.join("lit.log");
@@ -78,7 +83,8 @@ impl Server {
         let mut process = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
         let mut listing = String::new();
         process.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut listing)).transpose()?;
-        let mut server = Self { process, socket_folder, names: Vec::new(), timeout: bench.timeout };
+        let mut server =
+            Self { process, socket_folder, _environment: environment, names: Vec::new(), timeout: bench.timeout };
         server.names = serde_json::from_str(&listing).map_err(|_| {
             let said = process::text(&std::fs::read(&log).unwrap_or_default());
             Error::failed(format!("lit cannot load the suite `{suite}`")).detail(process::tail(&said, 30))
@@ -89,6 +95,19 @@ impl Server {
         }
         Ok(server)
     }
+}
+
+/// A script that restores this process's environment.
+fn exports() -> String {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let export = |(name, value): (OsString, OsString)| {
+        let name = name.to_str().filter(|name| is_name(name))?;
+        // With `command`, a variable that the shell keeps read-only does not end the script.
+        Some(format!("command export {name}={} 2>/dev/null\n", shell_join([value.to_string_lossy()])))
+    };
+    std::env::vars_os().filter_map(export).collect()
 }
 
 fn socket_path(folder: &Path) -> PathBuf {

@@ -26,7 +26,7 @@ pub struct Share<'a> {
 
 /// An error says why there can be no proof.
 pub fn key(toolchain: &Toolchain, variant: &Variant) -> Result<Key> {
-    toolchain.clang().check_version()?;
+    toolchain.clang().check_can_select()?;
     let variants: Vec<_> =
         toolchain.variants_of(variant.libc()).into_iter().map(|v| (v.name(), &v.stated.flags, &v.code)).collect();
     let rows: Vec<_> = toolchain.manifest.expectations.iter().map(|row| (&row.flags, &row.variant)).collect();

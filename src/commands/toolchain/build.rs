@@ -77,11 +77,11 @@ impl<'a> Build<'a> {
                 graphs.push(planner.graph(variant, || toolchain.runtime_flags(variant, &sources))?);
             }
         }
-        if let Err(too_old) = toolchain.clang().check_version()
-            && !toolchain.selections.is_empty()
+        if !toolchain.selections.is_empty()
+            && let Some(inability) = toolchain.clang().inability_to_select()?
         {
-            let effect = "so the tree gets no `multilib.yaml`, and each variant a `.cfg` of its own";
-            report::warning(&too_old.detail(effect));
+            let effect = "so the toolchain gets no `multilib.yaml`, and each variant a `.cfg` of its own";
+            report::warning(&inability.detail(effect));
         }
         let (runtimes, gpu_jobs) = (chosen.with_runtimes(planner.as_ref()), toolchain.gpu_jobs(&chosen.gpus)?);
         Ok(Self { toolchain, chosen, destination, planner, sources, runtimes, graphs, gpu_jobs, failures: Vec::new() })

@@ -17,7 +17,7 @@ impl Toolchain<'_> {
         of_runtimes: &Sources,
         planner: Option<&Planner>,
     ) -> Result<Vec<Arc<Source>>> {
-        let mut sources = Vec::from_iter(of_runtimes.0.values().cloned());
+        let mut sources = Vec::from_iter(of_runtimes.of_manifest.values().cloned());
         sources.extend(self.own_sources(chosen, planner));
         if self.manifest.llvm.build.is_some() {
             let (llvm, externals) = self.manifest.tool_sources(self.store, self.settings.offline)?;

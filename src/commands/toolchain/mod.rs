@@ -95,9 +95,9 @@ impl<'a> Toolchain<'a> {
         let multilibs = toolchain.variants.iter().filter(|variant| variant.is_multilib());
         for libc in BTreeSet::from_iter(multilibs.map(Variant::libc)) {
             let variants = toolchain.variants_of(libc);
-            let selection = match clang.check_version() {
-                Ok(()) => Selection::derive(&clang, &toolchain.manifest, &variants)?,
-                Err(too_old) => Selection::none(&variants, too_old.summary()),
+            let selection = match clang.inability_to_select()? {
+                None => Selection::derive(&clang, &toolchain.manifest, &variants)?,
+                Some(inability) => Selection::none(&variants, inability.summary()),
             };
             toolchain.selections.insert(libc, selection);
         }

@@ -52,7 +52,7 @@ impl Toolchain<'_> {
         if !self.manifest.has_patches() {
             return Ok(());
         }
-        let of_variants = self.sources(&self.matching(&[])?.cpus)?.0.into_values();
+        let of_variants = self.sources(&self.matching(&[])?.cpus)?.of_manifest.into_values();
         let of_gpus = self.gpu_supplier.iter().map(|supplier| supplier.source().clone());
         let tools = self.own_tools()?;
         let of_tools = tools.iter().flat_map(|tools| &tools.views).map(|view| view.source.clone());
@@ -81,7 +81,7 @@ impl Toolchain<'_> {
             source::LIBCLC => !gpus_read_llvm,
             _ => self.variants.is_empty(),
         };
-        let llvm = self.sources(&[])?.0.remove(&Project::Llvm);
+        let llvm = self.sources(&[])?.of_manifest.remove(&Project::Llvm);
         Ok(llvm.iter().flat_map(|llvm| llvm.patched_parts()).filter(is_idle).collect())
     }
 

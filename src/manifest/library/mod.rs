@@ -106,7 +106,10 @@ impl<'a> Planner<'a> {
         let tools = Tools::of(compiler, &settings)?;
         let source = match settings.last(Key::Root) {
             Some(_) => None,
-            None => manifest.sources(store, compiler, [Project::Library].into(), offline)?.0.remove(&Project::Library),
+            None => manifest
+                .sources(store, compiler, [Project::Library].into(), offline)?
+                .of_manifest
+                .remove(&Project::Library),
         };
         let root = match &source {
             Some(source) => View::new(store, source.clone(), &[])?.folder(store, offline)?,

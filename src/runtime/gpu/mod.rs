@@ -45,13 +45,13 @@ impl<'a> Supplier<'a> {
         options: Options,
         offline: bool,
     ) -> Result<Self> {
-        let (view, classic) = match sources.0.get(&Project::Libclc) {
+        let (view, classic) = match sources.of_manifest.get(&Project::Libclc) {
             Some(own) => {
                 let view = View::new(store, own.clone(), &[])?;
                 let root = view.folder(store, offline)?;
                 (view, Some(root).filter(|root| !root.join("CMakeLists.txt").exists()))
             }
-            None => (View::new(store, sources.get(Project::Llvm, compiler)?.part(source::LIBCLC), &[])?, None),
+            None => (View::new(store, sources.get(store, Project::Llvm, compiler)?.part(source::LIBCLC), &[])?, None),
         };
         Ok(Self { store, compiler, view, classic, options })
     }

@@ -24,8 +24,8 @@ use search::{Member, Shelf};
 
 /// Raise this when the same inputs come to give other members.
 const VERSION: u32 = 1;
-/// The first pinned release whose lld has `--remap-inputs`.
-const OLDEST_LLVM: u32 = 19;
+/// The first release whose lld has `--remap-inputs`.
+const OLDEST_LLVM: u32 = 17;
 
 pub struct Demand<'a> {
     store: &'a Store,
