@@ -11,6 +11,8 @@ mod probe;
 mod system;
 pub mod verdict;
 
+use std::sync::Arc;
+
 use crate::base::{Error, Result, words};
 use crate::clang::Compiler;
 use crate::store::{Inputs, Store};
@@ -35,7 +37,7 @@ pub struct Target {
     pub system: System,
     /// What a program needs on its command line besides the flags that the user gave.
     pub added_flags: Vec<String>,
-    probe: Probe,
+    probe: Arc<Probe>,
 }
 
 impl Target {

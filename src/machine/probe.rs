@@ -3,13 +3,14 @@
 //! The frontend's command line gives the options after the driver has resolved them, and the IR gives the CPU's whole
 //! feature set, which the command line does not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, host, process};
 use crate::clang::{self, Compiler};
-use crate::store::Store;
+use crate::store::{Key, Store};
 
 const VERSION: u32 = 3;
 const SOURCE: &str = "void probe() {}\n#if __has_feature(tls)\nint has_thread_locals;\n#endif\n";
@@ -84,9 +85,18 @@ impl Module {
 }
 
 impl Probe {
-    pub fn ask(store: &Store, compiler: &Compiler, flags: &[String]) -> Result<Self> {
+    pub fn ask(store: &Store, compiler: &Compiler, flags: &[String]) -> Result<Arc<Self>> {
+        // Many variants of a manifest have the same flags, and a probe for RISC-V lists hundreds of features.
+        static KNOWN: LazyLock<Mutex<HashMap<Key, Arc<Probe>>>> = LazyLock::new(Mutex::default);
+        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let question = compiler.question(store, "flags", flags)?.with("probe", format!("{VERSION} {SOURCE}"));
-        store.memo_with_refusal(&question, || Self::run(compiler, flags))
+        let key = question.key();
+        if let Some(probe) = known().get(&key) {
+            return Ok(probe.clone());
+        }
+        let probe = Arc::new(store.memo_with_refusal(&question, || Self::run(compiler, flags))?);
+        known().insert(key, Arc::clone(&probe));
+        Ok(probe)
     }
 
     fn run(compiler: &Compiler, flags: &[String]) -> Result<Self> {

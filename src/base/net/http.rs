@@ -21,8 +21,11 @@ const MOST_REDIRECTS: usize = 10;
 pub const IN_THE_CLEAR: &str = "credentials and queries go unencrypted only to loopback; use `https://`";
 
 static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
+    #[expect(deprecated, reason = "`aws-lc-rs`, which adds post-quantum key exchange, takes 90 s to compile")]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider.into());
     ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .accept_encoding("identity")
         .max_redirects(0)
         .timeout_resolve(Some(CONNECT_TIMEOUT))
