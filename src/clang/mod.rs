@@ -59,7 +59,7 @@ impl Compiler {
     }
 
     pub fn in_folder(store: &Store, bin: &Path) -> Result<Self> {
-        Self::at(store, &bin.join("clang"), true)
+        Self::at(store, &clang_in(bin).unwrap_or_else(|| bin.join("clang")), true)
     }
 
     fn at(store: &Store, clang: &Path, is_named: bool) -> Result<Self> {

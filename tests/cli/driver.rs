@@ -48,7 +48,7 @@ fn unsupported_requests_name_the_next_step() {
 #[test]
 fn a_missing_tool_is_named_before_any_download() {
     let project = Project::with_empty_store().env("PATH", "/nonexistent");
-    let message = "error: `meson` is not on the PATH\nhint: install it; on Debian: `sudo apt-get install meson`\n";
+    let message = "error: `meson` is not on the PATH\nhint: install it with `[..] meson[..]`\n";
     project.kiln(&format!("cc {M4F} runtime.c")).code(1).stderr(message);
     project
         .kiln("doctor")
@@ -71,15 +71,15 @@ fn a_named_llvm_is_used_as_it_is() {
         let folder = project.path("llvm");
         project.env("CROSSKILN_LLVM", folder.to_str().unwrap())
     };
-    let unpinned = with_version("21.1.0").kiln(&format!("cc {M4F} runtime.c")).code(2);
-    unpinned.stderr("error: there is no pinned source of LLVM's runtimes for clang 21.1.0\n[...]hint: name a source in a manifest, under `[sources.llvm]`[..]\n");
+    let unpinned = with_version("16.0.6").kiln(&format!("cc {M4F} runtime.c")).code(2);
+    unpinned.stderr("error: there is no pinned source of LLVM's runtimes for clang 16.0.6\n[...]install it with `[..]lld[..]`[...]hint: name a source in a manifest, under `[sources.llvm]`[..]\n");
 
     let project = with_version("22.0.3");
     project.kiln("doctor").code(1).stdout("[...]ok [..] LLVM source [..] pinned at 22.1.8\n[...]");
     project
         .kiln(&format!("cc {M4F} runtime.c"))
         .code(1)
-        .stderr("error: `ld.lld` is missing from `[..]/llvm`\nhint: [..]lld-22`\n");
+        .stderr("error: `ld.lld` is missing from `[..]/llvm`\nhint: [..]lld[..]22[..]`\n");
 }
 
 #[test]

@@ -55,8 +55,8 @@ fn precompiled_headers_change_no_byte_with_any_c_library_or_pinned_clang() {
         (LLVM, MUSL.to_owned()),
         (LLVM, format!("{RV32} --kiln-libc=newlib -fno-exceptions -fno-rtti")),
         (LLVM, format!("{AARCH64} --kiln-opt=speed -mbranch-protection=standard")),
-        ("/usr/lib/llvm-19/bin", M4F.to_owned()),
-        ("/usr/lib/llvm-19/bin", MUSL.to_owned()),
+        (LLVM_19, M4F.to_owned()),
+        (LLVM_19, MUSL.to_owned()),
     ] {
         let batched = Project::new().env("CROSSKILN_LLVM", llvm);
         let query = format!("c++ {flags} -print-file-name=libc++.a");

@@ -31,7 +31,7 @@ fn without_fixes(project: Project) -> Project {
 }
 
 fn with_llvm_19() -> Project {
-    Project::new().env("CROSSKILN_LLVM", "/usr/lib/llvm-19/bin/llvm-config")
+    Project::new().env("CROSSKILN_LLVM", LLVM_19)
 }
 
 fn with_kernel() -> Project {
@@ -66,7 +66,7 @@ fn without_fixes_one_for_llvm_19_is_debians_with_its_headers_where_a_packager_wa
     project
         .kiln("build --variant nvptx64_nvidiacl --out tree --libdir /usr/lib")
         .code(2)
-        .stderr("error: `/usr/lib` lies outside the tree\n[...]");
+        .stderr("error: `/usr/lib` lies outside the output folder\n[...]");
 }
 
 #[test]

@@ -130,6 +130,14 @@ fn doctor_and_verify_explain_the_python_for_android_case_and_our_set_up_mends_it
 }
 
 #[test]
+fn a_stated_checksum_holds_for_the_pinned_source_too() {
+    let server = Server::new(Project::new().path("nothing"));
+    let project = Project::new().env("CROSSKILN_ORIGINS", &server.url);
+    let export = format!("export ldc --ldc {OLD} --sha256 {} --out x -- {GLIBC}", "0".repeat(64));
+    project.kiln(&export).code(1).says("error: cannot fetch [...]");
+}
+
+#[test]
 fn the_object_with_main_is_linked_first() {
     let project = with_ndk(&ABIS[..1]);
     project

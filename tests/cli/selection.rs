@@ -129,7 +129,7 @@ fn check_names_selection_flags_that_contradict_build_flags() {
     let select = "select = '--target=riscv32-unknown-unknown-elf -march=rv32imac -mabi=ilp32 -fPIC'\n";
     check(&(variant("pic", RV32) + select)).code(1).stderr(
         "error: the selection flags of `pic` contradict its build flags\n  it is selected by [..]\n  \
-         it is built without position-independent code\n[...]error: `pic` is selected for programs that it cannot serve\n[...]",
+         it is built without position-independent code\n[...]error: `pic` is selected for programs that it does not fit\n[...]",
     );
 }
 
@@ -152,10 +152,9 @@ fn check_enforces_expectations() {
 #[test]
 fn an_older_clang_is_told_what_deriving_takes() {
     let project = Project::new().env("CROSSKILN_LLVM", "llvm-config-19");
-    project
-        .kiln("multilib --preset starter")
-        .code(1)
-        .stderr("error: deriving and proving the selection takes clang 22 or later\n[...]");
+    project.kiln("multilib --preset starter").code(1).stderr(
+        "error: clang 19.[..] cannot choose among a toolchain's variants\n  [..]`-fPIC`[..]\nhint: [..]22 or later\n",
+    );
 }
 
 #[test]

@@ -13,12 +13,12 @@ pub const ABIS: [[&str; 4]; 4] = [
 ];
 
 const MAKE_NDK: &str = r#"
-PATH=/usr/lib/llvm-22/bin:$PATH
+PATH=$CROSSKILN_LLVM:$PATH
 cc="clang --target=${2}21 -Qunused-arguments -w -fPIC -fno-builtin -fuse-ld=lld -nostdlib -xc"
 mkdir -p "$1" && cd "$1"
 lib=sysroot/usr/lib/$3 helpers=lib/clang/18/lib/linux
 mkdir -p bin sysroot/usr/include/c++/v1 $lib/21 $helpers/$5
-ln -sf /usr/lib/llvm-22/bin/clang bin/clang
+ln -sf "$CROSSKILN_LLVM/clang" bin/clang
 echo 'int puts(const char *);' >sysroot/usr/include/stdio.h
 echo 'int of_the_cxx_library();' >sysroot/usr/include/c++/v1/vector
 define() { for name; do echo "void $name(void) {}"; done; }

@@ -215,6 +215,18 @@ fn a_runner_that_was_killed_or_could_not_start_is_no_expected_failure() {
 }
 
 #[test]
+fn a_runner_under_lit_gets_the_environment_which_reaches_no_file_and_no_command_line() {
+    let project = fresh_m4f("cxx = false\nboard.runner = './runner'\n").env("LICENCE", "it's a\nsecret-of-ours");
+    let runner = "#!/bin/sh\nprintf %s \"$LICENCE\" >\"$SEEN\"\n\
+        grep -ls 'secret-of-[o]urs' /proc/*/cmdline \"$CROSSKILN_HOME\"/v1/tmp/*/run >>\"$SEEN\"\nexit 0\n";
+    project.write("runner", runner).exec("chmod", "+x runner").ok();
+    let seen = project.path("seen").display().to_string();
+    let project = project.env("SEEN", &seen);
+    project.kiln("test --suite builtins --test udivsi3_test.c --rerun").ok();
+    assert_eq!(project.text("seen"), "it's a\nsecret-of-ours");
+}
+
+#[test]
 fn junit_xml_is_well_formed_whatever_text_went_in() {
     let project = fresh_m4f("cxx = false\nboard.runner = './runner'\n[toolchain]\nname = \"a\\u0001\\uffff<\"\n");
     project.write("runner", "#!/bin/sh\nprintf '\\0\\357\\277\\276\\355\\240\\200'\nexit 3\n");

@@ -7,7 +7,14 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_crosskiln");
-pub const LLVM: &str = "/usr/lib/llvm-22/bin";
+/// Debian's, unless `./x test` has installed conda-forge's.
+pub const LLVM: &str = or(option_env!("TEST_LLVM_22"), "/usr/lib/llvm-22/bin");
+pub const LLVM_19: &str = or(option_env!("TEST_LLVM_19"), "/usr/lib/llvm-19/bin");
+const ORIGINS: &str = or(option_env!("TEST_ORIGINS"), "debian");
+
+const fn or(stated: Option<&'static str>, usual: &'static str) -> &'static str {
+    if let Some(stated) = stated { stated } else { usual }
+}
 
 pub const M0: &str = "--target=arm-none-eabi -mcpu=cortex-m0";
 pub const M4F: &str = "--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard";
@@ -129,7 +136,7 @@ impl Project {
     pub fn command(&self, program: impl AsRef<Path>, args: &str) -> Command {
         let mut command = Command::new(program.as_ref());
         command.args(shlex::split(args).unwrap()).current_dir(self.folder.path());
-        command.env("CROSSKILN_HOME", &self.home).env("CROSSKILN_ORIGINS", "debian").env("CROSSKILN_LLVM", LLVM);
+        command.env("CROSSKILN_HOME", &self.home).env("CROSSKILN_ORIGINS", ORIGINS).env("CROSSKILN_LLVM", LLVM);
         for name in
             ["CC", "CXX", "CFLAGS", "CPPFLAGS", "CXXFLAGS", "LDFLAGS", "LIBRARY_PATH", "CPATH", "PKG_CONFIG_PATH"]
         {

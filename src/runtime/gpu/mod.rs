@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::recipe::libclc::{self, Options, Request, additions};
-use crate::base::{Error, Result, tree};
+use crate::base::{Error, Result, prose_list, tree};
 use crate::clang::{BITCODE_TOOLS, Compiler};
 use crate::engine::{self, Engine, Task};
 use crate::machine::gpu::{Gpu, Library};
 use crate::machine::inspect;
-use crate::source::{self, Project, Source, Sources, View};
+use crate::source::{self, Location, Project, Source, Sources, View};
 use crate::store::Store;
 use classic::Classic;
 
@@ -29,6 +29,9 @@ pub enum Job {
     Upstream(Arc<Task>),
     Classic(Box<Classic>),
 }
+
+/// The pinned releases of LLVM whose libclc the recipe suits.
+const RELEASES: [&str; 2] = ["19.1.7", "22.1.8"];
 
 /// A library's files, each with its place in the installed tree.
 pub struct Products {
@@ -53,6 +56,14 @@ impl<'a> Supplier<'a> {
             }
             None => (View::new(store, sources.get(store, Project::Llvm, compiler)?.part(source::LIBCLC), &[])?, None),
         };
+        if let Location::Pin { pin, .. } = view.source.location
+            && pin.project == Project::Llvm
+            && !RELEASES.contains(&pin.version)
+        {
+            return Err(Error::bad_input(format!("crosskiln cannot build the libclc of LLVM {}", pin.version))
+                .detail(format!("it knows the build files and the faults of {}", prose_list(RELEASES)))
+                .hint("set `CROSSKILN_LLVM` to the `bin` directory of one of those LLVMs"));
+        }
         Ok(Self { store, compiler, view, classic, options })
     }
 

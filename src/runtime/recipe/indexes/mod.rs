@@ -5,7 +5,7 @@ mod sweep;
 
 use crate::engine::Index;
 
-const LLVM: &[&str] = &["22.1.8", "19.1.7"];
+const LLVM: &[&str] = &["22.1.8", "23.1.1", "21.1.8", "19.1.7", "18.1.8"];
 
 const fn of_c(releases: &'static [&'static str], archives: &'static [&'static str], text: &'static str) -> Index {
     Index { releases, archives, text, has_inline_code: false, has_shared_library: false }

@@ -1,7 +1,7 @@
 //! Makes the indexes, by compiling each library for targets and options that between them take its branches.
 //!
 //! For branches that none takes, a source is also listed for what its text seems to define, and for what its namesakes
-//! in other folders define.
+//! in other folders define. An index may name too much, so a sweep only adds to it, and can be of some releases alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -51,7 +51,7 @@ musl builtins c++: i686-linux-musl
 glibc c++: aarch64-linux-gnu
 ";
 
-const WITH_LLVM_19: &str = "
+const WITH_OTHER_LLVMS: &str = "
 builtins c++: arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard
 builtins: arm-none-eabi -mcpu=cortex-m0
 builtins: riscv32-unknown-elf -march=rv32imac -mabi=ilp32
@@ -128,16 +128,24 @@ fn add_library(engine: &Engine, task: &Task, library: &Mutex<Library>) {
     }
 }
 
-fn text_of(library: &Library) -> String {
+/// The index `before`, with all that was found.
+fn text_of(before: &str, library: &Library) -> String {
     let stem = |source: &str| source.rsplit('/').next().unwrap().split(['.', '-']).next().unwrap().to_owned();
     let mut by_stem = BTreeMap::<String, BTreeSet<&String>>::new();
     library.iter().for_each(|(source, found)| by_stem.entry(stem(source)).or_default().extend(&found.defined));
-    let mut text = "# Made by `./x index`. Each line has a source, and the symbols that it may define.\n".to_owned();
+    let mut lines = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for mut line in before.lines().filter(|line| !line.starts_with('#')).map(|line| line.split(' ')) {
+        lines.insert(line.next().unwrap(), line.collect());
+    }
     for (source, found) in library {
-        let mut keys = BTreeSet::from_iter(found.defined.iter().chain(&found.in_text));
         // Files for one machine stand in for each other.
         let has_namesakes = source.contains("/machine/") || found.defined.is_empty();
-        keys.extend(by_stem[&stem(source)].iter().filter(|_| has_namesakes));
+        let namesakes = by_stem[&stem(source)].iter().copied().filter(|_| has_namesakes);
+        let keys = found.defined.iter().chain(&found.in_text).chain(namesakes);
+        lines.entry(source).or_default().extend(keys.map(String::as_str));
+    }
+    let mut text = "# Made by `./x index`. Each line has a source, and the symbols that it may define.\n".to_owned();
+    for (source, keys) in lines {
         text += &(words([source].into_iter().chain(keys)).join(" ") + "\n");
     }
     text
@@ -145,12 +153,17 @@ fn text_of(library: &Library) -> String {
 
 #[test]
 #[ignore = "slow: compiles each library for many targets"]
-fn the_indexes_are_those_of_the_sweep() {
+fn the_indexes_have_all_that_the_sweep_finds() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let store = Store::at(&std::env::current_exe().unwrap().ancestors().nth(3).unwrap().join("tmp/sweep"));
+    let build_folder = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();
+    let store = Store::at(&build_folder.join("tmp/store"));
     let libraries: [Mutex<Library>; 5] = Default::default();
-    for (major, lines) in [(22, WITH_LLVM_22), (19, WITH_LLVM_19)] {
-        let compiler = Compiler::in_folder(&store, format!("/usr/lib/llvm-{major}/bin").as_ref()).unwrap();
+    let chosen = std::env::var("INDEX_LLVMS").unwrap_or_default();
+    let majors = super::LLVM.iter().map(|release| release.split('.').next().unwrap());
+    for major in majors.filter(|major| chosen.is_empty() || chosen.split(' ').any(|one| one == *major)) {
+        let lines = if major == "22" { WITH_LLVM_22 } else { WITH_OTHER_LLVMS };
+        let folders = [format!("/usr/lib/llvm-{major}/bin").into(), build_folder.join(format!("llvm-{major}/bin"))];
+        let compiler = folders.iter().find_map(|folder| Compiler::in_folder(&store, folder).ok()).unwrap();
         let engine = Engine::new(&store, &compiler, Settings::from_env().unwrap());
         let add = |line: &&str| {
             let (wanted, flags) = line.split_once(": ").unwrap();
@@ -173,7 +186,7 @@ fn the_indexes_are_those_of_the_sweep() {
     }
     let mut changed = Vec::new();
     for ((name, index), library) in FILES.iter().zip(&libraries) {
-        let text = text_of(&library.lock().unwrap());
+        let text = text_of(index.text, &library.lock().unwrap());
         if text != index.text {
             std::fs::write(root.join(format!("src/runtime/recipe/indexes/{name}.txt")), text).unwrap();
             changed.push(name);

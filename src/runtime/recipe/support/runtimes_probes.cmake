@@ -33,3 +33,12 @@ file(WRITE "${CMAKE_BINARY_DIR}/CMakeFiles/kiln/FindPython3.cmake" "set(Python3_
 if(NOT DEFINED Python3_EXECUTABLE)
   list(APPEND CMAKE_MODULE_PATH "${CMAKE_BINARY_DIR}/CMakeFiles/kiln")
 endif()
+
+# Before 22, the runtimes know newlib and picolibc by their headers, and 21 refuses their names.
+set(kiln_libc_module "${CMAKE_SOURCE_DIR}/cmake/Modules/HandleLibC.cmake")
+if(RUNTIMES_USE_LIBC MATCHES "^(newlib|picolibc)$" AND EXISTS "${kiln_libc_module}")
+  file(STRINGS "${kiln_libc_module}" kiln_mentions REGEX "${RUNTIMES_USE_LIBC}")
+  if(NOT kiln_mentions)
+    set(RUNTIMES_USE_LIBC system CACHE STRING "" FORCE)
+  endif()
+endif()

@@ -1,0 +1,25 @@
+//! What a new installation finds, and what it says of what is missing. `scripts/check-install.sh` tries the real packages.
+
+use crate::support::*;
+
+#[test]
+fn with_no_clang_the_first_error_gives_the_command_that_installs_it() {
+    let project = Project::with_empty_store().env("PATH", "/nonexistent").env("CROSSKILN_LLVM", "");
+    let message =
+        "error: there is no `clang` on the PATH\nhint: install it with `[..]clang[..] lld[..] llvm[..]`, or [..]\n";
+    project.kiln(&format!("cc {M4F} runtime.c")).code(1).stderr(message);
+}
+
+#[test]
+fn a_package_prefers_the_tools_that_came_with_it() {
+    let project = Project::new().env("CROSSKILN_LLVM", "");
+    let install = format!(
+        "mkdir -p env/bin links; ln {BINARY} env/bin; ln -s ../env/bin/crosskiln links; \
+         ln -s $(command -v meson) {LLVM_19}/clang env/bin"
+    );
+    project.exec("sh", &format!("-ec '{install}'")).ok();
+    let doctor = || project.exec(project.path("links/crosskiln"), "doctor");
+    assert!(!doctor().stdout.contains("env/bin"));
+    project.write("env/share/crosskiln/packaged", "");
+    doctor().stdout("ok [..] clang [..] 19.[...]ok [..] meson [..]/env/bin/meson)\n[...]");
+}
