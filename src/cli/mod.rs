@@ -80,13 +80,13 @@ enum Command {
     Fetch(Subset),
     /// Say what `build` would do, and why
     Plan(Listing),
-    /// Build the toolchain tree
+    /// Build the toolchain
     Build {
         #[command(flatten)]
         subset: Subset,
         #[command(flatten)]
         destination: Destination,
-        /// Only the Kth of N shares of the variants; no two shares have a component in common
+        /// Only the Kth of N parts of the variants; no two parts have a component in common
         #[arg(long, value_name = "K/N", value_parser = test::shard)]
         shard: Option<(usize, usize)>,
         /// Build the other variants when one fails

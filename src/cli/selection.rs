@@ -104,7 +104,7 @@ pub fn select(toolchain: &Toolchain, flags: &[String]) -> Result<()> {
     match verdict.pick {
         Ok(variant) if misfits(variant).is_empty() => Ok(()),
         Ok(variant) => {
-            Err(Error::failed(format!("clang selects `{}`, which cannot serve these flags", variant.name()))
+            Err(Error::failed(format!("clang selects `{}`, which does not fit these flags", variant.name()))
                 .details(misfits(variant).iter().map(Misfit::to_string)))
         }
         Err(message) => Err(Error::failed(message)),

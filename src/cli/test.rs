@@ -35,7 +35,7 @@ pub struct TestArgs {
     sample: Option<NonZero<usize>>,
     #[arg(long, requires = "sample", default_value = "0")]
     seed: u64,
-    /// Only the Kth of N shares of the tests
+    /// Only the Kth of N parts of the tests
     #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = shard)]
     shard: (usize, usize),
     /// The time that each test may take
@@ -150,7 +150,7 @@ fn nothing_ran(results: &Report, args: &TestArgs) -> Error {
     } else if results.cases().next().is_some() {
         error.detail("each of these tests says that it does not apply").hint("ask for more tests")
     } else if args.shard.1 > 1 && !results.cells().all(|(.., cell)| cell.is_absent()) {
-        error.detail("this share of the tests is empty").hint("use fewer shares")
+        error.detail("this shard of the tests is empty").hint("use fewer shards")
     } else {
         error.detail("these variants have none of these suites").hint("look at `--suite` and `--variant`")
     }

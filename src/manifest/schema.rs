@@ -33,7 +33,7 @@ pub struct File {
     pub gpu: Gpu,
     /// The compiler, the linker and the other tools.
     pub llvm: super::llvm::Table,
-    /// Sources that depart from the built-in pins.
+    /// Sources other than the pinned releases, and patches.
     pub sources: BTreeMap<Project, At<Source>>,
     /// What `-D` can set, by name.
     pub option: BTreeMap<String, At<rules::OptionTable>>,
@@ -68,7 +68,7 @@ pub struct Toolchain {
     pub name: Option<String>,
     /// It joins the name.
     pub version: Option<String>,
-    /// The C library of variants that name none. The first is the tree's main one.
+    /// The C libraries of variants that name none. The first is the toolchain's main one.
     pub libc: Option<At<Axis<Libc>>>,
 }
 
@@ -78,7 +78,7 @@ pub struct Toolchain {
 pub struct Gpu {
     /// Leave the handling of subnormal numbers to one of two helper modules, which are shipped. Default: false.
     pub runtime_subnormal: bool,
-    /// Mend libclc's faults, and add the built-ins that it lacks. Without, the libraries are upstream's bytes. Default: true.
+    /// Fix libclc's faults, and add the built-ins that it lacks. Without, the libraries are upstream's bytes. Default: true.
     pub fixes: Option<bool>,
 }
 
@@ -91,7 +91,7 @@ pub struct Settings {
     pub name: Option<At<String>>,
     /// The clang flags that its libraries are built with, `--target` among them.
     pub flags: Option<At<String>>,
-    /// Default: the toolchain's first that suits the triple.
+    /// Default: each of the toolchain's that suits the triple.
     pub libc: Option<At<Axis<Libc>>>,
     /// For Linux: an existing sysroot, relative to the manifest, in place of a C library that is built. For
     /// Android: the NDK, in place of the one that the environment names.

@@ -164,7 +164,7 @@ impl<'a> Trial<'a> {
         let message = match &verdict.pick {
             Ok(variant) => {
                 let misfits = visible_misfits(variant, &verdict.code);
-                let fact = format!("`{}` is selected for programs that it cannot serve", variant.name());
+                let fact = format!("`{}` is selected for programs that it does not fit", variant.name());
                 return Ok((!misfits.is_empty()).then_some((variant.name(), fact, misfits)));
             }
             Err(message) => message,

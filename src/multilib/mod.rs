@@ -118,7 +118,7 @@ impl Selection {
             if let Outcome::Dir(dir) = outcome
                 && !is_present(dir)
             {
-                *outcome = Outcome::Error(format!("these flags select {dir}, which was not built into this tree"));
+                *outcome = Outcome::Error(format!("these flags select {dir}, which was not built into this toolchain"));
             }
         }
         if let Some(triple) = default_triple {

@@ -105,7 +105,7 @@ fn the_output_folder_keeps_what_is_not_ours() {
     project.write("out/notes.txt", "mine").write(&format!("out/{M4F_DIR}/lib/libmine.a"), "mine");
     project.kiln("build --out out --variant rv").ok();
     let missing = project.llvm("clang", &format!("--config=out/bin/picolibc.cfg {M4F} -c runtime.c")).code(1);
-    missing.stderr("[...]these flags select arm-none-eabi/m4f, which was not built into this tree\n");
+    missing.stderr("[...]these flags select arm-none-eabi/m4f, which was not built into this toolchain\n");
     project.kiln("build --out out --variant 'm*'").ok();
     project.run_from_tree("out/bin/picolibc.cfg", "clang", &format!("{RV32} runtime.c")).code(42);
 
@@ -158,7 +158,7 @@ fn a_variant_has_its_own_board_and_a_blind_spot_its_own_config() {
     project.build_and_run("cc --kiln-variant=moved runtime.c").code(42).stdout(C_OUTPUT);
     project.llvm("llvm-nm", "a.elf").ok().stdout("[...]60100000 [..] __stack\n[...]");
     let unfit = project.kiln("cc --kiln-variant=moved -fPIC runtime.c").code(1);
-    unfit.stderr("error: the variant `moved` cannot serve these flags\n  it is built without position-independent code\nhint: [..]\n");
+    unfit.stderr("error: the variant `moved` does not fit these flags\n  it is built without position-independent code\nhint: [..]\n");
 }
 
 #[test]

@@ -126,13 +126,13 @@ fn one_overload_of_each_links_for_amd() {
 #[test]
 #[ignore = "slow sweep"]
 fn every_overload_assembles_for_nvidia() {
-    assert_eq!(sweep(PTX, |_| true), 9982, "docs/reference/gpu.md gives this count");
+    assert_eq!(sweep(PTX, |_| true), 9982, "docs/support.md gives this count");
 }
 
 #[test]
 #[ignore = "slow sweep"]
 fn every_overload_links_for_amd() {
-    assert_eq!(sweep(HSA, |one| !one.is_for_the_runtime()), 12698, "docs/reference/gpu.md gives this count");
+    assert_eq!(sweep(HSA, |one| !one.is_for_the_runtime()), 12698, "docs/support.md gives this count");
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn the_runtimes_own_link_once_amds_libraries_are_named() {
     // ROCm 5.2 has `enqueue_marker` under the name that an older clang gave it.
     let is_wanted =
         |one: &BuiltIn| one.is_for_the_runtime() && !one.is_only_in_the_header() && one.name != "enqueue_marker";
-    assert_eq!(sweep(&flags, is_wanted), 294, "docs/reference/gpu.md gives this count");
+    assert_eq!(sweep(&flags, is_wanted), 294, "docs/support.md gives this count");
 }
 
 /// Runs the IR that `compile` makes of `tests/programs/hsa/kernel.cl`, with the hidden arguments where its metadata wants them.

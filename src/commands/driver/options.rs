@@ -148,7 +148,7 @@ impl Recipe {
             misfits.push("it is for a later API level".into());
         }
         if !misfits.is_empty() {
-            return Err(Error::failed(format!("the variant `{name}` cannot serve these flags"))
+            return Err(Error::failed(format!("the variant `{name}` does not fit these flags"))
                 .details(misfits)
                 .hint("leave out `--kiln-variant` to get a runtime for just these flags"));
         }

@@ -14,10 +14,10 @@ const PKG_CONFIG: &str = "share/pkgconfig";
 
 #[derive(Args, Debug, Clone, Default)]
 pub struct Destination {
-    /// Where the tree goes [default: build]
+    /// Where the toolchain goes [default: build]
     #[arg(long, short, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Where the tree will be used. Without --out, it is installed there, below $DESTDIR if that is set.
+    /// Where the toolchain will be used. Without --out, it is installed there, below $DESTDIR if that is set.
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
     /// The folder for GPU libraries [default: share/clc]
@@ -87,7 +87,7 @@ impl Destination {
         if within.components().any(|part| part == Component::ParentDir)
             || (within.is_absolute() && !self.is_installation())
         {
-            return Err(Error::bad_input(format!("`{}` lies outside the tree", within.display()))
+            return Err(Error::bad_input(format!("`{}` lies outside the output folder", within.display()))
                 .hint("name a folder within it, or install with `--prefix` and without `--out`"));
         }
         Ok(within)

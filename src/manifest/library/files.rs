@@ -185,7 +185,7 @@ impl Finder<'_> {
             return Ok(());
         }
         Err(Error::bad_input(format!("the link `{}` leads nowhere", self.relative(path).display()))
-            .hint("mend it, or name it in `exclude`"))
+            .hint("correct it, or name it in `exclude`"))
     }
 
     pub fn exclusions(&self, patterns: &[String]) -> Result<Exclusions> {

@@ -203,7 +203,7 @@ keys! {
     Description, description: word;
     /// Paths and globs of headers to install.
     Headers, headers: list;
-    /// Whether it joins the tree. Default: true.
+    /// Whether it is installed with the toolchain. Default: true.
     Install, install: switch;
 }
 

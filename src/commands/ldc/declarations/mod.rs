@@ -87,7 +87,7 @@ impl Check<'_> {
         if !left.is_empty() {
             report::warning(&self.disagreement("some of D's declarations", &left).hint(match self.library {
                 Library::Prebuilt => {
-                    "D's runtime does not use them; if your code does, mend them with `--runtime source`"
+                    "D's runtime does not use them; if your code does, correct them with `--runtime source`"
                 }
                 Library::Follows => "D's runtime does not use them; if your code does, declare them yourself",
             }));
