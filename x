@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The project's tasks. Each installs what is missing, on Debian 12.
+# The project's tasks. Each installs what is missing: Debian 12's packages, or without root or elsewhere conda-forge's.
 set -euo pipefail
 cd "$(dirname "$0")"
 # shellcheck source=scripts/install.sh
@@ -9,8 +9,9 @@ usage() {
     cat <<'END'
 usage: ./x demo            compile and run programs on Arm and RISC-V
        ./x test [--full]   format, lints and tests; --full adds the slow sweeps
+       ./x dist [ARCH...]  write a static program, a wheel and a conda package into dist/, for x86_64 and aarch64
        ./x bench [PART...] time crosskiln beside others: runtime, zig, check, variants, edit, planning, gpu or library
-       ./x index           make the libraries' indexes of symbols anew, after a change to a pin or a fix
+       ./x index [LLVM...] add to the libraries' indexes of symbols, after a change to a pin or a fix
 END
     exit 2
 }
@@ -30,7 +31,17 @@ case "${1:-} ${2:-}" in
     install_build_tools
     install_test_tools
     [ $# = 1 ] || install_sweep_tools
-    export CROSSKILN_ORIGINS=debian
+    skipped=()
+    if ! uses_debian_packages; then
+        [ -z "${CI:-}" ] || { echo "error: CI must run every test, which takes Debian 12 and root" >&2 && exit 1; }
+        echo "note: leaving out the tests of tests/debian-only.txt, which need Debian 12's own packages" >&2
+        mapfile -t skipped < <(sed -n 's/^[a-z]/--skip=&/p' tests/debian-only.txt)
+    fi
+    export CROSSKILN_ORIGINS=${TEST_ORIGINS:-debian}
+    if [[ $CROSSKILN_ORIGINS = debian && ! -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; then
+        echo "error: the tests take their sources from a Debian mirror; set TEST_ORIGINS to another origin" >&2
+        exit 1
+    fi
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
     shellcheck -x x .ci/run scripts/*.sh
@@ -38,18 +49,25 @@ case "${1:-} ${2:-}" in
     python_linter ruff check --no-cache src
     python_linter ruff format --no-cache --check src
     python_linter mypy --strict --cache-dir=/dev/null src/commands/suite/support
-    cargo test --locked -- ${2:+--include-ignored}
+    cargo test --locked -- "${skipped[@]}" ${2:+--include-ignored}
     if [ $# = 2 ]; then
         build_release
         scripts/check-projects.sh
+        scripts/dist.sh "$(uname -m)"
         scripts/check-install.sh
     fi
     ;;
-"index ")
+"dist "*)
+    for arch in "${@:2}"; do [[ $arch = x86_64 || $arch = aarch64 ]] || usage; done
+    install_build_tools
+    build_release
+    scripts/dist.sh "${@:2}"
+    ;;
+"index "*)
     install_build_tools
     install_test_tools
     install_sweep_tools
-    CROSSKILN_ORIGINS=debian cargo test --locked --lib -- --ignored the_indexes_are_those_of_the_sweep
+    CROSSKILN_ORIGINS=debian INDEX_LLVMS=${*:2} cargo test --locked --lib -- --ignored the_indexes_have_all
     ;;
 "bench "*)
     for part in "${@:2}"; do grep -qF "bench_$part() {" scripts/bench.sh || usage; done

@@ -1,5 +1,17 @@
 # shellcheck shell=bash
-# Installs Debian packages for programs that are missing. Sourced by ./x.
+# Installs what the project's tasks need. Sourced by ./x.
+#
+# On Debian 12 with root, the tools are Debian's packages. Elsewhere they come from conda-forge, into the build folder.
+
+in_build_folder() {
+    realpath -m "${CARGO_TARGET_DIR:-target}/$1"
+}
+
+# Whether Debian 12's packages can be installed. `X_TOOLS=conda` chooses conda-forge even then.
+uses_debian_packages() {
+    [ "${X_TOOLS:-}" != conda ] && grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release &&
+        { [ "$(id -u)" = 0 ] || sudo -n true 2>/dev/null; }
+}
 
 # Each argument is PROGRAM=PACKAGE, or PATH=PACKAGE.
 install_missing() {
@@ -12,8 +24,8 @@ install_missing() {
 
 install_packages() {
     [ $# -gt 0 ] || return 0
-    if ! command -v apt-get >/dev/null; then
-        echo "error: install this system's equivalents of the Debian packages: $*" >&2
+    if ! uses_debian_packages; then
+        echo "error: this task needs Debian 12 and root, to install $*" >&2
         exit 1
     fi
     local as_root=()
@@ -24,25 +36,94 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
-install_rust() {
+has_rust() {
     local oldest installed
     oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
     installed=$(cargo --version 2>/dev/null | cut -d' ' -f2) || true
-    if ! printf '%s\n' "$oldest" "${installed:-0}" | sort -VC; then
+    printf '%s\n' "$oldest" "${installed:-0}" | sort -VC
+}
+
+install_build_tools() {
+    if ! uses_debian_packages; then
+        install_build_tools_from_conda
+        return
+    fi
+    install_missing cc=build-essential make=make clang-22=clang-22 ld.lld-22=lld-22 llvm-ar-22=llvm-22 cmake=cmake \
+        ninja=ninja-build meson=meson python3=python3 qemu-system-arm=qemu-system-arm \
+        qemu-system-riscv32=qemu-system-misc qemu-aarch64=qemu-user
+    if ! has_rust; then
         # Debian 12's `rustc` is too old; these are kept current.
         install_packages ca-certificates rustc-web cargo-web rustfmt-web rust-web-clippy
         PATH=/usr/bin:$PATH
     fi
 }
 
-install_build_tools() {
-    install_missing cc=build-essential make=make clang-22=clang-22 ld.lld-22=lld-22 llvm-ar-22=llvm-22 cmake=cmake \
-        ninja=ninja-build meson=meson python3=python3 qemu-system-arm=qemu-system-arm \
-        qemu-system-riscv32=qemu-system-misc qemu-aarch64=qemu-user
-    install_rust
+install_build_tools_from_conda() {
+    install_llvm_from_conda 22
+    CROSSKILN_LLVM=$(in_build_folder llvm-22/bin)
+    export CROSSKILN_LLVM
+    use_from_conda build-tools meson cmake meson ninja make python=3.12
+    command -v cc >/dev/null || use_from_conda gcc cc gcc
+    has_rust || use_from_conda rust cargo rust=1.95.0
+    unpack_missing_qemu
+}
+
+install_llvm_from_conda() {
+    install_from_conda "llvm-$1" clang {clang,clangxx,lld,llvm-tools}"=$1"
+}
+
+# conda-forge has no system emulators. Where there is APT, QEMU and the libraries that it lacks are unpacked without root.
+unpack_missing_qemu() {
+    local folder apt file emulators=(qemu-{system-,}{arm,aarch64,riscv32,riscv64})
+    folder=$(in_build_folder qemu)
+    PATH=$PATH:$folder/bin
+    if hash "${emulators[@]}" 2>/dev/null || ! command -v apt-get >/dev/null; then return; fi
+    echo "unpacking QEMU" >&2
+    rm -rf "$folder"
+    mkdir -p "$folder"/{lists,cache/archives}/partial "$folder/part"
+    apt=(apt-get -qq -o Debug::NoLocking=1 -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache")
+    "${apt[@]}" update 2>/dev/null
+    "${apt[@]}" install --download-only --reinstall --no-install-recommends '?name(^qemu-(user|system-(arm|misc|riscv))$)'
+    for file in "$folder"/cache/archives/*.deb; do
+        dpkg-deb -x "$file" "$folder/root"
+    done
+    for file in "$folder"/root/usr/bin/qemu-*; do
+        printf '#!/bin/sh\nLD_LIBRARY_PATH=%q:%q exec %q "$@"\n' "$folder"/root/{,usr/}lib/"$(uname -m)"-linux-gnu "$file" \
+            >"$folder/part/${file##*/}"
+    done
+    chmod +x "$folder"/part/*
+    mv "$folder/part" "$folder/bin"
+    rm -r "$folder"/{lists,cache}
 }
 
 install_test_tools() {
+    if uses_debian_packages; then install_debians_test_tools; else install_test_tools_from_conda; fi
+    install_python_tools
+    # Debian 12 has no MinIO, no LDC with a folder of configuration files, and no LLVM 20.
+    install_from_conda ldc-1.42 ldc2 ldc=1.42.0
+    install_from_conda minio minio minio-server
+    install_llvm_from_conda 20
+    unpack_ptxas
+    download_android_wheels
+}
+
+install_test_tools_from_conda() {
+    use_from_conda test-tools shellcheck shellcheck git ccache pkg-config unzip xz zstd
+    install_llvm_from_conda 19
+    TEST_LLVM_22=$CROSSKILN_LLVM TEST_LLVM_19=$(in_build_folder llvm-19/bin)
+    export TEST_LLVM_22 TEST_LLVM_19
+    has_rust_linters || rustup component add clippy rustfmt || use_from_conda rust cargo rust=1.95.0
+    if ! hash qemu-{system-,}{arm,aarch64,riscv32,riscv64}; then
+        echo "error: the tests need QEMU's system and user emulators for Arm and RISC-V, which conda-forge lacks" >&2
+        exit 1
+    fi
+}
+
+has_rust_linters() {
+    cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1
+}
+
+install_debians_test_tools() {
     install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git \
         ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross \
         /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
@@ -50,36 +131,35 @@ install_test_tools() {
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
         distccd=distcc aapt2=aapt zipalign=zipalign \
         /usr/share/android-framework-res/framework-res.apk=android-framework-res
-    install_python_tools
-    # Debian has no MinIO, and no LDC with a folder of configuration files.
-    install_from_conda ldc-1.42 ldc2 ldc=1.42.0
-    install_from_conda minio minio minio-server
     unpack_libclc 22
     unpack_libclc 19
     unpack_qemu_10
-    unpack_ptxas
-    download_android_wheels
-    if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
-        rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
-    fi
+    has_rust_linters || rustup component add clippy rustfmt || install_packages rustfmt-web rust-web-clippy
 }
 
-# usage: install_from_conda FOLDER PROGRAM PACKAGE
+# usage: install_from_conda FOLDER PROGRAM PACKAGE...
 install_from_conda() {
-    local folder
-    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/$1")
+    local folder conda
+    folder=$(in_build_folder "$1")
     [ ! -x "$folder/bin/$2" ] || return 0
-    if ! command -v micromamba >/dev/null; then
-        echo "error: the tests need $3; install micromamba, or put its own release at $folder/bin/$2" >&2
+    if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
+        echo "error: this task needs ${*:3} from conda-forge; install micromamba, mamba or conda" >&2
         exit 1
     fi
-    micromamba create -qy -p "$folder" -c conda-forge "$3"
+    echo "installing ${*:3}" >&2
+    "$conda" create -qy -p "$folder" --override-channels -c conda-forge "${@:3}"
+}
+
+# As install_from_conda, and puts the programs first on the PATH.
+use_from_conda() {
+    install_from_conda "$@"
+    PATH=$(in_build_folder "$1/bin"):$PATH
 }
 
 # Debian's builds, which the tests compare ours with. The packages conflict, so they are not installed.
 unpack_libclc() {
     local folder package
-    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/libclc-$1")
+    folder=$(in_build_folder "libclc-$1")
     [ ! -d "$folder/usr" ] || return 0
     mkdir -p "$folder/part"
     apt-cache show "libclc-$1" >/dev/null 2>&1 || install_packages dpkg
@@ -98,7 +178,7 @@ debian_mirror() {
 # The tests run with this QEMU too. It is in Debian 12's backports and would replace 7.2, whose libraries it uses.
 unpack_qemu_10() {
     local folder apt package
-    folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/qemu-10")
+    folder=$(in_build_folder qemu-10)
     [ ! -d "$folder/usr" ] || return 0
     rm -rf "$folder"
     mkdir -p "$folder/part/lists/partial"
@@ -155,6 +235,10 @@ python_linter() {
 }
 
 install_sweep_tools() {
+    install_llvm_from_conda 18
+    install_llvm_from_conda 21
+    # conda-forge has no lld or tools of 23 yet.
+    install_from_conda llvm-23 clang-23 clang-23 lld=22 llvm-tools=22
     install_missing autoreconf=autoconf automake=automake libtoolize=libtool scons=scons protoc=protobuf-compiler \
         /usr/lib/python3/dist-packages/google/protobuf=python3-protobuf \
         /usr/aarch64-linux-gnu/lib/libstdc++.so.6=libstdc++-12-dev-arm64-cross \
