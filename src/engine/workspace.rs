@@ -43,6 +43,8 @@ impl<'a> Workspace<'a> {
         }
         // Through a link, so that a path with spaces in it reaches no build system.
         host::symlink(&engine.compiler.bin, root.join("llvm"))?;
+        tree::write(&root.join("bin/cp"), include_str!("support/cp.sh"))?;
+        host::set_mode(&root.join("bin/cp"), 0o755)?;
         for (name, entry) in dependencies {
             host::symlink(entry.join(TREE), root.join(name))?;
         }
@@ -102,8 +104,7 @@ impl<'a> Workspace<'a> {
         let mut words = words.iter().map(|word| self.expand(word.as_ref()));
         let mut command = process::clean(words.next().unwrap_or_default());
         command.args(words);
-        let mut path = self.root().join("llvm").into_os_string();
-        path.push(":");
+        let mut path = std::ffi::OsString::from(format!("{0}/bin:{0}/llvm:", self.root_text()));
         path.push(host::search_path());
         command.current_dir(self.build_dir()).env("PATH", path).env("TMPDIR", self.root().join("tmp"));
         command

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::origins::{self, Origin};
 use super::{Contents, Item, contents_of, destination, needs};
 use crate::base::net::redact::masked;
-use crate::base::{Error, Result, archive, process, prose_list, report, tree};
+use crate::base::{Error, Result, archive, host, process, prose_list, quoted_list, report, tree};
 use crate::commands::toolchain::{Toolchain, is_bookkeeping};
 use crate::store;
 
@@ -113,7 +113,9 @@ fn installed(toolchain: &Toolchain) -> Result<Contents> {
             });
         }
         for name in programs {
-            let Ok(file) = compiler.bin.join(name).canonicalize() else { continue };
+            // conda-forge packages the name `clang++` apart.
+            let program = if name == "clang++" { compiler.clang.clone() } else { compiler.bin.join(name) };
+            let Ok(file) = program.canonicalize() else { continue };
             let item = match *first_name_of.entry(file.clone()).or_insert(name) {
                 first if first == name => Item::File(file),
                 first => Item::Link(first.into()),
@@ -124,20 +126,31 @@ fn installed(toolchain: &Toolchain) -> Result<Contents> {
     for program in first_name_of.keys() {
         contents.extend(llvm_libraries(program)?);
     }
+    let libraries = contents.keys().filter(|path| path.parent() == Some("lib".as_ref())).map(|path| tree::name(path));
+    let of_others = Vec::from_iter(libraries.filter(|name| !is_llvms(name)));
+    if !of_others.is_empty() {
+        let names = quoted_list(of_others);
+        report::note(format!("the package has {names}, which came with this LLVM; `licenses` lacks their licences"));
+    }
     Ok(contents)
 }
 
+fn is_llvms(library: &str) -> bool {
+    ["libLLVM", "libclang", "liblld"].iter().any(|start| library.starts_with(start))
+}
+
 /// Most of a distribution's LLVM is in shared libraries. Its programs look in `../lib` first, but the files may lie
-/// anywhere on the loader's path, so the loader is asked.
+/// anywhere on the loader's path, so the loader is asked. A conda environment also has its own libxml2 and the like there.
 fn llvm_libraries(program: &Path) -> Result<Contents> {
-    let is_llvms = |name: &str| ["libLLVM", "libclang", "liblld"].iter().any(|start| name.starts_with(start));
     if !needs::libraries(program)?.iter().any(|name| is_llvms(name)) {
         return Ok(Contents::new());
     }
+    let own_folder = Some(program.with_file_name("../lib")).filter(|folder| !host::is_system_folder(folder));
     let library = |line: &str| {
         let (name, found) = line.trim_start().split_once(" => ")?;
         let (file, _address) = found.rsplit_once(" (")?;
-        is_llvms(name).then(|| (Path::new("lib").join(name), Item::File(file.into())))
+        let came_with_it = own_folder.as_ref().is_some_and(|folder| Path::new(file).starts_with(folder));
+        (is_llvms(name) || came_with_it).then(|| (Path::new("lib").join(name), Item::File(file.into())))
     };
     Ok(process::stdout(process::clean("ldd").arg(program))?.lines().filter_map(library).collect())
 }
