@@ -83,7 +83,7 @@ unpack_missing_qemu() {
     mkdir -p "$folder"/{lists,cache/archives}/partial "$folder/part"
     apt=(apt-get -qq -o Debug::NoLocking=1 -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache")
     "${apt[@]}" update 2>/dev/null
-    "${apt[@]}" install --download-only --reinstall --no-install-recommends '?name(^qemu-(user|system-(arm|misc|riscv))$)'
+    "${apt[@]}" install --download-only --reinstall --no-install-recommends qemu-user '^qemu-system-(arm|misc|riscv)$'
     for file in "$folder"/cache/archives/*.deb; do
         dpkg-deb -x "$file" "$folder/root"
     done
