@@ -324,3 +324,28 @@ fn verify_and_a_link_with_the_users_sysroot_make_the_same_checks() {
             .stderr("error: `a.elf` has thread-locals that nothing sets up\n[...]");
     }
 }
+
+#[test]
+fn constructors_and_exit_handlers_run_with_a_script_that_knows_only_the_usual_arrays() {
+    let check = "#include <stdlib.h>\nvoid __libc_init_array(void), __libc_fini_array(void);\n\
+        static volatile int steps;\n\
+        static void early(void) { steps = 1; }\n\
+        __attribute__((section(\".preinit_array\"), used)) static void (*first)(void) = early;\n\
+        static void handler(void) { steps *= 5; }\n\
+        __attribute__((constructor)) static void construct(void) { steps += 7; atexit(handler); }\n\
+        __attribute__((destructor)) static void destruct(void) { steps += 2; }\n\
+        int check(void) { __libc_init_array(); __libc_fini_array(); return steps; }\n";
+    let array = |name: &str| {
+        format!(
+            ".{name}_array : {{ __{name}_array_start = .; KEEP(*(.{name}_array)) __{name}_array_end = .; }} >FLASH\n"
+        )
+    };
+    for flags in [M4F, RV32, AARCH64] {
+        let firmware = Firmware::new(flags, check);
+        let got = ".got : { *(.got) } >FLASH\n".to_owned();
+        firmware.edit("/* before data */", &(got + &["preinit", "init", "fini"].map(array).concat()));
+        for more in ["", "-Wl,--gc-sections", "-flto"] {
+            firmware.works(more);
+        }
+    }
+}

@@ -15,7 +15,8 @@ const STANDARD_OPTIONS: [&str; 4] = ["printf-percent-n", "io-wchar", "minimal-io
 
 pub fn fixes(code: &Code) -> Vec<Fix> {
     let shared = super::shared(code, &exit_file("exit.c"));
-    [shared, options(), exit_handlers(), files(), float_digits(), wide_streams(), maths(code), for_the_core(code)]
+    let start_and_end = [any_linker_script(), exit_handlers()].concat();
+    [shared, options(), start_and_end, files(), float_digits(), wide_streams(), maths(code), for_the_core(code)]
         .concat()
 }
 
@@ -68,6 +69,29 @@ fn options() -> Vec<Fix> {
         Fix::replace(option, &["meson_options.txt", "meson.options"], &default, "${1}true").needed_with(option)
     };
     STANDARD_OPTIONS.map(switch_on).into()
+}
+
+/// picolibc finds constructors and exit handlers through names that only its own linker script has. With another
+/// script, it would skip them in silence.
+fn any_linker_script() -> Vec<Fix> {
+    const NAME: &str = "any-linker-script";
+    let (init, fini) = (places("libc/misc/init.c"), places("libc/misc/fini.c"));
+    let usual_arrays = "$0\nif (fn == fn_end) {\n\
+        for (fn = __preinit_array_start; fn != __preinit_array_end; fn++) (*fn)();\n\
+        fn = __init_array_start;\nfn_end = __init_array_end;\n}";
+    // With the option `initfini`, 1.8.10 takes the wrong array's end.
+    let wrong_end = r"(= __init_array_start;\s*fn_end = __)preinit";
+    let in_own_section = r#"static[^;{}]*"\.fini_array_onexit"[^;]*;"#;
+    let as_function = "void __run_exit_handlers(void) { __call_exitprocs(); }";
+    let declaration = format!("{IS_LINKED}__attribute__((weak)) void __run_exit_handlers(void);\n");
+    let call = "if (IS_LINKED(__run_exit_handlers)) __run_exit_handlers();\n$0";
+    vec![
+        Fix::replace(NAME, &init, r"fn_end = __bothinit_array_end;", usual_arrays).needed_with("__bothinit_array_end"),
+        Fix::replace(NAME, &init, wrong_end, "${1}init").needed_with(wrong_end),
+        Fix::replace(NAME, &exit_file("exitprocs.c"), in_own_section, as_function).needed_with("fini_array_onexit"),
+        Fix::wrap(NAME, &fini, &declaration, "").needed_with("fini_array_onexit"),
+        Fix::replace(NAME, &fini, r"fn = __fini_array_end;", call).needed_with("fn = __fini_array_end"),
+    ]
 }
 
 fn exit_handlers() -> Vec<Fix> {
