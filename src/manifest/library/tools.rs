@@ -24,6 +24,7 @@ pub struct Tools {
     pub launcher: Vec<String>,
     /// Whether it is our clang, which gets the variant's runtime.
     pub is_own: bool,
+    is_native: bool,
     pub is_clang: bool,
     pub version: String,
     pub identity: String,
@@ -71,6 +72,7 @@ impl Tools {
             tool_prefix: compiler.bin.join("llvm-").to_string_lossy().into_owned(),
             launcher: Vec::new(),
             is_own: true,
+            is_native: false,
             is_clang: true,
             version: compiler.version.clone(),
             identity: compiler.identity.clone(),
@@ -114,6 +116,7 @@ impl Tools {
             tool_prefix,
             launcher,
             is_own: false,
+            is_native,
             is_clang,
             version: parts.map(|name| defined.get(name).copied().unwrap_or("0")).join("."),
             identity: format!("{} {}", host::stamp(Path::new(&cc.program))?, store::digest(&macros)),
@@ -153,6 +156,9 @@ impl Tools {
     /// A variant's flags, as this compiler takes them.
     pub fn target_flags(&self, flags: &[String], target: &Target) -> Vec<String> {
         if self.is_clang {
+            // A host's clang finds its configuration and linker by its own spelling of the triple.
+            let for_host = [format!("--target={}", host::triple())];
+            let flags = flags.strip_prefix(&for_host).filter(|_| self.is_native).unwrap_or(flags);
             return [flags, &words(["-Qunused-arguments"])].concat();
         }
         let is_only_clangs =
