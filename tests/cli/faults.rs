@@ -88,11 +88,12 @@ fn a_full_disk_gives_a_clear_error_and_a_sound_store() {
     // Mounting takes a namespace's root, whom APT would try to exchange for a user that the namespace lacks.
     let script = format!(
         "kiln() {{ unshare --map-user=1 --map-group=1 {BINARY} \"$@\"; }}
+         resize() {{ mount --options-mode ignore -o remount,size=$1m disk; }}
          mkdir disk; mount -t tmpfs -o size=1m none disk; export CROSSKILN_HOME=$PWD/disk
          for size in 1 12; do
-             mount -o remount,size=${{size}}m disk; ! kiln cc {M4F} -c runtime.c || exit 9; kiln cache verify
+             resize $size; ! kiln cc {M4F} -c runtime.c || exit 9; kiln cache verify
          done
-         mount -o remount,size=300m disk; kiln cc {M4F} -c runtime.c; rm -r disk/v1/components disk/v1/sysroots
+         resize 300; kiln cc {M4F} -c runtime.c; rm -r disk/v1/components disk/v1/sysroots
          cat /dev/zero >disk/filler 2>/dev/null || truncate -s -1M disk/filler
          ! kiln cc {M4F} -c runtime.c || exit 9; kiln cache verify
          kiln cache gc --max-size 0; rm disk/filler; kiln cc {M4F} -c runtime.c"

@@ -19,7 +19,7 @@ fn axes_make_a_variant_for_each_value() {
     project.write(
         "crosskiln.toml",
         "[toolchain]\nlibc = ['Picolibc', 'NEWLIB']\n[defaults]\nflags = '--target=arm-none-eabi'\nrtti = false\n\
-         [[variant]]\nname = 'm4'\nflags = '-mcpu=cortex-m4'\nexceptions = [true, false]\n\
+         [[variant]]\nname = 'm4'\nflags = '-mcpu=cortex-m4 -mfloat-abi=soft'\nexceptions = [true, false]\n\
          [[variant]]\nname = 'm0'\nflags = '-mcpu=cortex-m0'\nlibc = 'picolibc'\nprintf = ['double', 'integer']\n",
     );
     assert_eq!(
@@ -32,7 +32,7 @@ fn axes_make_a_variant_for_each_value() {
         "dir": "newlib/arm-none-eabi/m4_noexceptions",
         "path": "lib/clang-runtimes/newlib/arm-none-eabi/m4_noexceptions",
         "config": "bin/newlib.cfg",
-        "flags": "--target=arm-none-eabi -mcpu=cortex-m4 -fno-exceptions -fno-rtti",
+        "flags": "--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=soft -fno-exceptions -fno-rtti",
         "libc": "newlib",
         "cxx": true,
         "features": [

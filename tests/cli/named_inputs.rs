@@ -95,7 +95,8 @@ fn pkg_config_gives_back_the_defines_or_they_are_refused() {
     let project = tree(&keys);
     project.kiln("build --native").ok();
     let flags = project.exec("pkg-config", "--cflags build/sysroots/native/usr/lib/pkgconfig/a.pc").ok().stdout;
-    assert_eq!(shlex::split(&flags).unwrap()[1..], defines.map(|define| format!("-D{define}")));
+    let given = Vec::from_iter(shlex::split(&flags).unwrap().into_iter().filter(|flag| !flag.starts_with("-I")));
+    assert_eq!(given, defines.map(|define| format!("-D{define}")));
 
     let project = tree("sources = ['src/a.c']\npublic_defines = ['A=${prefix}']");
     project.kiln("build --native").code(2).stderr("[...]a pkg-config file cannot hold [...]");

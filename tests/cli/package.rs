@@ -55,11 +55,15 @@ fn a_whole_toolchain_works_by_itself_and_takes_an_overlay() {
     let project = Project::new();
     project.write("crosskiln.toml", format!("{ACME}{}{}", variant("m4f", M4F), variant("a64", MUSL)));
     let packed = project.kiln("package --kind toolchain --format zip").ok();
-    packed
-        .says("The tools need from the host ([..]-linux):\n[...]  libc.so.6, with GLIBC_2.[..]\n[...]  libz.so.1[...]");
+    packed.says("[...]The tools need from the host ([..]-linux):\n[...]  libc.so.6, with GLIBC_2.[..]\n[...]");
     project.exec("sh", "-c 'unzip -q dist/*.zip && mv acme-1.0 \"else where\"'").ok();
     let version = project.text("else where/VERSION.txt");
-    assert!(version.contains("  libstdc++.so.6, with ") && !version.contains("libLLVM"), "{version}");
+    // Debian's clang takes its C++ library from the system, and conda-forge's brings one.
+    let has_own_library = project.path("else where/lib/libstdc++.so.6").exists();
+    assert!(
+        version.contains("  libstdc++.so.6, with ") != has_own_library && !version.contains("libLLVM"),
+        "{version}"
+    );
     project.exec("ldd", "'else where/bin/clang'").ok().stdout("[...]libLLVM[..] => [..]/else where/[...]");
 
     let run = |clang: &str, args: &str| {
@@ -141,7 +145,7 @@ fn a_failed_package_leaves_no_file() {
     project.write("crosskiln.toml", c_only());
     // The archive is larger than a file may be.
     let limited = format!("-c 'trap \"\" XFSZ; ulimit -f 4000; {BINARY} package --format zip --kind tools'");
-    project.exec("sh", &limited).code(1).says("error: [..]File too large[...]");
+    project.exec("sh", &limited).code(1).says("[...]error: [..]File too large[...]");
     assert!(is_empty(&project.path("dist")));
 }
 

@@ -9,11 +9,14 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::*;
 
-/// A project for the system's QEMU, and one for QEMU 10.
-fn with_each_qemu() -> [Project; 2] {
+/// A project for the system's QEMU, and one for QEMU 10, which is unpacked only on Debian 12.
+fn with_each_qemu() -> Vec<Project> {
     let later = installed("qemu-10/usr/bin");
-    assert!(later.join("qemu-system-arm").exists(), "`./x test` unpacks QEMU 10");
-    [Project::new(), Project::new().env("PATH", &format!("{}:{}", later.display(), std::env::var("PATH").unwrap()))]
+    if !later.join("qemu-system-arm").exists() {
+        assert!(std::env::var_os("CI").is_none(), "`./x test` unpacks QEMU 10");
+        return vec![Project::new()];
+    }
+    vec![Project::new(), Project::new().env("PATH", &format!("{}:{}", later.display(), std::env::var("PATH").unwrap()))]
 }
 
 /// Assembly that ends the program with code 42.
@@ -420,7 +423,8 @@ fn firmware_cannot_start_a_command_on_the_host() {
 fn with_qemu_wrapper(lines: &str) -> Project {
     let project = Project::with_empty_store();
     let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
-    project.write("bin/qemu-system-arm", format!("#!/bin/sh\n{lines}\nexec /usr/bin/qemu-system-arm \"$@\"\n"));
+    let real = which::which("qemu-system-arm").unwrap();
+    project.write("bin/qemu-system-arm", format!("#!/bin/sh\n{lines}\nexec '{}' \"$@\"\n", real.display()));
     project.exec("chmod", "+x bin/qemu-system-arm").ok();
     assemble(&project, M0, 0, THUMB_EXIT);
     project.env("PATH", &path)

@@ -66,7 +66,7 @@ fn where_none_fits_clang_names_what_is_missing() {
 #[test]
 fn select_says_why_each_near_miss_lost() {
     let project = derived(&[("m0", M0), ("m3", "--target=armv7m-none-eabi"), ("m4f", M4F), ("rv", RV32)]);
-    project.kiln("select -- --target=arm-none-eabi -mcpu=cortex-m4").ok().stdout(
+    project.kiln("select -- --target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=soft").ok().stdout(
         "m3\n  not m0: it fits, but `m3` is more specific\n  \
          not m4f: it uses `fp16`, `vfp2`, `vfp3` and `vfp4`, which the target lacks; its float ABI is hard, and the target's is soft\n",
     );
