@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cmake::{self, define, switch};
 use super::{indexes, kernel};
 use crate::base::{Error, Result, words};
-use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
+use crate::engine::{BuildSystem, CommonHeaders, Configure, Fix, Share, Task, WORK};
 use crate::machine::{Property, System};
 use crate::runtime::platform::CLibrary;
 use crate::runtime::{Extra, Libc, Runtime};
@@ -84,12 +84,23 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
     let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
-    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let source = runtime.source(Project::Llvm, FOLDERS, fixes(runtime))?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
     source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
     runtime.configure("libc++", (&options.cxx_library, settings), source, vec![("libc", c.headers.clone())], configure)
+}
+
+fn fixes(runtime: &Runtime) -> Vec<Fix> {
+    if runtime.target.system.has_os() || runtime.compiler.major >= 22 {
+        return Vec::new();
+    }
+    // Before LLVM 22, the width of `streamoff` depends on whether a file has included a C header first.
+    let late_test = r"(?s)#\s*include <__config>.*\b_NEWLIB_VERSION\b";
+    let version_first = "#if __has_include(<newlib.h>)\n#include <newlib.h>\n#endif\n$0";
+    let fix = Fix::replace("streamoff", &["libcxx/include/__fwd/ios.h"], late_test, version_first);
+    vec![fix.needed_with(r"\b_NEWLIB_VERSION\b")]
 }
 
 /// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
