@@ -212,6 +212,12 @@ fn for_the_core(code: &Code) -> Vec<Fix> {
         let fix = Fix::wrap("tls-get-addr", &machine_file(code, "tls.c"), "", support!("tls_get_addr.c"));
         fixes.push(fix.needed_with(r"\b_set_tls\b"));
     }
+    if code.arch == Arch::Riscv64 {
+        let file = [places("libc/picolib/inittls.c"), places("libc/misc/inittls.c")].concat();
+        let declaration = r"extern char\s+__tbss_offset\[\];";
+        let fix = Fix::replace("tls-sizes", &file, declaration, concat!("$0\n", support!("tls_sizes.h")));
+        fixes.push(fix.needed_with(r"extern char\s+__tbss_offset"));
+    }
     if code.has("armv8-m.main") {
         let table = machine_file(code, "interrupt.c");
         let declaration = "__attribute__((weak)) void arm_securefault_isr(void);\n";
