@@ -176,9 +176,10 @@ fn a_fix_that_matches_nothing_is_an_error_unless_the_fault_is_gone() {
     let project = Project::new();
     copy_of_source(&project, "libc");
     with_source(&project, "path = 'libc'");
-    let compile = || project.kiln("cc --kiln-variant=m4f -c runtime.c");
+    // A compile alone may find its headers in the store, and then applies no fix.
+    let link = || project.kiln("cc --kiln-variant=m4f runtime.c");
     project.exec("mv", "libc/newlib/libm/common/fma_inc.h libc/newlib/libm/common/fused.h").ok();
-    compile().code(2).says(
+    link().code(2).says(
         "error: the built-in fix `fma` does not apply to picolibc\n  \
          the source has no `newlib/libm/common/fma_inc.h` or `libm/common/fma_inc.h`\n  \
          the source may still need it, since `[..]` matches `\\bfmaf\\b`\n\
@@ -189,11 +190,11 @@ fn a_fix_that_matches_nothing_is_an_error_unless_the_fault_is_gone() {
     let bufio = "libc/newlib/libc/tinystdio/bufio.c";
     let original = project.text(bufio);
     project.write(bufio, original.replace("bf->pos = ret;", "bf->pos = (off_t)ret;"));
-    compile()
+    link()
         .code(2)
         .says("error: the built-in fix `failed-seek` does not apply[..]\n  nothing in `[..]/bufio.c` matches[...]");
     project.write(bufio, original.replace("if (ret >= 0)", "if (ret < 0) break;"));
-    compile().ok();
+    project.kiln("cc --kiln-variant=m4f -c runtime.c").ok();
 }
 
 #[test]
