@@ -58,8 +58,9 @@ fn ccache_serves_a_build_in_another_workspace() {
         assert_same_libraries(&project, &Project::new(), &format!("cc {M4F} -print-libgcc-file-name"));
     }
     let statistics = project.exec("ccache", "--print-stats").ok().stdout;
-    let count = |name| statistics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok()).unwrap();
-    // ccache preprocesses a file whose link into the workspace was made in the same second.
+    let count =
+        |name| statistics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok()).unwrap_or(0);
+    // ccache preprocesses a file whose link into the workspace was only just made. Later versions may pass it by.
     let hits = count("direct_cache_hit") + count("preprocessed_cache_hit");
-    assert!(count("cache_miss") > 100 && hits == count("cache_miss"), "{statistics}");
+    assert!(hits > 100 && hits + count("modified_input_file") >= count("cache_miss"), "{statistics}");
 }
