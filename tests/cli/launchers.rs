@@ -62,5 +62,5 @@ fn ccache_serves_a_build_in_another_workspace() {
         |name| statistics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok()).unwrap_or(0);
     // ccache preprocesses a file whose link into the workspace was only just made. Later versions may pass it by.
     let hits = count("direct_cache_hit") + count("preprocessed_cache_hit");
-    assert!(hits > 100 && hits + count("modified_input_file") >= count("cache_miss"), "{statistics}");
+    assert!(hits > 100 && (hits..=hits + count("modified_input_file")).contains(&count("cache_miss")), "{statistics}");
 }

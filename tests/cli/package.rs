@@ -5,6 +5,10 @@ use std::path::Path;
 use crate::remote::relist;
 use crate::support::*;
 
+/// conda-forge's LLVM brings zlib and a C++ library, which Debian's takes from the system.
+const BRINGS_LIBRARIES: bool = option_env!("TEST_LLVM_22").is_some();
+const LIBRARIES_NOTE: &str = if BRINGS_LIBRARIES { "note: the package has [..]\n" } else { "" };
+
 const ACME: &str = "[toolchain]\nname = 'acme'\nversion = '1.0'\n";
 const BOARD: &str = "-nostartfiles -lcrt0-semihost -lsemihost -T picolibcpp.ld";
 const PATCH: &str = "--- /dev/null\n+++ b/ACME\n@@ -0,0 +1 @@\n+ours\n";
@@ -55,13 +59,14 @@ fn a_whole_toolchain_works_by_itself_and_takes_an_overlay() {
     let project = Project::new();
     project.write("crosskiln.toml", format!("{ACME}{}{}", variant("m4f", M4F), variant("a64", MUSL)));
     let packed = project.kiln("package --kind toolchain --format zip").ok();
-    packed.says("[...]The tools need from the host ([..]-linux):\n[...]  libc.so.6, with GLIBC_2.[..]\n[...]");
+    let zlib = if BRINGS_LIBRARIES { "" } else { "  libz.so.1[...]" };
+    packed.says(&format!(
+        "{LIBRARIES_NOTE}The tools need from the host ([..]-linux):\n[...]  libc.so.6, with GLIBC_2.[..]\n[...]{zlib}"
+    ));
     project.exec("sh", "-c 'unzip -q dist/*.zip && mv acme-1.0 \"else where\"'").ok();
     let version = project.text("else where/VERSION.txt");
-    // Debian's clang takes its C++ library from the system, and conda-forge's brings one.
-    let has_own_library = project.path("else where/lib/libstdc++.so.6").exists();
     assert!(
-        version.contains("  libstdc++.so.6, with ") != has_own_library && !version.contains("libLLVM"),
+        version.contains("  libstdc++.so.6, with ") != BRINGS_LIBRARIES && !version.contains("libLLVM"),
         "{version}"
     );
     project.exec("ldd", "'else where/bin/clang'").ok().stdout("[...]libLLVM[..] => [..]/else where/[...]");
@@ -145,7 +150,7 @@ fn a_failed_package_leaves_no_file() {
     project.write("crosskiln.toml", c_only());
     // The archive is larger than a file may be.
     let limited = format!("-c 'trap \"\" XFSZ; ulimit -f 4000; {BINARY} package --format zip --kind tools'");
-    project.exec("sh", &limited).code(1).says("[...]error: [..]File too large[...]");
+    project.exec("sh", &limited).code(1).says(&format!("{LIBRARIES_NOTE}error: [..]File too large[...]"));
     assert!(is_empty(&project.path("dist")));
 }
 
