@@ -20,7 +20,7 @@ use crate::source::{Project, Sources, View};
 use crate::store::{Inputs, Store};
 pub use ldc::Ldc;
 pub use link::{Link, Linkage, Linker, Wish, gnu_ld_name};
-pub use options::{Extra, Libc, Optimize, Options, Printf};
+pub use options::{Extra, Family, Libc, Optimize, Options, Printf};
 use recipe::flag_files;
 
 /// One runtime to build: for which target, with which options, from which sources.

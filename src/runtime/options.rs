@@ -46,6 +46,21 @@ pub enum Libc {
     Bionic,
 }
 
+/// C libraries whose headers agree, so that an object that was compiled for one links with the others.
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Family {
+    Picolibc,
+    Newlib,
+}
+
+impl Family {
+    /// The text that the family's headers leave in an object's `.comment` section.
+    pub fn mark(self) -> String {
+        format!("headers of {self}")
+    }
+}
+
 impl Libc {
     /// Whether the library comes in an existing sysroot, and is not built.
     pub fn is_existing(self) -> bool {

@@ -7,6 +7,7 @@ mod picolibc;
 
 use crate::engine::Fix;
 use crate::machine::{Arch, Code, Property, UNALIGNED};
+use crate::runtime::Family;
 pub use newlib::fixes as newlib;
 pub use picolibc::{fixes as picolibc, test_fixes as picolibc_tests};
 
@@ -38,6 +39,19 @@ fn shared(code: &Code, exit_file: &[String]) -> Vec<Fix> {
     ];
     fixes.extend(for_the_core(code));
     fixes
+}
+
+/// Leaves the family's mark in each object that has seen a type, a constant or an inline function in which the families
+/// differ. A link with the other family could otherwise succeed, and pass a `struct stat` or a `jmp_buf` of another size.
+fn marks(family: Family, stdio_header: &[String]) -> Vec<Fix> {
+    const HEADERS: [&str; 7] = ["ctype.h", "fcntl.h", "setjmp.h", "signal.h", "sys/stat.h", "time.h", "wchar.h"];
+    let mark = format!(
+        "\n#if defined(__clang__) && !defined(_LIBC) && !defined(__ASSEMBLER__) && !defined(__CROSSKILN_MARKED)\n\
+         #define __CROSSKILN_MARKED\n__asm__(\".ident \\\"{}\\\"\");\n#endif\n",
+        family.mark()
+    );
+    let headers = HEADERS.iter().map(|name| places(&format!("libc/include/{name}"))).chain([stdio_header.to_vec()]);
+    headers.map(|paths| Fix::wrap("header-marks", &paths, "", &mark).needed_with(r"\bjmp_buf\b")).collect()
 }
 
 fn for_the_core(code: &Code) -> Vec<Fix> {

@@ -3,6 +3,7 @@
 use super::{EXACT_FMA, EXIT_LIST_MEMORY_DECLARATION, NO_EXIT_LIST_MEMORY};
 use crate::engine::Fix;
 use crate::machine::{Arch, Code};
+use crate::runtime::Family;
 
 macro_rules! support {
     ($name:literal) => {
@@ -14,7 +15,8 @@ pub fn fixes(code: &Code, is_nano: bool) -> Vec<Fix> {
     let shared = super::shared(code, &file("libc/stdlib/exit.c"));
     let nano = if is_nano { [nano_printf(), nano_scanf(), nano_wide_streams()].concat() } else { Vec::new() };
     let long_double = if code.arch == Arch::Arm { Vec::new() } else { long_double() };
-    [shared, standard(), maths(), long_double, nano, for_the_core(code)].concat()
+    let marks = super::marks(Family::Newlib, &file("libc/include/stdio.h"));
+    [shared, standard(), maths(), long_double, nano, for_the_core(code), marks].concat()
 }
 
 fn file(path: &str) -> [String; 1] {

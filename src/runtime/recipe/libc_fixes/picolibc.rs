@@ -1,8 +1,10 @@
 //! The fixes of picolibc alone.
 
 use super::{EXACT_FMA, EXIT_LIST_MEMORY_DECLARATION, IS_LINKED, NO_EXIT_LIST_MEMORY, places};
+use crate::base::words;
 use crate::engine::Fix;
 use crate::machine::{Arch, Code, Property, arm};
+use crate::runtime::Family;
 
 macro_rules! support {
     ($name:literal) => {
@@ -15,9 +17,10 @@ const STANDARD_OPTIONS: [&str; 4] = ["printf-percent-n", "io-wchar", "minimal-io
 
 pub fn fixes(code: &Code) -> Vec<Fix> {
     let shared = super::shared(code, &exit_file("exit.c"));
-    let start_and_end = [any_linker_script(), exit_handlers()].concat();
-    [shared, options(), start_and_end, files(), float_digits(), wide_streams(), maths(code), for_the_core(code)]
-        .concat()
+    let for_programs = [any_linker_script(), exit_handlers(), as_newlib(), with_or_without_threads()].concat();
+    let stdio = [files(), float_digits(), wide_streams()].concat();
+    let marks = super::marks(Family::Picolibc, &stdio_header());
+    [shared, options(), for_programs, stdio, maths(code), for_the_core(code), marks].concat()
 }
 
 /// Some of upstream's tests expect what the fixes change. Their other checks are worth keeping.
@@ -47,6 +50,10 @@ fn exit_file(name: &str) -> Vec<String> {
 /// Until 1.8.10 `stdio` is newlib's, and is not built.
 fn stdio_file(name: &str) -> Vec<String> {
     [places(&format!("libc/tinystdio/{name}")), vec![format!("libc/stdio/{name}")]].concat()
+}
+
+fn stdio_header() -> Vec<String> {
+    [stdio_file("stdio.h"), vec!["libc/include/stdio.h".into()]].concat()
 }
 
 fn machine_file(code: &Code, name: &str) -> Vec<String> {
@@ -92,6 +99,36 @@ fn any_linker_script() -> Vec<Fix> {
         Fix::wrap(NAME, &fini, &declaration, "").needed_with("fini_array_onexit"),
         Fix::replace(NAME, &fini, r"fn = __fini_array_end;", call).needed_with("fn = __fini_array_end"),
     ]
+}
+
+/// What programs that were written for newlib take for granted.
+fn as_newlib() -> Vec<Fix> {
+    const FOLDERS: [&str; 3] = ["newlib/libc/picolib", "libos/fallback", "libc/misc"];
+    let in_folders = |name: &str| FOLDERS.map(|folder| format!("{folder}/{name}"));
+    let own_sbrk = [in_folders("picosbrk.c"), in_folders("sbrk.c")].concat();
+    let sbrk = [
+        Fix::wrap("sbrk", &own_sbrk, "#define sbrk _sbrk\n", ""),
+        Fix { paths: words(FOLDERS), ..Fix::add("sbrk", "", "sbrk_to_program.c", support!("sbrk_to_program.c")) },
+        Fix::replace("sbrk", &in_folders("meson.build"), r"'(pico)?sbrk\.c',", "$0 'sbrk_to_program.c',"),
+    ];
+    let attributes = Fix::wrap("printflike", &places("libc/include/sys/cdefs.h"), "", support!("format_attributes.h"));
+    let sbrk = sbrk.map(|fix| fix.needed_with(r"sbrk\.c'"));
+    sbrk.into_iter().chain([attributes.needed_with(r"\b__picolibc_format\b")]).collect()
+}
+
+/// Lets one object link with the library whether or not that has thread-locals.
+fn with_or_without_threads() -> Vec<Fix> {
+    let outside = "#if !defined(_LIBC) && !defined(__PICOLIBC_ERRNO_FUNCTION)\nint *__errno(void);\n\
+                   #define errno (*__errno())\n#elif defined(__PICOLIBC_ERRNO_FUNCTION)";
+    let errno = [
+        Fix::replace("errno-function", &places("libc/include"), "#ifdef __PICOLIBC_ERRNO_FUNCTION", outside),
+        Fix::wrap("errno-function", &places("libc/errno/errno.c"), "", support!("errno_function.c")),
+    ];
+    // On RISC-V, a `FILE` would have a wider first field only with threads.
+    let only_if_atomic = r"#ifdef __ATOMIC_UNGETC(\s*#if defined\(__riscv\))";
+    let layout = Fix::replace("file-layout", &stdio_header(), only_if_atomic, "#if 1$1");
+    let errno = errno.map(|fix| fix.needed_with(r"\b__PICOLIBC_ERRNO_FUNCTION\b"));
+    errno.into_iter().chain([layout.needed_with(r"\b__PICOLIBC_UNGETC_SIZE\b")]).collect()
 }
 
 fn exit_handlers() -> Vec<Fix> {
