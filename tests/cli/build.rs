@@ -179,14 +179,14 @@ fn options_reach_the_c_library() {
 }
 
 #[test]
-fn a_tree_reaches_errno_without_a_got() {
+fn a_tree_reaches_thread_locals_without_a_got() {
     let project = m4f("cxx = false\n");
     project.kiln("build").ok();
     project.run_from_tree("build/bin/picolibc.cfg", "clang", &format!("{M4F} runtime.c")).code(42).stdout(C_OUTPUT);
     assert!(!project.llvm("llvm-readelf", "-S a.elf").ok().stdout.contains(".got"));
     let assembly =
         project.llvm("clang", &format!("--config=build/bin/picolibc.cfg {M4F} -S runtime.c -o -")).ok().stdout;
-    assert!(assembly.contains("errno(TPOFF)") && !assembly.contains("GOTTPOFF"), "{assembly}");
+    assert!(assembly.contains("initialised(TPOFF)") && !assembly.contains("GOTTPOFF"), "{assembly}");
 }
 
 #[test]
