@@ -23,6 +23,8 @@ const TAKES_NEXT_WORD: &[&str] = &[
     "-resource-dir", "-rpath", "-serialize-diagnostics", "-stdlib++-isystem", "-u", "-vfsoverlay",
     "-working-directory", "-x", "-z", "--define-macro", "--for-linker", "--imacros", "--include", "--include-directory",
     "--output", "--param", "--serialize-diagnostics", "--undefine-macro",
+    // GCC's own.
+    "-aux-info", "-dumpbase", "-dumpbase-ext", "-imultiarch", "--entry",
 ];
 
 /// Options that take the next word and have a one-word spelling, which is the one that `parse` gives.

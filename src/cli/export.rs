@@ -49,6 +49,7 @@ fn instead_of(option: &str, kind: Kind) -> Option<&'static str> {
         "ldc" | "conf" | "runtime" | "package" | "source" | "sha256" => {
             (kind != Kind::Ldc).then_some("it is for `export ldc`")
         }
+        "no-cxx" if kind == Kind::Gcc => Some("its tools build each part of a runtime when it is first needed"),
         "no-cxx" => is_from_manifest.then_some("set `cxx = false` in the manifest"),
         _ if is_from_manifest => None,
         "variant" => Some("put `--kiln-variant=NAME` after `--`"),
@@ -112,5 +113,9 @@ fn for_target(store: &Store, args: &ExportArgs) -> Result<PathBuf> {
         return ldc::export(store, installation, runtime, flags, out, settings);
     }
     let request = Request { out, flags, has_cxx: !no_cxx, rust_target: rust_target.as_deref(), settings };
-    export::write(store, &driver::compiler_for(store, flags, settings)?, *kind, &request)
+    let compiler = &driver::compiler_for(store, flags, settings)?;
+    match kind {
+        Kind::Gcc => export::gcc::write(store, compiler, &request),
+        _ => export::write(store, compiler, *kind, &request),
+    }
 }

@@ -171,6 +171,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let args = Vec::from_iter(args);
     let outcome = match driver_call(&args) {
         Some((is_cxx, clang_args)) => driver::run(is_cxx, clang_args),
+        None if args.get(1).is_some_and(|word| word == driver::gcc::COMMAND) => {
+            driver::gcc::run(args.get(2..).unwrap_or_default())
+        }
         None => dispatch(args),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {

@@ -32,7 +32,7 @@ const HARMLESS_F: &[&str] = &[
     "function-sections", "inline*", "jump-tables", "keep-*", "lto*", "merge-*", "optimize-sibling-calls",
     "semantic-interposition", "slp-vectorize", "split-lto-unit", "strict-*", "thinlto-*", "thin-link-*", "tree-*",
     "trapv*", "unified-lto", "unique-*", "unroll-loops", "vectorize", "virtual-function-elimination",
-    "whole-program-vtables", "wrapv*", "zero-initialized-in-bss", "force-emit-vtables",
+    "whole-program-vtables", "wrapv*", "zero-initialized-in-bss", "force-emit-vtables", "emit-all-decls",
     // Floating-point semantics.
     "approx-func", "associative-math", "complex-arithmetic*", "cx-*", "denormal-fp-math*", "excess-precision*",
     "fast-math", "finite-math-only", "fp-*", "honor-*", "math-errno", "protect-parens", "reciprocal-math",
@@ -45,7 +45,7 @@ const HARMLESS_F: &[&str] = &[
 #[rustfmt::skip]
 const HARMLESS_M: &[&str] = &[
     "cmse", "tune*", "omit-leaf-frame-pointer", "implicit-it*", "outline", "relax-all", "global-merge", "thread-model",
-    "default-build-attributes", "incremental-linker-compatible", "ulti-lib-config*",
+    "default-build-attributes", "incremental-linker-compatible", "ulti-lib-config*", "eabi", "implicit-float",
 ];
 
 /// The sanitizers that change how functions call each other.

@@ -8,11 +8,13 @@ use std::rc::Rc;
 
 use super::invocation::Invocation;
 use super::lazy::Demand;
+use super::own_names::OwnNames;
 use super::stdin::RecordedStdin;
 use super::wants::{Want, Wants};
 use crate::base::{Error, Result, host, process};
 use crate::clang::{Arg, Compiler};
 use crate::runtime::Link;
+use crate::store::Store;
 
 /// A call of clang: the user's arguments, and ours on either side.
 #[derive(Clone)]
@@ -31,6 +33,11 @@ pub struct Call<'a> {
     pub trap: Option<Trap<'a>>,
     /// What gives the linker the members of the runtime's archives.
     pub demand: Option<&'a Demand<'a>>,
+    /// The store for the headers of `own_names`, if the sources may clash with Arm's intrinsics.
+    pub frees_own_names: Option<&'a Store>,
+    /// As in `Manner`.
+    pub returns: bool,
+    pub holds_back: Option<&'static str>,
 }
 
 /// A search folder that stands for headers which are not built yet.
@@ -51,7 +58,21 @@ pub enum Stderr {
 impl<'a> Call<'a> {
     pub fn new(compiler: &Compiler, is_cxx: bool, given: Vec<OsString>) -> Self {
         let (before, after, link, sysroot, stdin, trap, demand) = Default::default();
-        let mut call = Self { clang: compiler.clang.clone(), before, given, after, link, sysroot, stdin, trap, demand };
+        let (clang, (frees_own_names, returns, holds_back)) = (compiler.clang.clone(), Default::default());
+        let mut call = Self {
+            clang,
+            before,
+            given,
+            after,
+            link,
+            sysroot,
+            stdin,
+            trap,
+            demand,
+            frees_own_names,
+            returns,
+            holds_back,
+        };
         if is_cxx {
             match compiler.tool("clang++") {
                 Ok(clang) => call.clang = clang,
@@ -139,16 +160,14 @@ impl<'a> Call<'a> {
             // Clang cannot see that what it says is bound for a terminal. The user's own choice comes later.
             call.before.insert(0, "-fcolor-diagnostics".into());
         }
-        let mut command = call.command();
-        command.stderr(if is_held { Stdio::piped() } else { Stdio::inherit() });
-        command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), RecordedStdin::replay)?);
-        let mut output = match self.demand {
-            Some(demand) => demand.run(&mut command)?,
-            None => process::however_it_ends(&mut command)?,
-        };
-        self.stdin.as_deref().map_or(Ok(()), RecordedStdin::check)?;
-        if let Some(trap) = self.trap.as_ref().filter(|trap| process::text(&output.stderr).contains(&trap.folder)) {
-            return Err(trap.wants.add(trap.want));
+        let (mut output, mut own_names) = (call.run_once(is_held)?, OwnNames::default());
+        while let Some(store) = self.frees_own_names.filter(|_| own_names.learn(&process::text(&output.stderr))) {
+            output = Self { before: [call.before.clone(), own_names.flags(store)?].concat(), ..call.clone() }
+                .run_once(is_held)?;
+        }
+        let said = || process::text(&output.stderr);
+        if self.holds_back.is_some_and(|sign| !output.status.success() && said().contains(sign)) {
+            return Err(Error::verbatim(said(), host::exit_code(output.status)));
         }
         check(&output)?;
         if stderr == Stderr::Shown {
@@ -158,14 +177,29 @@ impl<'a> Call<'a> {
         Ok(output)
     }
 
-    /// Whether the run may turn out to need more of the runtime.
-    fn is_on_trial(&self) -> bool {
-        self.trap.is_some() || self.demand.is_some()
+    fn run_once(&self, is_held: bool) -> Result<Output> {
+        let mut command = self.command();
+        command.stderr(if is_held { Stdio::piped() } else { Stdio::inherit() });
+        command.stdin(self.stdin.as_deref().map_or(Ok(Stdio::inherit()), RecordedStdin::replay)?);
+        let output = match self.demand {
+            Some(demand) => demand.run(&mut command)?,
+            None => process::however_it_ends(&mut command)?,
+        };
+        self.stdin.as_deref().map_or(Ok(()), RecordedStdin::check)?;
+        match self.trap.as_ref().filter(|trap| process::text(&output.stderr).contains(&trap.folder)) {
+            Some(trap) => Err(trap.wants.add(trap.want)),
+            None => Ok(output),
+        }
     }
 
-    /// As `exec`, unless this run is on trial or an earlier one has used up the standard input.
+    /// Whether what clang says may lead to another run, as with more of the runtime.
+    fn is_on_trial(&self) -> bool {
+        self.trap.is_some() || self.demand.is_some() || self.frees_own_names.is_some() || self.holds_back.is_some()
+    }
+
+    /// As `exec`, unless this run is on trial, the caller has more to do, or an earlier run has used up the standard input.
     pub fn exec_unless_on_trial(&self) -> Result<u8> {
-        if !self.is_on_trial() && !self.stdin.as_deref().is_some_and(RecordedStdin::is_recorded) {
+        if !self.is_on_trial() && !self.returns && !self.stdin.as_deref().is_some_and(RecordedStdin::is_recorded) {
             return Err(self.exec());
         }
         let output = self.output(Stderr::Shown)?;

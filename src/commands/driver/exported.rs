@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Error, Result, bounded, prose_list};
 use crate::machine::{Code, Level, Target};
 use crate::runtime::sysroot::{Existing, Extent, Instrumentation, Parts};
-use crate::runtime::{Libc, Options, Runtime};
+use crate::runtime::{Libc, Options, Printf, Runtime};
 use crate::source::{Location, View};
 use crate::store;
 
@@ -28,6 +28,28 @@ struct Description {
     /// The runtime's `-O` flag.
     optimize: Option<String>,
     manifest: Option<FromManifest>,
+    /// Older exports lack these.
+    keys: Option<Keys>,
+    tls_model: Option<String>,
+}
+
+/// The keys that change the libraries, and that neither the target nor another field shows.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Keys {
+    debug: bool,
+    threads: bool,
+    locks: bool,
+    printf: Printf,
+}
+
+impl Keys {
+    fn of(options: &Options) -> Self {
+        Self { debug: options.debug, threads: options.threads, locks: options.locks, printf: options.printf }
+    }
+}
+
+fn tls_model(runtime: &Runtime) -> Option<String> {
+    runtime.target.option("-ftls-model").map(str::to_owned)
 }
 
 /// What a manifest put into the runtime.
@@ -63,7 +85,9 @@ pub fn describe(runtime: &Runtime, has_cxx: bool) -> Result<String> {
     let (code, libc) = (runtime.target.code.clone(), runtime.options.libc);
     let (gcc, ndk) = others_runtime(runtime)?;
     let (optimize, manifest) = (Some(runtime.options.optimize.flag().to_owned()), FromManifest::of(runtime)?);
-    let description = Description { format: FORMAT, code, libc, has_cxx, gcc, ndk, optimize, manifest };
+    let (keys, tls_model) = (Some(Keys::of(runtime.options)), tls_model(runtime));
+    let description =
+        Description { format: FORMAT, code, libc, has_cxx, gcc, ndk, optimize, manifest, keys, tls_model };
     Ok(serde_json::to_string_pretty(&description)?)
 }
 
@@ -89,12 +113,16 @@ pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, par
         (Some(then), Some(now)) => check_sources(folder, then, &now).map(|()| then.options == now.options)?,
         (then, now) => then.is_none() && now.is_none(),
     } && own.optimize.as_ref().is_none_or(|flag| flag == wanted.options.optimize.flag());
+    // In an older export only a manifest could set the keys, and its options have just been compared.
+    let own_keys = own.keys.or_else(|| own.manifest.is_none().then(|| Keys::of(&Options::default())));
+    let has_same_keys = own_keys.is_none_or(|keys| keys == Keys::of(wanted.options))
+        && own.tls_model.is_none_or(|model| Some(model) == tls_model(wanted));
     // The start-up code of a board tells `run` the CPU, and so must be for just that one.
     let needs_same = program.platform().is_firmware() && parts.c == Extent::Libraries;
     let fits = if needs_same { own.code == wanted.target.code } else { own.code.fits(&program.code, Level::Serves) };
     let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && (!parts.unwinder || program.system.has_os())))
         && parts.instrumentation == Instrumentation::default();
-    let serves = fits && has_parts && is_same_recipe && (own.gcc, own.ndk) == others_runtime(wanted)?;
+    let serves = fits && has_parts && is_same_recipe && has_same_keys && (own.gcc, own.ndk) == others_runtime(wanted)?;
     Ok(serves.then(|| folder.join(FOLDER)))
 }
 
@@ -127,6 +155,8 @@ mod tests {
             ndk: vec!["a".into()],
             optimize: None,
             manifest: None,
+            keys: Some(Keys::of(&Options::default())),
+            tls_model: None,
         };
         let (folder, mut readable) = (tempfile::tempdir().unwrap(), 0);
         crate::base::mutations::of_text_files(&[serde_json::to_vec(&sound).unwrap()], 500, |bytes| {

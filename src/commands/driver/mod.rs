@@ -8,6 +8,8 @@ mod bare_metal;
 mod better_c;
 mod call;
 pub mod exported;
+pub mod gcc;
+mod gnu_ld;
 mod gpu;
 mod host_folders;
 mod invocation;
@@ -16,9 +18,11 @@ mod link;
 mod linux;
 mod obtain;
 mod options;
+mod own_names;
 mod questions;
 mod stdin;
 mod supply;
+mod support_files;
 mod wants;
 
 use std::ffi::OsString;
@@ -29,7 +33,8 @@ use crate::clang::{Arg, Compiler, args};
 use crate::engine::Settings;
 use crate::machine::gpu::Gpu;
 use crate::machine::verdict::Allowed;
-use crate::machine::{Flags, Target, USUAL_TLS_MODEL};
+use crate::machine::{Arch, Flags, Level, Target, USUAL_TLS_MODEL};
+use crate::runtime::Linker;
 use crate::runtime::platform::bare_metal::plain_link;
 use crate::runtime::sysroot::{Extent, Parts};
 use crate::store::Store;
@@ -40,8 +45,29 @@ use options::{KilnOptions, Recipe};
 pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
 use wants::Wants;
 
+/// What the tools of `export gcc` ask of `cc` besides its arguments.
+#[derive(Default)]
+struct Manner {
+    /// Flags for a link, each of which counts if the objects fit the target with it.
+    link_defaults: Vec<String>,
+    /// Whether the caller has more to do, so that clang must not replace the process.
+    returns: bool,
+    /// If clang fails with this in its messages, they are not shown, but returned as the error.
+    holds_back: Option<&'static str>,
+}
+
+impl Manner {
+    fn returning() -> Self {
+        Self { returns: true, ..Self::default() }
+    }
+}
+
 /// Becomes clang, or runs it where its result must be checked.
 pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
+    run_in(Manner::default(), is_cxx, given)
+}
+
+fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let store = Store::from_env()?;
     let (mut given, mut args) = arguments::read(given)?;
     let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
@@ -55,7 +81,14 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     given.splice(0..0, variant_flags.iter().map(OsString::from));
     args.splice(0..0, args::parse(&variant_flags));
 
-    let call = Call::new(&compiler, is_cxx, given);
+    if recipe.linker() == Linker::Lld {
+        gnu_ld::respell(&mut given, &mut args)?;
+    }
+    args.extend(args::parse(&recipe.key_flags));
+
+    let mut call = Call::new(&compiler, is_cxx, given);
+    call.after.extend(recipe.key_flags.iter().map(OsString::from));
+    (call.returns, call.holds_back) = (manner.returns, manner.holds_back);
     if let Some(gpu) = Gpu::of(&args) {
         return gpu::Request { store: &store, compiler: &compiler, settings, recipe: &recipe, gpu: &gpu, args: &args }
             .serve(call);
@@ -63,7 +96,9 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let invocation = Invocation::new(&args, is_cxx || args.contains(&Arg::Flag("--driver-mode=g++".into())));
     let flags = Flags::of(&args);
     let (store, compiler, args, wants) = (&store, &compiler, &args[..], Wants::default());
-    Request { store, compiler, settings, recipe, export, allowed, args, invocation, flags, wants }.serve(call)
+    let link_defaults = manner.link_defaults;
+    Request { store, compiler, settings, recipe, export, allowed, args, invocation, flags, link_defaults, wants }
+        .serve(call)
 }
 
 /// A command line for a CPU, once it is understood.
@@ -77,11 +112,12 @@ struct Request<'a> {
     args: &'a [Arg],
     invocation: Invocation<'a>,
     flags: Flags,
+    link_defaults: Vec<String>,
     wants: Wants,
 }
 
-impl Request<'_> {
-    fn serve(&self, mut call: Call) -> Result<u8> {
+impl<'r> Request<'r> {
+    fn serve(&self, mut call: Call<'r>) -> Result<u8> {
         let Self { invocation, flags, .. } = self;
         let parts = invocation.parts();
         let has_own_sysroot = invocation.has_prefix("--sysroot=");
@@ -105,8 +141,9 @@ impl Request<'_> {
         // With a sysroot of their own, the user has chosen the runtime, which may be for any target of clang's.
         if has_own_sysroot {
             let Some(target) = self.named_target()?.filter(|target| target.platform().is_firmware()) else {
-                return Err(call.exec());
+                return call.exec_unless_on_trial();
             };
+            self.watch_own_names(&mut call, &target);
             call.after.extend(target.added_flags.iter().filter(|flag| *flag == USUAL_TLS_MODEL).map(OsString::from));
             return self.checking(&target, |files| self.serve_with_own_runtime(call, target.clone(), files));
         }
@@ -114,9 +151,18 @@ impl Request<'_> {
             return Err(self.no_target());
         }
         let target = Target::resolve(self.store, self.compiler, flags)?;
+        self.watch_own_names(&mut call, &target);
         self.checking(&target, |files| {
             self.wants.meet(|| self.serve_with_runtime(call.clone(), target.clone(), parts, files))
         })
+    }
+
+    /// Has a compile of firmware for Arm run again if its own names clash with clang's intrinsics.
+    fn watch_own_names(&self, call: &mut Call<'r>, target: &Target) {
+        let invocation = &self.invocation;
+        let parses = invocation.compiles_more_than_assembly() && !invocation.has_any(&["-E", "-M", "-MM"]);
+        let has_intrinsics = matches!(target.code.arch, Arch::Arm | Arch::Aarch64) && target.platform().is_firmware();
+        call.frees_own_names = (parses && has_intrinsics && invocation.can_run_on_trial()).then_some(self.store);
     }
 
     /// `None` also for a target that clang refuses, or that is none of ours.
@@ -156,7 +202,20 @@ impl Request<'_> {
         let Self { store, compiler, invocation, flags, .. } = self;
         // A source in the same command is compiled with just the flags that it has.
         let (target, mut added) = match invocation.links() && !invocation.compiles_more_than_assembly() {
-            true => agreement::suit(store, compiler, flags, target, &objects.own_code()?)?,
+            true => {
+                let codes = objects.own_code()?;
+                let (mut target, mut added) = agreement::suit(store, compiler, flags, target, &codes)?;
+                for flag in &self.link_defaults {
+                    let with_flag = [&added[..], std::slice::from_ref(flag)].concat();
+                    let tried = Target::resolve_if_valid(store, compiler, &flags.with(&with_flag))?;
+                    if let Some(tried) =
+                        tried.filter(|tried| codes.iter().all(|code| code.fits(&tried.code, Level::Links)))
+                    {
+                        (target, added) = (tried, with_flag);
+                    }
+                }
+                (target, added)
+            }
             false => (target, Vec::new()),
         };
         // Start-up code of the user's own sets up what it needs itself.
@@ -191,7 +250,7 @@ impl Request<'_> {
         objects: &mut Objects,
     ) -> Result<u8> {
         if !self.checks_link() {
-            return Err(call.exec());
+            return call.exec_unless_on_trial();
         }
         let link = self.link(target, Vec::new(), sysroot);
         link.finish(call, link.run(call, Stderr::Shown)?, objects)

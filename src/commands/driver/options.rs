@@ -1,5 +1,6 @@
 //! The driver's own options, which start with `--kiln-`, and the runtime that they ask for.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,21 +18,33 @@ use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Manifest, Stated, Variant};
 use crate::runtime::recipe::libclc;
 use crate::runtime::sysroot::{Extent, Parts};
-use crate::runtime::{Libc, Linker, Optimize, Options, Runtime};
+use crate::runtime::{Libc, Linker, Optimize, Options, Printf, Runtime};
 use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 
 pub const PREFIX: &str = "--kiln-";
 #[rustfmt::skip]
-const KNOWN: [&str; 7] = [
-    "--kiln-libc=NAME", "--kiln-sysroot=DIR", "--kiln-ndk=DIR", "--kiln-opt=size|speed", "--kiln-manifest=FILE",
-    "--kiln-variant=NAME", "--kiln-allow-misfit=FILE",
+const KNOWN: [&str; 5] = [
+    "--kiln-manifest=FILE", "--kiln-variant=NAME", "--kiln-ndk=DIR", "--kiln-allow-misfit=FILE", "--kiln-KEY=VALUE",
 ];
+/// The keys of a variant that have one value and bear on a single command.
+#[rustfmt::skip]
+const KEYS: [&str; 12] = [
+    "libc", "sysroot", "cxx", "exceptions", "rtti", "threads", "locks", "tls-model", "printf", "optimize", "debug", "linker",
+];
+const TLS_MODELS: [&str; 4] = ["local-exec", "initial-exec", "local-dynamic", "global-dynamic"];
 
 #[derive(Debug, Default)]
 pub struct KilnOptions {
     libc: Option<Libc>,
     optimize: Option<Optimize>,
+    printf: Option<Printf>,
+    cxx: Option<bool>,
+    debug: Option<bool>,
+    threads: Option<bool>,
+    locks: Option<bool>,
+    /// The flag of clang's that a key stands for, by its topic, unless a later flag has the same topic.
+    key_flags: BTreeMap<&'static str, String>,
     manifest: Option<PathBuf>,
     variant: Option<String>,
     sysroot: Option<PathBuf>,
@@ -49,6 +62,10 @@ pub struct Recipe {
     pub variant: Option<Variant>,
     options: Options,
     is_libc_named: bool,
+    /// What `--kiln-cxx` says.
+    cxx: Option<bool>,
+    /// The flags that keys such as `--kiln-rtti` stand for. They go after the user's.
+    pub key_flags: Vec<String>,
 }
 
 impl KilnOptions {
@@ -63,22 +80,50 @@ impl KilnOptions {
                 let known = [Linker::Bfd, Linker::Eld].into_iter().find(|known| known.to_string() == name);
                 options.linker = Some(known.unwrap_or_default());
             }
-            let Some(own) = flag.strip_prefix(PREFIX) else { continue };
+            let Some(own) = flag.strip_prefix(PREFIX) else {
+                topic_of(flag).and_then(|topic| options.key_flags.remove(topic));
+                continue;
+            };
             match own.split_once('=') {
                 Some(("sysroot" | "ndk", path)) => options.sysroot = Some(path.into()),
                 Some(("export", path)) => options.export = Some(path.into()),
                 Some(("libc", name)) => options.libc = Some(choice(flag, name)?),
-                Some(("opt", goal)) => options.optimize = Some(choice(flag, goal)?),
+                Some(("opt" | "optimize", goal)) => options.optimize = Some(choice(flag, goal)?),
+                Some(("printf", kind)) => options.printf = Some(choice(flag, kind)?),
+                Some(("cxx", value)) => options.cxx = Some(is_true(flag, value)?),
+                Some(("debug", value)) => options.debug = Some(is_true(flag, value)?),
+                Some(("threads", value)) => options.threads = Some(is_true(flag, value)?),
+                Some(("locks", value)) => options.locks = Some(is_true(flag, value)?),
+                // `-fexceptions` would give C unwind tables too.
+                Some(("exceptions", value)) => {
+                    options.stand_for(if is_true(flag, value)? { "-fcxx-exceptions" } else { "-fno-exceptions" });
+                }
+                Some(("rtti", value)) => options.stand_for(if is_true(flag, value)? { "-frtti" } else { "-fno-rtti" }),
+                Some(("tls-model" | "tls_model", model)) => {
+                    options.stand_for(&format!("-ftls-model={}", one_of(flag, model, &TLS_MODELS)?));
+                }
+                Some(("linker", name)) => {
+                    let linker = *options.linker.insert(choice(flag, name)?);
+                    options.stand_for(&format!("-fuse-ld={linker}"));
+                }
                 Some(("manifest", path)) => options.manifest = Some(path.into()),
                 Some(("allow-misfit", file)) if !file.is_empty() => options.allowed.add(file),
                 Some(("variant", name)) => options.variant = Some(name.into()),
                 _ => {
-                    return Err(Error::bad_input(format!("unknown option `{flag}`"))
-                        .hint(format!("crosskiln's own options are {}", quoted_list(KNOWN))));
+                    let hint = format!(
+                        "crosskiln's own options are {}; the keys are {}",
+                        quoted_list(KNOWN),
+                        quoted_list(KEYS)
+                    );
+                    return Err(Error::bad_input(format!("unknown option `{flag}`")).hint(hint));
                 }
             }
         }
         Ok(options)
+    }
+
+    fn stand_for(&mut self, flag: &str) {
+        self.key_flags.extend(topic_of(flag).map(|topic| (topic, flag.to_owned())));
     }
 
     pub fn manifest(&self) -> Result<Option<Manifest>> {
@@ -109,13 +154,26 @@ impl KilnOptions {
         options.sysroot = self.sysroot.or(options.sysroot);
         options.stdlib = self.stdlib.or(options.stdlib);
         options.linker = self.linker.unwrap_or(options.linker);
-        Ok(Recipe { manifest, variant, gpu_variant, options, is_libc_named: self.libc.is_some() })
+        options.printf = self.printf.unwrap_or(options.printf);
+        options.debug = self.debug.unwrap_or(options.debug);
+        options.threads = self.threads.unwrap_or(options.threads);
+        if self.locks == Some(true) && !options.threads {
+            return Err(Error::bad_input("`--kiln-locks=true` needs threads, and `threads` is false")
+                .hint("add `--kiln-threads=true`, or leave the locks out"));
+        }
+        options.locks = self.locks.unwrap_or(options.locks) && options.threads;
+        let (is_libc_named, key_flags) = (self.libc.is_some(), self.key_flags.into_values().collect());
+        Ok(Recipe { manifest, variant, gpu_variant, options, is_libc_named, cxx: self.cxx, key_flags })
     }
 }
 
 impl Recipe {
     pub fn linker(&self) -> Linker {
         self.options.linker
+    }
+
+    fn has_cxx(&self) -> bool {
+        self.cxx.unwrap_or(self.variant.as_ref().is_none_or(|variant| variant.stated.cxx))
     }
 
     /// The flags that go before a program's own, if a variant is named.
@@ -138,6 +196,10 @@ impl Recipe {
     pub fn runtime_for<'a>(&'a self, program: &'a Target, parts: &Parts) -> Result<(&'a Target, Options)> {
         let mut options = self.options.clone();
         options.suit(program.system, self.is_libc_named)?;
+        if parts.cxx != Extent::Nothing && self.cxx == Some(false) {
+            return Err(Error::bad_input("the command needs the C++ library, which `--kiln-cxx=false` leaves out")
+                .hint("remove that option, or do without the library by `-nostdinc++ -nostdlib++`"));
+        }
         let Some(variant) = &self.variant else {
             return Ok((program, Options { is_exact: true, ..options }));
         };
@@ -152,7 +214,7 @@ impl Recipe {
                 .details(misfits)
                 .hint("leave out `--kiln-variant` to get a runtime for just these flags"));
         }
-        if parts.cxx != Extent::Nothing && !variant.stated.cxx {
+        if parts.cxx != Extent::Nothing && !self.has_cxx() {
             let error = Error::bad_input(format!("the variant `{name}` has no C++ libraries"));
             return Err(error.hint("set `cxx = true` for it"));
         }
@@ -193,10 +255,26 @@ pub fn gpu_of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Op
 }
 
 fn choice<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T> {
-    T::from_str(value, true).map_err(|_| {
-        Error::bad_input(format!("`{flag}` has an unknown value"))
-            .hint(format!("the values are {}", quoted_list(T::value_variants())))
-    })
+    T::from_str(value, true).map_err(|_| unknown_value(flag, T::value_variants()))
+}
+
+fn one_of(flag: &str, value: &str, values: &[&'static str]) -> Result<&'static str> {
+    values.iter().copied().find(|known| known.eq_ignore_ascii_case(value)).ok_or_else(|| unknown_value(flag, values))
+}
+
+fn is_true(flag: &str, value: &str) -> Result<bool> {
+    Ok(one_of(flag, value, &["true", "false"])? == "true")
+}
+
+fn unknown_value(flag: &str, values: &[impl std::fmt::Display]) -> Error {
+    Error::bad_input(format!("`{flag}` has an unknown value")).hint(format!("the values are {}", quoted_list(values)))
+}
+
+/// What a flag of clang's decides, if a key can decide the same.
+fn topic_of(flag: &str) -> Option<&'static str> {
+    let name = flag.strip_prefix("-fno-").or(flag.strip_prefix("-f"))?;
+    let name = name.strip_prefix("cxx-").unwrap_or(name).split('=').next()?;
+    ["exceptions", "rtti", "tls-model", "use-ld"].into_iter().find(|topic| *topic == name)
 }
 
 /// A target and its runtime, for the commands that take `cc`'s flags after `--`.
@@ -218,7 +296,7 @@ impl Wanted {
         let allowed = std::mem::take(&mut kiln.allowed);
         let recipe = kiln.recipe(store, compiler)?;
         let mut flags = recipe.variant_flags();
-        flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).cloned());
+        flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).chain(&recipe.key_flags).cloned());
         let args = args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?;
         let parsed = Flags::of(&args);
         if !parsed.names_a_target() {
@@ -227,8 +305,7 @@ impl Wanted {
         let target = Target::resolve(store, compiler, &parsed)?;
         let (runtime_target, options) = recipe.runtime_for(&target, &Parts::default())?;
         let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
-        let has_cxx =
-            recipe.variant.as_ref().is_none_or(|variant| variant.stated.cxx) && !target.code.is_on(Property::Ropi);
+        let has_cxx = recipe.has_cxx() && !target.code.is_on(Property::Ropi);
         Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, allowed, args, options, sources })
     }
 

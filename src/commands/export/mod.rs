@@ -7,6 +7,7 @@ pub mod build_files;
 mod cargo;
 mod cmake;
 mod env;
+pub mod gcc;
 pub mod ldc;
 mod makefile;
 mod meson;
@@ -29,6 +30,9 @@ use crate::runtime::Runtime;
 use crate::runtime::sysroot::{self, Existing, Extent, Parts};
 use crate::store::Store;
 
+/// The set of files that holds the tools.
+const TOOLS: &str = "tools";
+
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Kind {
     /// toolchain.cmake
@@ -39,6 +43,8 @@ pub enum Kind {
     Cargo,
     /// env.sh, for make, autotools and SCons
     Env,
+    /// Tools with GCC's names, options and defaults, for firmware
+    Gcc,
     /// ldc2.conf, for D
     Ldc,
     /// build.ninja, for a manifest's own libraries
@@ -96,7 +102,7 @@ impl<'a> Export<'a> {
     }
 }
 
-/// Returns the build system's file. `Kind::Ldc` is for `ldc::export`.
+/// Returns the build system's file. `Kind::Gcc` is for `gcc::write`, and `Kind::Ldc` for `ldc::export`.
 pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) -> Result<PathBuf> {
     let wanted = Wanted::of(store, compiler, request.flags, request.settings)?;
     let runtime = wanted.runtime(store, compiler);
@@ -132,6 +138,7 @@ fn write_tools(
     settings: &Settings,
     output: &mut Output,
 ) -> Result<()> {
+    gcc::check_unshared(output, &gcc::set_name(&export.triple), &export.triple)?;
     let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
     let parts = Parts { c: Extent::Libraries, cxx, unwinder: runtime.target.system.has_os(), ..Parts::default() };
     let task = sysroot::task(runtime, parts)?;
@@ -140,7 +147,7 @@ fn write_tools(
     output.write_folder(exported::FOLDER, &key, &built)?;
     let mut files = tools::files(export, runtime, flags, &key)?;
     files.insert(exported::FILE_NAME.into(), exported::describe(runtime, has_cxx)?);
-    output.write_files("tools", &files)
+    output.write_files(TOOLS, &files)
 }
 
 fn folder_text(out: &Path) -> Result<String> {

@@ -70,7 +70,7 @@ fn lends_board_to_probes(runtime: &Runtime, flags: &[String]) -> bool {
         && !args::parse(flags).iter().any(is_code)
 }
 
-fn with_absolute_path(flag: &str) -> Result<String> {
+pub fn with_absolute_path(flag: &str) -> Result<String> {
     Ok(match flag.split_once('=') {
         Some((option @ ("--kiln-manifest" | "--kiln-sysroot" | "--kiln-ndk"), path)) => {
             format!("{option}={}", std::path::absolute(path)?.display())

@@ -1,0 +1,77 @@
+//! `gcc`, `g++` and `cpp`: each command becomes one of `cc`'s, and an assembly source adds a step before it.
+
+use super::line::{Language, Line};
+use super::{Toolset, answers, assembly, dialect, warnings};
+use crate::base::{Error, Result, words};
+use crate::clang::{Arg, args};
+use crate::commands::driver::{self, Manner};
+
+pub fn run(tools: &Toolset, name: &str) -> Result<u8> {
+    let given = if name == "cpp" { as_preprocessor(&tools.words()?)? } else { tools.words()? };
+    let line = Line::read(tools.arch, name.ends_with("++"), &[tools.preset.clone(), given].concat())?;
+    if let Some(exit_code) = answers::of_compiler(tools, name, &line)? {
+        return Ok(exit_code);
+    }
+    let command = Command::new(tools, &line)?;
+    if line.assembles() { assembly::compile(&command) } else { command.run(&line.args, Manner::default()) }
+}
+
+/// What every run of `cc` for one command line shares.
+pub struct Command<'a> {
+    pub tools: &'a Toolset,
+    pub line: &'a Line,
+    /// The chip and GCC's defaults, which the user's options override.
+    before: Vec<String>,
+    after: Vec<String>,
+    link_defaults: Vec<String>,
+}
+
+impl<'a> Command<'a> {
+    fn new(tools: &'a Toolset, line: &'a Line) -> Result<Self> {
+        let chip = line.chip.for_clang(&tools.triple, tools.arch, line.only_links())?;
+        // GCC says nothing of an option that the command has no use for.
+        let mut before = words(["--kiln-libc=newlib", "-Qunused-arguments"]);
+        before.extend(chip.flags);
+        let mut defaults = chip.defaults;
+        defaults.retain(|flag| flag != "-fshort-enums" || line.switch("short-enums").is_none());
+        let link_defaults = if line.only_links() { std::mem::take(&mut defaults) } else { Vec::new() };
+        before.extend(defaults);
+        let mut after = line.assembler.flags.clone();
+        if !line.sources.is_empty() {
+            before.extend(dialect::defaults(line, chip.arch));
+            after.extend(dialect::headers(&tools.store, line)?);
+        }
+        after.extend(warnings::for_clang(tools, line)?);
+        Ok(Self { tools, line, before, after, link_defaults })
+    }
+
+    /// Runs `cc` with these arguments in place of the line's.
+    pub fn run(&self, args: &[Arg], manner: Manner) -> Result<u8> {
+        let all = self.before.iter().cloned().chain(args.iter().flat_map(Arg::words)).chain(self.after.iter().cloned());
+        let manner = Manner { link_defaults: self.link_defaults.clone(), ..manner };
+        driver::run_in(manner, self.line.is_cxx, self.tools.with_original_bytes(all))
+    }
+}
+
+/// `cpp` takes an input and an output, which default to the standard streams, and reads any unknown file as C.
+fn as_preprocessor(given: &[String]) -> Result<Vec<String>> {
+    let (files, options): (Vec<Arg>, Vec<Arg>) =
+        args::parse(given).into_iter().partition(|arg| matches!(arg, Arg::Input(_)));
+    let files = Vec::from_iter(files.iter().flat_map(Arg::words));
+    let mut all = Vec::from_iter(options.iter().flat_map(Arg::words).chain(["-E".into()]));
+    let input = files.first().map_or("-", String::as_str);
+    if !options.iter().filter_map(Arg::flag).any(|flag| flag.starts_with("-x"))
+        && Language::of(input, "none", false).is_none()
+    {
+        all.push("-xc".into());
+    }
+    all.push(input.into());
+    match files.get(1..).unwrap_or_default() {
+        [] => {}
+        [output] => all.extend(["-o".into(), output.clone()]),
+        _ => {
+            return Err(Error::bad_input("`cpp` got more than two files").hint("give it one input, and then its output"));
+        }
+    }
+    Ok(all)
+}

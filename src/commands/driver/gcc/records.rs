@@ -1,0 +1,154 @@
+//! The text formats that `llvm-objcopy` lacks: Verilog's, and S-records of a chosen shape. They are made from its Intel hex.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::process::{Command, Stdio};
+
+use crate::base::{Error, Result, host, process};
+
+/// Options of `objcopy` whose value may be the next word.
+const WITH_VALUE: &str = "-I -F -B -j -R -K -N -G -L -W --input-target --target --binary-architecture --only-section
+    --remove-section --keep-symbol --strip-symbol --gap-fill --pad-to --set-start --change-start --adjust-start
+    --change-addresses --adjust-vma --change-section-address --change-section-lma --adjust-section-vma --add-section
+    --update-section --rename-section --set-section-flags --set-section-alignment --dump-section --add-symbol";
+
+pub struct Conversion {
+    is_verilog: bool,
+    /// The bytes in a word of Verilog's, or in an S-record.
+    width: usize,
+    forces_s3: bool,
+    output: String,
+}
+
+/// Runs of bytes by their addresses, and the entry point.
+#[derive(Default)]
+struct Memory {
+    runs: Vec<(u32, Vec<u8>)>,
+    entry: u32,
+}
+
+impl Conversion {
+    /// If `objcopy`'s words ask for such a format, takes its options and the output out of them.
+    pub fn take_from(words: &mut Vec<String>) -> Result<Option<Self>> {
+        let (mut kept, mut files, mut rest) = (Vec::new(), Vec::new(), words.iter());
+        let (mut format, mut word_width, mut record_width, mut forces_s3) = (String::new(), None, None, false);
+        while let Some(word) = rest.next() {
+            let split = word.strip_prefix("-O").map(|value| ("-O", value)).or(word.split_once('='));
+            let (name, joined) = split.unwrap_or((word, ""));
+            let mut value = || if joined.is_empty() { rest.next().cloned().unwrap_or_default() } else { joined.into() };
+            match name {
+                "-O" | "--output-target" => format = value(),
+                "--verilog-data-width" => {
+                    word_width =
+                        Some(number(name, &value(), |width| [1, 2, 4, 8, 16].contains(&width), "1, 2, 4, 8 or 16")?)
+                }
+                "--srec-len" => {
+                    record_width = Some(number(name, &value(), |width| (1..=250).contains(&width), "1 to 250")?)
+                }
+                "--srec-forceS3" => forces_s3 = true,
+                _ if !word.starts_with('-') => files.push(word.clone()),
+                _ if super::is_listed(WITH_VALUE, word) => kept.extend([word.clone(), value()]),
+                _ => kept.push(word.clone()),
+            }
+        }
+        // `llvm-objcopy` has S-records only from LLVM 19 on.
+        let (is_verilog, width) = match format.as_str() {
+            "verilog" => (true, word_width.unwrap_or(1)),
+            "srec" => (false, record_width.unwrap_or(16)),
+            _ => return Ok(None),
+        };
+        let ([input] | [input, _], Some(output)) = (files.as_slice(), files.last().cloned()) else {
+            return Err(Error::bad_input(format!("`objcopy -O {format}` got {} files", files.len()))
+                .hint("give it one input and one output, and join each long option to its value with `=`"));
+        };
+        *words = [kept, vec![input.clone()]].concat();
+        Ok(Some(Self { is_verilog, width, forces_s3, output }))
+    }
+
+    pub fn run(&self, mut objcopy: Command, words: Vec<OsString>) -> Result<u8> {
+        let output = process::however_it_ends(objcopy.args(words).args(["-O", "ihex", "-"]).stderr(Stdio::inherit()))?;
+        if output.status.success() {
+            let unreadable = || Error::failed("`llvm-objcopy` wrote Intel hex that cannot be read");
+            let memory = Memory::of_intel_hex(&process::text(&output.stdout)).ok_or_else(unreadable)?;
+            fs_err::write(
+                &self.output,
+                if self.is_verilog { self.verilog(&memory)? } else { self.s_records(&memory) },
+            )?;
+        }
+        Ok(host::exit_code(output.status))
+    }
+
+    /// Addresses count words, and each word is written as the little-endian number that it holds.
+    fn verilog(&self, memory: &Memory) -> Result<String> {
+        let mut text = String::new();
+        for (address, bytes) in &memory.runs {
+            if !(*address as usize).is_multiple_of(self.width) {
+                return Err(Error::failed(format!(
+                    "the data at {address:#x} does not start a word of {} bytes",
+                    self.width
+                ))
+                .hint("align its section, or choose a smaller `--verilog-data-width`"));
+            }
+            let _ = write!(text, "@{:08X}\r\n", *address as usize / self.width);
+            for line in bytes.chunks(16) {
+                let word = |bytes: &[u8]| hex::encode_upper(Vec::from_iter(bytes.iter().rev().copied()));
+                let _ = write!(text, "{}\r\n", Vec::from_iter(line.chunks(self.width).map(word)).join(" "));
+            }
+        }
+        Ok(text)
+    }
+
+    fn s_records(&self, memory: &Memory) -> String {
+        let ends = memory.runs.iter().map(|(address, bytes)| u64::from(*address) + bytes.len() as u64 - 1);
+        let address_size = match ends.chain([memory.entry.into()]).max().unwrap_or_default() {
+            ..=0xffff if !self.forces_s3 => 2,
+            ..=0xff_ffff if !self.forces_s3 => 3,
+            _ => 4,
+        };
+        let record = |kind: usize, address_size: usize, address: u32, data: &[u8]| {
+            let count = (address_size + data.len() + 1) as u8;
+            let address = address.to_be_bytes().into_iter().skip(4 - address_size);
+            let bytes = Vec::from_iter([count].into_iter().chain(address).chain(data.iter().copied()));
+            let sum = bytes.iter().fold(0, |sum: u8, byte| sum.wrapping_add(*byte));
+            format!("S{kind}{}{:02X}\r\n", hex::encode_upper(bytes), !sum)
+        };
+        let mut text = record(0, 2, 0, &Vec::from_iter(self.output.bytes().take(40)));
+        for (address, bytes) in &memory.runs {
+            for (index, data) in bytes.chunks(self.width).enumerate() {
+                text +=
+                    &record(address_size - 1, address_size, address.wrapping_add((index * self.width) as u32), data);
+            }
+        }
+        text + &record(11 - address_size, address_size, memory.entry, &[])
+    }
+}
+
+fn number(option: &str, value: &str, is_valid: impl Fn(usize) -> bool, valid: &str) -> Result<usize> {
+    let invalid = || Error::bad_input(format!("`{option}` cannot be `{value}`")).hint(format!("give it {valid}"));
+    value.parse().ok().filter(|number| is_valid(*number)).ok_or_else(invalid)
+}
+
+impl Memory {
+    fn of_intel_hex(text: &str) -> Option<Self> {
+        let (mut memory, mut base) = (Self::default(), 0_u32);
+        for line in text.lines() {
+            let bytes = hex::decode(line.strip_prefix(':')?).ok()?;
+            let [_, high, low, kind, data @ .., _] = bytes.as_slice() else { return None };
+            let number = data.iter().fold(0_u32, |number, byte| number << 8 | u32::from(*byte));
+            let address = base.wrapping_add(u16::from_be_bytes([*high, *low]).into());
+            match (kind, memory.runs.last_mut()) {
+                (0, _) if data.is_empty() => {}
+                (0, Some((start, run))) if u64::from(*start) + run.len() as u64 == u64::from(address) => {
+                    run.extend(data)
+                }
+                (0, _) => memory.runs.push((address, data.to_vec())),
+                (2, _) => base = number << 4,
+                (3, _) => memory.entry = (number >> 16 << 4) + (number & 0xffff),
+                (4, _) => base = number << 16,
+                (5, _) => memory.entry = number,
+                _ => {}
+            }
+        }
+        Some(memory)
+    }
+}
