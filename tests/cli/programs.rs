@@ -1,5 +1,7 @@
 //! Real programs, built for each kind of target and run under QEMU.
 
+mod for_gcc;
+
 use crate::support::*;
 
 #[track_caller]

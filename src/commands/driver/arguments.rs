@@ -1,12 +1,18 @@
 //! Reads the command line: the words to pass to clang, and the arguments with all files of options expanded.
 
+mod order;
+mod specs;
+
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 
 use super::options::PREFIX;
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::clang::{Arg, args};
+use crate::machine::gpu::Gpu;
+use crate::runtime::recipe::gcc_names;
+pub use specs::SEMIHOSTED;
 
 /// GCC hands these to the linker. Clang would take `-Ttext=0` for a script named `text=0`.
 const SECTION_ADDRESSES: [&str; 4] = ["-Ttext", "-Tdata", "-Tbss", "-Ttext-segment"];
@@ -17,8 +23,8 @@ pub fn read(typed: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
     let expanded = args::expand_response_files(&words)?;
     let as_typed = args::parse(&expanded);
     let respelt: Vec<Arg> = as_typed.iter().map(|arg| section_address(arg).unwrap_or(arg.clone())).collect();
+    let respelt = as_gcc_reads(respelt)?;
 
-    let is_ours = |word: &str| word.starts_with(PREFIX);
     let count = |words: &[String]| words.iter().filter(|word| is_ours(word)).count();
     // Clang cannot be given a response file that holds our options, or a pipe that we have emptied.
     let is_pipe =
@@ -32,7 +38,43 @@ pub fn read(typed: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
     };
     // Clang takes `-dynamic` only for Apple's systems, and would warn.
     given.retain(|word| !is_ours(&word.to_string_lossy()) && word != "-dynamic");
-    Ok((with_original_bytes(given, &typed), args::expand_config_files(respelt)?))
+    let args = args::expand_config_files(respelt)?;
+    if let Some(option) = args.iter().filter_map(Arg::flag).find(|flag| specs::is_option(flag) && *flag != SEMIHOSTED) {
+        return Err(Error::bad_input(format!("`{option}` would have no effect in a `--config` file"))
+            .hint("give it on the command line, or in a response file"));
+    }
+    Ok((with_original_bytes(given, &typed), args))
+}
+
+/// Whether the word is for us, and must not reach clang.
+pub fn is_ours(word: &str) -> bool {
+    word.starts_with(PREFIX) || word == SEMIHOSTED
+}
+
+/// Gives specs files, and the order and names of libraries, the meaning that they have for GCC on bare metal.
+fn as_gcc_reads(args: Vec<Arg>) -> Result<Vec<Arg>> {
+    let triple = args.iter().rev().find_map(|arg| arg.flag()?.strip_prefix("--target="));
+    let is_for_os = triple.is_some_and(|triple| triple.contains("-linux"));
+    let args = specs::translate(args, is_for_os)?;
+    if is_for_os || Gpu::of(&args).is_some() {
+        return Ok(args);
+    }
+    Ok(order::arrange(args.into_iter().map(|arg| real_archive(&arg).unwrap_or(arg)).collect()))
+}
+
+/// The answer to `-print-file-name` may be for `ar`, which cannot read the scripts that stand for GCC's libraries.
+fn real_archive(arg: &Arg) -> Option<Arg> {
+    let name = arg.flag()?.trim_start_matches('-').strip_prefix("print-file-name=lib")?.strip_suffix(".a")?;
+    let (_, ours) = gcc_names::ALIASES.iter().find(|(gccs, _)| *gccs == name)?;
+    Some(Arg::Flag(format!("-print-file-name=lib{ours}.a")))
+}
+
+fn for_linker(word: &str) -> Arg {
+    Arg::Pair("-Xlinker".into(), word.into())
+}
+
+fn library(name: &str) -> Arg {
+    Arg::Flag(format!("-l{name}"))
 }
 
 /// We read words as text. One that was not UTF-8 must reach clang as it was typed.
@@ -50,5 +92,5 @@ fn section_address(arg: &Arg) -> Option<Arg> {
         Arg::Pair(option, address) => (option.as_str(), address.as_str()),
         Arg::Input(_) => return None,
     };
-    SECTION_ADDRESSES.contains(&option).then(|| Arg::Pair("-Xlinker".into(), format!("{option}={address}")))
+    SECTION_ADDRESSES.contains(&option).then(|| for_linker(&format!("{option}={address}")))
 }

@@ -1,14 +1,18 @@
 //! What a link of firmware needs for the user's own options.
 
+pub mod headers;
+mod start;
+
 use std::path::Path;
 
 use super::call::Call;
 use super::invocation::Invocation;
 use super::supply::Supplied;
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::runtime::platform::bare_metal;
 use crate::runtime::recipe::startup;
-use crate::runtime::{Linker, Runtime};
+use crate::runtime::sysroot::Extent;
+use crate::runtime::{Libc, Linker, Printf, Runtime};
 
 pub fn choose_linker(call: &mut Call, invocation: &Invocation, runtime: &Runtime) {
     call.link = bare_metal::plain_link(runtime.options.linker, Some(runtime.target));
@@ -31,7 +35,43 @@ pub fn complete(call: &mut Call, invocation: &Invocation, supplied: &Supplied) -
     let libraries = sysroot.join("lib");
     let is_ours = |script: &str| !Path::new(script).exists() && libraries.join(script).is_file();
     if invocation.links() && runtime.options.linker != Linker::Lld && invocation.linker.named_scripts().any(is_ours) {
-        call.before.extend(["-L".into(), libraries.into()]);
+        call.before.extend(["-L".into(), libraries.clone().into()]);
+    }
+    if !invocation.links() || invocation.linker.is_relocatable || supplied.parts.c < Extent::Libraries {
+        return Ok(());
+    }
+    add_float_conversions(call, invocation, runtime)?;
+    // musl-embedded has none, nor has the export of an earlier release.
+    if libraries.join(startup::ADAPTERS).is_file() && !invocation.wants_board() && !invocation.is_shared() {
+        start::add(call, invocation, runtime, &libraries);
+        call.link.libraries.extend(["-Wl,--no-whole-archive".into(), format!("-l:{}", startup::ADAPTERS)]);
+    }
+    if supplied.parts.cxx == Extent::Libraries && invocation.has_default_libraries() {
+        // Only `c++` adds it, and `cc -lstdc++` needs it too.
+        call.link.libraries.extend(["-Wl,--no-whole-archive".into(), "-lm".into()]);
+    }
+    Ok(())
+}
+
+/// `-u _printf_float` is newlib-nano's way to ask for them. The other libraries have them, unless built without.
+fn add_float_conversions(call: &mut Call, invocation: &Invocation, runtime: &Runtime) -> Result<()> {
+    let Runtime { options, .. } = runtime;
+    let lacks_floats = !matches!(options.printf, Printf::Double | Printf::Float);
+    for function in ["printf", "scanf"] {
+        let symbol = format!("_{function}_float");
+        match options.libc {
+            _ if !lacks_floats || !invocation.asks_for_symbol(&symbol) => {}
+            Libc::Picolibc => call.after.push(format!("-Wl,--defsym=vf{function}=__d_vf{function}").into()),
+            Libc::Newlib | Libc::NewlibNano => {
+                return Err(Error::bad_input(format!(
+                    "the link asks for `{symbol}`, which this {} lacks",
+                    options.libc
+                ))
+                .detail(format!("it is built with `printf = \"{}\"`", options.printf))
+                .hint(format!("leave out that setting, or `-u {symbol}`")));
+            }
+            _ => {}
+        }
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! What a clang command line asks for, as far as the runtime is concerned.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::options::PREFIX;
+use super::arguments;
 use crate::base::host;
 use crate::clang::Arg;
 use crate::machine::inspect::linker_line::{self, LinkerLine, passed_to_linker};
@@ -16,8 +17,15 @@ const STOPS_BEFORE_LINKING: [&str; 15] = [
     "--analyze", "--dependencies", "--user-dependencies", "-emit-ast", "--emit-static-lib",
 ];
 
-const C_LIBRARIES: [&str; 9] = ["c", "m", "g", "gcc", "nosys", "semihost", "dummyhost", "crt0", "clang_rt"];
-const CXX_LIBRARIES: [&str; 4] = ["c++", "c++abi", "c++experimental", "stdc++"];
+const C_LIBRARIES: [&str; 12] =
+    ["c", "m", "g", "gcc", "nosys", "semihost", "rdimon", "gloss", "adapters", "dummyhost", "crt0", "clang_rt"];
+const CXX_LIBRARIES: [&str; 5] = ["c++", "c++abi", "c++experimental", "stdc++", "supc++"];
+
+/// Whether this value of `-l` is surely one of the runtime's libraries.
+pub fn is_runtimes(name: &str) -> bool {
+    let name = name.strip_suffix("_nano").unwrap_or(name);
+    C_LIBRARIES.contains(&name) || CXX_LIBRARIES.contains(&name)
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Input {
@@ -109,23 +117,52 @@ impl<'a> Invocation<'a> {
         !self.has_any(&["-nostdlib", "--no-standard-libraries", "-nodefaultlibs"]) && !self.linker.is_relocatable
     }
 
+    pub fn has_start_files(&self) -> bool {
+        let omits_them = self.has_any(&["-nostartfiles", "-nostdlib", "--no-standard-libraries"]);
+        !omits_them && !self.linker.is_relocatable
+    }
+
+    pub fn names_start_file(&self) -> bool {
+        self.linker.libraries().any(|library| library.trim_start_matches(':').starts_with("crt0"))
+    }
+
+    /// The entry point, if an option names one.
+    pub fn entry(&self) -> Option<String> {
+        let after_option = self.linker_words.windows(2).filter_map(|words| match words {
+            [option, symbol] if ["-e", "--entry", "-entry"].contains(&option.as_str()) => Some(symbol.as_str()),
+            _ => None,
+        });
+        let words = self.flags().chain(self.linker_words.iter().map(String::as_str));
+        let joined = words.filter_map(|word| word.trim_start_matches('-').strip_prefix("entry="));
+        after_option.chain(joined).last().map(str::to_owned)
+    }
+
+    /// Whether `-u` or the like asks for this symbol.
+    pub fn asks_for_symbol(&self, symbol: &str) -> bool {
+        let is_it = |word: &str| word.strip_prefix("-u").unwrap_or(word).rsplit('=').next() == Some(symbol);
+        self.args.iter().flat_map(Arg::words).chain(self.linker_words.iter().cloned()).any(|word| is_it(&word))
+    }
+
     /// Whether the user has left start-up and memory layout to us.
     pub fn wants_board(&self) -> bool {
         self.links()
             && self.has_default_libraries()
             && !self.has_any(&["-nostartfiles", "-nolibc"])
             && !self.is_shared()
-            && !self.linker.libraries().any(|library| library.trim_start_matches(':').starts_with("crt0"))
+            && !self.names_start_file()
             && !self.linker.chooses_layout()
     }
 
-    fn names_one_of(&self, libraries: &[&str]) -> bool {
+    /// The libraries that options, scripts or a query name, each as `-l` would.
+    pub fn named_libraries(&self) -> Vec<String> {
         let queried = self.query().and_then(|query| query.strip_prefix("file-name="));
-        self.linker.libraries().chain(queried).any(|name| {
+        let script = self.linker.script(None);
+        let of_script = script.inputs.iter().map(|word| word.strip_prefix("-l").unwrap_or(word));
+        let name_of = |name: &str| {
             let file = name.trim_start_matches(':');
-            let name = file.strip_suffix(".a").and_then(|file| file.strip_prefix("lib")).unwrap_or(file);
-            libraries.iter().any(|library| name.split(['-', '.', '_']).next() == library.split('_').next())
-        })
+            file.strip_suffix(".a").and_then(|file| file.strip_prefix("lib")).unwrap_or(file).to_owned()
+        };
+        self.linker.libraries().chain(queried).chain(of_script).map(name_of).collect()
     }
 
     /// A script may be one of ours, or may name libraries itself.
@@ -151,22 +188,24 @@ impl<'a> Invocation<'a> {
             let is_ours = query.starts_with("file-name=") && query != "file-name=include";
             is_ours || ["libgcc-file-name", "search-dirs", "sysroot"].contains(&query)
         });
+        let named = LazyCell::new(|| self.named_libraries());
+        let names_one_of = |libraries: &[&str]| {
+            let is_like = |name: &str, library: &str| name.split(['-', '.', '_']).next() == library.split('_').next();
+            named.iter().any(|name| libraries.iter().any(|library| is_like(name, library)))
+        };
         let links_cxx = self.is_cxx_driver && self.has_default_libraries() && !self.has_any(&["-nostdlib++"]);
         let cxx_libraries =
-            (self.links() && links_cxx) || ((self.links() || looks_for_libraries) && self.names_one_of(&CXX_LIBRARIES));
-        let links_c =
-            || self.has_default_libraries() || self.names_one_of(&C_LIBRARIES) || self.script_needs_libraries();
-        let links_start_files = self.has_any(&["-nodefaultlibs"])
-            && !self.has_any(&["-nostartfiles", "-nostdlib"])
-            && !self.linker.is_relocatable;
-        let c_libraries = cxx_libraries || looks_for_libraries || (self.links() && (links_start_files || links_c()));
+            (self.links() && links_cxx) || ((self.links() || looks_for_libraries) && names_one_of(&CXX_LIBRARIES));
+        let links_c = || self.has_default_libraries() || names_one_of(&C_LIBRARIES) || self.script_needs_libraries();
+        let c_libraries =
+            cxx_libraries || looks_for_libraries || (self.links() && (self.has_start_files() || links_c()));
 
         let headers = self.header_parts();
         Parts {
             c: if c_libraries { Extent::Libraries } else { headers.c },
             cxx: if cxx_libraries { Extent::Libraries } else { headers.cxx },
             unwinder: c_libraries
-                && (self.names_one_of(&["unwind"]) || self.linker.libraries().any(|name| name.starts_with("gcc_"))),
+                && (names_one_of(&["unwind"]) || self.linker.libraries().any(|name| name.starts_with("gcc_"))),
             ..Parts::default()
         }
     }
@@ -241,7 +280,7 @@ impl<'a> Invocation<'a> {
 
     /// The arguments for the same link into `output`, as an ELF file with all its symbols.
     pub fn words_keeping_symbols(&self, output: &Path) -> Vec<OsString> {
-        let is_ours = |arg: &Arg| arg.flag().is_some_and(|flag| flag.starts_with(PREFIX));
+        let is_ours = |arg: &Arg| arg.flag().is_some_and(arguments::is_ours);
         let mut words = Vec::new();
         // An option of the linker's and its value may come in two arguments.
         for run in self.args.chunk_by(|one, next| passed_to_linker(one).is_some() && passed_to_linker(next).is_some()) {

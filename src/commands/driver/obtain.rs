@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::call::{Call, Trap};
 use super::lazy::{self, Demand};
 use super::wants::Want;
-use super::{Request, exported};
+use super::{Request, bare_metal, exported};
 use crate::base::{Result, host};
 use crate::engine::{self, Engine, Task};
 use crate::machine::Target;
@@ -29,6 +29,9 @@ impl<'a> Request<'a> {
     ) -> Result<(PathBuf, Option<Demand<'a>>)> {
         if target.platform().is_firmware() && self.invocation.wants_board() {
             startup::check_supported(runtime)?;
+        }
+        if target.platform().is_firmware() && parts.c == Extent::Libraries {
+            bare_metal::headers::check(&self.linker_files(false), runtime.options.libc, &self.allowed)?;
         }
         if let Some(folder) = &self.export
             && let Some(sysroot) = exported::sysroot_for(folder, runtime, target, &parts)?

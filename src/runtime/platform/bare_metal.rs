@@ -3,7 +3,7 @@
 use super::{CLibrary, Platform, Runs};
 use crate::base::{Result, words};
 use crate::machine::Target;
-use crate::runtime::recipe::{builtins, musl, newlib, picolibc, startup};
+use crate::runtime::recipe::{builtins, gcc_names, musl, newlib, picolibc, startup};
 use crate::runtime::sysroot::{self, Instrumentation};
 use crate::runtime::{Libc, Link, Linker, Runtime, Wish};
 
@@ -36,6 +36,7 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
         layers.push(("C library", libraries.clone()));
         layers.extend(startup::task(runtime, headers.clone(), libraries)?.map(|task| ("start-up code", task)));
         layers.push(("builtins", builtins::library(runtime, None, None)?));
+        layers.push(("GCC's names", gcc_names::layer(runtime)));
     }
     Ok(CLibrary { headers, kernel_headers: None, layers, is_complete: false })
 }

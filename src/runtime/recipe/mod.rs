@@ -8,6 +8,7 @@ pub mod builtins;
 mod cmake;
 pub mod druntime;
 pub(super) mod flag_files;
+pub mod gcc_names;
 mod indexes;
 pub mod instrumentation;
 pub mod kernel;
@@ -20,6 +21,7 @@ pub mod newlib;
 pub mod picolibc;
 mod scripts;
 pub mod startup;
+mod system_calls;
 pub mod tls_bounds;
 
 use crate::engine::{Action, LLVM, Operation};

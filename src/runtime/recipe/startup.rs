@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{archive, joined, scripts};
+use super::{archive, joined, scripts, system_calls};
 use crate::base::{Error, Result, words};
 use crate::engine::{Action, CLANG, Install, LLVM, Operation, Plan, TARGET_FLAGS, Task, Work};
 use crate::machine::board::{Memory, Note};
@@ -26,7 +26,9 @@ const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
 /// The start of the names of objects that leave faults to the program.
 const PLAIN: &str = "plain-";
 /// What `libsemihost.a` holds for both C libraries.
-const SYSTEM_CALLS: [&str; 5] = ["call.o", "transfer.o", "files.o", "clock.o", "entropy.o"];
+const SYSTEM_CALLS: [&str; 6] = ["call.o", "transfer.o", "files.o", "clock.o", "entropy.o", "monitor.o"];
+/// The library that `cc` links last into firmware, with what programs for GCC expect of the toolchain.
+pub const ADAPTERS: &str = "libadapters.a";
 
 pub fn memory(runtime: &Runtime) -> Memory {
     runtime.options.memory.unwrap_or_else(|| Memory::of(runtime.target))
@@ -49,10 +51,11 @@ pub fn check_supported(runtime: &Runtime) -> Result<()> {
 pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Option<Arc<Task>>> {
     let mut dependencies = vec![("headers", headers)];
     let mut files = [
-        support!["start": "entry.c", "arm_handlers.S"],
+        support!["start": "entry.c", "arm_handlers.S", "gcc_start.c"],
         support!["host": "semihosting.h", "descriptors.h", "call.c", "arguments.c"],
-        support!["host": "transfer.c", "files.c", "clock.c", "entropy.c"],
-        vec![("note.c".into(), note_source(runtime, None))],
+        support!["host": "transfer.c", "files.c", "clock.c", "entropy.c", "monitor.c"],
+        vec![("note.c".into(), note_source(runtime, None)), system_calls::header()],
+        vec![("rdimon_start.c".into(), "#define SEMIHOSTED\n#include \"gcc_start.c\"\n".into())],
     ]
     .concat();
     let is_arm = runtime.target.code.arch == Arch::Arm;
@@ -67,11 +70,12 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
         }
         Libc::Newlib | Libc::NewlibNano => {
             files.extend(support!["start": "newlib_reset.c", "newlib_unhosted.c", "newlib.ld.in"]);
-            files.extend([support!["host": "newlib_process.c"], support!["newlib": "nosys.c"]].concat());
+            files.extend(support!["host": "newlib_process.c", "newlib_floats.c"]);
             newlib_products(runtime, entry)
         }
     };
     products.push(archive("libcrt0-semihost.a", &["crt0-semihost.o"]));
+    products.extend(for_gccs_programs(runtime, &mut files));
     let installs =
         products.iter().map(|action| Install::new(&action.output, &format!("lib/{}", action.output))).collect();
 
@@ -90,6 +94,26 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
     runtime.task("start-up code", (inputs, &[]), None, dependencies, work).map(Some)
 }
 
+/// Start-up code and libraries under GCC's conventions. Their members' sources are added to `files`.
+fn for_gccs_programs(runtime: &Runtime, files: &mut Vec<(String, String)>) -> Vec<Action> {
+    let (stubs, adapters) = (system_calls::stubs(runtime), system_calls::adapters(runtime));
+    // A link by stock clang, or with `-nostdlib`, gets the adapters with the libraries that it names.
+    let with_adapters = |output: &str, own: &[String]| {
+        let objects = words(own.iter().cloned().chain(adapters.iter().map(|(name, _)| format!("{name}.o"))));
+        archive(output, &Vec::from_iter(objects.iter().map(String::as_str)))
+    };
+    let products = vec![
+        joined("gcc-crt0.o", &["gcc_start.o"]),
+        joined("rdimon-crt0.o", &["rdimon_start.o", "call.o", "arguments.o"]),
+        archive("libcrt0-gcc.a", &["gcc-crt0.o", "_init.o", "_fini.o"]),
+        archive("libcrt0-rdimon.a", &["rdimon-crt0.o", "_init.o", "_fini.o"]),
+        with_adapters("libnosys.a", &words(stubs.iter().map(|(name, _)| format!("{name}.o")))),
+        with_adapters(ADAPTERS, &[]),
+    ];
+    files.extend(stubs.into_iter().chain(adapters).map(|(name, text)| (format!("{name}.c"), text)));
+    products
+}
+
 fn flags(runtime: &Runtime) -> Vec<String> {
     let Runtime { target: Target { code, .. }, options, .. } = runtime;
     // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
@@ -100,7 +124,8 @@ fn flags(runtime: &Runtime) -> Vec<String> {
         ("HAS_THREAD_REGISTERS", code.has("armv6k") && !arm::is_m_profile(code)),
         ("SERVES_LARGER_CORES", has_csrs && !options.is_exact),
     ];
-    let flags = words(["-Os", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections", "--sysroot=../headers"]);
+    let mut flags = words(["-Os", "-ffreestanding", "-fno-stack-protector", "--sysroot=../headers"]);
+    flags.extend(words(["-ffunction-sections", "-fdata-sections"]));
     flags.into_iter().chain(macros.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("-D{name}"))).collect()
 }
 
@@ -128,7 +153,9 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
     // Our members come first, and a linker takes the first member that defines a symbol.
     // With `-Dsemihost=false` there are no others.
     let members = SYSTEM_CALLS.join(" ") + " picolibc_sysconf.o $(find ../libc/lib/ -name libsemihost.a)";
-    products.push(Action::opaque(format!("{LLVM}/llvm-ar qcsDL libsemihost.a {members}"), "libsemihost.a"));
+    for (output, first) in [("libsemihost.a", ""), ("librdimon.a", "picolibc_streams.o ")] {
+        products.push(Action::opaque(format!("{LLVM}/llvm-ar qcsDL {output} {first}{members}"), output));
+    }
     let from_upstream = |name| script(runtime, name, &format!("../headers/lib/{name}"));
     products.extend(["picolibc.ld", "picolibcpp.ld"].map(from_upstream));
     products
@@ -139,8 +166,8 @@ fn newlib_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
     let mut products = vec![
         link("crt0.o", &["newlib_unhosted.o"]),
         link("crt0-semihost.o", &["call.o", "arguments.o", "note.o"]),
-        archive("libsemihost.a", &[&SYSTEM_CALLS[..], &["newlib_process.o"]].concat()),
-        archive("libnosys.a", &["nosys.o"]),
+        archive("libsemihost.a", &[&SYSTEM_CALLS[..], &["newlib_floats.o", "sbrk.o"]].concat()),
+        archive("librdimon.a", &[&SYSTEM_CALLS[..], &["newlib_process.o", "sbrk.o"]].concat()),
     ];
     // Under picolibc's names too, so that one link line serves both C libraries.
     products.extend(["newlib.ld", "picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, "newlib.ld.in")));

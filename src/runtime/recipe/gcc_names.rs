@@ -1,0 +1,42 @@
+//! The bare-metal libraries under GCC's names.
+//!
+//! Each is a linker script, not a copy, so that a link still compiles only the members that it takes.
+
+use std::sync::Arc;
+
+use crate::engine::{EMPTY_ARCHIVE, Task};
+use crate::runtime::{Libc, Runtime};
+
+/// GCC's name of each library, and ours.
+pub const ALIASES: [(&str, &str); 11] = [
+    ("gcc", "clang_rt.builtins"),
+    ("c_nano", "c"),
+    ("g_nano", "c"),
+    ("m_nano", "m"),
+    ("stdc++", "c++"),
+    ("stdc++_nano", "c++"),
+    ("supc++", "c++"),
+    ("supc++_nano", "c++"),
+    ("rdimon_nano", "rdimon"),
+    ("gloss", "nosys"),
+    ("gloss_nano", "nosys"),
+];
+
+/// A script that gives picolibc the heap of a script for newlib: from `end` on, with no limit in reach.
+pub const HEAP_SCRIPT: &str = "heap-from-end.ld";
+const HEAP: &str = "PROVIDE(__heap_start = end);\nPROVIDE(__heap_end = end + 0x40000000);\n";
+
+pub fn layer(runtime: &Runtime) -> Arc<Task> {
+    let script = |(gccs, ours): (&str, &str)| {
+        // libc++ calls more of the maths library than libstdc++ does.
+        let further = if ours == "c++" { " -lm" } else { "" };
+        (format!("lib/lib{gccs}.a"), format!("INPUT(-l{ours}{further})\n"))
+    };
+    let mut files = Vec::from(ALIASES.map(script));
+    match runtime.options.libc {
+        Libc::Picolibc => files.push((format!("lib/{HEAP_SCRIPT}"), HEAP.into())),
+        Libc::MuslEmbedded => files.extend([script(("g", "c")), ("lib/libnosys.a".into(), EMPTY_ARCHIVE.into())]),
+        _ => {}
+    }
+    Task::merge("GCC's names", String::new(), Vec::new(), files)
+}

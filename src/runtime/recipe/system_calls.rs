@@ -1,0 +1,87 @@
+//! What a C library needs from a program that has no system, for the program to replace piece by piece.
+//!
+//! Each symbol has an archive member of its own. Otherwise a link that took one would get the others too, in place of
+//! the program's or the host's.
+
+use crate::runtime::{Libc, Runtime};
+
+/// The calls in `libnosys.a` that only fail.
+#[rustfmt::skip]
+const UNSUPPORTED: [&str; 20] = [
+    "_chown", "_close", "_execve", "_fork", "_fstat", "_getentropy", "_getpid", "_gettimeofday", "_kill", "_link", "_lseek",
+    "_open", "_read", "_readlink", "_stat", "_symlink", "_times", "_unlink", "_wait", "_write",
+];
+
+/// The calls that picolibc makes under POSIX's names, with their parameters. Programs for newlib have an underscore
+/// before each.
+const FORWARDED: [(&str, &str, &[&str]); 12] = [
+    ("int", "close", &["int"]),
+    ("int", "fstat", &["int", "void *"]),
+    ("int", "getentropy", &["void *", "size_t"]),
+    ("int", "gettimeofday", &["void *", "void *"]),
+    ("int", "isatty", &["int"]),
+    ("long", "lseek", &["int", "long", "int"]),
+    ("int", "open", &["const char *", "int", "int"]),
+    ("long", "read", &["int", "void *", "size_t"]),
+    ("int", "stat", &["const char *", "void *"]),
+    ("long", "times", &["void *"]),
+    ("int", "unlink", &["const char *"]),
+    ("long", "write", &["int", "const void *", "size_t"]),
+];
+
+/// A C file's name without its ending, and its text.
+pub(super) type Member = (String, String);
+
+pub(super) fn header() -> (String, String) {
+    ("system.h".into(), include_str!("support/system/system.h").into())
+}
+
+fn member(name: &str, code: &str) -> Member {
+    (name.into(), format!("#include \"system.h\"\n{code}\n"))
+}
+
+/// `libnosys.a`'s own members.
+pub(super) fn stubs(runtime: &Runtime) -> Vec<Member> {
+    let mut members = Vec::from(UNSUPPORTED.map(|name| member(&format!("no{name}"), &format!("UNSUPPORTED({name})"))));
+    members.push(member("no_isatty", "WEAK int _isatty(int fd) { SET_ERRNO(ENOSYS); return 0; }"));
+    members.push(member("no_exit", "WEAK void _exit(int code) { for (;;) __asm__ volatile(\"\"); }"));
+    // picolibc has a heap of its own.
+    members.extend(
+        (runtime.options.libc != Libc::Picolibc).then(|| ("sbrk".into(), include_str!("support/system/sbrk.c").into())),
+    );
+    members
+}
+
+/// The members that let a program for GCC and newlib link. They do nothing in its place.
+pub(super) fn adapters(runtime: &Runtime) -> Vec<Member> {
+    // GCC's start files define these.
+    let mut members = Vec::from(["_init", "_fini"].map(|name| member(name, &format!("WEAK void {name}(void) {{}}"))));
+    if runtime.options.libc != Libc::Picolibc {
+        members
+            .push(member("dso_handle", "WEAK __attribute__((visibility(\"hidden\"))) void *const __dso_handle = 0;"));
+        return members;
+    }
+    members
+        .extend(FORWARDED.map(|(result, name, types)| member(&format!("to_{name}"), &forwarder(result, name, types))));
+    // With this option the library has streams, which ours would displace.
+    if !runtime.options.c_library.options.iter().any(|option| option.ends_with("posix-console=true")) {
+        members.extend([
+            ("stdin".into(), include_str!("support/system/stdin.c").into()),
+            ("stdout".into(), include_str!("support/system/stdout.c").into()),
+            ("stderr".into(), include_str!("support/system/stderr.c").into()),
+        ]);
+    }
+    members
+}
+
+fn forwarder(result: &str, name: &str, types: &[&str]) -> String {
+    let arguments = Vec::from_iter((0..types.len()).map(|place| format!("a{place}")));
+    let parameters =
+        Vec::from_iter(types.iter().zip(&arguments).map(|(kind, name)| format!("{kind} {name}"))).join(", ");
+    // Programs declare these with `int`, and on 64-bit Arm such a result leaves the register's upper half undefined.
+    let own_result = if name == "read" || name == "write" { "int" } else { result };
+    format!(
+        "{own_result} _{name}({parameters});\nWEAK {result} {name}({parameters}) {{ return _{name}({}); }}",
+        arguments.join(", ")
+    )
+}
