@@ -62,8 +62,13 @@ pub struct LinkerLine {
     pub traces: bool,
     pub asks_about_linker: bool,
     pub output: Option<String>,
-    /// Whether an option gives the address of `.text`, `.data` or `.bss`.
-    places_sections: bool,
+    /// The file of `-Map`, which is `-` for the standard output.
+    pub map: Option<String>,
+    pub dependency_file: Option<PathBuf>,
+    /// The sections whose addresses options give.
+    pub started_sections: Vec<String>,
+    /// Whether an option says what to do with sections that the script does not place.
+    pub handles_orphans: bool,
     sets_base: bool,
     /// Whether an option keeps musl's start-up code from relocating the program.
     fixes_addresses: bool,
@@ -114,11 +119,11 @@ impl<'a> Word<'a> {
 
     fn needs_all_members(&self) -> bool {
         #[rustfmt::skip]
-        const OPTIONS: [&str; 7] = [
-            "undefined-glob", "fortran-common", "fat-lto-objects", "print-archive-stats", "remap-inputs",
-            "remap-inputs-file", "reproduce",
-        ];
-        OPTIONS.contains(&self.name)
+        const OPTIONS: [&str; 6] =
+            ["undefined-glob", "fortran-common", "fat-lto-objects", "print-archive-stats", "remap-inputs-file", "reproduce"];
+        // The translated copy of a script names the same symbols as the script.
+        let remaps_to_script = || self.value.split_once('=').is_some_and(|(_, to)| Script::is_one(Path::new(to)));
+        OPTIONS.contains(&self.name) || (self.name == "remap-inputs" && !remaps_to_script())
     }
 
     fn symbols(&self) -> Vec<String> {
@@ -168,15 +173,18 @@ pub fn expand(words: impl IntoIterator<Item = String>) -> Vec<String> {
     words.into_iter().flat_map(expand_one).collect()
 }
 
-/// The same words for a link whose output is an ELF file with all its symbols.
+/// The same words for a further link, whose only output is an ELF file with all its symbols.
 pub fn keeping_symbols(words: &[String]) -> Vec<String> {
-    split(words).filter(|(word, _)| !word.hides_symbols()).flat_map(|(_, spelling)| spelling.to_vec()).collect()
+    let is_kept =
+        |(word, _): &(Word, _)| !word.hides_symbols() && !["dependency-file", "M", "print-map"].contains(&word.name);
+    split(words).filter(is_kept).flat_map(|(_, spelling)| spelling.to_vec()).collect()
 }
 
 impl LinkerLine {
     pub fn read(words: &[String]) -> Self {
         let mut line = Self::default();
         let (mut pushed, mut is_raw_data, mut is_whole) = (Vec::new(), false, false);
+        let mut prints_map = false;
         for (word, _) in split(words) {
             line.hides_symbols |= word.hides_symbols();
             line.fixes_addresses |= word.fixes_addresses();
@@ -189,11 +197,14 @@ impl LinkerLine {
                 "l" | "library" => line.inputs.push(Input::Library(value, line.ends_static)),
                 "L" | "library-path" => line.folders.push(value.into()),
                 "T" | "script" | "dT" | "default-script" => line.scripts.push(value),
-                "Ttext" | "Tdata" | "Tbss" => line.places_sections = true,
+                "Ttext" | "Tdata" | "Tbss" => line.started_sections.push(word.name.replacen('T', ".", 1)),
                 "Ttext-segment" | "image-base" => line.sets_base = true,
-                "section-start" => {
-                    line.places_sections |= [".text=", ".data=", ".bss="].iter().any(|name| value.starts_with(name));
-                }
+                "section-start" => line.started_sections.extend(value.rsplit_once('=').map(|(name, _)| name.into())),
+                "orphan-handling" => line.handles_orphans = value != "place",
+                "Map" => line.map = Some(value),
+                "M" | "print-map" => prints_map = true,
+                "cref" => drop(line.map.get_or_insert("-".into())),
+                "dependency-file" => line.dependency_file = Some(value.into()),
                 "r" | "i" | "relocatable" | "Ur" => line.is_relocatable = true,
                 "shared" | "Bshareable" => line.is_shared = true,
                 "Bstatic" | "static" | "dn" | "non_shared" => line.ends_static = true,
@@ -219,6 +230,7 @@ impl LinkerLine {
             }
             line.whole.extend((is_whole && line.inputs.len() > place).then_some(place));
         }
+        line.map = if prints_map { Some("-".into()) } else { line.map };
         line
     }
 
@@ -239,20 +251,25 @@ impl LinkerLine {
         self.scripts.iter().map(String::as_str)
     }
 
+    /// Whether an option gives the address of `.text`, `.data` or `.bss`.
+    fn places_sections(&self) -> bool {
+        self.started_sections.iter().any(|name| [".text", ".data", ".bss"].contains(&name.as_str()))
+    }
+
     /// Whether the user says where sections go.
     pub fn chooses_layout(&self) -> bool {
-        self.places_sections || self.sets_base || !self.scripts.is_empty() || self.script(None).lays_out
+        self.places_sections() || self.sets_base || !self.scripts.is_empty() || self.script(None).lays_out
     }
 
     /// Whether the program must run at the addresses that it is linked for.
     pub fn needs_fixed_addresses(&self) -> bool {
-        let by_options = self.fixes_addresses || self.places_sections || self.sets_base || self.makes_flat_image;
+        let by_options = self.fixes_addresses || self.places_sections() || self.sets_base || self.makes_flat_image;
         by_options || self.script(None).replaces_layout()
     }
 
     /// Whether options give the addresses of sections, and leave the rest of the layout to the linker.
     pub fn only_places_sections(&self) -> bool {
-        self.places_sections && !self.sets_base && !self.script(None).lays_out
+        self.places_sections() && !self.sets_base && !self.script(None).lays_out
     }
 
     /// All its scripts. `runtime_folder` holds those that come with the C library.

@@ -6,12 +6,13 @@ mod elf;
 pub mod flow;
 pub mod gpu;
 pub mod image;
+pub mod link_map;
 mod linkage;
 pub mod linker_line;
 mod loading;
 pub mod package;
 mod program;
-mod script;
+pub mod script;
 mod strays;
 
 use std::ops::Range;
