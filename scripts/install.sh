@@ -128,6 +128,7 @@ install_debians_test_tools() {
         ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross \
         /usr/bin/ldc2=ldc /usr/arm-linux-gnueabihf/lib/crt1.o=libc6-dev-armhf-cross \
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
+        riscv64-unknown-elf-ld.bfd=binutils-riscv64-unknown-elf \
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
         distccd=distcc aapt2=aapt zipalign=zipalign \
         /usr/share/android-framework-res/framework-res.apk=android-framework-res
@@ -242,6 +243,9 @@ install_sweep_tools() {
     install_missing autoreconf=autoconf automake=automake libtoolize=libtool scons=scons protoc=protobuf-compiler \
         /usr/lib/python3/dist-packages/google/protobuf=python3-protobuf \
         /usr/aarch64-linux-gnu/lib/libstdc++.so.6=libstdc++-12-dev-arm64-cross \
-        aarch64-linux-gnu-gcc=gcc-aarch64-linux-gnu \
+        aarch64-linux-gnu-gcc=gcc-aarch64-linux-gnu arm-none-eabi-gcc=gcc-arm-none-eabi \
+        /usr/lib/arm-none-eabi/newlib/libc.a=libnewlib-arm-none-eabi \
+        /usr/lib/arm-none-eabi/newlib/libstdc++.a=libstdc++-arm-none-eabi-newlib \
+        riscv64-unknown-elf-gcc=gcc-riscv64-unknown-elf \
         "/usr/lib/$(uname -m)-linux-gnu/amdgcn/bitcode/ocml.bc=rocm-device-libs"
 }

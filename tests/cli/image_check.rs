@@ -21,6 +21,8 @@ const VARIABLES: &str = "volatile int seven = 7, zero;\nint check(void) { return
 const USES_ERRNO: &str = "#include <errno.h>\n#include <stdlib.h>\nvolatile int zeros[4];\n\
     int check(void) { strtol(\"99999999999999999999\", 0, 10);\n\
     return errno == ERANGE && !(zeros[0] | zeros[1] | zeros[2] | zeros[3]) ? 42 : 1; }\n";
+const USES_THREAD_LOCAL: &str = "_Thread_local volatile int six = 6, zero;\nvolatile int zeros[4];\n\
+    int check(void) { zero++; return six * 7 * zero + (zeros[0] | zeros[1] | zeros[2] | zeros[3]); }\n";
 const SET_UP: &str = "'-DSET_UP=_init_tls(__tls_base); _set_tls(__tls_base)'";
 
 struct Firmware {
@@ -60,6 +62,16 @@ impl Firmware {
         self.project.kiln(&format!("verify a.elf -- {}", self.flags)).ok();
     }
 
+    /// What the hint says to add to the script.
+    fn lines_for_thread_locals(&self) -> String {
+        let uses = "_Thread_local int count;\nvoid _set_tls(void *);\nint counted(void *at) { _set_tls(at); return count++; }\n";
+        self.project.write("uses.c", uses);
+        script_lines(
+            &self
+                .is_refused("uses.c -Wl,--defsym=__arm32_tls_tcb_offset=8,--defsym=__arm64_tls_tcb_offset=16", "[...]"),
+        )
+    }
+
     /// Returns the message.
     #[track_caller]
     fn is_refused(&self, more: &str, message: &str) -> String {
@@ -75,20 +87,33 @@ fn script_lines(message: &str) -> String {
 }
 
 #[test]
+fn firmware_without_thread_locals_gets_an_ordinary_errno() {
+    for flags in [M4F, RV32] {
+        let firmware = Firmware::new(flags, USES_ERRNO);
+        for more in ["", "-Wl,--gc-sections", "-flto", "-s -Wl,-Map=a.map"] {
+            firmware.link(more).ok().says("");
+            firmware.project.kiln("run --timeout 60 a.elf").code(42);
+        }
+        // Placing them is not enough.
+        firmware.edit("/* after data */", ".tbss : { *(.tbss*) } >RAM").works("");
+    }
+}
+
+#[test]
 fn thread_locals_need_a_place_and_a_pointer() {
+    for flags in [M4F, RV32] {
+        let firmware = Firmware::new(flags, USES_THREAD_LOCAL);
+        let unplaced = "has thread-locals that its linker script does not place\n  the script has no `.tdata`, which holds [..]`six`[...]";
+        firmware.edit("/* after data */", &script_lines(&firmware.is_refused("", unplaced)));
+        firmware.is_refused("", "has thread-locals that nothing sets up\n[...]");
+    }
     for flags in [M4F, M0, RV32, AARCH64] {
         let firmware = Firmware::new(flags, USES_ERRNO);
-        let unplaced = "has thread-locals that its linker script does not place\n  the script has no `.tbss`, which holds `errno`\n[...]";
-        let message = firmware.is_refused("", unplaced);
-        firmware.edit("/* after data */", &script_lines(&message));
+        firmware.edit("/* after data */", &firmware.lines_for_thread_locals());
         for more in ["", "-Wl,--gc-sections", "-flto"] {
-            firmware.is_refused(more, "has thread-locals that nothing sets up\n[...]");
             firmware.works(&format!("{SET_UP} {more}"));
         }
-        firmware.project.write(
-            "check.c",
-            "_Thread_local volatile int six = 6, zero;\nint check(void) { return six * 7 + zero; }\n",
-        );
+        firmware.project.write("check.c", USES_THREAD_LOCAL);
         firmware.works(SET_UP);
     }
 }
@@ -97,7 +122,7 @@ fn thread_locals_need_a_place_and_a_pointer() {
 fn thread_locals_may_not_lie_on_other_variables_unless_they_are_only_a_template() {
     for flags in [M4F, RV32, AARCH64] {
         let firmware = Firmware::new(flags, USES_ERRNO);
-        let lines = script_lines(&firmware.is_refused("", "[...]"));
+        let lines = firmware.lines_for_thread_locals();
         let room = ".tbss_space (NOLOAD) : { . = ADDR(.tbss) + SIZEOF(.tbss); } >RAM";
         firmware.edit("/* after data */", &lines.replace(room, "")).edit(".bss :", ".bss ADDR(.tbss) :");
         firmware.is_refused(
@@ -120,14 +145,14 @@ fn firmware_may_set_the_thread_pointer_itself() {
         (AARCH64, USES_ERRNO, "'-DSET_UP=__asm__(\"msr tpidr_el0, %0\" : : \"r\"(__tls_base - 16))'"),
     ] {
         let firmware = Firmware::new(flags, check);
-        firmware.edit("/* after data */", &script_lines(&firmware.is_refused("", "[...]"))).works(set_up);
+        firmware.edit("/* after data */", &firmware.lines_for_thread_locals()).works(set_up);
     }
 }
 
 #[test]
-fn code_without_pic_reads_errno_without_a_got() {
+fn code_without_pic_reads_thread_locals_without_a_got() {
     let project = Project::new();
-    project.write("a.c", "#include <errno.h>\nint f(void) { return errno; }\n");
+    project.write("a.c", "extern _Thread_local int count;\nint f(void) { return count; }\n");
     for flags in [M4F, RV32, AARCH64] {
         project.kiln(&format!("cc {flags} -c a.c")).ok();
         let relocations = project.llvm("llvm-readelf", "-r a.o").ok().stdout;
@@ -189,7 +214,7 @@ fn a_got_must_be_where_the_program_finds_it_filled() {
     let firmware = Firmware::new(M4F, "extern volatile int answer;\nint check(void) { return answer; }\n");
     firmware.project.write("answer.c", "volatile int answer = 42;\n");
     let hint = "hint: [..]`.got : { *(.got .got.*) } >FLASH`[..]\n";
-    firmware.is_refused("-fPIC answer.c", &format!("[..]`.got`[...]{hint}"));
+    firmware.works("-fPIC answer.c");
     firmware
         .edit("/* in data */", "*(.got .got.*)")
         .is_refused("-fPIC answer.c", &format!("has its GOT in RAM[...]{hint}"));
@@ -200,10 +225,13 @@ fn a_got_must_be_where_the_program_finds_it_filled() {
 fn an_orphan_that_starts_as_zero_must_be_zeroed() {
     let firmware =
         Firmware::new(RV32, &format!("__attribute__((section(\".sbss.count\"))) volatile int count;\n{VARIABLES}"));
-    firmware
-        .edit("*(.sbss*)", "/* in bss */")
-        .is_refused("", "has the variables of `.sbss.count` where start-up code does not zero them\n[...]");
-    firmware.edit("/* in bss */", "*(.sbss .sbss.*)").works("");
+    firmware.edit("*(.sbss*)", "").works("");
+    firmware.project.llvm("llvm-readelf", "-S a.elf").stdout("[...] .bss [..] 000008 [...]");
+    // With these options, orphans stay where lld puts them.
+    firmware.is_refused(
+        "-Wl,--orphan-handling=warn,-w",
+        "has the variables of `.sbss.count` where start-up code does not zero them\n[...]",
+    );
 }
 
 #[test]
@@ -211,23 +239,30 @@ fn nothing_may_be_loaded_at_a_ram_address() {
     for flags in [M4F, RV32] {
         let firmware = Firmware::new(flags, VARIABLES);
         firmware.edit("/* after bss */", ".reserve : { . = ALIGN(8); . = . + 0x600; } >RAM");
-        // Stripping does not hide it.
-        for more in ["", "-s", "-Wl,--strip-all", "-Xlinker -s"] {
-            firmware
-                .is_refused(more, "loads `.reserve` at a RAM address\n  [..]\nhint: [..]`.reserve (NOLOAD) :`[..]\n");
-        }
-        firmware.edit(".reserve :", ".reserve (NOLOAD) :").works("");
+        firmware.works("");
         firmware.project.llvm("llvm-objcopy", "-O binary a.elf a.bin").ok();
         assert!(firmware.project.read("a.bin").len() < 4096);
         firmware.link("-s").ok().says("");
         firmware.project.llvm("llvm-nm", "a.elf").stdout("");
 
-        firmware
-            .edit(">RAM AT>FLASH", ">RAM")
-            .is_refused("", "loads `.data` at a RAM address\n[...]`AT>`[...]`(rwx)`\n");
+        firmware.edit(">RAM AT>FLASH", ">RAM");
+        // Stripping does not hide it.
+        for more in ["", "-s", "-Wl,--strip-all", "-Xlinker -s"] {
+            firmware.is_refused(more, "loads `.data` at a RAM address\n[...]`AT>`[...]`(rwx)`\n");
+        }
         firmware.edit("FLASH (rx)", "FLASH (rwx)").link("").ok();
         firmware.project.kiln("run --timeout 60 a.elf").code(42);
         firmware.project.kiln(&format!("verify a.elf -- {flags} -T board.ld")).ok();
+    }
+}
+
+#[test]
+fn variables_that_gcc_leaves_uninitialised_take_no_flash() {
+    let firmware = Firmware::new(M4F, &format!("__attribute__((section(\".noinit\"))) char kept[8192];\n{VARIABLES}"));
+    for script in ["", ".noinit : { *(.noinit*) } >RAM"] {
+        firmware.edit("/* after bss */", &format!("{script} /* after bss */")).works("");
+        firmware.project.llvm("llvm-objcopy", "-O binary a.elf a.bin").ok();
+        assert!(firmware.project.read("a.bin").len() < 4096);
     }
 }
 
@@ -249,6 +284,8 @@ fn variables_must_be_loaded_where_start_up_code_copies_from() {
         let firmware = Firmware::new(flags, wide);
         firmware.edit("/* before data */", ".tail : { . = ALIGN(16); LONG(0) } >FLASH\n_etext = .;");
         firmware.works("");
+        firmware.edit("_sidata = LOADADDR(.data);", "").works("-DSOURCE=_etext");
+        firmware.edit(".data :", ".data : ALIGN(16)");
         let message = "does not have the initial values of `.data` where its script says\n  \
                        they are loaded at 0x[..]0, and `_etext` is 0x[..]4\nhint: write `_etext = LOADADDR(.data);` [..]\n";
         firmware.is_refused("-DSOURCE=_etext", message);
@@ -263,11 +300,15 @@ fn an_orphan_may_not_come_between_the_code_and_the_initial_values() {
     firmware
         .edit(". = ALIGN(4); } >FLASH", ". = ALIGN(4); _etext = .; } >FLASH")
         .edit(".ARM.exidx : { *(.ARM.exidx*) } >FLASH", "");
-    firmware.is_refused(
-        "-DSOURCE=_etext",
-        "does not have the initial values of `.data` [...]`_etext = LOADADDR(.data);`[..]\n",
-    );
-    firmware.works("");
+    firmware.works("-DSOURCE=_etext");
+    // Clang's strings have a section that GCC's lack without optimisation.
+    firmware.edit("*(.rodata* .srodata*)", "*(.rodata)");
+    firmware.project.write("text.c", "const char *text(void) { return \"text\"; }\n");
+    firmware.works("-DSOURCE=_etext text.c");
+    firmware.project.write("table.c", "__attribute__((section(\".table\"))) const int table = 1;\n");
+    let message = "does not have the initial values of `.data` [...]`_etext = LOADADDR(.data);`[..]\n";
+    firmware.is_refused("-DSOURCE=_etext table.c", message);
+    firmware.works("table.c");
 }
 
 #[test]

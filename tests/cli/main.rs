@@ -16,6 +16,7 @@ mod engine;
 mod export;
 mod faults;
 mod freshness;
+mod gnu_scripts;
 mod gpu;
 mod gpu_built_ins;
 mod image_check;

@@ -253,7 +253,8 @@ impl<'r> Request<'r> {
             return call.exec_unless_on_trial();
         }
         let link = self.link(target, Vec::new(), sysroot);
-        link.finish(call, link.run(call, Stderr::Shown)?, objects)
+        let (call, linked) = link.run_with_layout(call, Stderr::Shown)?;
+        link.finish(&call, linked, objects)
     }
 
     /// For a question that needs no runtime.

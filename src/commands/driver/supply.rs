@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
-use super::link::{Objects, agreement, misfits};
+use super::link::{Linked, Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
+use super::wants::Want;
 use super::{Request, android, bare_metal, better_c, host_folders, questions};
 use crate::base::{Error, Result, fixed_regex, process};
+use crate::commands::verify::image::Finding;
 use crate::machine::{Arch, Misfit, System, Target};
 use crate::runtime::sysroot::{self, Existing, Extent, Instrumentation, Parts};
 use crate::runtime::{Libc, Linkage, Runtime, Wish};
@@ -42,7 +44,8 @@ impl<'a> Request<'a> {
             // The NDK's libraries cost no build, and a link with `-nostdlib` still names them.
             parts.c = Extent::Libraries;
         }
-        let (runtime_target, options) = recipe.runtime_for(&target, &parts)?;
+        let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
+        options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
         let sources = recipe.sources(store, compiler, &target, options.libc, self.settings.offline)?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
@@ -119,13 +122,32 @@ impl<'a> Request<'a> {
         let (call, linked) = if target.system.has_os() {
             Linux { supplied, invocation: &self.invocation }.link(&link, &call, Needs::of(objects))?
         } else {
-            let linked = link.run(&call, if lacking.is_some() { Stderr::Held } else { Stderr::Shown })?;
-            (call, linked)
+            link.run_with_layout(&call, if lacking.is_some() { Stderr::Held } else { Stderr::Shown })?
         };
+        if let Some(want) = self.want_of_thread_locals(&supplied.runtime, &linked) {
+            return Err(self.wants.add(want));
+        }
         match lacking.filter(|_| linked.exit_code != 0 && misses_instrumentation(&linked.stderr)) {
             Some(lacking) => Err(lacking),
             None => link.finish(&call, linked, objects),
         }
+    }
+
+    /// picolibc keeps its state in thread-locals, which firmware for GCC's newlib does not set up.
+    fn want_of_thread_locals(&self, runtime: &Runtime, linked: &Linked) -> Option<Want> {
+        let are_unattended = linked.finding == Some(Finding::UnattendedThreadLocals);
+        // A variant's runtime is the one that its manifest describes.
+        if runtime.options.libc != Libc::Picolibc
+            || self.recipe.variant.is_some()
+            || self.wants.has(Want::OwnThreadLocals)
+        {
+            return None;
+        }
+        if !self.wants.has(Want::NoThreadLocals) {
+            return (are_unattended && runtime.options.threads).then_some(Want::NoThreadLocals);
+        }
+        let needs_them = || fixed_regex::bytes(r"__aeabi_read_tp|\bTLS\b").is_match(&linked.stderr);
+        (are_unattended || (linked.exit_code != 0 && needs_them())).then_some(Want::OwnThreadLocals)
     }
 
     /// For a compile, or a question about the runtime's files.

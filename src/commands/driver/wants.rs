@@ -15,6 +15,10 @@ pub enum Want {
     WholeLibraries,
     /// Whole libraries, and no choosing among their members: what the link takes cannot be told beforehand.
     PlainLink,
+    /// A C library that keeps its state in ordinary variables, since the firmware sets up no thread-locals.
+    NoThreadLocals,
+    /// The usual C library after all, since the firmware has thread-locals of its own.
+    OwnThreadLocals,
 }
 
 #[derive(Default)]

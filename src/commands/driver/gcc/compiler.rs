@@ -70,7 +70,9 @@ fn as_preprocessor(given: &[String]) -> Result<Vec<String>> {
         [] => {}
         [output] => all.extend(["-o".into(), output.clone()]),
         _ => {
-            return Err(Error::bad_input("`cpp` got more than two files").hint("give it one input, and then its output"));
+            return Err(
+                Error::bad_input("`cpp` got more than two files").hint("give it one input, and then its output")
+            );
         }
     }
     Ok(all)

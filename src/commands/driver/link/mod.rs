@@ -7,6 +7,7 @@ pub mod agreement;
 pub mod misfits;
 mod objects;
 mod trace;
+mod translation;
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -15,8 +16,9 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
-use crate::base::{Error, Result, host, process};
+use crate::base::{Error, Result, host, process, tree};
 use crate::clang::Compiler;
+use crate::commands::verify::image::Finding;
 use crate::commands::verify::{self, Problem};
 use crate::machine::Target;
 use crate::machine::inspect::{Content, Mapped, Object};
@@ -44,6 +46,12 @@ pub struct Linked {
     stdout: Vec<u8>,
     /// Empty unless the run had `Stderr::Held`.
     pub stderr: Vec<u8>,
+    /// What the image check has found, if it has run.
+    pub finding: Option<Finding>,
+    /// Whether the output is an ELF file in place of the flat image that was asked for.
+    is_to_be_flat: bool,
+    /// The translated scripts that the call names.
+    copies: Option<translation::Copies>,
 }
 
 impl Linking<'_> {
@@ -71,7 +79,64 @@ impl Linking<'_> {
             call.demand.map_or(Ok(()), |demand| demand.check_taken(pulled.iter().map(|one| one.file.as_path())))
         })?;
         let stdout = if self.invocation.linker.traces { output.stdout } else { rest };
-        Ok(Linked { exit_code: host::exit_code(output.status), pulled, stdout, stderr: output.stderr })
+        let exit_code = host::exit_code(output.status);
+        Ok(Linked {
+            exit_code,
+            pulled,
+            stdout,
+            stderr: output.stderr,
+            finding: None,
+            is_to_be_flat: false,
+            copies: None,
+        })
+    }
+
+    fn makes_firmware(&self) -> bool {
+        self.target.platform().is_firmware() && !self.invocation.linker.is_relocatable && !self.invocation.is_shared()
+    }
+
+    /// As `run`, for a link that may have the user's own layout. Returns the call that made the output.
+    pub fn run_with_layout<'c>(&self, call: &Call<'c>, stderr: Stderr) -> Result<(Call<'c>, Linked)> {
+        if !self.makes_firmware() {
+            return Ok((call.clone(), self.run(call, stderr)?));
+        }
+        // In its own flat image, lld ignores load addresses.
+        let is_flat = self.uses_lld() && self.invocation.linker.makes_flat_image;
+        let mut call = call.clone();
+        call.after.extend(is_flat.then(|| "-Wl,--oformat=elf".into()));
+        let (call, mut linked) = match self.invocation.wants_board() {
+            true => (call.clone(), self.run(&call, stderr)?),
+            false => self.run_with_users_layout(&call)?,
+        };
+        linked.is_to_be_flat |= is_flat;
+        Ok((call, linked))
+    }
+
+    fn run_with_users_layout<'c>(&self, call: &Call<'c>) -> Result<(Call<'c>, Linked)> {
+        let script = self.invocation.linker.script(self.script_folder.clone());
+        let is_ours = |word: usize| {
+            let file = script.places.get(word).and_then(|place| script.files.get(place.file));
+            file.is_some_and(|file| self.runtime_folders.iter().any(|folder| file.path.starts_with(folder)))
+        };
+        let layouts = &script.outline.layouts;
+        if self.uses_lld() && !layouts.is_empty() && !layouts.iter().any(|layout| is_ours(layout.start)) {
+            return translation::link(self, call, &script);
+        }
+        let mut linked = self.run(call, Stderr::Held)?;
+        if let Some(image) = (linked.exit_code == 0).then(|| self.read_image(call)).transpose()?.flatten() {
+            linked.finding = Some(verify::image::judge(&image, &script)?);
+        }
+        Ok((call.clone(), linked))
+    }
+
+    /// `--ld-path` may name any linker.
+    fn uses_lld(&self) -> bool {
+        let named = self
+            .invocation
+            .flags()
+            .rev()
+            .find_map(|flag| flag.strip_prefix("--ld-path=").or(flag.strip_prefix("-fuse-ld=")));
+        self.linker == Linker::Lld && named.is_none_or(|name| tree::name(Path::new(name)).contains("lld"))
     }
 
     /// Passes on what the linker said, and checks what it made.
@@ -85,9 +150,15 @@ impl Linking<'_> {
         let has_failed = linked.exit_code != 0;
         // A misfit is the likely cause of a failure too, and the linker's own words for it name no cure.
         self.check_objects(linked.pulled, objects, has_failed)?;
-        let is_program = !self.invocation.linker.is_relocatable && !self.invocation.is_shared();
-        if !has_failed && self.target.platform().is_firmware() && is_program {
+        if !has_failed && self.makes_firmware() && linked.finding != Some(Finding::Sound) {
             self.check_image(call)?;
+        }
+        if !has_failed && linked.is_to_be_flat && self.output().is_file() {
+            let mut objcopy = process::clean(self.compiler.tool("llvm-objcopy")?);
+            process::stdout(objcopy.arg("--output-target=binary").arg(std::path::absolute(self.output())?))?;
+        }
+        if let Some((copies, file)) = linked.copies.zip(self.invocation.linker.dependency_file.as_ref()) {
+            copies.restore_dependencies(file)?;
         }
         Ok(linked.exit_code)
     }
@@ -121,13 +192,9 @@ impl Linking<'_> {
         let Some(image) = self.read_image(call)? else { return Ok(()) };
         let Some(problem) = first_problem(&image)? else { return Ok(()) };
 
-        let mend = verify::image::mend(&image, &script)?;
-        let (mut mended, further_script) = (call.clone(), tempfile::NamedTempFile::new()?);
-        mended.after.extend(mend.symbols.iter().map(|symbol| format!("-Wl,-u,{symbol}").into()));
-        if let Some(text) = mend.script.filter(|_| self.linker == Linker::Lld) {
-            fs_err::write(further_script.path(), text)?;
-            mended.after.extend(["-T".into(), further_script.path().into()]);
-        }
+        let mut mended = call.clone();
+        let lacking = verify::image::lacking_conversions(&image)?;
+        mended.after.extend(lacking.iter().map(|symbol| format!("-Wl,-u,{symbol}").into()));
         if mended.after == call.after || !mended.attempt()?.status.success() {
             return Err(problem);
         }

@@ -78,13 +78,12 @@ fn wrong_source(layout: &Layout, data: &Section) -> Option<Fault> {
             .any(|other| marker.place.start.checked_sub(other.loaded_at().end).is_some_and(|gap| gap < PADDING));
         has_copy_loop && marker.place.start < data.load_address && is_an_end && layout.refers_to(marker.place.start)
     };
-    // Where nothing copies at all, the script still shows which symbol is meant for it. A program without an entry
-    // point is a build system's probe, which only lacks its start-up code.
+    // Where the code does not show its source, the script still shows which symbol is meant for it.
     let is_between_sections = |marker: &Symbol| layout.script.sets_between_sections(marker.name);
     let has_right_symbol =
         layout.script.lays_out && image.markers().any(|marker| marker.place.start == data.load_address);
     let is_meant_as_source = |marker: &&Symbol| {
-        padding.contains(&marker.place.start) && image.entry != 0 && (is_between_sections(marker) || !has_right_symbol)
+        has_copy_loop && padding.contains(&marker.place.start) && (is_between_sections(marker) || !has_right_symbol)
     };
     let is_of_other_copy = |marker: &Symbol| {
         let holds_marker = |other: &Section| (other.load_address..=other.loaded_at().end).contains(&marker.place.start);

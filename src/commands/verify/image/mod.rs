@@ -26,28 +26,42 @@ use crate::machine::inspect::{Object, Script};
 const GOT_IN_FLASH: &str =
     "have the script place it beside the code, as `.got : { *(.got .got.*) } >FLASH` before `.data` does";
 
+/// The checks of where things lie.
+const OF_LAYOUT: [fn(&Layout) -> Vec<Fault>; 5] =
+    [thread_locals::check, order::check, loading::check, copying::check, zeroing::check];
+
 /// The image's problems. The first is the likeliest cause of the others.
 pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
     let Some(layout) = Layout::of(object, script)? else { return Ok(Vec::new()) };
-    let checks = [thread_locals::check, order::check, loading::check, copying::check, zeroing::check, formats::check];
-    let faults = checks.map(|check| check(&layout));
+    let faults = OF_LAYOUT.iter().flat_map(|check| check(&layout));
     let problem = |fault: Fault| Problem::new(&object.name, fault.what, vec![fault.cause], &fault.hint);
-    Ok(faults.into_iter().flatten().map(problem).collect())
+    Ok(faults.chain(formats::check(&layout)).map(problem).collect())
 }
 
-/// What to add to the link, for the problems that need no edit of the user's.
-#[derive(Default)]
-pub struct Mend {
-    /// A further linker script, which only lld needs.
-    pub script: Option<String>,
-    /// Symbols to link.
-    pub symbols: Vec<&'static str>,
+/// The kind of an image's first problem, for a link that can try another way.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Finding {
+    Sound,
+    /// It has thread-locals, and nothing sets the thread pointer.
+    UnattendedThreadLocals,
+    Unsound,
+    /// It only lacks the symbols of `lacking_conversions`.
+    LacksConversions,
 }
 
-pub fn mend(object: &Object, script: &Script) -> Result<Mend> {
-    let Some(layout) = Layout::of(object, script)? else { return Ok(Mend::default()) };
-    let symbols = formats::lacking(&layout.image).into_iter().map(|(symbol, _)| symbol).collect();
-    Ok(Mend { script: order::mend(&layout), symbols })
+pub fn judge(object: &Object, script: &Script) -> Result<Finding> {
+    let Some(layout) = Layout::of(object, script)? else { return Ok(Finding::Sound) };
+    Ok(match () {
+        _ if thread_locals::are_unattended(&layout) => Finding::UnattendedThreadLocals,
+        _ if OF_LAYOUT.iter().any(|check| !check(&layout).is_empty()) => Finding::Unsound,
+        _ if !formats::lacking(&layout.image).is_empty() => Finding::LacksConversions,
+        _ => Finding::Sound,
+    })
+}
+
+/// The symbols that would give newlib-nano the conversions that the program's formats need.
+pub fn lacking_conversions(object: &Object) -> Result<Vec<&'static str>> {
+    Ok(Image::of(object)?.iter().flat_map(formats::lacking).map(|(symbol, _)| symbol).collect())
 }
 
 /// Whether the program is stripped, and has what only start-up code can set up.

@@ -35,7 +35,7 @@ fn damaged_images_and_scripts_never_panic() {
         let script = Script::read(["script"], &[folder.path().to_owned()]);
         for object in Mapped::open(&path("image")).unwrap().objects("image").unwrap_or_default() {
             problems += super::check(&object, &script).map_or(0, |found| found.len());
-            drop(super::mend(&object, &script));
+            drop((super::judge(&object, &script), super::lacking_conversions(&object)));
         }
     };
     mutations::of_binaries(&images, 2000, |image| check(image, SCRIPT.as_bytes()));

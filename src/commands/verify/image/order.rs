@@ -17,15 +17,6 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     )]
 }
 
-/// A further script that moves those orphans behind the code, where GNU ld puts them.
-pub(super) fn mend(layout: &Layout) -> Option<String> {
-    let (orphans, _) = displacing(layout)?;
-    let text = layout.image.text().filter(|text| !layout.is_orphan(text))?;
-    let is_plain = |section: &&Section| section.name.chars().all(|c| c.is_ascii_alphanumeric() || "._-$".contains(c));
-    let lines: String = orphans.iter().map(|orphan| format!("{0} : {{ *({0}) }}\n", orphan.name)).collect();
-    orphans.iter().chain([&text]).all(is_plain).then(|| format!("SECTIONS {{\n{lines}}} INSERT AFTER {};\n", text.name))
-}
-
 /// The orphans that come before all the script's sections, if that does harm, and the first of those sections.
 fn displacing<'a>(layout: &'a Layout) -> Option<(Vec<&'a Section<'a>>, &'a Section<'a>)> {
     let image = &layout.image;

@@ -28,10 +28,9 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     let names = Vec::from_iter(variables.map(|symbol| demangle(symbol.name)));
     let held = if names.is_empty() { String::new() } else { format!(", which holds {}", quoted_list(&names)) };
     let way_round = match names[..] == ["errno"] {
-        true => "\n  (with `--kiln-libc=newlib-nano`, for the compiles and the link, `errno` needs none of this)",
-        false if names.iter().any(|name| name == "errno") => "",
+        true => "\n  (with `threads = false` in its variant, picolibc needs none of this)",
         false => {
-            "\n  (newlib lacks those two; with it, start-up code must fill the block and set the thread pointer itself)"
+            "\n  (with newlib, which lacks those two, start-up code must fill the block and set the thread pointer)"
         }
     };
     let blocks = thread_blocks(layout, sections.iter().map(|section| section.alignment).max().unwrap_or(1));
@@ -59,6 +58,16 @@ pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     Vec::from_iter(lacks_memory(layout, first, start..start.saturating_add(size)))
 }
 
+/// Whether the firmware has thread-locals, and was not written to have any.
+pub(super) fn are_unattended(layout: &Layout) -> bool {
+    let image = &layout.image;
+    let mut sections = image.sections.iter().filter(|section| section.is_thread_local).peekable();
+    let is_there = sections.peek().is_some() && !image.symbols.is_empty();
+    // An RTOS that only saves and restores the thread pointer looks like one that sets it.
+    let is_unplaced = sections.any(|section| layout.is_orphan(section)) && image.symbol(SETTER).is_none();
+    is_there && (is_unplaced || thread_blocks(layout, 1).is_empty())
+}
+
 /// For each place that sets the thread pointer: where the thread-locals then start, if the code shows it.
 fn thread_blocks(layout: &Layout, alignment: u64) -> Vec<Option<u64>> {
     let (image, flow) = (&layout.image, layout.flow());
@@ -68,8 +77,15 @@ fn thread_blocks(layout: &Layout, alignment: u64) -> Vec<Option<u64>> {
 
     // On Arm and AArch64 two words come between the thread pointer and the variables.
     let header = if image.arch.is_riscv() { 0 } else { alignment.max(2 * image.pointer_size() as u64) };
+    // The unwinder only puts back the registers that it found.
+    let is_in_unwinder = |at: u64| {
+        let mut before =
+            image.symbols.iter().filter(|symbol| symbol.role == Role::Function && symbol.place.start <= at);
+        before.next_back().is_some_and(|function| function.name.contains("libunwind"))
+    };
+    let writes = flow.thread_pointer_writes.iter();
     let writes =
-        flow.thread_pointer_writes.iter().filter(|write| !is_within(&setter, write.at) && write.value != Some(0));
+        writes.filter(|write| !is_within(&setter, write.at) && write.value != Some(0) && !is_in_unwinder(write.at));
     let mut blocks = Vec::from_iter(writes.map(|write| write.value.map(|pointer| pointer.wrapping_add(header))));
 
     if let Some(start) = setter.as_ref().map(|setter| setter.start) {
