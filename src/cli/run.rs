@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::commands::runner;
+use crate::machine::Arch;
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -19,6 +21,12 @@ pub struct RunArgs {
     /// QEMU's CPU, with any properties
     #[arg(long)]
     cpu: Option<String>,
+    /// What a flat image is for, if the machine and the CPU do not tell
+    #[arg(long, ignore_case = true, value_parser = architecture())]
+    arch: Option<Arch>,
+    /// Where a raw image or position-independent firmware is loaded
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    load_address: Option<u64>,
     /// Where a Linux program's loader and shared libraries are
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
@@ -26,7 +34,7 @@ pub struct RunArgs {
     #[arg(long = "qemu-arg", value_name = "ARG", allow_hyphen_values = true)]
     qemu_args: Vec<String>,
     /// A command in place of QEMU, in which {program} and {args} stand for the program and its arguments
-    #[arg(long, value_name = "COMMAND", value_parser = command_line, conflicts_with_all = ["machine", "cpu", "qemu_args"])]
+    #[arg(long, value_name = "COMMAND", value_parser = command_line, conflicts_with_all = ["machine", "cpu", "arch", "load_address", "qemu_args"])]
     runner: Option<CommandLine>,
     /// Leave CPU faults to the program's own handlers
     #[arg(long)]
@@ -34,8 +42,8 @@ pub struct RunArgs {
     /// Print QEMU's command
     #[arg(long, short)]
     verbose: bool,
-    /// The program, and then its own arguments
-    #[arg(value_name = "ELF [ARGS]", required = true, trailing_var_arg = true)]
+    /// The program (ELF, Intel HEX or a raw .bin), and then its own arguments
+    #[arg(value_name = "FILE [ARGS]", required = true, trailing_var_arg = true)]
     program: Vec<OsString>,
 }
 
@@ -45,6 +53,19 @@ struct CommandLine(Vec<String>);
 fn command_line(text: &str) -> Result<CommandLine, &'static str> {
     let words = shlex::split(text).filter(|words| !words.is_empty());
     words.map(CommandLine).ok_or("expected a command, with its quotes closed")
+}
+
+fn architecture() -> impl TypedValueParser<Value = Arch> {
+    let names = PossibleValuesParser::new(["arm", "aarch64", "riscv32", "riscv64"]);
+    names.try_map(|name| Arch::of_triple(&name.to_lowercase()).ok_or("expected an architecture"))
+}
+
+/// The prefix is required, since `08000000` would be another address in decimal.
+fn address(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_lowercase().replace('_', "");
+    let digits = text.strip_prefix("0x").or((text == "0").then_some("0"));
+    let address = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    address.ok_or("expected a hexadecimal address, such as 0x08000000")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -63,6 +84,8 @@ impl From<RunArgs> for runner::Run {
             timeout: args.timeout,
             machine: args.machine,
             cpu: args.cpu,
+            arch: args.arch,
+            load_address: args.load_address,
             qemu_args: args.qemu_args,
             runner: args.runner.map(|line| line.0),
             sysroot: args.sysroot,

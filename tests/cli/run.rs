@@ -1,5 +1,7 @@
 //! `run` passes on arguments, streams, files and the exit code, and reports faults.
 
+mod images;
+
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;

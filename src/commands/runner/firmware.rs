@@ -6,13 +6,13 @@ use std::process::{ExitStatus, Stdio};
 use super::console::{self, Console};
 use super::fault::{Fault, Kind};
 use super::fault_log::FaultLog;
+use super::image::Image;
 use super::monitor::{Monitor, State};
 use super::qemu::Qemu;
 use super::watch::{self, End};
-use super::{Run, machine, needs, sandbox};
+use super::{Run, sandbox};
 use crate::base::{Error, Result, host, report};
-use crate::machine::board::{self, Machine};
-use crate::machine::inspect::Program;
+use crate::machine::board;
 use crate::machine::{Arch, arm};
 use crate::store::Store;
 
@@ -27,13 +27,12 @@ pub(super) const UNFINISHED: u8 = 125;
 /// A boot loader or a test may reset the board a few times. A program that does so this often is stuck.
 const MOST_RESETS: usize = 100;
 
-pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
-    let code = needs(program);
-    let qemu = Qemu::system(store, &code)?;
+pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
+    let Image { code, machine, .. } = image;
+    let qemu = Qemu::system(store, code)?;
     qemu.check_sandbox()?;
     let mut command = sandbox::clean_command(&qemu.program);
     command.stdin(Stdio::inherit()).args(sandbox::OPTIONS);
-    let machine = machine::for_program(&qemu, program, &code, run)?;
     let kind = board::machine_kind(&machine.name);
     command.args(["-machine", &machine.name]).args(&machine.args);
     if !machine.cpu.is_empty() {
@@ -44,16 +43,16 @@ pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     if !run.qemu_args.iter().any(|arg| arg.starts_with("-audio")) && qemu.takes(&NO_SOUND)? {
         command.args(NO_SOUND);
     }
-    let console = Console::attach(&mut command, program.note.is_none())?;
+    let console = Console::attach(&mut command, image.note.is_none())?;
     let to_console = format!("chardev:{}", console::ID);
     command.args(["-serial", if kind == "none" { "none" } else { &to_console }]);
     let semihosting = format!("enable=on,target=native,chardev={},arg=", console::ID);
-    command.arg("-semihosting-config").arg(ending_in(&semihosting, &command_line(program, run)?));
+    command.arg("-semihosting-config").arg(ending_in(&semihosting, &command_line(image, run)?));
     // `-kernel` resets an M-profile core through its vector table. The loader jumps to the entry point.
-    if arm::is_m_profile(&code) || (code.arch == Arch::Aarch64 && kind != "none") {
-        command.arg("-kernel").arg(&run.program);
+    if arm::is_m_profile(code) || (code.arch == Arch::Aarch64 && kind != "none") {
+        command.arg("-kernel").arg(image.file(run));
     } else {
-        command.arg("-device").arg(ending_in("loader,cpu-num=0,file=", run.program.as_os_str().as_encoded_bytes()));
+        command.arg("-device").arg(ending_in("loader,cpu-num=0,file=", image.file(run).as_os_str().as_encoded_bytes()));
     }
     command.args(&run.qemu_args);
     run.announce(&command);
@@ -61,7 +60,7 @@ pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     // QEMU aborts when a core locks up, which is no fault of QEMU's to debug.
     host::forbid_core_dump(&mut command);
     let mut monitor = Monitor::attach(&mut command)?;
-    let handler = program.address_of(FAULT_HANDLER).filter(|_| code.arch == Arch::Arm);
+    let handler = image.address_of(FAULT_HANDLER).filter(|_| code.arch == Arch::Arm);
     let mut log = (!run.allows_faults).then(|| FaultLog::attach(&mut command, handler)).transpose()?;
     let end = watch::watch(&mut command, run.timeout, || {
         monitor.catch_up();
@@ -71,7 +70,7 @@ pub fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     drop(console);
 
     let (exit_code, problem) = match (log.map(FaultLog::first_fault).transpose()?.flatten(), end) {
-        (Some(fault), _) => (128 + fault.kind as u8, describe(&fault, program, &machine)),
+        (Some(fault), _) => (128 + fault.kind as u8, describe(&fault, image)),
         (None, End::Exited(status)) => match why_unfinished(status, &monitor.state, code.arch) {
             Some(problem) => (status.code().map_or(host::exit_code(status), |_| UNFINISHED), problem),
             None => return Ok(host::exit_code(status)),
@@ -120,10 +119,10 @@ fn why_unfinished(status: ExitStatus, state: &State, arch: Arch) -> Option<Error
 }
 
 /// The program's name and arguments, as its start-up code splits them.
-fn command_line(program: &Program, run: &Run) -> Result<Vec<u8>> {
+fn command_line(image: &Image, run: &Run) -> Result<Vec<u8>> {
     let words = std::iter::once(run.program.as_os_str()).chain(run.args.iter().map(OsString::as_os_str));
     let words: Vec<&[u8]> = words.map(|word| word.as_encoded_bytes()).collect();
-    let line = match program.note {
+    let line = match image.note {
         Some(_) if words.iter().any(|word| word.contains(&ARGUMENT_END)) => {
             return Err(Error::bad_input(
                 "an argument holds the control character 0x1f, which cannot reach the program",
@@ -145,15 +144,19 @@ fn ending_in(option: &str, value: &[u8]) -> OsString {
     host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
 }
 
-fn describe(fault: &Fault, program: &Program, machine: &Machine) -> Error {
+fn describe(fault: &Fault, image: &Image) -> Error {
+    let machine = &image.machine;
     // Some QEMUs extend the sign of a 32-bit address.
-    let mask = if program.code.arch.is_64_bit() { u64::MAX } else { u32::MAX.into() };
+    let mask = if image.code.arch.is_64_bit() { u64::MAX } else { u32::MAX.into() };
     let (pc, address) = (fault.pc.map(|pc| pc & mask), fault.address.map(|address| address & mask));
-    let function = pc.and_then(|pc| program.function_at(pc)).map(|name| format!(" in `{name}`"));
+    let function = pc.and_then(|pc| image.function_at(pc)).map(|name| format!(" in `{name}`"));
     let address = address.filter(|address| Some(*address) != pc);
     let error = Error::failed(format!("CPU fault{}: {}", function.unwrap_or_default(), fault.what))
         .details(pc.map(|pc| format!("the instruction is at {pc:#x}")))
-        .details(address.map(|address| format!("it tried to reach {address:#x}")));
+        .details(address.map(|address| format!("it tried to reach {address:#x}")))
+        .details(
+            image.assumed_address.map(|at| format!("the image was loaded at {at:#x}; `--load-address` changes that")),
+        );
     let model = machine.cpu.split(',').next().filter(|model| !model.is_empty()).unwrap_or(&machine.name);
     match fault.kind {
         Kind::Instruction => error.hint(format!(

@@ -1,10 +1,11 @@
 //! Joins what a program needs with what the user or the variant named, into one QEMU machine.
 
+use std::ops::Range;
+
 use super::Run;
 use super::qemu::Qemu;
 use crate::base::{Result, quoted_list, report};
 use crate::machine::board::{self, Choice, Machine, Note, Request};
-use crate::machine::inspect::Program;
 use crate::machine::{Code, arm};
 use crate::store::Store;
 
@@ -37,13 +38,13 @@ fn choose_with(qemu: &Qemu, request: &Request, named: &Choice) -> Result<Machine
     Ok(machine)
 }
 
-pub fn for_program(qemu: &Qemu, program: &Program, code: &Code, run: &Run) -> Result<Machine> {
-    let exact_note = program.note.as_ref().filter(|note| note.exact);
+pub fn for_program(qemu: &Qemu, note: Option<&Note>, code: &Code, memory: &[Range<u64>], run: &Run) -> Result<Machine> {
+    let exact_note = note.filter(|note| note.exact);
     let cpu = exact_note.map(|note| note.cpu.as_str());
     // The command line's choice of either replaces the variant's choice of both.
     let named = Choice { machine: run.machine.clone(), cpu: run.cpu.clone() };
-    let named = program.note.as_ref().filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
-    let machine = choose_with(qemu, &Request { code, exact: cpu.is_some(), cpu, memory: &program.memory }, named)?;
+    let named = note.filter(|_| named == Choice::default()).map_or(&named, |note| &note.board);
+    let machine = choose_with(qemu, &Request { code, exact: cpu.is_some(), cpu, memory }, named)?;
     if let Some(note) = exact_note.filter(|_| *named == Choice::default()) {
         say_if_other_cpu(note, &machine);
     }

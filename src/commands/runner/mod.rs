@@ -5,6 +5,7 @@ mod custom;
 mod fault;
 mod fault_log;
 mod firmware;
+mod image;
 pub mod linux;
 mod machine;
 mod monitor;
@@ -19,8 +20,9 @@ use std::time::Duration;
 
 use crate::base::{Error, Result, host, process, report};
 use crate::machine::inspect::Program;
-use crate::machine::{Code, arm};
+use crate::machine::{Arch, Code, arm};
 use crate::store::Store;
+use image::{Flat, Image};
 pub use machine::choose as choose_machine;
 pub use qemu::check_sandbox;
 use watch::End;
@@ -42,6 +44,10 @@ pub struct Run {
     pub timeout: Option<Duration>,
     pub machine: Option<String>,
     pub cpu: Option<String>,
+    /// What a flat image is for.
+    pub arch: Option<Arch>,
+    /// Where a raw image or position-independent firmware goes.
+    pub load_address: Option<u64>,
     pub qemu_args: Vec<String>,
     /// Where a Linux program's loader and libraries are.
     pub sysroot: Option<PathBuf>,
@@ -58,10 +64,21 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
         run.announce(&command);
         return Ok(run.exit_code(watch::watch(&mut command, run.timeout, || false)?));
     }
+    if let Some(flat) = Flat::read(run)? {
+        return firmware::run(store, &flat.into_image(store, run)?, run);
+    }
     let program = Program::read(&run.program)?;
-    let seems_for_linux = || run.machine.is_none() && (run.sysroot.is_some() || program.looks_like_linux());
+    if let Some(arch) = run.arch.filter(|arch| *arch != program.code.arch) {
+        let fact = format!("`{}` is for {}, not for {arch}", run.program.display(), program.code.arch);
+        return Err(Error::bad_input(fact).hint("leave out `--arch`, which only a flat image needs"));
+    }
+    let is_firmware_by_options = run.machine.is_some() || run.load_address.is_some();
+    let seems_for_linux = || !is_firmware_by_options && (run.sysroot.is_some() || program.looks_like_linux());
     if !program.is_for_linux.unwrap_or_else(seems_for_linux) {
-        return firmware::run(store, &program, run);
+        return firmware::run(store, &Image::of_program(store, &program, run)?, run);
+    }
+    if run.load_address.is_some() {
+        return Err(Error::bad_input("a Linux program is placed by its loader").hint("leave out `--load-address`"));
     }
     // A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
     let mut command = linux::command(store, &program, run)?;

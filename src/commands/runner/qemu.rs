@@ -12,10 +12,11 @@ use tempfile::NamedTempFile;
 use super::sandbox;
 use crate::base::{Error, Result, host, process, tree, words};
 use crate::machine::Code;
-use crate::machine::board::{self, Objection};
+use crate::machine::board::{self, AddressMap, Machine, Objection};
 use crate::store::{Inputs, Store};
 
 const EMPTY_MACHINE: [&str; 5] = ["-machine", "none", "-nodefaults", "-display", "none"];
+const MONITOR: [&str; 3] = ["-S", "-qmp", "stdio"];
 /// QEMU answers in a fraction of a second. This only keeps a broken one from hanging `run`.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -35,6 +36,14 @@ struct Answer {
     succeeded: bool,
     stdout: String,
     stderr: String,
+}
+
+impl Answer {
+    /// What the monitor returned for each request that succeeded.
+    fn results(&self) -> Vec<Value> {
+        let replies = self.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        replies.filter_map(|mut reply| reply.get_mut("return").map(Value::take)).collect()
+    }
 }
 
 impl<'a> Qemu<'a> {
@@ -64,6 +73,37 @@ impl<'a> Qemu<'a> {
         Ok(self.ask_monitor(&words(args), None)?.succeeded)
     }
 
+    /// `kind` is a value of `-machine` without its options.
+    pub fn has_machine(&self, kind: &str) -> Result<bool> {
+        let answer = self.ask_monitor(&[], Some(json!({"execute": "query-machines"})))?;
+        let is_named = |machine: &Value| ["name", "alias"].iter().any(|key| machine[key] == kind);
+        Ok(answer.results().iter().filter_map(Value::as_array).flatten().any(is_named))
+    }
+
+    /// Makes the machine, and runs nothing on it.
+    pub fn address_map(&self, machine: &Machine) -> Result<AddressMap> {
+        let mut args = words(["-machine", &machine.name, "-nodefaults", "-display", "none"]);
+        args.extend(words(["-cpu", &machine.cpu]).into_iter().filter(|_| !machine.cpu.is_empty()));
+        args.extend([&machine.args[..], &words(sandbox::OPTIONS), &words(MONITOR)].concat());
+        let input = requests([
+            json!({"execute": "human-monitor-command", "arguments": {"command-line": "info mtree -f"}}),
+            json!({"execute": "qom-get", "arguments": {"path": "/machine", "property": "memory-backend"}}),
+        ]);
+        let no_map = |stderr: &str| {
+            Error::failed(format!("`{}` does not list the memory of `{}`", self.program.display(), machine.name))
+                .detail(process::tail(stderr, 5))
+                .hint("check `--machine` and `--cpu`")
+        };
+        let answer = self.store.memo(&self.question(&args, &input), || match start(&self.program, &args, &input)? {
+            answer if answer.succeeded => Ok(answer),
+            answer => Err(no_map(&answer.stderr)),
+        })?;
+        let results = answer.results();
+        let mut texts = results.iter().filter_map(Value::as_str);
+        let (listing, main_ram) = (texts.next().unwrap_or_default(), texts.next().unwrap_or_default());
+        AddressMap::parse(listing, main_ram.trim_start_matches("/objects/")).ok_or_else(|| no_map(&answer.stderr))
+    }
+
     /// Makes the CPU, and runs nothing on it.
     fn try_cpu(&self, cpu: Option<&str>) -> Result<Answer> {
         let cpu = words(cpu.iter().flat_map(|cpu| ["-cpu", cpu]));
@@ -79,11 +119,13 @@ impl<'a> Qemu<'a> {
         self.ask(&all_args, &input, args.is_empty())
     }
 
+    fn question(&self, args: &[String], input: &str) -> Inputs {
+        Inputs::default().with("qemu", &self.identity).with("arguments", args.join(" ")).with("input", input)
+    }
+
     /// If it `must_succeed`, a failure is an error, and is not remembered.
     fn ask(&self, args: &[String], input: &str, must_succeed: bool) -> Result<Answer> {
-        let question =
-            Inputs::default().with("qemu", &self.identity).with("arguments", args.join(" ")).with("input", input);
-        self.store.memo(&question, || match start(&self.program, args, input)? {
+        self.store.memo(&self.question(args, input), || match start(&self.program, args, input)? {
             answer if must_succeed && !answer.succeeded => Err(no_answer(&self.program, &answer.stderr)),
             answer => Ok(answer),
         })
@@ -107,8 +149,8 @@ impl board::Qemu for Qemu<'_> {
         }
         let request = json!({"execute": "qom-list-properties", "arguments": {"typename": model}});
         let answer = self.ask_monitor(&[], Some(request))?;
-        let replies: Vec<Value> = answer.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        let properties = replies.iter().find_map(|reply| reply["return"].as_array()).ok_or_else(|| {
+        let results = answer.results();
+        let properties = results.iter().find_map(Value::as_array).ok_or_else(|| {
             Error::failed(format!("`{}` does not list what its CPU takes", self.program.display()))
                 .detail(process::tail(&answer.stderr, 5))
                 .hint("name a CPU with `--cpu`")
@@ -140,9 +182,13 @@ pub fn check_sandbox(program: &Path) -> Result<()> {
 
 /// The arguments and the input with which a system emulator starts, answers the request and quits.
 fn monitor_session(args: &[String], request: Option<Value>) -> (Vec<String>, String) {
-    let requests = [Some(json!({"execute": "qmp_capabilities"})), request, Some(json!({"execute": "quit"}))];
-    let input = requests.iter().flatten().map(|request| format!("{request}\n")).collect();
-    ([&words(EMPTY_MACHINE), args, &words(["-S", "-qmp", "stdio"])].concat(), input)
+    ([&words(EMPTY_MACHINE), args, &words(MONITOR)].concat(), requests(request))
+}
+
+/// The monitor's input, from its greeting to its end.
+fn requests(own: impl IntoIterator<Item = Value>) -> String {
+    let all = [json!({"execute": "qmp_capabilities"})].into_iter().chain(own).chain([json!({"execute": "quit"})]);
+    all.map(|request| format!("{request}\n")).collect()
 }
 
 /// Changes when the program does. A script may start any QEMU, so that one is asked who it is.

@@ -2,7 +2,7 @@
 
 use super::{KIB, MIB, Machine, Memory, Qemu, Request, first_taken, no_cpu_with};
 use crate::base::{Error, Result, words};
-use crate::machine::{Code, Property, Target, UNALIGNED};
+use crate::machine::{Code, Property, UNALIGNED};
 
 pub(super) const VIRT_RAM: u64 = 0x4000_0000;
 
@@ -31,15 +31,11 @@ const LATE_EXTENSIONS: [(&str, IdRegister, u32, u64); 9] = [
     ("sve2p2", ZFR0, 0, 3),
 ];
 
-pub(super) fn memory(target: &Target) -> Memory {
-    // QEMU puts a device tree at the start of RAM.
-    let flash = VIRT_RAM + 2 * MIB;
-    if target.option("-mcmodel") == Some("tiny") {
-        // Code reaches only 1 MiB.
-        return Memory::new((flash, 640 * KIB), (flash + 640 * KIB, 380 * KIB));
-    }
-    Memory::new((flash, 14 * MIB), (VIRT_RAM + 16 * MIB, 16 * MIB))
-}
+/// QEMU puts a device tree at the start of RAM.
+const FLASH: u64 = VIRT_RAM + 2 * MIB;
+pub(super) const MEMORY: Memory = Memory::new((FLASH, 14 * MIB), (VIRT_RAM + 16 * MIB, 16 * MIB));
+/// Code of the tiny model reaches only 1 MiB.
+pub(super) const TINY_MEMORY: Memory = Memory::new((FLASH, 640 * KIB), (FLASH + 640 * KIB, 380 * KIB));
 
 pub(super) fn choose_cpu(request: &Request, qemu: &dyn Qemu) -> Result<Machine> {
     let code = request.code;

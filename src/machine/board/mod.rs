@@ -1,6 +1,7 @@
 //! QEMU's boards: which one runs some code, and the memory map that a program needs for it.
 
 mod aarch64;
+mod address_map;
 mod arm;
 mod riscv;
 
@@ -12,6 +13,7 @@ use super::{Arch, Code, Property, System, Target, describe_features};
 use crate::base::host::{self, Tool};
 use crate::base::{Error, Result, words};
 use crate::store::Key;
+pub use address_map::AddressMap;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -35,9 +37,17 @@ impl Memory {
     /// The map of the board that `run` picks for the target.
     pub fn of(target: &Target) -> Self {
         match target.code.arch {
-            Arch::Arm => arm::memory(&target.code),
-            Arch::Aarch64 => aarch64::memory(target),
-            Arch::Riscv32 | Arch::Riscv64 => riscv::memory(&target.code),
+            Arch::Aarch64 if target.option("-mcmodel") == Some("tiny") => aarch64::TINY_MEMORY,
+            _ => Self::usual(&target.code),
+        }
+    }
+
+    /// As `of`, as far as the code alone tells.
+    pub fn usual(code: &Code) -> Self {
+        match code.arch {
+            Arch::Arm => arm::memory(code),
+            Arch::Aarch64 => aarch64::MEMORY,
+            Arch::Riscv32 | Arch::Riscv64 => riscv::memory(code),
             Arch::X86_64 | Arch::I386 => Self::new((0, 0), (0, 0)),
         }
     }
@@ -82,6 +92,20 @@ impl Note {
     pub const OWNER: &str = "crosskiln";
     /// The note's type, which is the version of its JSON.
     pub const FORMAT: u32 = 1;
+
+    /// The notes in a little-endian image that has no headers to say where they are.
+    pub fn all_in(image: &[u8]) -> impl Iterator<Item = Self> {
+        let word = |value: u32| value.to_le_bytes();
+        let mut owner = [Self::OWNER.as_bytes(), &[0]].concat();
+        let owner_size = word(owner.len() as u32);
+        owner.resize(owner.len().next_multiple_of(4), 0);
+        let starting_at = move |offset: usize| {
+            let (size, rest) = image.get(offset..)?.strip_prefix(&owner_size)?.split_first_chunk()?;
+            let content = rest.strip_prefix(&word(Self::FORMAT))?.strip_prefix(&owner[..])?;
+            serde_json::from_slice(content.get(..u32::from_le_bytes(*size) as usize)?).ok()
+        };
+        (0..image.len()).step_by(4).filter_map(starting_at)
+    }
 
     pub fn is_for_linux(&self) -> bool {
         self.code.setting(Property::System).is_some_and(|system| system != System::BareMetal.to_string())
@@ -243,6 +267,17 @@ pub fn named_machine(name: &str, request: &Request) -> Machine {
         _ => Vec::new(),
     });
     Machine { name: name.into(), ..machine }
+}
+
+/// Where a raw image goes if the user does not say. `machine` is the one that the user named.
+pub fn usual_load_address(code: &Code, note: Option<&Note>, machine: Option<&str>) -> Option<u64> {
+    let machine = machine.or(note.and_then(|note| note.board.machine.as_deref())).map(machine_kind);
+    match machine {
+        // The boot ROMs of these jump to the start of RAM.
+        Some("virt" | "spike" | "sifive_u") if code.arch.is_riscv() => Some(riscv::VIRT_RAM),
+        None | Some("virt" | "none") => note.map(|_| Memory::usual(code).flash.start),
+        Some(_) => None,
+    }
 }
 
 /// The machine to use with a CPU that the user named, if that CPU has only one.
