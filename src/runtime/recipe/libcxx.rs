@@ -93,14 +93,23 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
 }
 
 fn fixes(runtime: &Runtime) -> Vec<Fix> {
-    if runtime.target.system.has_os() || runtime.compiler.major >= 22 {
+    if runtime.target.system.has_os() {
         return Vec::new();
+    }
+    // `operator new` gets a section of its own, only for an assertion. No vendor's script names that section, and lld
+    // may put it before the vector table.
+    let header = ["libcxx/src/include/overridable_function.h"];
+    let in_text = Fix::replace("operator-new-section", &header, r"defined\(_LIBCPP_OBJECT_FORMAT_ELF\)", "0");
+    let mut fixes = vec![in_text.needed_with(r"\b__lcxx_override\b")];
+    if runtime.compiler.major >= 22 {
+        return fixes;
     }
     // Before LLVM 22, the width of `streamoff` depends on whether a file has included a C header first.
     let late_test = r"(?s)#\s*include <__config>.*\b_NEWLIB_VERSION\b";
     let version_first = "#if __has_include(<newlib.h>)\n#include <newlib.h>\n#endif\n$0";
     let fix = Fix::replace("streamoff", &["libcxx/include/__fwd/ios.h"], late_test, version_first);
-    vec![fix.needed_with(r"\b_NEWLIB_VERSION\b")]
+    fixes.push(fix.needed_with(r"\b_NEWLIB_VERSION\b"));
+    fixes
 }
 
 /// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
