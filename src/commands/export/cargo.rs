@@ -2,9 +2,31 @@
 
 use super::{Export, rust_target};
 use crate::base::{Result, shell_join, words};
+use crate::clang::args;
+use crate::machine::inspect::linker_line::{LinkerLine, passed_to_linker};
 use crate::machine::{System, Target};
+use crate::runtime::Runtime;
+use crate::runtime::recipe::startup;
 
-pub fn file(export: &Export, named_target: Option<&str>) -> Result<String> {
+pub const SCRIPT_NAME: &str = "cargo.ld";
+
+/// The linker reads this only if the crate names no script, so one with its own start-up code gets nothing of it.
+/// The start-up code is an object and no archive, so that it clashes with a crate's `_start` instead of giving way.
+const SCRIPT: &str = "/* Written by crosskiln, for crates without a linker script of their own. */
+INPUT(crt0-semihost.o)
+GROUP(-lsemihost -lm -lc -lclang_rt.builtins)
+INCLUDE picolibcpp.ld
+";
+
+/// The default linker script. `None` unless `cc` would link these flags for the test board too.
+pub fn script(export: &Export, runtime: &Runtime) -> Option<&'static str> {
+    let for_linker = Vec::from_iter(args::parse(export.flags).iter().filter_map(passed_to_linker).flatten());
+    let has_own_start_up = export.flags.iter().any(|flag| ["-nostartfiles", "-nostdlib"].contains(&flag.as_str()));
+    let has_board = export.target.platform().is_firmware() && startup::check_supported(runtime).is_ok();
+    (has_board && !has_own_start_up && !LinkerLine::read(&for_linker).chooses_layout()).then_some(SCRIPT)
+}
+
+pub fn file(export: &Export, runtime: &Runtime, named_target: Option<&str>) -> Result<String> {
     let Target { system, code, .. } = export.target;
     let (target, name) = match named_target.map(|named| (named, named.strip_suffix(".json"))) {
         // Cargo finds a specification from the folder that it runs in, and knows the target by the file's stem.
@@ -23,8 +45,13 @@ pub fn file(export: &Export, named_target: Option<&str>) -> Result<String> {
     // A list, since Cargo splits a string at its spaces.
     text += &format!("[target.{}]\nrunner = {}\n", string(&name), list(vec![export.tool("run")]));
     let rustflags = match system {
-        // Firmware keeps rustc's own linker, start-up code and script. Its C dependencies may ask for these libraries.
-        System::BareMetal => vec![format!("-Lnative={}/lib", export.own_sysroot())],
+        // Firmware keeps the linker that rustc or the project chooses, such as `flip-link`.
+        System::BareMetal => {
+            let default_script = format!("-Clink-arg=--default-script={}/{SCRIPT_NAME}", export.folder);
+            let mut flags = vec![format!("-Lnative={}/lib", export.own_sysroot())];
+            flags.extend(script(export, runtime).map(|_| default_script));
+            flags
+        }
         // rustc leaves out the default libraries, and has a musl of its own. For most architectures it asks for
         // `-no-pie` with a static musl, though its code is position-independent.
         System::Musl => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc", "-Clink-arg=-pie"]),

@@ -4,12 +4,12 @@ use super::Export;
 use crate::machine::Arch;
 
 #[rustfmt::skip]
-const TOOLS: [(&str, &str); 17] = [
+const TOOLS: [(&str, &str); 18] = [
     ("CMAKE_C_COMPILER", "cc"), ("CMAKE_CXX_COMPILER", "c++"), ("CMAKE_ASM_COMPILER", "cc"),
     ("CMAKE_AR", "ar"), ("CMAKE_C_COMPILER_AR", "ar"), ("CMAKE_CXX_COMPILER_AR", "ar"),
     ("CMAKE_RANLIB", "ranlib"), ("CMAKE_C_COMPILER_RANLIB", "ranlib"), ("CMAKE_CXX_COMPILER_RANLIB", "ranlib"),
     ("CMAKE_LINKER", "ld"), ("CMAKE_NM", "nm"), ("CMAKE_OBJCOPY", "objcopy"), ("CMAKE_OBJDUMP", "objdump"),
-    ("CMAKE_READELF", "readelf"), ("CMAKE_STRIP", "strip"),
+    ("CMAKE_READELF", "readelf"), ("CMAKE_SIZE", "size"), ("CMAKE_STRIP", "strip"),
     ("CMAKE_CROSSCOMPILING_EMULATOR", "run"), ("PKG_CONFIG_EXECUTABLE", "pkg-config"),
 ];
 

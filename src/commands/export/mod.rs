@@ -110,11 +110,14 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
     let (name, text) = match kind {
         Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
         Kind::Meson => ("cross.ini", meson::file(&export)?),
-        Kind::Cargo => ("config.toml", cargo::file(&export, request.rust_target)?),
+        Kind::Cargo => ("config.toml", cargo::file(&export, &runtime, request.rust_target)?),
         _ => ("env.sh", env::file(&export)),
     };
     let mut output = Output::open(request.out, &inputs(store, Some(&runtime)))?;
     write_tools(&export, &runtime, request.flags, request.has_cxx && wanted.has_cxx, request.settings, &mut output)?;
+    if let Some(script) = cargo::script(&export, &runtime).filter(|_| kind == Kind::Cargo) {
+        output.write_file(cargo::SCRIPT_NAME, script)?;
+    }
     output.write_file(name, &text)?;
     Ok(request.out.join(name))
 }
