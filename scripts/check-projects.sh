@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds unmodified projects through the files that `export` writes, and runs their own tests on AArch64.
+# Builds unmodified projects through the files that `export` and `build` write, and runs those that QEMU can run.
 # Names on the command line choose among the checks. `crosskiln` must be on the PATH.
 set -euo pipefail
 scripts=$(realpath "$(dirname "$0")")
+programs=$scripts/../tests/programs
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -110,7 +111,60 @@ END
     CARGO_TARGET_DIR=$PWD/target cargo --config "$(crosskiln export cargo --out "$work/glibc" -- "$glibc")" test --lib
 }
 
-[ $# -gt 0 ] || set -- cmake meson autotools make lazy scons cargo
+# conda-forge has no standard library for bare metal, so Cargo builds `core` from its source.
+check_cargo_firmware() {
+    micromamba create -qy -p "$work/rust-src" -c conda-forge --no-deps {rust,rust-src,rust-std-x86_64-unknown-linux-gnu}=1.95.0
+    PATH=$work/rust-src/bin:$PATH
+    export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=core CARGO_TARGET_DIR=$work/firmware-target
+    local m4 rv32 config status
+    m4=$(crosskiln export cargo --no-cxx --out "$work/m4" -- --target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard)
+    rv32=$(crosskiln export cargo --no-cxx --out "$work/rv32" -- --target=riscv32-unknown-elf -march=rv32imac -mabi=ilp32)
+    cargo new --quiet firmware
+    cd firmware
+    cp "$programs/rust/plain.rs" src/main.rs
+    for config in "$m4" "$rv32"; do
+        status=0
+        cargo --config "$config" run -- 'a b' >output || status=$?
+        [ "$status $(cat output)" = '42 a b 366503875925 0.25' ]
+    done
+
+    cp "$programs/rust/own_start.rs" src/main.rs
+    cargo add --quiet cortex-m-rt cortex-m-semihosting
+    cargo add --quiet cortex-m --features critical-section-single-core
+    echo 'MEMORY { FLASH : ORIGIN = 0, LENGTH = 256K  RAM : ORIGIN = 0x20000000, LENGTH = 64K }' >memory.x
+    echo 'fn main() { println!("cargo::rustc-link-arg=-Tlink.x"); }' >build.rs
+    [ "$(cargo --config "$m4" run)" = 'own start-up code' ]
+}
+
+vectors_of() {
+    arm-none-eabi-nm "$1" | grep -w __vectors || echo "none in $1"
+}
+
+# QEMU has neither chip, so the images are verified, and measured against those of GCC.
+check_pico() {
+    enter pico-sdk
+    local sdk=$PWD chip variant program ours theirs
+    crosskiln build --preset pico --out "$work/pico"
+    for chip in rp2040=armv6m_soft_nofp rp2350=armv8m.main_soft_nofp; do
+        variant=${chip#*=} chip=${chip%=*}
+        local configure=(cmake -GNinja -S "$programs/pico" "-DPICO_SDK_PATH=$sdk" "-DPICO_PLATFORM=$chip" -DPICO_NO_PICOTOOL=1)
+        "${configure[@]}" -B "$work/$chip" -DPICO_COMPILER=pico_arm_clang "-DPICO_TOOLCHAIN_PATH=$work/pico"
+        "${configure[@]}" -B "$work/$chip-gcc"
+        ninja -C "$work/$chip"
+        ninja -C "$work/$chip-gcc"
+        for program in c cxx; do
+            # shellcheck disable=SC2046 # The flags are several words.
+            crosskiln verify "$work/$chip/$program.elf" -- $(crosskiln variants --preset pico --variant "$variant" | grep -o -- '--target.*')
+            ours=$(stat -c %s "$work/$chip/$program.bin") theirs=$(stat -c %s "$work/$chip-gcc/$program.bin")
+            echo "$chip $program: $ours bytes, and $theirs with GCC"
+            ((ours > 8192 && ours < theirs * 3 / 2))
+            # The boot code looks for the vectors at one address.
+            [ "$(vectors_of "$work/$chip/$program.elf")" = "$(vectors_of "$work/$chip-gcc/$program.elf")" ]
+        done
+    done
+}
+
+[ $# -gt 0 ] || set -- cmake meson autotools make lazy scons cargo cargo_firmware pico
 for name in "$@"; do
     ("check_$name")
     echo "ok: $name"

@@ -48,7 +48,8 @@ pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
         args.manifest.libc = vec![if libc == Libc::Picolibc { Libc::Newlib } else { Libc::Picolibc }, libc];
     }
     args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
-        let has_tools = args.tools.is_some() || toolchain.manifest.llvm.build.is_some();
+        let llvm = &toolchain.manifest.llvm;
+        let has_tools = args.tools.is_some() || llvm.build.is_some() || llvm.has_wrappers;
         let usual_kind = if has_tools { Kind::Toolchain } else { Kind::Libraries };
         let kind = libc.map(|_| Kind::Overlay).or(args.kind).unwrap_or(usual_kind);
         toolchain.warn_of_left_out_gpus(&args.variants.patterns);

@@ -1,7 +1,7 @@
 //! The `[llvm]` section: whether the tools are built from source, how, and which of them ship.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -14,6 +14,7 @@ use super::schema::{self, At, Number, Suite};
 use super::sources::is_project;
 use super::{Stated, anchor_program, is_plain_word, suggestion};
 use crate::base::{Result, words};
+use crate::clang::Compiler;
 use crate::runtime::Linker;
 
 /// The compiler, the linker and the other tools.
@@ -27,6 +28,11 @@ pub struct Table {
     pub linker: Option<Linker>,
     /// LLVM's distribution components that ship. Default: the compiler, the linker and the binary tools.
     components: Option<Vec<At<String>>>,
+    /// Whether `build` writes into `bin` a script for each installed tool, as SDKs want. Default: false.
+    wrappers: Option<bool>,
+    /// The texts of headers, by name, that the bare-metal `.cfg` files put before all others, to adapt an SDK.
+    #[serde(default)]
+    headers: BTreeMap<String, At<String>>,
     /// Default: `clang` and `lld`.
     projects: Option<At<Vec<At<String>>>>,
     /// The back ends, such as `ARM`. Default: those that the variants need.
@@ -93,6 +99,10 @@ pub struct Llvm {
     pub components: Vec<Named>,
     /// Whether `components` is the manifest's own list.
     pub names_components: bool,
+    /// Whether a tree gets scripts that run the installed tools.
+    pub has_wrappers: bool,
+    /// Each header's name and text.
+    pub headers: BTreeMap<String, String>,
     /// None, for the installed tools.
     pub build: Option<Build>,
 }
@@ -114,6 +124,31 @@ pub struct Build {
 impl Llvm {
     pub fn ships(&self, component: &str) -> bool {
         self.components.iter().any(|(name, _)| name == component)
+    }
+
+    /// The name and the file of each of the components' programs, in the installed LLVM.
+    pub fn installed_programs(&self, compiler: &Compiler) -> Result<Vec<(&str, PathBuf)>> {
+        let mut programs = Vec::new();
+        for (component, place) in &self.components {
+            let names = match component.as_str() {
+                "clang" => vec!["clang", "clang++", "clang-cpp"],
+                "lld" => vec!["lld", "ld.lld", "lld-link"],
+                "clang-resource-headers" => continue,
+                other => vec![other],
+            };
+            if let Some(Err(missing)) = names.first().map(|main| compiler.tool(main)) {
+                return Err(match self.names_components {
+                    true => place
+                        .error(format!("the installed LLVM has no `{component}`"))
+                        .hint("name one of the programs in its `bin` directory"),
+                    false => missing,
+                });
+            }
+            // conda-forge packages the name `clang++` apart.
+            let file = |name| if name == "clang++" { compiler.clang.clone() } else { compiler.bin.join(name) };
+            programs.extend(names.into_iter().map(|name| (name, file(name))).filter(|(_, file)| file.exists()));
+        }
+        Ok(programs)
     }
 
     /// The runtimes' test suites, and the tools'.
@@ -168,7 +203,15 @@ impl Table {
             Some(list) => list.iter().map(|name| named(document, "component", name)).collect::<Result<_>>()?,
             None => usual_components(build.as_ref()).into_iter().map(|name| (name, document.place(0..0))).collect(),
         };
-        let llvm = Llvm { components, names_components: self.components.is_some(), build };
+        let header = |(name, text): (&String, &At<String>)| match name.split('/').all(is_plain_word) {
+            true => Ok((name.clone(), text.to_string())),
+            false => Err(document
+                .error(text, format!("`{name}` cannot name a header"))
+                .hint("write it as `#include` does, such as \"hardware/sync.h\"")),
+        };
+        let headers = self.headers.iter().map(header).collect::<Result<_>>()?;
+        let has_wrappers = self.wrappers == Some(true) && build.is_none();
+        let llvm = Llvm { components, names_components: self.components.is_some(), has_wrappers, headers, build };
         if let (Some(build), Some(projects)) = (&llvm.build, &self.projects)
             && llvm.ships("clang")
             && !(build.projects.contains("clang") && build.projects.contains("lld"))

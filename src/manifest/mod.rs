@@ -59,6 +59,10 @@ pub enum Preset {
     Linux,
     /// OpenCL's library, libclc, for AMD's and NVIDIA's GPUs, clspv and SPIR-V
     Gpu,
+    /// The toolchain that pico-sdk looks for, for RP2040 and RP2350
+    Pico,
+    /// The toolchain that Zephyr looks for on 32-bit Arm: the cores of `arm`, with short enums
+    Zephyr,
 }
 
 impl Preset {
@@ -69,6 +73,8 @@ impl Preset {
             Self::Starter => include_str!("presets/starter.toml").to_owned(),
             Self::Linux => include_str!("presets/linux.toml").to_owned(),
             Self::Gpu => include_str!("presets/gpu.toml").to_owned(),
+            Self::Pico => include_str!("presets/pico.toml").to_owned(),
+            Self::Zephyr => [include_str!("presets/zephyr.toml"), arm].concat(),
             Self::Arm => arm.to_owned(),
             Self::Aarch64 => aarch64.to_owned(),
             Self::Riscv => riscv.to_owned(),
@@ -79,7 +85,7 @@ impl Preset {
             Self::Linux => format!("libc = \"{}\"\n", Libc::Musl),
             _ => format!("libc = \"{}\"\n", Libc::Picolibc),
         };
-        let has_defaults = !matches!(self, Self::Starter | Self::Linux | Self::Gpu);
+        let has_defaults = matches!(self, Self::Arm | Self::Aarch64 | Self::Riscv | Self::Embedded);
         let defaults = if has_defaults { include_str!("presets/defaults.toml") } else { "" };
         format!("format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\n{libc}\n{defaults}{body}")
     }

@@ -1,5 +1,7 @@
 //! `build` and `plan`, and the tree that stock clang then uses.
 
+mod sdks;
+
 use std::os::unix::fs::MetadataExt;
 
 use crate::support::*;

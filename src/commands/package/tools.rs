@@ -92,36 +92,18 @@ fn from_elsewhere(toolchain: &Toolchain, path: &Path, scratch: &Path) -> Result<
 fn installed(toolchain: &Toolchain) -> Result<Contents> {
     let (compiler, llvm) = (toolchain.compiler, &toolchain.manifest.llvm);
     let (mut contents, mut first_name_of) = (Contents::new(), HashMap::new());
-    for (component, place) in &llvm.components {
-        let programs = match component.as_str() {
-            "clang" => vec!["clang", "clang++", "clang-cpp"],
-            "lld" => vec!["lld", "ld.lld", "lld-link"],
-            "clang-resource-headers" => {
-                let from = Path::new(&compiler.resource_dir).join("include");
-                let to = PathBuf::from(format!("lib/clang/{}/include", compiler.major));
-                contents.extend(tree::files(&from)?.iter().map(|file| (to.join(file), Item::File(from.join(file)))));
-                continue;
-            }
-            other => vec![other],
+    if llvm.ships("clang-resource-headers") {
+        let from = Path::new(&compiler.resource_dir).join("include");
+        let to = PathBuf::from(format!("lib/clang/{}/include", compiler.major));
+        contents.extend(tree::files(&from)?.iter().map(|file| (to.join(file), Item::File(from.join(file)))));
+    }
+    for (name, program) in llvm.installed_programs(compiler)? {
+        let file = fs_err::canonicalize(program)?;
+        let item = match *first_name_of.entry(file.clone()).or_insert(name) {
+            first if first == name => Item::File(file),
+            first => Item::Link(first.into()),
         };
-        if let Some(Err(missing)) = programs.first().map(|main| compiler.tool(main)) {
-            return Err(match llvm.names_components {
-                true => place
-                    .error(format!("the installed LLVM has no `{component}`"))
-                    .hint("name one of the programs in its `bin` directory"),
-                false => missing,
-            });
-        }
-        for name in programs {
-            // conda-forge packages the name `clang++` apart.
-            let program = if name == "clang++" { compiler.clang.clone() } else { compiler.bin.join(name) };
-            let Ok(file) = program.canonicalize() else { continue };
-            let item = match *first_name_of.entry(file.clone()).or_insert(name) {
-                first if first == name => Item::File(file),
-                first => Item::Link(first.into()),
-            };
-            contents.insert(Path::new("bin").join(name), item);
-        }
+        contents.insert(Path::new("bin").join(name), item);
     }
     for program in first_name_of.keys() {
         contents.extend(llvm_libraries(program)?);

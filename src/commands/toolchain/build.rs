@@ -1,12 +1,13 @@
 //! The stages of `build`: plan, check the destination, fetch, compile, and write the tree.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::layout::header_guard;
 use super::sources::sources_of;
 use super::{Chosen, Destination, Toolchain, gpu, layout, library, plan};
-use crate::base::{Error, Result, parallel, report};
+use crate::base::{Error, Result, parallel, process, report};
 use crate::commands::user_files::{Inputs, Output};
 use crate::commands::verify;
 use crate::engine::{Engine, Graph, Task};
@@ -65,6 +66,8 @@ struct Build<'a> {
     /// One for each chosen CPU variant, if the manifest has code of its own.
     graphs: Vec<Graph>,
     gpu_jobs: Vec<gpu::Wanted<'a>>,
+    /// Scripts that run the installed tools, by their paths in the tree.
+    wrappers: BTreeMap<String, String>,
     failures: Vec<(String, Error)>,
 }
 
@@ -80,11 +83,17 @@ impl<'a> Build<'a> {
         if !toolchain.selections.is_empty()
             && let Some(inability) = toolchain.clang().inability_to_select()?
         {
+            if toolchain.manifest.llvm.has_wrappers {
+                return Err(inability.detail("so the `bin/clang` that `wrappers` asks for would find no library"));
+            }
             let effect = "so the toolchain gets no `multilib.yaml`, and each variant a `.cfg` of its own";
             report::warning(&inability.detail(effect));
         }
         let (runtimes, gpu_jobs) = (chosen.with_runtimes(planner.as_ref()), toolchain.gpu_jobs(&chosen.gpus)?);
-        Ok(Self { toolchain, chosen, destination, planner, sources, runtimes, graphs, gpu_jobs, failures: Vec::new() })
+        let has_wrappers = toolchain.manifest.llvm.has_wrappers && !destination.is_for_package;
+        let wrappers = if has_wrappers { layout::wrappers::scripts(toolchain)? } else { BTreeMap::new() };
+        let failures = Vec::new();
+        Ok(Self { toolchain, chosen, destination, planner, sources, runtimes, graphs, gpu_jobs, wrappers, failures })
     }
 
     fn all_graphs(&self) -> Vec<&Graph> {
@@ -165,6 +174,7 @@ impl<'a> Build<'a> {
         }
         let Toolchain { variants, gpu_variants, .. } = self.toolchain;
         let mut sets = BTreeSet::from_iter(variants.iter().map(layout::variant_path));
+        sets.extend(variants.iter().map(layout::guard_list));
         sets.extend(gpu_variants.iter().flat_map(|variant| &variant.libraries).map(gpu::list_name));
         sets.extend(variants.iter().filter(|_| self.planner.is_some()).map(library::list_name));
         // Only the sets of variants are named by a path.
@@ -185,7 +195,7 @@ impl<'a> Build<'a> {
     fn write_sysroots(&mut self, tasks: &[Arc<Task>], built: Vec<Result<PathBuf>>, output: &mut Output) -> Result<()> {
         for ((variant, task), sysroot) in self.runtimes.iter().zip(tasks).zip(built) {
             match sysroot {
-                Ok(sysroot) => output.write_folder(&layout::variant_path(variant), &task.key.to_string(), &sysroot)?,
+                Ok(sysroot) => write_sysroot(variant, task, &sysroot, output)?,
                 Err(error) => self.failures.push((variant.name().to_owned(), error)),
             }
         }
@@ -196,20 +206,30 @@ impl<'a> Build<'a> {
     fn write_tools_and_configs(&self, output: &mut Output) -> Result<()> {
         let toolchain = self.toolchain;
         let is_present = |variant: &Variant| output.has(&layout::variant_path(variant));
+        let is_unguarded = |variant: &&Variant| variant.is_multilib() && !output.has(&layout::guard_list(variant));
+        for variant in toolchain.variants.iter().filter(|variant| is_present(variant)).filter(is_unguarded) {
+            let fact = format!("nothing checks that a compile suits the variant `{}`", variant.name());
+            let cause = "an earlier crosskiln wrote it into this folder";
+            report::warning(&Error::failed(fact).detail(cause).hint("build that variant again"));
+        }
         let mut files = layout::selection_files(toolchain, is_present)?;
         for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib() && is_present(variant)) {
             files.extend(layout::linux_configs(toolchain, &toolchain.runtime(variant, &self.sources), variant)?);
         }
-        match toolchain.own_tools()?.filter(|_| !self.destination.is_for_package) {
-            Some(tools) => {
-                output.write_root(TOOLS, &tools.record().key().to_string(), &tools.shipped()?)?;
-                if toolchain.manifest.llvm.ships("clang") {
-                    files.extend(layout::default_configs(toolchain, |config| files.contains_key(config))?);
-                }
-            }
-            None => output.remove_sets(|name| name == TOOLS)?,
+        if self.write_tools(output)? && toolchain.manifest.llvm.ships("clang") {
+            files.extend(layout::default_configs(toolchain, |config| files.contains_key(config))?);
         }
         if self.runtimes.len() == self.chosen.cpus.len() { output.write_files(LOOSE, &files) } else { Ok(()) }
+    }
+
+    /// Whether the tree has any.
+    fn write_tools(&self, output: &mut Output) -> Result<bool> {
+        match self.toolchain.own_tools()?.filter(|_| !self.destination.is_for_package) {
+            Some(tools) => output.write_root(TOOLS, &tools.record().key().to_string(), &tools.shipped()?)?,
+            None if !self.wrappers.is_empty() => output.write_files(TOOLS, &self.wrappers)?,
+            None => return output.remove_sets(|name| name == TOOLS).map(|()| false),
+        }
+        Ok(true)
     }
 
     /// Builds the manifest's own libraries and programs for each variant that has not failed.
@@ -224,4 +244,16 @@ impl<'a> Build<'a> {
         }
         Ok(())
     }
+}
+
+fn write_sysroot(variant: &Variant, task: &Task, sysroot: &Path, output: &mut Output) -> Result<()> {
+    let folder = layout::variant_path(variant);
+    if !variant.is_multilib() {
+        return output.write_folder(&folder, &task.key.to_string(), sysroot);
+    }
+    let header = Path::new(header_guard::common_header(variant.libc()));
+    let key = format!("{} without {}", task.key, header.display());
+    output.write_part(&folder, &key, sysroot, |file| file != header)?;
+    let text = process::text(&fs_err::read(sysroot.join(header))?);
+    output.write_file(&layout::guard_list(variant), &header_guard::with_checks(&text))
 }

@@ -1,8 +1,9 @@
 //! Where things go in the tree. It follows Arm's and Qualcomm's toolchains, so that SDKs written for those work.
 
-mod header_guard;
+pub mod header_guard;
 mod linkage_guard;
 mod static_pie;
+pub mod wrappers;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -12,15 +13,23 @@ use crate::machine::USUAL_TLS_MODEL;
 use crate::manifest::Variant;
 use crate::runtime::platform::{bare_metal, linux};
 use crate::runtime::sysroot::{Existing, Instrumentation};
-use crate::runtime::{Libc, Linkage, Runtime, Wish};
+use crate::runtime::{Linkage, Linker, Runtime, Wish};
 
 const RUNTIMES: &str = "lib/clang-runtimes";
+
+/// The folder of the manifest's `[llvm.headers]`.
+const OWN_HEADERS: &str = "lib/crosskiln/include";
 
 /// A linker script that names the libraries that a variant has.
 const LIBRARIES: &str = "libraries.ld";
 
 pub fn variant_path(variant: &Variant) -> String {
     if variant.is_multilib() { format!("{RUNTIMES}/{}", variant.dir()) } else { variant.dir() }
+}
+
+/// The name of the set that holds the variant's common header with its checks.
+pub fn guard_list(variant: &Variant) -> String {
+    format!("{}/{}", variant_path(variant), header_guard::common_header(variant.libc()))
 }
 
 pub fn config_path(toolchain: &Toolchain, variant: &Variant) -> String {
@@ -45,20 +54,22 @@ pub fn selection_files(
             let dirs: HashSet<&str> = present.iter().map(|variant| variant.multilib_dir.as_str()).collect();
             let yaml = selection.yaml_of_part(&toolchain.clang(), default_triple, |dir| dirs.contains(dir))?;
             files.insert(format!("{folder}multilib.yaml"), yaml);
-            let text = config(toolchain, *libc, folder.trim_end_matches('/'), &selection.shared_flags);
-            files.insert(format!("bin/{libc}.cfg"), text);
+            let mut selectable = toolchain.variants_of(*libc);
+            selectable.retain(|variant| !selection.blind_spots.contains_key(variant.name()));
+            let (path, sysroot) = (format!("bin/{libc}.cfg"), folder.trim_end_matches('/'));
+            files.extend(config(toolchain, path, sysroot, &selectable, &selection.shared_flags));
         }
         for variant in &present {
             let path = format!("{}/include/{}", variant_path(variant), header_guard::CHECKS);
-            files.extend([(path, header_guard::checks(variant.name(), &variant.code)), header_guard::stand_in(*libc)]);
+            files.insert(path, header_guard::checks(variant.name(), &variant.code));
         }
         for variant in present.iter().filter(|variant| variant.stated.options.linker.needs_group()) {
             let script = format!("INPUT({})\n", bare_metal::default_libraries(variant.stated.cxx).join(" "));
             files.insert(format!("{}/lib/{LIBRARIES}", variant_path(variant)), script);
         }
         for variant in present.iter().filter(|variant| selection.blind_spots.contains_key(variant.name())) {
-            let text = config(toolchain, *libc, &variant_path(variant), &variant.program_flags());
-            files.insert(config_path(toolchain, variant), text);
+            let (path, sysroot) = (config_path(toolchain, variant), variant_path(variant));
+            files.extend(config(toolchain, path, &sysroot, &[variant], &variant.program_flags()));
         }
     }
     Ok(files)
@@ -118,15 +129,29 @@ pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant
     Ok(files)
 }
 
-fn config(toolchain: &Toolchain, libc: Libc, sysroot: &str, flags: &[String]) -> String {
+/// A bare-metal `.cfg` that gives one of the `variants`, and the files that it names.
+fn config(
+    toolchain: &Toolchain,
+    path: String,
+    sysroot: &str,
+    variants: &[&Variant],
+    flags: &[String],
+) -> Vec<(String, String)> {
     let linker = toolchain.manifest.defaults.options.linker;
     let mut link = bare_metal::plain_link(linker, None);
     link.compile = bare_metal::compile_flags(&format!("<CFGDIR>/../{sysroot}"));
-    let stand_ins = format!("<CFGDIR>/../{}", header_guard::stand_in_folder(libc));
     // The usual TLS model suits `-fPIC` too, since firmware is one image.
-    link.compile.extend(words([USUAL_TLS_MODEL, "-isystem", &stand_ins]));
+    link.compile.extend(words([USUAL_TLS_MODEL]));
+    let headers = &toolchain.manifest.llvm.headers;
+    link.compile.extend((!headers.is_empty()).then(|| format!("-I<CFGDIR>/../{OWN_HEADERS}")));
     link.group.extend(linker.needs_group().then(|| format!("-l:{LIBRARIES}")));
-    render(toolchain, &[&link.for_config(), flags].concat())
+    let link_check = header_guard::link_check(variants.iter().map(|variant| &variant.code));
+    // An input makes clang link when it is only to precompile a header. But GNU ld's `-T` would drop the usual layout.
+    let option = if linker == Linker::Lld { "-T" } else { "$-Wl," };
+    let to_check = words(link_check.iter().map(|(script, _)| format!("{option}<CFGDIR>/../{script}")));
+    let text = render(toolchain, &[&link.for_config(), &to_check, flags].concat());
+    let headers = headers.iter().map(|(name, text)| (format!("{OWN_HEADERS}/{name}"), text.clone()));
+    [(path, text)].into_iter().chain(link_check).chain(headers).collect()
 }
 
 fn render(toolchain: &Toolchain, flags: &[String]) -> String {
