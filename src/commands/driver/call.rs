@@ -37,7 +37,7 @@ pub struct Call<'a> {
     pub frees_own_names: Option<&'a Store>,
     /// As in `Manner`.
     pub returns: bool,
-    pub holds_back: Option<&'static str>,
+    pub holds_back: &'static [&'static str],
 }
 
 /// A search folder that stands for headers which are not built yet.
@@ -166,7 +166,7 @@ impl<'a> Call<'a> {
                 .run_once(is_held)?;
         }
         let said = || process::text(&output.stderr);
-        if self.holds_back.is_some_and(|sign| !output.status.success() && said().contains(sign)) {
+        if !output.status.success() && self.holds_back.iter().any(|sign| said().contains(sign)) {
             return Err(Error::verbatim(said(), host::exit_code(output.status)));
         }
         check(&output)?;
@@ -194,7 +194,7 @@ impl<'a> Call<'a> {
 
     /// Whether what clang says may lead to another run, as with more of the runtime.
     fn is_on_trial(&self) -> bool {
-        self.trap.is_some() || self.demand.is_some() || self.frees_own_names.is_some() || self.holds_back.is_some()
+        self.trap.is_some() || self.demand.is_some() || self.frees_own_names.is_some() || !self.holds_back.is_empty()
     }
 
     /// As `exec`, unless this run is on trial, the caller has more to do, or an earlier run has used up the standard input.

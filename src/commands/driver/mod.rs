@@ -52,8 +52,8 @@ struct Manner {
     link_defaults: Vec<String>,
     /// Whether the caller has more to do, so that clang must not replace the process.
     returns: bool,
-    /// If clang fails with this in its messages, they are not shown, but returned as the error.
-    holds_back: Option<&'static str>,
+    /// If clang fails with one of these in its messages, they are not shown, but returned as the error.
+    holds_back: &'static [&'static str],
 }
 
 impl Manner {

@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use super::chip::Chip;
 use super::syntax::{self, Start};
-use super::{Toolset, answers, assembly, is_listed, refusal};
-use crate::base::{Error, Result, bounded, host, process, words};
+use super::{Toolset, answers, is_listed, refusal};
+use crate::base::{Error, Result, bounded, host, process, tree, words};
 use crate::machine::Arch;
 
 /// Options that change nothing in the object, or that ask for what clang does anyway.
@@ -36,7 +36,7 @@ pub struct Assembler {
     pub chip: Chip,
     pub is_thumb: bool,
     /// Where the listing goes, if one is wanted. An empty name is the standard output.
-    pub listing: Option<String>,
+    listing: Option<String>,
     /// The folders of `-I`.
     pub folders: Vec<String>,
     /// Each `NAME=VALUE` of `--defsym`.
@@ -128,6 +128,18 @@ impl Assembler {
         self.listing.is_some() || self.depfile.is_some()
     }
 
+    /// Clang's assembler writes no listing, so this is the object's disassembly, with the source's lines where it has them.
+    pub fn write_listing(&self, tools: &Toolset, object: &str) -> Result<()> {
+        let Some(file) = &self.listing else { return Ok(()) };
+        let mut listing = Vec::new();
+        // With `-flto` there is no code yet.
+        if tree::starts_with(object.as_ref(), b"\x7fELF") {
+            let mut objdump = process::clean(tools.llvm()?.tool("llvm-objdump")?);
+            listing = process::stdout(objdump.args(["--source", "--reloc", "--syms", "--", object]))?.into_bytes();
+        }
+        Ok(if file.is_empty() { std::io::stdout().write_all(&listing) } else { fs_err::write(file, listing) }?)
+    }
+
     /// The rule that `--MD` asks for.
     pub fn write_depfile(&self, object: &str, sources: &[String]) -> Result<()> {
         let Some(path) = &self.depfile else { return Ok(()) };
@@ -215,7 +227,7 @@ pub fn run(tools: &Toolset) -> Result<u8> {
     let _ = std::io::stderr().write_all(&output.stderr);
     if output.status.success() {
         options.write_depfile(object, &[options.inputs.clone(), translated.included].concat())?;
-        assembly::write_listing(tools, &options, object)?;
+        options.write_listing(tools, object)?;
     }
     Ok(host::exit_code(output.status))
 }

@@ -1,7 +1,7 @@
-//! `gcc`, `g++` and `cpp`: each command becomes one of `cc`'s, and an assembly source adds a step before it.
+//! `gcc`, `g++` and `cpp`: each command becomes one of `cc`'s, or several where `objects` needs more steps.
 
 use super::line::{Language, Line};
-use super::{Toolset, answers, assembly, dialect, warnings};
+use super::{Toolset, answers, dialect, objects, warnings};
 use crate::base::{Error, Result, words};
 use crate::clang::{Arg, args};
 use crate::commands::driver::{self, Manner};
@@ -13,7 +13,7 @@ pub fn run(tools: &Toolset, name: &str) -> Result<u8> {
         return Ok(exit_code);
     }
     let command = Command::new(tools, &line)?;
-    if line.assembles() { assembly::compile(&command) } else { command.run(&line.args, Manner::default()) }
+    if line.assembles() { objects::make(&command) } else { command.run(&line.args, Manner::default()) }
 }
 
 /// What every run of `cc` for one command line shares.
@@ -27,7 +27,7 @@ pub struct Command<'a> {
 }
 
 impl<'a> Command<'a> {
-    fn new(tools: &'a Toolset, line: &'a Line) -> Result<Self> {
+    pub fn new(tools: &'a Toolset, line: &'a Line) -> Result<Self> {
         let chip = line.chip.for_clang(&tools.triple, tools.arch, line.only_links())?;
         // GCC says nothing of an option that the command has no use for.
         let mut before = words(["--kiln-libc=newlib", "-Qunused-arguments"]);
@@ -50,6 +50,15 @@ impl<'a> Command<'a> {
         let all = self.before.iter().cloned().chain(args.iter().flat_map(Arg::words)).chain(self.after.iter().cloned());
         let manner = Manner { link_defaults: self.link_defaults.clone(), ..manner };
         driver::run_in(manner, self.line.is_cxx, self.tools.with_original_bytes(all))
+    }
+
+    /// As `run`, for a step that may well fail. Its errors are returned, not shown.
+    pub fn attempt(&self, args: &[Arg]) -> Result<Result<(), String>> {
+        match self.run(args, Manner { holds_back: &["error"], ..Manner::returning() }) {
+            Ok(0) => Ok(Ok(())),
+            Ok(exit_code) => Err(Error::verbatim("error: clang ended without a result", exit_code)),
+            Err(error) => error.as_verbatim().map(|(said, _)| Err(said)).ok_or(error),
+        }
     }
 }
 

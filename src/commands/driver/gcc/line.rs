@@ -5,7 +5,7 @@ use std::path::Path;
 use super::assembler::Assembler;
 use super::chip::Chip;
 use super::switches;
-use crate::base::Result;
+use crate::base::{Result, words};
 use crate::clang::{Arg, args};
 use crate::commands::driver::invocation::Invocation;
 use crate::machine::Arch;
@@ -158,5 +158,55 @@ impl Line {
     pub fn object_of(&self, source: &Source) -> String {
         let stem = || Path::new(&source.path).file_stem().unwrap_or_default().to_string_lossy();
         self.output().unwrap_or_else(|| format!("{}.o", stem()))
+    }
+
+    /// The line without its inputs, its output, and the step at which it stops.
+    pub fn options(&self) -> Vec<Arg> {
+        let is_option = |arg: &&Arg| match arg {
+            Arg::Flag(flag) => {
+                flag != "-c" && !["-o", "--output=", "-x", "-save-temps"].iter().any(|start| flag.starts_with(start))
+            }
+            Arg::Pair(option, _) => option != "-o" && option != "--output",
+            Arg::Input(_) => false,
+        };
+        self.args.iter().filter(is_option).cloned().collect()
+    }
+
+    /// The arguments that take a source as far as `stop`. This step reads the headers, and so writes the rule for make.
+    pub fn first_step(&self, source: &Source, stop: &[&str], output: &Path) -> Vec<Arg> {
+        let has = |starts: &[&str]| {
+            self.args
+                .iter()
+                .filter_map(|arg| arg.words().into_iter().next())
+                .any(|word| starts.iter().any(|start| word.starts_with(start)))
+        };
+        let (mut more, object) = (words(stop), self.object_of(source));
+        if has(&["-MD", "-MMD", "-Wp,-MD,", "-Wp,-MMD,"]) {
+            if !has(&["-MF", "-Wp,-MD,", "-Wp,-MMD,"]) {
+                more.extend(["-MF".into(), Path::new(&object).with_extension("d").to_string_lossy().into()]);
+            }
+            if !has(&["-MT", "-MQ"]) {
+                more.extend(["-MQ".into(), object]);
+            }
+        }
+        let language = if source.language == Language::AssemblyWithCpp { "assembler-with-cpp" } else { &source.stated };
+        more.extend([format!("-x{language}"), source.path.clone(), "-o".into(), output.to_string_lossy().into()]);
+        [self.options(), args::parse(&more)].concat()
+    }
+
+    /// The arguments that make the source's object of what an earlier step wrote.
+    pub fn last_step(&self, source: &Source, language: &str, input: &Path) -> Vec<Arg> {
+        let more = [&format!("-x{language}"), &*input.to_string_lossy(), "-c", "-o", &self.object_of(source)]
+            .map(str::to_owned);
+        [self.options(), args::parse(&more)].concat()
+    }
+
+    /// The line that compiles only this source.
+    pub fn alone(&self, source: &Source, object: &str) -> Self {
+        let mut args = self.options();
+        args.extend(args::parse(&words(["-c", "-o", object, &format!("-x{}", source.stated)])));
+        let sources = vec![Source { place: args.len(), ..source.clone() }];
+        args.push(Arg::Input(source.path.clone()));
+        Self { args, sources, ..self.clone() }
     }
 }

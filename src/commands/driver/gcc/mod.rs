@@ -2,7 +2,6 @@
 
 mod answers;
 mod assembler;
-mod assembly;
 mod binutils;
 mod chip;
 mod compiler;
@@ -10,6 +9,8 @@ mod dialect;
 mod inert;
 mod line;
 mod linker;
+mod naked;
+mod objects;
 mod records;
 mod switches;
 mod syntax;

@@ -21,7 +21,8 @@ const SETS_FLAGS: &str = "add adc sub sbc and orr eor bic mov mvn mul neg lsl ls
 
 const HIGH_REGISTERS: &str = "r8 r9 r10 r11 r12 r13 r14 r15 v5 v6 v7 v8 sb sl fp ip sp lr pc";
 
-const OLD_NAMES: [(&str, &str); 4] = [("fmrx", "vmrs"), ("fmxr", "vmsr"), ("ldsb", "ldrsb"), ("ldsh", "ldrsh")];
+const OLD_NAMES: [(&str, &str); 5] =
+    [("cpy", "mov"), ("fmrx", "vmrs"), ("fmxr", "vmsr"), ("ldsb", "ldrsb"), ("ldsh", "ldrsh")];
 
 /// The old names of the fields of a status register.
 const OLD_FIELDS: [(&str, &str); 3] = [("_all", "_fc"), ("_ctl", "_c"), ("_flg", "_f")];
@@ -98,6 +99,10 @@ impl State {
             // Thumb had no move between low registers before Armv6.
             ("mov", [_, from]) if from.starts_with(|c: char| c.is_ascii_alphabetic()) => {
                 (!self.is_inline).then(|| format!("adds {operands}, #0"))
+            }
+            ("add" | "sub", [registers @ .., last]) if last.starts_with("#-") => {
+                let other = if name == "add" { "subs" } else { "adds" };
+                Some(format!("{other} {}, #-({})", registers.join(", "), last.trim_start_matches('#')))
             }
             _ => Some(format!("{name}s {operands}")),
         }
