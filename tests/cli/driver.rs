@@ -1,5 +1,8 @@
 //! `cc` is clang to its user.
 
+mod gnu_habits;
+mod keys;
+
 use crate::support::*;
 
 #[test]

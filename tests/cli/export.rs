@@ -1,5 +1,7 @@
 //! `export`, with the real build systems. `scripts/check-projects.sh` builds real projects with the same files.
 
+mod gcc;
+
 use crate::support::*;
 
 /// It needs quoting in every format.

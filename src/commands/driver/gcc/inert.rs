@@ -5,18 +5,19 @@ use super::is_listed;
 /// `-f` options, without `-f` or `no-`, that steer GCC's optimiser.
 const OPTIMISER: &str = "
     aggressive-loop-optimizations align-jumps align-jumps=* align-labels align-labels=* align-loops align-loops=*
-    allocation-dce allow-store-data-races auto-inc-dec bit-tests branch-count-reg branch-probabilities caller-saves
-    code-hoisting combine-stack-adjustments compare-elim conserve-stack cprop-registers crossjumping
-    cse-follow-jumps cse-skip-blocks dce declone-ctor-dtor default-inline defer-pop delayed-branch
-    delete-dead-exceptions devirtualize devirtualize-at-ltrans devirtualize-speculatively dse early-inlining
-    expensive-optimizations float-store fold-mem-offsets fold-simple-inlines force-addr forward-propagate
-    fp-int-builtin-inexact function-cse gcse gcse-after-reload gcse-las gcse-lm gcse-sm graphite graphite-identity
-    guess-branch-probability harden-compares harden-conditional-branches hoist-adjacent-loads if-conversion
-    if-conversion2 indirect-inlining inline-atomics inline-functions-called-once inline-limit-* inline-limit=*
-    inline-small-functions inline-stringops* ipa-bit-cp ipa-cp ipa-cp-alignment ipa-cp-clone ipa-icf
-    ipa-icf-functions ipa-icf-variables ipa-modref ipa-profile ipa-pta ipa-pure-const ipa-ra ipa-reference
-    ipa-reference-addressable ipa-sra ipa-stack-alignment ipa-strict-aliasing ipa-vrp ira-algorithm=*
-    ira-hoist-pressure ira-loop-pressure ira-region=* ira-share-save-slots ira-share-spill-slots ira-verbose=*
+    allocation-dce allow-store-data-races argument-alias argument-noalias* auto-inc-dec bit-tests branch-count-reg
+    branch-probabilities branch-target-load-optimize* btr-bb-exclusive caller-saves check-data-deps code-hoisting
+    combine-stack-adjustments compare-elim conserve-stack cprop-registers crossjumping cse-follow-jumps
+    cse-skip-blocks dce declone-ctor-dtor default-inline defer-pop delayed-branch delete-dead-exceptions
+    devirtualize devirtualize-at-ltrans devirtualize-speculatively dse early-inlining expensive-optimizations
+    float-store fold-mem-offsets fold-simple-inlines force-addr forward-propagate fp-int-builtin-inexact
+    function-cse gcse gcse-after-reload gcse-las gcse-lm gcse-sm graphite graphite-identity guess-branch-probability
+    harden-compares harden-conditional-branches hoist-adjacent-loads if-conversion if-conversion2 indirect-inlining
+    inline-atomics inline-functions-called-once inline-limit-* inline-limit=* inline-small-functions
+    inline-stringops* ipa-bit-cp ipa-cp ipa-cp-alignment ipa-cp-clone ipa-icf ipa-icf-functions ipa-icf-variables
+    ipa-matrix-reorg ipa-modref ipa-profile ipa-pta ipa-pure-const ipa-ra ipa-reference ipa-reference-addressable
+    ipa-sra ipa-stack-alignment ipa-strict-aliasing ipa-struct-reorg ipa-vrp ira-algorithm=* ira-hoist-pressure
+    ira-loop-pressure ira-region=* ira-share-save-slots ira-share-spill-slots ira-verbose=*
     isolate-erroneous-paths-attribute isolate-erroneous-paths-dereference ivopts keep-gc-roots-live
     late-combine-instructions lifetime-dse lifetime-dse=* limit-function-alignment live-range-shrinkage loop-block
     loop-flatten loop-interchange loop-nest-optimize loop-optimize loop-parallelize-all loop-strip-mine
@@ -29,40 +30,43 @@ const OPTIMISER: &str = "
     rerun-loop-opt reschedule-modulo-scheduled-loops sched-critical-path-heuristic sched-dep-count-heuristic
     sched-group-heuristic sched-interblock sched-last-insn-heuristic sched-pressure sched-rank-heuristic sched-spec
     sched-spec-insn-heuristic sched-spec-load sched-spec-load-dangerous sched-stalled-insns sched-stalled-insns-dep
-    sched-stalled-insns-dep=* sched-stalled-insns=* sched-verbose=* sched2-use-superblocks schedule-fusion
-    schedule-insns schedule-insns2 section-anchors see sel-sched-pipelining sel-sched-pipelining-outer-loops
-    sel-sched-reschedule-pipelined selective-scheduling selective-scheduling2 shrink-wrap shrink-wrap-separate
-    signaling-nans simd-cost-model=* single-precision-constant split-ivs-in-unroller split-loops split-paths
-    split-wide-types split-wide-types-early ssa-backprop ssa-phiopt stack-protector-explicit stack-reuse=*
-    statement-frontiers stdarg-opt store-merging strength-reduce thread-jumps toplevel-reorder tracer tree-bit-ccp
-    tree-builtin-call-dce tree-ccp tree-ch tree-coalesce-inlined-vars tree-coalesce-vars tree-copy-prop
-    tree-copyrename tree-cselim tree-dce tree-dominator-opts tree-dse tree-forwprop tree-fre
-    tree-loop-distribute-patterns tree-loop-distribution tree-loop-if-convert tree-loop-if-convert-stores
-    tree-loop-im tree-loop-ivcanon tree-loop-linear tree-loop-optimize tree-loop-vectorize tree-lrs
-    tree-parallelize-loops=* tree-partial-pre tree-phiprop tree-pre tree-pta tree-reassoc tree-scev-cprop tree-sink
-    tree-slsr tree-sra tree-switch-conversion tree-tail-merge tree-ter tree-vectorizer-verbose=* tree-vrp
-    unconstrained-commons unit-at-a-time unroll-all-loops unroll-completely-grow-size unsafe-loop-optimizations
-    unswitch-loops use-linker-plugin var-tracking var-tracking-assignments var-tracking-assignments-toggle
-    var-tracking-uninit variable-expansion-in-unroller vect-cost-model vect-cost-model=* version-loops-for-strides
-    vpt web whole-program zee";
+    sched-stalled-insns-dep=* sched-stalled-insns=* sched-verbose=* sched2-use-superblocks sched2-use-traces
+    schedule-fusion schedule-insns schedule-insns2 section-anchors see sel-sched-pipelining
+    sel-sched-pipelining-outer-loops sel-sched-reschedule-pipelined selective-scheduling selective-scheduling2
+    shrink-wrap shrink-wrap-separate signaling-nans simd-cost-model=* single-precision-constant
+    split-ivs-in-unroller split-loops split-paths split-wide-types split-wide-types-early ssa-backprop ssa-phiopt
+    stack-protector-explicit stack-reuse=* statement-frontiers stdarg-opt store-merging strength-reduce thread-jumps
+    toplevel-reorder tracer tree-bit-ccp tree-builtin-call-dce tree-ccp tree-ch tree-coalesce-inlined-vars
+    tree-coalesce-vars tree-copy-prop tree-copyrename tree-cselim tree-dce tree-dominator-opts tree-dse
+    tree-forwprop tree-fre tree-loop-distribute-patterns tree-loop-distribution tree-loop-if-convert
+    tree-loop-if-convert-stores tree-loop-im tree-loop-ivcanon tree-loop-linear tree-loop-optimize
+    tree-loop-vectorize tree-lrs tree-parallelize-loops=* tree-partial-pre tree-phiprop tree-pre tree-pta
+    tree-reassoc tree-scev-cprop tree-sink tree-slsr tree-sra tree-store-* tree-switch-conversion tree-tail-merge
+    tree-ter tree-vect-loop-version tree-vectorizer-verbose=* tree-vrp unconstrained-commons unit-at-a-time
+    unroll-all-loops unroll-completely-grow-size unsafe-loop-optimizations unswitch-loops use-linker-plugin
+    var-tracking var-tracking-assignments var-tracking-assignments-toggle var-tracking-uninit
+    variable-expansion-in-unroller vect-cost-model vect-cost-model=* version-loops-for-strides vpt web whole-program
+    zee";
 
 /// The same for reports, diagnostics and debug information, and for what clang does either way. Where one direction
 /// has an effect, `switches` translates or refuses it first.
 const OTHER_F: &str = "
     abi-compat-version=* abi-version=0 allow-parameterless-variadic-functions analyzer* callgraph-info*
     canonical-system-headers checking* compare-debug* concepts concepts-diagnostics-depth=* cond-mismatch
-    constexpr-cache-depth=* constexpr-loop-limit=* constexpr-ops-limit=* cyclomatic-complexity debug-cpp
-    diagnostics-add-output=* diagnostics-column-* diagnostics-escape-format=* diagnostics-format=*
-    diagnostics-generate-patch diagnostics-minimum-margin-width=* diagnostics-path-format=* diagnostics-show-caret
-    diagnostics-show-cwe diagnostics-show-labels diagnostics-show-path-depths diagnostics-urls* dump-* elide-type
-    emit-class-debug-always emit-struct-debug-* enforce-eh-specs ext-numeric-literals extended-identifiers
-    extern-tls-init gnu-unique implicit-constexpr implicit-inline-templates keep-inline-functions
-    keep-static-functions large-source-files leading-underscore max-include-depth=* mem-report* merge-debug-strings
-    new-inheriting-ctors new-ttp-matching non-call-exceptions nonansi-builtins optional-diags pcc-struct-return
-    pch-deps permitted-flt-eval-methods=* pretty-templates profile-abs-path profile-report report-bug
-    signed-bitfields sso-struct=native stack-check stack-check=no stack-limit stats strict-volatile-bitfields
-    strong-eval-order* sync-libcalls time-report-details track-macro-expansion* trampolines unsigned-bitfields
-    use-cxa-get-exception-ptr vtable-verify=none weak working-directory";
+    conserve-space constexpr-cache-depth=* constexpr-fp-except constexpr-loop-limit=* constexpr-ops-limit=*
+    cyclomatic-complexity debug-cpp deduce-init-list diagnostics-add-output=* diagnostics-column-*
+    diagnostics-escape-format=* diagnostics-format=* diagnostics-generate-patch diagnostics-minimum-margin-width=*
+    diagnostics-path-format=* diagnostics-show-caret diagnostics-show-cwe diagnostics-show-labels
+    diagnostics-show-path-depths diagnostics-urls* dump-* elide-type eliminate-dwarf2-dups emit-class-debug-always
+    emit-struct-debug-* enforce-eh-specs ext-numeric-literals extended-identifiers extern-tls-init gnat-encodings=*
+    gnu-unique implicit-constexpr implicit-inline-templates inhibit-size-directive keep-inline-functions
+    keep-static-functions lang-info-* large-source-files leading-underscore max-include-depth=* mem-report*
+    merge-debug-strings new-inheriting-ctors new-ttp-matching non-call-exceptions nonansi-builtins optional-diags
+    pcc-struct-return pch-deps permitted-flt-eval-methods=* post-ipa-mem-report pre-ipa-mem-report pretty-templates
+    profile-abs-path profile-report profile-reproducible=* report-bug signed-bitfields sso-struct=native stack-check
+    stack-check=no stack-limit stats strict-volatile-bitfields strong-eval-order* sync-libcalls time-report-details
+    track-macro-expansion* trampolines unsigned-bitfields use-cxa-get-exception-ptr vtable-verify=none weak
+    working-directory";
 
 /// The same for `-m`. Interworking is part of the EABI, and the rest is tuning.
 const M: &str = "
@@ -70,8 +74,8 @@ const M: &str = "
     explicit-relocs* fdiv fix-cortex-m3-ldrd flip-thumb fp16-format=ieee fp16-format=none inline-atomics inline-str*
     isa-spec=* low-precision-* neon-for-64bits override=* pc-relative-literal-loads pic-data-is-text-relative plt
     poke-function-name preferred-stack-boundary=4 print-tune-info riscv-attribute sched-prolog shorten-memrefs
-    single-pic-base slow-flash-data structure-size-boundary=8 thumb-interwork tp=auto tpcs-frame tpcs-leaf-frame
-    vectorize-with-neon-* verbose-cost-dump word-relocations";
+    single-pic-base slow-flash-data structure-size-boundary=8 thumb-interwork tls-dialect=gnu tp=auto tpcs-frame
+    tpcs-leaf-frame vectorize-with-neon-* verbose-cost-dump word-relocations";
 
 /// The same for `-g`.
 const G: &str = "
@@ -79,7 +83,8 @@ const G: &str = "
     variable-location-views*";
 
 /// Whole options.
-const OTHERS: &str = "-pass-exit-codes -Q -dA -dp -dP -remap -fbuiltin-* -aux-info=*";
+const OTHERS: &str = "
+    -Q -aux-info=* -dA -dP -dp -fbuiltin-* -fno-random-seed -fno-time-report -ftrapping-math -pass-exit-codes -remap";
 
 /// GCC's warnings that some clang lacks, or lacks a level of, without `-W`. The commonest others spare a question.
 pub const GCC_WARNINGS: &str = "

@@ -82,6 +82,8 @@ impl Line {
                 line.standards.push(name.into());
             } else if flag.starts_with("-W") && !flag.starts_with("-Wl,") && !flag.starts_with("-Wp,") {
                 line.warnings.push(flag.into());
+            } else if let Some(cancelled) = switches::cancelled_by(flag) {
+                others.retain(|other| *other != cancelled);
             } else if !line.chip.take(flag) {
                 others.push(arg);
             }

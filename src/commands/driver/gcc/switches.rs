@@ -32,6 +32,7 @@ const REFUSED: &[(&str, &str, &str)] = &[
     ("-fnon-call-exceptions", "clang's code cannot throw from a trapping instruction", LEAVE_OUT),
     ("-fsignaling-nans", "clang's optimiser does not keep signalling NaNs", LEAVE_OUT),
     ("-fconcepts -fconcepts-ts", "clang has concepts only as part of C++20", "use `-std=gnu++20`"),
+    ("-fmodules-ts", "clang has modules only as part of C++20, in files of another format", "use `-std=gnu++20`"),
     ("-fgnu-tm -fno-weak -fno-extern-tls-init -fwide-exec-charset=*", "clang has nothing of the kind", LEAVE_OUT),
     ("-mtpcs-frame -mtpcs-leaf-frame -mapcs-stack-check -mapcs-reentrant -mcallee-super-interworking
       -mcaller-super-interworking", "clang lacks the procedure call standards that came before the AAPCS", LEAVE_OUT),
@@ -65,6 +66,11 @@ const RESPELT: &[(&str, &str)] = &[
     ("-fno-diagnostics-show-caret -fdiagnostics-plain-output", "-fno-caret-diagnostics"),
     ("-g3 -ggdb3", "-g3 -fdebug-macro"),
     ("-gstabs -gstabs+", "-g"),
+    ("-gz=zlib-gnu", "-gz"),
+    ("-fno-freestanding", "-fhosted"),
+    ("-fno-hosted", "-ffreestanding"),
+    // Where clang cannot obey it, it would only warn.
+    ("-frounding-math", "-frounding-math -Werror=unsupported-floating-point-opt"),
     ("-Wp,-v --verbose", "-v"),
     ("-mword-relocations", "-mno-movt"),
     ("-mbe8", "-Wl,--be8"),
@@ -75,6 +81,15 @@ const RESPELT: &[(&str, &str)] = &[
 /// Starts of options that clang spells in another way.
 const RESPELT_STARTS: [(&str, &str); 3] =
     [("-fmax-errors=", "-ferror-limit="), ("--fixed-", "-ffixed-"), ("--entry=", "-Wl,--entry=")];
+
+/// Options that clang has, but not their `-fno-` forms.
+const WITHOUT_OPPOSITE: [&str; 2] = ["trapv", "instrument-functions"];
+
+/// The option that this one takes back, where only leaving both out can do that.
+pub fn cancelled_by(flag: &str) -> Option<Arg> {
+    let name = flag.strip_prefix("-fno-").filter(|name| WITHOUT_OPPOSITE.contains(name))?;
+    Some(Arg::Flag(format!("-f{name}")))
+}
 
 /// The parameters of the kernel's address sanitizer, which LLVM has under the same names.
 const ASAN_PARAMETERS: &str =
