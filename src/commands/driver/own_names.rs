@@ -23,7 +23,6 @@ enum Use {
     /// It calls the built-in without `<arm_acle.h>`, as after `#if !__has_builtin(__sev)`.
     Undeclared,
     Macro,
-    StaticFunction,
     Function,
 }
 
@@ -31,8 +30,8 @@ enum Use {
 const COMPLAINTS: [(&str, Use); 8] = [
     ("call to undeclared library function '", Use::Undeclared),
     ("implicitly declaring library function '", Use::Undeclared),
-    ("error: static declaration of '", Use::StaticFunction),
-    ("error: redefinition of '", Use::StaticFunction),
+    ("error: static declaration of '", Use::Function),
+    ("error: redefinition of '", Use::Function),
     ("error: definition of builtin function '", Use::Function),
     ("error: conflicting types for '", Use::Function),
     ("note: macro '", Use::Macro),
@@ -73,9 +72,9 @@ impl OwnNames {
             }
             hide += &format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
             restore += &format!("#pragma pop_macro(\"{name}\")\n");
-            flags.extend((*usage != Use::Macro).then(|| format!("-D{name}=__own{name}").into()));
             if *usage == Use::Function {
-                // Other files and assembly know the function by its real name.
+                // Other files and assembly know the function by its real name. Clang warns of that for a static one.
+                flags.extend([format!("-D{name}=__own{name}").into(), "-Wno-pragmas".into()]);
                 first += &format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
                 first += &format!("#pragma redefine_extname __own{name} {name}\n#pragma pop_macro(\"{name}\")\n");
             }

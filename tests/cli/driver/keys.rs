@@ -32,7 +32,8 @@ fn each_key_reaches_the_runtime_or_the_command() {
     project.write("empty.c", "");
     // A compile names its runtime by its key, and builds nothing while it reads no header.
     let sysroot = |flags: &str| {
-        let said = project.kiln(&format!("cc {M4F} {flags} -Xclang -v -fsyntax-only empty.c")).ok().stderr;
+        project.kiln(&format!("cc {M4F} {flags} -MJ command.json -c empty.c")).ok();
+        let said = project.text("command.json");
         regex::Regex::new(r"sysroots/\w+").unwrap().find(&said).unwrap().as_str().to_owned()
     };
     let keys = [
@@ -53,7 +54,8 @@ fn each_key_reaches_the_runtime_or_the_command() {
         ("-fno-exceptions --kiln-exceptions=true --kiln-rtti=false", "exceptions\n"),
         ("--kiln-rtti=false -frtti", "exceptions\nrtti\n"),
     ] {
-        project.kiln(&format!("c++ {M4F} {flags} -nostdinc -E -P a.cpp")).ok().stderr("").stdout(expected);
+        let printed = project.kiln(&format!("c++ {M4F} {flags} -nostdinc -E -P a.cpp")).ok().stderr("").stdout;
+        assert_eq!(printed.split_whitespace().collect::<Vec<_>>(), Vec::from_iter(expected.lines()), "{flags}");
     }
     project.kiln(&format!("cc {M4F} --kiln-linker=bfd -print-prog-name=ld")).ok().stdout("[..]arm-none-eabi-ld.bfd\n");
 }

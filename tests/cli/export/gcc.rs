@@ -176,7 +176,7 @@ fn only_what_gcc_refuses_is_an_error() {
     compile("-Werror unused.c").ok().stderr("");
 }
 
-const DIVIDED_THUMB: &str = ".thumb\n.weak f\n.global f\n.func f\ncount .req r8\n.macro Step reg\nlsl \\reg, #1\n.endm\n\
+const DIVIDED_THUMB: &str = ".include \"macros.inc\"\nprologue\n.weak f\n.global f\n.func f\ncount .req r8\n\
     f: mov r0, r1; mov r1, #STEPS @ sub r0, #1\n1: step r0\nsub r1, #1\nbne 1b\nadd r0, count\nadd r0, #-2\nsub sp, #8\n\
     neg r0, r0\nmul r0, r1\nldr r2, =#0x12345\nbx lr\n.endfunc\n";
 const DIVIDED_ARM: &str =
@@ -185,6 +185,10 @@ const DIVIDED_ARM: &str =
 #[test]
 fn assembly_for_gnu_as_gives_its_instructions() {
     let tools = Tools::arm();
+    tools.0.write(
+        "macros.inc",
+        ".macro Step reg\nlsl \\reg, #1\n.endm\n.macro prologue\n.thumb\n.endm\n.if 0\n.syntax unified\n.endif\n",
+    );
     for (cpu, source) in [("cortex-m0", DIVIDED_THUMB), ("cortex-m4", DIVIDED_THUMB), ("arm7tdmi", DIVIDED_ARM)] {
         tools.0.write("a.s", source).write("b.S", "#include \"a.s\"\n");
         tools.gnu(&format!("as -mcpu={cpu} --defsym STEPS=3 a.s -o gnu.o")).ok();
@@ -193,8 +197,11 @@ fn assembly_for_gnu_as_gives_its_instructions() {
         tools.run(&format!("gcc -mcpu={cpu} -nostdinc -Wa,--defsym,STEPS=3 -MMD -c a.s b.S")).ok().stderr("");
         let symbols = |object: &str| tools.gnu(&format!("nm -g {object}")).ok().stdout;
         for object in ["as.o", "open.o", "a.o", "b.o"] {
-            // Only the padding differs.
-            let code = |object| tools.code(object).split("; nop").next().unwrap().to_owned();
+            // Only the padding differs, and which symbol names an address.
+            let code = |object| {
+                let code = tools.code(object);
+                regex::Regex::new(" <.*?>|; nop.*").unwrap().replace_all(&code, "").into_owned()
+            };
             assert_eq!((code(object), symbols(object)), (code("gnu.o"), symbols("gnu.o")), "{cpu} {object}");
         }
         assert_eq!(tools.0.text("b.d"), "b.o: b.S a.s\n");
@@ -248,8 +255,9 @@ fn ld_and_objcopy_make_gnus_images() {
     tools.0.write("a.c", "const char text[37] = \"firmware\"; void start(void) { for (;;); }\n");
     tools.0.write("a.ld", "SECTIONS { .text 0x0800fff0 : { *(.text*) *(.rodata*) } /DISCARD/ : { *(.ARM.exidx*) } }\n");
     tools.run(&format!("gcc {CHIP} -Os -c a.c")).ok();
-    tools.run("gcc-ar --plugin none rcs liba.a a.o").ok();
-    let link = "ld -nostdlib --no-warn-rwx-segments --entry=start -T a.ld -o a.elf -L. --start-group -la --end-group";
+    // As in NuttX, the project has its own C library.
+    tools.run("gcc-ar --plugin none rcs libc.a a.o").ok();
+    let link = "ld -nostdlib --no-warn-rwx-segments --entry=start -T a.ld -o a.elf -L . --start-group -lc --end-group";
     tools.run(link).ok().stderr("");
     for format in ["binary", "srec", "srec --srec-len 7 --srec-forceS3", "verilog"] {
         tools.gnu(&format!("objcopy -O {format} -S a.elf image")).ok();
@@ -263,10 +271,10 @@ fn ld_and_objcopy_make_gnus_images() {
     tools.run("objcopy --reverse-bytes=4 a.elf b.elf").code(2).stderr("error: [..]cannot be obeyed\n[...]");
 
     // The link is checked as `cc`'s is.
-    tools.run("gcc -mcpu=cortex-a9 -nostdinc -mfloat-abi=hard -fno-short-enums -c empty.c").ok();
+
     tools.0.write("other.c", "int other(void) { return 1; }\n");
     tools.run("gcc -mcpu=cortex-a9 -nostdinc -mfloat-abi=hard -c other.c").ok();
-    tools.run(&format!("{link} a.o other.o")).code(1).stderr("error: [...]");
+    tools.run(&format!("{link} a.o other.o")).code(1).says("error: [...]");
 }
 
 #[test]

@@ -135,7 +135,10 @@ impl Assembler {
         // With `-flto` there is no code yet.
         if tree::starts_with(object.as_ref(), b"\x7fELF") {
             let mut objdump = process::clean(tools.llvm()?.tool("llvm-objdump")?);
-            listing = process::stdout(objdump.args(["--source", "--reloc", "--syms", "--", object]))?.into_bytes();
+            listing = process::stdout(
+                objdump.args(["--source", "--reloc", "--syms"]).arg(std::path::Path::new(".").join(object)),
+            )?
+            .into_bytes();
         }
         Ok(if file.is_empty() { std::io::stdout().write_all(&listing) } else { fs_err::write(file, listing) }?)
     }
@@ -197,10 +200,10 @@ pub fn run(tools: &Toolset) -> Result<u8> {
         text.extend([syntax::marker(input).into_bytes(), read_source(input)?, vec![b'\n']].concat());
     }
     let start = Start { arch: tools.arch, is_thumb: options.is_thumb || chip.is_m_profile(), assembler: &options };
-    let translated = syntax::of_file(&text, &start);
+
     let folder = tempfile::tempdir()?;
     let source = folder.path().join("source.s");
-    fs_err::write(&source, translated.text)?;
+    let translated = syntax::of_file(&text, &start, &source)?;
 
     let object = options.output.as_deref().unwrap_or("a.out");
     let is_open = tools.arch == Arch::Arm && chip.cpu.is_none() && chip.march.is_none();

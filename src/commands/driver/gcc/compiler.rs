@@ -47,7 +47,13 @@ impl<'a> Command<'a> {
 
     /// Runs `cc` with these arguments in place of the line's.
     pub fn run(&self, args: &[Arg], manner: Manner) -> Result<u8> {
-        let all = self.before.iter().cloned().chain(args.iter().flat_map(Arg::words)).chain(self.after.iter().cloned());
+        // Clang warns of a `-x` after the last input.
+        let inputs_end = args.iter().rposition(|arg| matches!(arg, Arg::Input(_))).unwrap_or(args.len());
+        let is_idle =
+            |place: usize, arg: &Arg| place > inputs_end && arg.flag().is_some_and(|flag| flag.starts_with("-x"));
+        let given =
+            args.iter().enumerate().filter(|(place, arg)| !is_idle(*place, arg)).flat_map(|(_, arg)| arg.words());
+        let all = self.before.iter().cloned().chain(given).chain(self.after.iter().cloned());
         let manner = Manner { link_defaults: self.link_defaults.clone(), ..manner };
         driver::run_in(manner, self.line.is_cxx, self.tools.with_original_bytes(all))
     }

@@ -94,7 +94,7 @@ pub fn headers(store: &Store, line: &Line) -> Result<Vec<String>> {
     }
     // Clang takes `--defsym` only for a file of assembly, while GCC's `asm` statements see it too.
     let definitions = line.assembler.definitions();
-    if !definitions.is_empty() && line.assembles() {
+    if !definitions.is_empty() && line.assembles() && !line.is_all(Language::is_assembly) {
         let text = format!("#ifndef __ASSEMBLER__\n__asm__({definitions:?});\n#endif\n");
         let folder = support_files::folder(store, &[("defsym.h", &text)])?;
         flags.extend(["-include".into(), folder.join("defsym.h").display().to_string()]);

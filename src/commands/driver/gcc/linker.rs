@@ -25,8 +25,15 @@ pub fn run(tools: &Toolset) -> Result<u8> {
         words([&format!("--target={}", arch.family()), "--kiln-libc=newlib", "-Qunused-arguments", "-nostdlib"]);
     all.extend(tools.preset.iter().filter(|flag| flag.starts_with(PREFIX)).cloned());
     all.extend(has(&["-EB"]).then(|| "-mbig-endian".into()));
-    for word in &given {
-        all.extend((!word.starts_with(PREFIX)).then(|| "-Xlinker".into()).into_iter().chain([word.clone()]));
+    let mut rest = given.iter();
+    while let Some(word) = rest.next() {
+        // As clang's own options, the folders come before the runtime's: a project may have its own `libc.a`.
+        match word.strip_prefix("-L").or(word.strip_prefix("--library-path").map(|rest| rest.trim_start_matches('='))) {
+            Some("") => all.extend(rest.next().map(|folder| format!("-L{folder}"))),
+            Some(folder) => all.push(format!("-L{folder}")),
+            None if word.starts_with(PREFIX) => all.push(word.clone()),
+            None => all.extend(["-Xlinker".into(), word.clone()]),
+        }
     }
     // Clang names the output last, whatever the linker was told.
     all.extend(["-o".into(), line.output.unwrap_or("a.out".into())]);

@@ -32,8 +32,8 @@ pub const COMMAND: &str = "gnu-tool";
 const GCC_VERSION: &str = "12.2.1";
 const BINUTILS_VERSION: &str = "2.40";
 
-/// The tools that do not stand for one of LLVM's.
-const OWN_TOOLS: [&str; 8] = ["gcc", "cc", "g++", "c++", "cpp", "as", "ld", "ld.bfd"];
+/// The tools that do not stand for one of LLVM's. An `ld.bfd` would hide the real one from `-fuse-ld=bfd`.
+const OWN_TOOLS: [&str; 7] = ["gcc", "cc", "g++", "c++", "cpp", "as", "ld"];
 
 /// The names of the tools, after the triple. One that this LLVM lacks is left out.
 pub fn tool_names(compiler: &Compiler) -> impl Iterator<Item = &'static str> {
@@ -118,7 +118,7 @@ pub fn run(words: &[OsString]) -> Result<u8> {
     match name.as_str() {
         "gcc" | "cc" | "g++" | "c++" | "cpp" => compiler::run(&tools, name),
         "as" => assembler::run(&tools),
-        "ld" | "ld.bfd" => linker::run(&tools),
+        "ld" => linker::run(&tools),
         _ => binutils::TOOLS.iter().find(|tool| tool.name == name).ok_or_else(not_from_export)?.run(&tools),
     }
 }

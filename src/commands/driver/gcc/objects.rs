@@ -39,9 +39,7 @@ pub fn make(command: &Command) -> Result<u8> {
                 exit_code => return Ok(exit_code),
             }
         };
-        let translated = syntax::of_file(&text, &start(command));
-        fs_err::write(&copy, translated.text)?;
-        read.extend(translated.included);
+        read.extend(syntax::of_file(&text, &start(command), &copy)?.included);
         args.splice(source.place..=source.place, in_place_of(source, "assembler", &copy));
     }
 
@@ -102,7 +100,7 @@ fn through_assembly(command: &Command, source: &Source, error: Error) -> Result<
         .attempt(&line.first_step(source, &["-S", "-fno-integrated-as", "-fno-lto"], &copy))?
         .map_err(|_| error.clone())?;
     let is_divided = line.chip.has_only_thumb_1(line.has("-mthumb"));
-    fs_err::write(&copy, syntax::of_compiled(&fs_err::read(&copy)?, &start(command), is_divided))?;
+    syntax::of_compiled(&copy, &start(command), is_divided)?;
     // The compiler has written the debug information.
     let args = [line.last_step(source, "assembler", &copy), vec![Arg::Flag("-g0".into())]].concat();
     command.attempt(&args)?.map_err(|_| error)

@@ -27,41 +27,56 @@ const OLD_NAMES: [(&str, &str); 5] =
 /// The old names of the fields of a status register.
 const OLD_FIELDS: [(&str, &str); 3] = [("_all", "_fc"), ("_ctl", "_c"), ("_flg", "_f")];
 
+/// Symbols that follow the syntax and the instruction set. Macros and conditions can change both, so only the
+/// assembler can tell which holds for an instruction.
+const IS_DIVIDED: &str = ".Lcrosskiln_divided";
+const IS_THUMB: &str = ".Lcrosskiln_thumb";
+
 #[derive(Default)]
 pub struct State {
-    pub is_divided: bool,
-    /// Whether the file may switch between Arm and Thumb, so that a macro's text does not tell which it is for.
-    pub has_both_states: bool,
     /// Whether the text is that of `asm` statements, around which the compiler may keep the flags.
     pub is_inline: bool,
     pub has_arm_code: bool,
-    is_thumb: bool,
-    macro_depth: usize,
+    is_surely_unified: bool,
+    has_been_thumb: bool,
+    /// By the last directive, whether or not the assembler obeys that.
+    seems_thumb: bool,
+    /// How many macros and conditions are open.
+    depth: usize,
     /// The names that `.req` has given to high registers.
     high_names: HashSet<String>,
 }
 
 impl State {
-    pub fn new(is_thumb: bool, is_divided: bool) -> Self {
-        Self { is_thumb, is_divided, ..Self::default() }
+    pub fn new(is_thumb: bool) -> Self {
+        Self { has_been_thumb: is_thumb, seems_thumb: is_thumb, ..Self::default() }
+    }
+
+    pub fn first_line(&self) -> String {
+        format!(".set {IS_DIVIDED}, 1; .set {IS_THUMB}, {};", u8::from(self.seems_thumb))
     }
 
     pub fn rewrite(&mut self, statement: &Statement) -> Option<String> {
         let Statement { name, operands, .. } = statement;
+        let mut switch = |directive: &str, is_thumb: bool| {
+            (self.seems_thumb, self.has_been_thumb) = (is_thumb, self.has_been_thumb || is_thumb);
+            Some(format!("{directive} {operands}; .set {IS_THUMB}, {}", u8::from(is_thumb)))
+        };
         match (name.as_str(), *operands) {
+            (".syntax", mode) if mode.eq_ignore_ascii_case("divided") => {
+                self.is_surely_unified = false;
+                return Some(format!(".set {IS_DIVIDED}, 1"));
+            }
             (".syntax", mode) => {
-                self.is_divided = mode.eq_ignore_ascii_case("divided");
-                return self.is_divided.then(String::new);
+                self.is_surely_unified |= self.depth == 0;
+                return Some(format!(".syntax {}; .set {IS_DIVIDED}, 0", mode.to_ascii_lowercase()));
             }
-            (".thumb" | ".thumb_func", _) | (".code", "16") => self.is_thumb = true,
-            (".arm", _) | (".code", "32") => self.is_thumb = false,
-            (".cpu" | ".arch", chip) => self.is_thumb |= names_m_profile(chip),
-            (".force_thumb", _) => {
-                self.is_thumb = true;
-                return Some(".thumb".into());
-            }
-            (".macro", _) => self.macro_depth += 1,
-            (".endm", _) => self.macro_depth = self.macro_depth.saturating_sub(1),
+            (".thumb" | ".thumb_func", _) | (".code", "16") => return switch(name, true),
+            (".arm", _) | (".code", "32") => return switch(name, false),
+            (".cpu" | ".arch", chip) if names_m_profile(chip) => return switch(name, true),
+            (".force_thumb", _) => return switch(".thumb", true),
+            _ if name == ".macro" || name.starts_with(".if") => self.depth += 1,
+            (".endm" | ".endif", _) => self.depth = self.depth.saturating_sub(1),
             _ if name.starts_with('.') || name.contains('=') || operands.starts_with('=') => {}
             _ => match operands.strip_prefix(".req") {
                 Some(register) => self.high_names.extend(self.is_high(register).then(|| name.clone())),
@@ -77,10 +92,10 @@ impl State {
     }
 
     fn instruction(&mut self, name: &str, operands: &str) -> Option<String> {
-        self.has_arm_code |= !self.is_thumb && self.macro_depth == 0;
-        let is_surely_thumb = self.is_thumb && !(self.macro_depth > 0 && self.has_both_states);
-        if self.is_divided && is_surely_thumb && is_listed(SETS_FLAGS, name) {
-            return self.setting_flags(name, operands);
+        self.has_arm_code |= !self.seems_thumb && self.depth == 0;
+        if !self.is_surely_unified && (self.has_been_thumb || self.depth > 0) && is_listed(SETS_FLAGS, name) {
+            let divided = self.setting_flags(name, operands)?;
+            return Some(format!(".if {IS_DIVIDED} & {IS_THUMB}; {divided}; .else; {name} {operands}; .endif"));
         }
         let renamed = OLD_NAMES.iter().find_map(|(old, new)| {
             let condition = name.strip_prefix(old).filter(|rest| rest.is_empty() || is_listed(CONDITIONS, rest))?;
