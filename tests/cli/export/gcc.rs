@@ -189,6 +189,8 @@ fn assembly_for_gnu_as_gives_its_instructions() {
         "macros.inc",
         ".macro Step reg\nlsl \\reg, #1\n.endm\n.macro prologue\n.thumb\n.endm\n.if 0\n.syntax unified\n.endif\n",
     );
+    // The padding differs, and which symbol names an address.
+    let noise = regex::Regex::new(" <.*?>|; nop.*").unwrap();
     for (cpu, source) in [("cortex-m0", DIVIDED_THUMB), ("cortex-m4", DIVIDED_THUMB), ("arm7tdmi", DIVIDED_ARM)] {
         tools.0.write("a.s", source).write("b.S", "#include \"a.s\"\n");
         tools.gnu(&format!("as -mcpu={cpu} --defsym STEPS=3 a.s -o gnu.o")).ok();
@@ -197,11 +199,7 @@ fn assembly_for_gnu_as_gives_its_instructions() {
         tools.run(&format!("gcc -mcpu={cpu} -nostdinc -Wa,--defsym,STEPS=3 -MMD -c a.s b.S")).ok().stderr("");
         let symbols = |object: &str| tools.gnu(&format!("nm -g {object}")).ok().stdout;
         for object in ["as.o", "open.o", "a.o", "b.o"] {
-            // Only the padding differs, and which symbol names an address.
-            let code = |object| {
-                let code = tools.code(object);
-                regex::Regex::new(" <.*?>|; nop.*").unwrap().replace_all(&code, "").into_owned()
-            };
+            let code = |object| noise.replace_all(&tools.code(object), "").into_owned();
             assert_eq!((code(object), symbols(object)), (code("gnu.o"), symbols("gnu.o")), "{cpu} {object}");
         }
         assert_eq!(tools.0.text("b.d"), "b.o: b.S a.s\n");
