@@ -185,3 +185,11 @@ fn exceptions_are_caught_wherever_the_script_keeps_the_frames() {
         RISCV.boots(&project, "a.elf");
     }
 }
+
+#[test]
+fn a_memory_map_for_the_c_librarys_script_is_read_as_gnu_ld_reads_it() {
+    let project = Project::new();
+    let map = "\u{feff}__flash = 0, __flash_size = 0x200K;\r\n__ram = 04000000000, __ram_size = 64K, __stack_size = 4K;\r\nINCLUDE picolibc.ld\r\n";
+    project.write("board.ld", map).write("a.c", RETURNS_42);
+    project.build_and_run(&format!("cc {M4F} -nostartfiles -lcrt0-semihost -lsemihost -T board.ld a.c")).code(42);
+}

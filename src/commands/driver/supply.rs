@@ -135,7 +135,7 @@ impl<'a> Request<'a> {
 
     /// picolibc keeps its state in thread-locals, which firmware for GCC's newlib does not set up.
     fn want_of_thread_locals(&self, runtime: &Runtime, linked: &Linked) -> Option<Want> {
-        let are_unattended = linked.finding == Some(Finding::UnattendedThreadLocals);
+        let are_unattended = linked.image.finding == Some(Finding::UnattendedThreadLocals);
         // A variant's runtime is the one that its manifest describes.
         if runtime.options.libc != Libc::Picolibc
             || self.recipe.variant.is_some()

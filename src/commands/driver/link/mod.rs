@@ -4,6 +4,7 @@
 //! so is the image.
 
 pub mod agreement;
+mod firmware;
 pub mod misfits;
 mod objects;
 mod trace;
@@ -16,10 +17,8 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
-use crate::base::{Error, Result, host, process, tree};
+use crate::base::{Result, host, process};
 use crate::clang::Compiler;
-use crate::commands::verify::image::Finding;
-use crate::commands::verify::{self, Problem};
 use crate::machine::Target;
 use crate::machine::inspect::{Content, Mapped, Object};
 use crate::runtime::Linker;
@@ -46,12 +45,7 @@ pub struct Linked {
     stdout: Vec<u8>,
     /// Empty unless the run had `Stderr::Held`.
     pub stderr: Vec<u8>,
-    /// What the image check has found, if it has run.
-    pub finding: Option<Finding>,
-    /// Whether the output is an ELF file in place of the flat image that was asked for.
-    is_to_be_flat: bool,
-    /// The translated scripts that the call names.
-    copies: Option<translation::Copies>,
+    pub image: firmware::Image,
 }
 
 impl Linking<'_> {
@@ -62,7 +56,11 @@ impl Linking<'_> {
     }
 
     fn is_runtimes(&self, pulled: &Pulled) -> bool {
-        self.runtime_folders.iter().any(|folder| pulled.file.starts_with(folder))
+        self.is_in_runtime(&pulled.file)
+    }
+
+    fn is_in_runtime(&self, file: &Path) -> bool {
+        self.runtime_folders.iter().any(|folder| file.starts_with(folder))
     }
 
     pub fn output(&self) -> &Path {
@@ -80,63 +78,7 @@ impl Linking<'_> {
         })?;
         let stdout = if self.invocation.linker.traces { output.stdout } else { rest };
         let exit_code = host::exit_code(output.status);
-        Ok(Linked {
-            exit_code,
-            pulled,
-            stdout,
-            stderr: output.stderr,
-            finding: None,
-            is_to_be_flat: false,
-            copies: None,
-        })
-    }
-
-    fn makes_firmware(&self) -> bool {
-        self.target.platform().is_firmware() && !self.invocation.linker.is_relocatable && !self.invocation.is_shared()
-    }
-
-    /// As `run`, for a link that may have the user's own layout. Returns the call that made the output.
-    pub fn run_with_layout<'c>(&self, call: &Call<'c>, stderr: Stderr) -> Result<(Call<'c>, Linked)> {
-        if !self.makes_firmware() {
-            return Ok((call.clone(), self.run(call, stderr)?));
-        }
-        // In its own flat image, lld ignores load addresses.
-        let is_flat = self.uses_lld() && self.invocation.linker.makes_flat_image;
-        let mut call = call.clone();
-        call.after.extend(is_flat.then(|| "-Wl,--oformat=elf".into()));
-        let (call, mut linked) = match self.invocation.wants_board() {
-            true => (call.clone(), self.run(&call, stderr)?),
-            false => self.run_with_users_layout(&call)?,
-        };
-        linked.is_to_be_flat |= is_flat;
-        Ok((call, linked))
-    }
-
-    fn run_with_users_layout<'c>(&self, call: &Call<'c>) -> Result<(Call<'c>, Linked)> {
-        let script = self.invocation.linker.script(self.script_folder.clone());
-        let is_ours = |word: usize| {
-            let file = script.places.get(word).and_then(|place| script.files.get(place.file));
-            file.is_some_and(|file| self.runtime_folders.iter().any(|folder| file.path.starts_with(folder)))
-        };
-        let layouts = &script.outline.layouts;
-        if self.uses_lld() && !layouts.is_empty() && !layouts.iter().any(|layout| is_ours(layout.start)) {
-            return translation::link(self, call, &script);
-        }
-        let mut linked = self.run(call, Stderr::Held)?;
-        if let Some(image) = (linked.exit_code == 0).then(|| self.read_image(call)).transpose()?.flatten() {
-            linked.finding = Some(verify::image::judge(&image, &script)?);
-        }
-        Ok((call.clone(), linked))
-    }
-
-    /// `--ld-path` may name any linker.
-    fn uses_lld(&self) -> bool {
-        let named = self
-            .invocation
-            .flags()
-            .rev()
-            .find_map(|flag| flag.strip_prefix("--ld-path=").or(flag.strip_prefix("-fuse-ld=")));
-        self.linker == Linker::Lld && named.is_none_or(|name| tree::name(Path::new(name)).contains("lld"))
+        Ok(Linked { exit_code, pulled, stdout, stderr: output.stderr, image: Default::default() })
     }
 
     /// Passes on what the linker said, and checks what it made.
@@ -150,15 +92,8 @@ impl Linking<'_> {
         let has_failed = linked.exit_code != 0;
         // A misfit is the likely cause of a failure too, and the linker's own words for it name no cure.
         self.check_objects(linked.pulled, objects, has_failed)?;
-        if !has_failed && self.makes_firmware() && linked.finding != Some(Finding::Sound) {
-            self.check_image(call)?;
-        }
-        if !has_failed && linked.is_to_be_flat && self.output().is_file() {
-            let mut objcopy = process::clean(self.compiler.tool("llvm-objcopy")?);
-            process::stdout(objcopy.arg("--output-target=binary").arg(std::path::absolute(self.output())?))?;
-        }
-        if let Some((copies, file)) = linked.copies.zip(self.invocation.linker.dependency_file.as_ref()) {
-            copies.restore_dependencies(file)?;
+        if !has_failed && self.makes_firmware() {
+            self.finish_image(call, linked.image)?;
         }
         Ok(linked.exit_code)
     }
@@ -183,38 +118,6 @@ impl Linking<'_> {
         pulled.retain(|one| !self.is_runtimes(one));
         let judged = objects.pulled(&pulled, is_in_output)?;
         misfits::check_pulled(self.store, self.compiler, &judged, self.target)
-    }
-
-    fn check_image(&self, call: &Call) -> Result<()> {
-        let script = self.invocation.linker.script(self.script_folder.clone());
-        let first_problem =
-            |image: &Object| Ok::<_, Error>(verify::image::check(image, &script)?.first().map(Problem::to_error));
-        let Some(image) = self.read_image(call)? else { return Ok(()) };
-        let Some(problem) = first_problem(&image)? else { return Ok(()) };
-
-        let mut mended = call.clone();
-        let lacking = verify::image::lacking_conversions(&image)?;
-        mended.after.extend(lacking.iter().map(|symbol| format!("-Wl,-u,{symbol}").into()));
-        if mended.after == call.after || !mended.attempt()?.status.success() {
-            return Err(problem);
-        }
-        self.read_image(&mended)?.map_or(Ok(None), |image| first_problem(&image))?.map_or(Ok(()), Err)
-    }
-
-    /// The checks need an ELF file with symbols, so any other output is linked once more.
-    fn read_image(&self, call: &Call) -> Result<Option<Object>> {
-        let read = |path: &Path| Ok(Mapped::open(path)?.objects(&self.output().display().to_string())?.pop());
-        if !self.invocation.linker.hides_symbols && self.output().is_file() {
-            return read(self.output());
-        }
-        let folder = tempfile::tempdir()?;
-        let image = folder.path().join("image");
-        let output = call.with_given(self.invocation.words_keeping_symbols(&image)).attempt()?;
-        if !output.status.success() {
-            return Err(Error::failed("the image cannot be checked, since it does not link with its symbols")
-                .detail(process::tail(&process::text(&output.stderr), 15)));
-        }
-        read(&image)
     }
 }
 

@@ -101,7 +101,8 @@ impl Copies {
     }
 
     fn replace_names(&self, text: &[u8], spelt: impl Fn(&str) -> String) -> Vec<u8> {
-        self.names().fold(text.to_vec(), |text, (ours, users)| {
+        let is_named = |(ours, _): &(PathBuf, _)| process::text(text).contains(&spelt(&ours.to_string_lossy()));
+        self.names().filter(is_named).fold(text.to_vec(), |text, (ours, users)| {
             let [ours, users] = [&*ours, users].map(|path| spelt(&path.to_string_lossy()));
             match regex::bytes::Regex::new(&regex::escape(&ours)) {
                 Ok(name) => name.replace_all(&text, regex::bytes::NoExpand(users.as_bytes())).into_owned(),

@@ -24,6 +24,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::firmware::Image;
 use super::{Linked, Linking};
 use crate::base::{Result, fixed_regex, process};
 use crate::commands::driver::call::{Call, Stderr};
@@ -80,12 +81,21 @@ struct Trials<'a, 'c> {
 /// Returns the call that made the output. `script` is the user's.
 pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(Call<'c>, Linked)> {
     let mut call = call.clone();
-    call.before.push(OPTIONS.into());
+    // The runtime's own scripts are for lld.
+    let is_ours = |file: &File| linking.is_in_runtime(&file.path);
+    let file_of = |word: usize| script.files.get(script.places.get(word)?.file);
+    let mut layouts = script.outline.layouts.iter().filter_map(|layout| file_of(layout.start));
+    let has_own_layout =
+        !script.outline.layouts.is_empty() && !layouts.any(is_ours) && !linking.invocation.wants_board();
+    call.before.extend(has_own_layout.then(|| OPTIONS.into()));
     let mut trials =
         Trials { linking, call: &call, original: script, copies: Copies::of(script)?, done: Vec::new(), latest: None };
-    let spelt = spelling::translate(script, !linking.runtime_folders.is_empty());
+    let spelt = spelling::translate(script, !linking.runtime_folders.is_empty()).files.into_iter().zip(&script.files);
+    let spelt = Script::of(spelt.map(|(new, old)| if is_ours(old) { old.clone() } else { new }).collect());
     let first = trials.of(&spelt)?;
-    let Some(survey) = first.survey.as_ref().filter(|_| first.finding != Some(Finding::UnattendedThreadLocals)) else {
+    let Some(survey) =
+        first.survey.as_ref().filter(|_| has_own_layout && first.finding != Some(Finding::UnattendedThreadLocals))
+    else {
         return trials.settle(&first);
     };
     let mut closest = None;
@@ -189,15 +199,9 @@ impl<'c> Trials<'_, 'c> {
         };
         [linked.stdout, linked.stderr] =
             [&linked.stdout, &linked.stderr].map(|said| self.copies.with_users_names(said));
-        Ok((
-            call,
-            Linked {
-                finding: trial.finding,
-                is_to_be_flat: self.original.is_flat,
-                copies: Some(self.copies),
-                ..linked
-            },
-        ))
+        linked.image =
+            Image { finding: trial.finding, is_to_be_flat: self.original.is_flat, copies: Some(self.copies) };
+        Ok((call, linked))
     }
 }
 
