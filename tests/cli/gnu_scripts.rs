@@ -193,3 +193,38 @@ fn a_memory_map_for_the_c_librarys_script_is_read_as_gnu_ld_reads_it() {
     project.write("board.ld", map).write("a.c", RETURNS_42);
     project.build_and_run(&format!("cc {M4F} -nostartfiles -lcrt0-semihost -lsemihost -T board.ld a.c")).code(42);
 }
+
+#[test]
+fn arms_unwind_index_may_lie_among_the_code() {
+    let project = Project::new();
+    project.write("firmware.c", include_str!("../programs/firmware.c"));
+    project.kiln(&format!("cc {M4F} -c firmware.c '-DSET_UP=*(volatile int *)0xe000ed88 |= 15 << 20'")).ok();
+    project.write("check.cpp", "extern \"C\" int check() { try { throw 42; } catch (int n) { return n; } }\n");
+    let text = "MEMORY { rom (rx) : ORIGIN = 0, LENGTH = 256K  ram (rw) : ORIGIN = 0x20000000, LENGTH = 64K }
+        ENTRY(reset) _estack = ORIGIN(ram) + LENGTH(ram);
+        SECTIONS {
+          .text : { KEEP(*(.vectors)) *(.text* .ARM.extab*) . = ALIGN(4);
+                    __exidx_start = .; *(.ARM.exidx*) __exidx_end = .; *(.rodata*) . = ALIGN(8); } >rom
+          _sidata = ADDR(.text) + SIZEOF(.text);
+          .data : AT(_sidata) { _sdata = .; *(.data*) _edata = .; } >ram
+          .bss : { _sbss = .; *(.bss*) _ebss = .; end = .; } >ram
+        }";
+    project.write("board.ld", text);
+    project
+        .kiln(&format!(
+            "c++ {M4F} -nostartfiles -T board.ld firmware.o check.cpp -lsemihost -Wl,--gc-sections -o a.elf"
+        ))
+        .ok()
+        .says("");
+    ARM.boots(&project, "a.elf");
+}
+
+#[test]
+fn the_tables_of_position_independent_firmware_follow_its_code() {
+    let project = Project::new();
+    project.write("board.ld", "SECTIONS { . = 0; .text : { *(.text) } }");
+    project.write("a.s", ".globl _start\n_start: j _start\n.data\n.word _start\n");
+    project.kiln(&format!("cc {RV32} -nostdlib -Wl,-pie,--no-dynamic-linker -T board.ld a.s -o a.elf")).ok().says("");
+    project.llvm("llvm-nm", "a.elf").stdout("[...]00000000 T _start\n");
+    project.llvm("llvm-readelf", "-r a.elf").stdout("[...]R_RISCV_RELATIVE[...]");
+}

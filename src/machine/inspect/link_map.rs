@@ -24,8 +24,6 @@ pub struct LaidOut {
     pub is_writable: bool,
     pub is_code: bool,
     pub is_thread_local: bool,
-    /// Whether it is one of the tables for a dynamic loader.
-    pub is_for_loader: bool,
     pub inputs: Vec<Input>,
 }
 
@@ -75,10 +73,6 @@ fn headers<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<
     let of_header = |section: &Elf::SectionHeader| {
         let (flags, kind) = (section.sh_flags(endian).0, section.sh_type(endian));
         let takes_memory = flags & elf::SHF_ALLOC.0 != 0;
-        #[rustfmt::skip]
-        let for_loader = [
-            elf::SHT_DYNSYM, elf::SHT_STRTAB, elf::SHT_HASH, elf::SHT_GNU_HASH, elf::SHT_DYNAMIC, elf::SHT_REL, elf::SHT_RELA,
-        ];
         Ok(LaidOut {
             name: String::from_utf8_lossy(table.section_name(endian, section)?).into_owned(),
             address: section.sh_addr(endian).into(),
@@ -91,7 +85,6 @@ fn headers<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> object::Result<
             is_writable: flags & elf::SHF_WRITE.0 != 0,
             is_code: flags & elf::SHF_EXECINSTR.0 != 0,
             is_thread_local: flags & elf::SHF_TLS.0 != 0,
-            is_for_loader: for_loader.contains(&kind),
             inputs: Vec::new(),
         })
     };

@@ -10,7 +10,7 @@ use crate::machine::inspect::script::outline::Output;
 use crate::machine::inspect::{Script, symbol_names};
 
 /// A region for the sections that are to count in no other.
-const ANYWHERE: &str = "__anywhere";
+pub const ANYWHERE: &str = "__anywhere";
 
 pub fn translate(edits: &mut Edits, results: &[(&Output, Option<&LaidOut>)]) {
     let script = edits.script;

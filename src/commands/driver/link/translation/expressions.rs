@@ -14,6 +14,8 @@ const DEEPEST_REGION: usize = 8;
 const LONGEST_BOUNDS: usize = 24;
 /// Functions whose arguments are names, and whose value is a plain number.
 const OF_NAMES: [&str; 5] = ["LENGTH", "SIZEOF", "ALIGNOF", "DEFINED", "CONSTANT"];
+/// What makes an expression an address.
+const OF_ADDRESSES: [&str; 6] = [".", "ALIGN", "ORIGIN", "ADDR", "LOADADDR", "ABSOLUTE"];
 
 pub fn translate(edits: &mut Edits) {
     let script = edits.script;
@@ -95,13 +97,13 @@ fn is_of_name(letter: char) -> bool {
     letter.is_alphanumeric() || "_.$".contains(letter)
 }
 
-/// lld reads `010` as ten, and refuses `0x10K`.
+/// lld reads `010` as ten, and refuses `0x10K` and `101b`.
 fn with_plain_numbers(word: &str) -> String {
     let plain = |part: &str| {
         let text = part.trim_end_matches(|letter| !is_of_name(letter));
-        let is_read_alike = !text.starts_with(['0', '$']) || text == "0" || number(text).is_none();
-        let is_plain_hex = text.starts_with("0x") && text.ends_with(|digit: char| digit.is_ascii_hexdigit());
-        match number(text).filter(|_| !is_read_alike && !is_plain_hex) {
+        let is_decimal = !text.starts_with('0') && text.trim_end_matches(['k', 'K', 'm', 'M']).parse::<u64>().is_ok();
+        let is_hex = text.strip_prefix("0x").is_some_and(|digits| u64::from_str_radix(digits, 16).is_ok());
+        match number(text).filter(|_| !is_decimal && !is_hex && text != "0") {
             Some(value) => part.replacen(text, &format!("{value:#x}"), 1),
             None => part.to_owned(),
         }
@@ -114,11 +116,17 @@ pub fn number(text: &str) -> Option<u64> {
     let text = text.to_lowercase();
     let scaled = [('k', 1 << 10), ('m', 1 << 20)].into_iter().find(|(letter, _)| text.ends_with(*letter));
     let digits = text.trim_end_matches(['k', 'm']);
-    let value = match digits.strip_prefix("0x").or(digits.strip_prefix('$')) {
-        Some(digits) => u64::from_str_radix(digits, 16),
-        None => u64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
+    let suffixes = [('h', 16), ('d', 10), ('o', 8), ('b', 2)];
+    let by_suffix = || suffixes.into_iter().find_map(|(letter, radix)| Some((digits.strip_suffix(letter)?, radix)));
+    let (digits, radix) = match digits.strip_prefix("0x").or(digits.strip_prefix('$')) {
+        Some(digits) => (digits, 16),
+        None if !digits.starts_with(|digit: char| digit.is_ascii_digit()) => return None,
+        None => by_suffix().unwrap_or((digits, if digits.starts_with('0') { 8 } else { 10 })),
     };
-    value.ok()?.checked_mul(scaled.map_or(1, |(_, factor)| factor))
+    // It stops at a digit that the base lacks, so `16B` is 1.
+    let valid =
+        digits.split(|digit: char| digit.is_ascii_digit() && !digit.is_digit(radix)).next().filter(|_| radix == 2);
+    u64::from_str_radix(valid.unwrap_or(digits), radix).ok()?.checked_mul(scaled.map_or(1, |(_, factor)| factor))
 }
 
 /// The symbols that the script sets, outside its sections, to plain numbers.
@@ -148,17 +156,20 @@ fn is_number(script: &Script, value: &Words, numbers: &HashSet<&str>) -> bool {
 /// is from a script for lld, and stays an address.
 fn offsets(edits: &mut Edits, section: &Output, numbers: &HashSet<&str>) {
     let script = edits.script;
-    for statement in &section.statements {
-        if let Kind::Assignment { symbol, value, is_plain: true } = &statement.kind
-            && symbol == "."
-            && !value.is_empty()
-            && is_number(script, value, numbers)
-        {
-            let start = format!("ADDR({})", script.word(section.words.start));
-            let offset = respelt_text(script, value, value.start, 0);
-            edits.before(value.start, &format!("(({offset}) < MAX({start}, 16M) ? {start} : 0) + ("));
-            edits.after(value.end - 1, ")");
-        }
+    for statement in section.statements.iter().filter(|statement| statement.assigns() == Some(".")) {
+        let Kind::Assignment { value, is_plain: true, .. } = &statement.kind else { continue };
+        let (start, offset) =
+            (format!("ADDR({})", script.word(section.words.start)), respelt_text(script, value, value.start, 0));
+        let is_address = |name: &str| OF_ADDRESSES.contains(&name);
+        let limit = match () {
+            _ if value.is_empty() => continue,
+            _ if is_number(script, value, numbers) => format!("MAX({start}, 16M)"),
+            // It may be either, as one branch of a choice or a symbol of `--defsym` may.
+            _ if offset.contains('?') || !symbol_names(&offset).any(is_address) => start.clone(),
+            _ => continue,
+        };
+        edits.before(value.start, &format!("(({offset}) < {limit} ? {start} : 0) + ("));
+        edits.after(value.end - 1, ")");
     }
 }
 

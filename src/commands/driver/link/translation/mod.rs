@@ -119,7 +119,7 @@ impl<'c> Trials<'_, 'c> {
         if is_in_order && !line.handles_orphans {
             orphans::translate(&mut edits, survey, &line.started_sections, plan.joins_orphans);
         }
-        unwinding::translate(&mut edits, survey);
+        unwinding::mark_frames(&mut edits, survey);
         regions::translate(&mut edits, survey);
         let placed = edits.apply();
         let trial = self.of(&placed)?;
@@ -199,6 +199,10 @@ impl<'c> Trials<'_, 'c> {
         };
         [linked.stdout, linked.stderr] =
             [&linked.stdout, &linked.stderr].map(|said| self.copies.with_users_names(said));
+        // `--print-memory-usage` lists every region.
+        let lines = linked.stdout.split_inclusive(|byte| *byte == b'\n');
+        let is_users = |line: &&[u8]| !line.trim_ascii_start().starts_with(addresses::ANYWHERE.as_bytes());
+        linked.stdout = lines.filter(is_users).flatten().copied().collect();
         linked.image =
             Image { finding: trial.finding, is_to_be_flat: self.original.is_flat, copies: Some(self.copies) };
         Ok((call, linked))

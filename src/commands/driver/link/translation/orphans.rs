@@ -56,9 +56,8 @@ impl Class {
 pub fn translate(edits: &mut Edits, survey: &Survey, fixed: &[String], joins: bool) {
     let script = edits.script;
     let (sections, load_regions) = (survey.of_script(script), load_regions(script));
-    let is_free = |orphan: &&LaidOut| {
-        !orphan.is_thread_local && !orphan.is_for_loader && !fixed.contains(&orphan.name) && !orphan.name.contains('"')
-    };
+    let is_free =
+        |orphan: &&LaidOut| !orphan.is_thread_local && !fixed.contains(&orphan.name) && !orphan.name.contains('"');
     let mut orphans = Vec::from_iter(survey.orphans(script).filter(is_free));
     // GNU ld keeps the order of the objects, which have their code first.
     orphans.sort_by_key(|orphan| !orphan.is_code);

@@ -1,7 +1,7 @@
 //! The first pass, which needs no link: what GNU ld takes and lld refuses, or reads in another way.
 
 use super::edits::Edits;
-use super::{expressions, patterns};
+use super::{expressions, patterns, unwinding};
 use crate::machine::inspect::Script;
 use crate::machine::inspect::script::outline::{Kind, Output, Region, Statement};
 
@@ -16,7 +16,7 @@ pub fn translate(script: &Script, has_our_runtime: bool) -> Script {
     script.statements().for_each(|one| statement(&mut edits, one));
     script.outline.regions.iter().for_each(|one| region(&mut edits, one));
     script.outline.sections.iter().for_each(|one| heading(&mut edits, one));
-    edits.apply()
+    unwinding::set_index_apart(&edits.apply())
 }
 
 fn statement(edits: &mut Edits, Statement { words, kind }: &Statement) {

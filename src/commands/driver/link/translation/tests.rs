@@ -29,7 +29,7 @@ fn a_script_that_both_linkers_read_alike_stays_as_it_is() {
 #[test]
 fn gnu_lds_spellings_become_llds() {
     for (gnu, lld) in [
-        ("a = 010+0x10K; b = NEXT(8), c = 10;", "a = 0x8+0x4000; b = ALIGN(8); c = 10;"),
+        ("a = 010+0x10K-11b; b = NEXT(8), c = 10K+bad;", "a = 0x8+0x4000-0x3; b = ALIGN(8); c = 10K+bad;"),
         (
             "a = 1+LENGTH(b); MEMORY { b (rxi) : o = 0, l = LENGTH(c), c : o = 0, l = 2K/*x*/ }",
             "a = 1+((2K)); MEMORY { b (rx) : o = 0, l = (2K) c : o = 0, l = 2K/*x*/ }",
