@@ -148,8 +148,10 @@ fn float_digits() -> Vec<Fix> {
     // As many digits as the buffer has for a 128-bit `long double`.
     let more_digits =
         "#if defined(FOR_PRINTF) && defined(__IO_FLOAT_EXACT)\n#define DTOA_MAX_DIG 34\n#else\n$0\n#endif";
+    // From 1.8.12 on, the function takes the number's bits.
+    let renamed = "typedef $1 dtoa_number;\n__attribute__((unused)) static int ryu_engine($1";
     let fixes = [
-        Fix::replace(NAME, &engine, r"\bint\s+__dtoa_engine\(", "__attribute__((unused)) static int ryu_engine("),
+        Fix::replace(NAME, &engine, r"\bint\s+__dtoa_engine\((\w+)", renamed),
         Fix::wrap(NAME, &engine, "", support!("exact_dtoa.c")),
         Fix::replace(NAME, &stdio_file("dtoa.h"), r"#define DTOA_MAX_DIG\s+17", more_digits),
         Fix::wrap(NAME, &stdio_file("vfprintf.c"), "#define FOR_PRINTF\n", ""),

@@ -118,8 +118,8 @@ WEAK int SYSTEM_CALL(fstat)(int fd, struct stat *status)
     return 0;
 }
 
-#if defined(FOR_PICOLIBC)
-/* picolibc's own would take the descriptor for a handle. */
+#if defined(FOR_PICOLIBC) && __PICOLIBC__ * 10000 + __PICOLIBC_MINOR__ * 100 + __PICOLIBC_PATCHLEVEL__ < 10812
+/* picolibc's own would take the descriptor for a handle. Later releases have no such call. */
 WEAK int fstat64(int fd, struct stat64 *status)
 {
     struct stat plain;

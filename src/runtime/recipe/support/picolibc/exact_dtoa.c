@@ -34,10 +34,10 @@ static char next_digit(uint16_t *numerator, const uint16_t *denominator, int lim
     return digit;
 }
 
-int __dtoa_engine(FLOAT64 x, struct dtoa *dtoa, int max_digits, bool fmode, int max_decimals)
+int __dtoa_engine(dtoa_number x, struct dtoa *dtoa, int max_digits, bool fmode, int max_decimals)
 {
     const uint64_t one = (uint64_t)1 << 52;
-    uint64_t bits = (union { FLOAT64 value; uint64_t bits; }){x}.bits;
+    uint64_t bits = (union { dtoa_number value; uint64_t bits; }){x}.bits;
     uint64_t mantissa = bits & (one - 1);
     int field = bits >> 52 & 0x7ff;
     /* `printf`'s structure has more room for digits than this file's. */
