@@ -292,7 +292,9 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn of(store: &Store, compiler: &Compiler, words: &[String], settings: &Settings) -> Result<Self> {
-        let mut kiln = KilnOptions::parse(words.iter().map(String::as_str))?;
+        // As `cc` reads them, since a specs file may choose the C library.
+        let (_, as_read) = super::arguments::read(words.iter().map(Into::into).collect())?;
+        let mut kiln = KilnOptions::parse(as_read.iter().filter_map(Arg::flag))?;
         let allowed = std::mem::take(&mut kiln.allowed);
         let recipe = kiln.recipe(store, compiler)?;
         let mut flags = recipe.variant_flags();
