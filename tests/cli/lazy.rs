@@ -37,6 +37,12 @@ const C_LINKS: [&str; 9] = [
     "cc runtime.c named.ld",
 ];
 const CXX_LINKS: [&str; 2] = ["c++ runtime.cpp", "c++ -O2 runtime.cpp new.cpp malloc.o"];
+/// Libraries under GCC's names, on bare metal.
+const GCC_LINKS: [&str; 3] = [
+    "cc -lgcc -lc_nano runtime.c --specs=rdimon.specs",
+    "cc runtime.c group.ld",
+    "cc runtime.cpp -lsupc++_nano -lnosys",
+];
 
 /// The components that are whole libraries.
 fn whole_libraries(project: &Project) -> Vec<String> {
@@ -47,6 +53,7 @@ fn whole_libraries(project: &Project) -> Vec<String> {
 fn with_programs(project: Project, flags: &str) -> Project {
     project.write("malloc.c", OWN_MALLOC).write("wrapper.c", WRAPPER).write("alias.c", BY_ALIAS);
     project.write("weak.c", WEAK).write("strong.c", STRONG).write("new.cpp", OWN_NEW);
+    project.write("group.ld", "GROUP(libgcc.a libc_nano.a libm.a librdimon.a libnosys.a)\n");
     project.write("named.ld", "EXTERN(bsearch)\nlength = strnlen;\n");
     project.kiln(&format!("cc {flags} -fno-builtin -c malloc.c strong.c")).ok();
     project.llvm("llvm-ar", "rc libown.a strong.o malloc.o").ok();
@@ -70,7 +77,7 @@ fn assert_same_programs(flags: &str, links: &[&str]) -> Project {
 
 #[test]
 fn a_link_compiles_what_it_takes_and_gives_the_bytes_of_whole_libraries() {
-    let project = assert_same_programs(M4F, &[&C_LINKS[..], &CXX_LINKS].concat());
+    let project = assert_same_programs(M4F, &[&C_LINKS[..], &CXX_LINKS, &GCC_LINKS].concat());
     let objects = walkdir::WalkDir::new(project.home.join("v1/work")).min_depth(2).into_iter().count();
     assert!((100..400).contains(&objects), "{objects} of about 1,300");
     project.kiln(&format!("c++ {M4F} -fno-builtin runtime.cpp -o a.elf")).ok().stderr("");
@@ -107,7 +114,7 @@ fn a_musl_program_waits_for_neither_the_kernels_headers_nor_the_shared_library()
 fn links_on_demand_give_the_same_bytes_with_each_c_library() {
     let all = [&C_LINKS[..], &CXX_LINKS].concat();
     for libc in ["newlib", "newlib-nano"] {
-        assert_same_programs(&format!("{M4F} --kiln-libc={libc}"), &all);
+        assert_same_programs(&format!("{M4F} --kiln-libc={libc}"), &[&all[..], &GCC_LINKS].concat());
     }
     for flags in [MUSL, RV32, "--target=riscv64-linux-musl"] {
         assert_same_programs(flags, &all);

@@ -1,6 +1,7 @@
 //! Real programs, built for each kind of target and run under QEMU.
 
 mod for_gcc;
+mod size;
 
 use crate::support::*;
 
@@ -199,4 +200,19 @@ fn big_endian_programs_link() {
         project.llvm("llvm-readelf", "-h a.elf").ok().stdout("[...]big endian\n[...]");
         project.kiln("run a.elf").code(1).stderr("error: QEMU has no board that runs big-endian[...]");
     }
+}
+
+/// The library's `nothrow` form cannot call a `new` that may end the program, and must not take from another heap.
+#[test]
+fn without_exceptions_a_half_replaced_new_is_noticed() {
+    let project = Project::new();
+    let own = "#ifdef OWN\nvoid *operator new(std::size_t) { static long long heap[8]; return heap; }\n#endif";
+    project.write(
+        "a.cpp",
+        format!(
+            "#include <new>\n{own}\nint *volatile p = new (std::nothrow) int;\nint main() {{ return p ? 42 : 1; }}\n"
+        ),
+    );
+    project.build_and_run(&format!("c++ {M4F} -fno-exceptions a.cpp")).code(42);
+    project.build_and_run(&format!("c++ {M4F} -fno-exceptions a.cpp -DOWN")).code(134);
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{indexes, kernel};
+use super::{indexes, kernel, libcxx_fixes};
 use crate::base::{Error, Result, words};
-use crate::engine::{BuildSystem, CommonHeaders, Configure, Fix, Share, Task, WORK};
+use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
 use crate::machine::{Property, System};
 use crate::runtime::platform::CLibrary;
 use crate::runtime::{Extra, Libc, Runtime};
@@ -79,37 +79,19 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
         // Naming an uncaught exception's type would put the demangler, some 50 KiB, into every image.
         switch("LIBCXXABI_NON_DEMANGLING_TERMINATE", !target.system.has_os()),
     ]);
+    // On bare metal the usual handler prints nothing either.
+    args.extend((!target.system.has_os()).then(|| switch("LIBCXXABI_SILENT_TERMINATE", true)));
     args.extend(options.cxx_library.options.iter().cloned());
 
     let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
     let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
-    let source = runtime.source(Project::Llvm, FOLDERS, fixes(runtime))?;
+    let source = runtime.source(Project::Llvm, FOLDERS, libcxx_fixes::all(runtime))?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
     source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
     runtime.configure("libc++", (&options.cxx_library, settings), source, vec![("libc", c.headers.clone())], configure)
-}
-
-fn fixes(runtime: &Runtime) -> Vec<Fix> {
-    if runtime.target.system.has_os() {
-        return Vec::new();
-    }
-    // `operator new` gets a section of its own, only for an assertion. No vendor's script names that section, and lld
-    // may put it before the vector table.
-    let header = ["libcxx/src/include/overridable_function.h"];
-    let in_text = Fix::replace("operator-new-section", &header, r"defined\(_LIBCPP_OBJECT_FORMAT_ELF\)", "0");
-    let mut fixes = vec![in_text.needed_with(r"\b__lcxx_override\b")];
-    if runtime.compiler.major >= 22 {
-        return fixes;
-    }
-    // Before LLVM 22, the width of `streamoff` depends on whether a file has included a C header first.
-    let late_test = r"(?s)#\s*include <__config>.*\b_NEWLIB_VERSION\b";
-    let version_first = "#if __has_include(<newlib.h>)\n#include <newlib.h>\n#endif\n$0";
-    let fix = Fix::replace("streamoff", &["libcxx/include/__fwd/ios.h"], late_test, version_first);
-    fixes.push(fix.needed_with(r"\b_NEWLIB_VERSION\b"));
-    fixes
 }
 
 /// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
@@ -126,7 +108,7 @@ pub fn libraries(runtime: &Runtime, configured: &Arc<Task>, c: &CLibrary) -> (Ar
 pub fn unwinder(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     let args = [common_args(runtime, c), vec![define("LLVM_ENABLE_RUNTIMES", "libunwind")]].concat();
     let configure = configuration(args, words(["lib/libunwind.a"]));
-    let source = runtime.source(Project::Llvm, FOLDERS, Vec::new())?;
+    let source = runtime.source(Project::Llvm, FOLDERS, libcxx_fixes::of_unwinder(runtime))?;
     let extra = Extra { options: Vec::new(), ..runtime.options.cxx_library.clone() };
     let (source, c_headers) = (runtime.indexed(source, &indexes::LIBUNWIND, &extra), vec![("libc", c.headers.clone())]);
     let configured = runtime.configure("libunwind", (&extra, Inputs::default()), source, c_headers, configure)?;

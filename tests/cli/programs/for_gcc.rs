@@ -4,7 +4,7 @@ use crate::support::*;
 
 const NANO: &str = "--specs=nano.specs";
 /// These scripts have no thread-locals, so picolibc must have none.
-const PICOLIBC: &str = "--kiln-manifest=plain.toml";
+const PICOLIBC: &str = "--kiln-threads=false";
 const FLOATS: &str = "-u _printf_float -u _scanf_float";
 
 /// With `reset.ld`, for the M4F's own reset code, and `loaded.ld`, for a loader that fills RAM at `ram`.
@@ -15,7 +15,6 @@ pub fn vendors_project(ram: u64) -> Project {
     project.write("reset.ld", format!("ENTRY(Reset_Handler)\nMEMORY {{ {flash} }}\n{sections}"));
     let in_ram = sections.replace(" AT>FLASH", "").replace(">FLASH", ">RAM");
     project.write("loaded.ld", format!("MEMORY {{ RAM (rwx) : ORIGIN = {ram:#x}, LENGTH = 1M }}\n{in_ram}"));
-    project.write("plain.toml", "[defaults]\nthreads = false\n");
     project.write("reset.c", include_str!("../../programs/gcc/reset.c"));
     project.write("system.c", include_str!("../../programs/gcc/system.c"));
     project.write("main.c", include_str!("../../programs/gcc/main.c"));

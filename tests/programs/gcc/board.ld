@@ -4,7 +4,7 @@ __stack = _estack;
 SECTIONS {
     .text : {
         KEEP(*(.isr_vector))
-        *(.text) *(.text*) *(__lcxx_override)
+        *(.text) *(.text*)
         KEEP(*(.init)) KEEP(*(.fini))
         *(.rodata*) *(.srodata*)
     } >FLASH

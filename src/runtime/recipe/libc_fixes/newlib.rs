@@ -1,6 +1,6 @@
 //! The fixes of newlib and newlib-nano alone.
 
-use super::{EXACT_FMA, EXIT_LIST_MEMORY_DECLARATION, NO_EXIT_LIST_MEMORY};
+use super::{EXACT_FMA, EXIT_LIST_MEMORY_DECLARATION, IS_LINKED, NO_EXIT_LIST_MEMORY};
 use crate::engine::Fix;
 use crate::machine::{Arch, Code};
 use crate::runtime::Family;
@@ -30,7 +30,12 @@ fn standard() -> Vec<Fix> {
     let only_appends = "if ((fp->_flags & (__SAPP | __SRW)) == __SAPP)";
     let hex_prefix = r"c == L?'0' && \(\*s == L?'x' \|\| \*s == L?'X'\)";
     let before_digit = "$0 && ((unsigned)s[1] - '0' < 10 || ((unsigned)s[1] | 0x20) - 'a' < 6)";
+    // Start-up code would otherwise need `atexit`, and so 500 bytes, to have the destructors run. Those may add handlers.
+    let then_destructors = "$0\nextern void __run_destructors(void) __attribute__((weak));\n\
+                            if (IS_LINKED(__run_destructors)) { __run_destructors(); $0 }";
     vec![
+        Fix::replace("destructors", &file("libc/stdlib/exit.c"), r"__call_exitprocs \(code, NULL\);", then_destructors),
+        Fix::wrap("destructors", &file("libc/stdlib/exit.c"), IS_LINKED, ""),
         Fix::wrap("exit-handlers", &file("libc/stdlib/__atexit.c"), &grows, NO_EXIT_LIST_MEMORY),
         Fix::wrap("exit-handlers", &file("libc/stdlib/__call_atexit.c"), never_frees, ""),
         Fix::wrap("timespec-get", &file("libc/include/time.h"), "", support!("timespec_get.h")),

@@ -32,6 +32,20 @@ int main(int, char **), __crosskiln_main(void);
 WEAK __attribute__((aligned(16), section(".bss.__shadow_stack"))) uintptr_t __shadow_stack[4096];
 #endif
 
+#if !defined(FOR_PICOLIBC)
+/* The program may have a `_start` of its own, which registers the destructors itself. */
+static char has_started;
+
+/* `exit` calls this after the handlers. picolibc's runs the destructors in any case. */
+void __run_destructors(void)
+{
+    if (has_started) {
+        has_started = 0;
+        __libc_fini_array();
+    }
+}
+#endif
+
 __attribute__((used, noreturn)) static void run_program(void)
 {
     /* No `memset`, since the stack may lie between the two. */
@@ -46,7 +60,7 @@ __attribute__((used, noreturn)) static void run_program(void)
         if (hooks[place])
             hooks[place]();
 #if !defined(FOR_PICOLIBC)
-    atexit(__libc_fini_array);
+    has_started = 1;
 #endif
     __libc_init_array();
 #if defined(SEMIHOSTED)

@@ -1,0 +1,92 @@
+//! What libc++, libc++abi and libunwind need on bare metal, mostly to take less room.
+
+use crate::engine::Fix;
+use crate::machine::Arch;
+use crate::runtime::{Optimize, Runtime};
+
+pub(super) fn all(runtime: &Runtime) -> Vec<Fix> {
+    if runtime.target.system.has_os() {
+        return Vec::new();
+    }
+    let mut fixes =
+        [of_unwinder(runtime), smallest(runtime, "libcxxabi"), last_words(), fewer_functions(runtime)].concat();
+    fixes.extend(operator_new_in_text());
+    if runtime.compiler.major < 22 {
+        // Before LLVM 22, the width of `streamoff` depends on whether a file has included a C header first.
+        let late_test = r"(?s)#\s*include <__config>.*\b_NEWLIB_VERSION\b";
+        let version_first = "#if __has_include(<newlib.h>)\n#include <newlib.h>\n#endif\n$0";
+        let fix = Fix::replace("streamoff", &["libcxx/include/__fwd/ios.h"], late_test, version_first);
+        fixes.push(fix.needed_with(r"\b_NEWLIB_VERSION\b"));
+    }
+    fixes
+}
+
+pub(super) fn of_unwinder(runtime: &Runtime) -> Vec<Fix> {
+    if runtime.target.system.has_os() {
+        return Vec::new();
+    }
+    // Only `unw_regname` needs the names. Behind a virtual function, every program that unwinds would get them.
+    let replace = |file: &str, pattern, with| {
+        Fix::replace("register-names", &[format!("libunwind/src/{file}")], pattern, with).needed_with("getRegisterName")
+    };
+    let register_names = vec![
+        replace("libunwind.cpp", r"#\s*undef REGISTER_KIND", ""),
+        replace("libunwind.cpp", r"\bco->getRegisterName\(", "(void)co, REGISTER_KIND().getRegisterName("),
+        replace("UnwindCursor.hpp", r"\b_registers\.getRegisterName\(regNum\)", "(void)regNum, nullptr"),
+    ];
+    [register_names, smallest(runtime, "libunwind")].concat()
+}
+
+/// Most programs carry the code for exceptions, and seldom run it. It is not outlined, since it unwinds its own frames.
+fn smallest(runtime: &Runtime, library: &str) -> Vec<Fix> {
+    let options = "add_compile_options(-Oz -mno-outline)\n";
+    let fix = Fix::wrap("smallest-exceptions", &[format!("{library}/src/CMakeLists.txt")], options, "");
+    Vec::from_iter((runtime.options.optimize == Optimize::Size).then_some(fix))
+}
+
+/// Each of these keeps a function out of programs that do not call it themselves. A source that differs goes without.
+fn fewer_functions(runtime: &Runtime) -> Vec<Fix> {
+    let replace = |name, file: &str, pattern, with| Fix::replace(name, &[file], pattern, with).needed_with(pattern);
+    // Only three classes describe classes, so catching needs no `__dynamic_cast`.
+    let cast = r"dynamic_cast<const __class_type_info\*>\(thrown_type\)";
+    let comparison = "thrown_type && (&typeid(*thrown_type) == &typeid(__si_class_type_info) || \
+                      &typeid(*thrown_type) == &typeid(__class_type_info) || \
+                      &typeid(*thrown_type) == &typeid(__vmi_class_type_info)) \
+                      ? static_cast<const __class_type_info*>(thrown_type) : nullptr";
+    let mut fixes = vec![replace("catch-without-cast", "libcxxabi/src/private_typeinfo.cpp", cast, comparison)];
+    if runtime.target.code.arch == Arch::Arm {
+        // An exception is aligned to 8 bytes, like any block from `malloc`.
+        let aligned = r"std::__libcpp_aligned_alloc\(_*alignof\(__aligned_type\), size\)";
+        fixes.push(replace("exceptions-from-malloc", "libcxxabi/src/fallback_malloc.cpp", aligned, "::malloc(size)"));
+    }
+    fixes
+}
+
+/// `operator new` has a section that no vendor's script names, and that lld may put before the vector table.
+///
+/// By it, the `nothrow` form finds that a program has replaced only the plain one, and stops instead of taking from
+/// another heap. With exceptions it calls the plain one, and needs no section.
+fn operator_new_in_text() -> [Fix; 3] {
+    const NAME: &str = "operator-new-section";
+    let header = ["libcxx/src/include/overridable_function.h"];
+    let fixes = [
+        Fix::replace(NAME, &header, r"defined\(_LIBCPP_OBJECT_FORMAT_ELF\)", "$0 && !defined(__cpp_exceptions)"),
+        Fix::replace(NAME, &header, r#"__section__\("__lcxx_override"\)"#, r#"__section__(".text.operator_new")"#),
+        Fix::wrap(NAME, &header, "", include_str!("support/libcxx/override_bounds.h")),
+    ];
+    fixes.map(|fix| fix.needed_with(r"\b__start___lcxx_override\b"))
+}
+
+fn last_words() -> Vec<Fix> {
+    const NAME: &str = "abort-messages";
+    let (verbose, headers) = (["libcxx/src/verbose_abort.cpp"], r"#include <cstdlib>\n");
+    let printer = concat!("$0", include_str!("support/libcxx/brief_abort.h"));
+    let silencer = include_str!("support/libcxx/no_abort_message.h");
+    vec![
+        Fix::replace(NAME, &verbose, r"std::vfprintf\(stderr,", "say_last_words(").needed_with(r"\bvfprintf\b"),
+        Fix::replace(NAME, &verbose, headers, printer).needed_with(r"\bsay_last_words\b"),
+        Fix::wrap(NAME, &["libcxxabi/src/abort_message.h"], "", silencer).needed_with(r"abort_message\("),
+        Fix::wrap(NAME, &["libcxxabi/src/abort_message.cpp"], "#define DEFINES_ABORT_MESSAGE\n", "")
+            .needed_with(r"abort_message\("),
+    ]
+}
