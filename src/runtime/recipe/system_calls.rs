@@ -56,6 +56,11 @@ pub(super) fn stubs(runtime: &Runtime) -> Vec<Member> {
 pub(super) fn adapters(runtime: &Runtime) -> Vec<Member> {
     // GCC's start files define these.
     let mut members = Vec::from(["_init", "_fini"].map(|name| member(name, &format!("WEAK void {name}(void) {{}}"))));
+    if runtime.options.libc != Libc::NewlibNano {
+        // Programs ask for these by name. Left undefined, they would look like conversions that the image lacks.
+        let symbol = |name| member(name, &format!("__asm__(\".weak {name}; .set {name}, 0\");"));
+        members.extend(["_printf_float", "_scanf_float"].map(symbol));
+    }
     if runtime.options.libc != Libc::Picolibc {
         members
             .push(member("dso_handle", "WEAK __attribute__((visibility(\"hidden\"))) void *const __dso_handle = 0;"));

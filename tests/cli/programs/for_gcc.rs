@@ -88,6 +88,16 @@ fn reset_code_can_call_the_constructors_or_leave_that_to_the_toolchain() {
     }
 }
 
+#[test]
+fn asking_for_float_conversions_works_with_picolibc_too() {
+    let project = vendors_project(0);
+    project.write("asks.c", "__asm__(\".global _printf_float, _scanf_float\");\n");
+    let link = format!("cc {M4F} {PICOLIBC} --specs=nosys.specs -T reset.ld reset.c main.c system.c");
+    for request in ["asks.c".to_owned(), format!("{FLOATS} -fuse-ld=bfd"), format!("{FLOATS} --kiln-printf=integer")] {
+        project.build_and_run(&format!("{link} {request}")).code(42).stdout("steps 3, read 2.5, heap from end\n");
+    }
+}
+
 #[track_caller]
 fn a_loaded_program_starts(flags: &str, ram: u64, libc: &str) {
     let project = vendors_project(ram);
