@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use object::{Object, ObjectSymbol};
+use object::{Object, ObjectSegment, ObjectSymbol};
 
 use crate::support::*;
 
@@ -227,4 +227,16 @@ fn the_tables_of_position_independent_firmware_follow_its_code() {
     project.kiln(&format!("cc {RV32} -nostdlib -Wl,-pie,--no-dynamic-linker -T board.ld a.s -o a.elf")).ok().says("");
     project.llvm("llvm-nm", "a.elf").stdout("[...]00000000 T _start\n");
     project.llvm("llvm-readelf", "-r a.elf").stdout("[...]R_RISCV_RELATIVE[...]");
+}
+
+#[test]
+fn nothing_is_loaded_where_a_boot_loader_lies() {
+    let project = ARM.project();
+    for start in ["0x08004000", "0x08000200"] {
+        project.write("board.ld", Board { flash: start, ..ARM }.script(SCRIPTS[0].1));
+        ARM.link(&project, "-T board.ld").ok().says("");
+        let bytes = project.read("ours.elf");
+        let lowest = object::File::parse(&*bytes).unwrap().segments().map(|segment| segment.address()).min();
+        assert_eq!(format!("{:#010x}", lowest.unwrap()), start);
+    }
 }

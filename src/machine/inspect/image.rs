@@ -19,6 +19,8 @@ pub struct Image<'a> {
     pub has_big_endian_code: bool,
     pub is_m_profile: bool,
     pub entry: u64,
+    /// Whether a segment loads the ELF file's own headers.
+    pub loads_headers: bool,
     /// The sections that take memory, in the file's order.
     pub sections: Vec<Section<'a>>,
     /// The defined symbols, by address.
@@ -97,6 +99,7 @@ impl<'a> Image<'a> {
             has_big_endian_code: false,
             is_m_profile: arm::is_m_profile(code),
             entry: 0,
+            loads_headers: false,
             sections: Vec::new(),
             symbols: Vec::new(),
             undefined: Vec::new(),
@@ -114,6 +117,9 @@ impl<'a> Image<'a> {
         self.entry = header.e_entry(endian).into();
         self.has_big_endian_code = self.big_endian && self.arch == Arch::Arm && header.e_flags(endian).0 & ARM_BE8 == 0;
         let (segments, sections) = (header.program_headers(endian, data)?, header.sections(endian, data)?);
+        self.loads_headers = segments
+            .iter()
+            .any(|segment| segment.p_type(endian) == elf::PT_LOAD && matches!(segment.file_range(endian), (0, 1..)));
         for (index, section) in sections.enumerate() {
             let flags = section.sh_flags(endian).0;
             let (address, size): (u64, u64) = (section.sh_addr(endian).into(), section.sh_size(endian).into());

@@ -21,6 +21,7 @@ mod tests;
 mod unwinding;
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -98,6 +99,11 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
     else {
         return trials.settle(&first);
     };
+    if let Some(option) = against_loaded_headers(script, survey).filter(|option| !call.after.contains(option)) {
+        let mut call = call.clone();
+        call.after.push(option);
+        return link(linking, &call, script);
+    }
     let mut closest = None;
     for plan in PLANS {
         let trial = trials.follow(plan, &spelt, survey)?;
@@ -108,6 +114,15 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
         closest = if trial.has_linked { Some(trial) } else { closest.or(Some(trial)) };
     }
     trials.settle(closest.as_ref().filter(|_| !first.ends_search()).unwrap_or(&first))
+}
+
+/// lld loads the ELF headers at the start of the first section's page, where a boot loader may lie. A programmer that
+/// is given the ELF file would overwrite that. Pages that start with the section leave no room for them.
+fn against_loaded_headers(script: &Script, survey: &Survey) -> Option<OsString> {
+    let wants_them = |word: &String| ["SIZEOF_HEADERS", "FILEHDR", "PAGESIZE"].iter().any(|name| word.contains(name));
+    let is_wanted = script.words.iter().any(wants_them) || survey.markers.contains_key("__ehdr_start");
+    let address = survey.above_headers.filter(|_| !is_wanted)?;
+    Some(format!("-Wl,-z,max-page-size={}", 1 << address.trailing_zeros().min(12)).into())
 }
 
 impl<'c> Trials<'_, 'c> {

@@ -14,6 +14,8 @@ pub struct Survey {
     pub markers: HashMap<String, u64>,
     pub undefined: HashSet<String>,
     pub pointer_size: u64,
+    /// The lowest address of a section, if the ELF headers are loaded below that.
+    pub above_headers: Option<u64>,
 }
 
 impl Survey {
@@ -24,6 +26,12 @@ impl Survey {
             markers: image.markers().map(|marker| (marker.name.to_owned(), marker.place.start)).collect(),
             undefined: image.undefined.iter().map(|name| name.to_string()).collect(),
             pointer_size: image.pointer_size() as u64,
+            above_headers: image
+                .sections
+                .iter()
+                .map(|section| section.place.start)
+                .min()
+                .filter(|_| image.loads_headers),
         }))
     }
 
