@@ -236,7 +236,8 @@ fn nothing_is_loaded_where_a_boot_loader_lies() {
         project.write("board.ld", Board { flash: start, ..ARM }.script(SCRIPTS[0].1));
         ARM.link(&project, "-T board.ld").ok().says("");
         let bytes = project.read("ours.elf");
-        let lowest = object::File::parse(&*bytes).unwrap().segments().map(|segment| segment.address()).min();
-        assert_eq!(format!("{:#010x}", lowest.unwrap()), start);
+        let file = object::File::parse(&*bytes).unwrap();
+        let in_flash = file.segments().map(|segment| segment.address()).filter(|address| *address < 0x2000_0000);
+        assert_eq!(Vec::from_iter(in_flash.map(|address| format!("{address:#010x}"))), [start]);
     }
 }

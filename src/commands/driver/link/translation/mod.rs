@@ -37,8 +37,8 @@ use edits::Edits;
 use loading::Loading;
 use survey::Survey;
 
-/// GNU ld's habits: it has no use for a segment that a loader would protect, and keeps what `__start_NAME` refers to.
-const OPTIONS: &str = "-Wl,-z,norelro,-z,nostart-stop-gc";
+/// GNU ld's habits: no segments of their own for constants, and it keeps what `__start_NAME` refers to.
+const OPTIONS: &str = "-Wl,--no-rosegment,-z,norelro,-z,nostart-stop-gc";
 
 #[derive(Clone, Copy)]
 struct Plan {
