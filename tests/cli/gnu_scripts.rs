@@ -102,6 +102,13 @@ fn both_linkers_make_the_same_image_and_it_boots() {
 }
 
 #[test]
+fn a_stack_counts_as_variables() {
+    let project = ARM.project();
+    ARM.link(project.write("board.ld", ARM.script(SCRIPTS[3].1)), "-T board.ld").ok();
+    project.llvm("llvm-readelf", "-S ours.elf").stdout("[...] .first_stack [..] 000100 00  WA [...]");
+}
+
+#[test]
 fn every_kind_of_output_is_of_the_same_image() {
     let project = ARM.project();
     project.write("board.ld", ARM.script(SCRIPTS[1].1));

@@ -4,6 +4,7 @@ MEMORY { rom : ORIGIN = %flash%, LENGTH = 256K  ram : ORIGIN = %ram%, LENGTH = 6
 REGION_ALIAS("CODE", rom);
 SECTIONS
 {
+  .first_stack (NOLOAD) : { . += 0x100; } > ram
   .table ORIGIN(rom) + 0x2000 : { *(.table) } > CODE
   .text ORIGIN(rom) : { KEEP(*(.vectors)) *(.text* .slow .rodata* .srodata*) . = ALIGN(32); LONG(0) } > CODE
   .data : ALIGN_WITH_INPUT { _sdata = .; *(.data* .sdata*) } > ram AT> CODE

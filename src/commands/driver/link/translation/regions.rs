@@ -35,7 +35,8 @@ pub fn translate(edits: &mut Edits, survey: &Survey) {
         if is_reserve && (result.has_bytes || is_unallocated) {
             edits.replace(&section.kind, "(NOLOAD)");
         }
-        if is_unallocated {
+        // `size` would count a stack that is not writable as code.
+        if is_unallocated || (is_reserve && result.size > 0 && result.inputs.is_empty() && !result.is_writable) {
             let anchor = if is_reserve { ANCHORS[1] } else { ANCHORS[0] };
             edits.after(section.body.start, &format!("KEEP(*( {anchor}{place} ))"));
         }
