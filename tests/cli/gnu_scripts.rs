@@ -237,6 +237,21 @@ fn the_tables_of_position_independent_firmware_follow_its_code() {
 }
 
 #[test]
+fn no_segment_spans_a_gap() {
+    let project = ARM.project();
+    let text = ARM.script(SCRIPTS[4].1);
+    for (old, new) in [
+        ("_sidata = .;", "_sidata = .; .table 0x1fffc000 : { *(.table) }"),
+        (". = 0;", ". = 0x20000; .table : { *(.table) } . = 0;"),
+    ] {
+        ARM.link(project.write("board.ld", text.replace(old, new)), "-T board.ld").ok().says("");
+        assert!(project.read("ours.elf").len() < 1 << 20);
+        let bytes = project.read("ours.elf");
+        assert!(object::File::parse(&*bytes).unwrap().segments().all(|segment| segment.file_range().1 < 4096));
+    }
+}
+
+#[test]
 fn nothing_is_loaded_where_a_boot_loader_lies() {
     let project = ARM.project();
     for start in ["0x08004000", "0x08000200"] {

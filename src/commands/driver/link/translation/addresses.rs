@@ -45,6 +45,12 @@ pub fn without_limits(script: &Script) -> Script {
     let is_free =
         |section: &&Output| script.outline.has_memory && section.region.is_empty() && !section.address.is_empty();
     set_free(&mut edits, script.outline.sections.iter().filter(is_free).collect());
+    // Nor does it if a segment would run backwards. A load address starts a new one, but later sections would inherit it.
+    let before_any_copy = script.outline.sections.iter().take_while(|section| section.load_address.is_empty());
+    let may_jump = |section: &&Output| !section.address.is_empty() || follows_move_of_dot(script, section);
+    for section in before_any_copy.filter(|section| section.load_region.is_empty()).filter(may_jump) {
+        edits.replace(&section.load_address, &format!("AT(ADDR({}))", script.word(section.words.start)));
+    }
     edits.apply()
 }
 

@@ -14,6 +14,9 @@ use crate::machine::inspect::Script;
 use crate::machine::inspect::link_map::LaidOut;
 use crate::machine::inspect::script::outline::{Kind, Output, Words};
 
+/// GNU ld starts a new segment after a gap of more than this.
+const PAGE: u64 = 4096;
+
 /// An address, as an expression for the script and as it was in the surveyed link.
 struct Address {
     text: String,
@@ -43,6 +46,17 @@ impl Placed<'_> {
         Address { text: format!("LOADADDR({name}) + SIZEOF({name})"), value }
     }
 
+    fn states_load(&self) -> bool {
+        !self.section.load_address.is_empty() || !self.section.load_region.is_empty()
+    }
+
+    /// Whether lld would make one segment of the two, across a gap. A programmer would then overwrite what lies between.
+    fn lies_apart_from(&self, before: &Self) -> bool {
+        let is_alike = self.region == before.region && self.result.is_writable == before.result.is_writable;
+        let gap = self.result.address.wrapping_sub(before.end().value);
+        is_alike && self.result.has_bytes && self.result.size > 0 && !self.states_load() && gap > PAGE
+    }
+
     /// The load address at which one copy moves it together with `other`.
     fn along_with(&self, other: &Self) -> Address {
         let value = other.result.load_address.wrapping_add(self.result.address.wrapping_sub(other.result.address));
@@ -64,10 +78,16 @@ impl<'a> Loading<'a> {
         let mut edits = Edits::new(self.script);
         let sections = self.sections();
         let addresses = self.load_addresses(&sections);
-        let differs = |(one, address): (&Placed, &Option<Address>)| {
-            address.as_ref().is_some_and(|address| address.value != one.result.load_address)
+        let befores = [None].into_iter().chain(sections.iter().map(Some));
+        let is_apart = Vec::from_iter(
+            befores.zip(&sections).map(|(before, one)| before.is_some_and(|before| one.lies_apart_from(before))),
+        );
+        let differs = |((one, address), is_apart): ((&Placed, &Option<Address>), &bool)| {
+            *is_apart
+                || hides_bytes(one, &sections)
+                || address.as_ref().is_some_and(|own| own.value != one.result.load_address)
         };
-        let first = sections.iter().zip(&addresses).position(|pair| differs(pair) || hides_bytes(pair.0, &sections));
+        let first = sections.iter().zip(&addresses).zip(&is_apart).position(differs);
         // All that follows the first difference may move, and so needs its address stated too.
         let stated = sections.iter().zip(addresses).enumerate().skip(first.unwrap_or(sections.len()));
         for (place, (one, address)) in stated {
@@ -75,7 +95,8 @@ impl<'a> Loading<'a> {
                 edits.replace(&one.section.load_address, &format!("AT({})", address.text));
                 edits.remove(&one.section.load_region);
                 self.move_region_on(&mut edits, &sections, place);
-            } else if !one.result.has_bytes && one.section.load_address.is_empty() && one.section.load_region.is_empty()
+            } else if !one.states_load()
+                && (!one.result.has_bytes || (is_apart.get(place) == Some(&true) && self.can_name(one)))
             {
                 edits.replace(&one.section.load_address, &format!("AT(ADDR({}))", one.name));
             }
@@ -113,7 +134,7 @@ impl<'a> Loading<'a> {
                     let neighbour = last_in.get(&one.region).filter(nameable);
                     self.load_address(one, before, neighbour, used.contains(one.section.name.as_str()))
                 }),
-                None if !one.section.load_address.is_empty() || !one.section.load_region.is_empty() => None,
+                None if one.states_load() => None,
                 None => {
                     last_displaced.get(&one.region).filter(|_| one.result.has_bytes).map(|other| one.along_with(other))
                 }

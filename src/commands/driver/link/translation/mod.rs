@@ -37,8 +37,10 @@ use edits::Edits;
 use loading::Loading;
 use survey::Survey;
 
-/// GNU ld's habits: no segments of their own for constants, and it keeps what `__start_NAME` refers to.
-const OPTIONS: &str = "-Wl,--no-rosegment,-z,norelro,-z,nostart-stop-gc";
+/// GNU ld's habits: it has no use for a segment that a loader would protect, and keeps what `__start_NAME` refers to.
+const OPTIONS: &str = "-Wl,-z,norelro,-z,nostart-stop-gc";
+/// It also puts constants into the code's segment. That needs the last pass, which ends a segment at a gap.
+const SHARED_SEGMENT: &str = "-Wl,--no-rosegment";
 
 #[derive(Clone, Copy)]
 struct Plan {
@@ -89,6 +91,7 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
     let has_own_layout =
         !script.outline.layouts.is_empty() && !layouts.any(is_ours) && !linking.invocation.wants_board();
     call.before.extend(has_own_layout.then(|| OPTIONS.into()));
+    call.before.extend((has_own_layout && is_in_order(script)).then(|| SHARED_SEGMENT.into()));
     let mut trials =
         Trials { linking, call: &call, original: script, copies: Copies::of(script)?, done: Vec::new(), latest: None };
     let spelt = spelling::translate(script, !linking.runtime_folders.is_empty()).files.into_iter().zip(&script.files);
@@ -116,6 +119,11 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
     trials.settle(closest.as_ref().filter(|_| !first.ends_search()).unwrap_or(&first))
 }
 
+/// Whether the sections are known to lie in the order in which the script names them.
+fn is_in_order(script: &Script) -> bool {
+    !script.inserts && !script.outline.has_overlay && !script.is_partial
+}
+
 /// lld loads the ELF headers at the start of the first section's page, where a boot loader may lie. A programmer that
 /// is given the ELF file would overwrite that. Pages that start with the section leave no room for them.
 fn against_loaded_headers(script: &Script, survey: &Survey) -> Option<OsString> {
@@ -128,8 +136,7 @@ fn against_loaded_headers(script: &Script, survey: &Survey) -> Option<OsString> 
 impl<'c> Trials<'_, 'c> {
     fn follow(&mut self, plan: Plan, spelt: &Script, survey: &Survey) -> Result<Rc<Trial>> {
         let (line, original) = (&self.linking.invocation.linker, self.original);
-        // With these, the sections do not lie in the order of the script.
-        let is_in_order = !spelt.inserts && !spelt.outline.has_overlay && !original.is_partial;
+        let is_in_order = is_in_order(original);
         let mut edits = Edits::new(spelt);
         if is_in_order && !line.handles_orphans {
             orphans::translate(&mut edits, survey, &line.started_sections, plan.joins_orphans);
