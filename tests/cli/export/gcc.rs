@@ -147,6 +147,9 @@ fn each_option_is_translated_dropped_or_refused() {
     compile("-Og -gdwarf-2 -fsingle-precision-constant -fstack-usage -Wa,-a,-ad,-alms=a.lst").ok().says("").stdout("");
     assert_matches(&tools.0.text("a.lst"), "[...]return x * 2.1[...]vmul.f32[...]");
     assert_matches(&tools.0.text("a.su"), "a.c:1:twice\t0\tstatic\n");
+    tools.0.write("b.c", "static int a, b; int f(void) { return a++ + b++; }\n");
+    tools.run(&format!("gcc {CHIP} -Os -fdata-sections -c b.c")).ok();
+    tools.gnu("readelf -SW b.o").ok().stdout("[...] .bss.a [...] .bss.b [...]");
     compile("-flto=4").ok().says("");
     assert!(tools.0.read("a.o").starts_with(b"BC"));
 

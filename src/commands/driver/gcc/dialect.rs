@@ -20,6 +20,10 @@ pub fn defaults(line: &Line, arch: Arch) -> Vec<String> {
         // A project without the C library defines `memcpy`, but not `__aeabi_memcpy`.
         flags.extend(words(["-meabi", "gnu"]));
     }
+    if !arch.is_riscv() && line.switch("data-sections") == Some(true) {
+        // A script may place a variable by its section's name, which clang would merge with its neighbours'.
+        flags.push("-mno-global-merge".into());
+    }
     flags.extend(standard(line).map(|name| format!("-std={name}")));
     if !line.has("-undef") {
         flags.extend(macros(arch).into_iter().flat_map(|(name, value)| {
