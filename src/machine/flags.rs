@@ -48,6 +48,9 @@ const HARMLESS_M: &[&str] = &[
     "default-build-attributes", "incremental-linker-compatible", "ulti-lib-config*", "eabi", "implicit-float",
 ];
 
+/// The one option of `-mllvm` that is known to be harmless.
+pub const NO_GLOBAL_MERGE: &str = "-enable-global-merge=false";
+
 /// The sanitizers that change how functions call each other.
 const CALL_SANITIZERS: [&str; 3] = ["shadow-call-stack", "kcfi", "all"];
 
@@ -87,6 +90,9 @@ impl Flags {
                         flags.harmless.extend(arg.words());
                     }
                     frontend_value_follows = takes_value;
+                }
+                Arg::Pair(option, value) if option == "-mllvm" && value == NO_GLOBAL_MERGE => {
+                    flags.harmless.extend(arg.words())
                 }
                 Arg::Pair(option, _) if option == "-G" || what_counts(option).is_some() => {
                     flags.code.extend(arg.words())

@@ -19,7 +19,7 @@ use crate::store::{Inputs, Store};
 use arch::x86;
 pub use arch::{Arch, aarch64, arm, riscv};
 pub use fit::{Code, Level, Misfit, Property, UNALIGNED, describe_features};
-pub use flags::Flags;
+pub use flags::{Flags, NO_GLOBAL_MERGE};
 pub use probe::Module;
 use probe::Probe;
 pub use system::System;

@@ -251,6 +251,15 @@ fn a_naked_function_may_have_c_that_needs_no_frame() {
 }
 
 #[test]
+fn an_older_clang_takes_the_same_liberties() {
+    let tools = Tools::new(Project::new().env("CROSSKILN_LLVM", LLVM_19), "arm-none-eabi");
+    tools.0.write("naked.c", NAKED).write("asm.c", "void f(void) { __asm(\"sub r0, #1\"); }\n");
+    tools.0.write("new.c", "void end(void *);\n#if __GNUC__ >= 11\n__attribute__((__malloc__, __malloc__(end, 1)))\n#endif\nvoid *begin(void);\n");
+    tools.run("gcc -mcpu=cortex-m0 -nostdinc -Os -c naked.c asm.c new.c").ok().stderr("");
+    assert_eq!(tools.code("asm.o"), "subs r0, #1; bx lr");
+}
+
+#[test]
 fn ld_and_objcopy_make_gnus_images() {
     let tools = Tools::arm();
     tools.0.write("a.c", "const char text[37] = \"firmware\"; void start(void) { for (;;); }\n");

@@ -6,7 +6,7 @@ use super::GCC_VERSION;
 use super::line::{Language, Line};
 use crate::base::{Result, words};
 use crate::commands::driver::support_files;
-use crate::machine::Arch;
+use crate::machine::{Arch, NO_GLOBAL_MERGE};
 use crate::store::Store;
 
 /// The flags that go before the user's.
@@ -20,9 +20,9 @@ pub fn defaults(line: &Line, arch: Arch) -> Vec<String> {
         // A project without the C library defines `memcpy`, but not `__aeabi_memcpy`.
         flags.extend(words(["-meabi", "gnu"]));
     }
-    if !arch.is_riscv() && line.switch("data-sections") == Some(true) {
+    if line.switch("data-sections") == Some(true) {
         // A script may place a variable by its section's name, which clang would merge with its neighbours'.
-        flags.push("-mno-global-merge".into());
+        flags.extend(words(["-mllvm", NO_GLOBAL_MERGE]));
     }
     flags.extend(standard(line).map(|name| format!("-std={name}")));
     if !line.has("-undef") {
@@ -51,12 +51,14 @@ fn standard(line: &Line) -> Option<&str> {
     }
 }
 
-/// The macros from which `<stdint.h>` makes its types.
+/// The macros from which `<stdint.h>` makes its types, and two more.
 ///
 /// The runtime needs no build with these: the sizes of the exact types are clang's, no library takes a "fast" type,
 /// and libc++ has none of them in a symbol's name. It does have `wint_t` there, which so stays clang's.
 fn macros(arch: Arch) -> Vec<(String, String)> {
     let mut macros = vec![("__FLOAT_WORD_ORDER__".to_owned(), "__BYTE_ORDER__".to_owned())];
+    // Headers name a deallocator there from GCC 11 on, which clang refuses or ignores.
+    macros.push(("__malloc__(...)".into(), "__malloc__".into()));
     let mut define = |name: &str, base: &str, suffix: &str| {
         let (signed, unsigned) = (format!("__INT{name}"), format!("__UINT{name}"));
         macros.extend([

@@ -97,7 +97,7 @@ fn through_assembly(command: &Command, source: &Source, error: Error) -> Result<
     let copy = place_for(source, folder.path(), "s")?;
     // With another assembler in mind, clang copies the statements without reading them.
     command
-        .attempt(&line.first_step(source, &["-S", "-fno-integrated-as", "-fno-lto"], &copy))?
+        .attempt(&line.first_step(source, &["-S", "-Xclang", "-no-integrated-as", "-fno-lto"], &copy))?
         .map_err(|_| error.clone())?;
     let is_divided = line.chip.has_only_thumb_1(line.has("-mthumb"));
     syntax::of_compiled(&copy, &start(command), is_divided)?;
