@@ -262,14 +262,14 @@ fn an_older_clang_takes_the_same_liberties() {
 #[test]
 fn ld_and_objcopy_make_gnus_images() {
     let tools = Tools::arm();
-    tools.0.write("a.c", "const char text[37] = \"firmware\"; void start(void) { for (;;); }\n");
+    tools.0.write("a.c", "const char text[38] = \"firmware\"; void start(void) { for (;;); }\n");
     tools.0.write("a.ld", "SECTIONS { .text 0x0800fff0 : { *(.text*) *(.rodata*) } /DISCARD/ : { *(.ARM.exidx*) } }\n");
     tools.run(&format!("gcc {CHIP} -Os -c a.c")).ok();
     // As in NuttX, the project has its own C library.
     tools.run("gcc-ar --plugin none rcs libc.a a.o").ok();
     let link = "ld -nostdlib --no-warn-rwx-segments --entry=start -T a.ld -o a.elf -L . --start-group -lc --end-group";
     tools.run(link).ok().stderr("");
-    for format in ["binary", "srec", "srec --srec-len 7 --srec-forceS3", "verilog"] {
+    for format in ["binary", "srec", "srec --srec-len 7 --srec-forceS3", "verilog", "verilog --verilog-data-width=4"] {
         tools.gnu(&format!("objcopy -O {format} -S a.elf image")).ok();
         let expected = tools.0.read("image");
         std::fs::remove_file(tools.0.path("image")).unwrap();

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::process::{Command, Stdio};
 
-use crate::base::{Error, Result, host, process};
+use crate::base::{Error, Result, host, process, tree};
 
 /// Options of `objcopy` whose value may be the next word.
 const WITH_VALUE: &str = "-I -F -B -j -R -K -N -G -L -W --input-target --target --binary-architecture --only-section
@@ -17,6 +17,7 @@ pub struct Conversion {
     /// The bytes in a word of Verilog's, or in an S-record.
     width: usize,
     forces_s3: bool,
+    is_big_endian: bool,
     output: String,
 }
 
@@ -62,7 +63,9 @@ impl Conversion {
                 .hint("give it one input and one output, and join each long option to its value with `=`"));
         };
         *words = [kept, vec![input.clone()]].concat();
-        Ok(Some(Self { is_verilog, width, forces_s3, output }))
+        let is_big_endian =
+            [b"\x7fELF\x01\x02", b"\x7fELF\x02\x02"].iter().any(|start| tree::starts_with(input.as_ref(), *start));
+        Ok(Some(Self { is_verilog, width, forces_s3, is_big_endian, output }))
     }
 
     pub fn run(&self, mut objcopy: Command, words: Vec<OsString>) -> Result<u8> {
@@ -78,7 +81,7 @@ impl Conversion {
         Ok(host::exit_code(output.status))
     }
 
-    /// Addresses count words, and each word is written as the little-endian number that it holds.
+    /// Addresses count words, and each word is written as the number that it holds.
     fn verilog(&self, memory: &Memory) -> Result<String> {
         let mut text = String::new();
         for (address, bytes) in &memory.runs {
@@ -91,7 +94,10 @@ impl Conversion {
             }
             let _ = write!(text, "@{:08X}\r\n", *address as usize / self.width);
             for line in bytes.chunks(16) {
-                let word = |bytes: &[u8]| hex::encode_upper(Vec::from_iter(bytes.iter().rev().copied()));
+                let word = |bytes: &[u8]| match self.is_big_endian {
+                    true => hex::encode_upper(bytes),
+                    false => hex::encode_upper(Vec::from_iter(bytes.iter().rev().copied())),
+                };
                 let _ = write!(text, "{}\r\n", Vec::from_iter(line.chunks(self.width).map(word)).join(" "));
             }
         }
