@@ -95,22 +95,22 @@ pub const GCC_WARNINGS: &str = "
     conditionally-supported coverage-invalid-line-number coverage-mismatch dangling-pointer dangling-reference
     declaration-missing-parameter-type designated-init discarded-array-qualifiers discarded-qualifiers
     duplicated-branches duplicated-cond enum-int-mismatch error extra flex-array-member-not-at-end format
-    format-contains-nul format-diag format-overflow format-truncation hardened if-not-aligned implicit-fallthrough
-    inherited-variadic-ctor init-list-lifetime interference-size invalid-imported-macros invalid-memory-model
-    invalid-utf8 jump-misses-init larger-than larger-than-* literal-suffix logical-op lto-type-mismatch
-    maybe-uninitialized memset-elt-size mismatched-dealloc mismatched-new-delete missing-attributes
-    missing-parameter-type missing-profile missing-requires missing-template-keyword multiple-inheritance
-    multistatement-macros namespaces noexcept non-template-friend nonnull-compare normalized nrvo
-    old-style-declaration openacc-parallelism openmp-simd override-init-side-effects packed packed-bitfield-compat
-    packed-not-aligned placement-new pmf-conversions prio-ctor-dtor redundant-tags restrict return-mismatch
-    scalar-storage-order shadow shadow-compatible-local shadow-local shift-overflow sized-deallocation stack-usage
-    strict-aliasing strict-flex-arrays strict-null-sentinel strict-overflow stringop-overflow stringop-overread
-    stringop-truncation subobject-linkage suggest-attribute suggest-final-methods suggest-final-types
-    switch-outside-range switch-unreachable sync-nand templates terminate traditional traditional-conversion
-    trampolines trivial-auto-var-init tsan unsafe-loop-optimizations unsuffixed-float-constants
-    unused-but-set-parameter unused-but-set-variable unused-const-variable use-after-free useless-cast
-    vector-operation-performance vexing-parse virtual-inheritance virtual-move-assign vla-larger-than vla-parameter
-    volatile xor-used-as-pow zero-length-bounds";
+    format-contains-nul format-diag format-overflow format-truncation hardened hsa if-not-aligned
+    implicit-fallthrough inherited-variadic-ctor init-list-lifetime interference-size invalid-imported-macros
+    invalid-memory-model invalid-utf8 jump-misses-init larger-than larger-than-* literal-suffix logical-op
+    lto-type-mismatch maybe-uninitialized memset-elt-size mismatched-dealloc mismatched-new-delete
+    missing-attributes missing-parameter-type missing-profile missing-requires missing-template-keyword
+    multiple-inheritance multistatement-macros namespaces noexcept non-template-friend nonnull-compare normalized
+    nrvo old-style-declaration openacc-parallelism openmp-simd override-init-side-effects packed
+    packed-bitfield-compat packed-not-aligned placement-new pmf-conversions prio-ctor-dtor redundant-tags restrict
+    return-mismatch scalar-storage-order shadow shadow-compatible-local shadow-local shift-overflow
+    sized-deallocation stack-usage strict-aliasing strict-flex-arrays strict-null-sentinel strict-overflow
+    stringop-overflow stringop-overread stringop-truncation subobject-linkage suggest-attribute
+    suggest-final-methods suggest-final-types switch-outside-range switch-unreachable sync-nand templates terminate
+    traditional traditional-conversion trampolines trivial-auto-var-init tsan unsafe-loop-optimizations
+    unsuffixed-float-constants unused-but-set-parameter unused-but-set-variable unused-const-variable use-after-free
+    useless-cast vector-operation-performance vexing-parse virtual-inheritance virtual-move-assign vla-larger-than
+    vla-parameter volatile xor-used-as-pow zero-length-bounds";
 
 pub fn has(flag: &str) -> bool {
     let Some((kind, name)) = flag.split_at_checked(2) else { return false };

@@ -33,7 +33,8 @@ const REFUSED: &[(&str, &str, &str)] = &[
     ("-fsignaling-nans", "clang's optimiser does not keep signalling NaNs", LEAVE_OUT),
     ("-fconcepts -fconcepts-ts", "clang has concepts only as part of C++20", "use `-std=gnu++20`"),
     ("-fmodules-ts", "clang has modules only as part of C++20, in files of another format", "use `-std=gnu++20`"),
-    ("-fgnu-tm -fno-weak -fno-extern-tls-init -fwide-exec-charset=*", "clang has nothing of the kind", LEAVE_OUT),
+    ("-fgnu-tm -fno-weak -fno-extern-tls-init -fwide-exec-charset=* -flive-patching*",
+        "clang has nothing of the kind", LEAVE_OUT),
     ("-mtpcs-frame -mtpcs-leaf-frame -mapcs-stack-check -mapcs-reentrant -mcallee-super-interworking
       -mcaller-super-interworking", "clang lacks the procedure call standards that came before the AAPCS", LEAVE_OUT),
     ("-mpoke-function-name", "clang cannot put a function's name before its code", "look the address up with `addr2line`"),
