@@ -16,8 +16,9 @@ const INERT: &[&str] = &[
     "warn-alternate-em", "warn-textrel", "no-warn-search-mismatch", "no-wchar-size-warning", "no-enum-size-warning",
     "enable-non-contiguous-regions-warnings", "print-map-discarded", "no-print-map-discarded", "print-map-locals",
     "no-print-map-locals", "map-whole-files", "no-map-whole-files", "reduce-memory-overheads", "traditional-format",
-    "strip-discarded", "no-strip-discarded", "accept-unknown-input-arch", "no-accept-unknown-input-arch", "ctf-variables",
-    "no-ctf-variables", "use-blx", "nostartfiles", "nodefaultlibs", "flto", "Qy", "disable-linker-version",
+    "strip-discarded", "no-strip-discarded", "accept-unknown-input-arch", "no-accept-unknown-input-arch",
+    "ctf-variables", "no-ctf-variables", "use-blx", "nostartfiles", "nodefaultlibs", "flto", "Qy",
+    "disable-linker-version",
 ];
 
 /// The same, for options with a value.

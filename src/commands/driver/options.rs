@@ -30,7 +30,8 @@ const KNOWN: [&str; 5] = [
 /// The keys of a variant that have one value and bear on a single command.
 #[rustfmt::skip]
 const KEYS: [&str; 12] = [
-    "libc", "sysroot", "cxx", "exceptions", "rtti", "threads", "locks", "tls-model", "printf", "optimize", "debug", "linker",
+    "libc", "sysroot", "cxx", "exceptions", "rtti", "threads", "locks", "tls-model", "printf", "optimize", "debug",
+    "linker",
 ];
 const TLS_MODELS: [&str; 4] = ["local-exec", "initial-exec", "local-dynamic", "global-dynamic"];
 

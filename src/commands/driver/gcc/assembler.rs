@@ -18,11 +18,10 @@ const INERT: &str = "--warn -w -X -f -D -J -K -Z -k -nocpp -no-pad-sections --st
     -mno-csr-check -mverbose-error -mno-verbose-error";
 
 /// Options that clang's assembler reads as GNU's does.
-const SHARED: &str =
-    "-W --no-warn --fatal-warnings -L --keep-locals --noexecstack -mimplicit-it=* -mthumb -mrelax -mno-relax
-    --compress-debug-sections* -I*";
+const SHARED: &str = "-W --no-warn --fatal-warnings -L --keep-locals --noexecstack -mimplicit-it=* -mthumb -mrelax
+    -mno-relax --compress-debug-sections* -I*";
 
-/// Without `-mcpu` or `-march`, GNU as takes any Arm instruction, and records the least architecture that has those used.
+/// Without `-mcpu` or `-march`, GNU as takes any Arm instruction, and records the least architecture that will do.
 #[rustfmt::skip]
 const ARM_LADDER: [&str; 11] = [
     "armv4t", "armv5te", "armv6-m", "armv7-m", "armv7e-m", "armv8-m.main+dsp", "armv8.1-m.main+dsp", "armv6k", "armv7-a",
@@ -128,7 +127,7 @@ impl Assembler {
         self.listing.is_some() || self.depfile.is_some()
     }
 
-    /// Clang's assembler writes no listing, so this is the object's disassembly, with the source's lines where it has them.
+    /// Clang's assembler writes no listing, so this is the object's disassembly, with the source's lines if known.
     pub fn write_listing(&self, tools: &Toolset, object: &str) -> Result<()> {
         let Some(file) = &self.listing else { return Ok(()) };
         let mut listing = Vec::new();

@@ -48,18 +48,25 @@ pub const TOOLS: [Tool; 14] = [
         ..tool("readelf", "llvm-readelf", "-T --silent-truncation --recurse-limit --no-recurse-limit")
     },
     Tool {
-        respelt: &[("--disassemble=", "--disassemble-symbols="), ("-Mforce-thumb", "--triple=thumb"), ("--disassembler-options=force-thumb", "--triple=thumb")],
+        respelt: &[
+            ("--disassemble=", "--disassemble-symbols="),
+            ("-Mforce-thumb", "--triple=thumb"),
+            ("--disassembler-options=force-thumb", "--triple=thumb"),
+        ],
         refused: &[("-bbinary --target=binary", "make an ELF file of it first, with `objcopy -I binary`")],
         ..tool(
             "objdump",
             "llvm-objdump",
-            "-m= --architecture= -marm -mriscv* -EL -EB --endian= -F --file-offsets --special-syms --inlines --insn-width=
-             --visualize-jumps --visualize-jumps=* --disassembler-color=off --source-comment --source-comment=*
-             --file-start-context --recurse-limit --no-recurse-limit -Mreg-names-gcc",
+            "-m= --architecture= -marm -mriscv* -EL -EB --endian= -F --file-offsets --special-syms --inlines
+             --insn-width= --visualize-jumps --visualize-jumps=* --disassembler-color=off --source-comment
+             --source-comment=* --file-start-context --recurse-limit --no-recurse-limit -Mreg-names-gcc",
         )
     },
     Tool {
-        refused: &[("--reverse-bytes* --interleave* --byte* -i* -b* --change-section-vma* --prefix-sections*", USE_GNU)],
+        refused: &[(
+            "--reverse-bytes* --interleave* --byte* -i* -b* --change-section-vma* --prefix-sections*",
+            USE_GNU,
+        )],
         ..tool("objcopy", "llvm-objcopy", "-v --verbose --debugging --merge-notes --no-merge-notes")
     },
 ];

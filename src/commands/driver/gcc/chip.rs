@@ -27,7 +27,9 @@ pub struct ForClang {
 const FPU_EXTENSIONS: [(&str, &[(&str, &str)]); 10] = [
     ("armv5", &[("fp", "vfpv2")]),
     ("armv6", &[("fp", "vfpv2")]),
-    ("armv7e-m", &[("fp", "fpv4-sp-d16"), ("vfpv4-sp-d16", "fpv4-sp-d16"), ("fpv5", "fpv5-sp-d16"), ("fp.dp", "fpv5-d16")]),
+    ("armv7e-m", &[
+        ("fp", "fpv4-sp-d16"), ("vfpv4-sp-d16", "fpv4-sp-d16"), ("fpv5", "fpv5-sp-d16"), ("fp.dp", "fpv5-d16"),
+    ]),
     ("armv7-r", &[("fp.sp", "vfpv3xd"), ("fp", "vfpv3-d16")]),
     ("armv7ve", &[("fp", "vfpv4-d16"), ("simd", "neon-vfpv4")]),
     ("armv7-a", &[("fp", "vfpv3-d16"), ("simd", "neon")]),
@@ -37,8 +39,9 @@ const FPU_EXTENSIONS: [(&str, &[(&str, &str)]); 10] = [
     ]),
     ("armv8-r", &[("fp.sp", "fpv5-sp-d16"), ("simd", "neon-fp-armv8"), ("crypto", "crypto-neon-fp-armv8")]),
     ("armv", &[
-        ("simd", "neon-fp-armv8"), ("fp16", "neon-fp-armv8"), ("fp16fml", "neon-fp-armv8"), ("dotprod", "neon-fp-armv8"),
-        ("i8mm", "neon-fp-armv8"), ("bf16", "neon-fp-armv8"), ("crypto", "crypto-neon-fp-armv8"),
+        ("simd", "neon-fp-armv8"), ("fp16", "neon-fp-armv8"), ("fp16fml", "neon-fp-armv8"),
+        ("dotprod", "neon-fp-armv8"), ("i8mm", "neon-fp-armv8"), ("bf16", "neon-fp-armv8"),
+        ("crypto", "crypto-neon-fp-armv8"),
     ]),
 ];
 
@@ -93,7 +96,7 @@ impl Chip {
         self.march.as_deref().or(self.cpu.as_deref()).is_some_and(names_m_profile)
     }
 
-    /// Whether the code is Thumb for a core without Thumb-2, for which GCC reads `asm` statements in the divided syntax.
+    /// Whether the code is Thumb for a core without Thumb-2, where GCC reads `asm` statements in the divided syntax.
     pub fn has_only_thumb_1(&self, has_thumb_option: bool) -> bool {
         let name = self.march.as_deref().or(self.cpu.as_deref()).unwrap_or("armv4t");
         let is_old = super::is_listed(
@@ -206,7 +209,7 @@ fn plain_cpu(cpu: &str) -> String {
     format!("{}{extensions}", name.split('.').next().unwrap_or_default())
 }
 
-/// An Arm `-march` as clang reads it, and the FPU that GCC takes it to have. Clang would assume one where none is named.
+/// An Arm `-march` as clang reads it, and the FPU that GCC takes it to have. Clang assumes one where none is named.
 fn split_off_fpu(march: &str) -> Result<(String, String)> {
     let mut parts = march.split('+');
     let name = parts.next().unwrap_or_default();

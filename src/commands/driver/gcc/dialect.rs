@@ -30,7 +30,7 @@ pub fn defaults(line: &Line, arch: Arch) -> Vec<String> {
             [format!("-U{}", name.split('(').next().unwrap_or_default()), format!("-D{name}={value}")]
         }));
     }
-    // Sources keep `__clang__`, with which they avoid what only GCC has. CMake must take us for GCC, whose options we read.
+    // Sources keep `__clang__`, with which they avoid what only GCC has. But CMake must take us for GCC.
     let names = ["CMakeCCompilerId.c", "CMakeCXXCompilerId.cpp"];
     if line.sources.iter().any(|source| names.iter().any(|name| Path::new(&source.path).ends_with(name))) {
         flags.push("-U__clang__".into());

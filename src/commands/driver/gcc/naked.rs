@@ -1,7 +1,7 @@
 //! C statements in a `naked` function, as in many a reset handler. GCC compiles them, and clang's frontend refuses.
 //!
-//! LLVM itself can compile them. So the frontend sees a harmless attribute in place of `naked`, and the IR gets the real
-//! one back. Such a function has no frame, so one that turns out to need a frame is an error.
+//! LLVM itself can compile them. So the frontend sees a harmless attribute in place of `naked`, and the IR gets the
+//! real one back. Such a function has no frame, so one that turns out to need a frame is an error.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,5 @@
-//! The text formats that `llvm-objcopy` lacks: Verilog's, and S-records of a chosen shape. They are made from its Intel hex.
+//! The text formats that `llvm-objcopy` lacks: Verilog's, and S-records of a chosen shape.
+//! They are made from its Intel hex.
 
 use std::ffi::OsString;
 use std::fmt::Write;

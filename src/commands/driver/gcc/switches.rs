@@ -1,4 +1,4 @@
-//! What becomes of each of GCC's options. One that is not named here goes to clang, which refuses what it does not know.
+//! What becomes of each of GCC's options. Any other goes to clang, which refuses what it does not know.
 
 use super::chip::Chip;
 use super::{inert, is_listed, refusal};
@@ -22,7 +22,8 @@ const REFUSED: &[(&str, &str, &str)] = &[
     ("-fsso-struct=big-endian -fsso-struct=little-endian", "clang stores every structure in the target's byte order",
         "swap the bytes with `__builtin_bswap32` and its kin"),
     ("-fpcc-struct-return -fno-reg-struct-return", "clang returns structures only as the target's ABI says", LEAVE_OUT),
-    ("-fstack-check -fstack-check=generic -fstack-check=specific -fstack-limit-*", "clang adds no checks of the stack's limit",
+    ("-fstack-check -fstack-check=generic -fstack-check=specific -fstack-limit-*",
+        "clang adds no checks of the stack's limit",
         "use the chip's stack limit register or its MPU, and leave the option out"),
     ("-fstack-protector-explicit", "clang lacks the attribute `stack_protect`", "use `-fstack-protector-strong`"),
     ("-fharden-compares -fharden-conditional-branches -fharden-control-flow-redundancy -fvtable-verify=std
@@ -58,7 +59,8 @@ const RESPELT: &[(&str, &str)] = &[
     ("-flto=auto -flto=jobserver", "-flto"),
     ("-fsingle-precision-constant", "-Xclang -cl-single-precision-constant"),
     // Projects give it where a loop must not become a call, as in `memset` itself.
-    ("-fno-tree-loop-distribute-patterns", "-fno-builtin-memset -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-strlen"),
+    ("-fno-tree-loop-distribute-patterns",
+        "-fno-builtin-memset -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-strlen"),
     // Clang's option also keeps a `switch` from becoming a table of constants.
     ("-fno-tree-switch-conversion", "-fno-jump-tables"),
     ("-fkeep-inline-functions -fkeep-static-functions", "-femit-all-decls"),
