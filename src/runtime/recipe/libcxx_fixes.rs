@@ -71,7 +71,7 @@ fn operator_new_in_text() -> [Fix; 3] {
     let header = ["libcxx/src/include/overridable_function.h"];
     let fixes = [
         Fix::replace(NAME, &header, r"defined\(_LIBCPP_OBJECT_FORMAT_ELF\)", "$0 && !defined(__cpp_exceptions)"),
-        Fix::replace(NAME, &header, r#"__section__\("__lcxx_override"\)"#, r#"__section__(".text.operator_new")"#),
+        Fix::replace(NAME, &header, r#"\("__lcxx_override"\)"#, r#"(".text.operator_new")"#),
         Fix::wrap(NAME, &header, "", include_str!("support/libcxx/override_bounds.h")),
     ];
     fixes.map(|fix| fix.needed_with(r"\b__start___lcxx_override\b"))
