@@ -267,6 +267,14 @@ fn variables_that_gcc_leaves_uninitialised_take_no_flash() {
 }
 
 #[test]
+fn zeros_that_start_up_code_copies_are_in_flash() {
+    let firmware = Firmware::new(M4F, "volatile int zeros[64];\nint check(void) { return 42 + zeros[63]; }\n");
+    firmware.project.write("empty.s", ".data\n");
+    firmware.edit("/* in data */", "*(.bss*)").works("empty.s");
+    firmware.project.llvm("llvm-readelf", "-S a.elf").stdout("[...] .data [..] PROGBITS [...]");
+}
+
+#[test]
 fn constants_far_from_the_code_are_no_fault() {
     let firmware = Firmware::new(
         M4F,

@@ -6,7 +6,7 @@ use super::addresses;
 use super::edits::Edits;
 use super::survey::Survey;
 use crate::machine::inspect::Script;
-use crate::machine::inspect::link_map::{Input, LaidOut};
+use crate::machine::inspect::link_map::LaidOut;
 use crate::machine::inspect::script::outline::{Kind, Output};
 use crate::machine::inspect::script::unquoted;
 
@@ -31,7 +31,10 @@ pub fn translate(edits: &mut Edits, survey: &Survey) {
         }
         let has_data = section.statements.iter().any(|statement| statement.kind == Kind::Data);
         let has_size = result.size > 0 || (may_grow && section.statements.iter().any(|one| one.assigns() == Some(".")));
-        let is_reserve = !has_data && (is_unallocated || (has_size && is_reserve(script, section, result)));
+        // Start-up code may copy a section that holds only zeros.
+        let is_copied = load_region.is_some() && load_addresses_used.contains(section.name.as_str());
+        let is_reserve =
+            !has_data && (is_unallocated || (has_size && !is_copied && is_reserve(script, section, result)));
         if is_reserve && (result.has_bytes || is_unallocated) {
             edits.replace(&section.kind, "(NOLOAD)");
         }
@@ -46,7 +49,7 @@ pub fn translate(edits: &mut Edits, survey: &Survey) {
                 edits.replace(&section.load_region, &format!("AT>{region}"));
             }
             // lld would set room aside there, for bytes that it does not have.
-            Some(_) if !has_bytes && !load_addresses_used.contains(section.name.as_str()) => {
+            Some(_) if !has_bytes && !is_copied => {
                 edits.remove(&section.load_region);
             }
             _ => {}
@@ -92,13 +95,8 @@ fn is_reserve(script: &Script, section: &Output, result: &LaidOut) -> bool {
     let is_filled = !section.fill.is_empty() || script.words_in(&section.body).iter().any(|word| word == "FILL");
     // GNU ld gives a fill alone no bytes, but a script for lld may pad its flash so.
     let is_filled = is_filled && script.region_of(&section.name).is_none_or(|region| region.is_writable != Some(true));
-    let has_no_bytes = |input: &Input| input.size == 0 || is_uninitialised(&input.name);
-    let is_padding_only = result.inputs.iter().all(|input| input.size == 0);
-    let is_empty_between_code = is_padding_only && !result.inputs.is_empty() && !result.is_writable;
-    !is_filled
-        && !is_empty_between_code
-        && result.inputs.iter().all(has_no_bytes)
-        && (is_padding_only || result.is_all_zero)
+    let has_no_bytes = result.inputs.iter().all(|input| is_uninitialised(&input.name));
+    !is_filled && has_no_bytes && (result.inputs.is_empty() || result.is_all_zero)
 }
 
 pub fn is_uninitialised(name: &str) -> bool {
