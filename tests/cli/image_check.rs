@@ -275,6 +275,22 @@ fn zeros_that_start_up_code_copies_are_in_flash() {
 }
 
 #[test]
+fn variables_may_be_loaded_to_ram_if_nothing_is_meant_to_copy_them() {
+    let firmware = Firmware::new(M4F, VARIABLES);
+    firmware.edit(">RAM AT>FLASH", ">RAM").edit("_sidata = LOADADDR(.data);", "");
+    firmware.edit("/* before data */", "_sidata = .;").is_refused("", "loads `.data` at a RAM address\n[...]");
+    firmware.link("-DSOURCE=_sdata").ok().says("");
+    firmware.project.kiln("run --timeout 60 a.elf").code(42);
+}
+
+#[test]
+fn orphans_keep_their_values_in_a_section_that_had_no_inputs() {
+    let firmware = Firmware::new(M4F, VARIABLES);
+    firmware.edit("*(.data* .sdata*)", "*(.data) . += 4;").edit("*(.bss*)", "*(.bss)").works("-fdata-sections");
+    firmware.edit("_sidata = LOADADDR(.data);", "").edit("/* before data */", "_sidata = .;").works("-fdata-sections");
+}
+
+#[test]
 fn constants_far_from_the_code_are_no_fault() {
     let firmware = Firmware::new(
         M4F,

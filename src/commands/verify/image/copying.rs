@@ -10,7 +10,7 @@ use crate::machine::inspect::image::{Section, Symbol};
 const PADDING: u64 = 64;
 
 /// Parts of the names of symbols that mark tables, and so never the source of a copy.
-const TABLE_MARKS: [&str; 5] = ["exidx", "extab", "eh_frame", "_array_", "_table_"];
+pub(super) const TABLE_MARKS: [&str; 5] = ["exidx", "extab", "eh_frame", "_array_", "_table_"];
 
 /// Parts of the names of symbols that mark memory without initial values.
 const RESERVE_MARKS: [&str; 5] = ["bss", "zero", "heap", "stack", "noinit"];

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::copying::TABLE_MARKS;
 use super::{Fault, Layout, pattern, place_with_data};
-use crate::machine::inspect::image::{Image, Role, Section};
+use crate::machine::inspect::image::{Image, Role, Section, Symbol};
 
 /// Sections further apart than this are in different memories. Kernels align theirs to 2 MiB.
 const APART: u64 = 4 << 20;
@@ -106,7 +107,7 @@ fn loaded_in_ram(memories: &Memories, section: &Section) -> Option<Fault> {
     let hint = match () {
         _ if layout.is_orphan(section) && memories.has_flash => place_with_data(section),
         _ if only_reserves => format!("it only reserves memory, so {no_load}"),
-        _ if code_is_in_ram && !memories.has_flash => return None,
+        _ if !memories.has_flash && (code_is_in_ram || is_for_loader(memories)) => return None,
         _ if memories.has_flash => copy_it,
         _ => format!("{copy_it}; if a loader puts the code into RAM too, give the code's region `(rwx)`"),
     };
@@ -118,6 +119,21 @@ fn loaded_in_ram(memories: &Memories, section: &Section) -> Option<Fault> {
         span.div_ceil(1_000_000)
     );
     Some(Fault::new(format!("loads `{name}` at a RAM address"), cause, hint))
+}
+
+/// Whether neither the script nor the code provides for a copy from flash, as in a program for an emulator.
+fn is_for_loader(Memories { layout, home, .. }: &Memories) -> bool {
+    let (image, script) = (&layout.image, layout.script);
+    let is_source = |marker: &Symbol| {
+        let address = marker.place.start;
+        let has_variable = || image.symbols.iter().any(|one| one.role == Role::Variable && one.place.start == address);
+        (home.start.saturating_add(1)..home.end.saturating_add(64)).contains(&address)
+            && !TABLE_MARKS.iter().any(|part| marker.name.contains(part))
+            && script.statements().any(|statement| statement.assigns() == Some(marker.name))
+            && layout.refers_to(address)
+            && !has_variable()
+    };
+    script.lays_out && !script.words.iter().any(|word| word.ends_with("LOADADDR")) && !image.markers().any(is_source)
 }
 
 fn variables_in_flash(memories: &Memories, section: &Section) -> Option<Fault> {

@@ -1,4 +1,4 @@
-//! Part of the second pass: sections that state their address, which lld ties to a region where GNU ld does not.
+//! Part of the third pass: sections that state their address, which lld ties to a region where GNU ld does not.
 
 use std::collections::{HashMap, HashSet};
 

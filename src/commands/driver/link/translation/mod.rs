@@ -1,8 +1,8 @@
 //! Links with lld so that a script for GNU ld gives GNU ld's image.
 //!
-//! lld reads a translated copy, made in three passes. `spelling` needs only the script. The second pass needs to know
-//! which inputs each section took, and `loading` needs addresses, so each follows a link. A pass that changes nothing
-//! costs no link, and most scripts need only one.
+//! lld reads a translated copy, made in four passes. `spelling` needs only the script. Each of the others follows a
+//! link: `orphans` needs to know the inputs, `regions` which section took them, and `loading` the addresses. A pass that
+//! changes nothing costs no link, and most scripts need only one.
 //!
 //! Where GNU ld's image would not work with clang's code, a more lenient plan is tried, and last lld's own layout.
 
@@ -142,8 +142,11 @@ impl<'c> Trials<'_, 'c> {
             orphans::translate(&mut edits, survey, &line.started_sections, plan.joins_orphans);
         }
         unwinding::mark_frames(&mut edits, survey);
-        regions::translate(&mut edits, survey);
-        let placed = edits.apply();
+        let complete = edits.apply();
+        let trial = self.of(&complete)?;
+        let Some(survey) = &trial.survey else { return Ok(trial) };
+
+        let placed = regions::translate(&complete, survey);
         let trial = self.of(&placed)?;
         let Some(survey) = trial.survey.as_ref().filter(|_| is_in_order) else { return Ok(trial) };
 

@@ -1,4 +1,4 @@
-//! Part of the second pass: puts the sections that the script does not mention where GNU ld would.
+//! The second pass: puts the sections that the script does not mention where GNU ld would.
 
 use super::edits::Edits;
 use super::regions::{is_uninitialised, load_regions};

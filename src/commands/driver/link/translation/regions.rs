@@ -1,4 +1,4 @@
-//! Part of the second pass: which regions each section takes room in, and whether it has bytes there.
+//! The third pass: which regions each section takes room in, and whether it has bytes there.
 
 use std::collections::HashSet;
 
@@ -15,12 +15,16 @@ pub const ANCHORS: [&str; 2] = [".crosskiln.bytes.", ".crosskiln.room."];
 /// GCC gives the variables in sections of these names no bytes. Clang does so for only some.
 const UNINITIALISED: [&str; 4] = [".noinit", ".bss", ".sbss", "COMMON"];
 
-pub fn translate(edits: &mut Edits, survey: &Survey) {
-    let script = edits.script;
-    let (results, load_addresses_used) = (survey.of_script(script), load_addresses_used(script));
+pub fn translate(script: &Script, survey: &Survey) -> Script {
+    let needed = edits(script, survey, false);
     // An empty section may come to hold padding once others move.
-    let may_grow = !edits.is_empty();
-    addresses::translate(edits, &results);
+    if needed.is_empty() { needed } else { edits(script, survey, true) }.apply()
+}
+
+fn edits<'a>(script: &'a Script, survey: &Survey, may_grow: bool) -> Edits<'a> {
+    let mut edits = Edits::new(script);
+    let (results, load_addresses_used) = (survey.of_script(script), load_addresses_used(script));
+    addresses::translate(&mut edits, &results);
     for (place, ((section, result), load_region)) in results.into_iter().zip(load_regions(script)).enumerate() {
         let Some(result) = result.filter(|result| !result.is_thread_local || result.has_bytes) else { continue };
         let is_unallocated = is_unallocated(script, section, result);
@@ -55,6 +59,7 @@ pub fn translate(edits: &mut Edits, survey: &Survey) {
             _ => {}
         }
     }
+    edits
 }
 
 /// For each section, the region that GNU ld loads it to: its own, or that of the section before it in the same memory.
