@@ -124,8 +124,8 @@ fn gc_removes_by_age_and_by_size_the_longest_unused_first() {
 #[test]
 fn gc_keeps_what_a_running_clang_reads() {
     let project = Project::with_remote();
-    // Clang waits for its input. For a compile crosskiln has become clang, and for a link clang is its child.
-    for (args, our_field) in [("-o a.elf", 3), ("-c -o a.o", 0)] {
+    // Clang waits for its input. Where no second run can follow crosskiln has become clang, and else clang is its child.
+    for (args, our_field) in [("-o a.elf", 3), ("-c -o a.o", 3), ("-E -o a.i", 0)] {
         project.kiln(&format!("cc {M4F} runtime.c {args}")).ok();
         let mut command = project.command(BINARY, &format!("cc {M4F} -xc - {args}"));
         let mut waiting = command.stdin(Stdio::piped()).spawn().unwrap();

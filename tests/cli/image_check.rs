@@ -291,6 +291,13 @@ fn orphans_keep_their_values_in_a_section_that_had_no_inputs() {
 }
 
 #[test]
+fn a_section_that_names_no_inputs_keeps_those_of_its_name() {
+    let table = "__attribute__((section(\".table\"))) const int table = 42;\nconst int *volatile used = &table;\n\
+                 int check(void) { return *used; }\n";
+    Firmware::new(M4F, table).edit("/* before data */", ".table : { . = ALIGN(4); } >FLASH").works("");
+}
+
+#[test]
 fn constants_far_from_the_code_are_no_fault() {
     let firmware = Firmware::new(
         M4F,

@@ -122,12 +122,12 @@ fn loaded_in_ram(memories: &Memories, section: &Section) -> Option<Fault> {
 }
 
 /// Whether neither the script nor the code provides for a copy from flash, as in a program for an emulator.
-fn is_for_loader(Memories { layout, home, .. }: &Memories) -> bool {
+fn is_for_loader(Memories { layout, text, home, .. }: &Memories) -> bool {
     let (image, script) = (&layout.image, layout.script);
     let is_source = |marker: &Symbol| {
         let address = marker.place.start;
         let has_variable = || image.symbols.iter().any(|one| one.role == Role::Variable && one.place.start == address);
-        (home.start.saturating_add(1)..home.end.saturating_add(64)).contains(&address)
+        (text.place.end..home.end.saturating_add(64)).contains(&address)
             && !TABLE_MARKS.iter().any(|part| marker.name.contains(part))
             && script.statements().any(|statement| statement.assigns() == Some(marker.name))
             && layout.refers_to(address)

@@ -94,8 +94,13 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
     call.before.extend((has_own_layout && is_in_order(script)).then(|| SHARED_SEGMENT.into()));
     let mut trials =
         Trials { linking, call: &call, original: script, copies: Copies::of(script)?, done: Vec::new(), latest: None };
-    let spelt = spelling::translate(script, !linking.runtime_folders.is_empty()).files.into_iter().zip(&script.files);
-    let spelt = Script::of(spelt.map(|(new, old)| if is_ours(old) { old.clone() } else { new }).collect());
+    let spell = |with_inputs: &HashSet<&str>| {
+        let files = spelling::translate(script, !linking.runtime_folders.is_empty(), with_inputs).files.into_iter();
+        Script::of(files.zip(&script.files).map(|(new, old)| if is_ours(old) { old.clone() } else { new }).collect())
+    };
+    // A section that names no inputs still gets those of its own name.
+    let guess = trials.of(&spell(&HashSet::new()))?;
+    let spelt = spell(&guess.survey.iter().flat_map(Survey::with_inputs).collect());
     let first = trials.of(&spelt)?;
     let Some(survey) =
         first.survey.as_ref().filter(|_| has_own_layout && first.finding != Some(Finding::UnattendedThreadLocals))

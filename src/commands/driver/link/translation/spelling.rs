@@ -1,5 +1,7 @@
 //! The first pass, which needs no link: what GNU ld takes and lld refuses, or reads in another way.
 
+use std::collections::HashSet;
+
 use super::edits::Edits;
 use super::{expressions, patterns, unwinding};
 use crate::machine::inspect::Script;
@@ -9,13 +11,14 @@ use crate::machine::inspect::script::outline::{Kind, Output, Region, Statement};
 const IDLE: [&str; 4] =
     ["FORCE_COMMON_ALLOCATION", "INHIBIT_COMMON_ALLOCATION", "FORCE_GROUP_ALLOCATION", "LD_FEATURE"];
 
-pub fn translate(script: &Script, has_our_runtime: bool) -> Script {
+/// `with_inputs` are the sections that are known to have inputs.
+pub fn translate(script: &Script, has_our_runtime: bool, with_inputs: &HashSet<&str>) -> Script {
     let mut edits = Edits::new(script);
     expressions::translate(&mut edits);
     patterns::translate(&mut edits, has_our_runtime);
     script.statements().for_each(|one| statement(&mut edits, one));
     script.outline.regions.iter().for_each(|one| region(&mut edits, one));
-    script.outline.sections.iter().for_each(|one| heading(&mut edits, one));
+    script.outline.sections.iter().for_each(|one| heading(&mut edits, one, with_inputs.contains(one.name.as_str())));
     unwinding::set_index_apart(&edits.apply())
 }
 
@@ -63,12 +66,12 @@ fn region(edits: &mut Edits, region: &Region) {
     }
 }
 
-fn heading(edits: &mut Edits, section: &Output) {
+fn heading(edits: &mut Edits, section: &Output, has_inputs: bool) {
     let script = edits.script;
     let kind = Vec::from_iter(script.words_in(&section.kind).iter().map(String::as_str));
     let is_untyped = matches!(kind[..], [] | ["(", ")"] | ["(", "READONLY", ")"]);
     match kind[..] {
-        _ if is_untyped && only_moves_on(script, section) => edits.replace(&section.kind, "(NOLOAD)"),
+        _ if is_untyped && !has_inputs && only_moves_on(script, section) => edits.replace(&section.kind, "(NOLOAD)"),
         _ if is_untyped => edits.remove(&section.kind),
         ["(", "DSECT", ")"] => edits.replace(&section.kind, "(COPY)"),
         ["(", "READONLY", "(", ..] => {

@@ -53,6 +53,11 @@ impl Survey {
         script.outline.sections.iter().map(result).collect()
     }
 
+    /// The names of the sections that have inputs.
+    pub fn with_inputs(&self) -> impl Iterator<Item = &str> {
+        self.sections.iter().filter(|section| !section.inputs.is_empty()).map(|section| section.name.as_str())
+    }
+
     pub fn orphans<'a>(&'a self, script: &'a Script) -> impl Iterator<Item = &'a LaidOut> {
         self.sections.iter().filter(|section| section.takes_memory && script.is_orphan(&section.name))
     }

@@ -12,7 +12,7 @@ fn script(text: &str) -> Script {
 }
 
 fn spelt(text: &str) -> String {
-    spelling::translate(&script(text), true).files.remove(0).text
+    spelling::translate(&script(text), true, &HashSet::new()).files.remove(0).text
 }
 
 fn without_spaces(text: &str) -> String {
@@ -61,7 +61,9 @@ fn a_damaged_script_keeps_its_lines() {
         let original = script(text);
         // A string that a damaged script leaves open may be moved with its line ends.
         if original.words.iter().all(|word| !word.contains('\n')) {
-            for translated in [spelling::translate(&original, true), addresses::without_limits(&original)] {
+            for translated in
+                [spelling::translate(&original, true, &HashSet::new()), addresses::without_limits(&original)]
+            {
                 assert_eq!(translated.files[0].text.matches('\n').count(), text.matches('\n').count());
             }
         }
