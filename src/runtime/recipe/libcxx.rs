@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{indexes, kernel, libcxx_fixes};
+use super::{indexes, kernel, libc_fixes, libcxx_fixes};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
 use crate::machine::{Property, System};
@@ -122,6 +122,8 @@ fn configuration(args: Vec<String>, products: Vec<String>) -> Configure {
 
 fn common_args(runtime: &Runtime, c: &CLibrary) -> Vec<String> {
     let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
+    // With the precompiled header, files that include none of the C library's marked headers would get the mark too.
+    flags.extend((!runtime.target.system.has_os()).then(|| format!("-D{}", libc_fixes::MARKED)));
     flags.extend(kernel::search_flag(c.kernel_headers.as_ref()));
     flags.extend(runtime.flags(&runtime.options.cxx_library));
     let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);

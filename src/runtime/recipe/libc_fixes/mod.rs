@@ -11,6 +11,8 @@ use crate::runtime::Family;
 pub use newlib::fixes as newlib;
 pub use picolibc::{fixes as picolibc, test_fixes as picolibc_tests};
 
+/// The macro that keeps the headers from leaving their mark.
+pub const MARKED: &str = "__CROSSKILN_MARKED";
 const IS_LINKED: &str = include_str!("../support/libc/is_linked.h");
 const EXACT_FMA: &str = include_str!("../support/libc/exact_fma.h");
 const NO_EXIT_LIST_MEMORY: &str = include_str!("../support/libc/no_exit_list_memory.c");
@@ -46,8 +48,8 @@ fn shared(code: &Code, exit_file: &[String]) -> Vec<Fix> {
 fn marks(family: Family, stdio_header: &[String]) -> Vec<Fix> {
     const HEADERS: [&str; 7] = ["ctype.h", "fcntl.h", "setjmp.h", "signal.h", "sys/stat.h", "time.h", "wchar.h"];
     let mark = format!(
-        "\n#if defined(__clang__) && !defined(_LIBC) && !defined(__ASSEMBLER__) && !defined(__CROSSKILN_MARKED)\n\
-         #define __CROSSKILN_MARKED\n__asm__(\".ident \\\"{}\\\"\");\n#endif\n",
+        "\n#if defined(__clang__) && !defined(_LIBC) && !defined(__ASSEMBLER__) && !defined({MARKED})\n\
+         #define {MARKED}\n__asm__(\".ident \\\"{}\\\"\");\n#endif\n",
         family.mark()
     );
     let headers = HEADERS.iter().map(|name| places(&format!("libc/include/{name}"))).chain([stdio_header.to_vec()]);
