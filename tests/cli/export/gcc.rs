@@ -111,6 +111,23 @@ fn the_chip_follows_gccs_rules() {
 }
 
 #[test]
+fn the_optimiser_adds_no_calls_and_no_copies_that_gccs_would_not() {
+    let tools = Tools::arm();
+    tools.0.write(
+        "a.c",
+        "char *strchr(const char *, int);\nint sprintf(char *, const char *, ...);\nvoid step(int);\n\
+         char *find(int c) { return strchr(\"abcdefg\", c); }\n\
+         int copy(char *to, const char *from) { return sprintf(to, \"%s\", from); }\n\
+         void steps(void) { for (int i = 0; i < 6; i++) step(i); }\n",
+    );
+    for (more, calls) in [("", 1), ("-funroll-loops", 6)] {
+        let assembly = tools.run(&format!("gcc {CHIP} -O2 {more} -S a.c -o -")).ok().stdout;
+        assert!(!assembly.contains("memchr") && !assembly.contains("stpcpy"), "{assembly}");
+        assert_eq!(assembly.matches("\tstep\n").count(), calls);
+    }
+}
+
+#[test]
 fn the_types_are_gccs_with_and_without_the_c_library() {
     let tools = Tools::arm();
     tools.0.write(

@@ -13,9 +13,12 @@ use crate::store::Store;
 pub fn defaults(line: &Line, arch: Arch) -> Vec<String> {
     // Clang 18 removes C++'s `for (;;);`, in which firmware waits for interrupts.
     let mut flags = words([&format!("-fgnuc-version={GCC_VERSION}"), "-fmath-errno", "-fno-finite-loops"]);
-    if line.flags().rfind(|flag| flag.starts_with("-O")).is_some_and(|level| level != "-O0") {
-        flags.push("-fomit-frame-pointer".into());
-    }
+    // Clang would turn `strchr` and `sprintf` into calls of these, which a project without the C library may lack.
+    flags.extend(words(["-fno-builtin-memchr", "-fno-builtin-stpcpy"]));
+    let level = line.flags().rfind(|flag| flag.starts_with("-O")).unwrap_or("-O0");
+    flags.extend((level != "-O0").then(|| "-fomit-frame-pointer".into()));
+    // Firmware that fits its flash with GCC's `-O2` may not once its loops are unrolled.
+    flags.extend((level == "-O2").then(|| "-fno-unroll-loops".into()));
     if arch == Arch::Arm {
         // A project without the C library defines `memcpy`, but not `__aeabi_memcpy`.
         flags.extend(words(["-meabi", "gnu"]));
