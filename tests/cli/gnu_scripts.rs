@@ -102,6 +102,14 @@ fn both_linkers_make_the_same_image_and_it_boots() {
 }
 
 #[test]
+fn without_an_entry_the_program_starts_with_its_code() {
+    let project = RISCV.project();
+    project.write("board.ld", RISCV.script(SCRIPTS[1].1).replace("ENTRY(reset)", ""));
+    RISCV.link(&project, "-T board.ld -Wl,--fatal-warnings").ok().says("");
+    assert_eq!(object::File::parse(&*project.read("ours.elf")).unwrap().entry(), 0x8000_0000);
+}
+
+#[test]
 fn a_stack_counts_as_variables() {
     let project = ARM.project();
     ARM.link(project.write("board.ld", ARM.script(SCRIPTS[3].1)), "-T board.ld").ok();

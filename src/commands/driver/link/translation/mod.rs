@@ -129,6 +129,16 @@ fn is_in_order(script: &Script) -> bool {
     !script.inserts && !script.outline.has_overlay && !script.is_partial
 }
 
+/// Without `ENTRY` and `_start`, GNU ld enters at the start of `.text`. lld warns, and enters at 0.
+fn add_entry(edits: &mut Edits, survey: &Survey) {
+    let script = edits.script;
+    let is_stated = survey.has_entry || script.words.iter().any(|word| word == "ENTRY");
+    let has_text = || survey.with_inputs().any(|name| name == ".text");
+    if let Some(layout) = script.outline.layouts.last().filter(|_| !is_stated && has_text()) {
+        edits.after(layout.end - 1, "HIDDEN(__entry = ADDR(.text)); ENTRY(__entry)");
+    }
+}
+
 /// lld loads the ELF headers at the start of the first section's page, where a boot loader may lie. A programmer that
 /// is given the ELF file would overwrite that. Pages that start with the section leave no room for them.
 fn against_loaded_headers(script: &Script, survey: &Survey) -> Option<OsString> {
@@ -147,6 +157,7 @@ impl<'c> Trials<'_, 'c> {
             orphans::translate(&mut edits, survey, &line.started_sections, plan.joins_orphans);
         }
         unwinding::mark_frames(&mut edits, survey);
+        add_entry(&mut edits, survey);
         let complete = edits.apply();
         let trial = self.of(&complete)?;
         let Some(survey) = &trial.survey else { return Ok(trial) };

@@ -13,6 +13,7 @@ pub struct Survey {
     /// The values of the script's symbols, and of labels.
     pub markers: HashMap<String, u64>,
     pub undefined: HashSet<String>,
+    pub has_entry: bool,
     pub pointer_size: u64,
     /// The lowest address of a section, if the ELF headers are loaded below that.
     pub above_headers: Option<u64>,
@@ -25,6 +26,7 @@ impl Survey {
             sections: link_map::read(map, object)?,
             markers: image.markers().map(|marker| (marker.name.to_owned(), marker.place.start)).collect(),
             undefined: image.undefined.iter().map(|name| name.to_string()).collect(),
+            has_entry: image.entry != 0 || image.symbol("_start").is_some(),
             pointer_size: image.pointer_size() as u64,
             above_headers: image
                 .sections
