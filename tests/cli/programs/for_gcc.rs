@@ -50,14 +50,27 @@ fn objects_for_another_c_library_are_refused() {
     project.kiln(&format!("cc {M4F} -flto -c runtime.c -o bitcode.o")).ok();
     project.llvm("llvm-ar", "rc libown.a runtime.o").ok();
     for (input, name) in [("runtime.o", "runtime.o"), ("bitcode.o", "bitcode.o"), ("libown.a", "libown.a(runtime.o)")] {
-        project.kiln(&format!("cc {M4F} {NANO} {input}")).code(1).says(&format!(
+        project.kiln(&format!("cc {M4F} --kiln-libc=newlib-nano {input}")).code(1).says(&format!(
             "error: `{name}` was compiled for picolibc, and the link has newlib-nano\n[..]\n\
-             hint: give the compiles `--specs=nano.specs` or `--kiln-libc=newlib-nano` too[..]\n"
+             hint: give all the compiles `--specs=nano.specs` or `--kiln-libc=newlib-nano`[..]\n"
         ));
     }
     project.build_and_run(&format!("cc {M4F} {NANO} plain.o")).code(42);
     project.kiln(&format!("cc {M4F} {NANO} -c runtime.c")).ok();
     project.kiln(&format!("cc {M4F} runtime.o")).code(1).says("error: `runtime.o` was compiled for newlib, and[...]");
+}
+
+#[test]
+fn nano_specs_in_the_link_alone_keeps_the_library_of_the_objects() {
+    let project = vendors_project(0);
+    project.kiln(&format!("cc {M4F} -Os -c reset.c system.c main.c")).ok();
+    let link =
+        format!("cc {M4F} {NANO} -T reset.ld reset.o system.o main.o -lc -lm -lnosys {FLOATS} -Wl,--gc-sections");
+    let with_picolibc = project.build_and_run(&link).code(42).stdout;
+    project.kiln(&format!("cc {M4F} {NANO} -Os -c reset.c system.c main.c")).ok();
+    project.build_and_run(&link).code(42).stdout(&with_picolibc);
+    project.kiln(&format!("cc {M4F} -c runtime.c -Dmain=other")).ok();
+    project.kiln(&format!("{link} runtime.o")).code(1).says("error: `runtime.o` was compiled for picolibc[...]");
 }
 
 #[test]

@@ -5,9 +5,10 @@ use std::path::Path;
 use super::{for_linker, library};
 use crate::base::{Error, Result, quoted_list};
 use crate::clang::Arg;
+use crate::commands::driver::bare_metal::headers;
 use crate::commands::driver::invocation::Invocation;
 use crate::commands::driver::options::PREFIX;
-use crate::runtime::Libc;
+use crate::runtime::{Family, Libc};
 
 /// Stands in the arguments, though not in clang's, for each specs file that asks for semihosted start-up code.
 pub const SEMIHOSTED: &str = "--specs=rdimon.specs";
@@ -99,6 +100,12 @@ fn libraries(named: &[Specs], args: &[Arg]) -> Vec<Arg> {
     // With GCC, the library's name alone chooses newlib-nano.
     if is_newlib && invocation.named_libraries().iter().any(|name| name == "c_nano" || name == "g_nano") {
         added.push(choose(Libc::NewlibNano));
+    }
+    // Most projects name `nano.specs` only in the link, since GCC's compiles see newlib's headers anyway.
+    if named.contains(&Specs::Nano) && !invocation.has_prefix("--sysroot=") {
+        let files = invocation.linker.files(&invocation.linker.script(None), false);
+        let has = |family| headers::compiled_for(family, &files).is_some();
+        added.extend((has(Family::Picolibc) && !has(Family::Newlib)).then(|| choose(Libc::Picolibc)));
     }
     added.extend(named.contains(&Specs::Semihosted).then(|| Arg::Flag(SEMIHOSTED.into())));
     // In a sysroot of the user's, only the name can choose it.

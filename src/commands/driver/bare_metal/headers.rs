@@ -14,29 +14,31 @@ pub fn check(files: &[PathBuf], libc: Libc, allowed: &Allowed) -> Result<()> {
         Libc::Picolibc => (Family::Newlib, "give the link the compiles' `--specs=nano.specs` or `--kiln-libc=`"),
         Libc::Newlib => (Family::Picolibc, "give the compiles `--kiln-libc=newlib` too"),
         Libc::NewlibNano => {
-            (Family::Picolibc, "give the compiles `--specs=nano.specs` or `--kiln-libc=newlib-nano` too")
+            (Family::Picolibc, "give all the compiles `--specs=nano.specs` or `--kiln-libc=newlib-nano`")
         }
         _ => return Ok(()),
     };
-    let mark = other.mark();
-    for file in files {
+    let Some(object) = compiled_for(other, files.iter().filter(|file| !allowed.covers_file(file))) else {
+        return Ok(());
+    };
+    Err(Error::failed(format!("`{object}` was compiled for {other}, and the link has {libc}"))
+        .detail("the two differ in types such as `FILE`, `struct stat` and `jmp_buf`")
+        .hint(format!("{cure}, or build with the compilers of `crosskiln export gcc`")))
+}
+
+/// The name of the first object that has seen this family's headers.
+pub fn compiled_for<'a>(family: Family, files: impl IntoIterator<Item = &'a PathBuf>) -> Option<String> {
+    let mark = family.mark();
+    files.into_iter().find_map(|file| {
         let mut marked = None;
         let visit = |member: &str, data: &[u8]| {
             marked = marked.take().or_else(|| has_mark(data, mark.as_bytes()).then(|| member.to_owned()));
         };
         // A file that cannot be read is the linker's to report.
         let _ = Mapped::open(file).and_then(|file| file.visit_members(visit));
-        if let Some(member) = marked.filter(|_| !allowed.covers_file(file)) {
-            let member = if member.is_empty() { member } else { format!("({member})") };
-            return Err(Error::failed(format!(
-                "`{}{member}` was compiled for {other}, and the link has {libc}",
-                file.display()
-            ))
-            .detail("the two differ in types such as `FILE`, `struct stat` and `jmp_buf`")
-            .hint(format!("{cure}, or build with the compilers of `crosskiln export gcc`")));
-        }
-    }
-    Ok(())
+        let member = marked.map(|member| if member.is_empty() { member } else { format!("({member})") })?;
+        Some(format!("{}{member}", file.display()))
+    })
 }
 
 fn has_mark(data: &[u8], mark: &[u8]) -> bool {
