@@ -285,7 +285,7 @@ fn ld_and_objcopy_make_gnus_images() {
     // As in NuttX, the project has its own C library.
     tools.run("gcc-ar --plugin none rcs libc.a a.o").ok();
     let link = "ld -nostdlib --no-warn-rwx-segments --entry=start -T a.ld -o a.elf -L . --start-group -lc --end-group";
-    tools.run(link).ok().stderr("");
+    tools.run(link).ok().says("");
     for format in ["binary", "srec", "srec --srec-len 7 --srec-forceS3", "verilog", "verilog --verilog-data-width=4"] {
         tools.gnu(&format!("objcopy -O {format} -S a.elf image")).ok();
         let expected = tools.0.read("image");

@@ -10,6 +10,7 @@ mod addresses;
 mod copies;
 mod edits;
 mod expressions;
+mod habits;
 mod loading;
 mod orphans;
 mod patterns;
@@ -21,7 +22,6 @@ mod tests;
 mod unwinding;
 
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -36,11 +36,6 @@ pub use copies::Copies;
 use edits::Edits;
 use loading::Loading;
 use survey::Survey;
-
-/// GNU ld's habits: it has no use for a segment that a loader would protect, and keeps what `__start_NAME` refers to.
-const OPTIONS: &str = "-Wl,-z,norelro,-z,nostart-stop-gc";
-/// It also puts constants into the code's segment. That needs the last pass, which ends a segment at a gap.
-const SHARED_SEGMENT: &str = "-Wl,--no-rosegment";
 
 #[derive(Clone, Copy)]
 struct Plan {
@@ -90,8 +85,8 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
     let mut layouts = script.outline.layouts.iter().filter_map(|layout| file_of(layout.start));
     let has_own_layout =
         !script.outline.layouts.is_empty() && !layouts.any(is_ours) && !linking.invocation.wants_board();
-    call.before.extend(has_own_layout.then(|| OPTIONS.into()));
-    call.before.extend((has_own_layout && is_in_order(script)).then(|| SHARED_SEGMENT.into()));
+    call.before.extend(has_own_layout.then(|| habits::OPTIONS.into()));
+    call.before.extend((has_own_layout && is_in_order(script)).then(|| habits::SHARED_SEGMENT.into()));
     let mut trials =
         Trials { linking, call: &call, original: script, copies: Copies::of(script)?, done: Vec::new(), latest: None };
     let spell = |with_inputs: &HashSet<&str>| {
@@ -107,7 +102,7 @@ pub fn link<'c>(linking: &Linking, call: &Call<'c>, script: &Script) -> Result<(
     else {
         return trials.settle(&first);
     };
-    if let Some(option) = against_loaded_headers(script, survey).filter(|option| !call.after.contains(option)) {
+    if let Some(option) = habits::against_loaded_headers(script, survey).filter(|option| !call.after.contains(option)) {
         let mut call = call.clone();
         call.after.push(option);
         return link(linking, &call, script);
@@ -129,25 +124,6 @@ fn is_in_order(script: &Script) -> bool {
     !script.inserts && !script.outline.has_overlay && !script.is_partial
 }
 
-/// Without `ENTRY` and `_start`, GNU ld enters at the start of `.text`. lld warns, and enters at 0.
-fn add_entry(edits: &mut Edits, survey: &Survey) {
-    let script = edits.script;
-    let is_stated = survey.has_entry || script.words.iter().any(|word| word == "ENTRY");
-    let has_text = || survey.with_inputs().any(|name| name == ".text");
-    if let Some(layout) = script.outline.layouts.last().filter(|_| !is_stated && has_text()) {
-        edits.after(layout.end - 1, "HIDDEN(__entry = ADDR(.text)); ENTRY(__entry)");
-    }
-}
-
-/// lld loads the ELF headers at the start of the first section's page, where a boot loader may lie. A programmer that
-/// is given the ELF file would overwrite that. Pages that start with the section leave no room for them.
-fn against_loaded_headers(script: &Script, survey: &Survey) -> Option<OsString> {
-    let wants_them = |word: &String| ["SIZEOF_HEADERS", "FILEHDR", "PAGESIZE"].iter().any(|name| word.contains(name));
-    let is_wanted = script.words.iter().any(wants_them) || survey.markers.contains_key("__ehdr_start");
-    let address = survey.above_headers.filter(|_| !is_wanted)?;
-    Some(format!("-Wl,-z,max-page-size={}", 1 << address.trailing_zeros().min(12)).into())
-}
-
 impl<'c> Trials<'_, 'c> {
     fn follow(&mut self, plan: Plan, spelt: &Script, survey: &Survey) -> Result<Rc<Trial>> {
         let (line, original) = (&self.linking.invocation.linker, self.original);
@@ -157,7 +133,7 @@ impl<'c> Trials<'_, 'c> {
             orphans::translate(&mut edits, survey, &line.started_sections, plan.joins_orphans);
         }
         unwinding::mark_frames(&mut edits, survey);
-        add_entry(&mut edits, survey);
+        habits::add_entry(&mut edits, survey);
         let complete = edits.apply();
         let trial = self.of(&complete)?;
         let Some(survey) = &trial.survey else { return Ok(trial) };
