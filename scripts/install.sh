@@ -130,7 +130,8 @@ install_debians_test_tools() {
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
         riscv64-unknown-elf-ld.bfd=binutils-riscv64-unknown-elf \
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
-        distccd=distcc aapt2=aapt zipalign=zipalign \
+        distccd=distcc aapt2=aapt zipalign=zipalign gdb-multiarch=gdb-multiarch \
+        /usr/src/googletest/CMakeLists.txt=googletest \
         /usr/share/android-framework-res/framework-res.apk=android-framework-res
     unpack_libclc 22
     unpack_libclc 19

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{indexes, kernel, libc_fixes, libcxx_fixes};
+use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
 use crate::machine::{Property, System};
@@ -47,8 +47,8 @@ const OFF: [&str; 12] = [
 
 /// Switches that are on only with an operating system.
 #[rustfmt::skip]
-const WITH_OS: [&str; 14] = [
-    "LIBCXX_ENABLE_THREADS", "LIBCXXABI_ENABLE_THREADS", "LIBUNWIND_ENABLE_THREADS", "LIBCXX_ENABLE_FILESYSTEM",
+const WITH_OS: [&str; 13] = [
+    "LIBCXX_ENABLE_THREADS", "LIBCXXABI_ENABLE_THREADS", "LIBUNWIND_ENABLE_THREADS",
     "LIBCXX_ENABLE_MONOTONIC_CLOCK", "LIBCXX_ENABLE_RANDOM_DEVICE", "LIBCXX_ENABLE_TIME_ZONE_DATABASE",
     "LIBCXXABI_HAS_DL_LIB", "LIBCXXABI_HAS_PTHREAD_LIB", "LIBCXX_HAS_PTHREAD_LIB", "LIBCXX_HAS_RT_LIB",
     "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB", "LIBUNWIND_HAVE_GETAUXVAL",
@@ -81,12 +81,14 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     ]);
     // On bare metal the usual handler prints nothing either.
     args.extend((!target.system.has_os()).then(|| switch("LIBCXXABI_SILENT_TERMINATE", true)));
+    args.extend(libcxx_files::args(runtime));
     args.extend(options.cxx_library.options.iter().cloned());
 
     let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
     let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
-    let source = runtime.source(Project::Llvm, FOLDERS, libcxx_fixes::all(runtime))?;
+    let fixes = [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime)].concat();
+    let source = runtime.source(Project::Llvm, FOLDERS, fixes)?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();

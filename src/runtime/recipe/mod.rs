@@ -15,6 +15,7 @@ pub mod kernel;
 mod libc_fixes;
 pub mod libclc;
 pub mod libcxx;
+mod libcxx_files;
 mod libcxx_fixes;
 pub mod linux_start;
 pub mod musl;
