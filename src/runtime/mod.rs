@@ -60,10 +60,16 @@ impl Runtime<'_> {
     /// The flags for a component, with the target's as one placeholder.
     fn flags(&self, extra: &Extra) -> Vec<String> {
         let mut flags = words([TARGET_FLAGS, "-Qunused-arguments", "-ffunction-sections", "-fdata-sections"]);
-        // Also without `debug`, since the user's own flags may hold `-g`.
-        flags.push("-ffile-compilation-dir=.".into());
-        flags.extend(self.options.debug.then(|| "-g".to_owned()));
+        flags.extend(self.debug_flags());
         flags.extend([&self.options.cflags, &extra.cflags].into_iter().flat_map(|own| flag_files::plain_words(own)));
+        flags
+    }
+
+    /// Frame information is always there, so that a backtrace leads out of the libraries.
+    fn debug_flags(&self) -> Vec<String> {
+        // The folder is set also without `debug`, since the user's own flags may hold `-g`.
+        let mut flags = words(["-fforce-dwarf-frame", "-ffile-compilation-dir=."]);
+        flags.extend(self.options.debug.then(|| "-g".to_owned()));
         flags
     }
 

@@ -126,6 +126,7 @@ fn flags(runtime: &Runtime) -> Vec<String> {
     ];
     let mut flags = words(["-Os", "-ffreestanding", "-fno-stack-protector", "--sysroot=../headers"]);
     flags.extend(words(["-ffunction-sections", "-fdata-sections"]));
+    flags.extend(runtime.debug_flags());
     flags.into_iter().chain(macros.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("-D{name}"))).collect()
 }
 
