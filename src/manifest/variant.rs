@@ -160,7 +160,7 @@ impl Variant {
     pub fn parts(&self) -> Parts {
         let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
         let (unwinder, instrumentation) = (self.target.system.has_os(), self.instrumentation);
-        Parts { c: Extent::Libraries, cxx, unwinder, instrumentation, ..Parts::default() }
+        Parts { c: Extent::Libraries, cxx, unwinder, instrumentation, holds_instrumentation: true, ..Parts::default() }
     }
 
     /// The words that an expected failure can go by.

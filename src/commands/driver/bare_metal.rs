@@ -6,12 +6,14 @@ mod start;
 use std::path::Path;
 
 use super::call::Call;
+use super::instrumented::Signs;
 use super::invocation::Invocation;
 use super::supply::Supplied;
 use crate::base::{Error, Result};
 use crate::runtime::platform::bare_metal;
+use crate::runtime::recipe::instrumentation::{firmware, sections};
 use crate::runtime::recipe::startup;
-use crate::runtime::sysroot::Extent;
+use crate::runtime::sysroot::{Extent, Instrumentation};
 use crate::runtime::{Libc, Linker, Printf, Runtime};
 
 pub fn choose_linker(call: &mut Call, invocation: &Invocation, runtime: &Runtime) {
@@ -51,6 +53,26 @@ pub fn complete(call: &mut Call, invocation: &Invocation, supplied: &Supplied) -
         call.link.libraries.extend(["-Wl,--no-whole-archive".into(), "-lm".into()]);
     }
     Ok(())
+}
+
+pub fn prepare_instrumented(call: &mut Call, supplied: &Supplied, signs: &Signs) {
+    let Instrumentation { profile, ubsan, .. } = supplied.parts.instrumentation;
+    if profile {
+        vouch_for_counters(call);
+    }
+    if profile && supplied.runtime.options.linker != Linker::Lld {
+        // So that a script's `INCLUDE` finds `profile.ld`.
+        call.before.extend(["-L".into(), supplied.sysroot.join("lib").into()]);
+    }
+    if ubsan && !signs.has_own_ubsan {
+        // An `-lc` of the user's would give picolibc's handlers, which lack some checks and always stop the program.
+        call.before.push(format!("-Wl,-l:{}", firmware::UBSAN).into());
+    }
+}
+
+/// The script need not include `profile.ld`, since the link places the counters and the image is checked.
+pub fn vouch_for_counters(call: &mut Call) {
+    call.before.push(format!("-Wl,--defsym={}=1", sections::SIGN_OF_SCRIPT).into());
 }
 
 /// `-u _printf_float` is newlib-nano's way to ask for them. The other libraries have them, unless built without.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, bounded, prose_list};
 use crate::machine::{Code, Level, Target};
+use crate::runtime::recipe::instrumentation::firmware;
 use crate::runtime::sysroot::{Existing, Extent, Instrumentation, Parts};
 use crate::runtime::{Libc, Options, Printf, Runtime};
 use crate::source::{Location, View};
@@ -121,9 +122,15 @@ pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, par
     let needs_same = program.platform().is_firmware() && parts.c == Extent::Libraries;
     let fits = if needs_same { own.code == wanted.target.code } else { own.code.fits(&program.code, Level::Serves) };
     let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && (!parts.unwinder || program.system.has_os())))
-        && parts.instrumentation == Instrumentation::default();
+        && has_instrumentation(folder, program, parts.instrumentation);
     let serves = fits && has_parts && is_same_recipe && has_same_keys && (own.gcc, own.ndk) == others_runtime(wanted)?;
     Ok(serves.then(|| folder.join(FOLDER)))
+}
+
+/// The export of an earlier release has none.
+fn has_instrumentation(folder: &Path, program: &Target, needed: Instrumentation) -> bool {
+    let is_there = || folder.join(FOLDER).join("lib").join(firmware::UBSAN).is_file();
+    needed == Instrumentation::default() || (program.platform().is_firmware() && !needed.minimal_ubsan && is_there())
 }
 
 /// Building a new runtime would not do: build systems and LDC name the copy's libraries by their paths.

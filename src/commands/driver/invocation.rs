@@ -17,8 +17,8 @@ const STOPS_BEFORE_LINKING: [&str; 15] = [
     "--analyze", "--dependencies", "--user-dependencies", "-emit-ast", "--emit-static-lib",
 ];
 
-const C_LIBRARIES: [&str; 12] =
-    ["c", "m", "g", "gcc", "nosys", "semihost", "rdimon", "gloss", "adapters", "dummyhost", "crt0", "clang_rt"];
+const C_LIBRARIES: [&str; 13] =
+    ["c", "m", "g", "gcc", "nosys", "semihost", "rdimon", "gloss", "adapters", "dummyhost", "crt0", "clang_rt", "atomic"];
 const CXX_LIBRARIES: [&str; 5] = ["c++", "c++abi", "c++experimental", "stdc++", "supc++"];
 
 /// Whether this value of `-l` is surely one of the runtime's libraries.

@@ -12,6 +12,7 @@ pub mod gcc;
 mod gnu_ld;
 mod gpu;
 mod host_folders;
+mod instrumented;
 mod invocation;
 mod lazy;
 mod link;
@@ -234,7 +235,10 @@ impl<'r> Request<'r> {
         Linking { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
     }
 
-    fn serve_with_own_runtime(&self, call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
+    fn serve_with_own_runtime(&self, mut call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {
+        if self.instrumentation(&target, files)?.0.profile {
+            bare_metal::vouch_for_counters(&mut call);
+        }
         let mut objects = Objects::read(self.store, self.compiler, &self.allowed, files)?;
         let (target, _) = self.suited(target, &mut objects)?;
         let sysroot = self.invocation.flags().rev().find_map(|flag| flag.strip_prefix("--sysroot=")).map(Path::new);

@@ -43,6 +43,7 @@ impl<'a> Request<'a> {
         let found = engine::find(self.store, &whole);
         if found.is_none()
             && parts.c < Extent::Libraries
+            && parts.instrumentation == Default::default()
             && !runtime.options.libc.is_existing()
             && self.tries_without(Want::Headers)
         {

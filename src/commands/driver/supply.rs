@@ -44,6 +44,11 @@ impl<'a> Request<'a> {
             // The NDK's libraries cost no build, and a link with `-nostdlib` still names them.
             parts.c = Extent::Libraries;
         }
+        let (lacking, signs);
+        (parts.instrumentation, lacking, signs) = self.instrumentation(&target, files)?;
+        if parts.instrumentation != Instrumentation::default() {
+            parts.c = parts.c.max(Extent::Headers);
+        }
         let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
         options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
         let sources = recipe.sources(store, compiler, &target, options.libc, self.settings.offline)?;
@@ -60,7 +65,12 @@ impl<'a> Request<'a> {
 
         // Obtain it.
         let _copies = better_c::prepare_link(&mut call, &objects, &runtime, &self.settings)?;
-        let lacking = self.add_libraries(&mut parts, (&runtime, existing.as_ref()), &target, &objects)?;
+        self.add_libraries(&mut parts, (&runtime, existing.as_ref()), &target, &objects);
+        if target.system.has_os() {
+            linux::check_request(invocation, &parts)?;
+            // On bare metal the program may have the missing functions itself.
+            lacking.clone().map_or(Ok(()), Err)?;
+        }
         let (sysroot, demand) = self.obtain(&mut call, &runtime, &target, parts)?;
         let mut call = call.with_demand(demand.as_ref());
         let supplied = Supplied { runtime, existing, parts, sysroot };
@@ -71,6 +81,7 @@ impl<'a> Request<'a> {
         }
         if target.platform().is_firmware() {
             bare_metal::complete(&mut call, invocation, &supplied)?;
+            bare_metal::prepare_instrumented(&mut call, &supplied, &signs);
         }
 
         // Run it.
@@ -171,36 +182,26 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Adds the unwinder and the runtimes of instrumentation to a link. Returns the error for a runtime that we cannot
-    /// supply, if the program may do without it.
+    /// Adds the unwinder to a link that needs it, and leaves libc++experimental out of one that cannot.
     fn add_libraries(
         &self,
         parts: &mut Parts,
         (runtime, existing): (&Runtime, Option<&Existing>),
         target: &Target,
         objects: &Objects,
-    ) -> Result<Option<Error>> {
+    ) {
         let invocation = &self.invocation;
         parts.skips_experimental = parts.cxx == Extent::Libraries && invocation.links_nothing_experimental();
         if !invocation.links() || !invocation.has_default_libraries() {
-            return Ok(None);
+            return;
         }
-        let lacking;
-        (parts.instrumentation, lacking) =
-            Instrumentation::asked_by(self.store, self.compiler, target, invocation.flags())?;
         let unwinds = || {
             invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
-                || parts.instrumentation.ubsan
+                || (parts.instrumentation.ubsan && target.system.has_os())
                 || runtime.options.libc == Libc::Glibc
                 || objects.all().any(|object| object.refers_to(&UNWINDS))
         };
         parts.unwinder |= parts.cxx < Extent::Libraries && unwinds() && !existing.is_some_and(Existing::is_complete);
-        linux::check_request(invocation, parts)?;
-        match lacking {
-            // On bare metal the program, or picolibc, may have the handlers itself.
-            Some(error) if target.system.has_os() => Err(error),
-            lacking => Ok(lacking),
-        }
     }
 
     fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {

@@ -18,7 +18,7 @@ pub const PLATFORM: Platform = Platform {
     has_shared_libraries: false,
     is_multilib: true,
     runs: Runs::OnBoard,
-    instrumentation: Instrumentation { profile: false, ubsan: false, minimal_ubsan: true },
+    instrumentation: Instrumentation { profile: true, ubsan: true, minimal_ubsan: true },
     c_library,
     link,
 };
@@ -59,7 +59,7 @@ pub fn default_libraries(has_cxx: bool) -> Vec<String> {
 fn link(runtime: &Runtime, root: &str, wish: &Wish) -> Result<Link> {
     let linker = runtime.options.linker;
     let mut link = Link { compile: compile_flags(root), ..plain_link(linker, Some(runtime.target)) };
-    link.libraries = wish.instrumentation.link_flags(wish.has_cxx, wish.is_shared);
+    link.libraries = wish.instrumentation.firmware_link_flags();
     link.libraries.extend(wish.unwinds.then(|| "-Wl,-lunwind".into()));
     if wish.has_board {
         link.start_file = Some(format!("{root}/lib/crt0-semihost.o"));

@@ -1,5 +1,8 @@
 //! compiler-rt's runtimes for instrumented code: profiles, and UBSan in its full and minimal forms.
 
+pub mod firmware;
+pub mod sections;
+
 use std::sync::Arc;
 
 use super::cmake::{define, switch};

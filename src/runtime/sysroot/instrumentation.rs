@@ -8,7 +8,7 @@ use crate::clang::{self, Compiler};
 use crate::engine::{Dependencies, Task};
 use crate::machine::{Arch, Target};
 use crate::runtime::Runtime;
-use crate::runtime::recipe::instrumentation;
+use crate::runtime::recipe::instrumentation::{self, firmware};
 use crate::store::Store;
 
 #[rustfmt::skip]
@@ -42,24 +42,28 @@ impl Instrumentation {
         }
         let mut names = runtime_names(store, compiler, target, &flags)?;
         let possible = target.platform().instrumentation;
+        let lacks_ubsan = target.system.has_os() && target.code.arch == Arch::Riscv32;
         let supplied = Self {
             profile: possible.profile && names.remove("profile"),
-            ubsan: possible.ubsan && target.code.arch != Arch::Riscv32 && names.remove("ubsan_standalone"),
+            ubsan: possible.ubsan && !lacks_ubsan && names.remove("ubsan_standalone"),
             minimal_ubsan: possible.minimal_ubsan && names.remove("ubsan_minimal"),
         };
         let lacking = (!names.is_empty()).then(|| {
             Error::failed(format!("crosskiln cannot supply the runtime that `{}` needs", flags.join(" ")))
                 .detail(format!("compiler-rt's {} is not built for `{}`", quoted_list(&names), target.label()))
-                .hint("there are the profile runtime and UBSan on Linux, `-fsanitize-minimal-runtime` there and on bare metal, and `-fsanitize-trap` anywhere")
+                .hint("there are the profile runtime and UBSan on Linux and bare metal, and `-fsanitize-trap` anywhere")
         });
         Ok((supplied, lacking))
     }
 
     pub(super) fn tasks(self, runtime: &Runtime, c_headers: &Arc<Task>) -> Result<Dependencies> {
         type Recipe = fn(&Runtime, Arc<Task>) -> Result<Arc<Task>>;
-        let all: [(bool, &str, Recipe); 3] = [
-            (self.profile, "profile runtime", instrumentation::profile),
-            (self.ubsan, "UBSan", instrumentation::ubsan),
+        let has_os = runtime.target.system.has_os();
+        let for_firmware: Recipe = |runtime, c_headers| firmware::libraries(runtime, c_headers, None);
+        let all: [(bool, &str, Recipe); 4] = [
+            (has_os && self.profile, "profile runtime", instrumentation::profile),
+            (has_os && self.ubsan, "UBSan", instrumentation::ubsan),
+            (!has_os && (self.profile || self.ubsan), "instrumentation", for_firmware),
             (self.minimal_ubsan, "minimal UBSan", instrumentation::minimal_ubsan),
         ];
         let wanted = all.into_iter().filter(|(is_wanted, ..)| *is_wanted);
@@ -85,6 +89,18 @@ impl Instrumentation {
             flags.push("-Wl,--pop-state,--export-dynamic,-lpthread,-lrt,-lm,-ldl");
         }
         words(flags)
+    }
+
+    /// On bare metal the instrumented objects themselves take what they need from the libraries.
+    pub fn firmware_link_flags(self) -> Vec<String> {
+        let libraries =
+            [(self.profile, "profile"), (self.ubsan, "ubsan_standalone"), (self.minimal_ubsan, "ubsan_minimal")];
+        let named = libraries.iter().filter(|(is_wanted, _)| *is_wanted);
+        let own = named.map(|(_, name)| format!("-Wl,--no-whole-archive,-lclang_rt.{name}"));
+        let mut flags = Vec::from_iter(own);
+        flags.extend(self.profile.then(|| "-noprofilelib".into()));
+        flags.extend((self.ubsan || self.minimal_ubsan).then(|| "-fno-sanitize-link-runtime".into()));
+        flags
     }
 }
 

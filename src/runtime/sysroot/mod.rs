@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::Runtime;
 use super::platform::CLibrary;
+use super::recipe::instrumentation::{firmware, sections};
 use super::recipe::{kernel, libcxx};
 use crate::base::Result;
 use crate::engine::{Dependencies, Task};
@@ -41,6 +42,8 @@ pub struct Parts {
     /// Whether the kernel's headers are left out, since the command gets them apart.
     pub skips_kernel_headers: bool,
     pub instrumentation: Instrumentation,
+    /// Whether firmware's builtins also hold the profile runtime and UBSan, for a copy that must serve any link.
+    pub holds_instrumentation: bool,
 }
 
 pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
@@ -62,6 +65,14 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
             let (main, experimental) = libcxx::libraries(runtime, &cxx, &c);
             layers.push(("C++ library", main));
             layers.extend(experimental.filter(|_| !parts.skips_experimental).map(|task| ("experimental C++", task)));
+        }
+    }
+    if wants_libraries && runtime.target.platform().is_firmware() {
+        let script = (format!("lib/{}", sections::SCRIPT), sections::script());
+        layers.push(("profile's script", Task::merge("profile's script", String::new(), Vec::new(), vec![script])));
+        let builtins = layers.iter().find(|(name, _)| *name == "builtins").map(|(_, task)| task.clone());
+        if parts.holds_instrumentation {
+            layers.push(("instrumentation", firmware::libraries(runtime, c.headers.clone(), builtins)?));
         }
     }
     if parts.instrumentation != Instrumentation::default() {
