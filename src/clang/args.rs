@@ -206,6 +206,12 @@ fn split(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
+/// A word as a line of a configuration file.
+pub fn config_line(word: &str) -> String {
+    let escaped = word.chars().flat_map(|c| " \t\"'\\".contains(c).then_some('\\').into_iter().chain([c]));
+    escaped.chain(['\n']).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -20,6 +20,8 @@ use crate::store::Store;
 #[derive(Clone)]
 pub struct Call<'a> {
     clang: PathBuf,
+    /// The program that is given clang's command line in clang's place, and the words before that.
+    pub scanner: Option<(PathBuf, Vec<String>)>,
     /// Our arguments that go first, so that the user's override them.
     pub before: Vec<OsString>,
     given: Vec<OsString>,
@@ -61,6 +63,7 @@ impl<'a> Call<'a> {
         let (clang, (frees_own_names, returns, holds_back)) = (compiler.clang.clone(), Default::default());
         let mut call = Self {
             clang,
+            scanner: None,
             before,
             given,
             after,
@@ -117,7 +120,10 @@ impl<'a> Call<'a> {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(&self.clang);
+        let mut command = Command::new(self.scanner.as_ref().map_or(&self.clang, |(program, _)| program));
+        if let Some((_, words)) = &self.scanner {
+            command.args(words).arg(&self.clang);
+        }
         for variable in host::SEARCH_PATHS {
             command.env_remove(variable);
         }
@@ -236,7 +242,7 @@ impl<'a> Call<'a> {
             compiler.tool("ld.lld")?;
         }
         let mut driver = Command::new(&self.clang);
-        driver.arg("-###").args(self.command().get_args());
+        driver.arg("-###").args(Self { scanner: None, ..self.clone() }.command().get_args());
         let mut checks = vec![driver];
         // Only the frontend knows some values, such as those of `-std`.
         if let Some(language) = invocation.language() {

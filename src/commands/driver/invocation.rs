@@ -17,9 +17,25 @@ const STOPS_BEFORE_LINKING: [&str; 15] = [
     "--analyze", "--dependencies", "--user-dependencies", "-emit-ast", "--emit-static-lib",
 ];
 
-const C_LIBRARIES: [&str; 13] =
-    ["c", "m", "g", "gcc", "nosys", "semihost", "rdimon", "gloss", "adapters", "dummyhost", "crt0", "clang_rt", "atomic"];
+const C_LIBRARIES: [&str; 13] = [
+    "c",
+    "m",
+    "g",
+    "gcc",
+    "nosys",
+    "semihost",
+    "rdimon",
+    "gloss",
+    "adapters",
+    "dummyhost",
+    "crt0",
+    "clang_rt",
+    "atomic",
+];
 const CXX_LIBRARIES: [&str; 5] = ["c++", "c++abi", "c++experimental", "stdc++", "supc++"];
+
+/// Lists the sources of `import std`. It comes with libc++'s headers, and lies beside its libraries.
+pub const MODULE_MANIFEST: &str = "libc++.modules.json";
 
 /// Whether this value of `-l` is surely one of the runtime's libraries.
 pub fn is_runtimes(name: &str) -> bool {
@@ -80,6 +96,12 @@ impl<'a> Invocation<'a> {
     /// The `-print-` option, which makes clang answer and do nothing else.
     pub fn query(&self) -> Option<&'a str> {
         self.flags().find_map(|flag| flag.trim_start_matches('-').strip_prefix("print-"))
+    }
+
+    pub fn asks_for_module_manifest(&self) -> bool {
+        self.query().is_some_and(|query| {
+            query == "library-module-manifest-path" || query.strip_prefix("file-name=") == Some(MODULE_MANIFEST)
+        })
     }
 
     pub fn does_work(&self) -> bool {
@@ -184,6 +206,9 @@ impl<'a> Invocation<'a> {
 
     /// The least of the runtime that lets clang do its work.
     pub fn parts(&self) -> Parts {
+        if self.asks_for_module_manifest() {
+            return Parts { c: Extent::Headers, cxx: Extent::Headers, ..Parts::default() };
+        }
         let looks_for_libraries = self.query().is_some_and(|query| {
             let is_ours = query.starts_with("file-name=") && query != "file-name=include";
             is_ours || ["libgcc-file-name", "search-dirs", "sysroot"].contains(&query)
@@ -222,7 +247,8 @@ impl<'a> Invocation<'a> {
             |path: &str| path != "/dev/stdin" && Path::new(path).metadata().is_ok_and(|meta| host::is_pipe(&meta));
         let mut words = self.args.iter().flat_map(Arg::words);
         // Modules record the search folders, and clang looks in each for a module map.
-        !self.shows_paths() && !self.has_prefix("-fmodule") && !words.any(|word| is_stream(&word))
+        let is_for_modules = ["-fmodule", "--precompile", "--kiln-scan="].iter().any(|start| self.has_prefix(start));
+        !self.shows_paths() && !is_for_modules && !words.any(|word| is_stream(&word))
     }
 
     /// Whether clang's own lld links just objects, so that their symbols tell what it takes.
@@ -367,6 +393,7 @@ mod tests {
             ("cc -c a.cpp", Headers, Headers),
             ("cc -x c++ -M a.txt", Headers, Headers),
             ("c++ -c a.S", Headers, Nothing),
+            ("cc -print-library-module-manifest-path", Headers, Headers),
             ("cc a.c", Libraries, Nothing),
             ("cc -nostdlib a.o -lclang_rt.builtins", Libraries, Nothing),
             ("cc --print-libgcc-file-name", Libraries, Nothing),

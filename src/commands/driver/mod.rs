@@ -73,7 +73,7 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let (mut given, mut args) = arguments::read(given)?;
     let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
     let (export, allowed) = (kiln.export.take(), std::mem::take(&mut kiln.allowed));
-    let manifest = kiln.manifest()?;
+    let (scan, manifest) = (std::mem::take(&mut kiln.scan), kiln.manifest()?);
     let settings = Settings::from_env()?;
     let compiler = options::compiler_of(&store, manifest.as_ref(), &settings)?;
     let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
@@ -88,6 +88,7 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     args.extend(args::parse(&recipe.key_flags));
 
     let mut call = Call::new(&compiler, is_cxx, given);
+    call.scanner = (!scan.is_empty()).then(|| compiler.tool("clang-scan-deps")).transpose()?.map(|tool| (tool, scan));
     call.after.extend(recipe.key_flags.iter().map(OsString::from));
     (call.returns, call.holds_back) = (manner.returns, manner.holds_back);
     if let Some(gpu) = Gpu::of(&args) {

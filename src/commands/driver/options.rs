@@ -53,6 +53,8 @@ pub struct KilnOptions {
     linker: Option<Linker>,
     /// The folder that `export` wrote. The exported tools pass it as `--kiln-export`.
     pub export: Option<PathBuf>,
+    /// The words before the compiler's in a command of `clang-scan-deps`. Its exported script passes each as `--kiln-scan`.
+    pub scan: Vec<String>,
     pub allowed: Allowed,
 }
 
@@ -88,6 +90,7 @@ impl KilnOptions {
             match own.split_once('=') {
                 Some(("sysroot" | "ndk", path)) => options.sysroot = Some(path.into()),
                 Some(("export", path)) => options.export = Some(path.into()),
+                Some(("scan", word)) => options.scan.push(word.into()),
                 Some(("libc", name)) => options.libc = Some(choice(flag, name)?),
                 Some(("opt" | "optimize", goal)) => options.optimize = Some(choice(flag, goal)?),
                 Some(("printf", kind)) => options.printf = Some(choice(flag, kind)?),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::call::{Call, Stderr};
-use super::invocation::Invocation;
+use super::invocation::{Invocation, MODULE_MANIFEST};
 use super::link::{Linked, Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::wants::Want;
@@ -167,6 +167,12 @@ impl<'a> Request<'a> {
             call = Linux { supplied, invocation: &self.invocation }.complete(&call, needs)?;
         }
         let existing = supplied.existing.as_ref();
+        if self.invocation.asks_for_module_manifest()
+            && let Some(path) =
+                supplied.library_folders().iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
+        {
+            return questions::print_line(&path.to_string_lossy());
+        }
         match self.invocation.query() {
             Some("sysroot") => {
                 questions::print_line(&existing.map_or(&supplied.sysroot, |existing| &existing.root).to_string_lossy())

@@ -101,6 +101,8 @@ pub fn write(
     let scripts = [(INSTALL_SCRIPT.into(), install_script(&graphs, &root)), (steps::SCRIPT.into(), steps::script())];
     output.write_files(INSTALL_SCRIPT, &scripts.into())?;
 
+    toolchain.write_compile_commands(&Vec::from_iter(&graphs), Some(&root), &mut output)?;
+
     let (searched, install) = (steps::searched_folders(&graphs, &root), format!("sh {INSTALL_SCRIPT}"));
     let build = Build { steps, searched, watched, install, regenerate: regenerate(command)? };
     let (name, files) =

@@ -1,7 +1,11 @@
 //! `toolchain.cmake`.
 
 use super::Export;
+use super::editors::Editors;
+use super::tools::SCANNER;
+use crate::base::{Result, shell_join};
 use crate::machine::Arch;
+use crate::runtime::Runtime;
 
 #[rustfmt::skip]
 const TOOLS: [(&str, &str); 18] = [
@@ -13,7 +17,7 @@ const TOOLS: [(&str, &str); 18] = [
     ("CMAKE_CROSSCOMPILING_EMULATOR", "run"), ("PKG_CONFIG_EXECUTABLE", "pkg-config"),
 ];
 
-pub fn file(export: &Export) -> String {
+pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
     let (code, has_os) = (&export.target.code, export.target.system.has_os());
     let processor = if code.arch == Arch::I386 { "i686".to_owned() } else { code.arch_name() };
     let mut lines = vec![
@@ -42,9 +46,22 @@ pub fn file(export: &Export) -> String {
     lines.extend(has_os.then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
     let modes = [("PROGRAM", "NEVER"), ("LIBRARY", "ONLY"), ("INCLUDE", "ONLY"), ("PACKAGE", "ONLY")];
     lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
-    // CMake would look for `clang-scan-deps` beside the compiler, and stop.
-    lines.push("set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL \"\")".into());
-    lines.join("\n") + "\n"
+    lines.push(match runtime.compiler.tool(SCANNER) {
+        Ok(_) => set(("CMAKE_CXX_COMPILER_CLANG_SCAN_DEPS", SCANNER)),
+        // CMake would stop at each source in C++20, whether or not it uses modules.
+        Err(_) => "set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL \"\")".into(),
+    });
+    // In the rule, since a project may replace `CMAKE_C_FLAGS`. No quoting gets these letters through it.
+    let for_editors = Some(shell_join(Editors::new(export, runtime)?.for_command_line()));
+    if let Some(flags) = for_editors.filter(|flags| !flags.contains(['$', ';', '\n'])) {
+        lines.push("# For the readers of `compile_commands.json`. The compilers ignore these flags.".into());
+        lines.extend(["C", "CXX"].map(|language| {
+            let rule =
+                format!("<CMAKE_{language}_COMPILER> {flags} <DEFINES> <INCLUDES> <FLAGS> -o <OBJECT> -c <SOURCE>");
+            format!("set(CMAKE_{language}_COMPILE_OBJECT {})", quote(&rule))
+        }));
+    }
+    Ok(lines.join("\n") + "\n")
 }
 
 fn quote(text: &str) -> String {

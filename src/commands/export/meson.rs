@@ -1,8 +1,10 @@
 //! `cross.ini`.
 
 use super::Export;
+use super::editors::Editors;
 use crate::base::{Error, Result};
 use crate::machine::Arch;
+use crate::runtime::Runtime;
 
 #[rustfmt::skip]
 const BINARIES: [(&str, &str); 11] = [
@@ -12,15 +14,24 @@ const BINARIES: [(&str, &str); 11] = [
     ("pkgconfig", "pkg-config"), ("pkg-config", "pkg-config"),
 ];
 
-pub fn file(export: &Export) -> Result<String> {
+pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
     let code = &export.target.code;
-    let binaries = BINARIES.map(|(key, tool)| format!("{key} = bin / '{}'\n", export.tool_name(tool))).concat();
+    let binary = |(key, tool)| match export.tool_name(tool) {
+        name if ["cc", "c++"].contains(&tool) => format!("{key} = [bin / '{name}'] + for_editors\n"),
+        name => format!("{key} = bin / '{name}'\n"),
+    };
+    let binaries = BINARIES.map(binary).concat();
+    let for_editors = Editors::new(export, runtime)?.for_command_line();
+    let for_editors = for_editors.iter().map(|flag| quote(flag)).collect::<Result<Vec<_>>>().unwrap_or_default();
     let family = if code.arch == Arch::I386 { "x86" } else { code.arch.name() };
     Ok(format!(
         "# Written by crosskiln. Use it with `meson setup --cross-file FILE`.\n\
-         [constants]\nbin = {}\n\n[binaries]\n{binaries}\n[properties]\nneeds_exe_wrapper = true\n\n\
+         [constants]\nbin = {}\n\
+         # For the readers of `compile_commands.json`. The compilers ignore these flags.\n\
+         for_editors = [{}]\n\n[binaries]\n{binaries}\n[properties]\nneeds_exe_wrapper = true\n\n\
          [host_machine]\nsystem = '{}'\ncpu_family = '{family}'\ncpu = '{}'\nendian = '{}'\n",
         quote(&format!("{}/bin", export.folder))?,
+        for_editors.join(", "),
         export.target.platform().meson_name,
         export.target.cpu(),
         if code.big_endian { "big" } else { "little" },

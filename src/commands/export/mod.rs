@@ -6,6 +6,7 @@
 pub mod build_files;
 mod cargo;
 mod cmake;
+mod editors;
 mod env;
 pub mod gcc;
 pub mod ldc;
@@ -108,8 +109,8 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
     let runtime = wanted.runtime(store, compiler);
     let export = Export::new(&wanted, &runtime, request.out)?;
     let (name, text) = match kind {
-        Kind::Cmake => ("toolchain.cmake", cmake::file(&export)),
-        Kind::Meson => ("cross.ini", meson::file(&export)?),
+        Kind::Cmake => ("toolchain.cmake", cmake::file(&export, &runtime)?),
+        Kind::Meson => ("cross.ini", meson::file(&export, &runtime)?),
         Kind::Cargo => ("config.toml", cargo::file(&export, &runtime, request.rust_target)?),
         _ => ("env.sh", env::file(&export)),
     };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Export;
+use super::editors::Editors;
 use crate::base::{Result, host, shell_join, words};
 use crate::clang::{Arg, args};
 use crate::commands::driver::PREFIX;
@@ -18,6 +19,13 @@ const BINARY_TOOLS: [(&str, &str); 10] = [
 
 /// The part of each compiler that changes the arguments of a build system's probes. It reads `has_board`.
 const PROBE: &str = include_str!("support/probe.sh");
+
+/// The part that removes the flags which are only there for editors.
+const EDITORS: &str = include_str!("support/editors.sh");
+
+/// The tool that tells a build system which modules a source needs, and its script, which reads `scanner`.
+pub const SCANNER: &str = "clang-scan-deps";
+const SCAN: &str = include_str!("support/scan.sh");
 
 /// `key` is the runtime's. It is written into the compiler scripts, so that ccache notices a new runtime.
 pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) -> Result<BTreeMap<String, String>> {
@@ -42,7 +50,8 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
     }
     let llvm = shell_join([compiler.bin.to_string_lossy()]);
     let has_board = if lends_board_to_probes(runtime, flags) { "yes" } else { "''" };
-    let start = format!("# Runtime {key}.\nset -- {} \"$@\"\nhas_board={has_board}\n", shell_join(&preset));
+    let start =
+        format!("# Runtime {key}.\n\n{EDITORS}\nset -- {} \"$@\"\nhas_board={has_board}\n", shell_join(&preset));
     for (names, mode) in [(["cc", "gcc"], "cc"), (["c++", "g++"], "c++")] {
         let command = shell_join([&crosskiln, mode]);
         for name in names {
@@ -53,11 +62,18 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
         add(name, &format!("exec {} \"$@\"", shell_join([tool.to_string_lossy()])));
     }
 
+    if let Ok(scanner) = compiler.tool(SCANNER) {
+        add(SCANNER, &format!("scanner={}\n{}", shell_join([scanner.to_string_lossy()]), SCAN.trim_end()));
+    }
+
     let mut run = words([&crosskiln, "run"]);
     run.extend(export.target.system.has_os().then(|| format!("--sysroot={}", export.sysroot())));
     let if_script = "# A test may be a script.\n[ \"$(head -c 2 \"$1\" 2>/dev/null)\" != '#!' ] || exec \"$@\"";
     add("run", &format!("{if_script}\nexec {} \"$@\"", shell_join(run)));
     add("pkg-config", &pkg_config(export));
+    // Not `clang.cfg`, which a real clang in the same folder would read too.
+    let config = Editors::new(export, runtime)?.config();
+    files.extend(["cc", "gcc", "c++", "g++"].map(|name| (format!("bin/{name}.cfg"), config.clone())));
     Ok(files)
 }
 

@@ -48,7 +48,7 @@ impl Toolchain<'_> {
         build.write_tools_and_configs(&mut output)?;
         build.add_own_code(&engine, &inputs, &mut output)?;
         if !destination.is_installation() {
-            self.write_compile_commands(&build.all_graphs(), &mut output)?;
+            self.write_compile_commands(&build.all_graphs(), None, &mut output)?;
         }
         let variants = chosen.names().filter(|name| !build.has_failed(name)).count();
         Ok(Built { variants, failures: build.failures })

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Toolchain;
 use crate::base::{Result, process, words};
+use crate::clang::args;
 use crate::machine::USUAL_TLS_MODEL;
 use crate::manifest::Variant;
 use crate::runtime::platform::{bare_metal, linux};
@@ -155,10 +156,7 @@ fn config(
 }
 
 fn render(toolchain: &Toolchain, flags: &[String]) -> String {
-    let escape = |flag: &String| {
-        flag.chars().flat_map(|c| " \t\"'\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
-    };
     let name = toolchain.manifest.name.replace(['\n', '\r'], " ");
-    let heading = format!("# {name}, written by crosskiln. Use it with `clang --config=FILE`.");
-    [heading].into_iter().chain(flags.iter().map(escape)).map(|line| line + "\n").collect()
+    let heading = format!("# {name}, written by crosskiln. Use it with `clang --config=FILE`.\n");
+    [heading].into_iter().chain(flags.iter().map(|flag| args::config_line(flag))).collect()
 }

@@ -95,10 +95,11 @@ impl Toolchain<'_> {
         Ok(())
     }
 
-    pub(super) fn write_compile_commands(&self, graphs: &[&Graph], output: &mut Output) -> Result<()> {
+    /// `folder` is where the commands run, unless that is in the store.
+    pub fn write_compile_commands(&self, graphs: &[&Graph], folder: Option<&Path>, output: &mut Output) -> Result<()> {
         let mut entries = Vec::new();
         for graph in graphs {
-            let directory = graph.folder(self.store);
+            let directory = folder.map_or_else(|| graph.folder(self.store), Path::to_owned);
             for action in &graph.actions {
                 let Some(source) = action.as_compile().and(action.inputs.first()) else { continue };
                 let (directory, file) = (directory.to_string_lossy(), directory.join(source));
