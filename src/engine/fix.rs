@@ -22,6 +22,8 @@ pub enum Edit {
     Wrap { before: String, after: String },
     /// Adds a file to a folder, unless the source has its own.
     Add { file: &'static str, text: &'static str },
+    /// Adds files of our own, by their paths below a folder. Their paths must be new to the source.
+    AddAll { files: Vec<(String, String)> },
     /// Replaces a file with a text that was derived from it. The user cannot skip this, since other steps rely on it.
     Overwrite { text: String },
     /// Replaces a regular expression in a file, or in each file of a folder.
@@ -43,6 +45,10 @@ impl Fix {
 
     pub fn add(name: &'static str, folder: &str, file: &'static str, text: &'static str) -> Self {
         Self::new(name, &[folder], Edit::Add { file, text })
+    }
+
+    pub fn add_all(name: &'static str, folder: &str, files: Vec<(String, String)>) -> Self {
+        Self::new(name, &[folder], Edit::AddAll { files })
     }
 
     /// Renames a C function to `__plain_<function>`, so that `wrapper` can define it anew and call the original.

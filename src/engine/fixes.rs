@@ -74,6 +74,12 @@ fn edit(mirror: &Mirror, place: &str, files: &[PathBuf], edit: &Edit) -> Result<
             }
             Ok(true)
         }
+        Edit::AddAll { files } => {
+            for (file, text) in files {
+                mirror.replace(&Path::new(place).join(file), Some(text.as_bytes()))?;
+            }
+            Ok(true)
+        }
         Edit::Replace { pattern, with } => {
             let (pattern, mut has_matched) = (regex(pattern), false);
             for file in files {

@@ -1,5 +1,7 @@
 //! The bare-metal C libraries do what the standard says.
 
+mod atomics;
+
 use crate::support::*;
 
 const NEWLIB: &str = "--kiln-libc=newlib";

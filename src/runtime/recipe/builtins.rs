@@ -1,5 +1,7 @@
 //! compiler-rt's builtins: the helpers that compiled code calls for division, soft float and the like.
 
+mod atomics;
+
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
@@ -45,7 +47,7 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>, kernel: Option<A
         switch("COMPILER_RT_BUILTINS_ENABLE_PIC", has_os),
         switch("COMPILER_RT_BUILD_CRT", has_os),
     ]);
-    // In place of libatomic.
+    // In place of libatomic. Its spin locks would hang an interrupt handler, so bare metal has functions of ours.
     args.extend(has_os.then(|| switch("COMPILER_RT_EXCLUDE_ATOMIC_BUILTIN", false)));
     args.extend(options.builtins.options.iter().cloned());
     let configure = Configure {
@@ -59,7 +61,11 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>, kernel: Option<A
         ..Configure::new(BuildSystem::CMake, args)
     };
     let dependencies = c_headers.map(|headers| ("libc", headers)).into_iter().collect();
-    let source = runtime.source(Project::Llvm, FOLDERS, fixes(&target.code))?;
+    let mut fixes = fixes(&target.code);
+    if !has_os {
+        fixes.extend(atomics::fixes(target.code.arch, runtime.compiler.major));
+    }
+    let source = runtime.source(Project::Llvm, FOLDERS, fixes)?;
     let source = runtime.indexed(source, &indexes::BUILTINS, &options.builtins);
     let settings = (&options.builtins, Default::default());
     let configured = runtime.configure("builtins", settings, source, dependencies, configure)?;

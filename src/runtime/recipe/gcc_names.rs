@@ -8,7 +8,8 @@ use crate::engine::{EMPTY_ARCHIVE, Task};
 use crate::runtime::{Libc, Runtime};
 
 /// GCC's name of each library, and ours.
-pub const ALIASES: [(&str, &str); 11] = [
+pub const ALIASES: [(&str, &str); 12] = [
+    ("atomic", "clang_rt.builtins"),
     ("gcc", "clang_rt.builtins"),
     ("c_nano", "c"),
     ("g_nano", "c"),

@@ -44,12 +44,17 @@ void *__exit_list_memory(size_t size)
     return block + -(uintptr_t)block % ALIGNMENT;
 }
 
+/* The profile runtime has this, and so needs neither constructors nor a table in the linker script. */
+__attribute__((weak)) void __before_exit(void);
+
 /* What `exit` calls in place of `_exit`, after all handlers and destructors. */
 void __end_of_exit(int code)
 {
 #if defined(__PICOLIBC__)
     fflush(NULL);
 #endif
+    if (IS_LINKED(__before_exit))
+        __before_exit();
     /* Compiled code ignores a failure to register a destructor, so this is the only place to tell of it. */
     _exit(code == 0 && has_lost_handler ? 1 : code);
 }
