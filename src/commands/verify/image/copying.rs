@@ -3,7 +3,7 @@
 //! Start-up code copies from an address in flash to the addresses between two symbols of the script. So the evidence
 //! is those symbols, and which addresses the code refers to.
 
-use super::{Fault, GOT_IN_FLASH, Layout, place_with_data};
+use super::{Fault, GOT_IN_FLASH, Layout, place_with_data, profile};
 use crate::machine::inspect::image::{Section, Symbol};
 
 /// The most padding that a script puts between a section and the symbol that marks its end.
@@ -169,6 +169,7 @@ fn left_out(layout: &Layout, copy: &[&Section], before: &Section, section: &Sect
         });
     }
     let is_needless = section.bytes.iter().all(|byte| *byte == 0)
+        && !profile::is_profiles(section)
         && !image.symbols.iter().any(|s| s.section == Some(section.index) && !s.place.is_empty());
     let cause = match early_end {
         _ if layout.is_orphan(section) => {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::copying::TABLE_MARKS;
 use super::{Fault, Layout, pattern, place_with_data};
 use crate::machine::inspect::image::{Image, Role, Section, Symbol};
+use crate::runtime::recipe::instrumentation::sections::RECORDS;
 
 /// Sections further apart than this are in different memories. Kernels align theirs to 2 MiB.
 const APART: u64 = 4 << 20;
@@ -137,7 +138,8 @@ fn is_for_loader(Memories { layout, text, home, .. }: &Memories) -> bool {
 }
 
 fn variables_in_flash(memories: &Memories, section: &Section) -> Option<Fault> {
-    let is_constant = CONSTANT_AFTER_LINKING.iter().any(|start| section.name.starts_with(start));
+    let is_constant =
+        section.name == RECORDS || CONSTANT_AFTER_LINKING.iter().any(|start| section.name.starts_with(start));
     let is_misplaced =
         section.is_writable && !is_constant && !section.is_thread_local && memories.layout.is_orphan(section);
     (is_misplaced && memories.is_in_flash(section)).then(|| {

@@ -10,6 +10,7 @@ mod loading;
 #[cfg(test)]
 mod mutations;
 mod order;
+mod profile;
 mod thread_locals;
 mod zeroing;
 
@@ -27,8 +28,8 @@ const GOT_IN_FLASH: &str =
     "have the script place it beside the code, as `.got : { *(.got .got.*) } >FLASH` before `.data` does";
 
 /// The checks of where things lie.
-const OF_LAYOUT: [fn(&Layout) -> Vec<Fault>; 5] =
-    [thread_locals::check, order::check, loading::check, copying::check, zeroing::check];
+const OF_LAYOUT: [fn(&Layout) -> Vec<Fault>; 6] =
+    [thread_locals::check, profile::check, order::check, loading::check, copying::check, zeroing::check];
 
 /// The image's problems. The first is the likeliest cause of the others.
 pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
@@ -128,6 +129,7 @@ fn pattern(section: &Section) -> String {
 fn place_with_data(section: &Section) -> String {
     match family(section) {
         ".got" => GOT_IN_FLASH.into(),
+        _ if profile::is_profiles(section) => profile::cure(),
         _ => format!("add `{}` to the script's `.data`, before the symbol that marks its end", pattern(section)),
     }
 }

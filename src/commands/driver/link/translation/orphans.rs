@@ -6,6 +6,7 @@ use super::survey::Survey;
 use crate::machine::inspect::Script;
 use crate::machine::inspect::link_map::LaidOut;
 use crate::machine::inspect::script::outline::{Kind, Output, Statement};
+use crate::runtime::recipe::instrumentation::sections as profile;
 
 /// The start of an orphan's name, and the inputs that it can join, best first.
 #[rustfmt::skip]
@@ -71,7 +72,13 @@ pub fn translate(edits: &mut Edits, survey: &Survey, fixed: &[String], joins: bo
                 .for_each(|(first, _)| edits.before(first.words.start, "/DISCARD/ : { *(.ARM.exidx*) }"));
             continue;
         }
-        let is_constant = joins && CONSTANT.iter().any(|start| orphan.name.starts_with(start));
+        // No script for GCC knows a profile's counters, and they must be among what start-up code copies.
+        if let Some(data) = kin(script, ".data.").filter(|_| profile::VARIABLES.contains(&orphan.name.as_str())) {
+            edits.after(data.words.end - 1, &format!(". = ALIGN(8); {}", profile::placement(&orphan.name)));
+            continue;
+        }
+        let is_constant =
+            orphan.name == profile::RECORDS || (joins && CONSTANT.iter().any(|start| orphan.name.starts_with(start)));
         if let Some(kin) = kin(script, &orphan.name).filter(|_| joins && !is_constant) {
             edits.after(kin.words.end - 1, &inputs);
             continue;

@@ -1,0 +1,81 @@
+//! Whether the counters of an instrumented program start at zero, and whether anything writes them out.
+
+use super::{Fault, Layout};
+use crate::machine::inspect::image::Section;
+use crate::runtime::recipe::instrumentation::sections::{RECORDS, SCRIPT, VARIABLES};
+
+pub(super) fn check(layout: &Layout) -> Vec<Fault> {
+    [unread(layout), unplaced(layout), unwritten(layout), gcov(layout)].into_iter().flatten().collect()
+}
+
+pub(super) fn is_profiles(section: &Section) -> bool {
+    VARIABLES.contains(&section.name) || section.name == RECORDS
+}
+
+pub(super) fn cure() -> String {
+    format!("write `INCLUDE {SCRIPT}` in the script's `.data`, before the symbol that marks its end")
+}
+
+/// Any runtime finds the counters by symbols of the linker's or of the script's.
+fn unread(layout: &Layout) -> Option<Fault> {
+    let image = &layout.image;
+    let is_instrumented = image.sections.iter().any(|section| section.name == "__llvm_prf_names");
+    let may_find_them = image.markers().any(|marker| marker.name.contains("prf") || marker.name.contains("prof"));
+    (is_instrumented && !may_find_them && !image.symbols.is_empty()).then(|| {
+        Fault::new(
+            "has the counters of a profile, and no runtime that reads them",
+            "its code was compiled with `-fprofile-instr-generate` or `-fprofile-generate`",
+            "link it with crosskiln's libraries, or with your own `libclang_rt.profile.a`",
+        )
+    })
+}
+
+fn unplaced(layout: &Layout) -> Option<Fault> {
+    let sections = &layout.image.sections;
+    let is_left_out = |section: &&Section| VARIABLES.contains(&section.name) && layout.is_orphan(section);
+    let section = sections.iter().find(is_left_out).filter(|_| sections.iter().any(Section::is_copied))?;
+    Some(Fault::new(
+        format!("has `{}` in RAM where start-up code does not copy it", section.name),
+        "the script does not place that section, which holds the counts of a profile",
+        cure(),
+    ))
+}
+
+/// `exit` writes the profile through a hook in this function.
+const END_OF_EXIT: &str = "__end_of_exit";
+
+fn has_any(layout: &Layout, names: &[&str]) -> bool {
+    names.iter().any(|name| layout.image.symbol(name).is_some())
+}
+
+fn unwritten(layout: &Layout) -> Option<Fault> {
+    let writers = [END_OF_EXIT, "__llvm_profile_write_file", "__llvm_profile_dump", "__llvm_profile_write_buffer"];
+    (has_any(layout, &["__crosskiln_has_profile"]) && !has_any(layout, &writers)).then(|| {
+        Fault::new(
+            "never writes its profile",
+            "it is instrumented, and calls neither `exit` nor a function that writes the profile",
+            "call `__llvm_profile_write_file` or `__llvm_profile_write_buffer`; if a debugger is to call the first, \
+             link with `-u __llvm_profile_write_file`",
+        )
+    })
+}
+
+fn gcov(layout: &Layout) -> Option<Fault> {
+    layout.image.symbol("__crosskiln_has_gcov")?;
+    let starts_table = |name: &str| name.contains("init_array") && !name.contains("preinit") && !name.contains("end");
+    let mut tables = layout.image.markers().filter(|marker| starts_table(marker.name));
+    if !has_any(layout, &["__libc_init_array"]) && !tables.any(|marker| layout.refers_to(marker.place.start)) {
+        return Some(Fault::new(
+            "runs no constructors, and so would write no `.gcda` file",
+            "each file that is compiled with `--coverage` registers its counters in a constructor",
+            "call `__libc_init_array` before `main`",
+        ));
+    }
+    (!has_any(layout, &[END_OF_EXIT, "__gcov_dump"])).then(|| {
+        Fault::new(
+            "never writes its `.gcda` files",
+            "it is compiled with `--coverage`, and calls neither `exit` nor `__gcov_dump`",
+            "call one of those; if a debugger is to do that, link with `-u __gcov_dump`",
+        )
+    })
+}
