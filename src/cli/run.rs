@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::commands::runner;
+use crate::commands::runner::{self, Endpoint};
 use crate::machine::Arch;
 
 #[derive(Args)]
@@ -34,8 +34,14 @@ pub struct RunArgs {
     #[arg(long = "qemu-arg", value_name = "ARG", allow_hyphen_values = true)]
     qemu_args: Vec<String>,
     /// A command in place of QEMU, in which {program} and {args} stand for the program and its arguments
-    #[arg(long, value_name = "COMMAND", value_parser = command_line, conflicts_with_all = ["machine", "cpu", "arch", "load_address", "qemu_args"])]
+    #[arg(long, value_name = "COMMAND", value_parser = command_line, conflicts_with_all = ["machine", "cpu", "arch", "load_address", "qemu_args", "gdb"])]
     runner: Option<CommandLine>,
+    /// Wait for a debugger, on a port of loopback or a socket's path, and print the command that attaches one
+    #[arg(long, value_name = "PORT or SOCKET", num_args = 0..=1, require_equals = true, value_parser = endpoint)]
+    gdb: Option<Option<Endpoint>>,
+    /// Let the stack run into the heap or the data
+    #[arg(long)]
+    no_stack_check: bool,
     /// Leave CPU faults to the program's own handlers
     #[arg(long)]
     allow_faults: bool,
@@ -53,6 +59,16 @@ struct CommandLine(Vec<String>);
 fn command_line(text: &str) -> Result<CommandLine, &'static str> {
     let words = shlex::split(text).filter(|words| !words.is_empty());
     words.map(CommandLine).ok_or("expected a command, with its quotes closed")
+}
+
+fn endpoint(text: &str) -> Result<Endpoint, &'static str> {
+    match text {
+        _ if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+            text.parse().map(Endpoint::Port).map_err(|_| "expected a port up to 65535, or the path of a socket")
+        }
+        _ if text.contains(':') && !text.contains('/') => Err("expected just a port, which is always on loopback"),
+        _ => Ok(Endpoint::Socket(text.into())),
+    }
 }
 
 fn architecture() -> impl TypedValueParser<Value = Arch> {
@@ -89,6 +105,8 @@ impl From<RunArgs> for runner::Run {
             qemu_args: args.qemu_args,
             runner: args.runner.map(|line| line.0),
             sysroot: args.sysroot,
+            gdb: args.gdb.map(|endpoint| endpoint.unwrap_or(Endpoint::AnyPort)),
+            checks_stack: !args.no_stack_check,
             allows_faults: args.allow_faults,
             is_verbose: args.verbose,
         }

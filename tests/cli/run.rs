@@ -88,7 +88,7 @@ fn a_fault_ends_the_run_and_names_the_function() {
         );
         for flags in [M0, M4F, AARCH64, RV32, RV64] {
             project.build_and_run(&format!("cc {flags} -w fault.c")).code(139).stdout("before").stderr(
-            "error: CPU fault in `poke`: bad memory access\n  the instruction is at 0x[..]\n  it tried to reach 0x[..]dfff0000\nhint: [..]\n",
+            "error: CPU fault in `poke`: bad memory access\n  the instruction is at 0x[..]\n  it tried to reach 0x[..]dfff0000\n  backtrace:\n    0x[..] poke\n    0x[..] main\nhint: [..]\n",
         );
         }
         project.write("fault.c", "void undefined(void) { __asm__(\"udf #0\"); }\nint main(void) { undefined(); }\n");
@@ -143,7 +143,10 @@ fn a_program_can_keep_its_faults() {
 fn a_hung_program_times_out() {
     let project = Project::new();
     project.write("a.c", "int main(void) { for (;;); }\n").kiln(&format!("cc {M4F} a.c")).ok();
-    project.kiln("run --timeout 0.5 a.out").code(124).stderr("error: the program was still running after 0.5 s\n");
+    project
+        .kiln("run --timeout 0.5 a.out")
+        .code(124)
+        .stderr("error: the program was still running after 0.5 s\n  backtrace:\n    0x[..] main\n");
 }
 
 #[test]

@@ -21,10 +21,10 @@ pub use signals::{
     die_with_parent, forbid_core_dump, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt,
     stop_with_parent,
 };
-pub use std::os::unix::net::UnixStream as LocalStream;
+pub use std::os::unix::net::{UnixListener as LocalListener, UnixStream as LocalStream};
 pub use streams::{
-    FileInMemory, StreamModes, has_colour_terminal, has_lost_reader, pass_to_child, pass_to_children,
-    prepare_to_reopen_stdout,
+    FileInMemory, StreamModes, await_input, has_colour_terminal, has_lost_reader, listen_at, pass_to_child,
+    pass_to_child_as, pass_to_children, prepare_to_reopen_stdout,
 };
 pub use tools::{
     CMAKE, GIT, MAKE, MESON, NINJA, PYTHON, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV32, QEMU_RISCV64, Tool, find_program,

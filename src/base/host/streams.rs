@@ -2,7 +2,9 @@
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fcntl_setfl};
@@ -64,6 +66,37 @@ pub fn pass_to_child(command: &mut Command, stream: &impl AsRawFd) -> RawFd {
         })
     };
     number
+}
+
+/// As `pass_to_child`, under a number of the caller's choice. The child goes without if its limit on files is lower.
+pub fn pass_to_child_as(command: &mut Command, stream: &impl AsRawFd, wanted: RawFd) {
+    let number = stream.as_raw_fd();
+    // SAFETY: the closure makes two system calls, on a descriptor that the caller keeps open.
+    unsafe {
+        command.pre_exec(move || {
+            libc::dup2(number, wanted);
+            libc::fcntl(wanted, libc::F_SETFD, 0);
+            Ok(())
+        })
+    };
+}
+
+/// Returns once the stream can be read, or the time has passed.
+pub fn await_input(stream: &impl AsRawFd, patience: std::time::Duration) {
+    let mut request = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the structure holds only numbers, and outlives the call.
+    unsafe { libc::poll(&mut request, 1, patience.as_millis().try_into().unwrap_or(i32::MAX)) };
+}
+
+/// Listens on a socket that only this user can connect to. It replaces one that a killed process has left.
+pub fn listen_at(path: &Path) -> io::Result<super::LocalListener> {
+    let is_socket = path.symlink_metadata().is_ok_and(|meta| meta.file_type().is_socket());
+    let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+    if is_socket && super::LocalStream::connect(path).is_err_and(is_refused) {
+        std::fs::remove_file(path)?;
+    }
+    let listener = super::LocalListener::bind(path)?;
+    super::set_mode(path, 0o600).map(|()| listener)
 }
 
 /// As `pass_to_child`, for all later children. They can then start without a copy of this process, which is quicker.

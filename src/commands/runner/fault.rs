@@ -51,10 +51,10 @@ impl Fault {
         Some(Self { kind: *kind, what, pc: hex_after(line, "epc:"), address })
     }
 
-    /// Adds what a later line says. On 32-bit Arm, only our handler's first argument gives the instruction.
+    /// Adds what a later line says. On 32-bit Arm, none gives the instruction.
     pub fn read(&mut self, line: &str) {
         let find = |labels: &[&str]| labels.iter().find_map(|label| hex_after(line, label));
-        self.pc = self.pc.or(find(&["with ELR ", "R00="]));
+        self.pc = self.pc.or(find(&["with ELR "]));
         self.address = self.address.or(find(&["with FAR ", " DFAR ", " BFAR ", " MMFAR ", "at fault address "]));
     }
 }

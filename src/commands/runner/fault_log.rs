@@ -2,81 +2,121 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Command;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::fault::Fault;
 use crate::base::{Result, host, parallel, process};
 
-/// How long a faulted program gets to reach its handler, which flushes its output and gives the address.
+/// How long a faulted program gets to reach its handler, which gives the registers and flushes its output.
 const GRACE: Duration = Duration::from_millis(500);
 const END: &str = "crosskiln: end of log";
 
+/// These are as in `support/start/report.c`, which adds its own lines to the log.
+const FOLDER_DESCRIPTOR: i32 = 211;
+const FILE_NAME: &str = "crosskiln-exceptions";
+const TRAP: &str = "crosskiln: trap ";
+const FLUSHED: &str = "crosskiln: flushed";
+pub const UNNUMBERED: u64 = 1023;
+
+#[derive(Clone, Default)]
+pub struct Findings {
+    /// The first one.
+    pub fault: Option<Fault>,
+    pub trap: Option<Trap>,
+    /// Whether our handler has done its work, and waits.
+    pub is_complete: bool,
+    /// What follows a second fault or a lock-up says nothing of the first fault.
+    is_past_first: bool,
+    deadline: Option<Instant>,
+}
+
+/// What our handler in the program says.
+#[derive(Clone)]
+pub struct Trap {
+    /// `None` for a fault.
+    pub interrupt: Option<u64>,
+    pub slots: Vec<u64>,
+}
+
+impl Trap {
+    fn parse(line: &str) -> Option<Self> {
+        let mut numbers = line.strip_prefix(TRAP)?.split(' ').map(|digits| u64::from_str_radix(digits, 16).ok());
+        let interrupt = numbers.next()?.filter(|number| i32::try_from(*number).is_ok());
+        Some(Self { interrupt, slots: numbers.collect::<Option<_>>()? })
+    }
+}
+
+impl Findings {
+    fn read(&mut self, line: &str) {
+        let fault = Fault::starting_at(line);
+        if fault.is_some() && (self.fault.is_some() || self.trap.is_some()) {
+            // The handler is no use, so there is nothing to wait for.
+            (self.is_past_first, self.deadline) = (true, Some(Instant::now()));
+        }
+        self.is_past_first |= line.starts_with("qemu: fatal");
+        self.is_complete |= line == FLUSHED;
+        if self.is_past_first || self.trap.is_some() {
+            return;
+        }
+        self.trap = Trap::parse(line);
+        match &mut self.fault {
+            Some(first) => first.read(line),
+            None => self.fault = fault,
+        }
+        if self.deadline.is_none() && (self.fault.is_some() || self.trap.is_some()) {
+            self.deadline = Some(Instant::now() + GRACE);
+        }
+    }
+}
+
 pub struct FaultLog {
     pipe: fs_err::File,
-    reader: JoinHandle<Option<Fault>>,
-    deadlines: Receiver<Instant>,
-    deadline: Option<Instant>,
-    _folder: tempfile::TempDir,
+    reader: JoinHandle<()>,
+    findings: Arc<Mutex<Findings>>,
+    _folder: (tempfile::TempDir, fs_err::File),
 }
 
 impl FaultLog {
-    /// `handler` is the address of a function whose first argument is the address of the faulting instruction.
-    pub fn attach(command: &mut Command, handler: Option<u64>) -> Result<Self> {
+    pub fn attach(command: &mut Command) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let path = folder.path().join("exceptions");
+        let (path, open_folder) = (folder.path().join(FILE_NAME), fs_err::File::open(folder.path())?);
         host::make_fifo(&path)?;
-        command.arg("-D").arg(&path);
-        match handler {
-            Some(handler) => command.args(["-d", "int,cpu", "-dfilter", &format!("{handler:#x}+1")]),
-            None => command.args(["-d", "int"]),
-        };
+        host::pass_to_child_as(command, open_folder.file(), FOLDER_DESCRIPTOR);
+        command.arg("-D").arg(&path).args(["-d", "int"]);
         // Opening the FIFO for writing too means that we do not wait for QEMU, which may never open it.
         let pipe = fs_err::OpenOptions::new().read(true).write(true).open(&path)?;
-        let (log, (end_by, deadlines)) = (BufReader::new(pipe.try_clone()?), mpsc::channel());
-        let reader = parallel::spawn(move || {
-            first_fault_in(log, |grace| {
-                let _ = end_by.send(Instant::now() + grace);
-            })
-        })?;
-        Ok(Self { pipe, reader, deadlines, deadline: None, _folder: folder })
+        let (log, findings) = (BufReader::new(pipe.try_clone()?), Arc::<Mutex<Findings>>::default());
+        let shared = findings.clone();
+        let reader = parallel::spawn(move || follow(log, &shared))?;
+        Ok(Self { pipe, reader, findings, _folder: (folder, open_folder) })
     }
 
-    /// Whether the program has faulted, and its handler has had its time.
-    pub fn is_overdue(&mut self) -> bool {
-        self.deadline = self.deadlines.try_iter().chain(self.deadline).min();
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    /// What the log has shown so far.
+    pub fn findings(&self) -> Findings {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether the program has faulted, and its handler is done or has had its time.
+    pub fn is_overdue(&self) -> bool {
+        let findings = self.findings();
+        findings.is_complete || findings.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// Call this only once QEMU has ended.
-    pub fn first_fault(mut self) -> Result<Option<Fault>> {
+    pub fn finish(mut self) -> Result<Findings> {
         writeln!(self.pipe, "\n{END}")?;
-        Ok(self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Ok(self.findings.lock().unwrap_or_else(PoisonError::into_inner).clone())
     }
 }
 
-/// At each fault, `end_within` learns how much longer the program may run.
-fn first_fault_in(log: impl BufRead, mut end_within: impl FnMut(Duration)) -> Option<Fault> {
+fn follow(log: impl BufRead, findings: &Mutex<Findings>) {
     let lines = log.split(b'\n').map_while(Result::ok).map(|line| process::text(&line));
-    let mut first: Option<Fault> = None;
-    let mut is_past_first = false;
     for line in lines.take_while(|line| line != END) {
-        let fault = Fault::starting_at(&line);
-        // What follows a second fault or a lock-up says nothing of the first fault.
-        is_past_first |= line.starts_with("qemu: fatal") || (first.is_some() && fault.is_some());
-        match (&mut first, fault) {
-            (None, Some(fault)) => {
-                first = Some(fault);
-                end_within(GRACE);
-            }
-            // A second fault: the handler is no use, so there is nothing to wait for.
-            (Some(_), Some(_)) => end_within(Duration::ZERO),
-            (Some(fault), None) if !is_past_first => fault.read(&line),
-            _ => {}
-        }
+        findings.lock().unwrap_or_else(PoisonError::into_inner).read(&line);
     }
-    first
 }
 
 #[cfg(test)]
@@ -84,15 +124,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_damaged_log_never_panics_or_hides_a_later_fault() {
+    fn a_damaged_log_never_panics_or_hides_the_first_fault() {
         let logs = [
-            "Taking exception 4 [Data Abort] on CPU 0\n...with CFSR.PRECISERR and BFAR 0xdfff0000\nR00=000001a6 R01=0\n",
+            "Taking exception 4 [Data Abort] on CPU 0\n...with CFSR.PRECISERR and BFAR 0xdfff0000\ncrosskiln: trap fffffff3 1a6\n",
             "Taking exception 16 [Semihosting call]\n...with FAR 0x10\n...with ELR 0x40200010\nqemu: fatal: Lockup\n",
             "riscv_cpu_do_interrupt: hart:0, async:0, cause:7, epc:0x80000010, tval:0xdfff0000, desc=fault_store\n",
         ];
         crate::base::mutations::of_text_files(&logs, 1000, |log| {
-            let log = [log, b"\nTaking exception 1 [Undefined Instruction]\n"].concat();
-            assert!(first_fault_in(&log[..], drop).is_some());
+            let findings = Mutex::default();
+            follow(&[b"Taking exception 1 [Undefined Instruction]\n", log].concat()[..], &findings);
+            assert_eq!(findings.lock().unwrap().fault.as_ref().unwrap().what, "undefined instruction");
         });
     }
 }

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::process::{ExitStatus, Stdio};
 
 use super::console::{self, Console};
-use super::fault::{Fault, Kind};
-use super::fault_log::FaultLog;
+use super::debugger::Listener;
 use super::image::Image;
-use super::monitor::{Monitor, State};
+use super::monitor::State;
 use super::qemu::Qemu;
+use super::session::{MOST_RESETS, Session};
 use super::watch::{self, End};
-use super::{Run, sandbox};
-use crate::base::{Error, Result, host, report};
+use super::{Run, TIMED_OUT, problem, sandbox};
+use crate::base::{Error, Result, host, process, report};
 use crate::machine::board;
 use crate::machine::{Arch, arm};
 use crate::store::Store;
@@ -19,13 +19,10 @@ use crate::store::Store;
 /// As in `support/host/arguments.c`.
 const ARGUMENT_END: u8 = 0x1f;
 const LONGEST_COMMAND_LINE: usize = 16383;
-const FAULT_HANDLER: &str = "__crosskiln_fault";
 const NO_SOUND: [&str; 2] = ["-audio", "none"];
 
 /// The exit code for a program that never made its exit call.
 pub(super) const UNFINISHED: u8 = 125;
-/// A boot loader or a test may reset the board a few times. A program that does so this often is stuck.
-const MOST_RESETS: usize = 100;
 
 pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
     let Image { code, machine, .. } = image;
@@ -59,19 +56,18 @@ pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
 
     // QEMU aborts when a core locks up, which is no fault of QEMU's to debug.
     host::forbid_core_dump(&mut command);
-    let mut monitor = Monitor::attach(&mut command)?;
-    let handler = image.address_of(FAULT_HANDLER).filter(|_| code.arch == Arch::Arm);
-    let mut log = (!run.allows_faults).then(|| FaultLog::attach(&mut command, handler)).transpose()?;
-    let end = watch::watch(&mut command, run.timeout, || {
-        monitor.catch_up();
-        log.as_mut().is_some_and(FaultLog::is_overdue) || (monitor.resets >= MOST_RESETS && !run.allows_faults)
-    })?;
-    monitor.catch_up();
+    let listener = run.gdb.as_ref().map(Listener::new).transpose()?;
+    let mut session = Session::attach(&mut command, image, run, listener.as_ref())?;
+    listener.iter().try_for_each(|listener| announce(listener, image, run))?;
+    let end = watch::watch(&mut command, run.timeout, &mut session)?;
+    session.monitor.catch_up();
     drop(console);
 
-    let (exit_code, problem) = match (log.map(FaultLog::first_fault).transpose()?.flatten(), end) {
-        (Some(fault), _) => (128 + fault.kind as u8, describe(&fault, image)),
-        (None, End::Exited(status)) => match why_unfinished(status, &monitor.state, code.arch) {
+    let state = session.monitor.state.clone();
+    let (findings, scene) = session.finish()?;
+    let (exit_code, problem) = match (problem::find(image, &findings, &scene), end) {
+        (Some(found), _) => found,
+        (None, End::Exited(status)) => match why_unfinished(status, &state, code.arch) {
             Some(problem) => (status.code().map_or(host::exit_code(status), |_| UNFINISHED), problem),
             None => return Ok(host::exit_code(status)),
         },
@@ -79,10 +75,21 @@ pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
             let problem = unfinished(format!("it reset the board {MOST_RESETS} times"));
             (UNFINISHED, problem.hint("if it is meant to, run it with `--allow-faults`"))
         }
+        (None, End::TimedOut) => (TIMED_OUT, run.timed_out().details(scene.backtrace(image))),
         (None, end) => return Ok(run.exit_code(end)),
     };
     report::line(&problem.to_string());
     Ok(exit_code)
+}
+
+fn announce(listener: &Listener, image: &Image, run: &Run) -> Result<()> {
+    match &image.symbols {
+        Some(symbols) if symbols.distance != 0 => {
+            let program = process::shell_join([std::path::absolute(&run.program)?.to_string_lossy()]);
+            listener.announce(None, &[format!("symbol-file -o {:#x} {program}", symbols.distance)])
+        }
+        symbols => listener.announce(symbols.as_ref().map(|_| run.program.as_path()), &[]),
+    }
 }
 
 fn unfinished(cause: impl Into<String>) -> Error {
@@ -142,26 +149,4 @@ fn command_line(image: &Image, run: &Run) -> Result<Vec<u8>> {
 fn ending_in(option: &str, value: &[u8]) -> OsString {
     let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
     host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
-}
-
-fn describe(fault: &Fault, image: &Image) -> Error {
-    let machine = &image.machine;
-    // Some QEMUs extend the sign of a 32-bit address.
-    let mask = if image.code.arch.is_64_bit() { u64::MAX } else { u32::MAX.into() };
-    let (pc, address) = (fault.pc.map(|pc| pc & mask), fault.address.map(|address| address & mask));
-    let function = pc.and_then(|pc| image.function_at(pc)).map(|name| format!(" in `{name}`"));
-    let address = address.filter(|address| Some(*address) != pc);
-    let error = Error::failed(format!("CPU fault{}: {}", function.unwrap_or_default(), fault.what))
-        .details(pc.map(|pc| format!("the instruction is at {pc:#x}")))
-        .details(address.map(|address| format!("it tried to reach {address:#x}")))
-        .details(
-            image.assumed_address.map(|at| format!("the image was loaded at {at:#x}; `--load-address` changes that")),
-        );
-    let model = machine.cpu.split(',').next().filter(|model| !model.is_empty()).unwrap_or(&machine.name);
-    match fault.kind {
-        Kind::Instruction => error.hint(format!(
-            "if this is no trap, such as `__builtin_trap`, the code was compiled for more than the link's target (run on `{model}`)"
-        )),
-        _ => error.hint("if the program handles such faults itself, run it with `--allow-faults`"),
-    }
 }

@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::debugger::Listener;
 use super::qemu::Qemu;
+use super::relay::Relay;
+use super::watch::{End, Status, watch};
 use super::{Run, needs};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, host, process};
 use crate::engine;
 use crate::machine::Code;
 use crate::machine::board::{self, Request};
@@ -13,7 +16,7 @@ use crate::machine::inspect::Program;
 use crate::runtime::sysroot;
 use crate::store::{Bucket, Store};
 
-pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
+pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     if run.machine.is_some() {
         return Err(Error::bad_input("a Linux program runs without a machine").hint("leave out `--machine`"));
     }
@@ -21,11 +24,31 @@ pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
         return Err(Error::bad_input(format!("`{}` is a shared library", run.program.display()))
             .hint("run a program that loads it"));
     }
-    let note = program.note.as_ref();
     let root = program.loader.as_ref().map(|loader| loader_root(store, program, loader, run)).transpose()?;
+    if let Some(endpoint) = &run.gdb {
+        let listener = Listener::new(endpoint)?;
+        let relay = Relay::start(&listener)?;
+        let mut command = command(store, program, run, root.clone(), Some(&relay.socket))?;
+        let settings = Vec::from_iter(root.map(|root| format!("set sysroot {}", root.display())));
+        listener.announce(Some(&run.program), &settings)?;
+        let end =
+            watch(&mut command, run.timeout, &mut || if relay.is_over() { Status::Running } else { Status::Held })?;
+        relay.finish();
+        return Ok(run.exit_code(end));
+    }
+    // A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
+    let mut command = command(store, program, run, root, None)?;
+    host::die_with_parent(&mut command);
+    let mut child = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
+    Ok(run.exit_code(process::wait_within(&mut child, run.timeout)?.map_or(End::TimedOut, End::Exited)))
+}
+
+/// `root` holds the program's loader, and at `stub` QEMU is to wait for a debugger.
+fn command(store: &Store, program: &Program, run: &Run, root: Option<PathBuf>, stub: Option<&Path>) -> Result<Command> {
+    let note = program.note.as_ref();
     let named_cpu = run.cpu.clone().or(note.and_then(|note| note.board.cpu.clone()));
     let mut command;
-    if is_native(&program.code) && named_cpu.is_none() && run.qemu_args.is_empty() {
+    if is_native(&program.code) && named_cpu.is_none() && run.qemu_args.is_empty() && stub.is_none() {
         let path = std::path::absolute(&run.program)?;
         match root.zip(program.loader.as_ref()).filter(|(root, _)| root != Path::new("/")) {
             Some((root, loader)) => {
@@ -42,9 +65,10 @@ pub fn command(store: &Store, program: &Program, run: &Run) -> Result<Command> {
         };
         command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
         command.args(root.iter().flat_map(|root| [Path::new("-L"), root]));
+        command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
         command.args(&run.qemu_args).arg("--").arg(&run.program);
     }
-    command.args(&run.args);
+    run.announce(command.args(&run.args));
     Ok(command)
 }
 

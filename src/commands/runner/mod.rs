@@ -1,7 +1,10 @@
 //! `run`: starts a program under QEMU, on the board and CPU that the program itself calls for.
 
+mod backtrace;
 mod console;
+mod cpu;
 mod custom;
+mod debugger;
 mod fault;
 mod fault_log;
 mod firmware;
@@ -9,8 +12,13 @@ mod image;
 pub mod linux;
 mod machine;
 mod monitor;
+mod problem;
 mod qemu;
+mod relay;
 mod sandbox;
+mod session;
+mod stack_guard;
+mod stub;
 mod watch;
 
 use std::ffi::OsString;
@@ -22,10 +30,11 @@ use crate::base::{Error, Result, host, process, report};
 use crate::machine::inspect::Program;
 use crate::machine::{Arch, Code, arm};
 use crate::store::Store;
+pub use debugger::Endpoint;
 use image::{Flat, Image};
 pub use machine::choose as choose_machine;
 pub use qemu::check_sandbox;
-use watch::End;
+use watch::{End, Status};
 
 /// The exit code that the `timeout` command uses.
 const TIMED_OUT: u8 = 124;
@@ -53,7 +62,10 @@ pub struct Run {
     pub sysroot: Option<PathBuf>,
     /// A command in place of QEMU.
     pub runner: Option<Vec<String>>,
+    /// Where to wait for a debugger.
+    pub gdb: Option<Endpoint>,
     pub allows_faults: bool,
+    pub checks_stack: bool,
     pub is_verbose: bool,
 }
 
@@ -62,7 +74,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
     if let Some(runner) = &run.runner {
         let mut command = custom::command(runner, run)?;
         run.announce(&command);
-        return Ok(run.exit_code(watch::watch(&mut command, run.timeout, || false)?));
+        return Ok(run.exit_code(watch::watch(&mut command, run.timeout, &mut || Status::Running)?));
     }
     if let Some(flat) = Flat::read(run)? {
         return firmware::run(store, &flat.into_image(store, run)?, run);
@@ -80,12 +92,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
     if run.load_address.is_some() {
         return Err(Error::bad_input("a Linux program is placed by its loader").hint("leave out `--load-address`"));
     }
-    // A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
-    let mut command = linux::command(store, &program, run)?;
-    run.announce(&command);
-    host::die_with_parent(&mut command);
-    let mut child = command.spawn().map_err(|error| process::cannot_start(&command, &error))?;
-    Ok(run.exit_code(process::wait_within(&mut child, run.timeout)?.map_or(End::TimedOut, End::Exited)))
+    linux::run(store, &program, run)
 }
 
 impl Run {
@@ -95,13 +102,19 @@ impl Run {
         }
     }
 
+    fn timed_out(&self) -> Error {
+        Error::failed(format!(
+            "the program was still running after {} s",
+            self.timeout.unwrap_or_default().as_secs_f64()
+        ))
+    }
+
     fn exit_code(&self, end: End) -> u8 {
         match end {
             End::Exited(status) => host::exit_code(status),
             End::ReaderGone => READER_GONE,
             End::TimedOut | End::GivenUp => {
-                let seconds = self.timeout.unwrap_or_default().as_secs_f64();
-                report::line(&Error::failed(format!("the program was still running after {seconds} s")).to_string());
+                report::line(&self.timed_out().to_string());
                 TIMED_OUT
             }
         }

@@ -5,11 +5,14 @@
 
 use std::io::{Read, Write};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::base::Result;
 use crate::base::host::{self, LocalStream};
+
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum State {
@@ -26,23 +29,53 @@ pub struct Monitor {
     /// QEMU's end, which must be open until QEMU has started.
     _other_end: LocalStream,
     unread: Vec<u8>,
+    answers: Vec<Value>,
     pub state: State,
     /// How often the program has reset the board.
     pub resets: usize,
 }
 
 impl Monitor {
-    /// The machine waits until the monitor listens, so that no event is missed. With `-S` it then waits for a debugger.
-    pub fn attach(command: &mut Command) -> Result<Self> {
-        let waits_for_debugger = command.get_args().any(|arg| arg == "-S" || arg == "--S");
+    /// The machine waits until the monitor listens, so that no event is missed. Unless the monitor `starts_machine`, a
+    /// debugger must.
+    pub fn attach(command: &mut Command, starts_machine: bool) -> Result<Self> {
         let (mut stream, other_end) = LocalStream::pair()?;
         let descriptor = host::pass_to_child(command, &other_end);
         command.args(["-chardev", &format!("socket,id=crosskiln,fd={descriptor}"), "-qmp", "chardev:crosskiln", "-S"]);
-        for request in ["qmp_capabilities"].into_iter().chain((!waits_for_debugger).then_some("cont")) {
+        for request in ["qmp_capabilities"].into_iter().chain(starts_machine.then_some("cont")) {
             writeln!(stream, "{}", serde_json::json!({"execute": request}))?;
         }
         stream.set_nonblocking(true)?;
-        Ok(Self { stream, _other_end: other_end, unread: Vec::new(), state: State::NotStarted, resets: 0 })
+        let (unread, answers, resets) = Default::default();
+        Ok(Self { stream, _other_end: other_end, unread, answers, state: State::NotStarted, resets })
+    }
+
+    /// Whether QEMU has answered the first request, and so tells of events from now on.
+    pub fn await_greeting(&mut self, patience: Duration) -> bool {
+        host::await_input(&self.stream, patience);
+        self.catch_up();
+        !self.answers.is_empty()
+    }
+
+    fn ask(&mut self, request: &str) -> Option<Value> {
+        let (known, start) = (self.answers.len(), Instant::now());
+        writeln!(self.stream, "{}", serde_json::json!({"execute": request})).ok()?;
+        while self.answers.len() == known {
+            host::await_input(&self.stream, PATIENCE.checked_sub(start.elapsed())?);
+            self.catch_up();
+        }
+        self.answers.pop()
+    }
+
+    pub fn stop(&mut self) {
+        self.ask("stop");
+    }
+
+    /// Whether something is connected to one of QEMU's sockets.
+    pub fn is_connected(&mut self, device: &str) -> bool {
+        let devices = self.ask("query-chardev").unwrap_or_default();
+        let device = devices.as_array().into_iter().flatten().find(|listed| listed["label"] == device);
+        device.and_then(|device| device["filename"].as_str()).is_some_and(|name| !name.starts_with("disconnected"))
     }
 
     /// Takes in the events that have come so far.
@@ -58,6 +91,7 @@ impl Monitor {
     }
 
     fn take_in(&mut self, message: &Value) {
+        self.answers.extend(message.get("return").cloned());
         let text = |path| message.pointer(path).and_then(Value::as_str);
         match text("/event") {
             _ if matches!(self.state, State::ShutDown(_)) => {}
@@ -80,7 +114,7 @@ mod tests {
 {"event": "RESET", "data": {"guest": true}}
 {"return": {}}"#;
         crate::base::mutations::of_text_files(&[events], 500, |events| {
-            let mut monitor = Monitor::attach(&mut Command::new("qemu")).unwrap();
+            let mut monitor = Monitor::attach(&mut Command::new("qemu"), true).unwrap();
             for piece in [events, b"\n{\"event\": \"SHUTDOWN\", \"data\": {\"reas", b"on\": \"guest-reset\"}}\r\n"] {
                 for part in piece.chunks(4096) {
                     monitor._other_end.write_all(part).unwrap();

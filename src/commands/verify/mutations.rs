@@ -42,7 +42,7 @@ fn damaged_files_are_errors_and_never_panics() {
         fs_err::write(&path, bytes).unwrap();
 
         let file = Mapped::open(&path).unwrap();
-        let program = Program::read(&path).map(|program| (program.function_at(0x100b4), program.looks_like_linux()));
+        let program = Program::read(&path).map(|program| program.looks_like_linux());
         let _ = (file.loaded_size("x"), file.format(), file.has_thread_locals());
         for object in file.objects("x").unwrap_or_default() {
             let _ = (object.uses_shadow_stack(), object.has_arm_state(), super::describe(&object));

@@ -1,10 +1,10 @@
-//! A linked program: its target, where it lies in memory, and its functions.
+//! A linked program: its target, and where it lies in memory.
 
 use std::ops::Range;
 use std::path::Path;
 
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
-use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind, elf};
+use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, elf};
 
 use super::elf::{Elf32, Elf64, content, is_64_bit, is_elf};
 use super::{Content, Mapped, damaged};
@@ -121,22 +121,8 @@ impl Program {
         }
     }
 
-    /// Start, size and name. The lowest bit of a Thumb function's address only marks it as one.
-    fn functions(&self) -> Vec<(u64, u64, &str)> {
-        let Ok(file) = object::File::parse(&self.file.0[..]) else { return Vec::new() };
-        let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-        functions.filter_map(|symbol| Some((symbol.address() & !1, symbol.size(), symbol.name().ok()?))).collect()
-    }
-
-    pub fn address_of(&self, function: &str) -> Option<u64> {
-        self.functions().into_iter().find(|(.., name)| *name == function).map(|(start, ..)| start)
-    }
-
-    /// The name of the function that holds this address, as the source spells it.
-    pub fn function_at(&self, address: u64) -> Option<String> {
-        let holds = |start: u64, size: u64| address.checked_sub(start).is_some_and(|offset| offset < size);
-        let (.., name) = self.functions().into_iter().find(|(start, size, _)| holds(*start, *size))?;
-        Some(super::demangle(name))
+    pub fn bytes(&self) -> &[u8] {
+        self.file.bytes()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Start-up code, system calls over semihosting, and linker scripts with the board's memory map.
 //!
 //! The semihosted start-up code gives `run` what it needs: arguments with spaces, a separate stderr, an end to stdin,
-//! the address of a fault, and a note with the target. With picolibc our entry point goes before picolibc's own reset
+//! the registers at a fault, and a note with the target. With picolibc our entry point goes before picolibc's own reset
 //! code. newlib's is for GCC and for few boards, so there it is all ours, under the same names.
 
 use std::sync::Arc;
@@ -25,6 +25,8 @@ macro_rules! support {
 const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
 /// The start of the names of objects that leave faults to the program.
 const PLAIN: &str = "plain-";
+/// What `crt0-semihost.o` adds to the entry point, for both C libraries.
+const SEMIHOSTED: [&str; 5] = ["trap.o", "report.o", "call.o", "arguments.o", "note.o"];
 /// What `libsemihost.a` holds for both C libraries.
 const SYSTEM_CALLS: [&str; 6] = ["call.o", "transfer.o", "files.o", "clock.o", "entropy.o", "monitor.o"];
 /// The library that `cc` links last into firmware, with what programs for GCC expect of the toolchain.
@@ -51,7 +53,7 @@ pub fn check_supported(runtime: &Runtime) -> Result<()> {
 pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Option<Arc<Task>>> {
     let mut dependencies = vec![("headers", headers)];
     let mut files = [
-        support!["start": "entry.c", "arm_handlers.S", "gcc_start.c"],
+        support!["start": "entry.c", "arm_handlers.S", "trap.h", "trap.S", "report.c", "outermost.h", "gcc_start.c"],
         support!["host": "semihosting.h", "descriptors.h", "call.c", "arguments.c"],
         support!["host": "transfer.c", "files.c", "clock.c", "entropy.c", "monitor.c"],
         vec![("note.c".into(), note_source(runtime, None)), system_calls::header()],
@@ -84,7 +86,7 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
     for (name, _) in &files {
         let Some((stem, "c" | "S")) = name.rsplit_once('.') else { continue };
         let object = format!("{stem}.o");
-        if runtime.options.libc == Libc::Picolibc && entry.contains(&object.as_str()) {
+        if entry.contains(&object.as_str()) {
             actions.push(Action::compile(&command, name, &format!("{PLAIN}{object}")));
         }
         actions.push(Action::compile(&[command.clone(), words(["-DREPORTS_FAULTS"])].concat(), name, &object));
@@ -130,6 +132,10 @@ fn flags(runtime: &Runtime) -> Vec<String> {
     flags.into_iter().chain(macros.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("-D{name}"))).collect()
 }
 
+fn plain(objects: &[&str]) -> Vec<String> {
+    words(objects.iter().map(|object| format!("{PLAIN}{object}")))
+}
+
 /// `entry` has the objects of the entry point.
 fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
     let mut renames = "--redefine-sym _start=__crosskiln_reset".to_owned();
@@ -142,11 +148,11 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
         let rename = format!("{LLVM}/llvm-objcopy {renames} ../libc/lib/{upstream}.o {reset}");
         Action::opaque(format!("{rename} && {LLVM}/ld.lld -r -o {output} {ours} {reset}"), output)
     };
-    let hosted = format!("{} call.o arguments.o picolibc_streams.o note.o", entry.join(" "));
+    let hosted = format!("{} {} picolibc_streams.o", entry.join(" "), SEMIHOSTED.join(" "));
     let hosted_renames = format!("{renames} --redefine-sym main=__crosskiln_main");
     let mut products = vec![around_reset("crt0-semihost.o", "crt0-hosted", &hosted_renames, &hosted)];
 
-    let plain = words(entry.iter().map(|object| format!("{PLAIN}{object}"))).join(" ");
+    let plain = plain(entry).join(" ");
     for name in PLAIN_CRT0 {
         let object = format!("{name}.o");
         products.extend([around_reset(&object, name, &renames, &plain), archive(&format!("lib{name}.a"), &[&object])]);
@@ -163,10 +169,11 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
 }
 
 fn newlib_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
-    let link = |output: &str, objects: &[&str]| joined(output, &[entry, &["newlib_reset.o"], objects].concat());
+    let plain = plain(entry);
+    let plain = Vec::from_iter(plain.iter().map(String::as_str));
     let mut products = vec![
-        link("crt0.o", &["newlib_unhosted.o"]),
-        link("crt0-semihost.o", &["call.o", "arguments.o", "note.o"]),
+        joined("crt0.o", &[&plain[..], &["newlib_reset.o", "newlib_unhosted.o"]].concat()),
+        joined("crt0-semihost.o", &[entry, &["newlib_reset.o"], &SEMIHOSTED].concat()),
         archive("libsemihost.a", &[&SYSTEM_CALLS[..], &["newlib_floats.o", "sbrk.o"]].concat()),
         archive("librdimon.a", &[&SYSTEM_CALLS[..], &["newlib_process.o", "sbrk.o"]].concat()),
     ];

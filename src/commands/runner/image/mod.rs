@@ -14,6 +14,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::backtrace::Symbols;
 use super::qemu::Qemu;
 use super::{Run, machine, needs};
 use crate::base::{Error, Result, report};
@@ -31,8 +32,8 @@ pub struct Image<'a> {
     pub machine: Machine,
     /// The load address, if neither the file nor the user gave it.
     pub assumed_address: Option<u64>,
-    /// The program with the symbols, and how far it has moved from where it was linked.
-    symbols: Option<(&'a Program, u64)>,
+    /// A flat image has none.
+    pub symbols: Option<Symbols<'a>>,
     copy: Option<NamedTempFile>,
 }
 
@@ -58,23 +59,13 @@ impl<'a> Image<'a> {
             }
         };
         let copy = moved.as_ref().map(|moved| moved.segments.write_elf(code.arch)).transpose()?;
-        let symbols = Some((program, moved.map_or(0, |moved| moved.distance)));
+        let symbols = Symbols::new(program, moved.map_or(0, |moved| moved.distance));
         Ok(Self { code, note, machine, assumed_address: None, symbols, copy })
     }
 
     /// The ELF file to give QEMU.
     pub fn file<'r>(&'r self, run: &'r Run) -> &'r Path {
         self.copy.as_ref().map_or(&run.program, NamedTempFile::path)
-    }
-
-    pub fn address_of(&self, function: &str) -> Option<u64> {
-        let (program, distance) = self.symbols?;
-        Some(program.address_of(function)?.wrapping_add(distance))
-    }
-
-    pub fn function_at(&self, address: u64) -> Option<String> {
-        let (program, distance) = self.symbols?;
-        program.function_at(address.wrapping_sub(distance))
     }
 }
 

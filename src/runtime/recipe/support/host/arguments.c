@@ -1,7 +1,4 @@
-/* The host's side of a semihosted program: its arguments, and the report of a fault. */
-
-#include <stdio.h>
-#include <unistd.h>
+/* Gives a semihosted program its arguments. */
 
 #include "semihosting.h"
 
@@ -11,9 +8,6 @@
 
 int main(int, char **);
 int __crosskiln_main(void);
-void __crosskiln_fault(uintptr_t pc);
-
-static int host_reports_faults;
 
 int __crosskiln_main(void)
 {
@@ -27,38 +21,23 @@ int __crosskiln_main(void)
         }
     }
 
-    int most = 2;
+    int most = 2, has_argument_ends = 0;
     for (char *c = text; *c; c++) {
         most += *c == ARGUMENT_END || *c == ' ';
-        host_reports_faults = *c == ARGUMENT_END;
+        has_argument_ends = *c == ARGUMENT_END;
     }
-    char separator = host_reports_faults ? ARGUMENT_END : ' ';
+    char separator = has_argument_ends ? ARGUMENT_END : ' ';
     char **argv = __builtin_alloca(most * sizeof *argv);
     int argc = 0;
     while (*text) {
         char *argument = text;
         while (*text && *text != separator)
             text++;
-        if (text > argument || host_reports_faults)
+        if (text > argument || has_argument_ends)
             argv[argc++] = argument;
         if (*text)
             *text++ = '\0';
     }
     argv[argc] = NULL;
     return main(argc, argv);
-}
-
-/* `crosskiln run` reads the argument from QEMU's log as this function is entered. */
-void __crosskiln_fault(uintptr_t pc)
-{
-    fflush(stdout);
-    if (!host_reports_faults) {
-        char digits[2 * sizeof pc + 1];
-        for (int place = 2 * sizeof pc - 1; place >= 0; place--, pc >>= 4)
-            digits[place] = "0123456789abcdef"[pc & 15];
-        digits[2 * sizeof pc] = '\n';
-        HOST(HOST_WRITE, __crosskiln_stream(2), (uintptr_t)"CPU fault at 0x", 15);
-        HOST(HOST_WRITE, __crosskiln_stream(2), (uintptr_t)digits, sizeof digits);
-    }
-    _exit(1);
 }

@@ -5,6 +5,8 @@
  * with the stack and the link register as they were. Otherwise it ignores the exception, or treats it as a fault.
  */
 
+#include "trap.h"
+
     .syntax unified
     .section .text.__crosskiln_handlers, "ax", %progbits
 
@@ -15,23 +17,28 @@
 
 #if __ARM_ARCH_PROFILE == 'M'
 
-.macro handler name, cmsis_name
-    .weak \name, \cmsis_name
-    function \name
+/* Does nothing if the function is weak and undefined. */
+.macro jump function
 #if __ARM_ARCH >= 7
     /* The linker turns a branch to an undefined weak symbol into a step to the next instruction. */
-    b.w \cmsis_name
+    b.w \function
 #else
     /* Armv6-M has no long branch, and its code may be unreadable as data. The core has saved r3. */
-    movs r3, :upper8_15:\cmsis_name
+    movs r3, :upper8_15:\function
     .irp part, upper0_7, lower8_15, lower0_7
     lsls r3, #8
-    adds r3, :\part:\cmsis_name
+    adds r3, :\part:\function
     .endr
     beq 1f
     bx r3
 1:
 #endif
+.endm
+
+.macro handler name, cmsis_name
+    .weak \name, \cmsis_name
+    function \name
+    jump \cmsis_name
 .endm
 
     handler arm_nmi_isr, NMI_Handler
@@ -57,14 +64,7 @@
     handler arm_hardfault_isr, HardFault_Handler
 .Lfault:
 #if defined(REPORTS_FAULTS)
-    /* Bit 2 of EXC_RETURN says which stack holds the exception frame. The frame's seventh word is the address. */
-    mrs r0, msp
-    mov r1, lr
-    lsls r1, r1, #29
-    bpl 1f
-    mrs r0, psp
-1:  ldr r0, [r0, #24]
-    bl __crosskiln_fault
+    jump __crosskiln_trap
 #else
     b .
 #endif
@@ -92,10 +92,20 @@
 1:  pop {r0, r1}
 .endm
 
+.macro no_handler_for_interrupt
+#if defined(REPORTS_FAULTS)
+    sub r0, lr, #4
+    ldr r1, =UNNUMBERED
+    b __crosskiln_trap
+#else
+    subs pc, lr, #4
+#endif
+.endm
+
     handler arm_irq_vector, IRQ_Handler
-    subs pc, lr, #4
+    no_handler_for_interrupt
     handler arm_fiq_vector, FIQ_Handler
-    subs pc, lr, #4
+    no_handler_for_interrupt
     handler arm_svc_vector, SVC_Handler
     b .
 
@@ -114,10 +124,8 @@
     sub r0, lr, #8
 .Lfault:
 #if defined(REPORTS_FAULTS)
-    /* Supervisor mode has the program's stack. */
-    mov r1, #0xd3
-    msr cpsr_c, r1
-    b __crosskiln_fault
+    ldr r1, =NO_INTERRUPT
+    b __crosskiln_trap
 #else
     b .
 #endif

@@ -2,7 +2,7 @@
  * The entry point of every `crt0`.
  *
  * `_start` sets up what the C library's reset code does not know of, and then jumps to that, `__crosskiln_reset`. With
- * REPORTS_FAULTS, a CPU fault calls `__crosskiln_fault`. The handlers of 32-bit Arm are in arm_handlers.S.
+ * REPORTS_FAULTS, a CPU fault leads to trap.S. The handlers of 32-bit Arm are in arm_handlers.S.
  */
 
 #include <errno.h>
@@ -14,6 +14,11 @@ void __crosskiln_reset(void);
 #define NAKED __attribute__((naked))
 /* First in the image, for boards that start there. */
 #define FIRST __attribute__((section(".text.init.enter")))
+
+#if !defined(REPORTS_FAULTS) && !defined(FOR_PICOLIBC)
+/* picolibc has its own handlers, or none. */
+#define HALTS_ON_FAULTS
+#endif
 
 #if __has_feature(shadow_call_stack)
 /* For the user's own linker script. Ours discard it, and use the far end of the stack. */
@@ -63,11 +68,14 @@ NAKED FIRST void _start(void)
     __asm__("b __crosskiln_reset");
 }
 
-#if defined(REPORTS_FAULTS)
-WEAK NAKED void aarch64_sync_vector(void)
+#if defined(HALTS_ON_FAULTS)
+NAKED static void halt(void)
 {
-    __asm__("mrs x0, elr_el1; b __crosskiln_fault");
+    __asm__("b .");
 }
+
+WEAK __attribute__((alias("halt"))) void aarch64_sync_vector(void), aarch64_irq_vector(void), aarch64_fiq_vector(void),
+    aarch64_serror_vector(void);
 #endif
 
 #elif defined(__riscv)
@@ -78,15 +86,18 @@ WEAK NAKED void aarch64_sync_vector(void)
 NAKED FIRST void _start(void)
 {
 #if defined(REPORTS_FAULTS)
-    __asm__(WITH_CSRS("lla t0, .Ltrap; csrw mtvec, t0"));
+    __asm__(WITH_CSRS("lla t0, __crosskiln_trap; csrw mtvec, t0"));
+#elif defined(HALTS_ON_FAULTS)
+    __asm__(WITH_CSRS("lla t0, .Lhalt; csrw mtvec, t0"));
 #endif
-#if defined(REPORTS_FAULTS) || defined(SERVES_LARGER_CORES) || defined(__riscv_flen) || defined(__riscv_vector)
+#if defined(REPORTS_FAULTS) || defined(HALTS_ON_FAULTS) || defined(SERVES_LARGER_CORES) || defined(__riscv_flen) || \
+    defined(__riscv_vector)
     /* Enables the floating-point and vector units, if there are any. */
     __asm__(WITH_CSRS("li t0, 0x2200; csrs mstatus, t0"));
 #endif
     __asm__("j __crosskiln_reset");
-#if defined(REPORTS_FAULTS)
-    __asm__(".balign 4; .Ltrap:\n" WITH_CSRS("csrr a0, mepc; lla sp, __stack; tail __crosskiln_fault"));
+#if defined(HALTS_ON_FAULTS)
+    __asm__(".balign 4; .Lhalt: j .Lhalt");
 #endif
 }
 

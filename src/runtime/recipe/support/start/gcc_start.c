@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "outermost.h"
+
 #define WEAK __attribute__((weak))
 #define NAKED __attribute__((naked))
 /* Scripts that place `_start` first, for a loader, rely on its being in the first object's plain `.text`. */
@@ -48,6 +50,7 @@ void __run_destructors(void)
 
 __attribute__((used, noreturn)) static void run_program(void)
 {
+    END_BACKTRACE();
     /* No `memset`, since the stack may lie between the two. */
     for (volatile char *byte = BSS_START; (uintptr_t)byte < (uintptr_t)BSS_END; byte++)
         *byte = 0;

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "outermost.h"
+
 #define WEAK __attribute__((weak))
 #define NAKED __attribute__((naked))
 
 /* From newlib.ld. */
 extern char __data_start[], __data_end[], __data_source[], __bss_start[], __bss_end[], __tls_base[], __stack[];
-extern char __tls_header_size[];
+extern char __tls_header_size[], __tdata_source[], __tdata_size[], __tls_size[], __tls_align[];
 
 void _start(void);
 void __crosskiln_reset(void);
@@ -27,6 +29,7 @@ static void set_thread_pointer(char *base);
 
 __attribute__((used, noreturn)) static void run_program(void)
 {
+    END_BACKTRACE();
     prepare_cpu();
     memcpy(__data_start, __data_source, __data_end - __data_start);
     memset(__bss_start, 0, __bss_end - __bss_start);
@@ -34,6 +37,32 @@ __attribute__((used, noreturn)) static void run_program(void)
     atexit(__libc_fini_array);
     __libc_init_array();
     exit(__crosskiln_main());
+}
+
+/* With these four, which picolibc has too, an RTOS gives each task its own thread-locals. */
+
+/* A pointer in memory holds a script's number at any distance from the code. */
+#define NUMBER(symbol) ({ static char *const volatile number = symbol; (uintptr_t)number; })
+
+WEAK size_t _tls_size(void)
+{
+    return NUMBER(__tls_size);
+}
+
+WEAK size_t _tls_align(void)
+{
+    return NUMBER(__tls_align);
+}
+
+WEAK void _init_tls(void *block)
+{
+    memset(block, 0, _tls_size());
+    memcpy(block, (void *)NUMBER(__tdata_source), NUMBER(__tdata_size));
+}
+
+WEAK void _set_tls(void *block)
+{
+    set_thread_pointer(block);
 }
 
 #if defined(__arm__)
@@ -134,10 +163,10 @@ ARM_STATE static void set_thread_pointer(char *base)
 
 #elif defined(__aarch64__)
 
-/* Of the sixteen entries, a program at EL1 meets the first and the fifth. */
+/* The same four entries for each of the four places that an exception can come from. */
 NAKED __attribute__((used, aligned(2048), section(".vectors"))) static void vectors(void)
 {
-    __asm__(".rept 16; b aarch64_sync_vector; .balign 128; .endr");
+    __asm__(".rept 4; .irp kind, sync, irq, fiq, serror; b aarch64_\\kind\\()_vector; .balign 128; .endr; .endr");
 }
 
 /* 0x3330000 enables floating point, SVE and SME. Cores without them ignore the bits. */

@@ -1,17 +1,10 @@
-/* The rest of `crt0.o`, for a newlib program that has no host: no arguments, and nobody to tell of a fault. */
+/* The rest of `crt0.o`, for a newlib program that has no host, and so no arguments. */
 
 #include <stddef.h>
-#include <stdint.h>
 
 int main(int, char **);
 
 int __crosskiln_main(void)
 {
     return main(0, (char *[]){NULL});
-}
-
-void __crosskiln_fault(uintptr_t pc)
-{
-    for (;;)
-        __asm__ volatile("");
 }
