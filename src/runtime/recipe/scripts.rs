@@ -2,6 +2,7 @@
 //!
 //! The rules go by the script's sections. They do not rely on upstream's lines for other linkers, whose form changes.
 
+use super::instrumentation::sections;
 use super::startup;
 use crate::engine::Rule;
 use crate::machine::{Arch, Property};
@@ -23,6 +24,8 @@ pub(super) fn rules(runtime: &Runtime) -> Vec<Rule> {
     let is_picolibc = runtime.options.libc == Libc::Picolibc;
     let mut rules = placeholders(runtime);
     rules.push(Rule::required("`.rodata`", r"(?m)^[ \t]*\.rodata\s*:", &format!("{FLASH_SECTIONS}$0")));
+    let with_profile = format!("$0\n{}", sections::all_placements());
+    rules.push(Rule::required("`.data`", r"(?m)^[ \t]*\.data\s*:[^{]*\{", &with_profile));
     if is_picolibc {
         // As an orphan, `.noinit` would lie in the heap.
         rules.push(Rule::required("`.preserve`", r"KEEP\s*\(\*\(\.preserve\)\)[^}]*", "$0\t*(.noinit .noinit.*)\n\t"));
