@@ -49,6 +49,7 @@ mod start_up;
 mod structure;
 mod suites;
 mod support;
+mod threads;
 mod tools;
 mod user_files;
 mod vendor;

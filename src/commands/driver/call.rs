@@ -40,6 +40,7 @@ pub struct Call<'a> {
     /// As in `Manner`.
     pub returns: bool,
     pub holds_back: &'static [&'static str],
+    pub is_for_gcc: bool,
 }
 
 /// A search folder that stands for headers which are not built yet.
@@ -60,7 +61,7 @@ pub enum Stderr {
 impl<'a> Call<'a> {
     pub fn new(compiler: &Compiler, is_cxx: bool, given: Vec<OsString>) -> Self {
         let (before, after, link, sysroot, stdin, trap, demand) = Default::default();
-        let (clang, (frees_own_names, returns, holds_back)) = (compiler.clang.clone(), Default::default());
+        let (clang, (frees_own_names, returns, holds_back, is_for_gcc)) = (compiler.clang.clone(), Default::default());
         let mut call = Self {
             clang,
             scanner: None,
@@ -75,6 +76,7 @@ impl<'a> Call<'a> {
             frees_own_names,
             returns,
             holds_back,
+            is_for_gcc,
         };
         if is_cxx {
             match compiler.tool("clang++") {

@@ -55,6 +55,8 @@ struct Manner {
     returns: bool,
     /// If clang fails with one of these in its messages, they are not shown, but returned as the error.
     holds_back: &'static [&'static str],
+    /// Whether the command is one for GCC.
+    is_for_gcc: bool,
 }
 
 impl Manner {
@@ -90,7 +92,7 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let mut call = Call::new(&compiler, is_cxx, given);
     call.scanner = (!scan.is_empty()).then(|| compiler.tool("clang-scan-deps")).transpose()?.map(|tool| (tool, scan));
     call.after.extend(recipe.key_flags.iter().map(OsString::from));
-    (call.returns, call.holds_back) = (manner.returns, manner.holds_back);
+    (call.returns, call.holds_back, call.is_for_gcc) = (manner.returns, manner.holds_back, manner.is_for_gcc);
     if let Some(gpu) = Gpu::of(&args) {
         return gpu::Request { store: &store, compiler: &compiler, settings, recipe: &recipe, gpu: &gpu, args: &args }
             .serve(call);

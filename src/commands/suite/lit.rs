@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::results::{Attempt, Verdict};
-use super::rig::Bench;
+use super::rig::{Bench, Threads};
 use super::{Harness, timed};
 use crate::base::{Error, Result, host, process, shell_join, tree, words};
 use crate::engine::{Action, CLANG, Plan, Source};
@@ -25,11 +25,12 @@ use crate::source::Project;
 use crate::store::{self, Inputs};
 
 const SERVER: &str = include_str!("support/lit_server.py");
+const SCHEDULER: &str = include_str!("support/scheduler.c");
 /// The file that a script leaves if its command was killed or could not start.
 const CUT_OFF: &str = "cut-off";
 
 pub fn inputs() -> Inputs {
-    Inputs::default().with("lit server", store::digest(SERVER))
+    Inputs::default().with("lit server", store::digest(SERVER)).with("scheduler", store::digest(SCHEDULER))
 }
 
 pub fn source(runtime: &Runtime, suite: Suite) -> Result<Source> {
@@ -159,15 +160,34 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
     let has_exceptions = target.code.is_on(Property::Exceptions);
     let mut features = Vec::from_iter((!target.system.has_os()).then_some("libunwind-no-threads"));
     features.extend((target.code.arch == Arch::Arm && suite == Suite::Unwind).then_some("libunwind-arm-ehabi"));
+    let (mut flags, mut link_flags) = (words(["--driver-mode=g++"]), bench.link_flags());
+    match bench.threads {
+        Threads::OnOurScheduler if suite != Suite::Unwind => link_flags.insert(0, scheduler(bench)?),
+        Threads::AsConfigured => {}
+        _ => {
+            features.push("no-threads");
+            flags.extend(words(["--start-no-unused-arguments", "-DTEST_HAS_NO_THREADS=", "--end-no-unused-arguments"]));
+        }
+    }
     Ok(json!({
-        "compiler": compiler(bench, "c++", &words(["--driver-mode=g++"]))?,
-        "link_flags": shell_join(bench.link_flags()),
+        "compiler": compiler(bench, "c++", &flags)?,
+        "link_flags": shell_join(link_flags),
         "triple": target.triple(),
         "features": features,
         "include": Path::new(bench.variant.target.platform().prefix).join("include"),
         "exceptions": has_exceptions,
         "rtti": has_exceptions || target.code.is_on(Property::Rtti),
     }))
+}
+
+/// Compiles the scheduler, and returns its object.
+fn scheduler(bench: &Bench) -> Result<String> {
+    let source = bench.workspace.root().join("scheduler.c");
+    tree::write(&source, SCHEDULER)?;
+    let object = source.with_extension("o").to_string_lossy().into_owned();
+    let mut compile = bench.workspace.command(&[bench.workspace.expand(CLANG)]);
+    process::stdout(compile.args(bench.target_flags()).args(["-O2", "-c", "-o", &object]).arg(source))?;
+    Ok(object)
 }
 
 impl Harness for Server {

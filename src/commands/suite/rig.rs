@@ -10,9 +10,10 @@ use crate::base::{Error, Result, host, process, words};
 use crate::commands::runner;
 use crate::engine::{Task, WORK, Workspace};
 use crate::machine::board::{self, Request};
+use crate::machine::{Property, arm};
 use crate::manifest::Variant;
 use crate::runtime::platform::Runs;
-use crate::runtime::recipe::startup;
+use crate::runtime::recipe::{startup, threads};
 use crate::runtime::sysroot::Existing;
 use crate::runtime::{Link, Runtime, Wish};
 use crate::store;
@@ -24,6 +25,18 @@ pub struct Rig<'a> {
     /// The state of QEMU, or of the variant's runner and the files that it names.
     stamps: Vec<String>,
     link: Link,
+    threads: Threads,
+}
+
+/// What the tests of C++ threads run on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Threads {
+    /// The operating system's, or none, as libc++ was configured.
+    AsConfigured,
+    /// `support/scheduler.c`.
+    OnOurScheduler,
+    /// libc++ has them, but that scheduler does not know the board's timer.
+    Unavailable,
 }
 
 /// A rig in a workspace.
@@ -34,6 +47,7 @@ pub struct Bench<'a> {
     pub own_program: String,
     /// `run` and its options.
     pub run_args: Vec<String>,
+    pub threads: Threads,
     link: &'a Link,
 }
 
@@ -45,6 +59,7 @@ impl<'a> Rig<'a> {
         let (ours, platform) = (format!("{WORK}/sysroot"), variant.target.platform());
         let wish = Wish { has_cxx, has_board: true, unwinds: variant.parts().unwinder, ..Wish::default() };
         let link = runtime.link(&ours, &wish)?;
+        let threads = if threads::are_from_rtos(runtime) { Threads::Unavailable } else { Threads::AsConfigured };
         if let Some((program, args)) = stated.runner.split_first() {
             let program = which::which(program).map_err(|_| {
                 Error::no_answer(format!("the runner `{program}` is not a program"))
@@ -53,7 +68,7 @@ impl<'a> Rig<'a> {
             let files = args.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
             let stamps = [program].into_iter().chain(files).map(|file| host::stamp(&file)).collect::<Result<_, _>>()?;
             let run_options = vec![format!("--runner={}", process::shell_join(&stated.runner))];
-            return Ok(Self { variant, run_options, stamps, link });
+            return Ok(Self { variant, run_options, stamps, link, threads });
         }
         if platform.runs == Runs::OnDevice {
             return Err(Error::failed("Android's programs need a device; give the variant a `board.runner`"));
@@ -71,7 +86,7 @@ impl<'a> Rig<'a> {
             let emulator = (!runner::linux::is_native(code)).then(|| board::user_emulator(code).find()).transpose()?;
             let stamps = emulator.iter().map(|emulator| host::stamp(emulator)).collect::<Result<_, _>>()?;
             let run_options = [format!("--sysroot={root}")].into_iter().chain(cpu).chain(qemu_args).collect();
-            return Ok(Self { variant, run_options, stamps, link });
+            return Ok(Self { variant, run_options, stamps, link, threads });
         }
         let map = startup::memory(runtime);
         let regions = map.boot.into_iter().chain([map.flash, map.ram]);
@@ -81,7 +96,17 @@ impl<'a> Rig<'a> {
         let mut run_options = vec![format!("--machine={}", machine.name)];
         run_options.extend((!machine.cpu.is_empty()).then(|| format!("--cpu={}", machine.cpu)));
         run_options.extend(qemu_args);
-        Ok(Self { variant, run_options, stamps: vec![host::stamp(&board::emulator(code.arch).find()?)?], link })
+        let has_timer = if code.arch.is_riscv() { machine.name.starts_with("virt") } else { arm::is_m_profile(code) };
+        // The scheduler's tasks have no shadow stacks.
+        let can_schedule = threads == Threads::Unavailable && has_timer && !code.is_on(Property::ShadowCallStack);
+        let threads = if can_schedule { Threads::OnOurScheduler } else { threads };
+        Ok(Self {
+            variant,
+            run_options,
+            stamps: vec![host::stamp(&board::emulator(code.arch).find()?)?],
+            link,
+            threads,
+        })
     }
 
     pub fn identity(&self) -> String {
@@ -91,7 +116,15 @@ impl<'a> Rig<'a> {
     pub fn set_up<'b>(&'b self, workspace: &'b Workspace, timeout: Duration) -> Result<Bench<'b>> {
         let own_program = std::env::current_exe()?.to_string_lossy().into_owned();
         let run_args = [words(["run"]), words(self.run_options.iter().map(|word| workspace.expand(word)))].concat();
-        Ok(Bench { variant: self.variant, workspace, timeout, own_program, run_args, link: &self.link })
+        Ok(Bench {
+            variant: self.variant,
+            workspace,
+            timeout,
+            own_program,
+            run_args,
+            threads: self.threads,
+            link: &self.link,
+        })
     }
 }
 

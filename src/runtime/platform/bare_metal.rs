@@ -3,7 +3,7 @@
 use super::{CLibrary, Platform, Runs};
 use crate::base::{Result, words};
 use crate::machine::Target;
-use crate::runtime::recipe::{builtins, gcc_names, musl, newlib, picolibc, startup};
+use crate::runtime::recipe::{builtins, gcc_names, musl, newlib, picolibc, startup, threads};
 use crate::runtime::sysroot::{self, Instrumentation};
 use crate::runtime::{Libc, Link, Linker, Runtime, Wish};
 
@@ -30,6 +30,7 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
         _ => musl::configured(runtime)?,
     };
     let mut layers = vec![("C headers", configured.clone())];
+    layers.extend(threads::headers(runtime));
     let headers = sysroot::merge(runtime, layers.clone());
     if wants_libraries {
         let libraries = configured.compiled(&runtime.options.libc.to_string());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes};
+use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, threads};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
 use crate::machine::{Property, System};
@@ -81,13 +81,13 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     ]);
     // On bare metal the usual handler prints nothing either.
     args.extend((!target.system.has_os()).then(|| switch("LIBCXXABI_SILENT_TERMINATE", true)));
-    args.extend(libcxx_files::args(runtime));
+    args.extend([libcxx_files::args(runtime), threads::libcxx::args(runtime)].concat());
     args.extend(options.cxx_library.options.iter().cloned());
 
     let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
     let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
-    let fixes = [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime)].concat();
+    let fixes = [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime), threads::libcxx::fixes(runtime)].concat();
     let source = runtime.source(Project::Llvm, FOLDERS, fixes)?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.

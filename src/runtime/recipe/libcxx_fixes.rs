@@ -1,5 +1,6 @@
 //! What libc++, libc++abi and libunwind need on bare metal, mostly to take less room.
 
+use super::threads;
 use crate::engine::Fix;
 use crate::machine::Arch;
 use crate::runtime::{Optimize, Runtime};
@@ -34,7 +35,7 @@ pub(super) fn of_unwinder(runtime: &Runtime) -> Vec<Fix> {
         replace("libunwind.cpp", r"\bco->getRegisterName\(", "(void)co, REGISTER_KIND().getRegisterName("),
         replace("UnwindCursor.hpp", r"\b_registers\.getRegisterName\(regNum\)", "(void)regNum, nullptr"),
     ];
-    [register_names, smallest(runtime, "libunwind")].concat()
+    [register_names, smallest(runtime, "libunwind"), Vec::from_iter(threads::libcxx::of_unwinder(runtime))].concat()
 }
 
 /// Most programs carry the code for exceptions, and seldom run it. It is not outlined, since it unwinds its own frames.

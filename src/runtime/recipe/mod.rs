@@ -24,6 +24,7 @@ pub mod picolibc;
 mod scripts;
 pub mod startup;
 mod system_calls;
+pub mod threads;
 pub mod tls_bounds;
 
 use crate::engine::{Action, LLVM, Operation};

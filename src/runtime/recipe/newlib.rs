@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{indexes, libc_fixes};
+use super::{indexes, libc_fixes, threads};
 use crate::base::{Result, process, words};
 use crate::engine::{BuildSystem, CLANG, Configure, Install, Make, Task, WORK};
 use crate::machine::Arch;
@@ -68,7 +68,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         start_files: None,
     };
     let configure = Configure::new(BuildSystem::Make(make), args);
-    let source = runtime.source(Project::Newlib, &[], libc_fixes::newlib(&target.code, is_nano))?;
+    let fixes = [libc_fixes::newlib(&target.code, is_nano), threads::libc::newlib(runtime)].concat();
+    let source = runtime.source(Project::Newlib, &[], fixes)?;
     let source = runtime.indexed(source, &indexes::NEWLIB, &options.c_library);
     runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure)
 }

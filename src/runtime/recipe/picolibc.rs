@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{indexes, libc_fixes, scripts, startup};
+use super::{indexes, libc_fixes, scripts, startup, threads};
 use crate::base::{Result, words};
 use crate::engine::{BuildSystem, CLANG, Configure, Dependencies, LLVM, Task, WORK};
 use crate::runtime::{Optimize, Runtime};
@@ -46,7 +46,7 @@ fn configure(runtime: &Runtime, tested: Dependencies) -> Result<Arc<Task>> {
         products: words(["lib/libc.a", "lib/picolibc.ld", "include/stdio.h"]),
         ..Configure::new(BuildSystem::Meson, args)
     };
-    let mut fixes = libc_fixes::picolibc(&target.code);
+    let mut fixes = [libc_fixes::picolibc(&target.code), threads::libc::picolibc(runtime)].concat();
     if has_tests {
         fixes.extend(libc_fixes::picolibc_tests());
     }

@@ -54,7 +54,7 @@ impl<'a> Command<'a> {
         let given =
             args.iter().enumerate().filter(|(place, arg)| !is_idle(*place, arg)).flat_map(|(_, arg)| arg.words());
         let all = self.before.iter().cloned().chain(given).chain(self.after.iter().cloned());
-        let manner = Manner { link_defaults: self.link_defaults.clone(), ..manner };
+        let manner = Manner { link_defaults: self.link_defaults.clone(), is_for_gcc: true, ..manner };
         driver::run_in(manner, self.line.is_cxx, self.tools.with_original_bytes(all))
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Linked, Linking, translation};
-use crate::base::{Error, Result, process, tree};
+use crate::base::{Error, Result, process, report, tree};
 use crate::commands::driver::call::{Call, Stderr};
 use crate::commands::verify::image::{self, Finding};
 use crate::machine::inspect::{Mapped, Object, Script};
@@ -73,8 +73,13 @@ impl Linking<'_> {
     }
 
     pub(super) fn finish_image(&self, call: &Call, image: Image) -> Result<()> {
-        if image.finding != Some(Finding::Sound) {
-            self.check_image(call)?;
+        match image.finding {
+            Some(Finding::Sound) => {}
+            // GCC's image has no locks either, and such a project must build as it is.
+            Some(Finding::LacksLocks) if call.is_for_gcc => {
+                self.check_image(call).unwrap_or_else(|problem| report::warning(&problem));
+            }
+            _ => self.check_image(call)?,
         }
         if image.is_to_be_flat && self.output().is_file() {
             let mut objcopy = process::clean(self.compiler.tool("llvm-objcopy")?);

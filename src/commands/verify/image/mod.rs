@@ -7,6 +7,7 @@
 mod copying;
 mod formats;
 mod loading;
+mod locks;
 #[cfg(test)]
 mod mutations;
 mod order;
@@ -36,7 +37,7 @@ pub fn check(object: &Object, script: &Script) -> Result<Vec<Problem>> {
     let Some(layout) = Layout::of(object, script)? else { return Ok(Vec::new()) };
     let faults = OF_LAYOUT.iter().flat_map(|check| check(&layout));
     let problem = |fault: Fault| Problem::new(&object.name, fault.what, vec![fault.cause], &fault.hint);
-    Ok(faults.chain(formats::check(&layout)).map(problem).collect())
+    Ok(faults.chain(formats::check(&layout)).chain(locks::check(&layout)).map(problem).collect())
 }
 
 /// The kind of an image's first problem, for a link that can try another way.
@@ -48,6 +49,8 @@ pub enum Finding {
     Unsound,
     /// It only lacks the symbols of `lacking_conversions`.
     LacksConversions,
+    /// It is sound until two tasks of its RTOS use the libraries at once.
+    LacksLocks,
 }
 
 pub fn judge(object: &Object, script: &Script) -> Result<Finding> {
@@ -56,6 +59,7 @@ pub fn judge(object: &Object, script: &Script) -> Result<Finding> {
         _ if thread_locals::are_unattended(&layout) => Finding::UnattendedThreadLocals,
         _ if OF_LAYOUT.iter().any(|check| !check(&layout).is_empty()) => Finding::Unsound,
         _ if !formats::lacking(&layout.image).is_empty() => Finding::LacksConversions,
+        _ if locks::check(&layout).is_some() => Finding::LacksLocks,
         _ => Finding::Sound,
     })
 }

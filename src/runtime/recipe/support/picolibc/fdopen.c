@@ -4,10 +4,22 @@ static struct open_file {
     struct open_file *next;
     FILE *stream;
     int (*close)(FILE *);
+    char is_closing;
 } *open_files;
+
+/* The list's lock is held while files are flushed. Those may block, and allocate under their own locks. */
+#if defined(__STDIO_LOCKING)
+static FILE list_lock;
+#define LOCK_LIST() __flockfile(&list_lock)
+#define UNLOCK_LIST() __funlockfile(&list_lock)
+#else
+#define LOCK_LIST() __LIBC_LOCK()
+#define UNLOCK_LIST() __LIBC_UNLOCK()
+#endif
 
 FILE *fdopen(int fd, const char *mode);
 int __flush_open_files(void);
+void __stop_flushing(FILE *stream);
 void __start_in_mode(FILE *stream, const char *mode);
 
 static int flush_output(FILE *stream)
@@ -18,22 +30,30 @@ static int flush_output(FILE *stream)
 int __flush_open_files(void)
 {
     int outcome = 0;
-    __LIBC_LOCK();
+    LOCK_LIST();
     for (struct open_file *file = open_files; file; file = file->next)
-        outcome |= flush_output(file->stream);
-    __LIBC_UNLOCK();
+        outcome |= file->is_closing ? 0 : flush_output(file->stream);
+    UNLOCK_LIST();
     return outcome;
+}
+
+void __stop_flushing(FILE *stream)
+{
+    LOCK_LIST();
+    for (struct open_file *file = open_files; file; file = file->next)
+        file->is_closing |= file->stream == stream;
+    UNLOCK_LIST();
 }
 
 static int close_listed(FILE *stream)
 {
-    __LIBC_LOCK();
+    LOCK_LIST();
     struct open_file **link = &open_files;
     while ((*link)->stream != stream)
         link = &(*link)->next;
     struct open_file *file = *link;
     *link = file->next;
-    __LIBC_UNLOCK();
+    UNLOCK_LIST();
 
     /* picolibc's close would flush too, but forget a failure. */
     int outcome = flush_output(stream);
@@ -74,10 +94,10 @@ FILE *fdopen(int fd, const char *mode)
     __start_in_mode(stream, mode);
 
     struct __file_close *closable = (struct __file_close *)stream;
-    __LIBC_LOCK();
-    *file = (struct open_file){open_files, stream, closable->close};
+    LOCK_LIST();
+    *file = (struct open_file){open_files, stream, closable->close, 0};
     open_files = file;
-    __LIBC_UNLOCK();
+    UNLOCK_LIST();
     closable->close = close_listed;
     return stream;
 }

@@ -1,0 +1,62 @@
+//! What the C libraries need to be right across tasks.
+
+use super::{NO_LOCKS, USUAL_HEAP_LOCK};
+use crate::engine::Fix;
+use crate::runtime::Runtime;
+
+/// A second name for a function, which stays in an image as long as the function does.
+fn mark(name: &str, function: &str) -> String {
+    format!("\nstatic __typeof__({function}) {name} __attribute__((used, alias(\"{function}\")));\n")
+}
+
+/// `lock_file` has the lock functions that do nothing, and `exit_file` has `exit`.
+fn shared(lock_file: &[&str], exit_file: &[&str]) -> Vec<Fix> {
+    let stub = mark(NO_LOCKS, "__retarget_lock_acquire_recursive");
+    let if_locking = format!("\n#if defined(__lock_acquire_recursive) && !defined(__SINGLE_THREAD){stub}#endif\n");
+    let end_task = concat!("$0\n", include_str!("../support/threads/end_at_exit.inc"));
+    vec![
+        Fix::wrap("lock-marks", lock_file, "", &if_locking).needed_with(r"\b__retarget_lock_acquire_recursive\b"),
+        Fix::replace("thread-local-destructors", exit_file, r"\bexit\s*\(int \w+\)\s*\{", end_task)
+            .needed_with(r"\b_exit\s*\("),
+    ]
+}
+
+pub fn newlib(runtime: &Runtime) -> Vec<Fix> {
+    if !runtime.options.locks {
+        return Vec::new();
+    }
+    let heap = mark(USUAL_HEAP_LOCK, "__malloc_lock");
+    let mut fixes = shared(&["newlib/libc/misc/lock.c"], &["newlib/libc/stdlib/exit.c"]);
+    let if_own = format!("\n#if !defined(MALLOC_PROVIDED){heap}#endif\n");
+    fixes.push(Fix::wrap("lock-marks", &["newlib/libc/stdlib/mlock.c"], "", &if_own));
+    fixes
+}
+
+pub fn picolibc(runtime: &Runtime) -> Vec<Fix> {
+    const NAME: &str = "stdio-locking";
+    let stdio = |name: &str| [format!("newlib/libc/tinystdio/{name}"), format!("libc/stdio/{name}")];
+    let replace = |paths: &[String], pattern, with| Fix::replace(NAME, paths, pattern, with).needed_with(pattern);
+    // A program's own `FILE` has room for the lock, whichever runtime it was compiled for.
+    let header = [&stdio("stdio.h")[..], &["libc/include/stdio.h".into()]].concat();
+    let field = r"#ifdef __STDIO_LOCKING\s*_LOCK_RECURSIVE_T\s+lock;";
+    let mut fixes = vec![replace(&header, field, "$0\n#else\nvoid *__no_lock;")];
+    if !runtime.options.locks {
+        return fixes;
+    }
+    let option = r"(option\('stdio-locking',[^)]*?value\s*:\s*)(false|true)";
+    let lock_file = ["newlib/libc/misc/lock.c", "libos/fallback/lock.c", "libc/misc/lock.c"];
+    let exit_file = ["newlib/libc/stdlib/pico-exit.c", "libc/stdlib/exit.c"];
+    fixes.extend(shared(&lock_file, &exit_file));
+    fixes.extend([
+        Fix::replace(NAME, &["meson_options.txt", "meson.options"], option, "${1}true").needed_with(NAME),
+        // `fclose` would forget a failure to flush, and go on to use the lock that it has freed.
+        replace(
+            &stdio("fclose.c"),
+            r"(fflush\(f\);\s*)?__flockfile_close\(f\);",
+            include_str!("../support/threads/close_lock.inc"),
+        ),
+        // `ftrylockfile` would take another lock than `funlockfile` releases.
+        replace(&stdio("ftrylockfile.c"), r"__LIBC_LOCK\(\);", "flockfile(f);"),
+    ]);
+    fixes
+}
