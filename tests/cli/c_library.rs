@@ -1,6 +1,7 @@
 //! The bare-metal C libraries do what the standard says.
 
 mod atomics;
+mod files;
 
 use crate::support::*;
 

@@ -27,8 +27,6 @@ const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
 const PLAIN: &str = "plain-";
 /// What `crt0-semihost.o` adds to the entry point, for both C libraries.
 const SEMIHOSTED: [&str; 5] = ["trap.o", "report.o", "call.o", "arguments.o", "note.o"];
-/// What `libsemihost.a` holds for both C libraries.
-const SYSTEM_CALLS: [&str; 6] = ["call.o", "transfer.o", "files.o", "clock.o", "entropy.o", "monitor.o"];
 /// The library that `cc` links last into firmware, with what programs for GCC expect of the toolchain.
 pub const ADAPTERS: &str = "libadapters.a";
 
@@ -54,9 +52,9 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
     let mut dependencies = vec![("headers", headers)];
     let mut files = [
         support!["start": "entry.c", "arm_handlers.S", "trap.h", "trap.S", "report.c", "outermost.h", "gcc_start.c"],
-        support!["host": "semihosting.h", "descriptors.h", "call.c", "arguments.c"],
-        support!["host": "transfer.c", "files.c", "clock.c", "entropy.c", "monitor.c"],
-        vec![("note.c".into(), note_source(runtime, None)), system_calls::header()],
+        support!["host": "arguments.c"],
+        system_calls::files(runtime),
+        vec![("note.c".into(), note_source(runtime, None))],
         vec![("rdimon_start.c".into(), "#define SEMIHOSTED\n#include \"gcc_start.c\"\n".into())],
     ]
     .concat();
@@ -77,7 +75,7 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
         }
     };
     products.push(archive("libcrt0-semihost.a", &["crt0-semihost.o"]));
-    products.extend(for_gccs_programs(runtime, &mut files));
+    products.extend(for_gccs_programs(runtime));
     let installs =
         products.iter().map(|action| Install::new(&action.output, &format!("lib/{}", action.output))).collect();
 
@@ -96,24 +94,23 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
     runtime.task("start-up code", (inputs, &[]), None, dependencies, work).map(Some)
 }
 
-/// Start-up code and libraries under GCC's conventions. Their members' sources are added to `files`.
-fn for_gccs_programs(runtime: &Runtime, files: &mut Vec<(String, String)>) -> Vec<Action> {
-    let (stubs, adapters) = (system_calls::stubs(runtime), system_calls::adapters(runtime));
-    // A link by stock clang, or with `-nostdlib`, gets the adapters with the libraries that it names.
-    let with_adapters = |output: &str, own: &[String]| {
-        let objects = words(own.iter().cloned().chain(adapters.iter().map(|(name, _)| format!("{name}.o"))));
-        archive(output, &Vec::from_iter(objects.iter().map(String::as_str)))
-    };
-    let products = vec![
+/// Start-up code and libraries under GCC's conventions.
+fn for_gccs_programs(runtime: &Runtime) -> Vec<Action> {
+    let adapters = system_calls::adapters(runtime);
+    vec![
         joined("gcc-crt0.o", &["gcc_start.o"]),
         joined("rdimon-crt0.o", &["rdimon_start.o", "call.o", "arguments.o"]),
         archive("libcrt0-gcc.a", &["gcc-crt0.o", "_init.o", "_fini.o"]),
         archive("libcrt0-rdimon.a", &["rdimon-crt0.o", "_init.o", "_fini.o"]),
-        with_adapters("libnosys.a", &words(stubs.iter().map(|(name, _)| format!("{name}.o")))),
-        with_adapters(ADAPTERS, &[]),
-    ];
-    files.extend(stubs.into_iter().chain(adapters).map(|(name, text)| (format!("{name}.c"), text)));
-    products
+        // A link by stock clang, or with `-nostdlib`, gets the adapters with the libraries that it names.
+        library("libnosys.a", &[system_calls::stubs(runtime), adapters.clone()].concat(), &[]),
+        library(ADAPTERS, &adapters, &[]),
+        library(system_calls::NO_POSIX, &system_calls::posix_stubs(runtime), &[]),
+    ]
+}
+
+fn library(output: &str, members: &[system_calls::Member], further_objects: &[&str]) -> Action {
+    archive(output, &[]).reading(system_calls::objects(members)).reading(further_objects)
 }
 
 fn flags(runtime: &Runtime) -> Vec<String> {
@@ -159,7 +156,8 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
     }
     // Our members come first, and a linker takes the first member that defines a symbol.
     // With `-Dsemihost=false` there are no others.
-    let members = SYSTEM_CALLS.join(" ") + " picolibc_sysconf.o $(find ../libc/lib/ -name libsemihost.a)";
+    let members = system_calls::objects(&system_calls::on_host()).join(" ")
+        + " picolibc_sysconf.o $(find ../libc/lib/ -name libsemihost.a)";
     for (output, first) in [("libsemihost.a", ""), ("librdimon.a", "picolibc_streams.o ")] {
         products.push(Action::opaque(format!("{LLVM}/llvm-ar qcsDL {output} {first}{members}"), output));
     }
@@ -174,8 +172,8 @@ fn newlib_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
     let mut products = vec![
         joined("crt0.o", &[&plain[..], &["newlib_reset.o", "newlib_unhosted.o"]].concat()),
         joined("crt0-semihost.o", &[entry, &["newlib_reset.o"], &SEMIHOSTED].concat()),
-        archive("libsemihost.a", &[&SYSTEM_CALLS[..], &["newlib_floats.o", "sbrk.o"]].concat()),
-        archive("librdimon.a", &[&SYSTEM_CALLS[..], &["newlib_process.o", "sbrk.o"]].concat()),
+        library("libsemihost.a", &system_calls::on_host(), &["newlib_floats.o", "sbrk.o"]),
+        library("librdimon.a", &system_calls::on_host(), &["newlib_process.o", "sbrk.o"]),
     ];
     // Under picolibc's names too, so that one link line serves both C libraries.
     products.extend(["newlib.ld", "picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, "newlib.ld.in")));

@@ -3,6 +3,8 @@
 //! Each symbol has an archive member of its own. Otherwise a link that took one would get the others too, in place of
 //! the program's or the host's.
 
+use std::collections::BTreeMap;
+
 use crate::runtime::{Libc, Runtime};
 
 /// The calls in `libnosys.a` that only fail.
@@ -29,15 +31,74 @@ const FORWARDED: [(&str, &str, &[&str]); 12] = [
     ("long", "write", &["int", "const void *", "size_t"]),
 ];
 
+/// The calls of POSIX that semihosting cannot help with, in their members. Programs name these without an underscore.
+///
+/// Only those that libc++ calls stand alone. All other callers come before these libraries, and so have their own by then.
+const NOT_ON_HOST: [&[&str]; 3] = [&["chdir"], &["mkdir"], &["sigaction", "sigaltstack", "sigprocmask"]];
+
+/// The library that `cc` links last where a link has `libnosys.a`. Within that, it would displace an RTOS's own `usleep`.
+pub(super) const NO_POSIX: &str = "libnoposix.a";
+
 /// A C file's name without its ending, and its text.
 pub(super) type Member = (String, String);
 
-pub(super) fn header() -> (String, String) {
-    ("system.h".into(), include_str!("support/system/system.h").into())
+/// The headers and sources of all members, each once.
+pub(super) fn files(runtime: &Runtime) -> Vec<(String, String)> {
+    let headers = [
+        ("system.h", include_str!("support/system/system.h")),
+        ("semihosting.h", include_str!("support/host/semihosting.h")),
+        ("descriptors.h", include_str!("support/host/descriptors.h")),
+        ("lock.h", include_str!("support/host/lock.h")),
+    ];
+    let members = [on_host(), posix_stubs(runtime), stubs(runtime), adapters(runtime)].concat();
+    let sources = BTreeMap::from_iter(members.into_iter().map(|(name, text)| (format!("{name}.c"), text)));
+    headers.map(|(name, text)| (name.into(), text.into())).into_iter().chain(sources).collect()
 }
 
 fn member(name: &str, code: &str) -> Member {
     (name.into(), format!("#include \"system.h\"\n{code}\n"))
+}
+
+/// Files of `support/host`.
+macro_rules! host_members {
+    ($($name:literal),*) => {
+        vec![$(($name.to_owned(), include_str!(concat!("support/host/", $name, ".c")).to_owned())),*]
+    };
+}
+
+pub(super) fn objects(members: &[Member]) -> Vec<String> {
+    members.iter().map(|(name, _)| format!("{name}.o")).collect()
+}
+
+fn unsupported(names: &[&str]) -> Member {
+    let functions = String::from_iter(names.iter().map(|name| format!("UNSUPPORTED({name})\n")));
+    member(&format!("no_{}", names.join("_")), &functions)
+}
+
+/// What test frameworks and `<filesystem>` link, and is the same with or without a host.
+fn posix() -> Vec<Member> {
+    let paths = ("paths".into(), include_str!("support/system/paths.c").into());
+    NOT_ON_HOST.map(unsupported).into_iter().chain([paths]).collect()
+}
+
+/// What `libsemihost.a` and `librdimon.a` hold for both C libraries.
+pub(super) fn on_host() -> Vec<Member> {
+    [
+        host_members!["call", "transfer", "files", "descriptors", "clock", "sleep", "getcwd", "entropy", "monitor"],
+        posix(),
+    ]
+    .concat()
+}
+
+/// The members of `NO_POSIX`.
+pub(super) fn posix_stubs(runtime: &Runtime) -> Vec<Member> {
+    let mut members = posix();
+    members.push(member("no_getcwd", "WEAK char *getcwd(void) { SET_ERRNO(ENOSYS); return 0; }"));
+    let (name, text) = unsupported(&["dup", "dup2", "nanosleep", "usleep"]);
+    members.push((name, text + "WEAK unsigned sleep(unsigned seconds) { SET_ERRNO(ENOSYS); return seconds; }\n"));
+    // newlib has its own, which calls `_link`.
+    members.extend((runtime.options.libc == Libc::Picolibc).then(|| unsupported(&["rename"])));
+    members
 }
 
 /// `libnosys.a`'s own members.

@@ -4,12 +4,12 @@
 
 mod newlib;
 mod picolibc;
+mod posix;
 
 use crate::engine::Fix;
 use crate::machine::{Arch, Code, Property, UNALIGNED};
 use crate::runtime::Family;
-pub use newlib::fixes as newlib;
-pub use picolibc::{fixes as picolibc, test_fixes as picolibc_tests};
+pub use picolibc::test_fixes as picolibc_tests;
 
 /// The macro that keeps the headers from leaving their mark.
 pub const MARKED: &str = "__CROSSKILN_MARKED";
@@ -18,6 +18,14 @@ const EXACT_FMA: &str = include_str!("../support/libc/exact_fma.h");
 const NO_EXIT_LIST_MEMORY: &str = include_str!("../support/libc/no_exit_list_memory.c");
 const EXIT_LIST_MEMORY_DECLARATION: &str =
     "#include <stddef.h>\n__attribute__((weak)) void *__exit_list_memory(size_t size);\n";
+
+pub fn picolibc(code: &Code) -> Vec<Fix> {
+    [picolibc::fixes(code), posix::picolibc()].concat()
+}
+
+pub fn newlib(code: &Code, is_nano: bool) -> Vec<Fix> {
+    [newlib::fixes(code, is_nano), posix::newlib()].concat()
+}
 
 /// The places of a file in `libc` or `libm`. From 1.8.11 on, picolibc has those folders at the top.
 fn places(path: &str) -> Vec<String> {

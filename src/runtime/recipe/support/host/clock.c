@@ -6,12 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lock.h"
 #include "semihosting.h"
 
-#define MILLION 1000000
-
-/* Since the program started. The host's ticks are optional, and its other clock counts hundredths of a second. */
-static uint64_t microseconds(void)
+/* The host's ticks are optional, and its other clock counts hundredths of a second. */
+uint64_t __crosskiln_microseconds(void)
 {
     uintptr_t words[2] = {0, 0};
     intptr_t rate = __crosskiln_call(HOST_TICK_RATE, NULL);
@@ -23,21 +22,21 @@ static uint64_t microseconds(void)
 
 WEAK clock_t SYSTEM_CALL(times)(struct tms *times)
 {
-    clock_t ticks = microseconds() / (MILLION / CLK_TCK);
+    clock_t ticks = __crosskiln_microseconds() / (MILLION / CLK_TCK);
     if (times)
         *times = (struct tms){.tms_utime = ticks};
     return ticks;
 }
 
-#if !defined(FOR_PICOLIBC)
 /* The host gives the date in whole seconds, so it is asked once and the ticks count on from there. */
-WEAK int _gettimeofday(struct timeval *time, void *zone)
+WEAK int SYSTEM_CALL(gettimeofday)(struct timeval *time, void *zone)
 {
     static uint64_t start;
-    uint64_t elapsed = microseconds();
+    lock();
+    uint64_t elapsed = __crosskiln_microseconds();
     if (!start)
         start = (uint64_t)(uintptr_t)__crosskiln_call(HOST_TIME, NULL) * MILLION - elapsed;
+    unlock();
     *time = (struct timeval){(start + elapsed) / MILLION, (start + elapsed) % MILLION};
     return 0;
 }
-#endif

@@ -7,8 +7,6 @@
 
 #include "descriptors.h"
 
-static struct file files[MOST_FILES];
-
 static int fail(int error)
 {
     errno = error;
@@ -73,28 +71,42 @@ WEAK int SYSTEM_CALL(open)(const char *path, int flags, ...)
     /* The host cannot say whether a path is a folder or a link. */
     if (flags & (O_DIRECTORY | O_NOFOLLOW))
         return fail(ENOTSUP);
-    int slot = 0;
-    while (files[slot].abilities)
-        if (++slot == MOST_FILES)
-            return fail(EMFILE);
+    int fd = __crosskiln_new_descriptor();
+    if (fd < 0)
+        return -1;
     intptr_t handle = open_with(path, flags);
-    if (handle < 0)
+    if (handle < 0) {
+        release(fd);
         return fail(-handle);
+    }
     int access = flags & O_ACCMODE;
     int abilities = (access != O_WRONLY ? CAN_READ : 0) | (access != O_RDONLY ? CAN_WRITE : 0);
-    files[slot] = (struct file){handle, 0, abilities | (flags & O_APPEND ? APPENDS : 0)};
-    __crosskiln_files = files;
-    return STREAMS + slot;
+    *find_file(fd) = (struct file){handle, 0, abilities | (flags & O_APPEND ? APPENDS : 0), 1};
+    return fd;
+}
+
+/* Negative if a word cannot hold it. */
+static intptr_t length_of(struct file *file)
+{
+    intptr_t length = HOST(HOST_LENGTH, file->handle);
+    /* A 32-bit target gets only the low bits. A byte beyond that length gives it away, unless the file has grown. */
+    if (sizeof length == 4 && length > 0 && (file->abilities & CAN_READ) && !HOST(HOST_SEEK, file->handle, length)) {
+        char byte;
+        if (!HOST(HOST_READ, file->handle, (uintptr_t)&byte, 1) && HOST(HOST_LENGTH, file->handle) == length)
+            length = -1;
+        HOST(HOST_SEEK, file->handle, file->position);
+    }
+    return length;
 }
 
 WEAK off_t SYSTEM_CALL(lseek)(int fd, off_t offset, int whence)
 {
-    struct file *file = find_file(fd);
+    struct file *file = find_plain_file(fd);
     if (!file)
-        return fail(is_stream(fd) ? ESPIPE : EBADF);
+        return fail(is_open(fd) ? ESPIPE : EBADF);
     if (whence != SEEK_SET && whence != SEEK_CUR && whence != SEEK_END)
         return fail(EINVAL);
-    intptr_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? file->position : HOST(HOST_LENGTH, file->handle);
+    intptr_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? file->position : length_of(file);
     /* A position is one word, so a 32-bit target reaches 2 GiB. */
     intptr_t position;
     if (from < 0 || __builtin_add_overflow(from, offset, &position))
@@ -108,10 +120,10 @@ WEAK off_t SYSTEM_CALL(lseek)(int fd, off_t offset, int whence)
 
 WEAK int SYSTEM_CALL(fstat)(int fd, struct stat *status)
 {
-    struct file *file = find_file(fd);
-    if (!file && !is_stream(fd))
+    if (!is_open(fd))
         return fail(EBADF);
-    intptr_t length = file ? HOST(HOST_LENGTH, file->handle) : 0;
+    struct file *file = find_plain_file(fd);
+    intptr_t length = file ? length_of(file) : 0;
     if (length < 0)
         return fail(EOVERFLOW);
     *status = (struct stat){.st_mode = file ? S_IFREG : S_IFCHR, .st_size = length, .st_blksize = BUFSIZ};
@@ -130,6 +142,17 @@ WEAK int fstat64(int fd, struct stat64 *status)
 }
 #endif
 
+static int is_folder(const char *path)
+{
+    enum { LONGEST_PATH = 4096 };
+    size_t length = strlen(path);
+    if (length >= LONGEST_PATH)
+        return 0;
+    char itself[length + sizeof "/."];
+    strcpy(stpcpy(itself, path), "/.");
+    return !touch(itself, MODE_READ);
+}
+
 int SYSTEM_CALL(close)(int fd);
 
 WEAK int SYSTEM_CALL(stat)(const char *path, struct stat *status)
@@ -138,6 +161,9 @@ WEAK int SYSTEM_CALL(stat)(const char *path, struct stat *status)
     if (fd < 0)
         return -1;
     int outcome = SYSTEM_CALL(fstat)(fd, status);
+    /* A program's own `open` may give files that are not the host's. */
+    if (!outcome && find_file(fd) && is_folder(path))
+        status->st_mode = S_IFDIR;
     return SYSTEM_CALL(close)(fd) | outcome;
 }
 

@@ -10,16 +10,30 @@ static char line[128];
 static unsigned line_length;
 static char is_unbuffered;
 
+/* `dup2` sets this. */
+WEAK ssize_t (*__crosskiln_write_redirected)(int fd, const void *buffer, size_t count);
+
+static int fails_to_write(int fd, const char *text, size_t length)
+{
+    if (__crosskiln_write_redirected)
+        return __crosskiln_write_redirected(fd, text, length) != (ssize_t)length;
+    return HOST(HOST_WRITE, __crosskiln_stream(fd), (uintptr_t)text, length) != 0;
+}
+
 static int flush_line(FILE *file)
 {
     unsigned length = line_length;
     line_length = 0;
-    return length && HOST(HOST_WRITE, __crosskiln_stream(1), (uintptr_t)line, length) ? EOF : 0;
+    return length && fails_to_write(1, line, length) ? EOF : 0;
 }
 
-__attribute__((destructor(101))) static void flush_at_exit(void)
+static struct __file_ext out;
+
+/* For callers that do not hold stdout's lock. */
+__attribute__((destructor(101))) static void flush_out(void)
 {
-    flush_line(NULL);
+    if (line_length)
+        fflush(&out.cfile.file);
 }
 
 static int set_buffering(FILE *file, char *buffer, int mode, size_t size)
@@ -38,14 +52,14 @@ static int put_out(char c, FILE *file)
 
 static int put_error(char c, FILE *file)
 {
-    flush_line(file);
-    return HOST(HOST_WRITE, __crosskiln_stream(2), (uintptr_t)&c, 1) ? _FDEV_ERR : (unsigned char)c;
+    flush_out();
+    return fails_to_write(2, &c, 1) ? _FDEV_ERR : (unsigned char)c;
 }
 
 /* In place of the one in `libsemihost.a`, which reads the debugger's console, and that never ends. */
 ssize_t __crosskiln_read_input(void *buffer, size_t count)
 {
-    flush_line(NULL);
+    flush_out();
     return count - HOST(HOST_READ, __crosskiln_stream(0), (uintptr_t)buffer, count);
 }
 

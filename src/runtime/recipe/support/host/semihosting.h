@@ -20,6 +20,7 @@ enum {
     HOST_CLOSE = 0x02,
     HOST_WRITE = 0x05,
     HOST_READ = 0x06,
+    HOST_IS_TERMINAL = 0x09,
     HOST_SEEK = 0x0a,
     HOST_LENGTH = 0x0c,
     HOST_REMOVE = 0x0e,
@@ -42,3 +43,7 @@ intptr_t __crosskiln_call(uintptr_t operation, uintptr_t *block);
 
 /* The host's handle for its stdin, stdout or stderr. */
 uintptr_t __crosskiln_stream(int number);
+
+#define MILLION 1000000
+/* Since the program started. */
+uint64_t __crosskiln_microseconds(void);

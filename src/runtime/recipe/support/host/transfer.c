@@ -2,7 +2,7 @@
 
 #include "descriptors.h"
 
-struct file *__crosskiln_files;
+struct file **__crosskiln_files;
 
 static int fail(int error)
 {
@@ -31,11 +31,11 @@ static size_t transfer(uintptr_t operation, uintptr_t handle, const void *buffer
 
 WEAK ssize_t SYSTEM_CALL(read)(int fd, void *buffer, size_t count)
 {
-    if (fd == 0)
-        return __crosskiln_read_input(buffer, count);
     struct file *file = find_file(fd);
-    if (!file || !(file->abilities & CAN_READ))
+    if (file ? !(file->abilities & CAN_READ) : fd != 0)
         return fail(EBADF);
+    if (!file || (file->abilities & IS_STREAM))
+        return __crosskiln_read_input(buffer, count);
     size_t done = transfer(HOST_READ, file->handle, buffer, count);
     /* A folder opens and has a length, but gives no byte. */
     if (count && !done && !file->position && HOST(HOST_LENGTH, file->handle) > 0)
@@ -65,16 +65,16 @@ WEAK ssize_t SYSTEM_CALL(write)(int fd, const void *buffer, size_t count)
 
 WEAK int SYSTEM_CALL(close)(int fd)
 {
-    struct file *file = find_file(fd);
-    if (!file)
-        return is_stream(fd) ? 0 : fail(EBADF);
-    file->abilities = 0;
-    return HOST(HOST_CLOSE, file->handle) ? fail(EIO) : 0;
+    if (!is_open(fd))
+        return fail(EBADF);
+    return release(fd) ? fail(EIO) : 0;
 }
 
 WEAK int SYSTEM_CALL(isatty)(int fd)
 {
-    if (!is_stream(fd))
-        fail(find_file(fd) ? ENOTTY : EBADF);
-    return is_stream(fd);
+    struct file *file = find_file(fd);
+    if (is_open(fd) && HOST(HOST_IS_TERMINAL, file ? file->handle : __crosskiln_stream(fd)) == 1)
+        return 1;
+    fail(is_open(fd) ? ENOTTY : EBADF);
+    return 0;
 }
