@@ -104,6 +104,7 @@ install_test_tools() {
     install_from_conda minio minio minio-server
     install_llvm_from_conda 20
     unpack_ptxas
+    unpack_cmake_4
     download_android_wheels
 }
 
@@ -131,6 +132,7 @@ install_debians_test_tools() {
         riscv64-unknown-elf-ld.bfd=binutils-riscv64-unknown-elf \
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
         distccd=distcc aapt2=aapt zipalign=zipalign gdb-multiarch=gdb-multiarch \
+        clangd-22=clangd-22 clang-tidy-22=clang-tidy-22 clang-scan-deps-22=clang-tools-22 \
         /usr/src/googletest/CMakeLists.txt=googletest \
         /usr/share/android-framework-res/framework-res.apk=android-framework-res
     unpack_libclc 22
@@ -218,6 +220,13 @@ unpack_ptxas() {
     local folder=${CARGO_TARGET_DIR:-target}/ptxas
     [ ! -d "$folder/nvidia" ] || return 0
     python_linter pip install --quiet --disable-pip-version-check --target "$folder" nvidia-cuda-nvcc-cu12==12.9.86
+}
+
+# Debian 12's CMake is too old for `import std`.
+unpack_cmake_4() {
+    local folder=${CARGO_TARGET_DIR:-target}/cmake-4
+    [ ! -d "$folder/cmake" ] || return 0
+    python_linter pip install --quiet --disable-pip-version-check --target "$folder" cmake==4.5.2
 }
 
 # Published wheels, which `verify` must pass as they are. pyzmq's has a library of its own beside the extension.

@@ -1,6 +1,7 @@
 //! `cc` is clang to its user.
 
 mod gnu_habits;
+mod instrumented;
 mod keys;
 
 use crate::support::*;

@@ -1,6 +1,8 @@
 //! `export`, with the real build systems. `scripts/check-projects.sh` builds real projects with the same files.
 
+mod editors;
 mod gcc;
+mod modules;
 
 use crate::support::*;
 

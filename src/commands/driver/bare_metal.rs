@@ -6,7 +6,6 @@ mod start;
 use std::path::Path;
 
 use super::call::Call;
-use super::instrumented::Signs;
 use super::invocation::Invocation;
 use super::supply::Supplied;
 use crate::base::{Error, Result};
@@ -47,6 +46,12 @@ pub fn complete(call: &mut Call, invocation: &Invocation, supplied: &Supplied) -
     if libraries.join(startup::ADAPTERS).is_file() && !invocation.wants_board() && !invocation.is_shared() {
         start::add(call, invocation, runtime, &libraries);
         call.link.libraries.extend(["-Wl,--no-whole-archive".into(), format!("-l:{}", startup::ADAPTERS)]);
+        // It comes last, so that `-lnosys -lrtos` takes the RTOS's own `usleep`.
+        let names_stubs =
+            invocation.linker.libraries().any(|name| name.starts_with("nosys") || name.starts_with("gloss"));
+        call.link
+            .libraries
+            .extend((names_stubs && libraries.join("libnoposix.a").is_file()).then(|| "-lnoposix".into()));
     }
     if supplied.parts.cxx == Extent::Libraries && invocation.has_default_libraries() {
         // Only `c++` adds it, and `cc -lstdc++` needs it too.
@@ -55,7 +60,7 @@ pub fn complete(call: &mut Call, invocation: &Invocation, supplied: &Supplied) -
     Ok(())
 }
 
-pub fn prepare_instrumented(call: &mut Call, supplied: &Supplied, signs: &Signs) {
+pub fn prepare_instrumented(call: &mut Call, supplied: &Supplied) {
     let Instrumentation { profile, ubsan, .. } = supplied.parts.instrumentation;
     if profile {
         vouch_for_counters(call);
@@ -64,9 +69,11 @@ pub fn prepare_instrumented(call: &mut Call, supplied: &Supplied, signs: &Signs)
         // So that a script's `INCLUDE` finds `profile.ld`.
         call.before.extend(["-L".into(), supplied.sysroot.join("lib").into()]);
     }
-    if ubsan && !signs.has_own_ubsan {
+    if ubsan {
         // An `-lc` of the user's would give picolibc's handlers, which lack some checks and always stop the program.
-        call.before.push(format!("-Wl,-l:{}", firmware::UBSAN).into());
+        let names_libc =
+            |word: &str| word.split(',').any(|part| ["-lc", "-lg", "-lc_nano", "-lg_nano"].contains(&part));
+        call.insert_before_given(names_libc, format!("-l:{}", firmware::UBSAN));
     }
 }
 

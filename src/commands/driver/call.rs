@@ -108,6 +108,12 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Puts a word before the first of the user's that passes the test, if one does.
+    pub fn insert_before_given(&mut self, test: impl Fn(&str) -> bool, word: String) {
+        let place = self.given.iter().position(|given| given.to_str().is_some_and(&test));
+        place.into_iter().for_each(|place| self.given.insert(place, word.as_str().into()));
+    }
+
     /// Returns whether the command line itself named the input.
     pub fn replace_input(&mut self, input: &Path, other: &Path) -> bool {
         let named = self.given.iter_mut().filter(|word| Path::new(word) == input);

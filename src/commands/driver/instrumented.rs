@@ -15,12 +15,12 @@ const UBSAN_HANDLERS: &str = "__ubsan_handle_";
 
 /// What a link's objects and archives show.
 #[derive(Default)]
-pub struct Signs {
+struct Signs {
     has_counters: bool,
     calls_profile_runtime: bool,
     calls_ubsan: bool,
     calls_minimal_ubsan: bool,
-    pub has_own_ubsan: bool,
+    has_own_ubsan: bool,
     has_own_profile_runtime: bool,
 }
 
@@ -74,12 +74,12 @@ impl Signs {
 }
 
 impl Request<'_> {
-    /// What the link needs and we can supply, the error to give if the rest is missed, and what the files show.
+    /// What the link needs and we can supply, and the error to give if the rest is missed.
     pub(super) fn instrumentation(
         &self,
         target: &Target,
         files: &[PathBuf],
-    ) -> Result<(Instrumentation, Option<Error>, Signs)> {
+    ) -> Result<(Instrumentation, Option<Error>)> {
         let (invocation, is_firmware) = (&self.invocation, target.platform().is_firmware());
         // Much firmware names its libraries itself, and none would name these.
         let gets_libraries = invocation.has_default_libraries() || (is_firmware && !invocation.linker.is_relocatable);
@@ -99,6 +99,6 @@ impl Request<'_> {
             needed.ubsan |= signs.calls_ubsan;
             needed.minimal_ubsan |= signs.calls_minimal_ubsan && !signs.has_own_ubsan;
         }
-        Ok((needed, lacking, signs))
+        Ok((needed, lacking))
     }
 }

@@ -17,7 +17,7 @@ const STOPS_BEFORE_LINKING: [&str; 15] = [
     "--analyze", "--dependencies", "--user-dependencies", "-emit-ast", "--emit-static-lib",
 ];
 
-const C_LIBRARIES: [&str; 13] = [
+const C_LIBRARIES: [&str; 14] = [
     "c",
     "m",
     "g",
@@ -31,6 +31,7 @@ const C_LIBRARIES: [&str; 13] = [
     "crt0",
     "clang_rt",
     "atomic",
+    "noposix",
 ];
 const CXX_LIBRARIES: [&str; 5] = ["c++", "c++abi", "c++experimental", "stdc++", "supc++"];
 

@@ -44,8 +44,8 @@ impl<'a> Request<'a> {
             // The NDK's libraries cost no build, and a link with `-nostdlib` still names them.
             parts.c = Extent::Libraries;
         }
-        let (lacking, signs);
-        (parts.instrumentation, lacking, signs) = self.instrumentation(&target, files)?;
+        let lacking;
+        (parts.instrumentation, lacking) = self.instrumentation(&target, files)?;
         if parts.instrumentation != Instrumentation::default() {
             parts.c = parts.c.max(Extent::Headers);
         }
@@ -81,7 +81,7 @@ impl<'a> Request<'a> {
         }
         if target.platform().is_firmware() {
             bare_metal::complete(&mut call, invocation, &supplied)?;
-            bare_metal::prepare_instrumented(&mut call, &supplied, &signs);
+            bare_metal::prepare_instrumented(&mut call, &supplied);
         }
 
         // Run it.

@@ -36,7 +36,7 @@ impl Editors {
         [start, self.headers.clone(), own_sysroot, code, off, end].concat()
     }
 
-    /// The text of `NAME.cfg`, which clang's tools read by themselves beside a compiler called `TRIPLE-NAME`.
+    /// The text of `clang.cfg`, which clang's tools read by themselves in the folder of a command's compiler.
     pub fn config(&self) -> String {
         let flags = args::expand_config_files(self.flags.clone()).unwrap_or_default();
         let own = flags.iter().filter(|arg| !arg.flag().is_some_and(|flag| flag.starts_with("--config=")));

@@ -1,6 +1,7 @@
 //! The single-word tools: shell scripts named `<triple>-cc`, `<triple>-ar` and so on.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::Export;
 use super::editors::Editors;
@@ -71,9 +72,11 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
     let if_script = "# A test may be a script.\n[ \"$(head -c 2 \"$1\" 2>/dev/null)\" != '#!' ] || exec \"$@\"";
     add("run", &format!("{if_script}\nexec {} \"$@\"", shell_join(run)));
     add("pkg-config", &pkg_config(export));
-    // Not `clang.cfg`, which a real clang in the same folder would read too.
-    let config = Editors::new(export, runtime)?.config();
-    files.extend(["cc", "gcc", "c++", "g++"].map(|name| (format!("bin/{name}.cfg"), config.clone())));
+    // A real clang in the same folder would read these too.
+    if !Path::new(&export.folder).join("bin/clang").exists() {
+        let config = Editors::new(export, runtime)?.config();
+        files.extend(["bin/clang.cfg", "bin/clang++.cfg"].map(|path| (path.into(), config.clone())));
+    }
     Ok(files)
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Fault, Layout};
 use crate::machine::inspect::image::Section;
-use crate::runtime::recipe::instrumentation::sections::{RECORDS, SCRIPT, VARIABLES};
+use crate::runtime::recipe::instrumentation::sections::{RECORDS, SCRIPT, SIGN_OF_SCRIPT, VARIABLES};
 
 pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     [unread(layout), unplaced(layout), unwritten(layout), gcov(layout)].into_iter().flatten().collect()
@@ -20,7 +20,8 @@ pub(super) fn cure() -> String {
 fn unread(layout: &Layout) -> Option<Fault> {
     let image = &layout.image;
     let is_instrumented = image.sections.iter().any(|section| section.name == "__llvm_prf_names");
-    let may_find_them = image.markers().any(|marker| marker.name.contains("prf") || marker.name.contains("prof"));
+    let mut names = image.markers().map(|marker| marker.name).filter(|name| *name != SIGN_OF_SCRIPT);
+    let may_find_them = names.any(|name| name.contains("prf") || name.contains("prof"));
     (is_instrumented && !may_find_them && !image.symbols.is_empty()).then(|| {
         Fault::new(
             "has the counters of a profile, and no runtime that reads them",

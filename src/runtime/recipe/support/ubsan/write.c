@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-void __ubsan_write(const char *text, size_t length)
+__attribute__((weak)) void __ubsan_write(const char *text, size_t length)
 {
 #if defined(__PICOLIBC__)
     /* Firmware for picolibc has streams of its own, and need not have `write`. */
