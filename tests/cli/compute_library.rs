@@ -145,6 +145,23 @@ fn scale_gives_the_same_pixels_as_a_build_by_scons() {
     assert!(scaled == project.read("theirs.ppm_out.ppm"));
 }
 
+#[test]
+#[ignore = "slow sweep"]
+fn scale_halves_an_image_on_bare_metal() {
+    let project = project();
+    project.kiln(&format!("build {SCALE} -D os=bare_metal -D cppthreads=off")).ok();
+    // Squares of `scale` pixels, some black and some of the colour.
+    let image = |header: &str, scale: usize, colour: [u8; 3]| {
+        let pixels = (0..24 * scale).flat_map(|y| (0..32 * scale).map(move |x| (x / scale * 3 + y / scale) % 5 < 2));
+        Vec::from_iter(header.bytes().chain(pixels.flat_map(|is_lit| if is_lit { colour } else { [0; 3] })))
+    };
+    let program = project.exec("find", "build -name neon_scale").ok().stdout;
+    project.write("a.ppm", image("P6\n64 48\n255\n", 2, [0, 255, 0]));
+    project.kiln(&format!("run --timeout 60 {program} a.ppm")).ok().stdout("[...]Test passed[...]");
+    // The example turns green into a grey of 72%.
+    assert!(project.read("a.ppm_out.ppm") == image("P6\n32 24 255\n", 1, [182; 3]));
+}
+
 /// Each C++ file of the library, with the `-march` that counts and the macros.
 type Compiles = BTreeMap<String, (String, BTreeSet<String>)>;
 

@@ -1,16 +1,19 @@
-//! libc++'s files: `<fstream>` and `<filesystem>`.
+//! libc++'s files: `<fstream>`, `<filesystem>` and `random_device`.
 
 use super::cmake::switch;
 use crate::engine::Fix;
 use crate::runtime::{Libc, Runtime};
 
 pub(super) fn args(runtime: &Runtime) -> Vec<String> {
-    vec![switch("LIBCXX_ENABLE_FILESYSTEM", runtime.options.libc != Libc::MuslEmbedded)]
+    let is_on = runtime.options.libc != Libc::MuslEmbedded;
+    ["LIBCXX_ENABLE_FILESYSTEM", "LIBCXX_ENABLE_RANDOM_DEVICE"].map(|name| switch(name, is_on)).into()
 }
 
 pub(super) fn fixes(runtime: &Runtime) -> Vec<Fix> {
     match runtime.options.libc {
-        Libc::Picolibc | Libc::Newlib | Libc::NewlibNano => [streams(), without_system(), unknown_status()].concat(),
+        Libc::Picolibc | Libc::Newlib | Libc::NewlibNano => {
+            [streams(), without_system(), unknown_status(), random_device()].concat()
+        }
         Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => Vec::new(),
     }
 }
@@ -60,5 +63,15 @@ fn unknown_status() -> Vec<Fix> {
         refuse_if!("!st1.st_ino && p1 != p2", "operations.cpp", r"return detail::stat_equivalent\(st1, st2\);"),
         refuse_if!("!st.st_nlink", "operations.cpp", r"return static_cast<uintmax_t>\(st\.st_nlink\);"),
         refuse_if!("!st.st_mtime", "time_utils.h", r"auto ts = detail::extract_mtime\(st\);"),
+    ]
+}
+
+/// Firmware has no `/dev/urandom`, and can supply `getentropy` from its chip.
+fn random_device() -> Vec<Fix> {
+    const NAME: &str = "random-device";
+    let choice = "#include <__config>\n#undef _LIBCPP_USING_DEV_RANDOM\n#define _LIBCPP_USING_GETENTROPY\n";
+    vec![
+        Fix::wrap(NAME, &["libcxx/include/__random/random_device.h"], choice, ""),
+        Fix::replace(NAME, &["libcxx/src/random.cpp"], r"<sys/random\.h>", "<unistd.h>").needed_with(r"sys/random\.h"),
     ]
 }

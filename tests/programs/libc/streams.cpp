@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iterator>
 #include <locale>
+#include <random>
 #include <string>
 
 #include "check.h"
@@ -107,5 +108,7 @@ int main()
     binary_and_wide();
     large_files();
     file_system();
+    std::random_device random;
+    CHECK(random() != random() || random() != random());
     return OUTCOME;
 }
