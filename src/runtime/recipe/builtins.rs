@@ -1,6 +1,7 @@
 //! compiler-rt's builtins: the helpers that compiled code calls for division, soft float and the like.
 
 mod atomics;
+mod call_frames;
 
 use std::sync::Arc;
 
@@ -92,7 +93,7 @@ pub(super) fn real_target() -> (String, String) {
 
 fn fixes(code: &Code) -> Vec<Fix> {
     const ASSEMBLY: [&str; 1] = ["compiler-rt/lib/builtins/arm"];
-    let mut fixes = Vec::new();
+    let mut fixes = if code.arch == Arch::Arm { call_frames::fixes() } else { Vec::new() };
     if code.has("armv4t") && !code.has("armv5t") {
         // On Armv4T, popping the program counter does not switch state, so a Thumb caller would go on in Arm state.
         let fix = Fix::replace("armv4t-returns", &ASSEMBLY, r"\bpop\s*\{([^}]*)\bpc\s*\}", "pop {${1}lr}; bx lr");

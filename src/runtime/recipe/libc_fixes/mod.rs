@@ -2,6 +2,7 @@
 //!
 //! This file has the fixes for what picolibc inherited from newlib.
 
+mod backtraces;
 mod newlib;
 mod picolibc;
 mod posix;
@@ -48,6 +49,7 @@ fn shared(code: &Code, exit_file: &[String]) -> Vec<Fix> {
             .needed_with(r"\bgettimeofday\b"),
     ];
     fixes.extend(for_the_core(code));
+    fixes.extend(backtraces::fixes(code));
     fixes
 }
 

@@ -20,7 +20,17 @@ pub fn fixes(code: &Code) -> Vec<Fix> {
     let for_programs = [any_linker_script(), exit_handlers(), as_newlib(), with_or_without_threads()].concat();
     let stdio = [files(), float_digits(), wide_streams()].concat();
     let marks = super::marks(Family::Picolibc, &stdio_header());
-    [shared, options(), for_programs, stdio, maths(code), for_the_core(code), marks].concat()
+    [
+        shared,
+        options(),
+        for_programs,
+        stdio,
+        maths(code),
+        for_the_core(code),
+        marks,
+        vec![super::backtraces::of_picolibc()],
+    ]
+    .concat()
 }
 
 /// Some of upstream's tests expect what the fixes change. Their other checks are worth keeping.
