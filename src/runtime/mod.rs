@@ -7,6 +7,7 @@ mod link;
 mod options;
 pub mod platform;
 pub mod recipe;
+pub mod sources;
 pub mod sysroot;
 
 use std::sync::Arc;
@@ -68,7 +69,8 @@ impl Runtime<'_> {
     /// Frame information is always there, so that a backtrace leads out of the libraries.
     fn debug_flags(&self) -> Vec<String> {
         // The folder is set also without `debug`, since the user's own flags may hold `-g`.
-        let mut flags = words(["-fforce-dwarf-frame", "-ffile-compilation-dir=."]);
+        let folder = if self.options.debug { sources::placeholder() } else { ".".into() };
+        let mut flags = words(["-fforce-dwarf-frame", &format!("-ffile-compilation-dir={folder}")]);
         flags.extend(self.options.debug.then(|| "-g".to_owned()));
         flags
     }

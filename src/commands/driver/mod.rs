@@ -21,6 +21,7 @@ mod obtain;
 mod options;
 mod own_names;
 mod questions;
+mod sources;
 mod stdin;
 mod supply;
 mod support_files;

@@ -138,10 +138,14 @@ impl<'a> Request<'a> {
         if let Some(want) = self.want_of_thread_locals(&supplied.runtime, &linked) {
             return Err(self.wants.add(want));
         }
-        match lacking.filter(|_| linked.exit_code != 0 && misses_instrumentation(&linked.stderr)) {
-            Some(lacking) => Err(lacking),
-            None => link.finish(&call, linked, objects),
+        if let Some(lacking) = lacking.filter(|_| linked.exit_code != 0 && misses_instrumentation(&linked.stderr)) {
+            return Err(lacking);
         }
+        let exit_code = link.finish(&call, linked, objects)?;
+        if exit_code == 0 && supplied.runtime.options.debug {
+            self.point_at_source(link.output(), supplied);
+        }
+        Ok(exit_code)
     }
 
     /// picolibc keeps its state in thread-locals, which firmware for GCC's newlib does not set up.
