@@ -1,6 +1,10 @@
 //! `run` passes on arguments, streams, files and the exit code, and reports faults.
 
+mod backtraces;
+mod debugger;
 mod images;
+mod interrupts;
+mod stacks;
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;

@@ -34,14 +34,20 @@ pub fn find(image: &Image, findings: &Findings, scene: &Scene) -> Option<(u8, Er
     let function = pc.and_then(|pc| image.symbols.as_ref()?.function_at(pc));
     let place = function.map(|function| format!(" in `{}`", function.name())).unwrap_or_default();
 
+    let has_symbols = image.symbols.as_ref().is_some_and(|symbols| !symbols.functions.is_empty());
     let interrupt = match scene.frames[..] {
         // A vector table that ends too soon sends the core to whatever follows it.
-        [_, Frame::Exception(Some(number @ 16..)), ..] if function.is_none() && trap.is_some() => Some(number - 16),
-        _ => trap.and_then(|trap| trap.interrupt).filter(|_| findings.fault.is_none()),
+        [_, Frame::Exception(Some(number @ 16..)), ..] if has_symbols && function.is_none() => {
+            let cause =
+                Error::failed(format!("unhandled interrupt {}", number - 16)).detail("its vector leads to no code");
+            Some(cause.hint("give the program's vector table an entry for it, or leave the interrupt disabled"))
+        }
+        _ => (trap.and_then(|trap| trap.interrupt).filter(|_| findings.fault.is_none()))
+            .map(|number| describe_interrupt(scene.pending_interrupt.unwrap_or(number), isa)),
     };
     let (exit_code, error) = match (&scene.overflow, interrupt, &findings.fault) {
         (Some(overflow), ..) => (128 + Kind::Access as u8, describe_overflow(overflow, &place)),
-        (None, Some(number), _) => (host::ABORTED, describe_interrupt(scene.pending_interrupt.unwrap_or(number), isa)),
+        (None, Some(interrupt), _) => (host::ABORTED, interrupt),
         (None, None, Some(fault)) => (128 + fault.kind as u8, describe_fault(fault, pc, &place, image)),
         (None, None, None) => {
             let what = "an exception without a handler, such as a system call";

@@ -20,6 +20,7 @@ use crate::base::{Result, report};
 pub const MOST_RESETS: usize = 100;
 /// With one of these, the user stops and starts the machine, and may need QEMU's one stub.
 const OWN_CONTROL: [&str; 6] = ["s", "S", "gdb", "monitor", "mon", "qmp"];
+const DEBUGGER_POLL: Duration = Duration::from_millis(50);
 /// On `virt`, the register of the interrupt controller that holds the pending interrupt's number.
 const PENDING_INTERRUPT: u64 = 0x0801_0018;
 
@@ -81,6 +82,11 @@ impl<'a> Session<'a> {
     fn status_under_debugger(&mut self) -> Status {
         let findings = self.log.as_ref().map(FaultLog::findings).filter(|findings| findings.is_complete);
         match findings {
+            // A debugger that had just detached may have seemed to be there.
+            _ if self.has_shown_fault && self.monitor.state != State::Running => {
+                std::thread::sleep(DEBUGGER_POLL);
+                if self.monitor.is_connected(debugger::DEVICE) { Status::Held } else { Status::Hopeless }
+            }
             _ if self.monitor.state != State::Running => Status::Held,
             None => Status::Running,
             Some(_) if self.has_shown_fault || !self.monitor.is_connected(debugger::DEVICE) => Status::Hopeless,

@@ -126,7 +126,9 @@ impl<'a> StackGuard<'a> {
         if is_main && sp < floor + self.least_free(sp) {
             return Some(Overflow { room: self.room, sp, floor });
         }
-        if trigger == Trigger::Write && !has_heap_grown && !(is_main && sp < self.band.end) {
+        if is_main && sp < self.band.end {
+            self.used_otherwise = self.used_otherwise.min(self.room.limit);
+        } else if trigger == Trigger::Write && !has_heap_grown {
             self.used_otherwise = self.band.start + (self.band.end - self.band.start).div_ceil(4);
         }
         if is_main && (sp < self.band.end || has_heap_grown) {
@@ -160,7 +162,8 @@ impl<'a> StackGuard<'a> {
     /// The stack is stopped this far from the heap, while its frames cannot yet miss the band.
     fn least_free(&self, sp: u64) -> u64 {
         let Room { start, limit, top } = self.room;
-        if sp < limit { ((top - start) / 256).max(NARROWEST) } else { NARROWEST.min((top - limit) / 4) }
+        let usual = ((top - start) / 256).max(NARROWEST);
+        if sp < limit { usual } else { usual.min((top - limit) / 4) }
     }
 
     fn is_stacks_own(&self, sp: u64) -> bool {
@@ -186,6 +189,7 @@ impl<'a> StackGuard<'a> {
         if self.ceiling <= self.floor(heap_end) {
             self.ceiling = top;
         }
+        // As after the program has filled its unused stack with a pattern.
         if self.used_otherwise >= self.ceiling {
             self.used_otherwise = limit;
         }

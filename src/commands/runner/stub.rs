@@ -8,8 +8,10 @@ use super::cpu::{Isa, Registers};
 use crate::base::Result;
 use crate::base::host::{self, LocalStream};
 
-/// QEMU answers at once, unless the program is in a read of stdin.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// QEMU answers at once. This only keeps a broken one from hanging `run`.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// A program that is halted from outside may be in a read of stdin, or wait for an interrupt.
+const PATIENCE_AT_END: Duration = Duration::from_secs(2);
 const INTERRUPT: u8 = 3;
 
 /// What stops the CPU, with the protocol's number for it.
@@ -27,6 +29,7 @@ pub struct Stub {
     unread: Vec<u8>,
     pub isa: Isa,
     is_running: bool,
+    patience: Duration,
     /// After a missed answer, the next could belong to the wrong question.
     is_lost: bool,
 }
@@ -41,7 +44,8 @@ impl Stub {
             "-gdb",
             "chardev:crosskiln-stub",
         ]);
-        Ok(Self { stream, other_end: Some(other_end), unread: Vec::new(), isa, is_running: false, is_lost: false })
+        let (unread, is_running, is_lost) = Default::default();
+        Ok(Self { stream, other_end: Some(other_end), unread, isa, is_running, patience: PATIENCE, is_lost })
     }
 
     fn send(&mut self, packet: &str) -> Option<()> {
@@ -71,7 +75,7 @@ impl Stub {
     }
 
     fn answer(&mut self) -> Option<String> {
-        let answer = self.receive(PATIENCE);
+        let answer = self.receive(self.patience);
         self.is_lost |= answer.is_none();
         answer
     }
@@ -100,7 +104,9 @@ impl Stub {
         stop.starts_with("T05").then(|| if stop.contains("watch:") { Trigger::Write } else { Trigger::Execute })
     }
 
+    /// For a last look.
     pub fn halt(&mut self) -> Option<()> {
+        self.patience = PATIENCE_AT_END;
         if self.is_running && !self.is_lost {
             self.stream.write_all(&[INTERRUPT]).ok()?;
             self.is_running = !self.answer()?.starts_with('T');

@@ -1,6 +1,7 @@
 //! Walks up the stack of a stopped CPU, through calls and exceptions.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::layout::{Layout, Survey};
@@ -8,10 +9,10 @@ use super::{Symbols, decode, frame_info};
 use crate::commands::runner::cpu::{Isa, Registers, little_endian};
 use crate::commands::runner::stub::Stub;
 
-const BLOCK: u64 = 1024;
-const MOST_BLOCKS_AHEAD: usize = 64;
-/// A Cortex-M returns from an exception by a jump to an address from here on.
-const EXCEPTION_RETURNS: u64 = 0xffff_ff00;
+const BLOCK: u64 = 2048;
+const MOST_BLOCKS_AHEAD: usize = 32;
+/// A Cortex-M returns from an exception by a jump to one of these. At reset, its link register holds the next.
+const EXCEPTION_RETURNS: Range<u64> = 0xffff_ff00..0xffff_fffe;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Frame {
@@ -57,8 +58,9 @@ impl<'a> Walk<'a> {
         let (address, length) = (self.stub.isa.address(address), self.stub.isa.word() as usize);
         let start = address - address % BLOCK;
         if !self.memory.contains_key(&start) {
-            // The walk goes up, and the further it has come, the further it is likely to go.
-            let count = (1 + self.memory.len() / 4).min(MOST_BLOCKS_AHEAD);
+            // A walk that has needed every block so far is likely to need as many again.
+            let behind = (1..).map(|index| start.wrapping_sub(index * BLOCK)).take(MOST_BLOCKS_AHEAD);
+            let count = behind.take_while(|block| self.memory.contains_key(block)).count().max(1);
             let ahead = Vec::from_iter((0..count as u64).map_while(|index| start.checked_add(index * BLOCK)));
             self.memory.extend(ahead.iter().copied().zip(self.stub.read_each(&ahead, BLOCK)));
         }
@@ -151,7 +153,7 @@ impl<'a> Walk<'a> {
 }
 
 fn is_exception_return(registers: &Registers) -> bool {
-    registers.isa == Isa::CortexM && registers.pc >= EXCEPTION_RETURNS
+    registers.isa == Isa::CortexM && EXCEPTION_RETURNS.contains(&registers.pc)
 }
 
 impl Iterator for Walk<'_> {
