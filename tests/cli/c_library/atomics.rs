@@ -80,8 +80,14 @@ fn atomics_need_no_c_library() {
 #[ignore = "slow sweep"]
 fn atomics_work_on_further_cores() {
     let with_feature = |flags: &str, name: &str| format!("{flags} -Xclang -target-feature -Xclang +{name}");
-    let arm =
-        ["-march=armv4t", "-march=armv5te -mthumb", "-march=armv6k -mthumb", "-mcpu=cortex-m23", "-mcpu=cortex-r5"];
+    let arm = [
+        "-march=armv4t",
+        "-march=armv5te -mthumb",
+        "-march=armv6k -mthumb",
+        "-march=armv6t2 -mthumb",
+        "-mcpu=cortex-m23",
+        "-mcpu=cortex-r5",
+    ];
     arm.into_iter().for_each(|flags| computes(&format!("--target=arm-none-eabi {flags}")));
     [RV32I, RV64, A9, "--target=riscv32-unknown-elf -march=rv32ec -mabi=ilp32e"].into_iter().for_each(computes);
     [with_feature(M0, "atomics-32"), with_feature(RV32I, "forced-atomics")].iter().for_each(|flags| computes(flags));

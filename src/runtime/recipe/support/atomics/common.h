@@ -4,7 +4,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WEAK __attribute__((weak))
+/* The Thumb state of the classic cores lacks instructions for this, and clang would call these very functions. */
+#if defined(__thumb__) && __ARM_ARCH < 7 && __ARM_ARCH_PROFILE != 'M'
+#define STATE __attribute__((target("arm")))
+#else
+#define STATE
+#endif
+
+#define WEAK STATE __attribute__((weak))
+#define INLINE STATE static inline
 
 /* Clang has built-in functions of the same names, so each of ours gets its name only in assembly. */
 #define DEFINE(name, result, ...) \

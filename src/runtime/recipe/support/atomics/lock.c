@@ -17,7 +17,7 @@ OWN_FUNCTION __attribute__((noreturn)) void __atomic_needs_privileged_mode(void)
 
 #if defined(__arm__) && __ARM_ARCH_PROFILE == 'M'
 
-static uintptr_t mask(void)
+INLINE uintptr_t mask(void)
 {
     uintptr_t before, is_masked;
     /* Without privilege the core ignores `cpsid`, and PRIMASK reads as zero. */
@@ -27,7 +27,7 @@ static uintptr_t mask(void)
     return before;
 }
 
-static void restore(uintptr_t state)
+INLINE void restore(uintptr_t state)
 {
     __asm__ volatile("msr primask, %0" : : "r"(state) : "memory");
 }
@@ -36,7 +36,7 @@ static void restore(uintptr_t state)
 
 enum { MODE = 0x1f, USER_MODE = 0x10, IRQ_AND_FIQ = 0xc0 };
 
-static uintptr_t mask(void)
+INLINE uintptr_t mask(void)
 {
     uintptr_t before;
     __asm__ volatile("mrs %0, cpsr" : "=r"(before));
@@ -46,7 +46,7 @@ static uintptr_t mask(void)
     return before;
 }
 
-static void restore(uintptr_t state)
+INLINE void restore(uintptr_t state)
 {
     __asm__ volatile("msr cpsr_c, %0" : : "r"(state) : "memory");
 }
@@ -72,12 +72,12 @@ OWN_FUNCTION uintptr_t __atomic_needs_privileged_mode(void)
     return before;
 }
 
-static uintptr_t mask(void)
+INLINE uintptr_t mask(void)
 {
     return __atomic_needs_privileged_mode();
 }
 
-static void restore(uintptr_t state)
+INLINE void restore(uintptr_t state)
 {
     __asm__ volatile(RESTORE : : "r"(state) : "memory");
 }

@@ -47,7 +47,7 @@ typedef value sync_result;
 #define RESULT_OF_umin(old, new) (old < new ? old : new)
 #define RESULT_OF_umax(old, new) (old > new ? old : new)
 
-static inline value load(volatile value *object)
+INLINE value load(volatile value *object)
 {
     if (HAS_INSTRUCTIONS(SIZE))
         return __atomic_load_n(object, ORDER);
@@ -62,7 +62,7 @@ static inline value load(volatile value *object)
     return found;
 }
 
-static inline void store(volatile value *object, value desired)
+INLINE void store(volatile value *object, value desired)
 {
     if (HAS_INSTRUCTIONS(SIZE)) {
         __atomic_store_n(object, desired, ORDER);
@@ -74,7 +74,7 @@ static inline void store(volatile value *object, value desired)
 }
 
 /* Returns what the object held. */
-static inline value compare_and_swap(volatile value *object, value expected, value desired)
+INLINE value compare_and_swap(volatile value *object, value expected, value desired)
 {
     if (HAS_INSTRUCTIONS(SIZE)) {
         __atomic_compare_exchange_n(object, &expected, desired, false, ORDER, ORDER);

@@ -26,7 +26,7 @@ EACH_SIZE(DECLARE)
 typedef volatile unsigned char byte;
 
 /* Volatile bytes keep the compiler from calling `memcpy`. */
-static inline void copy(volatile void *to, const volatile void *from, size_t size)
+INLINE void copy(volatile void *to, const volatile void *from, size_t size)
 {
     for (size_t place = 0; place < size; place++)
         ((byte *)to)[place] = ((const byte *)from)[place];
