@@ -56,9 +56,10 @@ fn equal_work_is_done_once_and_equal_files_are_linked() {
     let project = m4f("exceptions = [true, false]\n");
     project.kiln("build").ok();
     project.kiln("plan").ok().stdout(
-        "reuse  picolibc       m4f and m4f_noexceptions\nreuse  start-up code  m4f and m4f_noexceptions\n\
-         reuse  builtins       m4f and m4f_noexceptions\nreuse  libc++         m4f\nreuse  libc++         m4f_noexceptions\n\
-         0 to build, 5 up to date\n",
+        "reuse  picolibc         m4f and m4f_noexceptions\nreuse  start-up code    m4f and m4f_noexceptions\n\
+         reuse  builtins         m4f and m4f_noexceptions\nreuse  libc++           m4f\n\
+         reuse  instrumentation  m4f and m4f_noexceptions\nreuse  libc++           m4f_noexceptions\n\
+         0 to build, 6 up to date\n",
     );
     project.kiln("build --offline").ok().stderr("crosskiln: 2 variants of toolchain ready in `build`\n");
 
@@ -81,24 +82,26 @@ fn plan_gives_the_reason_for_each_rebuild() {
     project.kiln("build").ok();
     let plan_after = |change: &str| project.write("crosskiln.toml", variant("m4f", M4F) + change).kiln("plan").ok();
     plan_after("printf = 'integer'\n").stdout(
-        "build  picolibc       m4f  printf changed from `double` to `integer`\nbuild  start-up code  m4f  the C library changed\n\
-         reuse  builtins       m4f\nbuild  libc++         m4f  the C library changed\n3 to build, 1 up to date\n",
+        "build  picolibc         m4f  printf changed from `double` to `integer`\n\
+         build  start-up code    m4f  the C library changed\nreuse  builtins         m4f\n\
+         build  libc++           m4f  the C library changed\nbuild  instrumentation  m4f  the C library changed\n\
+         4 to build, 1 up to date\n",
     );
     plan_after("memory.stack = '8K'\n")
-        .stdout("[...]build  start-up code  m4f  memory map changed from `0x80000` to `0x2000`\n[...]1 to build[..]\n");
+        .stdout("[...]build  start-up code    m4f  memory map changed from `0x80000` to `0x2000`\n[...]1 to build[..]\n");
     plan_after("cflags.builtins = '-DX'\n")
-        .stdout("[...]build  builtins       m4f  extra flags gained `-DX`\n[...]1 to build[..]\n");
+        .stdout("[...]build  builtins         m4f  extra flags gained `-DX`\n[...]2 to build[..]\n");
 
     project.write("new.patch", "--- /dev/null\n+++ b/libcxx/include/new.txt\n@@ -0,0 +1 @@\n+new\n");
     plan_after("[sources.llvm]\npatches = ['new.patch']\n").stdout(
-        "[...]build  libc++         m4f  patch of libcxx/include/new.txt was added\n1 to build, 3 up to date\n",
+        "[...]build  libc++           m4f  patch of libcxx/include/new.txt was added\n[..]\n1 to build, 4 up to date\n",
     );
 
     project.write("crosskiln.toml", variant("m4f", &format!("{M4F} -mfpu=fpv5-sp-d16")));
     project
         .kiln("plan")
         .ok()
-        .stdout("build  picolibc       m4f  features gained `fp-armv8d16sp`\n[...]4 to build, 0 up to date\n");
+        .stdout("build  picolibc         m4f  features gained `fp-armv8d16sp`\n[...]5 to build, 0 up to date\n");
 }
 
 #[test]

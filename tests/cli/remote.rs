@@ -211,7 +211,9 @@ fn lacking_builtins() -> Project {
     let project = Project::with_only_sources().env("CROSSKILN_REMOTE", "remote");
     project.write("crosskiln.toml", c_only("m4f", M4F));
     project.exec("cp", &format!("-r {} .", first.path("remote").display())).ok();
-    let builtins = &first.stored("components", "tree/lib/libclang_rt.builtins.a")[0];
+    // The instrumentation has a copy of them.
+    let mut all = first.stored("components", "tree/lib/libclang_rt.builtins.a").into_iter();
+    let builtins = all.find(|library| !library.with_file_name("libclang_rt.profile.a").exists()).unwrap();
     let key = builtins.ancestors().nth(3).unwrap().file_name().unwrap().display();
     std::fs::remove_file(project.path(&format!("remote/v1/{key}.tar.zst"))).unwrap();
     project
