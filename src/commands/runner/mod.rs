@@ -13,6 +13,7 @@ pub mod linux;
 mod machine;
 mod monitor;
 mod problem;
+mod profile_name;
 mod qemu;
 mod relay;
 mod sandbox;

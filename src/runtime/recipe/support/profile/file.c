@@ -8,6 +8,10 @@ enum { LONGEST_PATH = 384 };
 /* The values of compiler-rt's flag, which `__llvm_profile_reset_counters` clears. */
 enum { IS_FRESH, IS_DUMPED, IS_WRITTEN };
 
+/* `crosskiln run` finds this by its text, and fills in the rest. */
+#define MARK "crosskiln's LLVM_PROFILE_FILE="
+static const char from_environment[sizeof MARK - 1 + LONGEST_PATH] = MARK;
+
 static const char *chosen_name;
 static struct {
     int is_open;
@@ -66,9 +70,12 @@ static int exists(const char *path)
 
 static const char *file_name(void)
 {
-    /* The compiler defines it for `-fprofile-instr-generate=FILE`. */
-    const char *volatile compiled = INSTR_PROF_PROFILE_NAME_VAR;
-    return chosen_name && *chosen_name ? chosen_name : *compiled ? compiled : "default.profraw";
+    /* The compiler defines the third for `-fprofile-instr-generate=FILE`. */
+    const char *volatile names[] = {chosen_name, from_environment + sizeof MARK - 1, INSTR_PROF_PROFILE_NAME_VAR};
+    for (int place = 0; place < 3; place++)
+        if (names[place] && *names[place])
+            return names[place];
+    return "default.profraw";
 }
 
 static int open_file(void)
