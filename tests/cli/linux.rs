@@ -293,10 +293,8 @@ fn bare_metal_has_the_minimal_ubsan_and_a_missing_runtime_is_named() {
         let outcome = project.build_and_run(&format!("cc {flags} -fsanitize=undefined -fsanitize-minimal-runtime a.c"));
         outcome.code(42).stderr("[...]ubsan: add-overflow[...]");
     }
-    for (flags, name) in [
-        (format!("{MUSL} -fsanitize=address"), "asan"),
-        (format!("{M4F} -fprofile-instr-generate --coverage"), "profile"),
-    ] {
+    for (flags, name) in [(format!("{MUSL} -fsanitize=address"), "asan"), (format!("{M4F} -fsanitize=address"), "asan")]
+    {
         let expected = format!(
             "error: crosskiln cannot supply the runtime that [..]\n  compiler-rt's `{name}` is not built for [..]\nhint: [..]\n"
         );

@@ -68,6 +68,18 @@ fn each_core_and_c_library_has_profiles_and_reports() {
 }
 
 #[test]
+#[ignore = "builds runtimes with more clangs"]
+fn each_clang_writes_the_format_that_its_own_tools_read() {
+    let others = [18, 20, 21].map(|major| installed(&format!("llvm-{major}/bin")).display().to_string());
+    for llvm in others.iter().map(String::as_str).chain([LLVM_19]) {
+        let project = counted().env("CROSSKILN_LLVM", llvm);
+        project.build_and_run(&format!("cc {M4F} {COVERAGE} main.c counted.c")).code(42);
+        let shown = project.exec(format!("{llvm}/llvm-profdata"), "show --function=both default.profraw");
+        shown.ok().stdout("[...]Function count: 7\n[...]");
+    }
+}
+
+#[test]
 fn the_profile_has_the_name_that_is_asked_for_and_counts_destructors() {
     let project = counted();
     project.write("main.cpp", "extern \"C\" int count();\nstruct Last { ~Last() { count(); } } last;\nint main() {}\n");
@@ -79,6 +91,9 @@ fn the_profile_has_the_name_that_is_asked_for_and_counts_destructors() {
     project
         .build_and_run(&format!("{} main.cpp -xc counted.c", named("missing/a.raw")))
         .stderr("error: cannot write the profile `missing/a.raw`\n  [..]\n");
+    let project = project.env("LLVM_PROFILE_FILE", "new/named.raw");
+    project.kiln("run a.elf").ok().stderr("");
+    assert_counts(&project, "new/named.raw");
 }
 
 #[test]
@@ -133,6 +148,19 @@ fn firmware_with_its_own_script_fills_a_buffer_or_is_refused() {
     link(&format!("{COVERAGE} -u __llvm_profile_write_file")).ok();
     project.write("reset.c", project.text("reset.c").replace("    __libc_init_array();\n", ""));
     link("--coverage -u __gcov_dump").code(1).says("error: `a.elf` runs no constructors[...]");
+}
+
+#[test]
+fn a_profile_does_not_come_between_the_variables_and_the_symbol_that_they_are_copied_from() {
+    let project = counted();
+    let script = include_str!("../../programs/gnu_scripts/copied_from_symbol.ld");
+    let check = "int count(void), __llvm_profile_dump(void);\nint check(void) { int sum = count(); return sum + __llvm_profile_dump(); }\n";
+    project.write("board.ld", script.replace("%flash%", "0x80000000").replace("%ram%", "0x81000000"));
+    project.write("firmware.c", include_str!("../../programs/firmware.c")).write("check.c", check);
+    project
+        .build_and_run(&format!("cc {RV32} {COVERAGE} -nostartfiles -T board.ld firmware.c check.c counted.c"))
+        .code(42);
+    assert_counts(&project, "default.profraw");
 }
 
 fn include_in_data(project: &Project) {

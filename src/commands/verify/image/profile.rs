@@ -2,7 +2,7 @@
 
 use super::{Fault, Layout};
 use crate::machine::inspect::image::Section;
-use crate::runtime::recipe::instrumentation::sections::{RECORDS, SCRIPT, SIGN_OF_SCRIPT, VARIABLES};
+use crate::runtime::recipe::instrumentation::sections::{RECORDS, SCRIPT, SIGN_OF_COUNTERS, SIGN_OF_SCRIPT, VARIABLES};
 
 pub(super) fn check(layout: &Layout) -> Vec<Fault> {
     [unread(layout), unplaced(layout), unwritten(layout), gcov(layout)].into_iter().flatten().collect()
@@ -19,7 +19,7 @@ pub(super) fn cure() -> String {
 /// Any runtime finds the counters by symbols of the linker's or of the script's.
 fn unread(layout: &Layout) -> Option<Fault> {
     let image = &layout.image;
-    let is_instrumented = image.sections.iter().any(|section| section.name == "__llvm_prf_names");
+    let is_instrumented = image.symbol(SIGN_OF_COUNTERS).is_some() || image.sections.iter().any(is_profiles);
     let mut names = image.markers().map(|marker| marker.name).filter(|name| *name != SIGN_OF_SCRIPT);
     let may_find_them = names.any(|name| name.contains("prf") || name.contains("prof"));
     (is_instrumented && !may_find_them && !image.symbols.is_empty()).then(|| {

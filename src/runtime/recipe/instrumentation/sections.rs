@@ -6,6 +6,8 @@
 pub const COUNTERS: &str = "__llvm_prf_cnts";
 /// The records of the functions. They are marked as writable, and are never written.
 pub const RECORDS: &str = "__llvm_prf_data";
+/// The names of the functions.
+pub const NAMES: &str = "__llvm_prf_names";
 /// The sections that change as the program runs, the most strictly aligned first.
 pub const VARIABLES: [&str; 4] = ["__llvm_prf_vnds", COUNTERS, "__llvm_prf_bits", "__llvm_prf_vals"];
 
@@ -14,17 +16,34 @@ pub const SCRIPT: &str = "profile.ld";
 /// The profile runtime needs this symbol, so that a link with a script that lacks that file fails, and says why.
 pub const SIGN_OF_SCRIPT: &str = "__data_section_must_INCLUDE_profile_ld";
 
+/// Shows that an image has counters, once they have joined another section.
+pub const SIGN_OF_COUNTERS: &str = "__crosskiln_counters";
+
+/// The start of the names of the usual sections that one of a profile's can lie among.
+pub fn kin(section: &str) -> Option<&'static str> {
+    let constants = [RECORDS, NAMES].contains(&section).then_some(".rodata");
+    constants.or(VARIABLES.contains(&section).then_some(".data."))
+}
+
+/// The statements with which one section joins its kin.
+pub fn joined(section: &str) -> String {
+    let sign = if section == COUNTERS { format!("{SIGN_OF_COUNTERS} = .;") } else { String::new() };
+    format!("{ALIGN} {sign} {} {ALIGN}", placement(section))
+}
+
+const ALIGN: &str = ". = ALIGN(8);";
+
 /// The statements for one section, at a place that is aligned to 8 bytes.
-pub fn placement(section: &str) -> String {
+fn placement(section: &str) -> String {
     format!("PROVIDE(__start_{section} = .); *({section}) PROVIDE(__stop_{section} = .);")
 }
 
-/// The statements for all of them. They add no byte to firmware without a profile.
+/// The statements for all of them, in `.data`. They add no byte to firmware without a profile.
 pub fn all_placements() -> String {
-    let lines = [RECORDS].into_iter().chain(VARIABLES).map(placement);
+    let lines = [RECORDS].into_iter().chain(VARIABLES).chain([NAMES]).map(placement);
     lines.chain([format!("PROVIDE({SIGN_OF_SCRIPT} = .);")]).map(|line| format!("\t\t{line}\n")).collect()
 }
 
 pub fn script() -> String {
-    format!("/* Written by crosskiln. `INCLUDE` it in `.data`. */\n\t\t. = ALIGN(8);\n{}", all_placements())
+    format!("/* Written by crosskiln. `INCLUDE` it in `.data`. */\n\t\t{ALIGN}\n{}\t\t{ALIGN}\n", all_placements())
 }

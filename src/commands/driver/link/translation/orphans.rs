@@ -72,13 +72,12 @@ pub fn translate(edits: &mut Edits, survey: &Survey, fixed: &[String], joins: bo
                 .for_each(|(first, _)| edits.before(first.words.start, "/DISCARD/ : { *(.ARM.exidx*) }"));
             continue;
         }
-        // No script for GCC knows a profile's counters, and they must be among what start-up code copies.
-        if let Some(data) = kin(script, ".data.").filter(|_| profile::VARIABLES.contains(&orphan.name.as_str())) {
-            edits.after(data.words.end - 1, &format!(". = ALIGN(8); {}", profile::placement(&orphan.name)));
+        // As sections of their own, a profile's would be missed by the copy of `.data`, or come between it and its source.
+        if let Some(kin) = profile::kin(&orphan.name).and_then(|family| kin(script, family)) {
+            edits.after(kin.words.end - 1, &profile::joined(&orphan.name));
             continue;
         }
-        let is_constant =
-            orphan.name == profile::RECORDS || (joins && CONSTANT.iter().any(|start| orphan.name.starts_with(start)));
+        let is_constant = joins && CONSTANT.iter().any(|start| orphan.name.starts_with(start));
         if let Some(kin) = kin(script, &orphan.name).filter(|_| joins && !is_constant) {
             edits.after(kin.words.end - 1, &inputs);
             continue;
