@@ -87,8 +87,9 @@ fn plan_gives_the_reason_for_each_rebuild() {
          build  libc++           m4f  the C library changed\nbuild  instrumentation  m4f  the C library changed\n\
          4 to build, 1 up to date\n",
     );
-    plan_after("memory.stack = '8K'\n")
-        .stdout("[...]build  start-up code    m4f  memory map changed from `0x80000` to `0x2000`\n[...]1 to build[..]\n");
+    plan_after("memory.stack = '8K'\n").stdout(
+        "[...]build  start-up code    m4f  memory map changed from `0x80000` to `0x2000`\n[...]1 to build[..]\n",
+    );
     plan_after("cflags.builtins = '-DX'\n")
         .stdout("[...]build  builtins         m4f  extra flags gained `-DX`\n[...]2 to build[..]\n");
 

@@ -9,7 +9,7 @@ use crate::base::host;
 use crate::clang::Arg;
 use crate::machine::inspect::linker_line::{self, LinkerLine, passed_to_linker};
 use crate::runtime::platform::position;
-use crate::runtime::sysroot::{Extent, Parts};
+use crate::runtime::sysroot::{Extent, MODULE_MANIFEST, Parts};
 
 #[rustfmt::skip]
 const STOPS_BEFORE_LINKING: [&str; 15] = [
@@ -34,9 +34,6 @@ const C_LIBRARIES: [&str; 14] = [
     "noposix",
 ];
 const CXX_LIBRARIES: [&str; 5] = ["c++", "c++abi", "c++experimental", "stdc++", "supc++"];
-
-/// Lists the sources of `import std`. It comes with libc++'s headers, and lies beside its libraries.
-pub const MODULE_MANIFEST: &str = "libc++.modules.json";
 
 /// Whether this value of `-l` is surely one of the runtime's libraries.
 pub fn is_runtimes(name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::call::{Call, Stderr};
-use super::invocation::{Invocation, MODULE_MANIFEST};
+use super::invocation::Invocation;
 use super::link::{Linked, Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::wants::Want;
@@ -12,7 +12,7 @@ use super::{Request, android, bare_metal, better_c, host_folders, questions};
 use crate::base::{Error, Result, fixed_regex, process};
 use crate::commands::verify::image::Finding;
 use crate::machine::{Arch, Misfit, System, Target};
-use crate::runtime::sysroot::{self, Existing, Extent, Instrumentation, Parts};
+use crate::runtime::sysroot::{self, Existing, Extent, Instrumentation, MODULE_MANIFEST, Parts};
 use crate::runtime::{Libc, Linkage, Runtime, Wish};
 
 const UNWINDS: [&str; 5] =

@@ -213,6 +213,7 @@ impl<'a> Build<'a> {
             report::warning(&Error::failed(fact).detail(cause).hint("build that variant again"));
         }
         let mut files = layout::selection_files(toolchain, is_present)?;
+        files.extend(layout::module_manifests(toolchain, |path| output.read(path)));
         for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib() && is_present(variant)) {
             files.extend(layout::linux_configs(toolchain, &toolchain.runtime(variant, &self.sources), variant)?);
         }

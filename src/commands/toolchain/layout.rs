@@ -13,7 +13,7 @@ use crate::clang::args;
 use crate::machine::USUAL_TLS_MODEL;
 use crate::manifest::Variant;
 use crate::runtime::platform::{bare_metal, linux};
-use crate::runtime::sysroot::{Existing, Instrumentation};
+use crate::runtime::sysroot::{Existing, Instrumentation, MODULE_MANIFEST};
 use crate::runtime::{Linkage, Linker, Runtime, Wish};
 
 const RUNTIMES: &str = "lib/clang-runtimes";
@@ -74,6 +74,18 @@ pub fn selection_files(
         }
     }
     Ok(files)
+}
+
+/// A module manifest for a command that selects no variant, as CMake's question does. It names the first variant's
+/// sources, which are the same in all. `read` gives a file of the tree.
+pub fn module_manifests(toolchain: &Toolchain, read: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {
+    let of_variant = |variant: &Variant| {
+        let own = read(&format!("{}/lib/{MODULE_MANIFEST}", variant_path(variant)))?;
+        let path = format!("{RUNTIMES}/{}lib/{MODULE_MANIFEST}", variant.libc_dir);
+        Some((path, own.replace("\"../", &format!("\"../{}/", variant.multilib_dir))))
+    };
+    let selected = toolchain.selections.iter().filter(|(_, selection)| selection.has_yaml());
+    selected.filter_map(|(libc, _)| toolchain.variants_of(*libc).into_iter().find_map(of_variant)).collect()
 }
 
 /// The files that a clang in the tree's `bin` reads by itself: one for each Linux triple, and one for all else.

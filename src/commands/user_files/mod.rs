@@ -87,6 +87,11 @@ impl Output {
         self.lists.get(list).is_some_and(|list| !list.key.is_empty() && list.files.keys().any(exists))
     }
 
+    /// `None` unless the folder has this text file.
+    pub fn read(&self, name: &str) -> Option<String> {
+        std::fs::read_to_string(self.root.join(name)).ok()
+    }
+
     pub fn lists_file(&self, list: &str, path: &Path) -> bool {
         self.lists.get(list).is_some_and(|list| list.files.contains_key(path))
     }

@@ -20,6 +20,9 @@ pub use ndk::Ndk;
 /// A `multilib.yaml`. Without one, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
 const ONE_VARIANT: &str = "MultilibVersion: 1.0\nVariants:\n- Dir: .\n  Flags: []\n";
 
+/// Lists the sources of `import std`. It comes with libc++'s headers, and lies beside its libraries.
+pub const MODULE_MANIFEST: &str = "libc++.modules.json";
+
 const KERNEL: &str = "kernel headers";
 
 /// How much of a language's runtime is wanted.

@@ -7,17 +7,21 @@ use crate::support::*;
 
 const QUESTIONS: [&str; 2] = ["-print-file-name=libc++.modules.json", "-print-library-module-manifest-path"];
 
-/// The answer names a manifest whose sources and folders exist.
+/// Its sources and folders exist.
+#[track_caller]
+fn assert_is_manifest(path: &Path) {
+    let manifest: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let std = &manifest["modules"][0];
+    assert_eq!(std["logical-name"], "std");
+    for named in [&std["source-path"], &std["local-arguments"]["system-include-directories"][0]] {
+        assert!(path.with_file_name(named.as_str().unwrap()).exists(), "{path:?}");
+    }
+}
+
 #[track_caller]
 fn assert_finds_manifest(project: &Project, compiler: impl AsRef<Path>, flags: &str) {
     for question in QUESTIONS {
-        let path = project.path(project.exec(&compiler, &format!("{flags} {question}")).ok().stdout.trim());
-        let manifest: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-        let std = &manifest["modules"][0];
-        assert_eq!(std["logical-name"], "std");
-        for named in [&std["source-path"], &std["local-arguments"]["system-include-directories"][0]] {
-            assert!(path.with_file_name(named.as_str().unwrap()).exists(), "{flags} {question}");
-        }
+        assert_is_manifest(&project.path(project.exec(&compiler, &format!("{flags} {question}")).ok().stdout.trim()));
     }
 }
 
@@ -31,6 +35,9 @@ fn each_way_to_compile_finds_the_manifest() {
         assert_finds_manifest(&project, project.path(&format!("{config}/bin/{triple}-c++")), "");
         assert_finds_manifest(&project, format!("{LLVM}/clang++"), &format!("--config=build/bin/{config}.cfg {flags}"));
     }
+    // CMake asks without the flags.
+    let path = project.llvm("clang++", &format!("--config=build/bin/picolibc.cfg {}", QUESTIONS[0])).ok().stdout;
+    assert_is_manifest(&project.path(path.trim()));
     let alone = format!("{M4F} -stdlib=libc++ --sysroot=build/lib/clang-runtimes/arm-none-eabi/m4f");
     assert_finds_manifest(&project, format!("{LLVM}/clang++"), &alone);
 }
