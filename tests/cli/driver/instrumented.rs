@@ -155,12 +155,15 @@ fn a_profile_does_not_come_between_the_variables_and_the_symbol_that_they_are_co
     let project = counted();
     let script = include_str!("../../programs/gnu_scripts/copied_from_symbol.ld");
     let check = "int count(void), __llvm_profile_dump(void);\nint check(void) { int sum = count(); return sum + __llvm_profile_dump(); }\n";
-    project.write("board.ld", script.replace("%flash%", "0x80000000").replace("%ram%", "0x81000000"));
+    let script = script.replace("%flash%", "0x80000000").replace("%ram%", "0x81000000");
+    let in_section = script.replace("} > flash\n  _sidata = ABSOLUTE(.);", "_sidata = .; } > flash");
+    let stated = in_section.replace("ALIGN(4) {", "AT(_sidata) {").replace("(.); } > sram AT > flash", "(.); } > sram");
     project.write("firmware.c", include_str!("../../programs/firmware.c")).write("check.c", check);
-    project
-        .build_and_run(&format!("cc {RV32} {COVERAGE} -nostartfiles -T board.ld firmware.c check.c counted.c"))
-        .code(42);
-    assert_counts(&project, "default.profraw");
+    for script in [script, in_section, stated] {
+        let command = format!("cc {RV32} {COVERAGE} -nostartfiles -T board.ld firmware.c check.c counted.c");
+        project.write("board.ld", script).build_and_run(&command).code(42);
+        assert_counts(&project, "default.profraw");
+    }
 }
 
 fn include_in_data(project: &Project) {

@@ -2,10 +2,15 @@
 
 use super::{Fault, Layout};
 use crate::machine::inspect::image::Section;
-use crate::runtime::recipe::instrumentation::sections::{RECORDS, SCRIPT, SIGN_OF_COUNTERS, SIGN_OF_SCRIPT, VARIABLES};
+use crate::runtime::recipe::instrumentation::sections::{
+    NAMES, RECORDS, SCRIPT, SIGN_OF_COUNTERS, SIGN_OF_SCRIPT, VARIABLES,
+};
 
 pub(super) fn check(layout: &Layout) -> Vec<Fault> {
-    [unread(layout), unplaced(layout), unwritten(layout), gcov(layout)].into_iter().flatten().collect()
+    [unread(layout), unplaced(layout), displacing(layout), unwritten(layout), gcov(layout)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 pub(super) fn is_profiles(section: &Section) -> bool {
@@ -40,6 +45,28 @@ fn unplaced(layout: &Layout) -> Option<Fault> {
         "the script does not place that section, which holds the counts of a profile",
         cure(),
     ))
+}
+
+/// Start-up code may copy the variables from a symbol at the end of the code, which then marks the names.
+fn displacing(layout: &Layout) -> Option<Fault> {
+    let (image, script) = (&layout.image, layout.script);
+    let names = image.loaded().find(|section| section.name == NAMES && layout.is_orphan(section))?;
+    let later = image.loaded().filter(|section| section.load_address >= names.loaded_at().end);
+    let data = later.min_by_key(|section| section.load_address).filter(|section| section.is_copied())?;
+    let asks_for_address = script
+        .words
+        .windows(3)
+        .any(|words| matches!(words, [call, _, name] if call == "LOADADDR" && name == data.name));
+    let is_marked = image.markers().any(|marker| {
+        (names.loaded_at().end..=data.load_address).contains(&marker.place.start) && !marker.name.ends_with(NAMES)
+    });
+    (!asks_for_address && !is_marked).then(|| {
+        Fault::new(
+            format!("has `{NAMES}` where start-up code looks for the initial values of `{}`", data.name),
+            "the script does not place that section, and the linker put it after the end of the code",
+            format!("set the symbol that the values are copied from to `LOADADDR({})`", data.name),
+        )
+    })
 }
 
 /// `exit` writes the profile through a hook in this function.

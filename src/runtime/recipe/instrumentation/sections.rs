@@ -6,7 +6,7 @@
 pub const COUNTERS: &str = "__llvm_prf_cnts";
 /// The records of the functions. They are marked as writable, and are never written.
 pub const RECORDS: &str = "__llvm_prf_data";
-/// The names of the functions.
+/// The names of the functions. `llvm-cov` needs this one to stay a section of its own.
 pub const NAMES: &str = "__llvm_prf_names";
 /// The sections that change as the program runs, the most strictly aligned first.
 pub const VARIABLES: [&str; 4] = ["__llvm_prf_vnds", COUNTERS, "__llvm_prf_bits", "__llvm_prf_vals"];
@@ -21,8 +21,7 @@ pub const SIGN_OF_COUNTERS: &str = "__crosskiln_counters";
 
 /// The start of the names of the usual sections that one of a profile's can lie among.
 pub fn kin(section: &str) -> Option<&'static str> {
-    let constants = [RECORDS, NAMES].contains(&section).then_some(".rodata");
-    constants.or(VARIABLES.contains(&section).then_some(".data."))
+    (section == RECORDS).then_some(".rodata").or(VARIABLES.contains(&section).then_some(".data."))
 }
 
 /// The statements with which one section joins its kin.
@@ -38,9 +37,9 @@ fn placement(section: &str) -> String {
     format!("PROVIDE(__start_{section} = .); *({section}) PROVIDE(__stop_{section} = .);")
 }
 
-/// The statements for all of them, in `.data`. They add no byte to firmware without a profile.
+/// The statements for the records and the variables, in `.data`. They add no byte to firmware without a profile.
 pub fn all_placements() -> String {
-    let lines = [RECORDS].into_iter().chain(VARIABLES).chain([NAMES]).map(placement);
+    let lines = [RECORDS].into_iter().chain(VARIABLES).map(placement);
     lines.chain([format!("PROVIDE({SIGN_OF_SCRIPT} = .);")]).map(|line| format!("\t\t{line}\n")).collect()
 }
 

@@ -72,7 +72,7 @@ pub fn translate(edits: &mut Edits, survey: &Survey, fixed: &[String], joins: bo
                 .for_each(|(first, _)| edits.before(first.words.start, "/DISCARD/ : { *(.ARM.exidx*) }"));
             continue;
         }
-        // As sections of their own, a profile's would be missed by the copy of `.data`, or come between it and its source.
+        // As sections of their own, a profile's would be missed by the copy of `.data`.
         if let Some(kin) = profile::kin(&orphan.name).and_then(|family| kin(script, family)) {
             edits.after(kin.words.end - 1, &profile::joined(&orphan.name));
             continue;
@@ -91,10 +91,35 @@ pub fn translate(edits: &mut Edits, survey: &Survey, fixed: &[String], joins: bo
         else {
             continue;
         };
+        if orphan.name == profile::NAMES && load_regions.get(place).copied().flatten().is_none() {
+            place_names(edits, &sections, leader, joins);
+            continue;
+        }
         let load_region = load_regions.get(place).copied().flatten().filter(|_| class != Class::Zeros);
         let load_region = load_region.map(|name| format!("AT>{name}")).unwrap_or_default();
         let (kind, region) = (if class == Class::Zeros { "(NOLOAD)" } else { "" }, script.text(&leader.region));
         edits.behind(leader, &format!("{} {kind} : {{ {inputs} }} {region} {load_region}", quoted(&orphan.name)));
+    }
+}
+
+/// Keeps the names of a profile's functions from coming between `.data` and a symbol that marks where it is loaded. They
+/// go before the symbols that follow their leader, or else after all that is loaded along with it.
+fn place_names(edits: &mut Edits, sections: &[(&Output, Option<&LaidOut>)], leader: &Output, goes_last: bool) {
+    let (script, name) = (edits.script, profile::NAMES);
+    let body = format!("{{ *({name}) }} {}", script.text(&leader.region));
+    let loaded =
+        || sections.iter().filter_map(|(section, result)| Some((*section, result.filter(|one| one.has_bytes)?)));
+    let is_copied = |result: &LaidOut| result.load_address != result.address;
+    let is_in_flash = |(section, result): &(&Output, &LaidOut)| {
+        result.takes_memory && (is_copied(result) || script.text(&section.region) == script.text(&leader.region))
+    };
+    let last = loaded().filter(is_in_flash).max_by_key(|(_, result)| result.load_address.wrapping_add(result.size));
+    match (last, script.outline.layouts.last()) {
+        (Some((last, _)), Some(layout)) if goes_last && loaded().any(|(_, result)| is_copied(result)) => {
+            let end = format!("LOADADDR({0}) + SIZEOF({0})", quoted(&last.name));
+            edits.before(layout.end - 1, &format!("{name} {end} : AT({end}) {body}"));
+        }
+        _ => edits.after(leader.words.end - 1, &format!("{name} : {body}")),
     }
 }
 
