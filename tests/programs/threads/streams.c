@@ -16,7 +16,7 @@ static void use_streams(void)
     fgets(text, sizeof text, freopen("a.txt", "r", file));
     fclose(file);
     fclose(fmemopen(text, sizeof text, "r"));
-    dprintf(1, "%s", text);
+    fputs(text, stdout);
     snprintf(text, sizeof text, "%d", locks_held);
 }
 
