@@ -100,6 +100,20 @@ fn a_link_with_an_rtos_and_one_exception_state_is_refused() {
 }
 
 #[test]
+fn a_link_with_an_rtos_and_one_set_of_thread_locals_is_refused() {
+    let project = project();
+    project.write("a.c", format!("_Thread_local int count;\n{}", ALLOCATES.replace("!malloc(1)", "!malloc(count++)")));
+    project.write("kernel.c", KERNEL);
+    project
+        .write("switching.c", "void _set_tls(void *), *block;\nvoid vTaskStartScheduler(void) { _set_tls(block); }\n");
+    for flags in [M4F, RV32, &format!("{M4F} {NEWLIB}")] {
+        let said = project.kiln(&format!("cc {flags} a.c locks.c kernel.c -o a.elf")).code(1).stderr;
+        assert!(said.contains("has FreeRTOS, and one `count` for all its tasks"), "{said}");
+        project.kiln(&format!("cc {flags} a.c locks.c switching.c -o a.elf")).ok();
+    }
+}
+
+#[test]
 fn gccs_tools_link_an_rtos_without_locks_and_warn() {
     let project = Project::new();
     project.write("kernel.c", KERNEL).write("main.c", ALLOCATES);

@@ -6,7 +6,7 @@ use super::cmake::{self, define, switch};
 use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, threads};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
-use crate::machine::{Property, System};
+use crate::machine::{Arch, Property, System};
 use crate::runtime::platform::CLibrary;
 use crate::runtime::{Extra, Libc, Runtime};
 use crate::source::Project;
@@ -128,6 +128,9 @@ fn common_args(runtime: &Runtime, c: &CLibrary) -> Vec<String> {
     flags.extend((!runtime.target.system.has_os()).then(|| format!("-D{}", libc_fixes::MARKED)));
     flags.extend(kernel::search_flag(c.kernel_headers.as_ref()));
     flags.extend(runtime.flags(&runtime.options.cxx_library));
+    // With exceptions, forced frame information would add to `.eh_frame`, which is loaded, and which debuggers read too.
+    let has_eh_frame = runtime.target.code.is_on(Property::Exceptions) && runtime.target.code.arch != Arch::Arm;
+    flags.extend(has_eh_frame.then(|| "-fno-force-dwarf-frame".to_owned()));
     let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);
     let has_os = runtime.target.system.has_os();
     args.extend(["LIBCXXABI_BAREMETAL", "LIBUNWIND_IS_BAREMETAL"].map(|name| switch(name, !has_os)));

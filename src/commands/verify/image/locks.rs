@@ -1,8 +1,9 @@
 //! Whether the tasks of an RTOS share the runtime without its locks, or without state of their own.
 
-use super::{Fault, Layout};
+use super::{Fault, Layout, thread_locals};
 use crate::base::prose_list;
-use crate::machine::inspect::image::{Image, Role};
+use crate::machine::inspect::demangle;
+use crate::machine::inspect::image::{Image, Role, Symbol};
 use crate::runtime::recipe::threads::{DEFAULT_TASK, NO_LOCKS, USUAL_HEAP_LOCK};
 
 const FREERTOS: &str = "FreeRTOS";
@@ -33,7 +34,8 @@ const WAY_OUT: &str =
 
 pub(super) fn check(layout: &Layout) -> Option<Fault> {
     let image = &layout.image;
-    if !has_any(image, &[NO_LOCKS, DEFAULT_TASK]) {
+    // A runtime without locks has none of these.
+    if !has_any(image, &[NO_LOCKS, DEFAULT_TASK, "__retarget_lock_acquire_recursive"]) {
         return None;
     }
     let (kernel, _) = KERNELS.iter().find(|(_, names)| has_any(image, names))?;
@@ -52,13 +54,27 @@ pub(super) fn check(layout: &Layout) -> Option<Fault> {
             cure("define the `__retarget_lock_*` functions of <sys/lock.h> with the kernel's mutexes"),
         ));
     }
-    shares_exceptions(image, kernel).then(|| {
-        Fault::new(
+    let is_shared = |symbol: &Symbol| symbol.role != Role::ThreadLocal || !thread_locals::may_be_switched(layout);
+    if has_any(image, &["__cxa_throw"]) && image.symbol(DEFAULT_TASK).is_some_and(is_shared) {
+        return Some(Fault::new(
             format!("has {kernel}, and one state of C++ exceptions for all its tasks"),
             "two tasks that throw at the same time would catch each other's exceptions",
             cure("define `crosskiln_rtos_task` of <crosskiln/rtos.h>, or compile and link with `-fno-exceptions`"),
-        )
-    })
+        ));
+    }
+    let own =
+        image.symbols.iter().find(|symbol| is_programs_thread_local(symbol)).filter(|symbol| is_shared(symbol))?;
+    Some(Fault::new(
+        format!("has {kernel}, and one `{}` for all its tasks", demangle(own.name)),
+        "that is a thread-local, and nothing changes the thread pointer",
+        cure("have the scheduler call `crosskiln_context_enter` of <crosskiln/rtos.h>"),
+    ))
+}
+
+/// The C library's own have reserved names.
+fn is_programs_thread_local(symbol: &Symbol) -> bool {
+    let is_reserved = symbol.name == "errno" || (symbol.name.starts_with('_') && !symbol.name.starts_with("_Z"));
+    symbol.role == Role::ThreadLocal && !symbol.place.is_empty() && !is_reserved
 }
 
 fn has_any(image: &Image, names: &[&str]) -> bool {
@@ -70,11 +86,4 @@ fn unlocked_parts(image: &Image) -> Vec<&'static str> {
     let has_own_heap_lock = has_any(image, &["__malloc_lock"]) && !has_any(image, &[USUAL_HEAP_LOCK]);
     let parts = SHARED.iter().skip(has_own_heap_lock.into()).filter(|(_, names)| has_any(image, names));
     if has_any(image, &[NO_LOCKS]) { parts.map(|(part, _)| *part).collect() } else { Vec::new() }
-}
-
-fn shares_exceptions(image: &Image, kernel: &str) -> bool {
-    // FreeRTOS gives a task thread-locals through picolibc's function. Other kernels have code of their own for it.
-    let has_blocks = kernel != FREERTOS || has_any(image, &["_init_tls"]);
-    let is_shared = image.symbol(DEFAULT_TASK).is_some_and(|state| state.role != Role::ThreadLocal || !has_blocks);
-    is_shared && has_any(image, &["__cxa_throw"])
 }

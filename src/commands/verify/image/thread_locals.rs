@@ -12,6 +12,8 @@ use crate::machine::inspect::image::{Role, Section, Symbol};
 /// picolibc's function that sets the thread pointer, and the variable that holds it on cores without the register.
 const SETTER: &str = "_set_tls";
 const POINTER: &str = "__tls";
+/// That variable in our start-up code for newlib, which sets it without the function.
+const NEWLIBS_POINTER: &str = "thread_pointer";
 /// What Arm code calls to read the thread pointer.
 const GETTER: &str = "__aeabi_read_tp";
 const HEAP_STARTS: [&str; 3] = ["end", "_end", "__heap_start"];
@@ -66,6 +68,21 @@ pub(super) fn are_unattended(layout: &Layout) -> bool {
     // An RTOS that only saves and restores the thread pointer looks like one that sets it.
     let is_unplaced = sections.any(|section| layout.is_orphan(section)) && image.symbol(SETTER).is_none();
     is_there && (is_unplaced || thread_blocks(layout, 1).is_empty())
+}
+
+/// Whether the thread pointer may change while the program runs, as it does where each task has its own thread-locals.
+pub(super) fn may_be_switched(layout: &Layout) -> bool {
+    let image = &layout.image;
+    let setter = image.symbol(SETTER).map(|setter| setter.place.start);
+    if setter.is_some_and(|start| image.holders_of(start | u64::from(image.is_m_profile)).next().is_some()) {
+        return true;
+    }
+    if image.symbol(NEWLIBS_POINTER).is_some() {
+        return layout.flow().calls.iter().any(|(to, _)| Some(*to) == setter);
+    }
+    let mut blocks = thread_blocks(layout, 1);
+    blocks.dedup();
+    blocks.len() > 1 || blocks.contains(&None)
 }
 
 /// For each place that sets the thread pointer: where the thread-locals then start, if the code shows it.

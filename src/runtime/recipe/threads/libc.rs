@@ -1,6 +1,7 @@
 //! What the C libraries need to be right across tasks.
 
 use super::{NO_LOCKS, USUAL_HEAP_LOCK};
+use crate::base::words;
 use crate::engine::Fix;
 use crate::runtime::Runtime;
 
@@ -10,7 +11,7 @@ fn mark(name: &str, function: &str) -> String {
 }
 
 /// `lock_file` has the lock functions that do nothing, and `exit_file` has `exit`.
-fn shared(lock_file: &[&str], exit_file: &[&str]) -> Vec<Fix> {
+fn shared(lock_file: &[impl AsRef<str>], exit_file: &[&str]) -> Vec<Fix> {
     let stub = mark(NO_LOCKS, "__retarget_lock_acquire_recursive");
     let if_locking = format!("\n#if defined(__lock_acquire_recursive) && !defined(__SINGLE_THREAD){stub}#endif\n");
     let end_task = concat!("$0\n", include_str!("../support/threads/end_at_exit.inc"));
@@ -44,9 +45,10 @@ pub fn picolibc(runtime: &Runtime) -> Vec<Fix> {
         return fixes;
     }
     let option = r"(option\('stdio-locking',[^)]*?value\s*:\s*)(false|true)";
-    let lock_file = ["newlib/libc/misc/lock.c", "libos/fallback/lock.c", "libc/misc/lock.c"];
+    let lock_file = beside_locks("lock.c");
     let exit_file = ["newlib/libc/stdlib/pico-exit.c", "libc/stdlib/exit.c"];
     fixes.extend(shared(&lock_file, &exit_file));
+    fixes.extend(stream_locks(&stdio("stdio_private.h")));
     fixes.extend([
         Fix::replace(NAME, &["meson_options.txt", "meson.options"], option, "${1}true").needed_with(NAME),
         // `fclose` would forget a failure to flush, and go on to use the lock that it has freed.
@@ -59,4 +61,27 @@ pub fn picolibc(runtime: &Runtime) -> Vec<Fix> {
         replace(&stdio("ftrylockfile.c"), r"__LIBC_LOCK\(\);", "flockfile(f);"),
     ]);
     fixes
+}
+
+/// Where revisions of picolibc have `lock.c`.
+const LOCK_FOLDERS: [&str; 3] = ["newlib/libc/misc", "libos/fallback", "libc/misc"];
+
+fn beside_locks(name: &str) -> [String; 3] {
+    LOCK_FOLDERS.map(|folder| format!("{folder}/{name}"))
+}
+
+/// picolibc's code for a stream's lock is inline, and would add some 140 bytes to each program that prints.
+fn stream_locks(private_header: &[String]) -> [Fix; 5] {
+    const NAME: &str = "stdio-locking";
+    let inline_code = r"(void __flockfile\(FILE \*f\)\s*\{[^#]*#ifdef __STDIO_LOCKING)[^#]*";
+    let inline_release = r"(void __funlockfile\(FILE \*f\)\s*\{[^#]*#ifdef __STDIO_LOCKING)[^#]*";
+    let real = Fix::add(NAME, "", "stream_locks.c", include_str!("../support/threads/stream_locks.c"));
+    let fixes = [
+        Fix::replace(NAME, private_header, inline_code, "$1\nvoid __lock_stream(FILE *);\n__lock_stream(f);\n"),
+        Fix::replace(NAME, private_header, inline_release, "$1\nvoid __unlock_stream(FILE *);\n__unlock_stream(f);\n"),
+        Fix { paths: words(LOCK_FOLDERS), ..real },
+        Fix::replace(NAME, &beside_locks("meson.build"), r"'lock\.c',", "'stream_locks.c', $0"),
+        Fix::wrap(NAME, &beside_locks("lock.c"), "", include_str!("../support/threads/no_stream_locks.c")),
+    ];
+    fixes.map(|fix| fix.needed_with(r"\b__STDIO_LOCKING\b|'lock\.c'"))
 }

@@ -74,6 +74,8 @@ fn adapted() -> Vec<Fix> {
             r"\bpthread_cond_clockwait\(([^;]*), CLOCK_MONOTONIC,",
             "std::__libcpp_condvar_steadywait($1,",
         ),
+        // Each facet's function would have its own copy of an atomic count.
+        replace("libcxx/src/locale.cpp", r"(?m)^locale::~locale\(\)", "[[gnu::noinline]] $0").needed_with("~locale"),
         // Firmware has no `sysconf`, and our atomics serve one core.
         replace("libcxx/src/thread.cpp", r"unsigned thread::hardware_concurrency\(\) noexcept \{", "$0 return 1;"),
     ]
