@@ -175,6 +175,7 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
         "triple": target.triple(),
         "features": features,
         "include": Path::new(bench.variant.target.platform().prefix).join("include"),
+        "is_bare_metal": !target.system.has_os(),
         "exceptions": has_exceptions,
         "rtti": has_exceptions || target.code.is_on(Property::Rtti),
     }))

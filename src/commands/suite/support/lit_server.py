@@ -86,6 +86,9 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
     config.host_triple = SETTINGS["triple"]
     # Neither tests the libraries: the second compares two copies of a source file.
     config.excludes = ["benchmarks", "itanium_demangle_matches_llvm.sh.test"]
+    if SETTINGS["is_bare_metal"]:
+        # On bare metal the first need folders, and the second makes 200,000 rounds of polling.
+        config.excludes += ["filesystems", "lost_wakeup.pass.cpp"]
 
     includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.
