@@ -59,10 +59,11 @@ pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
     // QEMU aborts when a core locks up, which is no fault of QEMU's to debug.
     host::forbid_core_dump(&mut command);
     let listener = run.gdb.as_ref().map(Listener::new).transpose()?;
-    let mut session = Session::attach(&mut command, image, run, listener.as_ref())?;
+    let mut session = Session::attach(&mut command, image, run, listener.as_ref().map(|listener| &listener.relay))?;
     listener.iter().try_for_each(|listener| announce(listener, image, run))?;
     let end = watch::watch(&mut command, run.timeout, &mut session)?;
     session.monitor.catch_up();
+    listener.iter().filter(|_| matches!(end, End::Exited(_))).for_each(|listener| listener.relay.finish());
     drop(console);
 
     let state = session.monitor.state.clone();
@@ -148,7 +149,7 @@ fn command_line(image: &Image, run: &Run) -> Result<Vec<u8>> {
 }
 
 /// One of QEMU's options, whose last value may hold commas.
-fn ending_in(option: &str, value: &[u8]) -> OsString {
+pub(super) fn ending_in(option: &str, value: &[u8]) -> OsString {
     let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
     host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
 }

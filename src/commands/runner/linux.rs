@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::debugger::Listener;
 use super::qemu::Qemu;
-use super::relay::Relay;
+use super::relay::Debugger;
 use super::watch::{End, Status, watch};
 use super::{Run, needs};
 use crate::base::{Error, Result, host, process};
@@ -27,12 +27,13 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let root = program.loader.as_ref().map(|loader| loader_root(store, program, loader, run)).transpose()?;
     if let Some(endpoint) = &run.gdb {
         let listener = Listener::new(endpoint)?;
-        let relay = Relay::start(&listener)?;
+        let relay = &listener.relay;
         let mut command = command(store, program, run, root.clone(), Some(&relay.socket))?;
         let settings = Vec::from_iter(root.map(|root| format!("set sysroot {}", root.display())));
         listener.announce(Some(&run.program), &settings)?;
-        let end =
-            watch(&mut command, run.timeout, &mut || if relay.is_over() { Status::Running } else { Status::Held })?;
+        let end = watch(&mut command, run.timeout, &mut || {
+            if relay.debugger() == Debugger::Gone { Status::Running } else { Status::Held }
+        })?;
         relay.finish();
         return Ok(run.exit_code(end));
     }

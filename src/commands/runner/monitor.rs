@@ -29,7 +29,7 @@ pub struct Monitor {
     /// QEMU's end, which must be open until QEMU has started.
     _other_end: LocalStream,
     unread: Vec<u8>,
-    answers: Vec<Value>,
+    has_answered: bool,
     pub state: State,
     /// How often the program has reset the board.
     pub resets: usize,
@@ -46,36 +46,26 @@ impl Monitor {
             writeln!(stream, "{}", serde_json::json!({"execute": request}))?;
         }
         stream.set_nonblocking(true)?;
-        let (unread, answers, resets) = Default::default();
-        Ok(Self { stream, _other_end: other_end, unread, answers, state: State::NotStarted, resets })
+        let (unread, has_answered, resets) = Default::default();
+        Ok(Self { stream, _other_end: other_end, unread, has_answered, state: State::NotStarted, resets })
     }
 
     /// Whether QEMU has answered the first request, and so tells of events from now on.
     pub fn await_greeting(&mut self, patience: Duration) -> bool {
         host::await_input(&self.stream, patience);
         self.catch_up();
-        !self.answers.is_empty()
+        self.has_answered
     }
 
-    fn ask(&mut self, request: &str) -> Option<Value> {
-        let (known, start) = (self.answers.len(), Instant::now());
-        writeln!(self.stream, "{}", serde_json::json!({"execute": request})).ok()?;
-        while self.answers.len() == known {
-            host::await_input(&self.stream, PATIENCE.checked_sub(start.elapsed())?);
+    /// Returns once the machine has stopped.
+    pub fn stop(&mut self) {
+        // A QEMU that has ended needs no stopping.
+        let _ = writeln!(self.stream, "{}", serde_json::json!({"execute": "stop"}));
+        let start = Instant::now();
+        while self.state == State::Running && start.elapsed() < PATIENCE {
+            host::await_input(&self.stream, PATIENCE);
             self.catch_up();
         }
-        self.answers.pop()
-    }
-
-    pub fn stop(&mut self) {
-        self.ask("stop");
-    }
-
-    /// Whether something is connected to one of QEMU's sockets.
-    pub fn is_connected(&mut self, device: &str) -> bool {
-        let devices = self.ask("query-chardev").unwrap_or_default();
-        let device = devices.as_array().into_iter().flatten().find(|listed| listed["label"] == device);
-        device.and_then(|device| device["filename"].as_str()).is_some_and(|name| !name.starts_with("disconnected"))
     }
 
     /// Takes in the events that have come so far.
@@ -91,7 +81,7 @@ impl Monitor {
     }
 
     fn take_in(&mut self, message: &Value) {
-        self.answers.extend(message.get("return").cloned());
+        self.has_answered |= message.get("return").is_some();
         let text = |path| message.pointer(path).and_then(Value::as_str);
         match text("/event") {
             _ if matches!(self.state, State::ShutDown(_)) => {}

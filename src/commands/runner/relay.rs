@@ -1,85 +1,86 @@
-//! Joins a debugger to qemu-user, which listens only in a private folder.
+//! Joins a debugger to QEMU, which listens only in a private folder.
+//!
+//! Left to listen for debuggers, qemu-user would on every interface. And QEMU exits as soon as it has sent the program's
+//! exit code, so that gdb fails to acknowledge that.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::path::{Path, PathBuf};
-use std::thread::JoinHandle;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::debugger::Listener;
-use crate::base::host::LocalStream;
+use crate::base::host::{self, LocalStream};
 use crate::base::{Result, parallel};
 
-/// How long qemu-user may take to load the program, before it listens.
+/// How long QEMU may take to start, before it listens.
 const PATIENCE: Duration = Duration::from_secs(60);
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Debugger {
+    #[default]
+    Awaited,
+    Attached,
+    Gone,
+}
 
 pub struct Relay {
-    /// For qemu-user's `-g`.
+    /// Where QEMU is to listen.
     pub socket: PathBuf,
-    session: JoinHandle<io::Result<()>>,
+    debugger: Arc<Mutex<Debugger>>,
     _folder: tempfile::TempDir,
 }
 
 impl Relay {
-    pub fn start(listener: &Listener) -> Result<Self> {
+    /// `accept` gives each connection twice: to read, and to write.
+    pub fn start<S>(accept: impl Fn() -> io::Result<(S, S)> + Send + 'static) -> Result<Self>
+    where
+        S: Read + Write + Send + 'static,
+    {
         let folder = tempfile::tempdir()?;
-        crate::base::host::set_mode(folder.path(), 0o700)?;
-        let socket = folder.path().join("stub");
-        let inner = socket.clone();
-        let session = match listener {
-            Listener::Port(listener) => {
-                let listener = listener.try_clone()?;
-                let accept = move || {
-                    let (stream, _) = listener.accept()?;
-                    stream.set_nodelay(true)?;
-                    Ok((stream.try_clone()?, stream))
-                };
-                parallel::spawn(move || serve(accept, &inner))?
+        host::set_mode(folder.path(), 0o700)?;
+        let relay = Self { socket: folder.path().join("stub"), debugger: Arc::default(), _folder: folder };
+        let (socket, debugger) = (relay.socket.clone(), relay.debugger.clone());
+        parallel::spawn(move || {
+            let set = |state| *debugger.lock().unwrap_or_else(PoisonError::into_inner) = state;
+            while let Ok((mut reader, writer)) = accept() {
+                // A mere probe of the port must not reach QEMU, which would stop or give up waiting.
+                let mut first = [0];
+                if reader.read_exact(&mut first).is_ok() {
+                    set(Debugger::Attached);
+                    // A broken connection only ends the debugger's visit.
+                    let _ = join(first.chain(reader), writer, &socket);
+                    set(Debugger::Gone);
+                }
             }
-            Listener::Socket(listener, _) => {
-                let listener = listener.try_clone()?;
-                let accept = move || listener.accept().and_then(|(stream, _)| Ok((stream.try_clone()?, stream)));
-                parallel::spawn(move || serve(accept, &inner))?
-            }
-        };
-        Ok(Self { socket, session, _folder: folder })
+        })?;
+        Ok(relay)
     }
 
-    /// Whether the debugger has come and gone.
-    pub fn is_over(&self) -> bool {
-        self.session.is_finished()
+    pub fn debugger(&self) -> Debugger {
+        *self.debugger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Once the program has ended, lets the debugger hear of it.
-    pub fn finish(self) {
+    /// Once the program has exited, lets the debugger hear of it and leave.
+    pub fn finish(&self) {
         let start = Instant::now();
-        while !self.is_over() && start.elapsed() < LAST_WORDS {
+        while self.debugger() == Debugger::Attached && start.elapsed() < LAST_WORDS {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
 }
 
-/// qemu-user takes one connection. That goes to the first that says something, and not to a probe of the port.
-fn serve<S: Read + Write + Send + 'static>(accept: impl Fn() -> io::Result<(S, S)>, socket: &Path) -> io::Result<()> {
-    let mut first = [0];
-    let (mut from_debugger, mut to_debugger) = loop {
-        let (mut reader, writer) = accept()?;
-        if reader.read_exact(&mut first).is_ok() {
-            break (reader, writer);
-        }
-    };
+/// Returns when the debugger closes its connection.
+fn join(mut from_debugger: impl Read, mut to_debugger: impl Write + Send + 'static, socket: &Path) -> io::Result<()> {
     let start = Instant::now();
-    let mut from_qemu = loop {
+    let mut to_qemu = loop {
         match LocalStream::connect(socket) {
             Err(_) if start.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(10)),
             outcome => break outcome?,
         }
     };
-    let mut to_qemu = from_qemu.try_clone()?;
-    std::thread::Builder::new().spawn(move || {
-        let _ = io::copy(&mut first.chain(&mut from_debugger), &mut to_qemu);
-        to_qemu.shutdown(Shutdown::Both)
-    })?;
-    io::copy(&mut from_qemu, &mut to_debugger).map(drop)
+    let mut from_qemu = to_qemu.try_clone()?;
+    std::thread::Builder::new().spawn(move || io::copy(&mut from_qemu, &mut to_debugger))?;
+    let passed = io::copy(&mut from_debugger, &mut to_qemu).or_else(|_| io::copy(&mut from_debugger, &mut io::sink()));
+    to_qemu.shutdown(Shutdown::Both).and(passed.map(drop))
 }

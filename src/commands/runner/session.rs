@@ -6,11 +6,12 @@ use std::time::Duration;
 use super::Run;
 use super::backtrace::{self, Frame, MOST_FRAMES, Walk};
 use super::cpu::{Isa, Registers};
-use super::debugger::{self, Listener};
 use super::fault_log::{FaultLog, Findings};
+use super::firmware::ending_in;
 use super::image::Image;
 use super::monitor::{Monitor, State};
 use super::problem::{self, Scene};
+use super::relay::{Debugger, Relay};
 use super::stack_guard::StackGuard;
 use super::stub::Stub;
 use super::watch::{End, Observer, Status};
@@ -20,7 +21,6 @@ use crate::base::{Result, report};
 pub const MOST_RESETS: usize = 100;
 /// With one of these, the user stops and starts the machine, and may need QEMU's one stub.
 const OWN_CONTROL: [&str; 6] = ["s", "S", "gdb", "monitor", "mon", "qmp"];
-const DEBUGGER_POLL: Duration = Duration::from_millis(50);
 /// On `virt`, the register of the interrupt controller that holds the pending interrupt's number.
 const PENDING_INTERRUPT: u64 = 0x0801_0018;
 
@@ -31,6 +31,7 @@ pub struct Session<'a> {
     log: Option<FaultLog>,
     stub: Option<Stub>,
     guard: Option<StackGuard<'a>>,
+    gdb: Option<&'a Relay>,
     has_started: bool,
     /// Whether the program was stopped at a fault for the user's debugger.
     has_shown_fault: bool,
@@ -38,18 +39,22 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn attach(command: &mut Command, image: &'a Image<'a>, run: &'a Run, gdb: Option<&Listener>) -> Result<Self> {
+    pub fn attach(command: &mut Command, image: &'a Image<'a>, run: &'a Run, gdb: Option<&'a Relay>) -> Result<Self> {
         let has_option = |names: &[&str]| {
             run.qemu_args.iter().any(|arg| arg.starts_with('-') && names.contains(&arg.trim_start_matches('-')))
         };
-        gdb.iter().for_each(|listener| listener.pass_to(command));
+        if let Some(relay) = gdb {
+            let device = "socket,id=crosskiln-gdb,server=on,wait=off,path=";
+            command.arg("-chardev").arg(ending_in(device, relay.socket.as_os_str().as_encoded_bytes()));
+            command.args(["-gdb", "chardev:crosskiln-gdb"]);
+        }
         let is_ours = gdb.is_none() && !has_option(&OWN_CONTROL);
         let stub = is_ours.then(|| Stub::attach(command, Isa::of(&image.code))).transpose()?;
         let monitor = Monitor::attach(command, !is_ours && gdb.is_none() && !has_option(&["S"]))?;
         let log = (!run.allows_faults).then(|| FaultLog::attach(command)).transpose()?;
         let guard = (is_ours && run.checks_stack).then(|| StackGuard::new(image)).flatten();
         let (has_started, has_shown_fault, scene) = Default::default();
-        Ok(Self { image, run, monitor, log, stub, guard, has_started, has_shown_fault, scene })
+        Ok(Self { image, run, monitor, log, stub, guard, gdb, has_started, has_shown_fault, scene })
     }
 
     /// Call this only once QEMU has ended.
@@ -79,17 +84,13 @@ impl<'a> Session<'a> {
     }
 
     /// As for a program on the host, a fault first goes to the debugger, and ends the program when that lets it go on.
-    fn status_under_debugger(&mut self) -> Status {
+    fn status_under_debugger(&mut self, relay: &Relay) -> Status {
         let findings = self.log.as_ref().map(FaultLog::findings).filter(|findings| findings.is_complete);
         match findings {
-            // A debugger that had just detached may have seemed to be there.
-            _ if self.has_shown_fault && self.monitor.state != State::Running => {
-                std::thread::sleep(DEBUGGER_POLL);
-                if self.monitor.is_connected(debugger::DEVICE) { Status::Held } else { Status::Hopeless }
-            }
+            Some(_) if relay.debugger() != Debugger::Attached => Status::Hopeless,
             _ if self.monitor.state != State::Running => Status::Held,
             None => Status::Running,
-            Some(_) if self.has_shown_fault || !self.monitor.is_connected(debugger::DEVICE) => Status::Hopeless,
+            Some(_) if self.has_shown_fault => Status::Hopeless,
             Some(findings) => {
                 if let Some((_, problem)) = problem::find(self.image, &findings, &self.scene) {
                     report::note(format!("stopped for the debugger: {}", problem.summary()));
@@ -152,13 +153,12 @@ impl Observer for Session<'_> {
     fn observe(&mut self, patience: Duration) -> Status {
         self.drive(patience);
         self.monitor.catch_up();
-        match () {
-            () if self.monitor.resets >= MOST_RESETS && !self.run.allows_faults => Status::Hopeless,
-            () if self.run.gdb.is_some() => self.status_under_debugger(),
-            () if self.scene.overflow.is_some() || self.log.as_ref().is_some_and(FaultLog::is_overdue) => {
-                Status::Hopeless
-            }
-            () => Status::Running,
+        let has_failed = self.scene.overflow.is_some() || self.log.as_ref().is_some_and(FaultLog::is_overdue);
+        match self.gdb {
+            _ if self.monitor.resets >= MOST_RESETS && !self.run.allows_faults => Status::Hopeless,
+            Some(relay) => self.status_under_debugger(relay),
+            None if has_failed => Status::Hopeless,
+            None => Status::Running,
         }
     }
 

@@ -174,8 +174,8 @@ impl<'a> StackGuard<'a> {
     fn is_on_main_stack(&self, stub: &mut Stub, registers: &Registers, floor: u64, has_heap_grown: bool) -> bool {
         let sp = registers.sp();
         let is_at_band = (self.band.end.saturating_sub(EDGE)..=self.room.top).contains(&sp);
-        if self.is_stacks_own(sp) || (is_at_band && !has_heap_grown && (sp >= floor || self.ceiling < self.room.limit))
-        {
+        let is_outside_heap = sp >= floor || (!has_heap_grown && self.ceiling < self.room.limit);
+        if self.is_stacks_own(sp) || (is_at_band && is_outside_heap) {
             return true;
         }
         let mut walk = Walk::new(stub, Some(self.symbols), registers.clone(), false);
