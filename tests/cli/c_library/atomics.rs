@@ -79,7 +79,6 @@ fn atomics_need_no_c_library() {
 #[test]
 #[ignore = "slow sweep"]
 fn atomics_work_on_further_cores() {
-    let with_feature = |flags: &str, name: &str| format!("{flags} -Xclang -target-feature -Xclang +{name}");
     let arm = [
         "-march=armv4t",
         "-march=armv5te -mthumb",
@@ -90,7 +89,13 @@ fn atomics_work_on_further_cores() {
     ];
     arm.into_iter().for_each(|flags| computes(&format!("--target=arm-none-eabi {flags}")));
     [RV32I, RV64, A9, "--target=riscv32-unknown-elf -march=rv32ec -mabi=ilp32e"].into_iter().for_each(computes);
-    [with_feature(M0, "atomics-32"), with_feature(RV32I, "forced-atomics")].iter().for_each(|flags| computes(flags));
+    // These make clang call the `__sync` functions.
+    for (flags, feature) in [(M0, "atomics-32"), (RV32I, "forced-atomics")] {
+        let project = project();
+        project.kiln(&format!("cc {flags} -Xclang -target-feature -Xclang +{feature} -O1 -w -c atomics.c")).ok();
+        project.llvm("llvm-nm", "-u atomics.o").stdout("[...]__sync_val_compare_and_swap_1\n[...]");
+        project.build_and_run(&format!("cc {flags} atomics.o")).stdout("").code(42);
+    }
     computes(&format!("{M0} --kiln-libc=newlib-nano"));
 
     for flags in [RV32I, &format!("{RV64} -mcmodel=medany"), "--target=arm-none-eabi -mcpu=cortex-m23"] {
