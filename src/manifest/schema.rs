@@ -104,7 +104,7 @@ pub struct Settings {
     pub rtti: Option<At<Axis<bool>>>,
     /// Whether the C library keeps `errno` and its other state for each thread. Default: true.
     pub threads: Option<At<Axis<bool>>>,
-    /// Whether the C library calls the lock functions that an RTOS supplies. Default: true; off without `threads`.
+    /// Whether the C library calls an RTOS's locks, and libc++ has threads. Default: true; off without `threads`.
     pub locks: Option<At<Axis<bool>>>,
     /// How the libraries reach thread-local variables.
     pub tls_model: Option<At<Axis<TlsModel>>>,
