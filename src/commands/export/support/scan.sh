@@ -1,4 +1,5 @@
 # The compiler's script stands after `--`. It runs the scanner itself, with the flags that it would give to clang.
+# shellcheck disable=SC2154 # The export sets `scanner` above this part.
 case " $* " in *' -- '*) ;; *) exec "$scanner" "$@" ;; esac
 compiler='' place=options
 for word; do
