@@ -64,7 +64,7 @@ fn entries_go_through_plain_http() {
         "CROSSKILN_REMOTE",
         &format!("{}/team/", server.url.replace("//", &format!("//ci:{SECRET}@"))),
     )]);
-    assert_eq!(std::fs::read_dir(files.path("served/team/v1")).unwrap().count(), 5);
+    assert_eq!(std::fs::read_dir(files.path("served/team/v1")).unwrap().count(), 6);
 }
 
 #[test]

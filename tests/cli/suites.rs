@@ -29,9 +29,12 @@ fn a_slice_of_each_suite_passes_and_is_remembered() {
 
 #[test]
 fn libcxx_tests_run_through_lit() {
-    let tests = "--test std/containers/sequences/vector/vector.capacity/reserve.pass.cpp --test std/thread/thread.threads/thread.thread.this/yield.pass.cpp";
+    let plain = "std/containers/sequences/vector/vector.capacity/reserve.pass.cpp";
+    let with_a_thread = "std/thread/thread.threads/thread.thread.class/thread.thread.member/join.pass.cpp";
+    let with_a_locale = "std/localization/locales/locale/locale.cons/copy.pass.cpp";
+    let tests = format!("--test {plain} --test {with_a_thread} --test {with_a_locale}");
     let outcome = fresh_m4f("").kiln(&format!("test --suite cxx --rerun {tests}"));
-    outcome.ok().stdout("variant  cxx\nm4f      1 passed, 1 skipped\n1 passed, 1 skipped\n");
+    outcome.ok().stdout("variant  cxx\nm4f      2 passed, 1 skipped\n2 passed, 1 skipped\n");
 }
 
 #[test]
