@@ -42,6 +42,11 @@ void crosskiln_freertos_deleted(struct crosskiln_freertos_task *task);
 #error "have traceENTER_vTaskDelete call crosskiln_freertos_deleting, and define CROSSKILN_TRACE_CALLS_DELETING"
 #endif
 
+/* The runtime's vector table reaches a handler with a CMSIS name through a jump, which this check takes for a fault. */
+#if !defined(configCHECK_HANDLER_INSTALLATION)
+#define configCHECK_HANDLER_INSTALLATION 0
+#endif
+
 #undef configUSE_MUTEXES
 #define configUSE_MUTEXES 1
 #undef configUSE_RECURSIVE_MUTEXES
