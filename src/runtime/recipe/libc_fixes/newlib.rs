@@ -38,6 +38,7 @@ fn standard() -> Vec<Fix> {
         Fix::wrap("destructors", &file("libc/stdlib/exit.c"), IS_LINKED, ""),
         Fix::wrap("exit-handlers", &file("libc/stdlib/__atexit.c"), &grows, NO_EXIT_LIST_MEMORY),
         Fix::wrap("exit-handlers", &file("libc/stdlib/__call_atexit.c"), never_frees, ""),
+        Fix::wrap("stdatomic", &file("libc/include/stdatomic.h"), "#include <stdint.h>\n", ""),
         Fix::wrap("timespec-get", &file("libc/include/time.h"), "", support!("timespec_get.h")),
         // As with glibc, "a+" reads from the start of the file.
         Fix::replace("append-and-read", &file("libc/stdio/fopen.c"), r"if \(fp->_flags & __SAPP\)", only_appends),

@@ -166,7 +166,8 @@ ARM_STATE static void set_thread_pointer(char *base)
 /* The same four entries for each of the four places that an exception can come from. */
 NAKED __attribute__((used, aligned(2048), section(".vectors"))) static void vectors(void)
 {
-    __asm__(".rept 4; .irp kind, sync, irq, fiq, serror; b aarch64_\\kind\\()_vector; .balign 128; .endr; .endr");
+    __asm__(".rept 4; .irp name, aarch64_sync_vector, aarch64_irq_vector, aarch64_fiq_vector, aarch64_serror_vector\n"
+            "b \\name; .balign 128; .endr; .endr");
 }
 
 /* 0x3330000 enables floating point, SVE and SME. Cores without them ignore the bits. */
