@@ -5,7 +5,7 @@
 
 #include "interrupts.h"
 
-enum { TICKS = 2000 };
+enum { TICKS = 2000, PLAIN_STEPS = 16 };
 
 struct triple {
     uint64_t parts[3];
@@ -35,7 +35,8 @@ static void count(void)
         torn |= old.parts[0] != old.parts[2];
         new = (struct triple){{old.parts[0] + 1, 0, old.parts[2] + 1}};
     } while (!atomic_compare_exchange_weak(&triple, &old, new));
-    unguarded++;
+    for (int step = 0; step < PLAIN_STEPS; step++)
+        unguarded++;
 }
 
 static void on_tick(void)
@@ -54,8 +55,11 @@ int main(int argc, char **argv)
     uint32_t rounds = 0;
     start_timer();
     unmask();
-    for (; ticks < TICKS; rounds++)
+    for (; ticks < TICKS; rounds++) {
         count();
+        /* Rounds of one length would meet the timer at the same few instructions. */
+        for (volatile uint32_t delay = rounds % 13; delay; delay--) {}
+    }
 
     /* An operation must leave the interrupts masked if it found them so. */
     mask();
@@ -67,6 +71,6 @@ int main(int argc, char **argv)
     struct triple last = triple;
     int is_right = byte == (uint8_t)total && word == 2 * total && pair == total * 0x100000001 && last.parts[0] == total;
     printf("%s, %s, %s, %s\n", is_right ? "right" : "wrong", torn ? "torn" : "whole",
-           ticks == last_tick ? "still masked" : "unmasked", unguarded < total ? "raced" : "never raced");
+           ticks == last_tick ? "still masked" : "unmasked", unguarded < PLAIN_STEPS * total ? "raced" : "never raced");
     return 42;
 }
