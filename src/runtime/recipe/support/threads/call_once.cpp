@@ -4,7 +4,8 @@
 
 #include "rtos_locks.h"
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 void __call_once(volatile once_flag::_State_type& flag, void* argument, void (*function)(void*)) {
   // The flag's bytes hold the state of the work. A complete flag is all ones, so only the last task to leave sets that.
@@ -31,4 +32,5 @@ void __call_once(volatile once_flag::_State_type& flag, void* argument, void (*f
   state[DONE] = 1;
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

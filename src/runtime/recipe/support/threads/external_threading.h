@@ -20,7 +20,9 @@
 #define _LIBCPP_NULL_THREAD nullptr
 #define _LIBCPP_TLS_DESTRUCTOR_CC
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+// From LLVM 23, libc++'s own macro for this namespace hides each function and tags its name. So our files spell it out.
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 typedef ::timespec __libcpp_timespec_t;
 
@@ -90,6 +92,7 @@ _LIBCPP_EXPORTED_FROM_ABI int __libcpp_tls_create(__libcpp_tls_key*, void (*)(vo
 _LIBCPP_EXPORTED_FROM_ABI void* __libcpp_tls_get(__libcpp_tls_key);
 _LIBCPP_EXPORTED_FROM_ABI int __libcpp_tls_set(__libcpp_tls_key, void*);
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std
 
 #endif

@@ -5,7 +5,8 @@
 #include <crosskiln/rtos.h>
 #include <malloc.h>
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 // The heap's lock, which exists from the start. An RTOS may stop all tasks for it, so nothing blocks while it is held.
 struct _LIBCPP_HIDDEN __brief_lock {
@@ -33,4 +34,5 @@ struct _LIBCPP_HIDDEN __once_scope {
   _LIBCPP_HIDE_FROM_ABI ~__once_scope() { __once_end(__state); }
 };
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

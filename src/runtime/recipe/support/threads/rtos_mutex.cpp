@@ -5,7 +5,8 @@
 // picolibc has no default for it.
 #pragma weak __retarget_lock_try_acquire_recursive
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 static _LOCK_T lock_of(__libcpp_recursive_mutex_t* mutex) {
   if (void* lock = __atomic_load_n(&mutex->__lock_, __ATOMIC_ACQUIRE))
@@ -77,4 +78,5 @@ __libcpp_thread_id __libcpp_thread_get_current_id() {
   return reinterpret_cast<__libcpp_thread_id>(task->__identity ? task->__identity : task);
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

@@ -16,7 +16,8 @@ unsigned char users[LOCK_COUNT];
 
 } // namespace
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 void __once_begin(unsigned char* state) noexcept {
   unsigned index;
@@ -54,4 +55,5 @@ int __libcpp_execute_once(__libcpp_exec_once_flag* flag, void (*routine)()) {
   return 0;
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

@@ -3,10 +3,12 @@
 #include <chrono>
 #include <crosskiln/rtos.h>
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 chrono::steady_clock::time_point chrono::steady_clock::now() noexcept {
   return time_point(nanoseconds(crosskiln_rtos_clock()));
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

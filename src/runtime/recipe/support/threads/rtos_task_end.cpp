@@ -60,7 +60,8 @@ int __cxa_thread_atexit(void (*destroy)(void*), void* object, void*) noexcept {
 }
 }
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 int __libcpp_tls_create(__libcpp_tls_key* key, void (*destroy)(void*)) {
   __brief_lock brief;
@@ -80,4 +81,5 @@ int __libcpp_tls_set(__libcpp_tls_key key, void* value) {
   return 0;
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

@@ -4,7 +4,8 @@
 
 #include "rtos_locks.h"
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 // Its address is the thread's identity. Whichever of the task and the `std::thread` lets go last frees it.
 struct __libcpp_thread {
@@ -71,4 +72,5 @@ int __libcpp_thread_detach(__libcpp_thread_t* handle) {
   return 0;
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std

@@ -4,7 +4,8 @@
 
 #include "rtos_locks.h"
 
-_LIBCPP_BEGIN_NAMESPACE_STD
+namespace std {
+inline namespace _LIBCPP_ABI_NAMESPACE {
 
 // It lies on the waiting task's stack. A woken waiter is off the list, so it never touches the condition variable again.
 struct __libcpp_waiter {
@@ -94,4 +95,5 @@ void __libcpp_thread_sleep_for(const chrono::nanoseconds& duration) {
     crosskiln_rtos_wait(left < CROSSKILN_FOREVER ? left : left - 1);
 }
 
-_LIBCPP_END_NAMESPACE_STD
+} // namespace _LIBCPP_ABI_NAMESPACE
+} // namespace std
