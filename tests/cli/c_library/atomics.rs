@@ -25,7 +25,7 @@ fn wins_the_race(flags: &str, board: &str) -> Project {
 #[track_caller]
 fn stops_without_privilege(project: &Project, board: &str) {
     let outcome = project.kiln(&format!("run --timeout 60 {board} a.elf unprivileged"));
-    outcome.code(132).stderr("error: CPU fault in `__atomic_needs_privileged_mode`[...]");
+    outcome.code(132).stderr("[...]error: CPU fault in `__atomic_needs_privileged_mode`[...]");
 }
 
 #[test]
