@@ -1,5 +1,6 @@
 // <fstream> and <filesystem> on the host's files. `huge` is a sparse file of 5 GiB, and `folder` is empty.
 
+#include <cinttypes>
 #include <codecvt>
 #include <filesystem>
 #include <fstream>
@@ -12,6 +13,8 @@
 
 using std::ios;
 namespace fs = std::filesystem;
+
+static_assert(sizeof std::wcstoimax(L"7", nullptr, 10) == sizeof(std::intmax_t));
 
 static std::string contents(const fs::path &path)
 {

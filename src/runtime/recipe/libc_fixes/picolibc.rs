@@ -28,9 +28,16 @@ pub fn fixes(code: &Code) -> Vec<Fix> {
         maths(code),
         for_the_core(code),
         marks,
-        vec![super::backtraces::of_picolibc()],
+        vec![super::backtraces::of_picolibc(), wide_characters_in_cxx()],
     ]
     .concat()
+}
+
+/// In C++, `wchar_t` is a type of its own, so `wcstoimax` would take no wide string.
+fn wide_characters_in_cxx() -> Fix {
+    let typedef = "typedef __WCHAR_TYPE__ _wchar_t;";
+    let by_language = "#ifdef __cplusplus\ntypedef wchar_t _wchar_t;\n#else\n$0\n#endif";
+    Fix::replace("wcstoimax", &places("libc/include/inttypes.h"), typedef, by_language).needed_with(typedef)
 }
 
 /// Some of upstream's tests expect what the fixes change. Their other checks are worth keeping.
