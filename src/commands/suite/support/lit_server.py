@@ -87,8 +87,8 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
     # Neither tests the libraries: the second compares two copies of a source file.
     config.excludes = ["benchmarks", "itanium_demangle_matches_llvm.sh.test"]
     if SETTINGS["is_bare_metal"]:
-        # On bare metal the first need folders, and the second makes 200,000 rounds of polling.
-        config.excludes += ["filesystems", "lost_wakeup.pass.cpp"]
+        # The first need folders, the second makes 200,000 rounds of polling, and the third writes a file of 4 GiB.
+        config.excludes += ["filesystems", "lost_wakeup.pass.cpp", "offset_range.pass.cpp"]
 
     includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.
