@@ -273,6 +273,12 @@ fn for_the_core(code: &Code) -> Vec<Fix> {
         let declaration = r"extern char\s+__tbss_offset\[\];";
         let fix = Fix::replace("tls-sizes", &file, declaration, concat!("$0\n", support!("tls_sizes.h")));
         fixes.push(fix.needed_with(r"extern char\s+__tbss_offset"));
+        // Code beyond 2 GiB cannot reach a script's small number, but a pointer in memory can hold it.
+        let number = r"return \(size_t\) ?\(uintptr_t\) ?(__tls_size|__tls_align);";
+        let from_memory = "static char *const volatile __number = $1; return (size_t) __number;";
+        fixes.push(
+            Fix::replace("tls-sizes", &places("libc/include/picotls.h"), number, from_memory).needed_with(number),
+        );
     }
     if code.has("armv8-m.main") {
         let table = machine_file(code, "interrupt.c");
