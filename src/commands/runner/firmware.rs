@@ -7,7 +7,7 @@ use super::console::{self, Console};
 use super::debugger::Listener;
 use super::image::Image;
 use super::monitor::State;
-use super::qemu::Qemu;
+use super::qemu::{Qemu, ending_in};
 use super::session::{MOST_RESETS, Session};
 use super::watch::{self, End};
 use super::{Run, TIMED_OUT, problem, profile_name, sandbox};
@@ -146,10 +146,4 @@ fn command_line(image: &Image, run: &Run) -> Result<Vec<u8>> {
             .hint("pass them in a file"));
     }
     Ok(line)
-}
-
-/// One of QEMU's options, whose last value may hold commas.
-pub(super) fn ending_in(option: &str, value: &[u8]) -> OsString {
-    let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
-    host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
 }

@@ -1,5 +1,6 @@
 //! What a QEMU can do, found by trying it. The store remembers each answer for that very program.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -225,4 +226,10 @@ fn no_answer(program: &Path, stderr: &str) -> Error {
     Error::no_answer(format!("`{}` failed when it was asked about its CPUs", program.display()))
         .detail(process::tail(stderr, 5))
         .hint("install it again, or put another QEMU first on the PATH")
+}
+
+/// One of QEMU's options, whose last value may hold commas.
+pub fn ending_in(option: &str, value: &[u8]) -> OsString {
+    let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
+    host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
 }
