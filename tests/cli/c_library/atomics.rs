@@ -23,9 +23,9 @@ fn wins_the_race(flags: &str, board: &str) -> Project {
 }
 
 #[track_caller]
-fn stops_without_privilege(project: &Project, board: &str) {
+fn stops_without_privilege(project: &Project, board: &str, note: &str) {
     let outcome = project.kiln(&format!("run --timeout 60 {board} a.elf unprivileged"));
-    outcome.code(132).stderr("[...]error: CPU fault in `__atomic_needs_privileged_mode`[...]");
+    outcome.code(132).stderr(&format!("{note}error: CPU fault in `__atomic_needs_privileged_mode`[...]"));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn each_operation_is_right_for_each_size() {
 #[test]
 fn an_interrupt_splits_no_operation_and_unprivileged_code_stops() {
     wins_the_race(M0, "");
-    [M4F, RV32, AARCH64].into_iter().for_each(|flags| stops_without_privilege(&wins_the_race(flags, ""), ""));
+    [M4F, RV32, AARCH64].into_iter().for_each(|flags| stops_without_privilege(&wins_the_race(flags, ""), "", ""));
 }
 
 const TWO_OPERATIONS: &str =
@@ -98,10 +98,12 @@ fn atomics_work_on_further_cores() {
     }
     computes(&format!("{M0} --kiln-libc=newlib-nano"));
 
-    for flags in [RV32I, &format!("{RV64} -mcmodel=medany"), "--target=arm-none-eabi -mcpu=cortex-m23"] {
-        stops_without_privilege(&wins_the_race(flags, ""), "");
+    for flags in [RV32I, &format!("{RV64} -mcmodel=medany")] {
+        stops_without_privilege(&wins_the_race(flags, ""), "", "");
     }
+    let m23 = wins_the_race("--target=arm-none-eabi -mcpu=cortex-m23", "");
+    stops_without_privilege(&m23, "", "note: QEMU has no `cortex-m23` that fits, [..]\n");
     let in_virts_ram =
         "--target=arm-none-eabi -mcpu=cortex-a15 -Wl,--defsym=__flash=0x40200000,--defsym=__ram=0x41000000";
-    stops_without_privilege(&wins_the_race(in_virts_ram, "--machine virt"), "--machine virt");
+    stops_without_privilege(&wins_the_race(in_virts_ram, "--machine virt"), "--machine virt", "");
 }
