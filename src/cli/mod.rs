@@ -26,7 +26,7 @@ use crate::commands::toolchain::{Destination, Toolchain};
 use crate::commands::{driver, runner};
 use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Preset};
-use crate::runtime::Libc;
+use crate::runtime::LibcName;
 use crate::store::Store;
 use toolchain::{ManifestArgs, VariantArgs};
 
@@ -56,13 +56,14 @@ enum Command {
         #[arg(long, short, value_name = "FILE", default_value = manifest::FILE_NAME)]
         manifest: PathBuf,
     },
-    /// Print the variant list of CPULLVM or of Arm's toolchain as a manifest
+    /// Print a checkout of CPULLVM, or the variant list of CPULLVM or of Arm's toolchain, as a manifest
     Import {
-        /// A multilib.json, with variants/ beside it
+        /// A checkout of CPULLVM, or a multilib.json with variants/ beside it
+        #[arg(value_name = "PATH")]
         file: PathBuf,
-        /// The C libraries; the first is the main one [default: picolibc]
-        #[arg(long, value_delimiter = ',', ignore_case = true)]
-        libc: Vec<Libc>,
+        /// The bare-metal C libraries; the first is the main one [default: picolibc]
+        #[arg(long, value_delimiter = ',')]
+        libc: Vec<LibcName>,
     },
     /// Print the manifest's JSON schema
     Schema,

@@ -12,7 +12,8 @@ use crate::commands::package::{self, Format, Kind, Request};
 use crate::commands::toolchain::{Chosen, Toolchain};
 use crate::machine::System;
 use crate::manifest::tools::IfMissing;
-use crate::runtime::Libc;
+use crate::manifest::{Manifest, vendor};
+use crate::runtime::{Libc, LibcName};
 use crate::store::Store;
 
 #[derive(Args)]
@@ -31,8 +32,8 @@ pub struct PackageArgs {
     #[arg(long, ignore_case = true)]
     kind: Option<Kind>,
     /// Make an overlay that adds this C library
-    #[arg(long, value_name = "LIBC", ignore_case = true, conflicts_with_all = ["kind", "tools", "libc"])]
-    overlay: Option<Libc>,
+    #[arg(long, value_name = "LIBC", conflicts_with_all = ["kind", "tools", "libc"])]
+    overlay: Option<LibcName>,
     /// Tools that were built elsewhere, perhaps for another host: a folder, or a tar archive
     #[arg(long, value_name = "PATH")]
     tools: Option<PathBuf>,
@@ -43,9 +44,10 @@ pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
     if args.tools.is_some() && matches!(args.kind, Some(Kind::Libraries | Kind::Overlay)) {
         return Err(Error::bad_input("this kind of package holds no tools").hint("leave out `--tools` or `--kind`"));
     }
-    if let Some(libc) = libc {
+    if let Some(libc) = libc.filter(|libc| !has_as_further(&args.manifest, *libc)) {
         // The overlay's C library goes second, so that it gets its own folder and its variants their own names.
-        args.manifest.libc = vec![if libc == Libc::Picolibc { Libc::Newlib } else { Libc::Picolibc }, libc];
+        let main = if libc == Libc::Picolibc.into() { Libc::Newlib } else { Libc::Picolibc };
+        args.manifest.libc = vec![main.into(), libc];
     }
     args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
         let llvm = &toolchain.manifest.llvm;
@@ -62,7 +64,7 @@ pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
     })
 }
 
-fn overlay_libc(args: &PackageArgs) -> Result<Option<Libc>> {
+fn overlay_libc(args: &PackageArgs) -> Result<Option<LibcName>> {
     let libc = match (args.kind, &args.manifest.libc[..]) {
         (Some(Kind::Overlay), [libc]) => Some(*libc),
         (Some(Kind::Overlay), _) => {
@@ -72,14 +74,21 @@ fn overlay_libc(args: &PackageArgs) -> Result<Option<Libc>> {
     };
     let choices = Libc::choices(System::BareMetal, false);
     match libc {
-        Some(libc) if !choices.contains(&libc) => Err(Error::bad_input(format!("{libc} cannot be an overlay"))
+        Some(libc) if !libc.is_for_bare_metal() => Err(Error::bad_input(format!("{libc} cannot be an overlay"))
             .hint(format!("choose from {}", quoted_list(choices)))),
         libc => Ok(libc),
     }
 }
 
+/// Whether the manifest has variants with `libc` by itself, beside those with its main C library.
+fn has_as_further(args: &ManifestArgs, libc: LibcName) -> bool {
+    let has_it = |manifest: &Manifest| manifest.variants.iter().any(|variant| variant.options.libc_name() == libc);
+    !vendor::is_list(args.path())
+        && args.load().is_ok_and(|(manifest, _)| manifest.main_libc != libc && has_it(&manifest))
+}
+
 /// The same bare-metal variants, with `libc` as their C library.
-fn with_libc<'a>(toolchain: &'a Toolchain, chosen: &Chosen, libc: Libc) -> Result<Chosen<'a>> {
+fn with_libc<'a>(toolchain: &'a Toolchain, chosen: &Chosen, libc: LibcName) -> Result<Chosen<'a>> {
     let folders: BTreeSet<&String> = chosen.cpus.iter().map(|variant| &variant.stated.folder).collect();
     let mut cpus = toolchain.variants_of(libc);
     cpus.retain(|variant| folders.contains(&variant.stated.folder));

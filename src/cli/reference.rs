@@ -67,6 +67,9 @@ fn kind(schema: &Value, definitions: &Value) -> String {
     if let Some(values) = schema["enum"].as_array().cloned().or(schema.get("const").map(|value| vec![value.clone()])) {
         return join(values.iter().filter_map(Value::as_str).map(|value| format!("`{value}`")).collect());
     }
+    if let Some(title) = schema["title"].as_str() {
+        return format!("`{title}`");
+    }
     let named = |name: &Value| match name.as_str() {
         Some("array") => format!("list of {}", kind(&schema["items"], definitions)),
         Some("object") if schema["additionalProperties"].is_object() => {

@@ -9,14 +9,14 @@ use crate::machine::{Flags, Level, Misfit, Target};
 use crate::manifest::{Expectation, Variant, or_rejection};
 use crate::multilib::Selection;
 use crate::multilib::check::{Problem, Proof, Trial, unmet_expectation};
-use crate::runtime::Libc;
+use crate::runtime::LibcName;
 use crate::runtime::sysroot::Existing;
 
 /// Enough to see why the likely candidates lost.
 const MOST_NEAR_MISSES: usize = 10;
 
 /// The selection for the main C library, or for the only one that has variants.
-fn main_selection<'a>(toolchain: &'a Toolchain) -> Result<(Libc, &'a Selection)> {
+fn main_selection<'a>(toolchain: &'a Toolchain) -> Result<(LibcName, &'a Selection)> {
     toolchain.clang().check_can_select()?;
     let selections = &toolchain.selections;
     let main = selections.get_key_value(&toolchain.manifest.main_libc).or(selections.first_key_value());
@@ -44,20 +44,24 @@ fn linux_candidates<'a>(toolchain: &'a Toolchain, target: &Target) -> impl Itera
     })
 }
 
+fn linux_misfits(variant: &Variant, target: &Target) -> Vec<Misfit> {
+    variant.code.misfits(&target.clone().under(&variant.target).code, Level::Serves)
+}
+
 /// Clang does not select among Linux variants, so only our own ranking says which `.cfg` to use.
 fn best_for_linux<'a>(toolchain: &'a Toolchain, target: &Target) -> Option<&'a Variant> {
-    let fitting = linux_candidates(toolchain, target).filter(|variant| variant.code.fits(&target.code, Level::Serves));
+    let fitting = linux_candidates(toolchain, target).filter(|variant| linux_misfits(variant, target).is_empty());
     fitting.max_by_key(|v| {
         (v.stated.priority, v.target.api_level(), v.code.features.len(), Reverse(v.code.provides.len()))
     })
 }
 
 fn select_for_linux(toolchain: &Toolchain, target: &Target) -> Result<()> {
-    let (program, best) = (&target.code, best_for_linux(toolchain, target));
+    let best = best_for_linux(toolchain, target);
     output::line(best.map_or("none", Variant::name))?;
     let others = linux_candidates(toolchain, target).filter(|variant| Some(variant.name()) != best.map(Variant::name));
     for variant in others.take(MOST_NEAR_MISSES) {
-        let reasons: Vec<String> = variant.code.misfits(program, Level::Serves).iter().map(Misfit::to_string).collect();
+        let reasons: Vec<String> = linux_misfits(variant, target).iter().map(Misfit::to_string).collect();
         let why = if reasons.is_empty() { "it fits, but is less specific".into() } else { reasons.join("; ") };
         output::line(format!("  not {}: {why}", variant.name()))?;
     }
@@ -144,6 +148,13 @@ pub fn check(toolchain: &Toolchain) -> Result<()> {
                 let config = toolchain.config_of(variant);
                 output::line(format!("blind spot: `{}`: {reason}; use `--config={config}`", variant.name()))?;
             }
+        }
+        let for_c = Vec::from_iter(variants.iter().filter(|variant| variant.is_selected_beyond_its_cxx()));
+        if !for_c.is_empty() {
+            let names = quoted_list(for_c.iter().map(|variant| variant.name()));
+            output::line(format!(
+                "as their `select` asks, {names} are selected also with the exceptions or RTTI that they lack; C++ that needs those does not link"
+            ))?;
         }
         if !selection.shared_flags.is_empty() {
             let flags = quoted_list(&selection.shared_flags);

@@ -75,6 +75,7 @@ pub fn run(store: &Store, args: &TestArgs) -> Result<u8> {
     let is_for_all = args.suites.is_empty() && args.variants.patterns.is_empty();
     let request = Request {
         suites: Suite::value_variants().iter().copied().filter(is_wanted).collect(),
+        names_suites: !args.suites.is_empty(),
         tool_suites: words(manifest.llvm.suites().into_iter().filter(|suite| is_for_all || is_named(suite))),
         tests: args.tests.iter().map(|text| TestPattern::new(text)).collect::<Result<_>>()?,
         sample: args.sample.map(|count| (count.get(), args.seed)),

@@ -16,7 +16,7 @@ use crate::machine::gpu::Library;
 use crate::manifest::rules::Key;
 use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Manifest, Preset};
-use crate::runtime::Libc;
+use crate::runtime::LibcName;
 use crate::runtime::layers::Listed;
 use crate::runtime::recipe::libclc;
 use crate::store::Store;
@@ -29,9 +29,9 @@ pub struct ManifestArgs {
     /// A built-in manifest, in place of a file
     #[arg(long, conflicts_with = "manifest", ignore_case = true)]
     preset: Option<Preset>,
-    /// The C libraries, in place of the toolchain's; the first is the main one
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
-    pub libc: Vec<Libc>,
+    /// The C libraries, in place of the toolchain's, as a manifest's `libc` names them; the first is the main one
+    #[arg(long, value_delimiter = ',')]
+    pub libc: Vec<LibcName>,
     /// The most processes to run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -159,8 +159,10 @@ pub fn init(preset: Preset, path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn import(path: &Path, libcs: &[Libc]) -> Result<()> {
-    output::text(&manifest::vendor::import(path, libcs)?)
+pub fn import(path: &Path, libcs: &[LibcName]) -> Result<()> {
+    let imported = manifest::vendor::import(path, libcs)?;
+    output::text(&imported.text)?;
+    imported.flaw.map_or(Ok(()), |flaw| Err(flaw.detail("the manifest is printed all the same, for you to mend")))
 }
 
 pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Result<()> {
@@ -174,7 +176,7 @@ pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> R
                 "path": toolchain.path_of(variant),
                 "config": toolchain.config_of(variant),
                 "flags": flags(variant),
-                "libc": variant.libc(),
+                "libc": variant.libc_name().to_string(),
                 "cxx": variant.stated.cxx,
                 "features": variant.features(),
             })
@@ -191,7 +193,7 @@ pub fn variants(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> R
         };
         return output::json(&variants.iter().map(describe).chain(gpus.iter().map(describe_gpu)).collect::<Vec<_>>());
     }
-    let rows = variants.iter().map(|v| [v.name().to_owned(), v.libc().to_string(), flags(v)]);
+    let rows = variants.iter().map(|v| [v.name().to_owned(), v.libc_name().to_string(), flags(v)]);
     let gpu_rows = gpus.iter().map(|v| [v.stated.name.clone(), "libclc".into(), shell_join(&v.stated.flags)]);
     output::table(rows.chain(gpu_rows))
 }

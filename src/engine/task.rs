@@ -144,6 +144,9 @@ pub struct Configure {
     pub only_products: bool,
     /// With `only_products`, the starts of further paths to keep.
     pub by_products: &'static [&'static str],
+    /// The ends of the paths that are not built.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub left_out: &'static [&'static str],
 }
 
 impl Configure {

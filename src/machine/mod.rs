@@ -86,6 +86,24 @@ impl Target {
         }
     }
 
+    /// The same target with musl, if its triple is glibc's. CPULLVM's releases through 22 pair the two.
+    pub fn with_musl(mut self) -> Self {
+        if self.system == System::Glibc {
+            self.system = System::Musl;
+            self.code.setup.insert(Property::System, self.system.to_string());
+        }
+        self
+    }
+
+    /// The same target as a program of `runtime`'s, which may have musl under this triple's name for glibc.
+    pub fn under(self, runtime: &Self) -> Self {
+        if runtime.has_musl_by_other_name() { self.with_musl() } else { self }
+    }
+
+    fn has_musl_by_other_name(&self) -> bool {
+        self.system == System::Musl && System::of_triple(self.triple()) == Some(System::Glibc)
+    }
+
     /// Fails if upstream's libraries cannot be built for the target. Their headers can still be made.
     pub fn check_buildable(&self) -> Result<()> {
         if self.code.arch != Arch::Arm || self.code.has("armv4t") || arm::is_m_profile(&self.code) {
@@ -154,9 +172,10 @@ impl Target {
         // Only Arm's name says more than the architecture.
         let name = if self.code.arch == Arch::Arm { name.to_owned() } else { self.code.arch_name() };
         let environment = if self.system == System::Glibc && environment.is_empty() { "gnu" } else { environment };
+        let libc = if self.has_musl_by_other_name() { " with musl" } else { "" };
         let features: Vec<&str> = self.backend_features().collect();
         inputs
-            .with("architecture", format!("{name} {environment}"))
+            .with("architecture", format!("{name} {environment}{libc}"))
             .with("features", features.join(" "))
             .with("code generation", self.probe.options.join(" "))
     }

@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::document::{Document, Place};
+use super::names;
 use super::rules::{self, Key};
-use super::schema::{self, At, Axis, Settings};
+use super::schema::{self, At, Axis, Optional, Settings, Suite};
 use crate::base::Result;
 use crate::machine::board::Choice;
 use crate::machine::gpu::Gpu;
 use crate::machine::{Flags, System};
-use crate::runtime::{Extra, Libc, Linker, Optimize, Options};
+use crate::runtime::{Extra, Libc, LibcName, Linker, Optimize, Options};
 
 /// A variant as the manifest states it, before clang has been asked about it.
 #[derive(Debug, Clone)]
@@ -19,6 +20,8 @@ pub struct Stated {
     pub name: String,
     /// The name without the C library's suffix, since each C library has its own folder.
     pub folder: String,
+    /// For Linux, the folder that the manifest chose for it in the toolchain.
+    pub dir: Option<String>,
     /// All its build flags.
     pub flags: Vec<String>,
     /// Its build flags without those that rules and axes add.
@@ -32,7 +35,11 @@ pub struct Stated {
     pub select: Option<Vec<String>>,
     pub multilib_flags: Vec<String>,
     pub priority: i32,
-    pub is_optional: bool,
+    /// Whether `select` holds only where the variant fits.
+    pub must_fit: bool,
+    pub optional: Optional,
+    /// The suites that `test` runs only when they are named.
+    pub skipped_suites: Vec<Suite>,
     pub place: Place,
 }
 
@@ -40,10 +47,11 @@ pub struct Expander<'a> {
     pub document: &'a Arc<Document>,
     pub defaults: &'a Settings,
     /// The toolchain's C libraries, the main one first.
-    pub libcs: &'a [Libc],
+    pub libcs: &'a [LibcName],
     /// What paths are relative to.
     pub folder: &'a Path,
     pub linker: Linker,
+    pub has_eld: bool,
     /// What the rules add to each variant.
     pub rules: &'a rules::Settings<'a>,
 }
@@ -87,12 +95,14 @@ impl Expander<'_> {
 
         // Of the toolchain's C libraries, a variant gets those that suit its triple.
         let choices = Libc::choices(system, has_sysroot);
-        let mut libcs: Vec<Libc> = self.libcs.iter().copied().filter(|libc| choices.contains(libc)).collect();
-        let main_libc = libcs.first().copied().unwrap_or(Libc::usual(system, has_sysroot));
+        let mut libcs = Vec::from_iter(self.libcs.iter().copied().filter(|libc| choices.contains(&libc.kind)));
+        let main_libc = libcs.first().copied().unwrap_or(Libc::usual(system, has_sysroot).into());
         libcs.extend(libcs.is_empty().then_some(main_libc));
-        let libc_suffix = |libc: &Libc| suffix(libc, &main_libc);
-        let set_libc = |variant: &mut Stated, libc| variant.options.libc = libc;
-        let suits = |axis: &&At<Axis<Libc>>| name.is_empty() || axis.values().iter().all(|libc| choices.contains(libc));
+        let libc_suffix = |libc: &LibcName| suffix(libc, &main_libc);
+        let set_libc = |variant: &mut Stated, libc| variant.options.set_libc(libc);
+        let suits = |axis: &&At<Axis<LibcName>>| {
+            name.is_empty() || axis.values().iter().all(|libc| choices.contains(&libc.kind))
+        };
         match table.libc.as_ref().or(defaults.libc.as_ref().filter(suits)) {
             Some(axis) => self.cross(&variants, axis, libc_suffix, set_libc),
             None => Ok(cross(&variants, if name.is_empty() { self.libcs } else { &libcs }, libc_suffix, set_libc)),
@@ -129,23 +139,38 @@ impl Expander<'_> {
         let board = table.board.as_ref().or(defaults.board.as_ref());
         let choice = board.map(|board| Choice { machine: board.machine.clone(), cpu: board.cpu.clone() });
         let sysroot = self.rules.last(Key::Sysroot).or(table.sysroot.as_deref()).or(defaults.sysroot.as_deref());
+        let is_linux = matches!(stated_system(&flags), System::Musl | System::Glibc);
+        let for_linux = [
+            table.dir.as_ref().map(At::span),
+            table.sanitizers.as_ref().map(At::span),
+            table.openmp.as_ref().map(At::span),
+        ];
+        if let Some(span) = for_linux.into_iter().flatten().find(|_| !is_linux) {
+            return Err(self.document.place(span).error("this is for Linux variants").hint("remove it"));
+        }
+        let sanitizers = table.sanitizers.as_deref().or(defaults.sanitizers.as_deref()).filter(|_| is_linux);
         let options = Options {
             optimize: if matches!(level, Some("2" | "3" | "fast")) { Optimize::Speed } else { Optimize::Size },
             cflags: Flags::of_words(&flags).harmless.into_iter().filter(|flag| !flag.starts_with("-O")).collect(),
             builtins: extra!(builtins),
             c_library: extra!(libc),
             cxx_library: extra!(cxx),
+            for_sanitizers: extra!(sanitizers),
             board: choice.unwrap_or_default(),
             sysroot: sysroot.map(|path| self.folder.join(path)),
             stdlib: flags.iter().rev().find_map(|flag| flag.strip_prefix("-stdlib=")).map(str::to_owned),
             is_exact: false,
             linker: self.linker,
+            has_eld: self.has_eld,
+            openmp: is_linux && table.openmp.as_deref().or(defaults.openmp.as_deref()) == Some(&true),
+            sanitizers: sanitizers.cloned().unwrap_or_default(),
             ..Options::default()
         };
         let custom = table.multilib_flags.as_ref().or(defaults.multilib_flags.as_ref());
         Ok(Stated {
             name: name.to_owned(),
             folder: name.to_owned(),
+            dir: table.dir.as_ref().map(|dir| names::checked_dir(self.document, dir)).transpose()?,
             flags,
             own_flags,
             cxx: true,
@@ -156,7 +181,9 @@ impl Expander<'_> {
             select: table.select.as_ref().map(|select| self.document.words(select)).transpose()?,
             multilib_flags: custom.into_iter().flatten().map(|value| value.to_string()).collect(),
             priority: table.priority.or(defaults.priority).unwrap_or(0),
-            is_optional: table.optional.or(defaults.optional).unwrap_or(false),
+            must_fit: table.select.is_some() && table.must_fit.or(defaults.must_fit) == Some(true),
+            optional: table.optional.or(defaults.optional).unwrap_or(Optional::Switch(false)),
+            skipped_suites: table.skip_suites.clone().or(defaults.skip_suites.clone()).unwrap_or_default(),
             place,
         })
     }
@@ -208,7 +235,9 @@ fn cross<T: Copy>(
     let with = |variant: &Stated, value: &T| {
         let mut variant = variant.clone();
         set(&mut variant, *value);
-        variant.name.extend(suffix(value).map(|suffix| format!("_{suffix}")));
+        for name in [&mut variant.name].into_iter().chain(&mut variant.dir) {
+            name.extend(suffix(value).map(|suffix| format!("_{suffix}")));
+        }
         variant
     };
     variants.iter().flat_map(|variant| values.iter().map(|value| with(variant, value)).collect::<Vec<_>>()).collect()
@@ -221,6 +250,16 @@ fn suffix<T: PartialEq + Display>(value: &T, default: &T) -> Option<String> {
 impl Stated {
     pub fn is_for_gpu(&self) -> bool {
         Gpu::of_words(&self.flags).is_some()
+    }
+
+    /// Whether it may be left out for any reason.
+    pub fn is_optional(&self) -> bool {
+        matches!(self.optional, Optional::Switch(true))
+    }
+
+    /// Whether the variant counts as fitting a command line that lacks `flag`, as it does a C program's.
+    pub(super) fn fits_without(&self, flag: &str) -> bool {
+        self.must_fit && !self.select.iter().flatten().any(|own| own == flag)
     }
 
     /// A key such as `rtti` wins over `-frtti` and `-fno-rtti` in the flags.

@@ -70,6 +70,8 @@ enum Variable {
 }
 
 pub const PROJECTS: [&str; 5] = ["clang", "clang-tools-extra", "lld", "lldb", "polly"];
+/// eld's component, and its program.
+pub const ELD: &str = "ld.eld";
 const BUILD_TYPES: [&str; 4] = ["Release", "MinSizeRel", "RelWithDebInfo", "Debug"];
 const RUNTIME_LIBRARIES: [&str; 2] = ["compiler-rt", "libgcc"];
 /// CMake variables whose values crosskiln must know, and the key that sets each.
@@ -317,6 +319,11 @@ impl Table {
         self.cmake.iter().flat_map(|table| table.iter()).map(read).collect()
     }
 
+    pub fn builds_eld(&self) -> bool {
+        let is_shipped = self.components.as_ref().is_none_or(|list| list.iter().any(|name| **name == ELD));
+        self.is_from_source() && self.external.contains_key(&Linker::Eld.to_string()) && is_shipped
+    }
+
     pub fn is_from_source(&self) -> bool {
         self.from_source == Some(true)
     }
@@ -334,5 +341,6 @@ fn usual_components(build: Option<&Build>) -> Vec<String> {
     };
     let projects = build.map_or(["clang", "lld"].into(), |build| build.projects.clone());
     let own = projects.into_iter().flat_map(of_project).chain(&BINARY_TOOLS).map(|name| name.to_string());
-    own.chain(build.into_iter().flat_map(|build| build.externals.clone())).collect()
+    let of_external = |name: &String| if *name == Linker::Eld.to_string() { ELD.to_owned() } else { name.clone() };
+    own.chain(build.into_iter().flat_map(|build| &build.externals).map(of_external)).collect()
 }

@@ -9,6 +9,7 @@ pub mod llvm;
 mod lock;
 #[cfg(test)]
 mod mutations;
+mod names;
 mod patches;
 mod rejection;
 pub mod rules;
@@ -18,16 +19,14 @@ pub mod tools;
 mod variant;
 pub mod vendor;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::ValueEnum;
 
 use crate::base::{Error, Result, host};
-use crate::machine::System;
-use crate::runtime::Libc;
 use crate::runtime::recipe::libclc;
+use crate::runtime::{Libc, LibcName};
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, read_text, suggestion};
@@ -100,7 +99,7 @@ pub struct Manifest {
     pub version: Option<String>,
     pub llvm: llvm::Llvm,
     /// The C library whose variants lie directly in `lib/clang-runtimes`.
-    pub main_libc: Libc,
+    pub main_libc: LibcName,
     pub variants: Vec<Stated>,
     pub gpu_variants: Vec<Stated>,
     pub gpu: libclc::Options,
@@ -142,27 +141,31 @@ pub fn json_schema() -> schemars::Schema {
 
 impl Manifest {
     /// `libcs`, if there are any, replace the toolchain's.
-    pub fn from_preset(preset: Preset, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
+    pub fn from_preset(preset: Preset, libcs: &[LibcName], overrides: &Overrides) -> Result<Self> {
         let document = Document { name: format!("the preset `{preset}`"), text: preset.text(), is_generated: true };
         Self::parse(document, None, libcs, overrides)
     }
 
-    pub fn from_file(path: &Path, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
+    pub fn from_file(path: &Path, libcs: &[LibcName], overrides: &Overrides) -> Result<Self> {
         if !path.exists() {
             return Err(Error::bad_input(format!("there is no manifest `{}`", path.display()))
                 .hint("write one with `crosskiln init`, name one with `-m`, or use `--preset`"));
         }
-        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
+        if path.is_dir() {
+            return Err(Error::bad_input(format!("`{}` is a folder, and not a manifest", path.display()))
+                .hint("name the file; for a checkout of CPULLVM, write one with `crosskiln import`"));
+        }
+        if vendor::is_list(path) {
             return Self::from_vendor_list(path, vendor::to_manifest(path, libcs)?, libcs, overrides);
         }
         Self::parse(Document::read(path)?, Some(&std::path::absolute(path)?), libcs, overrides)
     }
 
     /// `text` was made from the list for these C libraries, and so has a variant for each of them already.
-    fn from_vendor_list(path: &Path, text: String, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
+    fn from_vendor_list(path: &Path, text: String, libcs: &[LibcName], overrides: &Overrides) -> Result<Self> {
         let document = Document { name: path.display().to_string(), text, is_generated: true };
         let manifest = Self::parse(document, Some(&std::path::absolute(path)?), &[], overrides)?;
-        check_libcs(libcs, &manifest.variants).map(|()| manifest)
+        names::check_libcs(libcs, &manifest.variants).map(|()| manifest)
     }
 
     #[cfg(test)]
@@ -171,24 +174,25 @@ impl Manifest {
         Self::parse(document, None, &[], &Overrides::default())
     }
 
-    fn parse(document: Document, path: Option<&Path>, libcs: &[Libc], overrides: &Overrides) -> Result<Self> {
+    fn parse(document: Document, path: Option<&Path>, libcs: &[LibcName], overrides: &Overrides) -> Result<Self> {
         let document = Arc::new(document);
         check_format(&document)?;
         let file: schema::File = document.parse()?;
         file.toolchain.libc.iter().try_for_each(|axis| axes::check_axis(&document, axis))?;
-        let stated_libcs = file.toolchain.libc.as_ref().map_or(&[Libc::Picolibc][..], |axis| axis.values());
+        let usual_libcs = [LibcName::default()];
+        let stated_libcs = file.toolchain.libc.as_ref().map_or(&usual_libcs[..], |axis| axis.values());
         let (asked_libcs, libcs) = (libcs, if libcs.is_empty() { stated_libcs } else { libcs });
 
         let no_settings = Settings::default();
         let defaults = file.defaults.as_deref().unwrap_or(&no_settings);
-        if let Some(own) = defaults.name.as_ref().or(defaults.select.as_ref()) {
+        if let Some(own) = [&defaults.name, &defaults.select, &defaults.dir].into_iter().flatten().next() {
             return Err(document.error(own, "`[defaults]` cannot have this key").hint("move it into a `[[variant]]`"));
         }
         let folder = path.and_then(Path::parent).unwrap_or(Path::new("."));
         let rules = Rules::read(&document, &file, folder, overrides)?;
         let early = rules.scope(&rules.chosen)?.early_settings()?;
-        let linker = file.llvm.linker.unwrap_or_default();
-        let expander = axes::Expander { document: &document, defaults, libcs, folder, linker, rules: &early };
+        let (linker, has_eld) = (file.llvm.linker.unwrap_or_default(), file.llvm.builds_eld());
+        let expander = axes::Expander { document: &document, defaults, libcs, folder, linker, has_eld, rules: &early };
         let mut variants = Vec::new();
         if early.is_on(Key::Native) {
             let target = format!("--target={}", host::triple());
@@ -199,7 +203,7 @@ impl Manifest {
         for table in file.variant.iter().filter(|_| !early.is_on(Key::Native)) {
             let lacking = |key: &str| document.error(table, format!("this variant has no `{key}`"));
             let name = table.name.as_ref().ok_or_else(|| lacking("name").hint("add one, such as `name = \"m4f\"`"))?;
-            check_name(&document, name)?;
+            names::check(&document, name)?;
             let example = "add them, such as `flags = \"--target=arm-none-eabi -mcpu=cortex-m4\"`";
             if table.flags.is_none() && defaults.flags.is_none() && !rules.gives_target() {
                 return Err(lacking("flags").hint(example));
@@ -209,8 +213,8 @@ impl Manifest {
                 return Err(document.error(table, format!("there are more variants than the limit of {MOST_VARIANTS}")));
             }
         }
-        check_libcs(asked_libcs, &variants)?;
-        check_unique(&variants)?;
+        names::check_libcs(asked_libcs, &variants)?;
+        names::check_unique(&variants)?;
         let llvm = file.llvm.read(&document, &variants, folder)?;
         let is_known = |name: &str| llvm.all_suites().iter().any(|known| known.eq_ignore_ascii_case(name));
         // Expected failures of the tools' suites may stay while the installed tools are used.
@@ -254,8 +258,7 @@ impl Manifest {
         let defaults = expander.expand(&no_settings, "", document.place(0..0))?.swap_remove(0);
         let sources = sources::read(&document, &file, folder)?;
         patches::check_places(&document, &file, folder)?;
-        let bare_metal = Libc::choices(System::BareMetal, false);
-        let main_libc = libcs.iter().copied().find(|libc| bare_metal.contains(libc));
+        names::check_editions(variants.iter().chain([&defaults]), &file)?;
         let gpu =
             libclc::Options { runtime_subnormal: file.gpu.runtime_subnormal, fixes: file.gpu.fixes.unwrap_or(true) };
         let product = file.toolchain.name.as_deref().unwrap_or("toolchain");
@@ -265,7 +268,7 @@ impl Manifest {
             product: product.to_owned(),
             version: file.toolchain.version.clone(),
             llvm,
-            main_libc: main_libc.unwrap_or(Libc::usual(System::BareMetal, false)),
+            main_libc: libcs.iter().copied().find(|libc| libc.is_for_bare_metal()).unwrap_or_default(),
             defaults,
             custom_flags: custom_flags(&document, &file)?,
             errors: file.error.iter().map(refusal).collect::<Result<_>>()?,
@@ -319,47 +322,6 @@ pub fn is_plain_word(word: &str) -> bool {
     word.len() <= 200
         && word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c))
-}
-
-fn check_name(document: &Arc<Document>, name: &At<String>) -> Result<()> {
-    if !is_plain_word(name) {
-        let hint = "start with a letter or digit, and use only those, `_`, `-`, `.` and `+`";
-        return Err(document.error(name, format!("`{name}` cannot name a variant's folder")).hint(hint));
-    }
-    // A variant may get a `bin/<name>.cfg`, as each C library does.
-    let is_libc = Libc::from_str(name, true).is_ok_and(|libc| Libc::choices(System::BareMetal, false).contains(&libc));
-    if is_libc || name.eq_ignore_ascii_case(NONE) {
-        return Err(document.error(name, format!("the name `{name}` is reserved")).hint("choose another"));
-    }
-    Ok(())
-}
-
-/// `--libc` must have the effect that it names.
-fn check_libcs(asked: &[Libc], variants: &[Stated]) -> Result<()> {
-    for (index, libc) in asked.iter().enumerate() {
-        if asked.iter().take(index).any(|earlier| earlier == libc) {
-            return Err(Error::bad_input(format!("`--libc` names {libc} twice")).hint("name each C library once"));
-        }
-        if !variants.iter().any(|variant| variant.options.libc == *libc && !variant.is_for_gpu()) {
-            return Err(Error::bad_input(format!("`--libc` names {libc}, and no variant gets it"))
-                .hint("a variant gets those that suit its triple, unless it or `[defaults]` has a `libc` of its own"));
-        }
-    }
-    Ok(())
-}
-
-/// Names must differ in more than letter case, since toolchains are unpacked on file systems that ignore case.
-fn check_unique(variants: &[Stated]) -> Result<()> {
-    let mut seen = HashMap::new();
-    for variant in variants {
-        for name in [variant.name.clone(), format!("{}/{}", variant.options.libc, variant.folder)] {
-            if let Some(first) = seen.insert(name.to_lowercase(), &variant.name) {
-                let hint = "rename one; an axis adds suffixes such as `_noexceptions`, which count too";
-                return Err(variant.place.error(format!("there is already a variant `{first}`")).hint(hint));
-            }
-        }
-    }
-    Ok(())
 }
 
 fn custom_flags(document: &Arc<Document>, file: &schema::File) -> Result<Vec<CustomFlag>> {

@@ -11,7 +11,7 @@ use crate::source::{Project, patch};
 pub fn check_places(document: &Arc<Document>, file: &File, folder: &Path) -> Result<()> {
     let builds_tools = file.llvm.is_from_source();
     let of_sources =
-        file.sources.iter().flat_map(|(project, table)| table.patches.iter().map(move |name| (*project, name)));
+        file.sources.iter().flat_map(|(of, table)| table.patches.iter().map(move |name| (of.project, name)));
     let of_tools = file.llvm.patches.iter().filter(|_| builds_tools).flat_map(|list| list.iter());
     let named = of_sources.chain(of_tools.map(|name| (Project::Llvm, name)));
     for (project, name) in named.filter(|(project, _)| !project.built_folders().is_empty()) {

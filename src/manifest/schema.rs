@@ -9,8 +9,9 @@ use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::rules::schema as rules;
-use crate::runtime::{Libc, Optimize, Printf};
-use crate::source::Project;
+use crate::runtime::recipe::sanitizers::Sanitizer;
+use crate::runtime::{LibcName, Optimize, Printf};
+use crate::source;
 
 /// The format that this release reads.
 pub const FORMAT: u32 = 1;
@@ -34,7 +35,7 @@ pub struct File {
     /// The compiler, the linker and the other tools.
     pub llvm: super::llvm::Table,
     /// Sources other than the pinned releases, and patches.
-    pub sources: BTreeMap<Project, At<Source>>,
+    pub sources: BTreeMap<source::Name, At<Source>>,
     /// What `-D` can set, by name.
     pub option: BTreeMap<String, At<rules::OptionTable>>,
     /// Options that follow from others.
@@ -69,7 +70,7 @@ pub struct Toolchain {
     /// It joins the name.
     pub version: Option<String>,
     /// The C libraries of variants that name none. The first is the toolchain's main one.
-    pub libc: Option<At<Axis<Libc>>>,
+    pub libc: Option<At<Axis<LibcName>>>,
 }
 
 /// Settings for the libraries of GPU variants.
@@ -92,10 +93,17 @@ pub struct Settings {
     /// The clang flags that its libraries are built with, `--target` among them.
     pub flags: Option<At<String>>,
     /// Default: each of the toolchain's that suits the triple.
-    pub libc: Option<At<Axis<Libc>>>,
+    pub libc: Option<At<Axis<LibcName>>>,
     /// For Linux: an existing sysroot, relative to the manifest, in place of a C library that is built. For
     /// Android: the NDK, in place of the one that the environment names.
     pub sysroot: Option<String>,
+    /// For Linux: its folder in the toolchain, in place of `sysroots/NAME`, with `include` and `lib` at the top.
+    pub dir: Option<At<String>>,
+    /// For Linux: the runtimes of compiler-rt that it ships. Each comes with `profile`, and each other with `ubsan`
+    /// and `lsan`.
+    pub sanitizers: Option<At<Vec<Sanitizer>>>,
+    /// For Linux: whether it ships libomp. Default: false.
+    pub openmp: Option<At<bool>>,
     /// Whether it has the C++ libraries. Default: true.
     pub cxx: Option<At<Axis<bool>>>,
     /// Default: true, unless `flags` has `-fno-exceptions`.
@@ -130,8 +138,26 @@ pub struct Settings {
     pub multilib_flags: Option<Vec<At<String>>>,
     /// Among variants that fit, a higher priority wins over a more specific variant. Default: 0.
     pub priority: Option<i32>,
-    /// If this clang cannot build or select it, leave it out with a warning. Default: false.
-    pub optional: Option<bool>,
+    /// With `select`: select it only where it also fits, exceptions and RTTI aside. Default: false.
+    pub must_fit: Option<bool>,
+    /// If this clang cannot build it, leave it out with a warning. With "extensions", only if clang lacks an extension
+    /// of its architecture. Default: false.
+    pub optional: Option<Optional>,
+    /// The suites that `test` runs for it only when `--suite` names them.
+    pub skip_suites: Option<Vec<Suite>>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected true, false or \"extensions\"")]
+pub enum Optional {
+    Switch(bool),
+    For(Lack),
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Lack {
+    Extensions,
 }
 
 /// Where the variant's programs run, in place of the board that `run` would pick.
@@ -157,6 +183,8 @@ pub struct PerComponent<T: Default> {
     pub libc: T,
     /// libc++, libc++abi and libunwind.
     pub cxx: T,
+    /// For the runtimes that `sanitizers` names.
+    pub sanitizers: T,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum, strum::Display)]
@@ -270,7 +298,10 @@ pub struct ExpectedFailure {
     pub reason: At<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, clap::ValueEnum, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Suite {
     /// A quick program in each language, and whether the libraries fit

@@ -11,7 +11,7 @@ use super::{Manifest, is_plain_word};
 use crate::base::net::Address;
 use crate::base::{Error, Result, prose_list, report};
 use crate::clang::Compiler;
-use crate::source::{self, Location, Pin, Project, Source, Sources, git, patch};
+use crate::source::{self, Location, Name, Pin, Project, Source, Sources, git, patch};
 use crate::store::Store;
 
 pub struct Stated {
@@ -91,7 +91,7 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
         };
         Ok(Stated { name, origin, patches })
     };
-    let own = file.sources.iter().map(|(project, table)| read_one(project.to_string(), *project, table));
+    let own = file.sources.iter().map(|(name, table)| read_one(name.to_string(), name.project, table));
     let mut all = own.collect::<Result<Vec<_>>>()?;
     if file.llvm.is_from_source() {
         for (name, table) in &file.llvm.external {
@@ -135,15 +135,15 @@ impl Manifest {
         &self,
         store: &Store,
         compiler: &Compiler,
-        projects: BTreeSet<Project>,
+        projects: BTreeSet<Name>,
         offline: bool,
     ) -> Result<Sources> {
         let mut sources = Sources::pinned(offline);
-        for project in projects.into_iter().chain([Project::Llvm]) {
-            let pin = Pin::of(project, compiler);
+        for name in projects.into_iter().chain([Project::Llvm.into()]) {
+            let pin = Pin::of(name.project, compiler);
             // Without a pin there is an error, but only for work that needs this source.
-            if pin.is_ok() || self.states_source(project) {
-                sources.of_manifest.insert(project, self.source(store, project.to_string(), project, pin, offline)?);
+            if pin.is_ok() || self.states_source(name) {
+                sources.of_manifest.insert(name, self.source(store, name.to_string(), name, pin, offline)?);
             }
         }
         Ok(sources)
@@ -151,7 +151,9 @@ impl Manifest {
 
     /// The source that the tools are built from, and then each external project's.
     pub fn tool_sources(&self, store: &Store, offline: bool) -> Result<(Arc<Source>, Vec<Arc<Source>>)> {
-        let source = |name: &str, project| self.source(store, name.to_owned(), project, Ok(Pin::for_tools()), offline);
+        let source = |name: &str, project: Project| {
+            self.source(store, name.to_owned(), project.into(), Ok(Pin::for_tools()), offline)
+        };
         let externals = self.llvm.build.iter().flat_map(|build| &build.externals);
         let externals = externals.map(|name| source(name, Project::External)).collect::<Result<_>>()?;
         Ok((source(&Project::Llvm.to_string(), Project::Llvm)?.part(source::TOOLS), externals))
@@ -161,7 +163,7 @@ impl Manifest {
         &self,
         store: &Store,
         name: String,
-        project: Project,
+        of: Name,
         pin: Result<&'static Pin>,
         offline: bool,
     ) -> Result<Arc<Source>> {
@@ -202,11 +204,12 @@ impl Manifest {
         for path in stated.iter().flat_map(|stated| &stated.patches) {
             edits.extend(patch::read(path)?);
         }
-        Ok(Source::named(name, project, location, edits))
+        Ok(Source::named(name, of, location, edits))
     }
 
-    pub fn states_source(&self, project: Project) -> bool {
-        self.sources.iter().any(|stated| stated.name == project.to_string())
+    pub fn states_source(&self, name: impl Into<Name>) -> bool {
+        let name = name.into().to_string();
+        self.sources.iter().any(|stated| stated.name == name)
     }
 
     pub fn has_patches(&self) -> bool {
@@ -251,7 +254,7 @@ impl Manifest {
 }
 
 pub fn is_project(name: &str) -> bool {
-    serde_json::from_value::<Project>(name.into()).is_ok()
+    serde_json::from_value::<Name>(name.into()).is_ok()
 }
 
 fn pin_request(pin: &Pin) -> String {

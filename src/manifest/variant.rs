@@ -1,14 +1,18 @@
 //! A variant once clang has said what its flags mean.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::schema::Optional;
 use super::{Manifest, Stated, or_rejection, schema};
-use crate::base::{Error, Result, parallel, report};
+use crate::base::{Error, Result, fixed_regex, parallel, report};
 use crate::clang::{Arg, Compiler, args};
 use crate::machine::board::{Memory, Region};
 use crate::machine::{self, Arch, Code, Flags, Property, Target, arm};
 use crate::runtime::sysroot::{Extent, Instrumentation, Parts};
-use crate::runtime::{Libc, Linkage, Optimize, Wish};
+use crate::runtime::{Libc, LibcName, Linkage, Optimize, Wish};
 use crate::store::Store;
 
 #[derive(Debug, Clone)]
@@ -33,7 +37,7 @@ impl Manifest {
     pub fn resolve(&self, store: &Store, compiler: &Compiler, jobs: usize) -> Result<Vec<Variant>> {
         let outcomes = parallel::map(jobs, &self.variants, |stated| {
             match or_rejection(self.resolve_one(store, compiler, stated))? {
-                Err(error) if !stated.is_optional => Err(error),
+                Err(error) => reason_to_leave_out(store, compiler, stated, &error)?.map(Err).ok_or(error),
                 outcome => Ok(outcome),
             }
         })?;
@@ -41,7 +45,7 @@ impl Manifest {
         for (position, outcome) in outcomes.into_iter().enumerate() {
             match outcome {
                 Ok(variant) => variants.push(Variant { position, ..variant }),
-                Err(error) => report::warning(&error),
+                Err(reason) => report::warning(&reason),
             }
         }
         Ok(variants)
@@ -60,15 +64,7 @@ impl Manifest {
         }
         let unusable =
             |error: Error| place.error(format!("the variant `{name}` cannot be built")).detail(error.render("cause"));
-        let is_optional = stated.is_optional;
-        let resolve = |flags: &[String]| {
-            let target = or_rejection(Target::resolve(store, compiler, &Flags::of_words(flags)))?;
-            target.and_then(|target| target.check_buildable().map(|()| target)).map_err(|error| match is_optional {
-                true => Error::bad_input(format!("leaving out `{name}`, which this clang cannot build"))
-                    .detail(error.summary()),
-                false => unusable(error),
-            })
-        };
+        let resolve = |flags: &[String]| or_rejection(buildable_target(store, compiler, flags))?.map_err(unusable);
         let mut target = resolve(&stated.flags)?;
         let has_derived_selection = stated.select.is_none() && target.platform().is_multilib;
         if let Some(flag) = selectable_division(&target).filter(|_| has_derived_selection) {
@@ -78,7 +74,11 @@ impl Manifest {
         stated.flags.extend(target.added_flags.iter().filter(|flag| *flag != machine::USUAL_TLS_MODEL).cloned());
         stated.options.memory = stated.memory.map(|memory| whole_memory(&memory, Memory::of(&target)));
 
+        if matches!(stated.options.libc, Libc::Musl | Libc::MuslEmbedded) {
+            target = target.with_musl();
+        }
         stated.options.suit(target.system, true).map_err(unusable)?;
+        check_linux_keys(&stated)?;
         let mut instrumentation = Instrumentation::default();
         if target.system.has_os() {
             let (supplied, lacking) =
@@ -89,11 +89,11 @@ impl Manifest {
         }
         let mut code = target.code.clone();
         // Clang's flags say `-fexceptions` for C too, and C programs need neither.
-        code.provide_if(Property::Exceptions, !stated.cxx);
-        code.provide_if(Property::Rtti, !stated.cxx);
+        code.provide_if(Property::Exceptions, !stated.cxx || stated.fits_without("-fno-exceptions"));
+        code.provide_if(Property::Rtti, !stated.cxx || stated.fits_without("-fno-rtti"));
         Ok(Variant {
             multilib_dir: format!("{}/{}", code.arch.family(), stated.folder),
-            libc_dir: self.libc_dir(stated.options.libc),
+            libc_dir: self.libc_dir(stated.options.libc_name()),
             position: 0,
             instrumentation,
             stated,
@@ -102,9 +102,56 @@ impl Manifest {
         })
     }
 
-    pub fn libc_dir(&self, libc: Libc) -> String {
+    pub fn libc_dir(&self, libc: LibcName) -> String {
         if libc == self.main_libc { String::new() } else { format!("{libc}/") }
     }
+}
+
+fn check_linux_keys(stated: &Stated) -> Result<()> {
+    let Stated { name, options, place, .. } = stated;
+    let keys =
+        [("dir", stated.dir.is_some()), ("sanitizers", !options.sanitizers.is_empty()), ("openmp", options.openmp)];
+    if let Some((key, _)) = keys.iter().find(|(_, is_stated)| *is_stated && options.libc.is_existing()) {
+        let message = format!("`{key}` is for a C library that is built, and `{name}` has an existing one");
+        return Err(place.error(message).hint(format!("remove `{key}`, or set `libc = \"musl\"`")));
+    }
+    if options.openmp && !stated.cxx {
+        return Err(place
+            .error(format!("`{name}` has `openmp`, which is compiled with libc++'s headers"))
+            .hint("set `cxx = true`"));
+    }
+    Ok(())
+}
+
+fn buildable_target(store: &Store, compiler: &Compiler, flags: &[String]) -> Result<Target> {
+    let target = Target::resolve(store, compiler, &Flags::of_words(flags))?;
+    target.check_buildable().map(|()| target)
+}
+
+/// The warning for a variant that `error` keeps from being built, if the manifest can do without it.
+fn reason_to_leave_out(store: &Store, compiler: &Compiler, stated: &Stated, error: &Error) -> Result<Option<Error>> {
+    let left_out = Error::bad_input(format!("leaving out `{}`, which this clang cannot build", stated.name));
+    let refusal = or_rejection(buildable_target(store, compiler, &stated.flags))?.err();
+    let lacking = refusal.as_ref().and_then(|refusal| lacking_extension(refusal.summary()));
+    Ok(match (stated.optional, lacking) {
+        (Optional::Switch(false), _) | (Optional::For(_), None) => None,
+        (_, Some(extension)) => Some(left_out.detail(format!("clang {} lacks {extension}", compiler.version))),
+        (Optional::Switch(true), None) => Some(refusal.map_or(error.clone(), |own| left_out.detail(own.summary()))),
+    })
+}
+
+/// The extension of an architecture that clang's message says it does not know.
+fn lacking_extension(said: &str) -> Option<String> {
+    static OF_RISCV: LazyLock<Regex> = LazyLock::new(|| {
+        fixed_regex::text(r"invalid arch name .*, unsupported (?:(version) number|[^']*extension)[^']*'([^']*)'")
+    });
+    static OF_ARM: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex::text(r"unsupported argument '([^']*\+[^']*)' to option '-m(?:arch|cpu)='"));
+    if let Some(found) = OF_RISCV.captures(said) {
+        let version = if found.get(1).is_some() { "that version of " } else { "" };
+        return Some(format!("{version}the extension `{}`", found.get(2)?.as_str()));
+    }
+    Some(format!("an extension in `{}`", OF_ARM.captures(said)?.get(1)?.as_str()))
 }
 
 /// When clang selects a library, it does not tell Cortex-A7, which divides, from Cortex-A5, which does not. So the
@@ -138,9 +185,18 @@ impl Variant {
         self.stated.options.libc
     }
 
+    pub fn libc_name(&self) -> LibcName {
+        self.stated.options.libc_name()
+    }
+
     /// Whether clang selects it among the tree's others.
     pub fn is_multilib(&self) -> bool {
         self.target.platform().is_multilib
+    }
+
+    /// Whether a command line with exceptions or RTTI can get it, though its C++ libraries lack them.
+    pub fn is_selected_beyond_its_cxx(&self) -> bool {
+        self.stated.cxx && self.code.provides != self.target.code.provides
     }
 
     /// What its programs link, without a board.
@@ -152,7 +208,7 @@ impl Variant {
     /// Relative to `lib/clang-runtimes`, or for Linux to the tree.
     pub fn dir(&self) -> String {
         if !self.is_multilib() {
-            return format!("sysroots/{}", self.name());
+            return self.stated.dir.clone().unwrap_or_else(|| format!("sysroots/{}", self.name()));
         }
         format!("{}{}", self.libc_dir, self.multilib_dir)
     }
@@ -176,7 +232,8 @@ impl Variant {
             (self.stated.options.threads, "threads"),
             (self.stated.options.optimize == Optimize::Speed, "speed"),
         ];
-        let named = [code.arch.name().to_owned(), self.libc().to_string(), format!("abi-{float_abi}")];
+        let libcs = [self.libc().to_string(), self.libc_name().to_string()];
+        let named = [code.arch.name().to_owned(), format!("abi-{float_abi}")].into_iter().chain(libcs);
         let properties = properties.into_iter().filter(|property| property.0).map(|property| property.1.to_owned());
         code.features.iter().cloned().chain(named).chain(properties).collect()
     }

@@ -172,7 +172,9 @@ impl<'a> Trial<'a> {
         if self.manifest.errors.iter().any(|refusal| refusal.message.trim() == message) {
             return Ok(None);
         }
-        for variant in self.selectable().filter(|variant| variant.code.fits(&verdict.code, Level::Serves)) {
+        // With `must_fit`, `select` says which of the programs that it fits get the variant.
+        let is_owed = |variant: &&Variant| !variant.stated.must_fit && variant.code.fits(&verdict.code, Level::Serves);
+        for variant in self.selectable().filter(is_owed) {
             // A variant that needs a custom flag is rightly passed over when that flag is absent.
             if !self.unmet(variant, flags)?.iter().any(|flag| flag.starts_with("-fmultilib-flag=")) {
                 let fact = format!("nothing is selected where `{}` fits", variant.name());
@@ -183,7 +185,7 @@ impl<'a> Trial<'a> {
     }
 
     fn contradiction(&self, variant: &Variant) -> Result<Option<Error>> {
-        let Some(select) = &variant.stated.select else { return Ok(None) };
+        let Some(select) = variant.stated.select.as_ref().filter(|_| !variant.stated.must_fit) else { return Ok(None) };
         let program = self.clang.accepted_code(&stated::witness(select, variant.code.arch))?;
         let misfits = program.map(|program| visible_misfits(variant, &program)).unwrap_or_default();
         Ok((!misfits.is_empty()).then(|| {

@@ -1,19 +1,22 @@
-//! The entries of variants that state only their build flags, and the errors that say why none fits.
+//! The entries of variants that are selected only where they fit, and the errors that say why none fits.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::needs::{self, LimitKind, Needs};
 use super::protection::{self, Protection};
+use super::stated::Order;
 use super::yaml::{Condition, Entry};
 use crate::base::prose_list;
 use crate::machine::{Arch, Property, UNALIGNED};
 use crate::manifest::Variant;
 
+const SHADOW_STACK: &str = "-fsanitize=shadow-call-stack";
+
 pub struct Derived<'a> {
     pub variant: &'a Variant,
     pub needs: Needs,
-    /// Custom flags, and `-Os` where that tells the variant from its twin.
+    /// The variant's `select`; or else custom flags, and `-Os` where that tells the variant from its twin.
     pub chosen_by: Vec<Condition>,
 }
 
@@ -30,7 +33,10 @@ impl Derived<'_> {
     }
 
     pub fn conditions(&self) -> Vec<Condition> {
-        [self.needs.conditions(), self.chosen_by.clone()].concat()
+        let mut conditions = self.needs.conditions();
+        let further = Vec::from_iter(self.chosen_by.iter().filter(|choice| !conditions.contains(choice)).cloned());
+        conditions.extend(further);
+        conditions
     }
 
     fn entry(&self, protection: Protection) -> Entry {
@@ -43,21 +49,44 @@ fn family(variant: &Variant) -> (Arch, bool) {
     (variant.code.arch, variant.code.big_endian)
 }
 
-/// `derived` is in the order of rank.
-pub fn entries(derived: &[Derived]) -> Vec<Entry> {
-    let served = |protection: Protection| derived.iter().filter(move |one| protection.is_served_by(&one.variant.code));
+/// `derived` is in the order of rank, with the variants that have `select` last. `refusals` go among those.
+pub fn entries(derived: &[Derived], refusals: &[(Order, Entry)]) -> Vec<Entry> {
     let mut entries = near_misses(derived);
-    entries.extend(served(protection::NONE).map(|one| one.entry(protection::NONE)));
-
-    for (arch, big_endian) in BTreeSet::from_iter(derived.iter().map(|one| family(one.variant))) {
-        for protection in Protection::sections(arch) {
-            let message = format!("no library with {} fits these flags", protection.flag());
-            entries.push(Entry::error(message, protection.section_conditions(arch, big_endian)));
-            let is_of_family = |one: &&Derived| family(one.variant) == (arch, big_endian);
-            entries.extend(served(*protection).filter(is_of_family).map(|one| one.entry(*protection)));
-        }
+    let (with_shadow_stack, others): (Vec<_>, Vec<_>) =
+        derived.iter().partition(|one| one.variant.code.is_on(Property::ShadowCallStack));
+    entries.extend(sections(&others, refusals, &[]));
+    // Clang shows no flag for the lack of a shadow call stack, so these too get a section, as protection does.
+    for arch in BTreeSet::from_iter(with_shadow_stack.iter().map(|one| one.variant.code.arch)) {
+        let section = [needs::family(arch, false), Condition::flag(SHADOW_STACK)];
+        entries.push(Entry::error(format!("no library with {SHADOW_STACK} fits these flags"), section.to_vec()));
+    }
+    if !with_shadow_stack.is_empty() {
+        entries.extend(sections(&with_shadow_stack, refusals, &[Condition::flag(SHADOW_STACK)]));
     }
     entries
+}
+
+/// The entries without branch protection, and then a section for each kind of it. All also ask for `common`.
+fn sections(derived: &[&Derived], refusals: &[(Order, Entry)], common: &[Condition]) -> Vec<Entry> {
+    let section = |members: &[&Derived], protection: Protection, conditions: &[Condition]| {
+        let served = members.iter().filter(|one| protection.is_served_by(&one.variant.code));
+        let order = |variant: &Variant| variant.stated.select.is_some().then(|| Order::of(variant));
+        let mut all = Vec::from_iter(served.map(|one| (order(one.variant), one.entry(protection))));
+        all.extend(refusals.iter().map(|(order, entry)| (Some(*order), entry.clone().within(conditions))));
+        all.sort_by_key(|(order, _)| *order);
+        all.into_iter().map(|(_, entry)| entry)
+    };
+    let mut entries = Vec::from_iter(section(derived, protection::NONE, &[]));
+    for (arch, big_endian) in BTreeSet::from_iter(derived.iter().map(|one| family(one.variant))) {
+        let members = Vec::from_iter(derived.iter().copied().filter(|one| family(one.variant) == (arch, big_endian)));
+        for protection in Protection::sections(arch) {
+            let conditions = protection.section_conditions(arch, big_endian);
+            let message = format!("no library with {} fits these flags", protection.flag());
+            entries.push(Entry::error(message, conditions.clone()));
+            entries.extend(section(&members, *protection, &conditions));
+        }
+    }
+    entries.into_iter().map(|entry| entry.within(common)).collect()
 }
 
 /// Errors for command lines that meet only some tiers of a variant's needs. The nearer the miss, the later its entry.
@@ -88,8 +117,9 @@ fn near_misses(derived: &[Derived]) -> Vec<Entry> {
             add(Tier::Features, [&needs.base[..], &needs.abi].concat(), format!("needs all of {extensions}"));
         }
         let protection = Some(Protection::of(code)).filter(|_| !protection::NONE.is_served_by(code));
-        let choices: Vec<String> =
-            chosen_by.iter().map(|choice| choice.flag.clone()).chain(protection.map(Protection::flag)).collect();
+        let derived_choices =
+            chosen_by.iter().map(|choice| choice.flag.clone()).chain(protection.map(Protection::flag));
+        let choices = variant.stated.select.clone().unwrap_or_else(|| derived_choices.collect());
         if !choices.is_empty() {
             add(Tier::Choice, needs.conditions(), format!("needs {}", prose_list(choices)));
         }

@@ -22,6 +22,8 @@ use crate::machine::Arch;
 use crate::manifest::{CustomFlag, Manifest, Variant};
 pub use clang::Clang;
 use clang::{Fpus, Pick};
+use derived::Derived;
+use stated::Order;
 use yaml::{Condition, Entry, Outcome};
 
 const NO_LIBRARY: &str = "no-library-fits-these-flags";
@@ -35,8 +37,6 @@ pub struct Selection {
     pub shared_flags: Vec<String>,
     /// The variants that clang cannot select, with the reason. Each gets a `.cfg` of its own.
     pub blind_spots: BTreeMap<String, String>,
-    /// The optional variants that clang cannot select.
-    pub left_out: Vec<String>,
 }
 
 impl Selection {
@@ -50,41 +50,44 @@ impl Selection {
 
         let mut selection = Self { custom_flags: manifest.custom_flags.clone(), ..Self::default() };
         selection.shared_flags = if stated.is_empty() { blind::shared_flags(variants) } else { Vec::new() };
-        let derived = blind::set_aside(clang, &fpus, &underived, &default_choices, &mut selection)?;
+        let mut derived = blind::set_aside(clang, &fpus, &underived, &default_choices, &mut selection)?;
 
         // Stated entries keep the manifest's order, and come last so that they rule.
         let reader = stated::Reader { clang, fpus: &fpus, default_choices: &default_choices };
-        let mut ordered: Vec<((i32, usize, bool), Entry)> = Vec::new();
+        let (mut ordered, mut fitted): (Vec<(Order, Entry)>, Vec<Derived>) = Default::default();
         for variant in stated {
             let reading = reader.read(variant.stated.select.as_deref().unwrap_or_default(), Some(variant.code.arch))?;
-            let unselectable = format!("this clang does not select by {}", quoted_list(&reading.unselectable));
-            if reading.unselectable.is_empty() {
-                let entry = Entry::dir(&variant.multilib_dir, reading.conditions);
-                ordered.push(((variant.stated.priority, variant.position, true), entry));
-            } else if variant.stated.is_optional {
-                report::warning(&Error::failed(format!("leaving out `{}`: {unselectable}", variant.name())));
-                selection.left_out.push(variant.name().to_owned());
+            if !reading.unselectable.is_empty() {
+                let reason = format!("this clang does not select by {}", quoted_list(&reading.unselectable));
+                selection.blind_spots.insert(variant.name().to_owned(), reason);
+            } else if variant.stated.must_fit {
+                fitted.push(Derived { variant, needs: reader.visible_needs(variant)?, chosen_by: reading.conditions });
             } else {
-                selection.blind_spots.insert(variant.name().to_owned(), unselectable);
+                ordered.push((Order::of(variant), Entry::dir(&variant.multilib_dir, reading.conditions)));
             }
         }
+        let mut refusals = Vec::new();
         for refusal in &manifest.errors {
             let reading = reader.read(&refusal.flags, None)?;
             if reading.unselectable.is_empty() {
-                ordered.push(((0, refusal.position, false), Entry::error(&refusal.message, reading.conditions)));
+                refusals.push((Order::before(refusal.position), Entry::error(&refusal.message, reading.conditions)));
             } else {
                 let cause = format!("this clang does not select by {}", quoted_list(&reading.unselectable));
                 let warning = Error::failed(format!("leaving out the error entry \"{}\"", refusal.message));
                 report::warning(&warning.detail(cause));
             }
         }
+        let has_users_text =
+            !(ordered.is_empty() && fitted.is_empty() && refusals.is_empty() && selection.custom_flags.is_empty());
+        if fitted.is_empty() || !ordered.is_empty() {
+            ordered.append(&mut refusals);
+        }
         ordered.sort_by_key(|(order, _)| *order);
+        fitted.sort_by_key(|one| Order::of(one.variant));
+        derived.extend(fitted);
 
-        let kept: Vec<&Variant> =
-            variants.iter().copied().filter(|v| !selection.left_out.contains(&v.stated.name)).collect();
-        selection.entries = derived::fallbacks(&kept);
-        selection.entries.extend(derived::entries(&derived));
-        let has_users_text = !ordered.is_empty() || !selection.custom_flags.is_empty();
+        selection.entries = derived::fallbacks(variants);
+        selection.entries.extend(derived::entries(&derived, &refusals));
         selection.entries.extend(ordered.into_iter().map(|(_, entry)| entry));
         if has_users_text {
             clang.check_readable(&selection.yaml())?;

@@ -1,16 +1,39 @@
-//! Selection flags that a manifest or a vendor's list states. They rule, even where the compatibility rule disagrees.
+//! Selection flags that a manifest or a vendor's list states. They rule, even where the compatibility rule disagrees,
+//! unless the variant has `must_fit`.
 //!
 //! Each names the least that a command line must have, so each gets the mappings from all that includes it. Some are
 //! pseudo flags, which clang never prints: `-march=armvX+nofp` is any `-march` with `+nofp`.
 
 use std::collections::BTreeSet;
 
+use super::blind::Matcher;
 use super::clang::{Clang, Fpus};
+use super::needs::Needs;
 use super::pattern::{PIC_FLAGS, any_of, has_extension, literal};
 use super::yaml::Condition;
 use super::{aarch64, riscv};
 use crate::base::{Result, words};
 use crate::machine::{self, Arch, arm};
+use crate::manifest::Variant;
+
+/// The place of a stated entry: by priority, and then as in the manifest. A later entry wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Order {
+    priority: i32,
+    position: usize,
+    is_variant: bool,
+}
+
+impl Order {
+    pub fn of(variant: &Variant) -> Self {
+        Self { priority: variant.stated.priority, position: variant.position, is_variant: true }
+    }
+
+    /// For an error entry that comes before the variant at `position`.
+    pub fn before(position: usize) -> Self {
+        Self { priority: 0, position, is_variant: false }
+    }
+}
 
 #[derive(Default)]
 pub struct Reading {
@@ -56,6 +79,16 @@ impl Reader<'_> {
             }
         }
         Ok(reading)
+    }
+
+    /// What the compatibility rule asks of a command line, less what clang does not show even for the variant's own.
+    pub fn visible_needs(&self, variant: &Variant) -> Result<Needs> {
+        let shown = self.clang.selection_flags(&variant.program_flags())?.unwrap_or_default();
+        let (mut needs, mut matcher) = (Needs::of(&variant.code, self.fpus), Matcher::default());
+        for tier in [&mut needs.base, &mut needs.abi, &mut needs.features] {
+            tier.retain(|condition| matcher.is_met(condition, &shown));
+        }
+        Ok(needs)
     }
 
     fn read_other(&self, flag: &str, arch: Arch, reading: &mut Reading) -> Result<()> {

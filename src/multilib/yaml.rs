@@ -46,6 +46,12 @@ impl Entry {
     pub fn error(message: impl Into<String>, conditions: Vec<Condition>) -> Self {
         Self { outcome: Outcome::Error(message.into()), conditions }
     }
+
+    /// The same entry, only for command lines that also meet `conditions`.
+    pub fn within(mut self, conditions: &[Condition]) -> Self {
+        self.conditions.extend_from_slice(conditions);
+        self
+    }
 }
 
 pub fn render(entries: &[Entry], custom_flags: &[CustomFlag]) -> String {

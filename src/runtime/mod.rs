@@ -3,6 +3,7 @@
 pub mod gpu;
 pub mod layers;
 pub mod ldc;
+mod libc_name;
 mod link;
 mod options;
 pub mod platform;
@@ -20,6 +21,7 @@ use crate::machine::Target;
 use crate::source::{Project, Sources, View};
 use crate::store::{Inputs, Store};
 pub use ldc::Ldc;
+pub use libc_name::LibcName;
 pub use link::{Link, Linkage, Linker, Wish, gnu_ld_name};
 pub use options::{Extra, Family, Libc, Optimize, Options, Printf};
 use recipe::flag_files;
@@ -35,7 +37,8 @@ pub struct Runtime<'a> {
 
 impl Runtime<'_> {
     pub fn source(&self, project: Project, folders: &'static [&'static str], fixes: Vec<Fix>) -> Result<Source> {
-        let view = View::new(self.store, self.sources.get(self.store, project, self.compiler)?, folders)?;
+        let name = self.options.libc_name().source(project);
+        let view = View::new(self.store, self.sources.get(self.store, name, self.compiler)?, folders)?;
         view.try_patches_beside(self.store)?;
         let is_quiet = view.is_unpatched_pin() && !self.options.mention_warnings();
         Ok(Source { is_quiet, ..Source::new(view, fixes) })
@@ -130,7 +133,7 @@ impl Runtime<'_> {
 impl Options {
     /// Whether a flag or an option is about warnings, like `-Wshadow`, `-pedantic-errors` or `-Dwarning_level=3`.
     fn mention_warnings(&self) -> bool {
-        let extras = [&self.builtins, &self.c_library, &self.cxx_library];
+        let extras = [&self.builtins, &self.c_library, &self.cxx_library, &self.for_sanitizers];
         let mut all =
             self.cflags.iter().chain(extras.iter().flat_map(|extra| extra.cflags.iter().chain(&extra.options)));
         all.any(|word| {

@@ -6,12 +6,13 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Linker;
 use super::platform::Platform;
+use super::recipe::sanitizers::Sanitizer;
+use super::{LibcName, Linker};
 use crate::base::{Error, Result, quoted_list};
 use crate::machine::System;
 use crate::machine::board::{Choice, Memory};
-use crate::source::Project;
+use crate::source::{Edition, Project};
 
 #[derive(
     Debug,
@@ -136,6 +137,8 @@ pub struct Extra {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Options {
     pub libc: Libc,
+    /// With picolibc, which of a toolchain's further ones.
+    pub edition: Option<Edition>,
     /// An existing sysroot for Linux, or the NDK.
     pub sysroot: Option<PathBuf>,
     /// The value of `-stdlib`.
@@ -152,11 +155,18 @@ pub struct Options {
     pub builtins: Extra,
     pub c_library: Extra,
     pub cxx_library: Extra,
+    pub for_sanitizers: Extra,
     /// In place of the map of the board that `run` would pick.
     pub memory: Option<Memory>,
     pub board: Choice,
     /// The linker of programs. The libraries are the same for each linker.
     pub linker: Linker,
+    /// Whether the toolchain has eld, which a link may then choose.
+    pub has_eld: bool,
+    /// For Linux: the runtimes that a toolchain's clang finds by itself.
+    pub sanitizers: Vec<Sanitizer>,
+    /// For Linux: whether a toolchain has libomp.
+    pub openmp: bool,
     /// Whether programs have just the runtime's target, and not any that it can serve.
     pub is_exact: bool,
 }
@@ -165,6 +175,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             libc: Libc::default(),
+            edition: None,
             sysroot: None,
             stdlib: None,
             optimize: Optimize::default(),
@@ -176,15 +187,32 @@ impl Default for Options {
             builtins: Extra::default(),
             c_library: Extra::default(),
             cxx_library: Extra::default(),
+            for_sanitizers: Extra::default(),
             memory: None,
             board: Choice::default(),
             linker: Linker::default(),
+            has_eld: false,
+            sanitizers: Vec::new(),
+            openmp: false,
             is_exact: true,
         }
     }
 }
 
 impl Options {
+    pub fn libc_name(&self) -> LibcName {
+        LibcName { kind: self.libc, edition: self.edition.filter(|_| self.libc == Libc::Picolibc) }
+    }
+
+    pub fn set_libc(&mut self, name: LibcName) {
+        (self.libc, self.edition) = (name.kind, name.edition);
+    }
+
+    /// The linker that scripts are written for. lld also takes those for eld, and eld would misread lld's.
+    pub fn script_linker(&self) -> Linker {
+        if self.has_eld && self.linker == Linker::Lld { Linker::Eld } else { self.linker }
+    }
+
     /// Makes the C library one that suits the system. If it `is_named`, another is an error.
     pub fn suit(&mut self, system: System, is_named: bool) -> Result<()> {
         let choices = Libc::choices(system, self.sysroot.is_some());

@@ -5,6 +5,7 @@ mod download;
 pub mod git;
 mod links;
 mod local;
+mod name;
 pub mod patch;
 mod patched;
 mod pin;
@@ -28,6 +29,7 @@ use crate::store::{Bucket, Inputs, Record, Store, digest_of};
 pub use download::sha256;
 use download::{Candidate, Place};
 use local::Listing;
+pub use name::{EDITION_PATTERN, Edition, Name};
 pub use pin::{DebianSource, Pin};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
@@ -81,7 +83,7 @@ pub enum Location {
 pub type Folders = &'static [&'static str];
 
 /// The folders of a project that are unpacked together.
-pub type Part = (Project, Folders);
+pub type Part = (Name, Folders);
 
 #[rustfmt::skip]
 const RUNTIMES: &[&str] = &[
@@ -100,6 +102,10 @@ const KERNEL_HEADERS: &[&str] = &[
 
 /// Unpacked apart from LLVM's other runtimes, since few users want both.
 pub const LIBCLC: &[&str] = &["libclc"];
+
+/// Unpacked apart too.
+pub const OPENMP: &[&str] =
+    &["LICENSE.TXT", "cmake", "llvm/cmake", "llvm/utils/llvm-lit", "openmp", "runtimes", "third-party"];
 
 /// What LLVM's own tools are built from.
 #[rustfmt::skip]
@@ -122,11 +128,12 @@ pub struct Source {
 
 impl Source {
     pub fn new(project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
-        Self::named(project.to_string(), project, location, edits)
+        Self::named(project.to_string(), project.into(), location, edits)
     }
 
-    pub fn named(name: String, project: Project, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
-        let unpacked = (project, project.folders());
+    /// `name` differs from `of` only for an external project.
+    pub fn named(name: String, of: Name, location: Location, edits: Vec<patch::Edit>) -> Arc<Self> {
+        let (project, unpacked) = (of.project, (of, of.project.folders()));
         Arc::new(Self { name, project, unpacked, location, edits, listings: Mutex::default() })
     }
 
@@ -134,7 +141,14 @@ impl Source {
     pub fn part(&self, folders: Folders) -> Arc<Self> {
         let (name, project, location, edits) =
             (self.name.clone(), self.project, self.location.clone(), self.edits.clone());
-        Arc::new(Self { name, project, unpacked: (project, folders), location, edits, listings: Mutex::default() })
+        Arc::new(Self {
+            name,
+            project,
+            unpacked: (self.unpacked.0, folders),
+            location,
+            edits,
+            listings: Mutex::default(),
+        })
     }
 }
 
@@ -142,7 +156,7 @@ impl Source {
 #[derive(Debug, Default)]
 pub struct Sources {
     /// Those that a manifest decides. Any other is the pinned release.
-    pub of_manifest: BTreeMap<Project, Arc<Source>>,
+    pub of_manifest: BTreeMap<Name, Arc<Source>>,
     pub offline: bool,
 }
 
@@ -151,8 +165,14 @@ impl Sources {
         Self { of_manifest: BTreeMap::new(), offline }
     }
 
-    pub fn get(&self, store: &Store, project: Project, compiler: &Compiler) -> Result<Arc<Source>> {
-        if let Some(source) = self.of_manifest.get(&project) {
+    /// The source that the manifest decides, if it does.
+    pub fn stated(&self, name: impl Into<Name>) -> Option<&Arc<Source>> {
+        self.of_manifest.get(&name.into())
+    }
+
+    pub fn get(&self, store: &Store, name: impl Into<Name>, compiler: &Compiler) -> Result<Arc<Source>> {
+        let name @ Name { project, .. } = name.into();
+        if let Some(source) = self.stated(name) {
             return Ok(source.clone());
         }
         let pin = Pin::of(project, compiler)?.or_substitute(store, self.offline)?;

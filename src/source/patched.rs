@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::patch::{self, Edit};
-use super::{LIBCLC, Location, Project, Source, TOOLS, View, local};
+use super::{LIBCLC, Location, OPENMP, Project, Source, TOOLS, View, local};
 use crate::base::{Result, host, tree};
 use crate::store::{self, Bucket, Inputs, Record, Store};
 
@@ -21,14 +21,15 @@ fn covers(folders: &[&str], edit: &Edit) -> bool {
 impl Project {
     /// The folders that are unpacked together with the edit's files. `None` if no build reads those.
     pub fn folders_around(self, edit: &Edit, builds_tools: bool) -> Option<&'static [&'static str]> {
-        let others = [(LIBCLC, true), (TOOLS, builds_tools)].into_iter();
+        let others = [(LIBCLC, true), (OPENMP, true), (TOOLS, builds_tools)].into_iter();
         let others = others.filter(|(_, is_built)| *is_built && self == Self::Llvm).map(|(folders, _)| folders);
         [self.folders()].into_iter().chain(others).find(|folders| covers(folders, edit))
     }
 
     /// The folders that its libraries are built from, or none for all.
     pub fn built_folders(self) -> Vec<&'static str> {
-        self.folders().iter().chain(LIBCLC.iter().filter(|_| self == Self::Llvm)).copied().collect()
+        let apart = LIBCLC.iter().chain(&["openmp"]).filter(|_| self == Self::Llvm);
+        self.folders().iter().chain(apart).copied().collect()
     }
 }
 

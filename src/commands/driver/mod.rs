@@ -155,7 +155,7 @@ impl<'r> Request<'r> {
         if !flags.names_a_target() {
             return Err(self.no_target());
         }
-        let target = Target::resolve(self.store, self.compiler, flags)?;
+        let target = self.recipe.adopt(Target::resolve(self.store, self.compiler, flags)?);
         self.watch_own_names(&mut call, &target);
         self.checking(&target, |files| {
             self.wants.meet(|| self.serve_with_runtime(call.clone(), target.clone(), parts, files))

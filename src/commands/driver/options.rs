@@ -18,7 +18,7 @@ use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Manifest, Stated, Variant};
 use crate::runtime::recipe::libclc;
 use crate::runtime::sysroot::{Extent, Parts};
-use crate::runtime::{Libc, Linker, Optimize, Options, Printf, Runtime};
+use crate::runtime::{Libc, LibcName, Linker, Optimize, Options, Printf, Runtime};
 use crate::source::{Project, Source, Sources};
 use crate::store::Store;
 
@@ -153,7 +153,7 @@ impl KilnOptions {
         let defaults = manifest.as_ref().map(|manifest| &manifest.defaults);
         let stated = variant.as_ref().map(|variant| &variant.stated).or(defaults);
         let mut options = stated.map(|stated| stated.options.clone()).unwrap_or_default();
-        options.libc = self.libc.unwrap_or(options.libc);
+        options.set_libc(self.libc.map_or(options.libc_name(), LibcName::from));
         options.optimize = self.optimize.unwrap_or(options.optimize);
         options.sysroot = self.sysroot.or(options.sysroot);
         options.stdlib = self.stdlib.or(options.stdlib);
@@ -188,12 +188,17 @@ impl Recipe {
 
     pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, libclc::Options)> {
         let Some(manifest) = &self.manifest else { return Ok((Sources::pinned(offline), Default::default())) };
-        Ok((manifest.sources(store, compiler, [Project::Libclc].into(), offline)?, manifest.gpu))
+        Ok((manifest.sources(store, compiler, [Project::Libclc.into()].into(), offline)?, manifest.gpu))
     }
 
     pub fn gpu_library_flags(&self) -> Vec<String> {
         let gpu = self.gpu_variant.as_ref().and_then(|stated| Gpu::of_words(&stated.flags));
         gpu.map(|gpu| gpu.other_flags).unwrap_or_default()
+    }
+
+    /// A program's target, with the named variant's C library where the triple does not tell it.
+    pub fn adopt(&self, target: Target) -> Target {
+        self.variant.iter().fold(target, |target, variant| target.under(&variant.target))
     }
 
     /// The target and options of the runtime for a program. A variant's runtime is the very one that `build` makes.
@@ -230,12 +235,12 @@ impl Recipe {
         store: &Store,
         compiler: &Compiler,
         target: &Target,
-        libc: Libc,
+        libc: LibcName,
         offline: bool,
     ) -> Result<Sources> {
         let Some(manifest) = &self.manifest else { return Ok(Sources::pinned(offline)) };
-        let for_d = manifest.states_source(Project::Ldc).then_some(Project::Ldc);
-        let projects = libc.projects(target.system).into_iter().chain(for_d).collect();
+        let for_d = manifest.states_source(Project::Ldc).then_some(Project::Ldc.into());
+        let projects = libc.sources(target.system).chain(for_d).collect();
         manifest.sources(store, compiler, projects, offline)
     }
 }
@@ -308,9 +313,9 @@ impl Wanted {
         if !parsed.names_a_target() {
             return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`"));
         }
-        let target = Target::resolve(store, compiler, &parsed)?;
+        let target = recipe.adopt(Target::resolve(store, compiler, &parsed)?);
         let (runtime_target, options) = recipe.runtime_for(&target, &Parts::default())?;
-        let sources = recipe.sources(store, compiler, &target, options.libc, settings.offline)?;
+        let sources = recipe.sources(store, compiler, &target, options.libc_name(), settings.offline)?;
         let has_cxx = recipe.has_cxx() && !target.code.is_on(Property::Ropi);
         Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, allowed, args, options, sources })
     }
@@ -325,7 +330,7 @@ impl Wanted {
     }
 
     pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {
-        self.sources.of_manifest.get(&project).cloned()
+        self.sources.stated(project).cloned()
     }
 
     pub fn runtime<'a>(&'a self, store: &'a Store, compiler: &'a Compiler) -> Runtime<'a> {

@@ -39,7 +39,7 @@ impl<'a> Request<'a> {
         let mut objects = Objects::read(store, compiler, &self.allowed, files)?;
 
         // Choose the runtime.
-        let target = self.choose_target(&mut call, target, parts, &mut objects)?;
+        let target = recipe.adopt(self.choose_target(&mut call, target, parts, &mut objects)?);
         if target.system == System::Android && invocation.links() {
             // The NDK's libraries cost no build, and a link with `-nostdlib` still names them.
             parts.c = Extent::Libraries;
@@ -51,7 +51,7 @@ impl<'a> Request<'a> {
         }
         let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
         options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
-        let sources = recipe.sources(store, compiler, &target, options.libc, self.settings.offline)?;
+        let sources = recipe.sources(store, compiler, &target, options.libc_name(), self.settings.offline)?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
         let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());

@@ -7,7 +7,7 @@ use super::steps::{self, Step};
 use super::{makefile, ninja};
 use crate::base::net::Address;
 use crate::base::{Error, Result, host, shell_join, words};
-use crate::commands::toolchain::{Chosen, Toolchain, library};
+use crate::commands::toolchain::{Chosen, Toolchain, layout};
 use crate::commands::user_files::{Content, Output};
 use crate::engine::{Engine, Graph};
 use crate::manifest::library::RuntimeFlags;
@@ -65,7 +65,7 @@ pub fn write(
             let (runtime, folder) = (toolchain.runtime(variant, &sources), format!("{RUNTIMES}/{}", variant.name()));
             let graph = planner.graph(variant, || RuntimeFlags::of(&runtime, variant, &root.join(&folder)))?;
             let mark = planner.needs_runtime().then(|| format!("{folder}.key"));
-            add(graph, "library", &library::prefix(variant), mark.as_deref())?;
+            add(graph, "library", &layout::prefix(variant), mark.as_deref())?;
             if let Some(mark) = mark {
                 runtimes.push((folder, mark, sysroot::task(&runtime, variant.parts())?));
             }

@@ -149,7 +149,8 @@ impl<'a> SetUp<'a> {
             tree::files(folder)?.iter().map(|file| host::stamp(&folder.join(file))).collect::<Result<Vec<_>, _>>()?;
         // An app would have to bring shared libraries along, and a linker prefers those.
         let is_wanted = |file: &Path| self.platform.os != Os::Android || !file.to_string_lossy().contains(".so");
-        output.write_part(LIBRARIES, &store::digest_of(&stamps), folder, is_wanted)
+        let place = |file: &Path| Vec::from_iter(is_wanted(file).then(|| Path::new(LIBRARIES).join(file)));
+        output.write_placed(LIBRARIES, &store::digest_of(&stamps), folder, place)
     }
 
     /// Adds the scripts that LDC links with, and returns the kind of linker that they run.

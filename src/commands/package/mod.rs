@@ -16,7 +16,7 @@ use super::user_files::unusable;
 use crate::base::archive::joined_within;
 use crate::base::{Error, Result, process, report, tree};
 use crate::machine::inspect::Mapped;
-use crate::runtime::Libc;
+use crate::runtime::LibcName;
 use crate::source;
 pub use archive::Format;
 pub use needs::Needs;
@@ -37,7 +37,7 @@ pub struct Request<'a> {
     pub format: Format,
     pub kind: Kind,
     /// The C library of an overlay.
-    pub libc: Option<Libc>,
+    pub libc: Option<LibcName>,
     /// A folder or an archive of tools that were built elsewhere.
     pub tools: Option<&'a Path>,
 }
@@ -84,6 +84,9 @@ pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Resul
         if contents.keys().any(|path| tools::is_clang(path)) {
             let configs = layout::default_configs(toolchain, |config| libraries.contains_key(Path::new(config)))?;
             contents.extend(configs.into_iter().map(|(path, text)| (path.into(), Item::Text(text))));
+            // Clang refuses `-fsanitize=cfi` without this file, even where it needs no runtime.
+            let list = format!("lib/clang/{}/share/cfi_ignorelist.txt", toolchain.compiler.major);
+            contents.entry(list.into()).or_insert(Item::Text(String::new()));
         }
         contents.extend(libraries);
         origins.extend(origins::of_libraries(toolchain, chosen)?);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Run;
 use super::qemu::Qemu;
-use crate::base::{Result, quoted_list, report};
+use crate::base::{Error, Result, quoted_list, report};
 use crate::machine::board::{self, Choice, Machine, Note, Request};
 use crate::machine::{Code, arm};
 use crate::store::Store;
@@ -12,7 +12,15 @@ use crate::store::Store;
 pub fn choose(store: &Store, request: &Request, named: &Choice) -> Result<Machine> {
     let qemu = Qemu::system(store, request.code)?;
     qemu.check_sandbox()?;
-    choose_with(&qemu, request, named)
+    let machine = choose_with(&qemu, request, named)?;
+    // A vendor's list may name extensions that only a later QEMU has, or its own.
+    let is_named = named.cpu.is_some() && board::takes_any_cpu(&machine.name);
+    match is_named.then(|| board::Qemu::objection(&qemu, &machine.cpu)).transpose()?.flatten() {
+        Some(objection) if objection.is_refusal => {
+            Err(Error::failed(format!("this QEMU refuses its `board.cpu`: {}", objection.text.trim())))
+        }
+        _ => Ok(machine),
+    }
 }
 
 fn choose_with(qemu: &Qemu, request: &Request, named: &Choice) -> Result<Machine> {

@@ -54,6 +54,7 @@ impl<'a> Cell<'a> {
         let expected = expected.iter().copied().filter(|entry| entry.applies_to(variant, suite)).collect();
         let is_complete = Existing::of(runtime)?.is_some_and(|existing| existing.is_complete());
         let is_present = match suite {
+            _ if !session.request.names_suites && variant.stated.skipped_suites.contains(&suite) => false,
             Suite::Smoke => true,
             Suite::Multilib => variant.is_multilib(),
             _ if is_complete => false,
@@ -65,7 +66,7 @@ impl<'a> Cell<'a> {
         let work = match suite {
             _ if !is_present => Ok(Work::Absent),
             Suite::Multilib => proof::key(session.toolchain, variant).map(Work::Proof),
-            _ => match Rig::new(variant, runtime, variant.stated.cxx && !is_for_c(suite)) {
+            _ => match Rig::new(variant, runtime, variant.stated.cxx && !is_for_c(suite), session.eld.as_deref()) {
                 Ok(rig) => Ok(Work::OnTarget(task(variant, suite, runtime)?, Box::new(rig))),
                 Err(obstacle) => Err(obstacle),
             },

@@ -26,7 +26,7 @@ use crate::base::{Error, Result, parallel, tree};
 use crate::engine::{self, Engine, Settings};
 use crate::machine::inspect::Mapped;
 use crate::manifest::failures::{self, TestPattern};
-use crate::manifest::{Suite, Variant, suggestion};
+use crate::manifest::{Suite, Variant, llvm, suggestion};
 use crate::store;
 use cell::Cell;
 pub use results::{CellResult, Report, Row, Status, reproduction};
@@ -36,6 +36,8 @@ const MOST_CELLS_AT_ONCE: usize = 8;
 
 pub struct Request {
     pub suites: Vec<Suite>,
+    /// Whether the user named the suites, so that a variant's `skip_suites` does not hold.
+    pub names_suites: bool,
     /// The suites of the tools that are built from source.
     pub tool_suites: Vec<String>,
     pub tests: Vec<TestPattern>,
@@ -65,13 +67,18 @@ struct Session<'a> {
     engine: Engine<'a>,
     request: &'a Request,
     proofs: proof::Proofs,
+    /// The toolchain's own eld, which links the variants' tests.
+    eld: Option<PathBuf>,
 }
 
 pub fn run(toolchain: &Toolchain, variants: &[&Variant], request: &Request) -> Result<Report> {
     let sources = toolchain.sources(variants)?;
     let settings = Settings { keeps_going: true, ..toolchain.settings.clone() };
     let engine = Engine::new(toolchain.store, toolchain.compiler, settings);
-    let session = Session { toolchain, engine, request, proofs: proof::Proofs::new(toolchain) };
+    let needs_eld = toolchain.manifest.defaults.options.has_eld && !request.suites.is_empty();
+    let tools = toolchain.own_tools()?.filter(|_| needs_eld).map(|tools| tools.shipped()).transpose()?;
+    let eld = tools.map(|folder| folder.join("bin").join(llvm::ELD));
+    let session = Session { toolchain, engine, request, proofs: proof::Proofs::new(toolchain), eld };
     let built_in = failures::built_in()?;
     let expected: Vec<_> = toolchain.manifest.expected_failures.iter().chain(&built_in).collect();
 

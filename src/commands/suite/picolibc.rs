@@ -127,6 +127,7 @@ impl Harness for Tests<'_> {
         // Start-up code may be several objects, which ship as one.
         link.dedup();
         link.extend(self.shipped("libclang_rt.builtins.a").into_iter().chain(["-Wl,--gc-sections".into()]));
+        link.extend(self.bench.eld_flags());
         builds.push(self.command(&link, &folder.join(PROGRAM))?);
         let mut run = self.bench.run_command(folder, PROGRAM);
         run.args(&test.args);

@@ -11,11 +11,11 @@ use crate::commands::toolchain::Toolchain;
 use crate::manifest::Variant;
 use crate::multilib::Selection;
 use crate::multilib::check::{Problem, Trial};
-use crate::runtime::Libc;
+use crate::runtime::LibcName;
 use crate::store::{self, Inputs, Key};
 
 /// The problems that each C library's proof found. A proof is made when a variant first needs it.
-pub struct Proofs(BTreeMap<Libc, OnceLock<Result<Vec<Problem>>>>);
+pub struct Proofs(BTreeMap<LibcName, OnceLock<Result<Vec<Problem>>>>);
 
 pub struct Share<'a> {
     toolchain: &'a Toolchain<'a>,
@@ -28,7 +28,7 @@ pub struct Share<'a> {
 pub fn key(toolchain: &Toolchain, variant: &Variant) -> Result<Key> {
     toolchain.clang().check_can_select()?;
     let variants: Vec<_> =
-        toolchain.variants_of(variant.libc()).into_iter().map(|v| (v.name(), &v.stated.flags, &v.code)).collect();
+        toolchain.variants_of(variant.libc_name()).into_iter().map(|v| (v.name(), &v.stated.flags, &v.code)).collect();
     let rows: Vec<_> = toolchain.manifest.expectations.iter().map(|row| (&row.flags, &row.variant)).collect();
     let selection = store::digest_of(&(selection_of(toolchain, variant)?.yaml(), variants, rows));
     let inputs = Inputs::default().with("compiler", &toolchain.compiler.identity).with("selection", selection);
@@ -36,11 +36,11 @@ pub fn key(toolchain: &Toolchain, variant: &Variant) -> Result<Key> {
 }
 
 fn selection_of<'a>(toolchain: &'a Toolchain, variant: &Variant) -> Result<&'a Selection> {
-    toolchain.selections.get(&variant.libc()).ok_or_else(|| not_selected(variant))
+    toolchain.selections.get(&variant.libc_name()).ok_or_else(|| not_selected(variant))
 }
 
 fn not_selected(variant: &Variant) -> Error {
-    Error::failed(format!("clang does not select among the variants of {}", variant.libc()))
+    Error::failed(format!("clang does not select among the variants of {}", variant.libc_name()))
 }
 
 impl Proofs {
@@ -49,7 +49,7 @@ impl Proofs {
     }
 
     pub fn of<'a>(&'a self, toolchain: &'a Toolchain, variant: &'a Variant) -> Result<Share<'a>> {
-        let problems = self.0.get(&variant.libc()).ok_or_else(|| not_selected(variant))?;
+        let problems = self.0.get(&variant.libc_name()).ok_or_else(|| not_selected(variant))?;
         let share = Share { toolchain, variant, selection: selection_of(toolchain, variant)?, problems };
         share.problems();
         Ok(share)
@@ -58,7 +58,7 @@ impl Proofs {
 
 impl Share<'_> {
     fn problems(&self) -> &Result<Vec<Problem>> {
-        let (toolchain, libc) = (self.toolchain, self.variant.libc());
+        let (toolchain, libc) = (self.toolchain, self.variant.libc_name());
         self.problems.get_or_init(|| {
             let (clang, variants) = (toolchain.clang(), toolchain.variants_of(libc));
             let trial = Trial::new(&clang, &toolchain.manifest, self.selection, &variants)?;

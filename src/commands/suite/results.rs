@@ -134,7 +134,7 @@ impl Case {
 }
 
 pub enum CellResult {
-    /// The variant has no such library.
+    /// The variant has no such library, or the manifest skips the suite.
     Absent,
     /// With the reason.
     NotRun(String),

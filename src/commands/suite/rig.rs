@@ -15,8 +15,10 @@ use crate::manifest::Variant;
 use crate::runtime::platform::Runs;
 use crate::runtime::recipe::{startup, threads};
 use crate::runtime::sysroot::Existing;
-use crate::runtime::{Link, Runtime, Wish};
+use crate::runtime::{Link, Linker, Options, Runtime, Wish};
 use crate::store;
+
+const LINKER_PATH: &str = "--ld-path=";
 
 pub struct Rig<'a> {
     variant: &'a Variant,
@@ -52,13 +54,17 @@ pub struct Bench<'a> {
 }
 
 impl<'a> Rig<'a> {
-    /// An error says why the variant's programs cannot run here.
-    pub fn new(variant: &'a Variant, runtime: &Runtime, has_cxx: bool) -> Result<Self> {
+    /// `eld` is the toolchain's own, if it has one. An error says why the variant's programs cannot run here.
+    pub fn new(variant: &'a Variant, runtime: &Runtime, has_cxx: bool, eld: Option<&Path>) -> Result<Self> {
         startup::check_supported(runtime)?;
+        let options = &Options { linker: runtime.options.script_linker(), ..runtime.options.clone() };
+        let runtime = &Runtime { options, ..*runtime };
         let stated = &variant.stated;
         let (ours, platform) = (format!("{WORK}/sysroot"), variant.target.platform());
         let wish = Wish { has_cxx, has_board: true, unwinds: variant.parts().unwinder, ..Wish::default() };
-        let link = runtime.link(&ours, &wish)?;
+        let mut link = runtime.link(&ours, &wish)?;
+        let eld = eld.filter(|_| options.linker == Linker::Eld);
+        link.options.extend(eld.map(|program| format!("{LINKER_PATH}{}", program.display())));
         let threads = if threads::are_from_rtos(runtime) { Threads::Unavailable } else { Threads::AsConfigured };
         if let Some((program, args)) = stated.runner.split_first() {
             let program = which::which(program).map_err(|_| {
@@ -110,7 +116,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn identity(&self) -> String {
-        store::digest_of(&(&self.run_options, &self.stamps, self.variant.stated.options.linker.to_string()))
+        store::digest_of(&(&self.run_options, &self.stamps, &self.link.options))
     }
 
     pub fn set_up<'b>(&'b self, workspace: &'b Workspace, timeout: Duration) -> Result<Bench<'b>> {
@@ -143,6 +149,13 @@ impl Bench<'_> {
         let ours = self.link.compile.iter().chain(&self.link.options).map(|word| self.workspace.expand(word));
         let quiet = [words(["--start-no-unused-arguments"]), ours.collect(), words(["--end-no-unused-arguments"])];
         [self.variant.target.library_flags(), quiet.concat()].concat()
+    }
+
+    /// The options that choose eld, for a link line that upstream wrote for lld.
+    pub fn eld_flags(&self) -> Vec<String> {
+        let is_about_linker = |flag: &&String| flag.starts_with("-fuse-ld=") || flag.starts_with(LINKER_PATH);
+        let uses_eld = self.variant.stated.options.script_linker() == Linker::Eld;
+        self.link.options.iter().filter(is_about_linker).filter(|_| uses_eld).cloned().collect()
     }
 
     /// The rest of the link, to follow a test's own files.

@@ -195,7 +195,7 @@ impl<'a> Build<'a> {
     fn write_sysroots(&mut self, tasks: &[Arc<Task>], built: Vec<Result<PathBuf>>, output: &mut Output) -> Result<()> {
         for ((variant, task), sysroot) in self.runtimes.iter().zip(tasks).zip(built) {
             match sysroot {
-                Ok(sysroot) => write_sysroot(variant, task, &sysroot, output)?,
+                Ok(sysroot) => write_sysroot(self.toolchain, variant, task, &sysroot, output)?,
                 Err(error) => self.failures.push((variant.name().to_owned(), error)),
             }
         }
@@ -215,7 +215,7 @@ impl<'a> Build<'a> {
         let mut files = layout::selection_files(toolchain, is_present)?;
         files.extend(layout::module_manifests(toolchain, |path| output.read(path)));
         for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib() && is_present(variant)) {
-            files.extend(layout::linux_configs(toolchain, &toolchain.runtime(variant, &self.sources), variant)?);
+            files.extend(layout::linux::configs(toolchain, &toolchain.runtime(variant, &self.sources), variant)?);
         }
         if self.write_tools(output)? && toolchain.manifest.llvm.ships("clang") {
             files.extend(layout::default_configs(toolchain, |config| files.contains_key(config))?);
@@ -247,14 +247,22 @@ impl<'a> Build<'a> {
     }
 }
 
-fn write_sysroot(variant: &Variant, task: &Task, sysroot: &Path, output: &mut Output) -> Result<()> {
+fn write_sysroot(
+    toolchain: &Toolchain,
+    variant: &Variant,
+    task: &Task,
+    sysroot: &Path,
+    output: &mut Output,
+) -> Result<()> {
     let folder = layout::variant_path(variant);
     if !variant.is_multilib() {
-        return output.write_folder(&folder, &task.key.to_string(), sysroot);
+        let places = |file: &Path| layout::linux::places(toolchain, variant, file);
+        return output.write_placed(&folder, &task.key.to_string(), sysroot, places);
     }
     let header = Path::new(header_guard::common_header(variant.libc()));
     let key = format!("{} without {}", task.key, header.display());
-    output.write_part(&folder, &key, sysroot, |file| file != header)?;
+    let place = |file: &Path| Vec::from_iter((file != header).then(|| Path::new(&folder).join(file)));
+    output.write_placed(&folder, &key, sysroot, place)?;
     let text = process::text(&fs_err::read(sysroot.join(header))?);
     output.write_file(&layout::guard_list(variant), &header_guard::with_checks(&text))
 }

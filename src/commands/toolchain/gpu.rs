@@ -37,7 +37,7 @@ pub fn resolve(supplier: &Supplier, stated: &[Stated], left_out: &mut Vec<(Strin
         let gpu = Gpu::of_words(&stated.flags).ok_or_else(|| place.error("these flags name no GPU"))?;
         let libraries = match or_rejection(supplier.libraries(&gpu))? {
             Ok(libraries) => libraries,
-            Err(error) if stated.is_optional => {
+            Err(error) if stated.is_optional() => {
                 left_out.push((name.clone(), error));
                 continue;
             }

@@ -2,19 +2,21 @@
 
 pub mod header_guard;
 mod linkage_guard;
+pub mod linux;
 mod static_pie;
 pub mod wrappers;
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::Toolchain;
 use crate::base::{Result, process, words};
 use crate::clang::args;
 use crate::machine::USUAL_TLS_MODEL;
 use crate::manifest::Variant;
-use crate::runtime::platform::{bare_metal, linux};
-use crate::runtime::sysroot::{Existing, Instrumentation, MODULE_MANIFEST};
-use crate::runtime::{Linkage, Linker, Runtime, Wish};
+use crate::runtime::Linker;
+use crate::runtime::platform::bare_metal;
+use crate::runtime::sysroot::MODULE_MANIFEST;
 
 const RUNTIMES: &str = "lib/clang-runtimes";
 
@@ -28,16 +30,22 @@ pub fn variant_path(variant: &Variant) -> String {
     if variant.is_multilib() { format!("{RUNTIMES}/{}", variant.dir()) } else { variant.dir() }
 }
 
+/// The folder of the tree that has the variant's `lib` and `include`.
+pub fn prefix(variant: &Variant) -> PathBuf {
+    let below = if variant.stated.dir.is_some() { "" } else { variant.target.platform().prefix };
+    Path::new(&variant_path(variant)).join(below.trim_end_matches('/'))
+}
+
 /// The name of the set that holds the variant's common header with its checks.
 pub fn guard_list(variant: &Variant) -> String {
     format!("{}/{}", variant_path(variant), header_guard::common_header(variant.libc()))
 }
 
 pub fn config_path(toolchain: &Toolchain, variant: &Variant) -> String {
-    let selection = toolchain.selections.get(&variant.libc());
+    let selection = toolchain.selections.get(&variant.libc_name());
     let is_blind_spot =
         !variant.is_multilib() || selection.is_some_and(|own| own.blind_spots.contains_key(variant.name()));
-    format!("bin/{}.cfg", if is_blind_spot { variant.name().to_owned() } else { variant.libc().to_string() })
+    format!("bin/{}.cfg", if is_blind_spot { variant.name().to_owned() } else { variant.libc_name().to_string() })
 }
 
 /// Each C library's `multilib.yaml` and `.cfg`, and the `.cfg` of each variant that clang cannot select.
@@ -64,7 +72,7 @@ pub fn selection_files(
             let path = format!("{}/include/{}", variant_path(variant), header_guard::CHECKS);
             files.insert(path, header_guard::checks(variant.name(), &variant.code));
         }
-        for variant in present.iter().filter(|variant| variant.stated.options.linker.needs_group()) {
+        for variant in present.iter().filter(|variant| variant.stated.options.script_linker().needs_group()) {
             let script = format!("INPUT({})\n", bare_metal::default_libraries(variant.stated.cxx).join(" "));
             files.insert(format!("{}/lib/{LIBRARIES}", variant_path(variant)), script);
         }
@@ -91,53 +99,28 @@ pub fn module_manifests(toolchain: &Toolchain, read: impl Fn(&str) -> Option<Str
 /// The files that a clang in the tree's `bin` reads by itself: one for each Linux triple, and one for all else.
 pub fn default_configs(toolchain: &Toolchain, exists: impl Fn(&str) -> bool) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
-    let mut add = |start: &str, config: &str| {
-        let text = format!("# Clang reads this file by itself.\n@{}\n", config.trim_start_matches("bin/"));
+    let mut add = |start: &str, config: Option<&str>| {
+        let included = config.map(|config| format!("@{}\n", config.trim_start_matches("bin/"))).unwrap_or_default();
+        let text = format!("# Clang reads this file by itself.\n{included}");
         for mode in ["clang", "clang++", "clang-cpp"] {
             files.entry(format!("bin/{start}{mode}.cfg")).or_insert_with(|| text.clone());
         }
     };
     let libcs = [toolchain.manifest.main_libc].into_iter().chain(toolchain.selections.keys().copied());
-    libcs.map(|libc| format!("bin/{libc}.cfg")).filter(|config| exists(config)).for_each(|config| add("", &config));
+    libcs
+        .map(|libc| format!("bin/{libc}.cfg"))
+        .filter(|config| exists(config))
+        .for_each(|config| add("", Some(&config)));
     for variant in toolchain.variants.iter().filter(|variant| !variant.is_multilib()) {
         let config = config_path(toolchain, variant);
         if exists(&config) {
             let (compiler, flags) = (toolchain.compiler, variant.program_flags());
             let question = compiler.question(toolchain.store, "triple of", &flags)?;
             let ask = || process::stdout(compiler.command().args(&flags).arg("-print-target-triple"));
-            add(&format!("{}-", toolchain.store.memo(&question, ask)?.trim()), &config);
+            // With CPULLVM's layout a command line names its own sysroot. The file only keeps the bare-metal one out.
+            let config = variant.stated.dir.is_none().then_some(config.as_str());
+            add(&format!("{}-", toolchain.store.memo(&question, ask)?.trim()), config);
         }
-    }
-    Ok(files)
-}
-
-/// A `.cfg` cannot tell a static link from another, so musl has one for each.
-pub fn linux_configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
-    let root = format!("<CFGDIR>/../{}", variant_path(variant));
-    let existing = Existing::of(runtime)?;
-    let has_our_cxx = variant.stated.cxx && !existing.as_ref().is_some_and(Existing::is_complete);
-    let text = |linkage| -> Result<String> {
-        let mut link = runtime.link(&root, &Wish { linkage, ..variant.wish() })?.suited_to(&variant.stated.flags);
-        static_pie::respell(&mut link.options, &root);
-        if existing.is_none() {
-            link.libraries.extend(["-Xlinker".into(), format!("{root}/{}", linkage_guard::path(linkage))]);
-        }
-        if has_our_cxx && (existing.is_some() || linkage == Linkage::Dynamic) {
-            link.libraries.push(linux::share_cxx_runtime());
-        }
-        let instrumented = words(variant.stated.flags.iter().filter(|flag| Instrumentation::is_option(flag)));
-        Ok(render(toolchain, &[variant.program_flags(), instrumented, link.for_config()].concat()))
-    };
-    let usual = Linkage::usual(&variant.instrumentation);
-    let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
-    for linkage in [usual, Linkage::Dynamic].into_iter().filter(|_| existing.is_none()) {
-        let path = format!("{}/{}", variant_path(variant), linkage_guard::path(linkage));
-        files.push((path, linkage_guard::script(linkage, variant.name())));
-    }
-    if !variant.libc().is_existing() {
-        let stand_ins = static_pie::stand_ins(runtime.options.linker).into_iter();
-        files.extend(stand_ins.map(|(path, script)| (format!("{}/{path}", variant_path(variant)), script)));
-        files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
     }
     Ok(files)
 }
@@ -150,8 +133,8 @@ fn config(
     variants: &[&Variant],
     flags: &[String],
 ) -> Vec<(String, String)> {
-    let linker = toolchain.manifest.defaults.options.linker;
-    let mut link = bare_metal::plain_link(linker, None);
+    let options = &toolchain.manifest.defaults.options;
+    let (mut link, linker) = (bare_metal::plain_link(options.linker, None), options.script_linker());
     link.compile = bare_metal::compile_flags(&format!("<CFGDIR>/../{sysroot}"));
     // The usual TLS model suits `-fPIC` too, since firmware is one image.
     link.compile.extend(words([USUAL_TLS_MODEL]));

@@ -19,11 +19,6 @@ use crate::source::Sources;
 
 pub const COMPILE_COMMANDS: &str = "compile_commands.json";
 
-/// The folder of the tree that has the variant's `lib` and `include`.
-pub fn prefix(variant: &Variant) -> PathBuf {
-    Path::new(&layout::variant_path(variant)).join(variant.target.platform().prefix.trim_end_matches('/'))
-}
-
 pub fn list_name(variant: &Variant) -> String {
     layout::variant_path(variant) + "/own"
 }
@@ -64,7 +59,7 @@ impl Toolchain<'_> {
             let files = made.files.iter().map(|(from, to)| (prefix.join(to), Content::File(from.clone())));
             files.chain(graph.links.iter().map(|(place, to)| (prefix.join(place), Content::Link(to.clone())))).collect()
         };
-        let (list, files) = (list_name(variant), below(&prefix(variant)));
+        let (list, files) = (list_name(variant), below(&layout::prefix(variant)));
         if let Some(path) = files.keys().find(|path| output.lists_file(&layout::variant_path(variant), path)) {
             return Err(Error::bad_input(format!("the runtime has a `{}` too", path.display()))
                 .hint("rename your header or library, or put the header into a folder"));

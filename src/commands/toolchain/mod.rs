@@ -22,7 +22,7 @@ use crate::manifest::tools::Tools;
 use crate::manifest::{Glob, Manifest, Variant, suggestion};
 use crate::multilib::{Clang, Selection};
 use crate::runtime::gpu::Supplier;
-use crate::runtime::{Libc, Runtime, sysroot};
+use crate::runtime::{LibcName, Runtime, sysroot};
 use crate::source::{Project, Sources};
 use crate::store::Store;
 pub use destination::Destination;
@@ -37,7 +37,7 @@ pub struct Toolchain<'a> {
     pub gpu_variants: Vec<GpuVariant>,
     gpu_supplier: Option<Supplier<'a>>,
     gpus_left_out: Vec<(String, Error)>,
-    pub selections: BTreeMap<Libc, Selection>,
+    pub selections: BTreeMap<LibcName, Selection>,
     /// Whether `build` checks that each library fits its variant.
     pub verifies: bool,
 }
@@ -70,7 +70,7 @@ impl<'a> Toolchain<'a> {
         let variants = manifest.resolve(store, compiler, settings.jobs)?;
         let (mut gpu_variants, mut gpu_supplier, mut gpus_left_out) = (Vec::new(), None, Vec::new());
         if !manifest.gpu_variants.is_empty() {
-            let sources = manifest.sources(store, compiler, [Project::Libclc].into(), settings.offline)?;
+            let sources = manifest.sources(store, compiler, [Project::Libclc.into()].into(), settings.offline)?;
             let supplier = Supplier::new(store, compiler, &sources, manifest.gpu, settings.offline)?;
             gpu_variants = gpu::resolve(&supplier, &manifest.gpu_variants, &mut gpus_left_out)?;
             gpu_supplier = Some(supplier);
@@ -93,7 +93,7 @@ impl<'a> Toolchain<'a> {
         };
         let clang = toolchain.clang();
         let multilibs = toolchain.variants.iter().filter(|variant| variant.is_multilib());
-        for libc in BTreeSet::from_iter(multilibs.map(Variant::libc)) {
+        for libc in BTreeSet::from_iter(multilibs.map(Variant::libc_name)) {
             let variants = toolchain.variants_of(libc);
             let selection = match clang.inability_to_select()? {
                 None => Selection::derive(&clang, &toolchain.manifest, &variants)?,
@@ -101,11 +101,6 @@ impl<'a> Toolchain<'a> {
             };
             toolchain.selections.insert(libc, selection);
         }
-        let selections = &toolchain.selections;
-        toolchain.variants.retain(|variant| {
-            let is_left_out = |selection: &Selection| selection.left_out.contains(&variant.stated.name);
-            !variant.is_multilib() || !selections.get(&variant.libc()).is_some_and(is_left_out)
-        });
         Ok(toolchain)
     }
 
@@ -123,8 +118,8 @@ impl<'a> Toolchain<'a> {
     }
 
     /// The C library's bare-metal variants, among which clang selects.
-    pub fn variants_of(&self, libc: Libc) -> Vec<&Variant> {
-        self.variants.iter().filter(|variant| variant.libc() == libc && variant.is_multilib()).collect()
+    pub fn variants_of(&self, libc: LibcName) -> Vec<&Variant> {
+        self.variants.iter().filter(|variant| variant.libc_name() == libc && variant.is_multilib()).collect()
     }
 
     /// The variants that any of the patterns matches, or all if there are none.
@@ -150,7 +145,7 @@ impl<'a> Toolchain<'a> {
     }
 
     pub fn sources(&self, variants: &[&Variant]) -> Result<Sources> {
-        let projects = variants.iter().flat_map(|variant| variant.libc().projects(variant.target.system)).collect();
+        let projects = variants.iter().flat_map(|variant| variant.libc_name().sources(variant.target.system)).collect();
         self.manifest.sources(self.store, self.compiler, projects, self.settings.offline)
     }
 

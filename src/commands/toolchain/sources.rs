@@ -79,9 +79,10 @@ impl Toolchain<'_> {
         let is_idle = |part: &Arc<Source>| match part.unpacked.1 {
             source::TOOLS => false,
             source::LIBCLC => !gpus_read_llvm,
+            source::OPENMP => !self.variants.iter().any(|variant| variant.stated.options.openmp),
             _ => self.variants.is_empty(),
         };
-        let llvm = self.sources(&[])?.of_manifest.remove(&Project::Llvm);
+        let llvm = self.sources(&[])?.stated(Project::Llvm).cloned();
         Ok(llvm.iter().flat_map(|llvm| llvm.patched_parts()).filter(is_idle).collect())
     }
 

@@ -120,25 +120,33 @@ impl Output {
 
     /// Copies a folder of the store to `folder`, as the set of that name.
     pub fn write_folder(&mut self, folder: &str, key: &str, from: &Path) -> Result<()> {
-        self.write_part(folder, key, from, |_| true)
+        self.write_placed(folder, key, from, |file| vec![Path::new(folder).join(file)])
     }
 
-    /// As `write_folder`, with only some of the files.
-    pub fn write_part(&mut self, folder: &str, key: &str, from: &Path, is_kept: impl Fn(&Path) -> bool) -> Result<()> {
-        if self.is_current(folder, key) {
+    /// As `write_folder`, with each file in as many `places` as are given for it.
+    pub fn write_placed(
+        &mut self,
+        list: &str,
+        key: &str,
+        from: &Path,
+        places: impl Fn(&Path) -> Vec<PathBuf>,
+    ) -> Result<()> {
+        if self.is_current(list, key) {
             return Ok(());
         }
         let mut files = Vec::new();
-        for file in tree::files(from)?.into_iter().filter(|file| is_kept(file)) {
+        for file in tree::files(from)? {
             let source = from.join(&file);
             let digest = match self.digests.entry(host::file_identity(&fs_err::metadata(&source)?)) {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(unknown) => unknown.insert(store::file_digest(&source)?).clone(),
             };
-            let (is_shared, path) = (can_be_shared(&file), Path::new(folder).join(file));
-            files.push(Wanted { path, digest, content: Content::File(source), is_shared });
+            for path in places(&file) {
+                let (digest, content) = (digest.clone(), Content::File(source.clone()));
+                files.push(Wanted { path, digest, content, is_shared: can_be_shared(&file) });
+            }
         }
-        self.write(folder, key, &files)
+        self.write(list, key, &files)
     }
 
     /// Copies a folder of the store to the root, with its symbolic links.

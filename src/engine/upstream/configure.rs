@@ -82,6 +82,7 @@ fn ninja_plans(workspace: &Workspace, configure: &Configure, mut installs: Vec<I
         configure.products.contains(to) || configure.by_products.iter().any(|start| to.starts_with(start))
     };
     installs.retain(|install| !configure.only_products || is_kept(&install.to));
+    installs.retain(|install| !configure.left_out.iter().any(|end| install.to.ends_with(end)));
     installs.iter_mut().for_each(|install| install.to.insert_str(0, configure.prefix));
     let commands = ninja::commands(workspace, &installs)?;
     let (now, later) = split(commands.into_iter().map(|(script, output)| action(workspace, &script, output)).collect());

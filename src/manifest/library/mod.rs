@@ -107,9 +107,9 @@ impl<'a> Planner<'a> {
         let source = match settings.last(Key::Root) {
             Some(_) => None,
             None => manifest
-                .sources(store, compiler, [Project::Library].into(), offline)?
+                .sources(store, compiler, [Project::Library.into()].into(), offline)?
                 .of_manifest
-                .remove(&Project::Library),
+                .remove(&Project::Library.into()),
         };
         let root = match &source {
             Some(source) => View::new(store, source.clone(), &[])?.folder(store, offline)?,

@@ -48,7 +48,7 @@ impl<'a> Supplier<'a> {
         options: Options,
         offline: bool,
     ) -> Result<Self> {
-        let (view, classic) = match sources.of_manifest.get(&Project::Libclc) {
+        let (view, classic) = match sources.stated(Project::Libclc) {
             Some(own) => {
                 let view = View::new(store, own.clone(), &[])?;
                 let root = view.folder(store, offline)?;

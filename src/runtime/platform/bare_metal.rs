@@ -35,7 +35,7 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
     if wants_libraries {
         let libraries = configured.compiled(&runtime.options.libc.to_string());
         layers.push(("C library", libraries.clone()));
-        layers.extend(startup::task(runtime, headers.clone(), libraries)?.map(|task| ("start-up code", task)));
+        layers.push(("start-up code", startup::task(runtime, headers.clone(), libraries)?));
         layers.push(("builtins", builtins::library(runtime, None, None)?));
         layers.push(("GCC's names", gcc_names::layer(runtime)));
     }

@@ -28,6 +28,12 @@ pub fn ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     with_cmake(runtime, "UBSan", c_headers, renames, &[C, CXX])
 }
 
+/// CMake's arguments that leave only the profile runtime and the sanitizers.
+pub(super) fn without_other_parts() -> impl Iterator<Item = String> {
+    let parts = OTHER_PARTS.map(|part| switch(&format!("COMPILER_RT_BUILD_{part}"), false));
+    parts.into_iter().chain([switch("COMPILER_RT_INCLUDE_TESTS", false), define("LLVM_CMAKE_DIR", "")])
+}
+
 fn with_cmake(
     runtime: &Runtime,
     name: &str,
@@ -39,14 +45,12 @@ fn with_cmake(
     flags.extend(runtime.flags(&Default::default()));
     let is_sanitizer = products.iter().any(|product| product.contains("ubsan"));
     let mut args = builtins::common_args(runtime, "compiler-rt", &flags);
-    args.extend(OTHER_PARTS.map(|part| switch(&format!("COMPILER_RT_BUILD_{part}"), false)));
+    args.extend(without_other_parts());
     args.extend([
         switch("COMPILER_RT_BUILD_PROFILE", !is_sanitizer),
         switch("COMPILER_RT_BUILD_SANITIZERS", is_sanitizer),
         // UBSan is built whichever sanitizers are chosen.
         define("COMPILER_RT_SANITIZERS_TO_BUILD", ""),
-        switch("COMPILER_RT_INCLUDE_TESTS", false),
-        define("LLVM_CMAKE_DIR", ""),
     ]);
     let configure = Configure {
         files: vec![builtins::real_target()],

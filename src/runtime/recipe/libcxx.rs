@@ -81,6 +81,8 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     ]);
     // On bare metal the usual handler prints nothing either.
     args.extend((!target.system.has_os()).then(|| switch("LIBCXXABI_SILENT_TERMINATE", true)));
+    // As in CPULLVM: that library's locales need a thread pointer, which many cores lack.
+    args.extend(is_bare_musl(runtime).then(|| switch("LIBCXX_ENABLE_LOCALIZATION", false)));
     args.extend([libcxx_files::args(runtime), threads::libcxx::args(runtime)].concat());
     args.extend(options.cxx_library.options.iter().cloned());
 
@@ -117,6 +119,10 @@ pub fn unwinder(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     Ok(configured.compiled_with("libunwind", kernel::dependency(c.kernel_headers.clone()), Share::All))
 }
 
+pub(super) fn is_bare_musl(runtime: &Runtime) -> bool {
+    runtime.options.libc == Libc::MuslEmbedded && !runtime.target.system.has_os()
+}
+
 fn configuration(args: Vec<String>, products: Vec<String>) -> Configure {
     let files = vec![(PROBES.into(), include_str!("support/runtimes_probes.cmake").into())];
     Configure { files, products, ..Configure::new(BuildSystem::CMake, args) }
@@ -126,6 +132,8 @@ fn common_args(runtime: &Runtime, c: &CLibrary) -> Vec<String> {
     let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
     // With the precompiled header, files that include none of the C library's marked headers would get the mark too.
     flags.extend((!runtime.target.system.has_os()).then(|| format!("-D{}", libc_fixes::MARKED)));
+    // Clang defines it by itself only for Linux, and musl declares little without it.
+    flags.extend(is_bare_musl(runtime).then(|| "-D_GNU_SOURCE".to_owned()));
     flags.extend(kernel::search_flag(c.kernel_headers.as_ref()));
     flags.extend(runtime.flags(&runtime.options.cxx_library));
     // With exceptions, forced frame information would add to `.eh_frame`, which is loaded, and which debuggers read too.

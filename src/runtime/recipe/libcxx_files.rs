@@ -5,7 +5,7 @@ use crate::engine::Fix;
 use crate::runtime::{Libc, Runtime};
 
 pub(super) fn args(runtime: &Runtime) -> Vec<String> {
-    let is_on = runtime.options.libc != Libc::MuslEmbedded;
+    let is_on = !super::libcxx::is_bare_musl(runtime);
     ["LIBCXX_ENABLE_FILESYSTEM", "LIBCXX_ENABLE_RANDOM_DEVICE"].map(|name| switch(name, is_on)).into()
 }
 

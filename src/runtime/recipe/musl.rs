@@ -1,8 +1,8 @@
-//! musl, and its fork musl-embedded, through their own `configure`. Neither has start-up code for a board.
+//! musl, and its fork musl-embedded, through their own `configure`.
 
 use std::sync::Arc;
 
-use super::indexes;
+use super::{indexes, musl_embedded};
 use crate::base::{Result, process, words};
 use crate::engine::{BuildSystem, CLANG, Configure, Install, Make, Task, WORK};
 use crate::runtime::{Libc, Runtime};
@@ -12,7 +12,10 @@ use crate::source::Project;
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
     let (prefix, has_os) = (runtime.prefix(), target.system.has_os());
-    let mut flags = [words([CLANG, &format!("--sysroot={WORK}/empty")]), runtime.flags(&options.c_library)].concat();
+    let is_fork = options.libc == Libc::MuslEmbedded;
+    let (own_args, macros) = if is_fork { musl_embedded::settings(runtime)? } else { Default::default() };
+    let compiler = words([CLANG, &format!("--sysroot={WORK}/empty")]);
+    let mut flags = [compiler, macros, runtime.flags(&options.c_library)].concat();
     flags.extend(has_os.then(|| "-fuse-ld=lld".to_owned()));
     let builtins = format!("LIBCC=../builtins/{prefix}lib/libclang_rt.builtins.a");
     let mut args = vec![
@@ -26,7 +29,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         "AR=llvm-ar".to_owned(),
         "RANLIB=llvm-ranlib".to_owned(),
     ];
-    args.extend(options.c_library.options.iter().cloned());
+    args.extend(own_args.into_iter().chain(options.c_library.options.iter().cloned()));
     let install =
         |from: &str, folder: &str| Install::new(&format!("{from}/{prefix}{folder}"), &format!("{prefix}{folder}"));
     let mut libraries = vec![install("libraries", "lib")];
@@ -41,7 +44,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         libraries,
         start_files: Some("obj/crt/"),
     };
-    let project = if options.libc == Libc::Musl { Project::Musl } else { Project::MuslEmbedded };
+    let project = if is_fork { Project::MuslEmbedded } else { Project::Musl };
     let source = runtime.indexed(runtime.source(project, &[], Vec::new())?, &indexes::MUSL, &options.c_library);
     let configure = Configure::new(BuildSystem::Make(make), args);
     runtime.configure(&options.libc.to_string(), options.libc_settings(), source, Vec::new(), configure)

@@ -22,7 +22,7 @@ const FLASH_SECTIONS: &str = "\t.crosskiln.note : { KEEP(*(.crosskiln.note)) } >
 
 pub(super) fn rules(runtime: &Runtime) -> Vec<Rule> {
     let is_picolibc = runtime.options.libc == Libc::Picolibc;
-    let mut rules = placeholders(runtime);
+    let (linker, mut rules) = (runtime.options.script_linker(), placeholders(runtime));
     rules.push(Rule::required("`.rodata`", r"(?m)^[ \t]*\.rodata\s*:", &format!("{FLASH_SECTIONS}$0")));
     let with_profile = format!("$0\n{}", sections::all_placements());
     rules.push(Rule::required("`.data`", r"(?m)^[ \t]*\.data\s*:[^{]*\{", &with_profile));
@@ -35,18 +35,18 @@ pub(super) fn rules(runtime: &Runtime) -> Vec<Rule> {
         rules.push(discard("*(.bss.__shadow_stack)"));
         rules.push(Rule::optional(r"\z", "__shadow_stack = __heap_end;\n"));
     }
-    if runtime.options.linker != Linker::Lld {
+    if linker != Linker::Lld {
         // Upstream's lines for other linkers, which are comments, would get in the way of the rules below.
         rules.push(Rule::optional(r"(?s)/\* For ld\.bfd:.*?\*/|(?m-s)^[ \t]*#.*\n", ""));
     }
-    if runtime.options.linker != Linker::Lld || !is_picolibc {
+    if linker != Linker::Lld || !is_picolibc {
         // Only lld may advance over `.tbss`, which is also the first thread's storage.
         let segment = if is_picolibc { "ram" } else { "bss" };
         let space =
             format!("\t.tbss_space (NOLOAD) : {{ . += SIZEOF(.tbss) + ALIGNOF(.tbss); }} >ram AT>ram :{segment}");
         rules.push(Rule::required("`.bss`", r"(?m)^[ \t]*\.bss \(NOLOAD\)", &format!("{space}\n$0")));
     }
-    match runtime.options.linker {
+    match linker {
         Linker::Lld => {}
         // eld starts the unwind table at the start of the section, whatever padding the script puts before it.
         Linker::Eld => rules.push(Rule::optional(r"ALIGN\(\d+\)(;\s*PROVIDE\s*\(\s*__exidx_start)", "ALIGN(4)$1")),

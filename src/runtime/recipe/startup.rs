@@ -2,11 +2,12 @@
 //!
 //! The semihosted start-up code gives `run` what it needs: arguments with spaces, a separate stderr, an end to stdin,
 //! the registers at a fault, and a note with the target. With picolibc our entry point goes before picolibc's own reset
-//! code. newlib's is for GCC and for few boards, so there it is all ours, under the same names.
+//! code. newlib's is for GCC and for few boards, and musl-embedded's copies no data, so there it is all ours, under
+//! the same names.
 
 use std::sync::Arc;
 
-use super::{archive, joined, scripts, system_calls};
+use super::{archive, joined, musl_embedded, scripts, system_calls};
 use crate::base::{Error, Result, words};
 use crate::engine::{Action, CLANG, Install, LLVM, Operation, Plan, TARGET_FLAGS, Task, Work};
 use crate::machine::board::{Memory, Note};
@@ -25,7 +26,7 @@ macro_rules! support {
 const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
 /// The start of the names of objects that leave faults to the program.
 const PLAIN: &str = "plain-";
-/// What `crt0-semihost.o` adds to the entry point, for both C libraries.
+/// What `crt0-semihost.o` adds to the entry point, for every C library.
 const SEMIHOSTED: [&str; 5] = ["trap.o", "report.o", "call.o", "arguments.o", "note.o"];
 /// The library that `cc` links last into firmware, with what programs for GCC expect of the toolchain.
 pub const ADAPTERS: &str = "libadapters.a";
@@ -36,46 +37,50 @@ pub fn memory(runtime: &Runtime) -> Memory {
 
 /// Fails if a program cannot be linked for a board without start-up code of its own.
 pub fn check_supported(runtime: &Runtime) -> Result<()> {
-    let lacking = match runtime.options.libc {
-        _ if !runtime.target.platform().is_firmware() => return Ok(()),
-        Libc::MuslEmbedded => "musl-embedded",
-        // It would have to give the data one static base in r9, which only the user's own layout can.
-        _ if runtime.target.code.is_on(Property::Rwpi) => "`-frwpi`",
-        _ => return Ok(()),
-    };
-    Err(Error::bad_input(format!("there is no start-up code or board for {lacking}"))
+    // It would have to give the data one static base in r9, which only the user's own layout can.
+    if !runtime.target.platform().is_firmware() || !runtime.target.code.is_on(Property::Rwpi) {
+        return Ok(());
+    }
+    Err(Error::bad_input("there is no start-up code or board for `-frwpi`")
         .hint("give the link your own, with `-nostartfiles` and `-T`"))
 }
 
-/// `headers` is a sysroot, and `libc` holds the C library's libraries. `None` if that has no board support.
-pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Option<Arc<Task>>> {
+/// `headers` is a sysroot, and `libc` holds the C library's libraries.
+pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Arc<Task>> {
     let mut dependencies = vec![("headers", headers)];
     let mut files = [
-        support!["start": "entry.c", "arm_handlers.S", "trap.h", "trap.S", "report.c", "outermost.h", "gcc_start.c"],
+        support!["start": "entry.c", "arm_handlers.S", "trap.h", "trap.S", "report.c", "outermost.h"],
         support!["host": "arguments.c"],
-        system_calls::files(runtime),
         vec![("note.c".into(), note_source(runtime, None))],
-        vec![("rdimon_start.c".into(), "#define SEMIHOSTED\n#include \"gcc_start.c\"\n".into())],
     ]
     .concat();
     let is_arm = runtime.target.code.arch == Arch::Arm;
     files.retain(|(name, _)| is_arm || name != "arm_handlers.S");
     let entry = if is_arm { &["entry.o", "arm_handlers.o"][..] } else { &["entry.o"] };
+    let own_reset = support!["start": "reset.c", "unhosted.c", "newlib.ld.in"];
     let mut products = match runtime.options.libc {
-        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => return Ok(None),
         Libc::Picolibc => {
             files.extend(support!["host": "picolibc_streams.c", "picolibc_sysconf.c"]);
             dependencies.push(("libc", libc));
             picolibc_products(runtime, entry)
         }
         Libc::Newlib | Libc::NewlibNano => {
-            files.extend(support!["start": "newlib_reset.c", "newlib_unhosted.c", "newlib.ld.in"]);
-            files.extend(support!["host": "newlib_process.c", "newlib_floats.c"]);
+            files.extend([own_reset, support!["host": "newlib_process.c", "newlib_floats.c"]].concat());
             newlib_products(runtime, entry)
+        }
+        _ => {
+            files.extend([own_reset, support!["start": "musl_start.c"]].concat());
+            files.extend(support!["host": "musl_host.c", "call.c", "semihosting.h"]);
+            musl_products(runtime, entry)
         }
     };
     products.push(archive("libcrt0-semihost.a", &["crt0-semihost.o"]));
-    products.extend(for_gccs_programs(runtime));
+    // musl-embedded makes its own calls to the host, and no program for GCC expects it.
+    if runtime.options.libc != Libc::MuslEmbedded {
+        files.extend([support!["start": "gcc_start.c"], system_calls::files(runtime)].concat());
+        files.push(("rdimon_start.c".into(), "#define SEMIHOSTED\n#include \"gcc_start.c\"\n".into()));
+        products.extend(for_gccs_programs(runtime));
+    }
     let installs =
         products.iter().map(|action| Install::new(&action.output, &format!("lib/{}", action.output))).collect();
 
@@ -91,7 +96,7 @@ pub fn task(runtime: &Runtime, headers: Arc<Task>, libc: Arc<Task>) -> Result<Op
     }
     actions.extend(products);
     let work = Work::Run { files, plan: Plan { actions, installs } };
-    runtime.task("start-up code", (inputs, &[]), None, dependencies, work).map(Some)
+    runtime.task("start-up code", (inputs, &[]), None, dependencies, work)
 }
 
 /// Start-up code and libraries under GCC's conventions.
@@ -117,8 +122,11 @@ fn flags(runtime: &Runtime) -> Vec<String> {
     let Runtime { target: Target { code, .. }, options, .. } = runtime;
     // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
     let has_csrs = code.arch.is_riscv() && ["zicsr", "a", "zaamo"].iter().any(|name| code.has(name));
+    let is_musl = options.libc == Libc::MuslEmbedded;
     let macros = [
         ("FOR_PICOLIBC", options.libc == Libc::Picolibc),
+        ("FOR_MUSL", is_musl),
+        (musl_embedded::PLAIN_ERRNO, is_musl && musl_embedded::has_plain_errno(runtime)),
         ("PRINTS_FLOATS", matches!(options.printf, Printf::Double | Printf::Float)),
         ("HAS_THREAD_REGISTERS", code.has("armv6k") && !arm::is_m_profile(code)),
         ("SERVES_LARGER_CORES", has_csrs && !options.is_exact),
@@ -167,16 +175,36 @@ fn picolibc_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
 }
 
 fn newlib_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
+    let mut products = with_our_reset(runtime, entry, &[], &[], "newlib.ld");
+    products.extend([
+        library("libsemihost.a", &system_calls::on_host(), &["newlib_floats.o", "sbrk.o"]),
+        library("librdimon.a", &system_calls::on_host(), &["newlib_process.o", "sbrk.o"]),
+    ]);
+    products
+}
+
+fn musl_products(runtime: &Runtime, entry: &[&str]) -> Vec<Action> {
+    let mut products = with_our_reset(runtime, entry, &["musl_start.o"], &["musl_host.o"], "musl-embedded.ld");
+    products.push(archive("libsemihost.a", &["musl_host.o", "call.o"]));
+    products
+}
+
+/// Start-up code and scripts for a C library that has none. `common` goes into each `crt0`, and `hosted` into one.
+fn with_our_reset(
+    runtime: &Runtime,
+    entry: &[&str],
+    common: &[&str],
+    hosted: &[&str],
+    own_script: &str,
+) -> Vec<Action> {
     let plain = plain(entry);
     let plain = Vec::from_iter(plain.iter().map(String::as_str));
     let mut products = vec![
-        joined("crt0.o", &[&plain[..], &["newlib_reset.o", "newlib_unhosted.o"]].concat()),
-        joined("crt0-semihost.o", &[entry, &["newlib_reset.o"], &SEMIHOSTED].concat()),
-        library("libsemihost.a", &system_calls::on_host(), &["newlib_floats.o", "sbrk.o"]),
-        library("librdimon.a", &system_calls::on_host(), &["newlib_process.o", "sbrk.o"]),
+        joined("crt0.o", &[&plain[..], &["reset.o", "unhosted.o"], common].concat()),
+        joined("crt0-semihost.o", &[entry, &["reset.o"], &SEMIHOSTED, common, hosted].concat()),
     ];
-    // Under picolibc's names too, so that one link line serves both C libraries.
-    products.extend(["newlib.ld", "picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, "newlib.ld.in")));
+    // Under picolibc's names too, so that one link line serves every C library.
+    products.extend([own_script, "picolibc.ld", "picolibcpp.ld"].map(|name| script(runtime, name, "newlib.ld.in")));
     products
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::Runtime;
 use super::platform::CLibrary;
 use super::recipe::instrumentation::{firmware, sections};
-use super::recipe::{kernel, libcxx};
+use super::recipe::{kernel, libcxx, openmp, sanitizers};
 use crate::base::Result;
 use crate::engine::{Dependencies, Task};
 use crate::source::Project;
@@ -45,7 +45,8 @@ pub struct Parts {
     /// Whether the kernel's headers are left out, since the command gets them apart.
     pub skips_kernel_headers: bool,
     pub instrumentation: Instrumentation,
-    /// Whether firmware's builtins also hold the profile runtime and UBSan, for a copy that must serve any link.
+    /// For a copy that must serve any link of stock clang's: firmware's builtins also hold the profile runtime and
+    /// UBSan, and Linux has the variant's sanitizers and libomp.
     pub holds_instrumentation: bool,
 }
 
@@ -64,6 +65,10 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
     if parts.cxx >= Extent::Headers && !c.is_complete {
         let cxx = libcxx::configured(runtime, &c)?;
         layers.push(("C++ headers", cxx.clone()));
+        if parts.holds_instrumentation && runtime.options.openmp {
+            let headers = vec![("C headers", with_kernel_headers(runtime, &c)), ("C++ headers", cxx.clone())];
+            layers.extend(openmp::layers(runtime, merge(runtime, headers))?);
+        }
         if parts.cxx == Extent::Libraries {
             let (main, experimental) = libcxx::libraries(runtime, &cxx, &c);
             layers.push(("C++ library", main));
@@ -78,21 +83,24 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
             layers.push(("instrumentation", firmware::libraries(runtime, c.headers.clone(), builtins)?));
         }
     }
+    if parts.holds_instrumentation && !runtime.options.sanitizers.is_empty() {
+        layers.push(("sanitizers", sanitizers::task(runtime, with_kernel_headers(runtime, &c))?));
+    }
     if parts.instrumentation != Instrumentation::default() {
-        layers.extend(parts.instrumentation.tasks(runtime, &with_kernel_headers(runtime, c))?);
+        layers.extend(parts.instrumentation.tasks(runtime, &with_kernel_headers(runtime, &c))?);
     }
     Ok(merge(runtime, layers))
 }
 
 /// The sysroot of just the C library's and the kernel's headers, for other components to be compiled against.
 pub fn c_headers(runtime: &Runtime) -> Result<Arc<Task>> {
-    Ok(with_kernel_headers(runtime, (runtime.target.platform().c_library)(runtime, false)?))
+    Ok(with_kernel_headers(runtime, &(runtime.target.platform().c_library)(runtime, false)?))
 }
 
-fn with_kernel_headers(runtime: &Runtime, c: CLibrary) -> Arc<Task> {
-    match c.kernel_headers {
-        Some(kernel) => merge(runtime, vec![("C headers", c.headers), (KERNEL, kernel)]),
-        None => c.headers,
+fn with_kernel_headers(runtime: &Runtime, c: &CLibrary) -> Arc<Task> {
+    match c.kernel_headers.clone() {
+        Some(kernel) => merge(runtime, vec![("C headers", c.headers.clone()), (KERNEL, kernel)]),
+        None => c.headers.clone(),
     }
 }
 

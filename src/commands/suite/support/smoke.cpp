@@ -1,10 +1,37 @@
 // Calls into libc++, libc++abi and the unwinder.
 
-#include <iostream>
+#include <cstdio>
 #include <map>
-#include <sstream>
 #include <stdexcept>
 #include <string>
+
+// Without localisation there are no streams. libc++ has had two ways to say so.
+#if !defined(_LIBCPP_HAS_NO_LOCALIZATION) && (!defined(_LIBCPP_HAS_LOCALIZATION) || _LIBCPP_HAS_LOCALIZATION)
+#include <iostream>
+#include <sstream>
+
+static std::string pair(int first, std::size_t second)
+{
+    std::stringstream text;
+    text << first << ' ' << second;
+    return text.str();
+}
+
+static void say(const std::string &line)
+{
+    std::cout << line << std::endl;
+}
+#else
+static std::string pair(int first, std::size_t second)
+{
+    return std::to_string(first) + ' ' + std::to_string(second);
+}
+
+static void say(const std::string &line)
+{
+    std::puts(line.c_str());
+}
+#endif
 
 static std::map<std::string, int> constructed{{"answer", 42}};
 
@@ -21,12 +48,11 @@ static bool unwinds()
 
 int main()
 {
-    std::stringstream text;
-    text << constructed["answer"] << ' ' << std::string(40, 'x').size();
-    if (text.str() != "42 40" || !unwinds()) {
-        std::cout << "smoke: failed: " << text.str() << std::endl;
+    const std::string text = pair(constructed["answer"], std::string(40, 'x').size());
+    if (text != "42 40" || !unwinds()) {
+        say("smoke: failed: " + text);
         return 1;
     }
-    std::cout << "smoke: all is well" << std::endl;
+    say("smoke: all is well");
     return 0;
 }

@@ -36,6 +36,11 @@ pub fn script(linkage: Linkage, variant: &str) -> String {
                     .into(),
             ),
             ("DEFINED(_DYNAMIC) || !DEFINED(__dls2)", "give `-no-pie` to clang, and not only to the linker".into()),
+            // The sanitizers look up the C library's functions through the loader.
+            (
+                "!DEFINED(__sanitizer_set_report_path)",
+                format!("this program has a sanitizer, and those do not work in a static one; {use_dynamic}"),
+            ),
             // `__dl_seterr` tells musl's `dlopen` from one of the program's own.
             (
                 "!DEFINED(dlopen) || !DEFINED(__dl_seterr) || DEFINED(__allow_dlopen)",

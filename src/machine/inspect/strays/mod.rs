@@ -57,6 +57,8 @@ impl Stray {
     fn is_guarded(&self, target: &Target) -> bool {
         GUARDED_STARTS.iter().any(|start| self.function.starts_with(start))
             || self.function.contains("libunwind")
+            // Scudo tags memory, and sums it in hardware, only if the kernel says that the CPU can.
+            || self.function.contains("N5scudo")
             // Linux's C libraries save the floating-point registers if the kernel says that there are any.
             || (target.system.has_os() && ["setjmp", "longjmp"].contains(&self.function.trim_start_matches('_')))
             // Clang's name for one version of a `target_clones` or `target_version` function.

@@ -53,6 +53,8 @@ static void flush_output(void)
 #if defined(FOR_PICOLIBC)
     if (stdout && stdout->flush)
         stdout->flush(stdout);
+#elif defined(FOR_MUSL)
+    /* Its stdout holds at most one unfinished line, and a Cortex-M cannot make its `svc` within a fault's handler. */
 #else
     fflush_unlocked(stdout);
 #endif

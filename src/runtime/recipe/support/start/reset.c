@@ -1,4 +1,4 @@
-/* From reset to `main`, for newlib: vectors, stack, floating point, memory, thread-locals and constructors. */
+/* From reset to `main`, for newlib and musl-embedded: vectors, stack, floating point, memory, thread-locals and constructors. */
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The rest of `crt0.o`, for a newlib program that has no host, and so no arguments. */
+/* The rest of `crt0.o`, for a program that has no host, and so no arguments. */
 
 #include <stddef.h>
 

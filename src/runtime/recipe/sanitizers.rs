@@ -1,0 +1,102 @@
+//! The sanitizers' runtimes for a Linux variant of a toolchain.
+//!
+//! Clang takes them only from its resource folder. So the variant gets such a folder, which its `.cfg` names.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::cmake::{define, switch};
+use super::{builtins, instrumentation};
+use crate::base::{Result, words};
+use crate::engine::{Action, BuildSystem, CLANG, Configure, Fix, Install, Plan, Task, WORK};
+use crate::machine::Arch;
+use crate::runtime::Runtime;
+use crate::source::Project;
+use crate::store::Inputs;
+
+/// Within the sysroot's prefix.
+pub const RESOURCES: &str = "lib/clang";
+
+/// As compiler-rt names them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Sanitizer {
+    Asan,
+    AsanAbi,
+    Cfi,
+    Dfsan,
+    GwpAsan,
+    Hwasan,
+    Lsan,
+    Msan,
+    Nsan,
+    Profile,
+    Rtsan,
+    Safestack,
+    ScudoStandalone,
+    Tsan,
+    Tysan,
+    Ubsan,
+    UbsanMinimal,
+}
+
+/// The runtimes beside the other libraries, and the resource folder. `c_headers` include the kernel's.
+pub fn task(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    let configured = configured(runtime, c_headers)?;
+    let prefix = runtime.prefix();
+    // Under these names clang finds them whichever way the triple is spelt.
+    let script = format!(
+        "mkdir -p out/{RESOURCES}/lib/linux && cd out && cp -RL \"$({CLANG} -print-resource-dir)/include\" {RESOURCES} \
+         && chmod -R u+w . && cp -RfL ../../headers/{prefix}* {RESOURCES} && cp -L ../../libraries/{prefix}lib/*/* lib \
+         && for file in lib/libclang_rt.*; do name=${{file#lib/}}; \
+         ln \"$file\" \"{RESOURCES}/lib/linux/${{name%.a}}-{}.a\"; done",
+        arch_in_names(runtime)
+    );
+    let plan = Plan { actions: vec![Action::opaque(script, "out")], installs: vec![Install::new("out", prefix)] };
+    let dependencies = vec![("libraries", configured.compiled("sanitizers")), ("headers", configured)];
+    runtime.own_task("sanitizers' folder", dependencies, Vec::new(), plan)
+}
+
+fn arch_in_names(runtime: &Runtime) -> &'static str {
+    let code = &runtime.target.code;
+    if code.arch == Arch::Arm && code.has_hard_float_abi() { "armhf" } else { code.arch.name() }
+}
+
+fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
+    let (mut wanted, extra) = (runtime.options.sanitizers.clone(), &runtime.options.for_sanitizers);
+    wanted.sort();
+    wanted.dedup();
+    // CMake builds these three unasked.
+    let named =
+        words(wanted.iter().filter(|one| ![Sanitizer::Lsan, Sanitizer::Profile, Sanitizer::Ubsan].contains(one)));
+    let mut flags = words([runtime.options.optimize.flag(), &format!("--sysroot={WORK}/libc")]);
+    flags.extend(runtime.flags(extra));
+    let mut args = builtins::common_args(runtime, "compiler-rt", &flags);
+    args.extend(instrumentation::without_other_parts());
+    args.extend([
+        switch("COMPILER_RT_BUILD_SANITIZERS", wanted != [Sanitizer::Profile]),
+        define("COMPILER_RT_SANITIZERS_TO_BUILD", named.join(";")),
+        switch("COMPILER_RT_BUILD_GWP_ASAN", wanted.contains(&Sanitizer::GwpAsan)),
+        switch("LLVM_ENABLE_PER_TARGET_RUNTIME_DIR", true),
+        // The runtimes for C++ use libc++abi's type information.
+        define("SANITIZER_CXX_ABI", "libc++"),
+    ]);
+    args.extend(extra.options.iter().cloned());
+    let configure = Configure {
+        files: vec![builtins::real_target()],
+        // A shared runtime would have to be linked with the finished sysroot. Without the lists of symbols, clang
+        // exports all of a program's.
+        left_out: &[".so", ".syms", "hwasan_symbolize"],
+        ..Configure::new(BuildSystem::CMake, args)
+    };
+    // MemorySanitizer names the size of `struct rlimit64`, which compiler-rt defines only for glibc. It is two 64-bit numbers.
+    let size = "__sanitizer::struct_rlimit64_sz";
+    let fix =
+        Fix::replace("msan-with-musl", &["compiler-rt/lib/msan/msan_interceptors.cpp"], size, "16").needed_with(size);
+    let source = runtime.source(Project::Llvm, builtins::FOLDERS, vec![fix])?;
+    let settings = Inputs::default().with("sanitizers", words(wanted).join(" "));
+    runtime.configure("sanitizers", (extra, settings), source, vec![("libc", c_headers)], configure)
+}
