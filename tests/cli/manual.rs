@@ -66,6 +66,13 @@ fn the_guide_to_a_teams_toolchain() {
 }
 
 #[test]
+fn the_guide_to_moving_from_cpullvm() {
+    let project = Project::new();
+    crate::vendor::stand_ins::with_checkout(&project);
+    follow(project, "docs/guides/cpullvm.md", &[]);
+}
+
+#[test]
 fn the_guide_to_d_on_android() {
     let project = with_ndk(&[ABIS[1], ABIS[3]]);
     let folders = [("lib", ABIS[1][0]), ("lib-android-x86_64", ABIS[3][0])];

@@ -126,27 +126,6 @@ fn an_archive_is_fetched_by_url_and_never_when_offline() {
     assert_eq!(*server.requests.lock().unwrap(), ["libc.tar.gz"]);
 }
 
-/// Plain musl stands in for the fork, which no registry has.
-#[test]
-#[ignore = "slow sweep"]
-fn musl_builds_through_its_own_configure() {
-    let project = Project::new();
-    project.exec(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/debian-source.sh"), "musl").ok();
-    let source =
-        "url = 'musl_1.2.5.orig.tar.gz'\nsha256 = 'a9a118bbe84d8764da0ea0d28b3ab3fae8477fc7e4085d90102b8596fc7c75e4'";
-    let extras = "cxx = false\nlibc = 'musl-embedded'\noptions.libc = ['--with-malloc=oldmalloc']\ncflags.libc = '-mstrict-align'\n";
-    project.write("crosskiln.toml", format!("{}{extras}[sources.musl-embedded]\n{source}\n", variant("a64", AARCH64)));
-    project.kiln("build").ok();
-
-    project.write("a.c", "#include <stdlib.h>\nvoid entry(void) { free(malloc(atoi(\"4\"))); }\n");
-    project
-        .llvm("clang", &format!("--config=build/bin/musl-embedded.cfg {AARCH64} -nostartfiles -e entry a.c"))
-        .ok()
-        .stderr("");
-    // Only the old allocator has bins.
-    project.llvm("llvm-nm", "a.out").ok().stdout("[...] __bin_chunk\n[...]");
-}
-
 #[test]
 fn built_in_fixes_follow_the_layout_of_later_releases() {
     let project = Project::new();

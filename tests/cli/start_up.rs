@@ -138,7 +138,7 @@ fn scripts_suit_eld_and_leave_no_orphans() {
     let script = std::fs::read_to_string(&for_eld).unwrap();
     assert_matches(&script, "[...]. = ALIGN(4);\n\n\t\tPROVIDE(__exidx_start[...]\n\t.tbss_space (NOLOAD) : {[...]");
 
-    // No registry has eld, so lld reads its script.
+    // lld reads that script too, and can list the orphans.
     let board = "-nostartfiles -lcrt0-semihost -lsemihost -Wl,--orphan-handling=warn,--build-id -T";
     let cxx = format!("c++ {M4F} runtime.cpp {board}");
     for (link, output) in [

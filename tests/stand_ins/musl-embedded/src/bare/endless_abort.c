@@ -1,0 +1,5 @@
+_Noreturn void abort(void)
+{
+    for (;;)
+        __asm__ volatile("");
+}

@@ -1,0 +1,5 @@
+_Noreturn void _Exit(int code)
+{
+    for (;;)
+        __asm__ volatile("");
+}
