@@ -124,3 +124,43 @@ fn a_damaged_vendor_list_is_imported_or_refused() {
     mutations::of_text_files(&[list], 500, |list| assert_read_or_refused(import(list, variant.as_bytes())));
     mutations::of_text_files(&[variant], 500, |variant| assert_read_or_refused(import(list.as_bytes(), variant)));
 }
+
+#[test]
+fn a_damaged_checkout_is_imported_or_refused() {
+    let files = [
+        ("versions.json", r#"{"repos": {"eld": {"url": "file:///eld", "tagType": "branch", "tag": "main"}}}"#),
+        (
+            "CMakeLists.txt",
+            "set(LLVM_TARGETS_TO_BUILD ARM\n RISCV CACHE STRING \"\")\nset(CLANG_VENDOR \"A b\" CACHE STRING \"\")",
+        ),
+        (
+            "scripts/build_linux_runtimes.sh",
+            "VARIANTS=(\n \"a53\" # one\n)\nVARIANT_BUILD_FLAGS[\"a53\"]=\"--target=aarch64-linux-gnu \\\n -mcpu=cortex-a53\"\n\
+             ARCH_MUSL_CFLAGS[\"aarch64\"]=\"-O2\"\nSAN_TO_BUILD=\"asan;msan\"\n",
+        ),
+        (
+            "embedded-runtimes/test-support/xfails.py",
+            r#"x = [XFail(name="a", testnames=['b.test'], result=NewResult.XFAILED, project="picolibc", variants=["m4"],
+                description=("c (d), " "e"))]"#,
+        ),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let write = |file: &str, text: &[u8]| tree::write(&folder.path().join(file), text).unwrap();
+    write(
+        "embedded-multilib/json/multilib.json",
+        br#"{"libs": [{"variant": "m4", "json": "m4.json", "flags": "-mfpu=none"}]}"#,
+    );
+    write(
+        "embedded-multilib/json/variants/m4.json",
+        br#"{"args": {"common": {"TARGET_ARCH": "armv7m", "COMPILE_FLAGS": "-mcpu=cortex-m4"}}}"#,
+    );
+    files.iter().for_each(|(file, text)| write(file, text.as_bytes()));
+    assert!(vendor::import(folder.path(), &[]).unwrap().flaw.is_none());
+    for (file, text) in files {
+        mutations::of_text_files(&[text], 200, |damaged| {
+            write(file, damaged);
+            assert_read_or_refused(vendor::import(folder.path(), &[]));
+        });
+        write(file, text.as_bytes());
+    }
+}

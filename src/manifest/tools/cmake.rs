@@ -14,6 +14,17 @@ use crate::store;
 /// The tools find their files beside themselves, so any prefix will do. A fixed one keeps local paths out of them.
 pub const PREFIX: &str = "/toolchain";
 const PROBE_RULES: &str = "probe-rules.cmake";
+/// Each of these would be used if the build machine has it, and then be needed on every user's.
+const HOST_LIBRARIES: [&str; 4] =
+    ["LLVM_ENABLE_LIBEDIT", "LLVM_ENABLE_LIBPFM", "LLVM_ENABLE_LIBXML2", "LLVM_ENABLE_ZSTD"];
+const LLDB_HOST_LIBRARIES: [&str; 6] = [
+    "LLDB_ENABLE_CURSES",
+    "LLDB_ENABLE_LIBEDIT",
+    "LLDB_ENABLE_LIBXML2",
+    "LLDB_ENABLE_LUA",
+    "LLDB_ENABLE_LZMA",
+    "LLDB_ENABLE_PYTHON",
+];
 
 pub fn has_debug_information(build: &Build) -> bool {
     ["Debug", "RelWithDebInfo"].contains(&build.build_type)
@@ -32,19 +43,18 @@ pub fn variables(build: &Build) -> BTreeMap<String, String> {
         ("LLVM_APPEND_VC_REV", "OFF"),
         ("LLVM_INCLUDE_BENCHMARKS", "OFF"),
         ("LLVM_ENABLE_BINDINGS", "OFF"),
-        // Each of these would be used if the build machine has it, and then be needed on every user's.
-        ("LLVM_ENABLE_LIBEDIT", "OFF"),
-        ("LLVM_ENABLE_LIBPFM", "OFF"),
-        ("LLVM_ENABLE_LIBXML2", "OFF"),
-        ("LLVM_ENABLE_ZSTD", "OFF"),
     ];
+    ours.extend(HOST_LIBRARIES.map(|name| (name, "OFF")));
     ours.extend(build.default_triple.as_deref().map(|triple| ("LLVM_DEFAULT_TARGET_TRIPLE", triple)));
     if build.projects.contains("clang") {
         ours.extend([("CLANG_DEFAULT_LINKER", linker.as_str()), ("CLANG_DEFAULT_RTLIB", build.rtlib)]);
     }
     ours.extend(build.projects.contains("polly").then_some(("LLVM_POLLY_LINK_INTO_TOOLS", "ON")));
-    // LLDB's tests would otherwise demand a libc++ for the host.
-    ours.extend(build.projects.contains("lldb").then_some(("LLDB_ENFORCE_STRICT_TEST_REQUIREMENTS", "OFF")));
+    if build.projects.contains("lldb") {
+        // LLDB's tests would otherwise demand a libc++ for the host.
+        ours.push(("LLDB_ENFORCE_STRICT_TEST_REQUIREMENTS", "OFF"));
+        ours.extend(LLDB_HOST_LIBRARIES.map(|name| (name, "OFF")));
+    }
     ours.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(build.variables.clone()).collect()
 }
 
