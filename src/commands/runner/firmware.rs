@@ -12,8 +12,7 @@ use super::session::{MOST_RESETS, Session};
 use super::watch::{self, End};
 use super::{Run, TIMED_OUT, problem, profile_name, sandbox};
 use crate::base::{Error, Result, host, process, report};
-use crate::machine::board;
-use crate::machine::{Arch, arm};
+use crate::machine::{Arch, board};
 use crate::store::Store;
 
 /// As in `support/host/arguments.c`.
@@ -47,8 +46,7 @@ pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
     command.arg("-semihosting-config").arg(ending_in(&semihosting, &command_line(image, run)?));
     let with_profile_name = profile_name::copy_with_name(image.file(run))?;
     let file = with_profile_name.as_ref().map_or(image.file(run), |copy| copy.path());
-    // `-kernel` resets an M-profile core through its vector table. The loader jumps to the entry point.
-    if arm::is_m_profile(code) || (code.arch == Arch::Aarch64 && kind != "none") {
+    if board::boots_as_kernel(code, kind, &image.memory) {
         command.arg("-kernel").arg(file);
     } else {
         command.arg("-device").arg(ending_in("loader,cpu-num=0,file=", file.as_os_str().as_encoded_bytes()));

@@ -5,6 +5,7 @@ mod address_map;
 mod arm;
 mod riscv;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -245,6 +246,23 @@ fn virt_ram(arch: Arch) -> u64 {
 pub fn machine_kind(name: &str) -> &str {
     let kind = name.split(',').next().unwrap_or_default().trim_start_matches("type=");
     if kind.starts_with("virt-") { "virt" } else { kind }
+}
+
+/// Whether QEMU is to get the program with `-kernel`, and not with its loader, which just jumps to the entry point.
+pub fn boots_as_kernel(code: &Code, machine_kind: &str, memory: &[Range<u64>]) -> bool {
+    // On `virt`, the loader leaves the device tree at the start of RAM. `-kernel` moves it to address 0 if the
+    // program has parts both below and above that start, or begins there.
+    let covers_device_tree =
+        memory.iter().any(|part| part.start < aarch64::VIRT_RAM + MIB && part.end > aarch64::VIRT_RAM);
+    let is_on_one_side = memory.iter().map(|part| part.start >= aarch64::VIRT_RAM).collect::<BTreeSet<_>>().len() < 2;
+    match (code.arch, machine_kind) {
+        // Only `-kernel` resets such a core through its vector table.
+        _ if super::arm::is_m_profile(code) => true,
+        (Arch::Arm, "virt") => covers_device_tree,
+        (Arch::Aarch64, "virt") => covers_device_tree || is_on_one_side,
+        (Arch::Aarch64, kind) => kind != "none",
+        _ => false,
+    }
 }
 
 pub fn takes_any_cpu(name: &str) -> bool {

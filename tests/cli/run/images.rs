@@ -48,6 +48,22 @@ fn other_images_boot_on_the_machine_that_is_named() {
 }
 
 #[test]
+fn the_device_tree_of_virt_keeps_out_of_the_programs_way() {
+    let boards = [(A9, ARM_EXIT, "--machine virt --cpu cortex-a15"), (AARCH64, A64_EXIT, "--machine virt")];
+    for project in with_each_qemu() {
+        for (flags, exit, options) in boards {
+            for (code, data) in [(0x4000_0000, 0x4040_0000), (0, 0x4040_0000), (0x4020_0000, 0x4040_0000)] {
+                project.write("a.s", format!(".globl _start\n_start: {exit}\n.section .far, \"aw\"; .word 1"));
+                project
+                    .write("a.ld", format!("SECTIONS {{ .text {code} : {{ *(.text) }} .far {data} : {{ *(.far) }} }}"));
+                project.llvm("clang", &format!("{flags} -nostdlib -fuse-ld=lld -T a.ld a.s -o a.elf")).ok();
+                project.kiln(&format!("run --timeout 60 {options} a.elf")).code(42).stderr("");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_raw_image_may_span_two_memories() {
     let project = Project::new();
     project.write("a.s", format!(".section .vectors, \"a\"; .word 0x20001000, 1f + 1; .text; 1: {THUMB_EXIT}"));

@@ -103,8 +103,9 @@ impl Flat {
             }
         };
         let copy = Some(segments.write_elf(code.arch)?);
-        check_memory(&segments.ranges(), &map, &machine, run)?;
-        Ok(Image { code, note, machine, assumed_address, symbols: None, copy })
+        let memory = segments.ranges();
+        check_memory(&memory, &map, &machine, run)?;
+        Ok(Image { code, note, machine, assumed_address, symbols: None, memory, copy })
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Image<'a> {
     pub assumed_address: Option<u64>,
     /// A flat image has none.
     pub symbols: Option<Symbols<'a>>,
+    /// The addresses that it is loaded to.
+    pub memory: Vec<Range<u64>>,
     copy: Option<NamedTempFile>,
 }
 
@@ -59,8 +61,9 @@ impl<'a> Image<'a> {
             }
         };
         let copy = moved.as_ref().map(|moved| moved.segments.write_elf(code.arch)).transpose()?;
+        let memory = moved.as_ref().map_or(&program.memory, |moved| &moved.memory).clone();
         let symbols = Symbols::new(program, moved.map_or(0, |moved| moved.distance));
-        Ok(Self { code, note, machine, assumed_address: None, symbols, copy })
+        Ok(Self { code, note, machine, assumed_address: None, symbols, memory, copy })
     }
 
     /// The ELF file to give QEMU.
