@@ -41,7 +41,7 @@ fn choose_with(qemu: &Qemu, request: &Request, named: &Choice) -> Result<Machine
         (None, None) => board::choose(request, qemu)?,
     };
     if let Some(cpu) = &named.cpu {
-        machine.cpu.clone_from(cpu);
+        machine.cpu = board::named_cpu(cpu, code);
     }
     Ok(machine)
 }

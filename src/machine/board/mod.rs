@@ -15,6 +15,7 @@ use crate::base::host::{self, Tool};
 use crate::base::{Error, Result, words};
 use crate::store::Key;
 pub use address_map::AddressMap;
+pub use riscv::named_cpu;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;

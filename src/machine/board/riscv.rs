@@ -97,6 +97,17 @@ pub(super) fn choose_cpu(request: &Request, qemu: &dyn Qemu) -> Result<Machine> 
     }
 }
 
+/// A CPU that the user named, as QEMU must be told of it. Despite `zcd=false`, QEMU 10.0 decodes Zcd while C and D are
+/// on, and so takes the instructions of Zcmp and Zcmt for loads and stores.
+pub fn named_cpu(cpu: &str, code: &Code) -> String {
+    let is_off =
+        |name: &str| cpu.split(',').any(|part| ["false", "off"].iter().any(|no| part == format!("{name}={no}")));
+    if (code.has("zcmp") || code.has("zcmt")) && is_off("zcd") && !is_off("c") && !is_off("d") {
+        return format!("{cpu},{}=false", if code.has("d") { "zca=true,c" } else { "d" });
+    }
+    cpu.to_owned()
+}
+
 /// Changes the one setting that QEMU's objection points to. False if there is none that the program can do without.
 fn concede(objection: &str, settings: &mut BTreeMap<String, bool>, values: &mut Vec<String>) -> bool {
     const VECTOR_VERSION: &str = "vext_spec=v1.0";

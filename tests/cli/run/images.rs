@@ -64,6 +64,20 @@ fn the_device_tree_of_virt_keeps_out_of_the_programs_way() {
 }
 
 #[test]
+fn a_named_cpu_without_zcd_runs_zcmp() {
+    // QEMU 7.2 has neither.
+    for project in with_each_qemu().into_iter().skip(1) {
+        for isa in ["rv32imac_zcmp", "rv32imafd_zca_zcmp"] {
+            let code = format!(
+                "lla sp, 1f; cm.push {{ra}}, -16; lla a0, 1f - 16; beq a0, sp, 2f; unimp; .skip 64; 1: 2: {RISCV_EXIT}"
+            );
+            assemble(&project, &format!("--target=riscv32-none-elf -march={isa}"), 0x8000_0000, &code);
+            project.kiln("run --timeout 60 --machine virt --cpu rv32,zcd=false,zcmp=true a.elf").code(42);
+        }
+    }
+}
+
+#[test]
 fn a_raw_image_may_span_two_memories() {
     let project = Project::new();
     project.write("a.s", format!(".section .vectors, \"a\"; .word 0x20001000, 1f + 1; .text; 1: {THUMB_EXIT}"));
