@@ -307,7 +307,7 @@ fn bare_metal_has_the_minimal_ubsan_and_a_missing_runtime_is_named() {
 fn linux_has_the_profile_runtime_and_ubsan() {
     let project = Project::new();
     project.write("a.c", OVERFLOWS);
-    for flags in [MUSL, GLIBC] {
+    for flags in [MUSL, GLIBC, "--target=armv7-linux-musleabihf -mfpu=vfpv3-d16"] {
         project.build_and_run(&format!("cc {flags} -fprofile-instr-generate a.c")).code(42);
         project.llvm("llvm-profdata", "show default.profraw").ok().stdout("[...]Maximum function count: 1\n[...]");
         std::fs::remove_file(project.path("default.profraw")).unwrap();

@@ -61,7 +61,8 @@ fn command(store: &Store, program: &Program, run: &Run, root: Option<PathBuf>, s
     } else {
         command = Command::new(board::user_emulator(&program.code).find()?);
         let exact = match note.filter(|note| note.exact && named_cpu.is_none()) {
-            Some(note) => narrowest_cpu(store, &needs(program), &note.cpu)?,
+            // The program may not use the extension that QEMU lacks.
+            Some(note) => narrowest_cpu(store, &needs(program), &note.cpu, true)?,
             None => None,
         };
         command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
@@ -78,7 +79,8 @@ pub fn is_native(code: &Code) -> bool {
 }
 
 /// The CPU with the fewest extensions to spare that qemu-user takes. `None` means its default, the most capable.
-pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option<String>> {
+/// If none has all the extensions, `or_default` takes that one; without it, this is an error.
+pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str, or_default: bool) -> Result<Option<String>> {
     if code.arch.is_x86() || is_native(code) {
         return Ok(None);
     }
@@ -87,7 +89,7 @@ pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str) -> Result<Option<Str
     code.features.extend(code.has("armv6").then(|| "armv6k".to_owned()));
     let request = Request { code: &code, exact: true, cpu: Some(cpu), memory: &[] };
     match Qemu::user(store, &code).and_then(|qemu| board::choose(&request, &qemu)) {
-        Err(error) if error.is_no_answer() => Err(error),
+        Err(error) if error.is_no_answer() || !or_default => Err(error),
         chosen => Ok(chosen.ok().map(|machine| machine.cpu)),
     }
 }

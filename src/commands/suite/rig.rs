@@ -85,7 +85,10 @@ impl<'a> Rig<'a> {
             let root = Existing::of(runtime)?.map_or(ours, |existing| existing.root.to_string_lossy().into_owned());
             // An existing C library may use instructions that the variant lacks.
             let cpu = match &stated.options.board.cpu {
-                None if !variant.libc().is_existing() => runner::linux::narrowest_cpu(runtime.store, code, cpu)?,
+                // Only for RISC-V does QEMU say exactly which extensions it has.
+                None if !variant.libc().is_existing() => {
+                    runner::linux::narrowest_cpu(runtime.store, code, cpu, !code.arch.is_riscv())?
+                }
                 named => named.clone(),
             };
             let cpu = cpu.map(|cpu| format!("--cpu={cpu}"));

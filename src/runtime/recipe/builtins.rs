@@ -42,7 +42,9 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>, kernel: Option<A
         flags.extend(target.code.has("pacbti").then(|| "-U__ARM_FEATURE_PAUTH".to_owned()));
     }
 
-    let mut args = common_args(runtime, "compiler-rt/lib/builtins", &flags);
+    let code = &runtime.target.code;
+    let arch = if code.arch == Arch::Arm { arm::builtins_arch(code) } else { code.arch.name() };
+    let mut args = common_args(runtime, "compiler-rt/lib/builtins", arch, &flags);
     args.extend([
         switch("COMPILER_RT_BAREMETAL_BUILD", !has_os),
         switch("COMPILER_RT_BUILTINS_ENABLE_PIC", has_os),
@@ -74,10 +76,8 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>, kernel: Option<A
 }
 
 /// CMake's arguments for any part of compiler-rt. The configuration also needs the file `real_target`.
-pub(super) fn common_args(runtime: &Runtime, folder: &str, flags: &[String]) -> Vec<String> {
-    let code = &runtime.target.code;
-    // compiler-rt picks its sources by the triple's first word, and knows few spellings of it.
-    let arch = if code.arch == Arch::Arm { arm::builtins_arch(code) } else { code.arch.name() };
+/// compiler-rt picks its sources by `arch`, and builds nothing for a spelling that it does not know.
+pub(super) fn common_args(runtime: &Runtime, folder: &str, arch: &str, flags: &[String]) -> Vec<String> {
     let mut args = cmake::cross(runtime, folder, arch, flags);
     args.extend([
         define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/{}", real_target().0)),

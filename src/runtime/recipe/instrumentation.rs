@@ -29,9 +29,15 @@ pub fn ubsan(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
 }
 
 /// CMake's arguments that leave only the profile runtime and the sanitizers.
-pub(super) fn without_other_parts() -> impl Iterator<Item = String> {
-    let parts = OTHER_PARTS.map(|part| switch(&format!("COMPILER_RT_BUILD_{part}"), false));
-    parts.into_iter().chain([switch("COMPILER_RT_INCLUDE_TESTS", false), define("LLVM_CMAKE_DIR", "")])
+pub(super) fn common_args(runtime: &Runtime, flags: &[String]) -> Vec<String> {
+    let arch = runtime.target.code.arch;
+    // On 32 bits the sanitizers use `struct stat64`, which musl declares only with this.
+    let flags = [flags, &words((!arch.is_64_bit()).then_some("-D_LARGEFILE64_SOURCE"))].concat();
+    // Unlike the builtins, these parts know every version of Arm as `arm`.
+    let mut args = builtins::common_args(runtime, "compiler-rt", arch.name(), &flags);
+    args.extend(OTHER_PARTS.map(|part| switch(&format!("COMPILER_RT_BUILD_{part}"), false)));
+    args.extend([switch("COMPILER_RT_INCLUDE_TESTS", false), define("LLVM_CMAKE_DIR", "")]);
+    args
 }
 
 fn with_cmake(
@@ -44,8 +50,7 @@ fn with_cmake(
     let mut flags = words([runtime.options.optimize.flag(), &format!("--sysroot={WORK}/libc")]);
     flags.extend(runtime.flags(&Default::default()));
     let is_sanitizer = products.iter().any(|product| product.contains("ubsan"));
-    let mut args = builtins::common_args(runtime, "compiler-rt", &flags);
-    args.extend(without_other_parts());
+    let mut args = common_args(runtime, &flags);
     args.extend([
         switch("COMPILER_RT_BUILD_PROFILE", !is_sanitizer),
         switch("COMPILER_RT_BUILD_SANITIZERS", is_sanitizer),

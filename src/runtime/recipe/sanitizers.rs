@@ -74,8 +74,7 @@ fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
         words(wanted.iter().filter(|one| ![Sanitizer::Lsan, Sanitizer::Profile, Sanitizer::Ubsan].contains(one)));
     let mut flags = words([runtime.options.optimize.flag(), &format!("--sysroot={WORK}/libc")]);
     flags.extend(runtime.flags(extra));
-    let mut args = builtins::common_args(runtime, "compiler-rt", &flags);
-    args.extend(instrumentation::without_other_parts());
+    let mut args = instrumentation::common_args(runtime, &flags);
     args.extend([
         switch("COMPILER_RT_BUILD_SANITIZERS", wanted != [Sanitizer::Profile]),
         define("COMPILER_RT_SANITIZERS_TO_BUILD", named.join(";")),
