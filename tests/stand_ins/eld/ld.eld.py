@@ -13,7 +13,7 @@ MARK = "linked_by_the_stand_in_for_eld"
 
 def lld(arguments, **how):
     folder = os.environ.get("CROSSKILN_LLVM") or max(glob.glob("/usr/lib/llvm-*/bin"))
-    return subprocess.run([f"{folder}/ld.lld", *arguments], **how)
+    return subprocess.run([f"{folder}/ld.lld", *arguments], check=False, **how)
 
 
 def with_orphans_first(script, arguments):
@@ -27,7 +27,9 @@ def with_orphans_first(script, arguments):
 
 def without_room_for_tbss(script):
     """eld does not advance over `.tbss`, so the next section starts where that does."""
-    return re.sub(r"(\.tbss \(NOLOAD\)\s*:.*?\n\s*\.\w+) (\(NOLOAD\))", r"\1 ADDR(.tbss) \2", script, count=1, flags=re.S)
+    return re.sub(
+        r"(\.tbss \(NOLOAD\)\s*:.*?\n\s*\.\w+) (\(NOLOAD\))", r"\1 ADDR(.tbss) \2", script, count=1, flags=re.DOTALL
+    )
 
 
 def with_unpadded_unwind_table(script):
