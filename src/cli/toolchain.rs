@@ -161,7 +161,8 @@ pub fn init(preset: Preset, path: &Path) -> Result<()> {
 
 pub fn import(path: &Path, libcs: &[LibcName]) -> Result<()> {
     let imported = manifest::vendor::import(path, libcs)?;
-    output::text(&imported.text)?;
+    imported.note_omissions();
+    output::text(&imported.text())?;
     imported.flaw.map_or(Ok(()), |flaw| Err(flaw.detail("the manifest is printed all the same, for you to mend")))
 }
 

@@ -156,7 +156,9 @@ impl Manifest {
                 .hint("name the file; for a checkout of CPULLVM, write one with `crosskiln import`"));
         }
         if vendor::is_list(path) {
-            return Self::from_vendor_list(path, vendor::to_manifest(path, libcs)?, libcs, overrides);
+            let imported = vendor::read_list(path, libcs)?;
+            imported.note_omissions();
+            return Self::from_vendor_list(path, imported.text(), libcs, overrides);
         }
         Self::parse(Document::read(path)?, Some(&std::path::absolute(path)?), libcs, overrides)
     }

@@ -116,7 +116,7 @@ fn a_damaged_vendor_list_is_imported_or_refused() {
     let import = |list: &[u8], variant: &[u8]| {
         tree::write(&folder.path().join("multilib.json"), list).unwrap();
         tree::write(&folder.path().join("variants/m4.json"), variant).unwrap();
-        let printed = vendor::import(&folder.path().join("multilib.json"), &[])?.text;
+        let printed = vendor::import(&folder.path().join("multilib.json"), &[])?.text();
         Manifest::from_text(&printed).unwrap_or_else(|error| panic!("{error}"));
         Ok(())
     };

@@ -320,7 +320,7 @@ pub enum Suite {
     Cxx,
 }
 
-/// A value, and where the file has it.
+// A value, and where the file has it. A doc comment would become the schema's description of each such value.
 #[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline)]
