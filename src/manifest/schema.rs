@@ -227,6 +227,7 @@ pub struct Source {
     pub version: Option<At<String>>,
     /// A `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` archive with one top folder.
     pub url: Option<String>,
+    /// The checksum of the archive at `url`.
     pub sha256: Option<At<String>>,
     /// An archive of a Debian source package, with its `sha256`.
     pub debian: Option<At<DebianArchive>>,
@@ -259,6 +260,7 @@ pub struct MultilibFlag {
     pub name: At<String>,
     /// Each is unique among all flags.
     pub values: Vec<At<String>>,
+    /// The value that holds when a command line names none.
     pub default: At<String>,
 }
 
@@ -295,6 +297,7 @@ pub struct ExpectedFailure {
     /// Features that the variant has, or with a leading `!` lacks, as `variants --json` lists them.
     #[serde(default)]
     pub features: Vec<String>,
+    /// Why they fail.
     pub reason: At<String>,
 }
 

@@ -38,6 +38,7 @@ pub struct OptionTable {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Force {
+    /// The condition under which they are set.
     pub when: At<String>,
     /// Their names and values.
     pub set: BTreeMap<String, At<serde_json::Value>>,
