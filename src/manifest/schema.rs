@@ -227,7 +227,7 @@ pub struct Source {
     pub version: Option<At<String>>,
     /// A `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` archive with one top folder.
     pub url: Option<String>,
-    /// The checksum of the archive at `url`.
+    /// The checksum of the archive that `url` or `debian` names.
     pub sha256: Option<At<String>>,
     /// An archive of a Debian source package, with its `sha256`.
     pub debian: Option<At<DebianArchive>>,
