@@ -335,7 +335,8 @@ fn usual_components(build: Option<&Build>) -> Vec<String> {
             "clang" => &["clang", "clang-resource-headers"],
             "clang-tools-extra" => &["clang-tidy", "clangd"],
             "lld" => &["lld"],
-            "lldb" => &["lldb", "liblldb"],
+            // lldb starts a program on this machine through the last two.
+            "lldb" => &["lldb", "liblldb", "lldb-argdumper", "lldb-server"],
             _ => &[],
         }
     };
