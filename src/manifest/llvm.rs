@@ -335,8 +335,7 @@ fn usual_components(build: Option<&Build>) -> Vec<String> {
             "clang" => &["clang", "clang-resource-headers"],
             "clang-tools-extra" => &["clang-tidy", "clangd"],
             "lld" => &["lld"],
-            // lldb starts a program on this machine through the last two.
-            "lldb" => &["lldb", "liblldb", "lldb-argdumper", "lldb-server"],
+            "lldb" => &["lldb", "liblldb"],
             _ => &[],
         }
     };

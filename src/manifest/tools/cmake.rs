@@ -20,10 +20,10 @@ const HOST_LIBRARIES: [&str; 4] =
 const LLDB_HOST_LIBRARIES: [&str; 6] = [
     "LLDB_ENABLE_CURSES",
     "LLDB_ENABLE_LIBEDIT",
-    "LLDB_ENABLE_LIBXML2",
     "LLDB_ENABLE_LUA",
     "LLDB_ENABLE_LZMA",
     "LLDB_ENABLE_PYTHON",
+    "LLDB_ENABLE_TREESITTER",
 ];
 
 pub fn has_debug_information(build: &Build) -> bool {
@@ -53,6 +53,8 @@ pub fn variables(build: &Build) -> BTreeMap<String, String> {
     if build.projects.contains("lldb") {
         // LLDB's tests would otherwise demand a libc++ for the host.
         ours.push(("LLDB_ENFORCE_STRICT_TEST_REQUIREMENTS", "OFF"));
+        // QEMU and debug probes describe their registers in XML, and lldb sees none without it.
+        ours.push(("LLDB_ENABLE_LIBXML2", "ON"));
         ours.extend(LLDB_HOST_LIBRARIES.map(|name| (name, "OFF")));
     }
     ours.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(build.variables.clone()).collect()
@@ -156,6 +158,10 @@ pub fn configure(folder: &BuildFolder) -> Result<()> {
         return Err(if llvm.names_components { place.error(message) } else { Error::bad_input(message) }.hint(
             "list in `components` what has an `install-NAME` target, such as `clang` or `llvm-ar`, and add its project to `projects`",
         ));
+    }
+    if unwrapped.contains("Could NOT find LibXml2") {
+        return Err(Error::failed(format!("cannot configure {NAME} without libxml2, which lldb needs"))
+            .hint("install its headers, such as Debian's `libxml2-dev`, or take `lldb` out of `projects`"));
     }
     let first_error = said.lines().skip_while(|line| !line.starts_with("CMake Error")).take(25);
     Err(Error::failed(format!("cannot configure {NAME}"))
