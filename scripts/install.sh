@@ -256,6 +256,6 @@ install_sweep_tools() {
         aarch64-linux-gnu-gcc=gcc-aarch64-linux-gnu arm-none-eabi-gcc=gcc-arm-none-eabi \
         /usr/lib/arm-none-eabi/newlib/libc.a=libnewlib-arm-none-eabi \
         /usr/lib/arm-none-eabi/newlib/libstdc++.a=libstdc++-arm-none-eabi-newlib \
-        riscv64-unknown-elf-gcc=gcc-riscv64-unknown-elf \
+        riscv64-unknown-elf-gcc=gcc-riscv64-unknown-elf /usr/include/libxml2=libxml2-dev \
         "/usr/lib/$(uname -m)-linux-gnu/amdgcn/bitcode/ocml.bc=rocm-device-libs"
 }

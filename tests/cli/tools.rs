@@ -13,7 +13,15 @@ config.test_format = lit.formats.ShTest()
 config.test_source_root = '${CMAKE_CURRENT_SOURCE_DIR}/test'
 config.test_exec_root = '${CMAKE_CURRENT_BINARY_DIR}/test'
 config.substitutions.append(('%ld', '${LLVM_RUNTIME_OUTPUT_INTDIR}/acme-ld'))")
-add_lit_testsuite(check-acme-ld "Testing acme-ld" ${CMAKE_CURRENT_BINARY_DIR}/test DEPENDS acme-ld)
+add_custom_target(AcmeUnitTests)
+add_unittest(AcmeUnitTests AcmeTests units.cpp)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/units/lit.site.cfg.py "import lit.formats
+config.name = 'acme-Unit'
+config.test_format = lit.formats.GoogleTest('.', 'Tests')
+config.test_source_root = config.test_exec_root = '${CMAKE_CURRENT_BINARY_DIR}/units'")
+set_target_properties(AcmeTests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/units)
+add_lit_testsuite(check-acme-ld "Testing acme-ld" ${CMAKE_CURRENT_BINARY_DIR}/test ${CMAKE_CURRENT_BINARY_DIR}/units
+    DEPENDS acme-ld AcmeTests)
 "#;
 
 #[test]
@@ -86,13 +94,14 @@ fn real_llvm_is_configured_and_a_small_component_is_built_tested_and_packaged() 
     }
     project.write("acme-ld/CMakeLists.txt", STAND_IN).write("acme-ld/LICENSE", "ours\n");
     project.write("acme-ld/main.cpp", "#include <cstdio>\nint main() { std::puts(__FILE__); }\n");
+    project.write("acme-ld/units.cpp", "#include <gtest/gtest.h>\nTEST(Acme, One) {}\nTEST(Acme, Two) {}\n");
     project
         .write("acme-ld/test/good.test", "RUN: %ld\n")
         .write("acme-ld/test/sub/bad.test", "RUN: %ld | grep nothing\n");
     let manifest = |more: &str| {
         let cmake = "cmake = { CMAKE_CXX_FLAGS_RELEASE = '-O0', CMAKE_C_FLAGS_RELEASE = '-O0' }";
         let llvm = format!(
-            "from_source = true\nprojects = ['clang', 'lld', 'Polly']\nexternal.acme-ld.path = 'acme-ld'\n{cmake}"
+            "from_source = true\nprojects = ['clang', 'lld', 'lldb', 'Polly']\nexternal.acme-ld.path = 'acme-ld'\n{cmake}"
         );
         project.write("crosskiln.toml", format!("[toolchain]\nname = 'acme'\n[llvm]\n{llvm}\n{more}\n"));
     };
@@ -132,6 +141,8 @@ fn real_llvm_is_configured_and_a_small_component_is_built_tested_and_packaged() 
     let ninja = |args: &str| project.exec("ninja", &format!("-C {}/build {args}", work.display())).ok().stdout;
     let link = ninja("-t commands -s bin/clang-22");
     assert!(link.contains("lib/libPolly.a") && link.contains("lib/libPollyISL.a"), "{link}");
+    let of_lldb = std::fs::read_to_string(work.join("build/tools/lldb/include/lldb/Host/Config.h")).unwrap();
+    assert!(of_lldb.contains("LLDB_ENABLE_LIBXML2 1") && of_lldb.contains("LLDB_ENABLE_PYTHON 0"), "{of_lldb}");
     let installs = regex::Regex::new("CMAKE_INSTALL_COMPONENT=\"([^\"]+)").unwrap();
     let commands = ninja("-t commands install-distribution-stripped");
     assert_eq!(
@@ -155,8 +166,9 @@ fn real_llvm_is_configured_and_a_small_component_is_built_tested_and_packaged() 
     project
         .kiln("test --suite acme-ld")
         .code(1)
-        .stdout("FAIL: `sub/bad.test` of acme-ld [...](tools)  1 FAILED, 1 passed\n[..]\n");
+        .stdout("FAIL: `sub/bad.test` of acme-ld [...](tools)  1 FAILED, 2 passed\n[..]\n");
     project.kiln("test --suite acme-ld --test good.test --rerun").ok().stdout("[...]\n1 passed\n");
+    project.kiln("test --suite acme-ld --test Unit --rerun").ok().stdout("[...]\n1 passed\n");
 
     let before = compiles().len();
     let patch = "--- a/llvm/tools/llvm-cxxfilt/llvm-cxxfilt.cpp\n+++ b/llvm/tools/llvm-cxxfilt/llvm-cxxfilt.cpp\n@@ -1,1 +1,1 @@\n";
