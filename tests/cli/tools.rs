@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::support::*;
 
 const STAND_IN: &str = r#"
-add_llvm_tool(acme-ld main.cpp)
+add_llvm_tool(acme-ld main.cpp PARTIAL_SOURCES_INTENDED)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/test/lit.site.cfg.py "import lit.formats
 config.name = 'acme'
 config.suffixes = ['.test']
@@ -14,7 +14,7 @@ config.test_source_root = '${CMAKE_CURRENT_SOURCE_DIR}/test'
 config.test_exec_root = '${CMAKE_CURRENT_BINARY_DIR}/test'
 config.substitutions.append(('%ld', '${LLVM_RUNTIME_OUTPUT_INTDIR}/acme-ld'))")
 add_custom_target(AcmeUnitTests)
-add_unittest(AcmeUnitTests AcmeTests units.cpp)
+add_unittest(AcmeUnitTests AcmeTests units.cpp PARTIAL_SOURCES_INTENDED)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/units/lit.site.cfg.py "import lit.formats
 config.name = 'acme-Unit'
 config.test_format = lit.formats.GoogleTest('.', 'Tests')
