@@ -5,11 +5,13 @@ use std::cmp::Reverse;
 use super::output;
 use crate::base::{Error, Result, quoted_list, report, words};
 use crate::commands::toolchain::Toolchain;
+use crate::machine::glibc::Version;
 use crate::machine::{Flags, Level, Misfit, Target};
 use crate::manifest::{Expectation, Variant, or_rejection};
 use crate::multilib::Selection;
 use crate::multilib::check::{Problem, Proof, Trial, unmet_expectation};
 use crate::runtime::LibcName;
+use crate::runtime::recipe::glibc;
 use crate::runtime::sysroot::Existing;
 
 /// Enough to see why the likely candidates lost.
@@ -41,7 +43,12 @@ fn linux_candidates<'a>(toolchain: &'a Toolchain, target: &Target) -> impl Itera
         !variant.is_multilib()
             && variant.code.arch == target.code.arch
             && variant.target.api_level() <= target.api_level()
+            && (target.glibc.is_none() || pinned_glibc(variant).is_some_and(|own| Some(own) <= target.glibc))
     })
+}
+
+fn pinned_glibc(variant: &Variant) -> Option<Version> {
+    glibc::version_for(&variant.target, &variant.stated.options)
 }
 
 fn linux_misfits(variant: &Variant, target: &Target) -> Vec<Misfit> {
@@ -52,7 +59,9 @@ fn linux_misfits(variant: &Variant, target: &Target) -> Vec<Misfit> {
 fn best_for_linux<'a>(toolchain: &'a Toolchain, target: &Target) -> Option<&'a Variant> {
     let fitting = linux_candidates(toolchain, target).filter(|variant| linux_misfits(variant, target).is_empty());
     fitting.max_by_key(|v| {
-        (v.stated.priority, v.target.api_level(), v.code.features.len(), Reverse(v.code.provides.len()))
+        // Without a version, it is the oldest glibc that is sure to do.
+        let (newest, oldest) = (target.glibc.and(pinned_glibc(v)), Reverse(pinned_glibc(v)));
+        (v.stated.priority, v.target.api_level(), newest, oldest, v.code.features.len(), Reverse(v.code.provides.len()))
     })
 }
 

@@ -78,6 +78,9 @@ fn examine(store: &Store, paths: Vec<PathBuf>, flags: &[String]) -> Result<Repor
 
 fn print(Report { files, modules, packages, verdicts, findings }: &Report, has_flags: bool) -> Result<()> {
     files.iter().filter(|_| !has_flags).try_for_each(describe)?;
+    for (file, (version, cause)) in files.iter().filter_map(|file| Some((file, file.needed_glibc()?))) {
+        output::line(format!("{}: needs glibc {version}, for `{cause}`", file.name))?;
+    }
     for module in modules.iter().filter(|_| !has_flags) {
         output::line(format!("{}: {}", module.name, verify::gpu::describe_module(module)))?;
     }
@@ -138,10 +141,15 @@ fn to_json(Report { files, modules, packages, verdicts, findings }: &Report) -> 
         problems.iter().map(|p| json!({"objects": p.objects, "problem": p.what, "causes": p.causes})).collect()
     };
     let unchecked = findings.unchecked.iter().map(|u| json!({"file": u.file, "what": u.what, "why": u.why}));
+    let glibc = files.iter().filter_map(|file| {
+        let (version, cause) = file.needed_glibc()?;
+        Some(json!({"file": file.name, "version": version.to_string(), "for": cause}))
+    });
     json!({
         "fits": findings.problems.is_empty(),
         "objects": objects.chain(modules.iter().map(module_json)).collect::<Vec<_>>(),
         "packages": judged().map(|(package, verdicts)| package_json(package, verdicts)).collect::<Vec<_>>(),
+        "glibc": glibc.collect::<Vec<_>>(),
         "supplied_elsewhere": findings.supplied_elsewhere,
         "problems": list(&findings.problems),
         "warnings": list(&findings.warnings),

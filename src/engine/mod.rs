@@ -253,6 +253,7 @@ impl<'a> Engine<'a> {
         let (workspace, mut unread) = (|| Workspace::new(self, task, dependencies), BTreeSet::new());
         match &task.work {
             Work::Link(_) => {}
+            Work::Unpack(glibc) => glibc.unpack(self.store, self.settings.offline, &installed)?,
             Work::Merge { files } => {
                 dependencies.iter().try_for_each(|(_, layer)| tree::link_all(&layer.join(TREE), &installed))?;
                 files.iter().try_for_each(|(name, text)| tree::write(&installed.join(name), text))?;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Fix, Index, Operation};
 use crate::clang::reads::Named;
-use crate::source::View;
+use crate::source::{Glibc, View};
 use crate::store::{self, Bucket, Inputs, Key, Record};
 
 pub const WORK: &str = "@WORK@";
@@ -83,6 +83,8 @@ pub enum Work {
     Trap(Vec<String>),
     /// Stands for a folder outside the store, which the inputs describe. Only a workspace may depend on it.
     Link(#[serde(skip)] PathBuf),
+    /// Downloads a library that comes built.
+    Unpack(&'static Glibc),
 }
 
 /// Picks actions and installs of a plan by a word in the paths that they make.
@@ -192,7 +194,7 @@ impl Work {
                     }
                 }
             }
-            Self::Compile(_) | Self::Outline(_) | Self::Merge { .. } | Self::Trap(_) | Self::Link(_) => {}
+            _ => {}
         }
     }
 }
@@ -263,11 +265,15 @@ impl Task {
     }
 
     pub fn bucket(&self) -> Bucket {
-        if self.is_work() { Bucket::Components } else { Bucket::Sysroots }
+        match self.work {
+            Work::Unpack(_) => Bucket::Sources,
+            _ if self.is_work() => Bucket::Components,
+            _ => Bucket::Sysroots,
+        }
     }
 
     /// Whether the task runs any command.
     pub fn is_work(&self) -> bool {
-        !matches!(self.work, Work::Merge { .. } | Work::Trap(_) | Work::Link(_))
+        !matches!(self.work, Work::Merge { .. } | Work::Trap(_) | Work::Link(_) | Work::Unpack(_))
     }
 }

@@ -3,6 +3,7 @@
 //! A code-generation option counts unless it is known to be harmless, so one that we never heard of costs a build and
 //! not a fault.
 
+use super::glibc;
 use crate::clang::{Arg, args};
 
 /// `-f` and `-m` options that leave the runtime's fit alone, without `-f`, `-m` or `no-`. A final `*` matches any rest.
@@ -39,7 +40,7 @@ const HARMLESS_F: &[&str] = &[
     "rounding-math", "signaling-*", "signed-zeros", "trapping-math", "unsafe-math-optimizations",
     // Instrumentation, which calls into the runtime and so cannot be applied to it.
     "coverage-*", "cs-profile-*", "instrument-function*", "profile-*", "sanitize-*", "test-coverage", "trap-function*",
-    "xray-*", "unwind-tables", "asynchronous-unwind-tables",
+    "xray-*", "memory-profile*", "openmp*", "unwind-tables", "asynchronous-unwind-tables",
 ];
 
 #[rustfmt::skip]
@@ -64,11 +65,13 @@ pub struct Flags {
     pub rtti: bool,
     /// The rest, which leave the fit alone.
     pub harmless: Vec<String>,
+    /// The last version that a triple stated. Build systems often name the triple again, without it.
+    pub glibc: Option<glibc::Version>,
 }
 
 impl Flags {
     pub fn of(args: &[Arg]) -> Self {
-        let mut flags = Self { code: Vec::new(), exceptions: true, rtti: true, harmless: Vec::new() };
+        let mut flags = Self { code: Vec::new(), exceptions: true, rtti: true, harmless: Vec::new(), glibc: None };
         let mut frontend_value_follows = false;
         for arg in args {
             match arg {
@@ -77,6 +80,11 @@ impl Flags {
                     "-fno-exceptions" | "-fno-cxx-exceptions" => flags.exceptions = false,
                     "-frtti" => flags.rtti = true,
                     "-fno-rtti" => flags.rtti = false,
+                    _ if flag.starts_with("--target=") => {
+                        let (plain, version) = glibc::split(flag);
+                        flags.code.push(plain.into());
+                        flags.glibc = version.or(flags.glibc);
+                    }
                     _ => match what_counts(flag) {
                         Some(counted) => flags.code.push(counted),
                         None => flags.harmless.push(flag.clone()),
@@ -111,6 +119,11 @@ impl Flags {
     /// With further flags that all count.
     pub fn with(&self, more: &[String]) -> Self {
         Self { code: [&self.code[..], more].concat(), ..self.clone() }
+    }
+
+    /// The flag that must follow the others for clang, if a triple has a version of glibc.
+    pub fn triple_for_clang(&self) -> Option<String> {
+        self.glibc.and(self.code.iter().rfind(|flag| flag.starts_with("--target="))).cloned()
     }
 
     pub fn names_a_target(&self) -> bool {

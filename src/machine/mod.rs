@@ -5,6 +5,7 @@ mod arch;
 pub mod board;
 mod fit;
 mod flags;
+pub mod glibc;
 pub mod gpu;
 pub mod inspect;
 mod probe;
@@ -37,6 +38,8 @@ pub struct Target {
     pub system: System,
     /// What a program needs on its command line besides the flags that the user gave.
     pub added_flags: Vec<String>,
+    /// The version that its triple states: the oldest glibc that programs must run on.
+    pub glibc: Option<glibc::Version>,
     probe: Arc<Probe>,
 }
 
@@ -75,7 +78,9 @@ impl Target {
         code.provide_if(Property::Exceptions, flags.exceptions);
         code.provide_if(Property::Rtti, flags.rtti);
         code.setup.insert(Property::System, system.to_string());
-        Ok(Self { code, system, added_flags, probe })
+        let glibc = flags.glibc.filter(|_| system == System::Glibc);
+        added_flags.extend(flags.triple_for_clang());
+        Ok(Self { code, system, added_flags, glibc, probe })
     }
 
     /// `None` if clang refuses the flags, or there is no runtime for them. An error says nothing about the flags.
@@ -161,7 +166,10 @@ impl Target {
     /// The target as the user spelt it, for messages.
     pub fn label(&self) -> String {
         let ours = if self.system.has_os() { "-fPIC" } else { USUAL_TLS_MODEL };
-        let given = words(self.probe.flags.iter().filter(|flag| *flag != ours));
+        let mut given = words(self.probe.flags.iter().filter(|flag| *flag != ours));
+        if let Some((triple, version)) = given.iter_mut().rfind(|flag| flag.starts_with("--target=")).zip(self.glibc) {
+            *triple += &format!(".{version}");
+        }
         given.join(" ").replacen("--target=", "", 1)
     }
 

@@ -111,7 +111,7 @@ fn check_linux_keys(stated: &Stated) -> Result<()> {
     let Stated { name, options, place, .. } = stated;
     let keys =
         [("dir", stated.dir.is_some()), ("sanitizers", !options.sanitizers.is_empty()), ("openmp", options.openmp)];
-    if let Some((key, _)) = keys.iter().find(|(_, is_stated)| *is_stated && options.libc.is_existing()) {
+    if let Some((key, _)) = keys.iter().find(|(_, is_stated)| *is_stated && options.libc.is_prebuilt()) {
         let message = format!("`{key}` is for a C library that is built, and `{name}` has an existing one");
         return Err(place.error(message).hint(format!("remove `{key}`, or set `libc = \"musl\"`")));
     }

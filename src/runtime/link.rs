@@ -91,9 +91,9 @@ pub fn gnu_ld_name(target: &Target) -> String {
 }
 
 impl Linkage {
-    /// The linkage of a program that asks for none. UBSan's runtime needs the loader.
+    /// The linkage of a program that asks for none.
     pub fn usual(instrumentation: &Instrumentation) -> Self {
-        if instrumentation.ubsan { Self::Dynamic } else { Self::Default }
+        if instrumentation.needs_loader() { Self::Dynamic } else { Self::Default }
     }
 }
 

@@ -41,7 +41,7 @@ pub enum Libc {
     MuslEmbedded,
     /// For Linux.
     Musl,
-    /// For Linux: glibc, or whatever else an existing sysroot holds.
+    /// For Linux: a pinned glibc, or whatever else an existing sysroot holds.
     Glibc,
     /// For Android: the C library in the NDK.
     Bionic,
@@ -63,14 +63,14 @@ impl Family {
 }
 
 impl Libc {
-    /// Whether the library comes in an existing sysroot, and is not built.
-    pub fn is_existing(self) -> bool {
+    /// Whether the library comes built, in a pinned package or an existing sysroot.
+    pub fn is_prebuilt(self) -> bool {
         matches!(self, Self::Glibc | Self::Bionic)
     }
 
     /// The sources of the library and of the kernel headers that it needs.
     pub fn projects(self, system: System) -> Vec<Project> {
-        let headers = (system == System::Musl && !self.is_existing()).then_some(Project::Linux);
+        let headers = (system == System::Musl && !self.is_prebuilt()).then_some(Project::Linux);
         self.project().into_iter().chain(headers).collect()
     }
 

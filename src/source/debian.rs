@@ -24,6 +24,31 @@ pub fn download_changes(source: &DebianSource, folder: &Path) -> Result<PathBuf>
     Ok(folder.join(tree::files(folder)?.pop().ok_or_else(missing)?))
 }
 
+/// A binary package, whose checksum the caller knows. APT's helper obeys APT's proxies and logins, and needs no index.
+pub fn download_package(path: &str, to: &Path) -> Result<PathBuf> {
+    let mut url = url::Url::parse(&mirror()?).map_err(|error| Error::failed(format!("APT's mirror: {error}")))?;
+    url.set_path(&format!("{}/pool/main/c/{path}", url.path().trim_end_matches('/')));
+    // Other users can read a command line, so a login goes into a private file.
+    let login = tempfile::NamedTempFile::new()?;
+    let mut helper = Command::new("/usr/lib/apt/apt-helper");
+    if let Some(password) = url.password() {
+        let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        let (machine, user) = (url.origin().ascii_serialization(), decoded(url.username()));
+        fs_err::write(login.path(), format!("machine {machine} login {user} password {}\n", decoded(password)))?;
+        helper.arg("-o").arg(format!("Dir::Etc::netrc={}", login.path().display()));
+        let _ = (url.set_username(""), url.set_password(None));
+    }
+    // The helper would take an earlier file for the start of this one.
+    tree::remove_if_present(to)?;
+    helper.env("LC_ALL", "C").stdin(Stdio::null()).args([
+        "-o",
+        "Acquire::Retries=1",
+        "-o",
+        "Acquire::http::Timeout=10",
+    ]);
+    run(helper.args(["download-file", url.as_str()]).arg(to)).map(|_| to.to_owned())
+}
+
 fn apt_source(source: &DebianSource, part: &str, folder: &Path) -> Result<()> {
     let state = tempfile::tempdir_in(folder)?;
     let state = state.path();

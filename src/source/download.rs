@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::debian;
 use super::pin::{DebianSource, Pin};
+use super::{conda, debian};
 use crate::base::net::transfer::Pace;
 use crate::base::net::{Address, http, redact};
 use crate::base::{Error, Result, report};
@@ -19,6 +19,9 @@ const PACE: Pace = Pace { bytes: 10_000, period: Duration::from_secs(60) };
 pub enum Place {
     Url(Address),
     Debian(&'static DebianSource),
+    /// A binary package, by its path below `pool/main/c`.
+    DebianPackage(&'static str),
+    CondaForge(&'static str),
 }
 
 /// One way to get a source.
@@ -33,6 +36,8 @@ impl Candidate {
         match &self.place {
             Place::Url(url) => url.to_string(),
             Place::Debian(source) => format!("the Debian mirror ({})", source.file),
+            Place::DebianPackage(file) => format!("the Debian mirror ({file})"),
+            Place::CondaForge(file) => format!("conda-forge ({file})"),
         }
     }
 }
@@ -115,12 +120,19 @@ pub fn first_sound<'a>(title: &str, candidates: &'a [Candidate], folder: &Path) 
     Err(Error::failed(format!("cannot fetch {title}")).details(failures).hint(hint))
 }
 
+pub fn not_in_store(title: &str) -> Error {
+    Error::failed(format!("{title} is not in the store, and the network is off"))
+        .hint("run `crosskiln fetch` first, or leave out `--offline`")
+}
+
 const WRONG_CHECKSUM: &str = "wrong checksum";
 
 fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
     let archive = match &candidate.place {
         Place::Url(url) => fetch_url(url, &folder.join("archive"))?,
         Place::Debian(source) => debian::download(source, folder)?,
+        Place::DebianPackage(file) => debian::download_package(file, &folder.join("archive"))?,
+        Place::CondaForge(file) => fetch_url(&conda::noarch_folder()?.join(file), &folder.join("archive"))?,
     };
     let actual = sha256(&archive)?;
     if !actual.eq_ignore_ascii_case(&candidate.sha256) {

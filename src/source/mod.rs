@@ -1,8 +1,10 @@
 //! Turns a pin, or a source that the user names, into a read-only tree in the store.
 
+mod conda;
 mod debian;
 mod download;
 pub mod git;
+mod glibc;
 mod links;
 mod local;
 mod name;
@@ -28,6 +30,7 @@ use crate::clang::Compiler;
 use crate::store::{Bucket, Inputs, Record, Store, digest_of};
 pub use download::sha256;
 use download::{Candidate, Place};
+pub use glibc::Glibc;
 use local::Listing;
 pub use name::{EDITION_PATTERN, Edition, Name};
 pub use pin::{DebianSource, Pin};
@@ -326,10 +329,7 @@ impl View {
         if let Some(found) = self.find(store) {
             return Ok(found);
         }
-        let not_fetched = || {
-            Error::failed(format!("{} is not in the store, and the network is off", self.title()))
-                .hint("run `crosskiln fetch` first, or leave out `--offline`")
-        };
+        let not_fetched = || download::not_in_store(&self.title());
         let progress = Progress::start(&self.title(), 2);
         let scratch = store.scratch()?;
         let (archive, content, sha256) = if let Location::Git { url, commit } = &self.source.location {

@@ -27,7 +27,7 @@ impl Pin {
         let urls =
             Vec::from_iter(download::candidates(self)?.into_iter().filter_map(|candidate| match candidate.place {
                 Place::Url(url) => Some(url),
-                Place::Debian(_) => None,
+                _ => None,
             }));
         let places = Vec::from_iter(urls.iter().map(ToString::to_string));
         let question = Inputs::default().with("whether there is", self.sha256).with("at", places.join(" "));

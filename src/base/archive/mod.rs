@@ -1,4 +1,4 @@
-//! Unpacks a source archive, without its top folder.
+//! Unpacks a source archive, without its top folder, or a binary package.
 
 pub mod links;
 
@@ -71,14 +71,41 @@ pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path)
     let to = fs_err::canonicalize(to)?;
     let top_folder = match BufReader::new(fs_err::File::open(archive)?).fill_buf()?.starts_with(b"7z\xbc\xaf") {
         true => unpack_7z(archive, is_wanted, &to)?,
-        false => unpack_tar(archive, is_wanted, &to)?,
+        false => unpack_tar(archive, None, is_wanted, &to)?,
     };
     // Only now, since a later link can change where an earlier one leads.
     Ok(Unpacked { top_folder, links_out: links::confine(&to)? })
 }
 
-fn unpack_tar(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
-    let mut top_folder = None;
+/// Adds the files of a `.deb` or `.conda` package to the folder. Links that lead outside it are left out.
+pub fn unpack_package(package: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<()> {
+    fs_err::create_dir_all(to)?;
+    let mut payload = tempfile::NamedTempFile::new_in(to)?;
+    let file = BufReader::new(fs_err::File::open(package)?);
+    if tree::starts_with(package, b"!<arch>") {
+        let mut members = ar::Archive::new(file);
+        while let Some(mut member) = members.next_entry().transpose()? {
+            if member.header().identifier().starts_with(b"data.tar") {
+                std::io::copy(&mut member, &mut payload)?;
+            }
+        }
+    } else {
+        let mut members = zip::ZipArchive::new(file).map_err(std::io::Error::from)?;
+        let name =
+            members.file_names().flatten().find(|name| name.starts_with("pkg-")).unwrap_or_default().into_owned();
+        std::io::copy(&mut members.by_name(&name).map_err(std::io::Error::from)?, &mut payload)?;
+    }
+    unpack_tar(payload.path(), Some(PathBuf::new()), is_wanted, to)?;
+    links::confine(to).map(drop)
+}
+
+/// Without a `top_folder`, the first entry tells it.
+fn unpack_tar(
+    archive: &Path,
+    mut top_folder: Option<PathBuf>,
+    is_wanted: impl Fn(&Path) -> bool,
+    to: &Path,
+) -> Result<PathBuf> {
     let (mut tally, ration) = (Tally::default(), Cell::new(MOST_HEADER_BYTES));
     let mut tar = tar::Archive::new(Rationed(decompress(archive)?, &ration));
     for entry in tar.entries()? {

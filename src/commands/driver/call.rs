@@ -13,6 +13,7 @@ use super::stdin::RecordedStdin;
 use super::wants::{Want, Wants};
 use crate::base::{Error, Result, host, process};
 use crate::clang::{Arg, Compiler};
+use crate::machine::glibc;
 use crate::runtime::Link;
 use crate::store::Store;
 
@@ -257,7 +258,7 @@ impl<'a> Call<'a> {
             let is_for_frontend =
                 |flag: &&str| ["-std=", "--std=", "-O", "--target="].iter().any(|start| flag.starts_with(start));
             let mut frontend = compiler.command();
-            frontend.args(args.iter().filter_map(Arg::flag).filter(is_for_frontend));
+            frontend.args(args.iter().filter_map(Arg::flag).filter(is_for_frontend).map(|flag| glibc::split(flag).0));
             frontend.args(["-fsyntax-only", "-x", language, "-"]);
             checks.push(frontend);
         }

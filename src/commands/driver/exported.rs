@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, bounded, prose_list};
 use crate::machine::{Code, Level, Target};
+use crate::runtime::recipe::glibc;
 use crate::runtime::recipe::instrumentation::firmware;
 use crate::runtime::sysroot::{Existing, Extent, Instrumentation, Parts};
 use crate::runtime::{Libc, Options, Printf, Runtime};
-use crate::source::{Location, View};
+use crate::source::{Glibc, Location, View};
 use crate::store;
 
 pub const FILE_NAME: &str = "runtime.json";
@@ -32,6 +33,8 @@ struct Description {
     /// Older exports lack these.
     keys: Option<Keys>,
     tls_model: Option<String>,
+    /// The version of the pinned glibc that the copy holds.
+    glibc: Option<String>,
 }
 
 /// The keys that change the libraries, and that neither the target nor another field shows.
@@ -87,9 +90,14 @@ pub fn describe(runtime: &Runtime, has_cxx: bool) -> Result<String> {
     let (gcc, ndk) = others_runtime(runtime)?;
     let (optimize, manifest) = (Some(runtime.options.optimize.flag().to_owned()), FromManifest::of(runtime)?);
     let (keys, tls_model) = (Some(Keys::of(runtime.options)), tls_model(runtime));
+    let glibc = pinned_glibc(runtime)?;
     let description =
-        Description { format: FORMAT, code, libc, has_cxx, gcc, ndk, optimize, manifest, keys, tls_model };
+        Description { format: FORMAT, code, libc, has_cxx, gcc, ndk, optimize, manifest, keys, tls_model, glibc };
     Ok(serde_json::to_string_pretty(&description)?)
+}
+
+fn pinned_glibc(runtime: &Runtime) -> Result<Option<String>> {
+    Ok(glibc::pin(runtime)?.map(Glibc::version))
 }
 
 fn others_runtime(runtime: &Runtime) -> Result<(Option<PathBuf>, Vec<PathBuf>)> {
@@ -122,8 +130,11 @@ pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, par
     let needs_same = program.platform().is_firmware() && parts.c == Extent::Libraries;
     let fits = if needs_same { own.code == wanted.target.code } else { own.code.fits(&program.code, Level::Serves) };
     let has_parts = (own.has_cxx || (parts.cxx == Extent::Nothing && (!parts.unwinder || program.system.has_os())))
-        && has_instrumentation(folder, program, parts.instrumentation);
-    let serves = fits && has_parts && is_same_recipe && has_same_keys && (own.gcc, own.ndk) == others_runtime(wanted)?;
+        && has_instrumentation(folder, program, parts.instrumentation)
+        && !parts.has_sanitizer_headers
+        && (parts.openmp == Extent::Nothing || folder.join(FOLDER).join("usr/lib/libomp.a").is_file());
+    let has_same_libraries = own.glibc == pinned_glibc(wanted)? && (own.gcc, own.ndk) == others_runtime(wanted)?;
+    let serves = fits && has_parts && is_same_recipe && has_same_keys && has_same_libraries;
     Ok(serves.then(|| folder.join(FOLDER)))
 }
 
@@ -164,6 +175,7 @@ mod tests {
             manifest: None,
             keys: Some(Keys::of(&Options::default())),
             tls_model: None,
+            glibc: None,
         };
         let (folder, mut readable) = (tempfile::tempdir().unwrap(), 0);
         crate::base::mutations::of_text_files(&[serde_json::to_vec(&sound).unwrap()], 500, |bytes| {

@@ -33,7 +33,7 @@ const C_LIBRARIES: [&str; 14] = [
     "atomic",
     "noposix",
 ];
-const CXX_LIBRARIES: [&str; 5] = ["c++", "c++abi", "c++experimental", "stdc++", "supc++"];
+const CXX_LIBRARIES: [&str; 6] = ["c++", "c++abi", "c++experimental", "stdc++", "stdc++fs", "supc++"];
 
 /// Whether this value of `-l` is surely one of the runtime's libraries.
 pub fn is_runtimes(name: &str) -> bool {
@@ -230,6 +230,19 @@ impl<'a> Invocation<'a> {
             unwinder: c_libraries
                 && (names_one_of(&["unwind"]) || self.linker.libraries().any(|name| name.starts_with("gcc_"))),
             ..Parts::default()
+        }
+    }
+
+    /// How much of OpenMP's runtime it needs.
+    pub fn openmp(&self) -> Extent {
+        let last =
+            self.flags().rfind(|flag| ["-fopenmp", "-fno-openmp"].contains(flag) || flag.starts_with("-fopenmp="));
+        let is_on = last.is_some_and(|flag| flag != "-fno-openmp");
+        let names_it = || self.named_libraries().iter().any(|name| name == "omp" || name == "gomp");
+        match () {
+            _ if self.links() && ((is_on && self.has_default_libraries()) || names_it()) => Extent::Libraries,
+            _ if is_on => self.header_parts().c,
+            _ => Extent::Nothing,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::machine::inspect::{Kind, Mapped};
 use crate::runtime::Linkage;
 use crate::runtime::platform::linux;
 use crate::runtime::platform::position::STATIC_PIE;
-use crate::runtime::sysroot::{Existing, Extent, Parts};
+use crate::runtime::sysroot::{Extent, Parts, Sanitizers};
 
 /// musl's archive has `dlopen` only as a function that fails.
 const STATIC_DLOPEN: [&str; 2] = ["dlopen.lo", "dlopen.o"];
@@ -43,8 +43,28 @@ impl Needs {
     }
 }
 
+/// Adds what OpenMP, the sanitizers and libFuzzer need.
+pub fn add_parts(invocation: &Invocation, parts: &mut Parts) {
+    parts.openmp = invocation.openmp();
+    let has_interface =
+        |name: &str| ["address", "hwaddress", "leak", "memory", "thread"].contains(&name) || name.starts_with("fuzzer");
+    let mut named =
+        invocation.flags().filter_map(|flag| flag.strip_prefix("-fsanitize=")).flat_map(|list| list.split(','));
+    parts.has_sanitizer_headers = invocation.header_parts().c == Extent::Headers && named.any(has_interface);
+    // Clang links libFuzzer with the C++ library, also in C.
+    if parts.instrumentation.fuzzer && !invocation.is_shared() && !invocation.has_any(&["-nostdlib++"]) {
+        parts.cxx = Extent::Libraries;
+    }
+    if parts.openmp == Extent::Libraries {
+        parts.c = Extent::Libraries;
+    }
+}
+
 /// Refuses what cannot work, before it costs a build.
 pub fn check_request(invocation: &Invocation, parts: &Parts) -> Result<()> {
+    if invocation.is_static() && parts.instrumentation.sanitizers != Sanitizers::NONE {
+        return Err(Error::bad_input("the sanitizers do not work in a static program").hint("leave out `-static`"));
+    }
     if invocation.is_static() && parts.instrumentation.ubsan {
         return Err(Error::bad_input("UBSan's runtime does not work in a static program")
             .hint("leave out `-static`, or add `-fsanitize-minimal-runtime`"));
@@ -54,7 +74,8 @@ pub fn check_request(invocation: &Invocation, parts: &Parts) -> Result<()> {
 
 impl Linux<'_> {
     fn linkage(&self, needs: Needs) -> Linkage {
-        let needs_loader = needs.shared_libraries || needs.plugins || self.supplied.parts.instrumentation.ubsan;
+        let needs_loader =
+            needs.shared_libraries || needs.plugins || self.supplied.parts.instrumentation.needs_loader();
         match () {
             _ if self.invocation.is_static() || self.invocation.linker.is_relocatable => Linkage::Static,
             _ if self.invocation.asks_for_loader() || needs_loader => Linkage::Dynamic,
@@ -62,15 +83,9 @@ impl Linux<'_> {
         }
     }
 
-    /// Whether the link has the libc++ that we build, which is an archive.
-    fn has_our_cxx(&self) -> bool {
-        self.supplied.parts.cxx == Extent::Libraries
-            && !self.supplied.existing.as_ref().is_some_and(Existing::is_complete)
-    }
-
     fn is_dynamic(&self, needs: Needs) -> bool {
         match self.linkage(needs) {
-            Linkage::Default => self.supplied.existing.is_some() && !self.invocation.linker.ends_static,
+            Linkage::Default => self.supplied.runtime.options.libc.is_prebuilt() && !self.invocation.linker.ends_static,
             linkage => linkage == Linkage::Dynamic,
         }
     }
@@ -112,7 +127,11 @@ impl Linux<'_> {
                 call.remove_given("-no-pie");
             }
         }
-        if self.is_dynamic(needs) && self.invocation.links() && !self.invocation.is_shared() && self.has_our_cxx() {
+        if self.is_dynamic(needs)
+            && self.invocation.links()
+            && !self.invocation.is_shared()
+            && self.supplied.has_our_cxx()
+        {
             call.link.libraries.push(linux::share_cxx_runtime());
             // Plugins then share all of libc++, also the parts that the program does not use.
             let whole = ["-Wl,--push-state,--whole-archive", "-lc++", "-Wl,--pop-state"];
@@ -155,9 +174,11 @@ impl Linux<'_> {
     }
 
     fn loses_plugins(&self, link: &Linking, linked: &Linked) -> bool {
-        let is_stub = self.supplied.existing.is_none()
+        let is_stub = !self.supplied.runtime.options.libc.is_prebuilt()
             && link.members_of(linked, "libc.a").any(|member| STATIC_DLOPEN.contains(&member));
-        is_stub || (self.has_our_cxx() && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"])))
+        is_stub
+            || (self.supplied.has_our_cxx()
+                && Mapped::open(link.output()).is_ok_and(|file| file.refers_to(&["dlopen"])))
     }
 }
 

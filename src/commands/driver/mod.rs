@@ -38,10 +38,12 @@ use crate::machine::verdict::Allowed;
 use crate::machine::{Arch, Flags, Level, Target, USUAL_TLS_MODEL};
 use crate::runtime::Linker;
 use crate::runtime::platform::bare_metal::plain_link;
+use crate::runtime::recipe::glibc;
 use crate::runtime::sysroot::{Extent, Parts};
 use crate::store::Store;
 use call::{Call, Stderr};
 use invocation::Invocation;
+pub use link::agreement::names_chip;
 use link::{Linking, Objects, agreement};
 use options::{KilnOptions, Recipe};
 pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
@@ -126,6 +128,10 @@ impl<'r> Request<'r> {
         let Self { invocation, flags, .. } = self;
         let parts = invocation.parts();
         let has_own_sysroot = invocation.has_prefix("--sysroot=");
+        if let Some(version) = flags.glibc.filter(|_| has_own_sysroot) {
+            return Err(glibc::conflict(version));
+        }
+        call.after.extend(flags.triple_for_clang().map(OsString::from));
         if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {
             // A Linux sysroot brings GCC's runtime, so there only the linker is ours to choose.
             let is_for_gcc = has_own_sysroot && flags.code.iter().any(|flag| flag.contains("-linux"));
@@ -236,7 +242,16 @@ impl<'r> Request<'r> {
     fn link<'a>(&'a self, target: &'a Target, runtime_folders: Vec<PathBuf>, sysroot: Option<&Path>) -> Linking<'a> {
         let Self { store, compiler, invocation, .. } = self;
         let script_folder = sysroot.map(|sysroot| sysroot.join("lib"));
-        Linking { store, compiler, invocation, target, linker: self.recipe.linker(), runtime_folders, script_folder }
+        Linking {
+            store,
+            compiler,
+            invocation,
+            target,
+            linker: self.recipe.linker(),
+            runtime_folders,
+            script_folder,
+            has_our_cxx: false,
+        }
     }
 
     fn serve_with_own_runtime(&self, mut call: Call, target: Target, files: &[PathBuf]) -> Result<u8> {

@@ -44,7 +44,8 @@ impl<'a> Request<'a> {
         if found.is_none()
             && parts.c < Extent::Libraries
             && parts.instrumentation == Default::default()
-            && !runtime.options.libc.is_existing()
+            && (parts.openmp, parts.has_sanitizer_headers) == (Extent::Nothing, false)
+            && !runtime.options.libc.is_prebuilt()
             && self.tries_without(Want::Headers)
         {
             self.trap_all_headers(call, target, parts);
@@ -59,7 +60,9 @@ impl<'a> Request<'a> {
             None if can_choose && self.tries_without(Want::WholeLibraries) => self.outline(call, &whole, &libraries)?,
             None => (self.build(call, &whole)?, Vec::new()),
         };
-        let for_headers = Parts { skips_kernel_headers: true, ..self.invocation.header_parts() };
+        let (openmp, has_sanitizer_headers) = (parts.openmp.min(Extent::Headers), parts.has_sanitizer_headers);
+        let for_headers =
+            Parts { skips_kernel_headers: true, openmp, has_sanitizer_headers, ..self.invocation.header_parts() };
         if for_headers.c == Extent::Headers {
             self.add_kernel_headers(call, runtime)?;
             if !libraries.is_empty() {

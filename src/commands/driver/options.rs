@@ -16,7 +16,7 @@ use crate::machine::verdict::Allowed;
 use crate::machine::{Flags, Level, Misfit, Property, Target};
 use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Manifest, Stated, Variant};
-use crate::runtime::recipe::libclc;
+use crate::runtime::recipe::{glibc, libclc};
 use crate::runtime::sysroot::{Extent, Parts};
 use crate::runtime::{Libc, LibcName, Linker, Optimize, Options, Printf, Runtime};
 use crate::source::{Project, Source, Sources};
@@ -217,6 +217,11 @@ impl Recipe {
             Vec::from_iter(variant.code.misfits(&program.code, Level::Serves).iter().map(Misfit::to_string));
         if variant.target.api_level() > program.api_level() {
             misfits.push("it is for a later API level".into());
+        }
+        if program.glibc.is_some()
+            && glibc::version_for(&variant.target, &options).is_none_or(|own| Some(own) > program.glibc)
+        {
+            misfits.push("it is not for so old a glibc".into());
         }
         if !misfits.is_empty() {
             return Err(Error::failed(format!("the variant `{name}` does not fit these flags"))

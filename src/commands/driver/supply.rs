@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
-use super::link::{Linked, Objects, agreement, misfits};
+use super::link::{Linked, Linking, Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::wants::Want;
 use super::{Request, android, bare_metal, better_c, host_folders, questions};
 use crate::base::{Error, Result, fixed_regex, process};
 use crate::commands::verify::image::Finding;
-use crate::machine::{Arch, Misfit, System, Target};
+use crate::machine::{Arch, System, Target};
+use crate::runtime::platform::Runs;
+use crate::runtime::recipe::glibc;
 use crate::runtime::sysroot::{self, Existing, Extent, Instrumentation, MODULE_MANIFEST, Parts};
 use crate::runtime::{Libc, Linkage, Runtime, Wish};
 
@@ -49,14 +51,17 @@ impl<'a> Request<'a> {
         if parts.instrumentation != Instrumentation::default() {
             parts.c = parts.c.max(Extent::Headers);
         }
+        if target.platform().runs == Runs::AsProcess {
+            linux::add_parts(invocation, &mut parts);
+        }
         let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
         options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
         let sources = recipe.sources(store, compiler, &target, options.libc_name(), self.settings.offline)?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
         let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
-        if let Some(existing) = existing.as_ref().filter(|_| parts.c == Extent::Libraries) {
-            self.check_existing(existing, &target)?;
+        if parts.c == Extent::Libraries {
+            self.check_c_library(&runtime, existing.as_ref(), &target)?;
         }
         self.prepare_link(&mut call, &runtime, existing.as_ref(), &target, files)?;
         if parts == Parts::default() {
@@ -130,6 +135,7 @@ impl<'a> Request<'a> {
         lacking: Option<Error>,
     ) -> Result<u8> {
         let link = self.link(target, supplied.folders(), Some(&supplied.sysroot));
+        let link = Linking { has_our_cxx: supplied.has_our_cxx(), ..link };
         let (call, linked) = if target.system.has_os() {
             Linux { supplied, invocation: &self.invocation }.link(&link, &call, Needs::of(objects))?
         } else {
@@ -207,28 +213,33 @@ impl<'a> Request<'a> {
         }
         let unwinds = || {
             invocation.compiles_unwind_tables(target.code.arch == Arch::Arm)
-                || (parts.instrumentation.ubsan && target.system.has_os())
+                || (parts.instrumentation.needs_loader() && target.system.has_os())
                 || runtime.options.libc == Libc::Glibc
                 || objects.all().any(|object| object.refers_to(&UNWINDS))
         };
         parts.unwinder |= parts.cxx < Extent::Libraries && unwinds() && !existing.is_some_and(Existing::is_complete);
     }
 
-    fn check_existing(&self, existing: &Existing, target: &Target) -> Result<()> {
-        let mut misfits = existing.misfits(&target.code);
-        // Flags that name no chip leave it to the sysroot to say what the chip has.
-        let may_use_more = !agreement::names_chip(&self.flags) || self.allowed.covers_file(&existing.root);
-        misfits.retain(|misfit| !(may_use_more && matches!(misfit, Misfit::Features(_))));
-        if misfits.is_empty() {
-            return Ok(());
-        }
-        Err(Error::failed(format!("the C library in `{}` does not fit `{}`", existing.root.display(), target.label()))
-            .details(misfits.iter().map(Misfit::to_string))
-            .hint("name another sysroot with `--kiln-sysroot=DIR`, or use a `-linux-musl` triple"))
+    /// For a C library that comes built.
+    fn check_c_library(&self, runtime: &Runtime, existing: Option<&Existing>, target: &Target) -> Result<()> {
+        // On the other architectures it runs on every CPU, and an export's compilers then need no store.
+        let may_not_fit = target.code.arch == Arch::Arm || target.code.arch.is_riscv();
+        let pinned =
+            glibc::task(runtime)?.filter(|_| may_not_fit).map(|task| self.engine().build(&task)).transpose()?;
+        let pinned = pinned.and_then(|root| Existing::at(root, &target.code));
+        let Some(library) = existing.or(pinned.as_ref()) else { return Ok(()) };
+        // Flags that name no chip leave it to the C library to say what the chip has.
+        let may_use_more = !agreement::names_chip(&self.flags) || self.allowed.covers_file(&library.root);
+        library.check_fit(runtime, target, may_use_more)
     }
 }
 
 impl Supplied<'_> {
+    /// Whether the link has the libc++ that we build, which is an archive.
+    pub fn has_our_cxx(&self) -> bool {
+        self.parts.cxx == Extent::Libraries && !self.existing.as_ref().is_some_and(Existing::is_complete)
+    }
+
     /// Gives the call the runtime's link line.
     pub fn add_to(&self, call: &mut Call, invocation: &Invocation, linkage: Linkage) -> Result<()> {
         let omits_libraries = !invocation.links() || !invocation.has_default_libraries();
@@ -242,6 +253,13 @@ impl Supplied<'_> {
             instrumentation: self.parts.instrumentation,
         };
         (call.link, call.sysroot) = (self.runtime.link(&self.sysroot.to_string_lossy(), &wish)?, self.sysroot.clone());
+        if self.parts.openmp == Extent::Libraries && !omits_libraries {
+            // What libomp calls. Clang expects a shared library, which would name these itself.
+            call.link.libraries.push("-Wl,--push-state,--as-needed,-lm,-ldl,-lrt,--pop-state".into());
+        }
+        if self.existing.is_some() && (self.parts.openmp > Extent::Nothing || self.parts.has_sanitizer_headers) {
+            call.link.compile.push(format!("-idirafter{}/usr/include", self.sysroot.to_string_lossy()));
+        }
         // Clang takes such an option for an input, and so would start a link.
         call.link.options.retain(|option| invocation.links() || !option.starts_with("-Wl,"));
         Ok(())

@@ -3,8 +3,8 @@
 use super::Export;
 use crate::base::{Result, words};
 use crate::clang::{Arg, args};
-use crate::machine::Flags;
 use crate::machine::inspect::linker_line::passed_to_linker;
+use crate::machine::{Flags, glibc};
 use crate::runtime::{Runtime, Wish};
 
 pub struct Editors {
@@ -21,6 +21,11 @@ impl Editors {
             let is_specs = arg.flag().is_some_and(|flag| flag.trim_start_matches('-').starts_with("specs="));
             !matches!(arg, Arg::Input(_)) && passed_to_linker(arg).is_none() && !is_specs
         });
+        for arg in &mut flags {
+            if let Arg::Flag(flag) = arg {
+                flag.truncate(glibc::split(flag).0.len());
+            }
+        }
         let whole_triple = export.target.added_flags.iter().filter(|flag| flag.starts_with("--target="));
         flags.extend(whole_triple.cloned().map(Arg::Flag));
         Ok(Self { headers: runtime.link(&export.own_sysroot(), &Wish::default())?.compile, flags })

@@ -124,7 +124,7 @@ impl Supplier<'_> {
         let switches = section::switches_with_triple(ldc, runtime.target)?;
         let task = druntime::libraries(&runtime, ldc, view, &switches, &mended, sysroot::c_headers(&runtime)?)?;
         let built = engine.build(&task)?;
-        verify::own_libraries(self.store, self.compiler, runtime.target, &task.key, &built)?;
+        verify::own_libraries(&runtime, &task.key, &built)?;
         modules.0.extend(mended);
         Ok((built.join(runtime.prefix()).join("lib"), modules))
     }

@@ -10,8 +10,9 @@ use crate::clang::Compiler;
 use crate::commands::toolchain::{Chosen, Toolchain};
 use crate::engine::{self, Archives};
 use crate::manifest::tools::Tools;
+use crate::runtime::recipe::glibc;
 use crate::runtime::sysroot;
-use crate::source::{self, Location, Project, View};
+use crate::source::{self, Glibc, Location, Project, View};
 
 /// Licences that lie below the top of a source or of its components.
 const DEEPER_LICENCES: [&str; 7] = [
@@ -122,7 +123,20 @@ pub fn of_libraries(toolchain: &Toolchain, chosen: &Chosen) -> Result<Vec<Origin
     let tasks = sysroots.iter().chain(gpu_jobs.iter().filter_map(|wanted| wanted.job.task()));
     let archives = engine::archives_of(toolchain.store, tasks.map(|task| &**task));
     let of_part = |(source, folders)| origin(toolchain, &View::new(toolchain.store, source, &[])?, &folders, &archives);
-    by_part.into_values().map(of_part).collect()
+    let pins = chosen.cpus.iter().filter_map(|variant| glibc::pin(&toolchain.runtime(variant, &sources)).transpose());
+    by_part.into_values().map(of_part).chain(pins.map(|pin| pin.map(of_glibc))).collect()
+}
+
+/// Its packages' licence files are in each sysroot that has it.
+fn of_glibc(pin: &Glibc) -> Origin {
+    let place = |(file, sha256): &(&str, &str)| (format!("{}: {file}", pin.registry), Some((*sha256).to_owned()));
+    Origin {
+        name: "glibc".into(),
+        revision: pin.version(),
+        places: pin.packages.iter().map(place).collect(),
+        licence: Some("LGPL-2.1-or-later AND GPL-2.0-only WITH Linux-syscall-note"),
+        ..Origin::default()
+    }
 }
 
 pub fn of_own_tools(toolchain: &Toolchain, tools: &Tools) -> Result<Vec<Origin>> {

@@ -121,7 +121,8 @@ fn loader_root(store: &Store, program: &Program, loader: &str, run: &Run) -> Res
             "run it on a device, link it with `-static`, or name a copy of a device's files with `--sysroot DIR`",
         ));
     }
-    let own = program.note.as_ref().and_then(|note| store.find(Bucket::Components, note.libc.as_ref()?));
+    let own = program.note.as_ref().and_then(|note| note.libc.as_ref());
+    let own = own.and_then(|key| [Bucket::Components, Bucket::Sources].into_iter().find_map(|it| store.find(it, key)));
     let tree_of = |entry: PathBuf| entry.join(engine::TREE);
     let others = || store.entries(Bucket::Components).into_iter().map(|(entry, _)| tree_of(entry)).find(has_loader);
     let likely = own.map(tree_of).into_iter().chain(sysroot::installed_roots(&program.code)).find(has_loader);

@@ -86,7 +86,7 @@ impl<'a> Rig<'a> {
             // An existing C library may use instructions that the variant lacks.
             let cpu = match &stated.options.board.cpu {
                 // Only for RISC-V does QEMU say exactly which extensions it has.
-                None if !variant.libc().is_existing() => {
+                None if !variant.libc().is_prebuilt() => {
                     runner::linux::narrowest_cpu(runtime.store, code, cpu, !code.arch.is_riscv())?
                 }
                 named => named.clone(),

@@ -31,14 +31,15 @@ impl Harness for Smoke<'_> {
     }
 
     fn run(&self, name: &str, folder: &Path) -> Result<Attempt> {
-        let Self { bench, toolchain: Toolchain { store, compiler, .. } } = self;
+        let Self { bench, toolchain } = self;
         let (file, source, mode) = match name {
             "c" => ("smoke.c", C, "gcc"),
             "c++" => ("smoke.cpp", CXX, "g++"),
             _ => {
                 let key = &bench.dependency("sysroot")?.key;
                 let sysroot = fs_err::canonicalize(bench.sysroot())?;
-                return match verify::own_libraries(store, compiler, &bench.variant.target, key, &sysroot) {
+                let sources = toolchain.sources(&[bench.variant])?;
+                return match verify::own_libraries(&toolchain.runtime(bench.variant, &sources), key, &sysroot) {
                     Ok(()) => Ok(Attempt { verdict: Verdict::Passed, output: String::new() }),
                     Err(error) if error.is_no_answer() => Err(error),
                     Err(error) => Ok(Attempt { verdict: Verdict::Failed, output: error.to_string() }),

@@ -8,13 +8,17 @@ use super::layout::header_guard;
 use super::sources::sources_of;
 use super::{Chosen, Destination, Toolchain, gpu, layout, library, plan};
 use crate::base::{Error, Result, parallel, process, report};
+use crate::commands::driver::names_chip;
 use crate::commands::user_files::{Inputs, Output};
 use crate::commands::verify;
 use crate::engine::{Engine, Graph, Task};
+use crate::machine::Flags;
 use crate::manifest::Variant;
 use crate::manifest::library::Planner;
 use crate::manifest::rules::Key;
 use crate::runtime::gpu::{Job, Products};
+use crate::runtime::recipe::glibc;
+use crate::runtime::sysroot::Existing;
 use crate::source::{Sources, View};
 
 /// The name of the tree's list of the tools.
@@ -131,11 +135,15 @@ impl<'a> Build<'a> {
     }
 
     fn make_sysroots(&self, engine: &Engine, tasks: &[Arc<Task>]) -> Result<Vec<Result<PathBuf>>> {
-        let Toolchain { store, compiler, verifies, .. } = self.toolchain;
         self.make_each(&Vec::from_iter(self.runtimes.iter().zip(tasks)), |(variant, task)| {
+            let runtime = self.toolchain.runtime(variant, &self.sources);
+            let prebuilt = glibc::task(&runtime)?.map(|task| engine.build(&task)).transpose()?;
+            if let Some(library) = prebuilt.and_then(|root| Existing::at(root, &variant.target.code)) {
+                library.check_fit(&runtime, &variant.target, !names_chip(&Flags::of_words(&variant.stated.flags)))?;
+            }
             let sysroot = engine.build(task)?;
-            if *verifies {
-                let check = || verify::own_libraries(store, compiler, &variant.target, &task.key, &sysroot);
+            if self.toolchain.verifies {
+                let check = || verify::own_libraries(&runtime, &task.key, &sysroot);
                 engine.in_slot(check).map_err(|error| error.detail(format!("in the variant `{}`", variant.name())))?;
             }
             Ok(sysroot)

@@ -9,6 +9,7 @@ use crate::engine::{Engine, Task};
 use crate::manifest::library::Planner;
 use crate::manifest::tools::Tools;
 use crate::runtime::gpu::Supplier;
+use crate::runtime::recipe::glibc;
 use crate::source::{self, Location, Project, Source, View};
 
 /// The sources that the tasks read and `is_wanted` accepts, and those of `more`, each once.
@@ -29,7 +30,11 @@ impl Toolchain<'_> {
     pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
         self.own_tools()?.iter().try_for_each(Tools::fetch)?;
         let planner = self.planner()?;
-        let tasks = self.tasks(chosen.with_runtimes(planner.as_ref()), &self.sources(&chosen.cpus)?)?;
+        let (variants, sources) = (chosen.with_runtimes(planner.as_ref()), self.sources(&chosen.cpus)?);
+        for variant in variants {
+            glibc::task(&self.runtime(variant, &sources))?.map(|task| self.engine().build(&task)).transpose()?;
+        }
+        let tasks = self.tasks(variants, &sources)?;
         self.open(&self.engine(), &tasks, self.own_sources(chosen, planner.as_ref()))
     }
 

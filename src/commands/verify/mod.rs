@@ -1,6 +1,7 @@
 //! `verify`: do these objects, archives, programs and shared libraries fit a target, or each other?
 
 mod android;
+mod glibc;
 pub mod gpu;
 pub mod image;
 #[cfg(test)]
@@ -178,6 +179,7 @@ pub fn against_target(
     let mut findings = Findings::default();
     for file in files {
         check_code(runtime, file, target, allowed, &mut findings)?;
+        glibc::check(file, target, &mut findings);
         if target.platform().is_firmware() {
             findings.add_image(file, script)?;
         }

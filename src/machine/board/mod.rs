@@ -77,6 +77,9 @@ pub struct Note {
     /// The store's key of the C library that holds a dynamic program's loader.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub libc: Option<Key>,
+    /// The version of glibc that the triple stated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub glibc: Option<super::glibc::Version>,
 }
 
 /// A board for the variant's programs, in place of the one that `run` would pick.

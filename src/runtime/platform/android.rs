@@ -13,7 +13,7 @@ pub const PLATFORM: Platform = Platform {
     libcs: &[Libc::Bionic],
     libcs_in_sysroot: &[Libc::Bionic],
     runs: Runs::OnDevice,
-    instrumentation: Instrumentation { profile: false, ubsan: false, minimal_ubsan: false },
+    instrumentation: Instrumentation::NONE,
     c_library,
     link,
     ..glibc::PLATFORM

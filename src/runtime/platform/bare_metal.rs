@@ -18,7 +18,7 @@ pub const PLATFORM: Platform = Platform {
     has_shared_libraries: false,
     is_multilib: true,
     runs: Runs::OnBoard,
-    instrumentation: Instrumentation { profile: true, ubsan: true, minimal_ubsan: true },
+    instrumentation: Instrumentation { profile: true, ubsan: true, minimal_ubsan: true, ..Instrumentation::NONE },
     c_library,
     link,
 };

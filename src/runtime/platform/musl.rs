@@ -11,7 +11,7 @@ pub const PLATFORM: Platform =
     Platform { libcs: &[Libc::Musl, Libc::MuslEmbedded], c_library, link, ..glibc::PLATFORM };
 
 fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
-    if runtime.options.libc.is_existing() {
+    if runtime.options.libc.is_prebuilt() {
         return (glibc::PLATFORM.c_library)(runtime, wants_libraries);
     }
     let configured = musl::configured(runtime)?;
@@ -30,7 +30,7 @@ fn c_library(runtime: &Runtime, wants_libraries: bool) -> Result<CLibrary> {
 }
 
 fn link(runtime: &Runtime, root: &str, wish: &Wish) -> Result<Link> {
-    if runtime.options.libc.is_existing() {
+    if runtime.options.libc.is_prebuilt() {
         return (glibc::PLATFORM.link)(runtime, root, wish);
     }
     let mut link = linux::link(runtime, root, root, wish)?;

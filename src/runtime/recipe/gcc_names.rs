@@ -1,4 +1,4 @@
-//! The bare-metal libraries under GCC's names.
+//! Our libraries under GCC's names. `linux_start` has those that every Linux link can ask for.
 //!
 //! Each is a linker script, not a copy, so that a link still compiles only the members that it takes.
 
@@ -27,6 +27,7 @@ pub const ALIASES: [(&str, &str); 12] = [
 pub const HEAP_SCRIPT: &str = "heap-from-end.ld";
 const HEAP: &str = "PROVIDE(__heap_start = end);\nPROVIDE(__heap_end = end + 0x40000000);\n";
 
+/// For bare metal.
 pub fn layer(runtime: &Runtime) -> Arc<Task> {
     let script = |(gccs, ours): (&str, &str)| {
         // libc++ calls more of the maths library than libstdc++ does.
@@ -40,4 +41,18 @@ pub fn layer(runtime: &Runtime) -> Arc<Task> {
         _ => {}
     }
     Task::merge("GCC's names", String::new(), Vec::new(), files)
+}
+
+/// For Linux. A link without the default libraries does not name the parts of glibc that only libc++ calls.
+pub fn of_libcxx(runtime: &Runtime) -> Arc<Task> {
+    let script = "INPUT(-lc++ AS_NEEDED(-lm -lpthread -ldl) -lclang_rt.builtins)\n";
+    let file = |name| (format!("{}lib/lib{name}.a", runtime.prefix()), script.to_owned());
+    Task::merge("GCC's names", String::new(), Vec::new(), ["stdc++", "supc++", "stdc++fs"].map(file).into())
+}
+
+/// libomp also has the functions that GCC's objects call.
+pub fn of_libomp(runtime: &Runtime) -> Arc<Task> {
+    let script = "INPUT(-lomp AS_NEEDED(-lm -lpthread -ldl -lrt))\n";
+    let file = (format!("{}lib/libgomp.a", runtime.prefix()), script.to_owned());
+    Task::merge("GCC's names", String::new(), Vec::new(), vec![file])
 }

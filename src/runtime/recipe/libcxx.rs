@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cmake::{self, define, switch};
 use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, threads};
 use crate::base::{Error, Result, words};
-use crate::engine::{BuildSystem, CommonHeaders, Configure, Share, Task, WORK};
+use crate::engine::{BuildSystem, CommonHeaders, Configure, Fix, Share, Task, WORK};
 use crate::machine::{Arch, Property, System};
 use crate::runtime::platform::CLibrary;
 use crate::runtime::{Extra, Libc, Runtime};
@@ -14,6 +14,8 @@ use crate::store::Inputs;
 
 const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
 const PROBES: &str = "probes.cmake";
+/// libunwind calls this function without telling MemorySanitizer that its arguments have values.
+const UNCHECKED: (&str, &str) = ("unchecked.txt", "[memory]\nfun:__gxx_personality*\n");
 
 /// Half of libc++'s compile time goes into parsing these again and again.
 #[rustfmt::skip]
@@ -54,8 +56,8 @@ const WITH_OS: [&str; 13] = [
     "LIBUNWIND_HAS_DL_LIB", "LIBUNWIND_HAS_PTHREAD_LIB", "LIBUNWIND_HAVE_GETAUXVAL",
 ];
 
-/// The task that configures libc++ and installs its headers.
-pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
+/// The task that configures libc++ and installs its headers. `sanitizer` is a flag that instruments the libraries.
+pub fn configured(runtime: &Runtime, c: &CLibrary, sanitizer: Option<&str>) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
     if target.code.is_on(Property::Ropi) {
         return Err(Error::bad_input("clang does not allow `-fropi` with C++").hint("build without `-fropi`, or use C"));
@@ -84,17 +86,28 @@ pub fn configured(runtime: &Runtime, c: &CLibrary) -> Result<Arc<Task>> {
     // As in CPULLVM: that library's locales need a thread pointer, which many cores lack.
     args.extend(is_bare_musl(runtime).then(|| switch("LIBCXX_ENABLE_LOCALIZATION", false)));
     args.extend([libcxx_files::args(runtime), threads::libcxx::args(runtime)].concat());
+    // Not libunwind, which the sanitizers call in order to report.
+    let instrument = |(library, flag)| {
+        define(
+            &format!("{library}_ADDITIONAL_COMPILE_FLAGS"),
+            format!("{flag};-fsanitize-ignorelist={WORK}/src/libcxxabi/{}", UNCHECKED.0),
+        )
+    };
+    args.extend(sanitizer.into_iter().flat_map(|flag| [("LIBCXX", flag), ("LIBCXXABI", flag)]).map(instrument));
     args.extend(options.cxx_library.options.iter().cloned());
 
     let products = words(["lib/libc++.a", "lib/libc++abi.a", "lib/libunwind.a", "include/c++/v1/vector"]);
     let configure = configuration(args, products);
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
-    let fixes = [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime), threads::libcxx::fixes(runtime)].concat();
+    let mut fixes =
+        [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime), threads::libcxx::fixes(runtime)].concat();
+    fixes.extend(sanitizer.map(|_| Fix::add("sanitized-libcxx", "libcxxabi", UNCHECKED.0, UNCHECKED.1)));
     let source = runtime.source(Project::Llvm, FOLDERS, fixes)?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();
-    source.common_headers = is_as_tested.then_some(&COMMON_HEADERS);
+    source.common_headers = (is_as_tested && sanitizer.is_none()).then_some(&COMMON_HEADERS);
+    source.index = source.index.filter(|_| sanitizer.is_none());
     runtime.configure("libc++", (&options.cxx_library, settings), source, vec![("libc", c.headers.clone())], configure)
 }
 

@@ -13,8 +13,8 @@ use crate::runtime::Runtime;
 const STAND_INS: [(&str, &str); 4] = [
     ("libgcc.a", "INPUT(-lclang_rt.builtins)\n"),
     ("libatomic.a", "INPUT(-lclang_rt.builtins)\n"),
-    ("libgcc_eh.a", "INPUT(-lunwind)\n"),
-    ("libgcc_s.a", "INPUT(-lunwind)\n"),
+    ("libgcc_eh.a", "INPUT(-lunwind AS_NEEDED(-lpthread -ldl))\n"),
+    ("libgcc_s.a", "INPUT(-lunwind AS_NEEDED(-lpthread -ldl) -lclang_rt.builtins)\n"),
 ];
 
 /// `libc` is the C library, if it is ours.

@@ -1,10 +1,10 @@
-//! libomp, OpenMP's runtime, for a Linux variant of a toolchain.
+//! libomp, OpenMP's runtime, for Linux.
 
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
 use crate::base::{Result, words};
-use crate::engine::{BuildSystem, Configure, Source, Task, WORK};
+use crate::engine::{BuildSystem, Configure, Dependencies, Source, Task, WORK};
 use crate::runtime::{Extra, Runtime};
 use crate::source::{OPENMP, Project, View};
 use crate::store::Inputs;
@@ -12,10 +12,10 @@ use crate::store::Inputs;
 const HEADER: &str = "include/omp.h";
 const LIBRARY: &str = "lib/libomp.a";
 
-/// Its header and its library. `headers` is a sysroot with those of C, of the kernel and of C++.
-pub fn layers(runtime: &Runtime, headers: Arc<Task>) -> Result<[(&'static str, Arc<Task>); 2]> {
+/// Its library and its header. `headers` are those of `libc`, with the kernel's, and of `libcxx`.
+pub fn layers(runtime: &Runtime, headers: Dependencies) -> Result<[(&'static str, Arc<Task>); 2]> {
     let mut flags = words([runtime.options.optimize.flag(), "-DNDEBUG", &format!("--sysroot={WORK}/libc")]);
-    flags.push(format!("-stdlib++-isystem{WORK}/libc/{}include/c++/v1", runtime.prefix()));
+    flags.push(format!("-stdlib++-isystem{WORK}/libcxx/{}include/c++/v1", runtime.prefix()));
     flags.extend(runtime.flags(&Extra::default()));
     let mut args = cmake::cross(runtime, "runtimes", runtime.target.code.arch.name(), &flags);
     args.extend([
@@ -42,6 +42,6 @@ pub fn layers(runtime: &Runtime, headers: Arc<Task>) -> Result<[(&'static str, A
     let llvm = runtime.sources.get(runtime.store, Project::Llvm, runtime.compiler)?;
     let source = Source::new(View::new(runtime.store, llvm.part(OPENMP), &[])?, Vec::new());
     let settings = (&Extra::default(), Inputs::default());
-    let configured = runtime.configure("libomp", settings, source, vec![("libc", headers)], configure)?;
+    let configured = runtime.configure("libomp", settings, source, headers, configure)?;
     Ok([("OpenMP", configured.compiled("libomp")), ("OpenMP's header", configured)])
 }

@@ -1,6 +1,6 @@
-//! The sanitizers' runtimes for a Linux variant of a toolchain.
+//! The sanitizers' runtimes for Linux.
 //!
-//! Clang takes them only from its resource folder. So the variant gets such a folder, which its `.cfg` names.
+//! Clang takes them only from its resource folder. So a sysroot gets such a folder, which the command line names.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::cmake::{define, switch};
 use super::{builtins, instrumentation};
 use crate::base::{Result, words};
-use crate::engine::{Action, BuildSystem, CLANG, Configure, Fix, Install, Plan, Task, WORK};
+use crate::engine::{Action, BuildSystem, CLANG, Configure, Fix, Install, Plan, Task, WORK, Work};
 use crate::machine::Arch;
 use crate::runtime::Runtime;
 use crate::source::Project;
@@ -20,7 +20,20 @@ use crate::store::Inputs;
 pub const RESOURCES: &str = "lib/clang";
 
 /// As compiler-rt names them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, strum::AsRefStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    JsonSchema,
+    strum::AsRefStr,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Sanitizer {
@@ -43,9 +56,22 @@ pub enum Sanitizer {
     UbsanMinimal,
 }
 
+impl Sanitizer {
+    /// The flag with which libc++ must be compiled too, or the sanitizer reports faults that are none.
+    pub fn flag_for_libcxx(self) -> Option<&'static str> {
+        match self {
+            Self::Asan => Some("-fsanitize=address"),
+            Self::Hwasan => Some("-fsanitize=hwaddress"),
+            Self::Msan => Some("-fsanitize=memory"),
+            Self::Tsan => Some("-fsanitize=thread"),
+            _ => None,
+        }
+    }
+}
+
 /// The runtimes beside the other libraries, and the resource folder. `c_headers` include the kernel's.
-pub fn task(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
-    let configured = configured(runtime, c_headers)?;
+pub fn task(runtime: &Runtime, c_headers: Arc<Task>, wanted: &[Sanitizer]) -> Result<Arc<Task>> {
+    let configured = configured(runtime, c_headers, wanted)?;
     let prefix = runtime.prefix();
     // Under these names clang finds them whichever way the triple is spelt.
     let script = format!(
@@ -56,8 +82,26 @@ pub fn task(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
         arch_in_names(runtime)
     );
     let plan = Plan { actions: vec![Action::opaque(script, "out")], installs: vec![Install::new("out", prefix)] };
-    let dependencies = vec![("libraries", configured.compiled("sanitizers")), ("headers", configured)];
+    let dependencies = vec![("libraries", configured.compiled(&title(wanted))), ("headers", configured)];
     runtime.own_task("sanitizers' folder", dependencies, Vec::new(), plan)
+}
+
+/// The headers through which programs talk to a sanitizer or to libFuzzer. A compile needs no more than these.
+pub fn headers(runtime: &Runtime) -> Result<Arc<Task>> {
+    let install = |folder| {
+        Install::new(&format!("../src/compiler-rt/include/{folder}"), &format!("{}include/{folder}", runtime.prefix()))
+    };
+    let plan = Plan { actions: Vec::new(), installs: ["sanitizer", "fuzzer"].map(install).into() };
+    // A source without any fix would be links into the store, which are not installed.
+    let fix = Fix::add("sanitizers-headers", "compiler-rt/include", "crosskiln.txt", "");
+    let source = runtime.source(Project::Llvm, &["compiler-rt/include"], vec![fix])?;
+    let work = Work::Run { files: Vec::new(), plan };
+    Ok(Arc::new(Task::new("sanitizers' headers", String::new(), Inputs::default(), Some(source), Vec::new(), work)))
+}
+
+/// Where clang looks for one of compiler-rt's libraries, within the sysroot.
+pub(super) fn place(runtime: &Runtime, name: &str) -> String {
+    format!("{}{RESOURCES}/lib/linux/libclang_rt.{name}-{}.a", runtime.prefix(), arch_in_names(runtime))
 }
 
 fn arch_in_names(runtime: &Runtime) -> &'static str {
@@ -65,8 +109,12 @@ fn arch_in_names(runtime: &Runtime) -> &'static str {
     if code.arch == Arch::Arm && code.has_hard_float_abi() { "armhf" } else { code.arch.name() }
 }
 
-fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
-    let (mut wanted, extra) = (runtime.options.sanitizers.clone(), &runtime.options.for_sanitizers);
+fn title(wanted: &[Sanitizer]) -> String {
+    if let [only] = wanted { only.as_ref().into() } else { "sanitizers".into() }
+}
+
+fn configured(runtime: &Runtime, c_headers: Arc<Task>, wanted: &[Sanitizer]) -> Result<Arc<Task>> {
+    let (mut wanted, extra) = (wanted.to_vec(), &runtime.options.for_sanitizers);
     wanted.sort();
     wanted.dedup();
     // CMake builds these three unasked.
@@ -79,6 +127,8 @@ fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
         switch("COMPILER_RT_BUILD_SANITIZERS", wanted != [Sanitizer::Profile]),
         define("COMPILER_RT_SANITIZERS_TO_BUILD", named.join(";")),
         switch("COMPILER_RT_BUILD_GWP_ASAN", wanted.contains(&Sanitizer::GwpAsan)),
+        // Stock clang takes it from the same folder, so a variant with `sanitizers` has it.
+        switch("COMPILER_RT_BUILD_PROFILE", !runtime.options.sanitizers.is_empty()),
         switch("LLVM_ENABLE_PER_TARGET_RUNTIME_DIR", true),
         // The runtimes for C++ use libc++abi's type information.
         define("SANITIZER_CXX_ABI", "libc++"),
@@ -96,6 +146,6 @@ fn configured(runtime: &Runtime, c_headers: Arc<Task>) -> Result<Arc<Task>> {
     let fix =
         Fix::replace("msan-with-musl", &["compiler-rt/lib/msan/msan_interceptors.cpp"], size, "16").needed_with(size);
     let source = runtime.source(Project::Llvm, builtins::FOLDERS, vec![fix])?;
-    let settings = Inputs::default().with("sanitizers", words(wanted).join(" "));
-    runtime.configure("sanitizers", (extra, settings), source, vec![("libc", c_headers)], configure)
+    let settings = Inputs::default().with("sanitizers", words(&wanted).join(" "));
+    runtime.configure(&title(&wanted), (extra, settings), source, vec![("libc", c_headers)], configure)
 }

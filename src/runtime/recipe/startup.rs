@@ -219,9 +219,9 @@ pub(super) fn note_source(runtime: &Runtime, libc: Option<&Task>) -> String {
     // `run` does not need these, and without them runtimes that differ in exceptions share the note.
     code.provides.clear();
     // An existing C library may use more than the target has.
-    let exact = options.is_exact && !options.libc.is_existing();
+    let exact = options.is_exact && !options.libc.is_prebuilt();
     let libc = libc.map(|libc| libc.key.clone());
-    let note = Note { code, cpu: target.cpu().into(), exact, board: options.board.clone(), libc };
+    let note = Note { code, cpu: target.cpu().into(), exact, board: options.board.clone(), libc, glibc: target.glibc };
     #[expect(clippy::expect_used, reason = "a note holds only text, numbers, lists and maps with text keys")]
     let json = serde_json::to_vec(&note).expect("a note is plain data");
     let directives = [

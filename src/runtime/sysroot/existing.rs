@@ -1,4 +1,4 @@
-//! A Linux sysroot that exists already: a vendor's SDK, Debian's cross packages, or the NDK.
+//! A Linux sysroot that exists already: a vendor's SDK, Debian's cross packages with their GCC, or the NDK.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,7 +7,8 @@ use super::ndk::{self, Ndk};
 use crate::base::{Error, Result, host, process, tree};
 use crate::engine::Task;
 use crate::machine::inspect::{Content, Mapped};
-use crate::machine::{Arch, Code, Level, Misfit, UNALIGNED};
+use crate::machine::{Arch, Code, Level, Misfit, Target, UNALIGNED};
+use crate::runtime::recipe::glibc;
 use crate::runtime::{Libc, Runtime};
 use crate::store::{self, Inputs};
 
@@ -41,10 +42,17 @@ pub fn library_folders(root: &Path, code: &Code) -> Vec<PathBuf> {
 }
 
 impl Existing {
-    /// `None` if the runtime's C library is one that we build.
+    /// `None` if the runtime's C library is one that we build or pin.
     pub fn of(runtime: &Runtime) -> Result<Option<Self>> {
         wants_gcc(runtime)?;
-        runtime.options.libc.is_existing().then(|| Self::find(runtime)).transpose()
+        let is_pinned = glibc::pin(runtime)?.is_some();
+        (runtime.options.libc.is_prebuilt() && !is_pinned).then(|| Self::find(runtime)).transpose()
+    }
+
+    /// `None` if the folder has no C library for the code's architecture.
+    pub fn at(root: PathBuf, code: &Code) -> Option<Self> {
+        let libraries = library_folders(&root, code).into_iter().find(|folder| folder.join(START_FILE).is_file())?;
+        Some(Self { root, libraries, gcc: None, ndk: None })
     }
 
     pub fn find(runtime: &Runtime) -> Result<Self> {
@@ -53,11 +61,7 @@ impl Existing {
             let ndk = Ndk::find(options.sysroot.as_deref(), target)?;
             return Ok(Self { root: ndk.sysroot.clone(), libraries: ndk.libraries.clone(), gcc: None, ndk: Some(ndk) });
         }
-        let at = |root: PathBuf| {
-            let libraries =
-                library_folders(&root, &target.code).into_iter().find(|folder| folder.join(START_FILE).is_file())?;
-            Some(Self { root, libraries, gcc: None, ndk: None })
-        };
+        let at = |root| Self::at(root, &target.code);
         let mut existing = match &options.sysroot {
             Some(named) => fs_err::canonicalize(named).ok().and_then(at).ok_or_else(|| {
                 let multiarch = target.code.multiarch();
@@ -101,12 +105,23 @@ impl Existing {
         folder.starts_with(self.ndk.as_ref().map_or(&self.root, |ndk| &ndk.toolchain)) && !is_multiarch_guest
     }
 
-    /// Why the sysroot's C library does not fit the target.
-    pub fn misfits(&self, target: &Code) -> Vec<Misfit> {
-        let Some(mut code) = self.code() else { return Vec::new() };
+    /// Fails if the C library does not fit the target. If it `may_use_more`, further extensions do not count.
+    pub fn check_fit(&self, runtime: &Runtime, target: &Target, may_use_more: bool) -> Result<()> {
+        let Some(mut code) = self.code() else { return Ok(()) };
         // The kernel allows unaligned accesses, whatever the program's own flags.
         code.features.remove(UNALIGNED);
-        code.misfits(target, Level::Links)
+        let mut misfits = code.misfits(&target.code, Level::Links);
+        misfits.retain(|misfit| !(may_use_more && matches!(misfit, Misfit::Features(_))));
+        if misfits.is_empty() {
+            return Ok(());
+        }
+        let library = match glibc::pin(runtime)? {
+            Some(pin) => format!("the pinned glibc {}", pin.version()),
+            None => format!("the C library in `{}`", self.root.display()),
+        };
+        Err(Error::failed(format!("{library} does not fit `{}`", target.label()))
+            .details(misfits.iter().map(Misfit::to_string))
+            .hint("name another sysroot with `--kiln-sysroot=DIR`, or use a `-linux-musl` triple"))
     }
 
     /// Debian's cross packages lie in `/usr/<triple>`, and their linker scripts name them from `/`.
@@ -174,9 +189,10 @@ fn not_installed(code: &Code) -> Error {
         Arch::X86_64 => "amd64",
         other => other.name(),
     };
-    let ways = "name a sysroot with `--kiln-sysroot=DIR` or a variant's `sysroot`, or use a `-linux-musl` triple";
+    let ways = "leave out `-stdlib` to get libc++, or name a sysroot with `--kiln-sysroot=DIR`";
     let is_in_debian = !code.big_endian && code.arch != Arch::Riscv32;
-    let package = is_in_debian.then(|| format!("; on Debian: `sudo apt-get install libc6-dev-{debian_name}-cross`"));
-    Error::failed(format!("this machine has no glibc for `{}`", code.multiarch()))
+    let package =
+        is_in_debian.then(|| format!("; on Debian: `sudo apt-get install libstdc++-12-dev-{debian_name}-cross`"));
+    Error::failed(format!("this machine has no libstdc++ for `{}`", code.multiarch()))
         .hint(format!("{ways}{}", package.unwrap_or_default()))
 }

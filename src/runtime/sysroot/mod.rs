@@ -9,12 +9,13 @@ use std::sync::Arc;
 use super::Runtime;
 use super::platform::CLibrary;
 use super::recipe::instrumentation::{firmware, sections};
-use super::recipe::{kernel, libcxx, openmp, sanitizers};
+use super::recipe::sanitizers::Sanitizer;
+use super::recipe::{fuzzer, gcc_names, kernel, libcxx, openmp, sanitizers};
 use crate::base::Result;
 use crate::engine::{Dependencies, Task};
 use crate::source::Project;
 pub use existing::{Existing, installed_roots, library_folders};
-pub use instrumentation::Instrumentation;
+pub use instrumentation::{Instrumentation, Sanitizers};
 pub use ndk::Ndk;
 
 /// A `multilib.yaml`. Without one, clang's built-in list of RISC-V multilibs sends it to subfolders that do not exist.
@@ -45,6 +46,9 @@ pub struct Parts {
     /// Whether the kernel's headers are left out, since the command gets them apart.
     pub skips_kernel_headers: bool,
     pub instrumentation: Instrumentation,
+    /// Whether a compile gets the headers of the sanitizers and of libFuzzer.
+    pub has_sanitizer_headers: bool,
+    pub openmp: Extent,
     /// For a copy that must serve any link of stock clang's: firmware's builtins also hold the profile runtime and
     /// UBSan, and Linux has the variant's sanitizers and libomp.
     pub holds_instrumentation: bool,
@@ -63,17 +67,19 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
         layers.push(("unwinder", libcxx::unwinder(runtime, &c)?));
     }
     if parts.cxx >= Extent::Headers && !c.is_complete {
-        let cxx = libcxx::configured(runtime, &c)?;
+        let sanitizer = parts.instrumentation.sanitizers.iter().find_map(Sanitizer::flag_for_libcxx);
+        let cxx = libcxx::configured(runtime, &c, sanitizer)?;
         layers.push(("C++ headers", cxx.clone()));
-        if parts.holds_instrumentation && runtime.options.openmp {
-            let headers = vec![("C headers", with_kernel_headers(runtime, &c)), ("C++ headers", cxx.clone())];
-            layers.extend(openmp::layers(runtime, merge(runtime, headers))?);
-        }
         if parts.cxx == Extent::Libraries {
             let (main, experimental) = libcxx::libraries(runtime, &cxx, &c);
             layers.push(("C++ library", main));
             layers.extend(experimental.filter(|_| !parts.skips_experimental).map(|task| ("experimental C++", task)));
+            layers.extend(runtime.target.system.has_os().then(|| ("GCC's C++ names", gcc_names::of_libcxx(runtime))));
         }
+    }
+    layers.extend(written_in_cxx(runtime, parts, &c)?);
+    if parts.has_sanitizer_headers {
+        layers.push(("sanitizers' headers", sanitizers::headers(runtime)?));
     }
     if wants_libraries && runtime.target.platform().is_firmware() {
         let script = (format!("lib/{}", sections::SCRIPT), sections::script());
@@ -84,12 +90,36 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
         }
     }
     if parts.holds_instrumentation && !runtime.options.sanitizers.is_empty() {
-        layers.push(("sanitizers", sanitizers::task(runtime, with_kernel_headers(runtime, &c))?));
+        let wanted = &runtime.options.sanitizers;
+        layers.push(("sanitizers", sanitizers::task(runtime, with_kernel_headers(runtime, &c), wanted)?));
     }
     if parts.instrumentation != Instrumentation::default() {
         layers.extend(parts.instrumentation.tasks(runtime, &with_kernel_headers(runtime, &c))?);
     }
     Ok(merge(runtime, layers))
+}
+
+/// libomp and libFuzzer, which are compiled against libc++ whichever C++ library the program has.
+fn written_in_cxx(runtime: &Runtime, parts: Parts, c: &CLibrary) -> Result<Dependencies> {
+    let openmp = if parts.holds_instrumentation && runtime.options.openmp { Extent::Libraries } else { parts.openmp };
+    let mut layers = Vec::new();
+    if openmp == Extent::Nothing && !parts.instrumentation.fuzzer {
+        return Ok(layers);
+    }
+    let cxx = libcxx::configured(runtime, c, None)?;
+    // The headers of an existing sysroot can be no layer of another.
+    let headers = vec![("libc", with_kernel_headers(runtime, c)), ("libcxx", cxx.clone())];
+    if openmp > Extent::Nothing {
+        let [library, header] = openmp::layers(runtime, headers.clone())?;
+        layers.push(header);
+        if openmp == Extent::Libraries {
+            layers.extend([library, ("GCC's OpenMP name", gcc_names::of_libomp(runtime))]);
+        }
+    }
+    if parts.instrumentation.fuzzer {
+        layers.push(("libFuzzer", fuzzer::task(runtime, headers, libcxx::libraries(runtime, &cxx, c).0)?));
+    }
+    Ok(layers)
 }
 
 /// The sysroot of just the C library's and the kernel's headers, for other components to be compiled against.

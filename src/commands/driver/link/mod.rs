@@ -5,6 +5,7 @@
 
 pub mod agreement;
 mod firmware;
+mod libstdcxx;
 pub mod misfits;
 mod objects;
 mod trace;
@@ -36,6 +37,8 @@ pub struct Linking<'a> {
     pub runtime_folders: Vec<PathBuf>,
     /// Where the linker finds the C library's scripts.
     pub script_folder: Option<PathBuf>,
+    /// Whether the C++ library is our libc++.
+    pub has_our_cxx: bool,
 }
 
 /// One run of the linker.
@@ -117,7 +120,8 @@ impl Linking<'_> {
         }
         pulled.retain(|one| !self.is_runtimes(one));
         let judged = objects.pulled(&pulled, is_in_output)?;
-        misfits::check_pulled(self.store, self.compiler, &judged, self.target)
+        misfits::check_pulled(self.store, self.compiler, &judged, self.target)?;
+        if has_failed && self.has_our_cxx { libstdcxx::check(&judged) } else { Ok(()) }
     }
 }
 

@@ -35,15 +35,15 @@ pub fn places(toolchain: &Toolchain, variant: &Variant, file: &Path) -> Vec<Path
 pub fn configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
     let root = format!("<CFGDIR>/../{}", variant_path(variant));
     let in_tree = |file: &str| place(variant, file.as_ref()).to_string_lossy().into_owned();
-    let existing = Existing::of(runtime)?;
+    let (existing, is_prebuilt) = (Existing::of(runtime)?, variant.libc().is_prebuilt());
     let has_our_cxx = variant.stated.cxx && !existing.as_ref().is_some_and(Existing::is_complete);
     let text = |linkage| -> Result<String> {
         let mut link = runtime.link(&root, &Wish { linkage, ..variant.wish() })?.suited_to(&variant.stated.flags);
         static_pie::respell(&mut link.options, &root);
-        if existing.is_none() {
+        if !is_prebuilt {
             link.libraries.extend(["-Xlinker".into(), format!("{root}/{}", linkage_guard::path(linkage))]);
         }
-        if has_our_cxx && (existing.is_some() || linkage == Linkage::Dynamic) {
+        if has_our_cxx && (is_prebuilt || linkage == Linkage::Dynamic) {
             link.libraries.push(share_cxx_runtime());
         }
         if !runtime.options.sanitizers.is_empty() {
@@ -57,10 +57,10 @@ pub fn configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> R
     };
     let usual = Linkage::usual(&variant.instrumentation);
     let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
-    for linkage in [usual, Linkage::Dynamic].into_iter().filter(|_| existing.is_none()) {
+    for linkage in [usual, Linkage::Dynamic].into_iter().filter(|_| !is_prebuilt) {
         files.push((in_tree(linkage_guard::path(linkage)), linkage_guard::script(linkage, variant.name())));
     }
-    if !variant.libc().is_existing() {
+    if !is_prebuilt {
         let stand_ins = static_pie::stand_ins(runtime.options.script_linker()).into_iter();
         files.extend(stand_ins.map(|(path, script)| (in_tree(&path), script)));
         files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));

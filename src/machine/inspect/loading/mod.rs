@@ -12,6 +12,7 @@ use object::{Endianness, StringTable};
 
 use super::elf::{Elf32, Elf64, is_64_bit};
 use super::name_of;
+use crate::machine::glibc::Version;
 use symbols::Definition;
 pub use symbols::Reference;
 
@@ -38,6 +39,8 @@ pub struct Loading {
     pub undefined: Vec<Reference>,
     /// The SONAMEs of the libraries whose symbol versions it asks for.
     pub versioned_libraries: Vec<String>,
+    /// The versions that it asks of those libraries, such as `GLIBC_2.17`. A loader insists on each.
+    pub needed_versions: Vec<String>,
     pub exports_indirect_functions: bool,
     /// Whether a relocation names a symbol that has GCC's binding `STB_GNU_UNIQUE`.
     pub uses_unique_symbols: bool,
@@ -102,6 +105,17 @@ impl Loading {
 
     pub fn has_text_relocations(&self) -> bool {
         self.has(elf::DT_TEXTREL) || self.has_flag(elf::DT_FLAGS, elf::DF_TEXTREL.0)
+    }
+
+    /// The oldest glibc that loads it, with the symbol or the feature that asks for that one.
+    pub fn needed_glibc(&self) -> Option<(Version, String)> {
+        let version_of = |name: &str| Version::parse(name.strip_prefix("GLIBC_")?);
+        let newest = self.needed_versions.iter().filter_map(|name| Some((version_of(name)?, name))).max()?;
+        let with_it = self.undefined.iter().filter(|reference| reference.version.as_ref() == Some(newest.1));
+        let cause = with_it.map(|reference| format!("{}@{}", reference.name, newest.1)).min();
+        // An older loader passes over packed relocations without a word.
+        let packed = self.has(elf::DT_RELR).then(|| (Version::of_minor(36), "DT_RELR".to_owned()));
+        packed.max(Some((newest.0, cause.unwrap_or(newest.1.clone()))))
     }
 
     /// Whether it was linked with `-z global`.

@@ -65,7 +65,10 @@ pub fn add<Elf: FileHeader<Endian = Endianness>>(
         }
     }
     if let Ok(Some((mut needs, _))) = sections.gnu_verneed(endian, data) {
-        while let Ok(Some((need, _))) = needs.next() {
+        while let Ok(Some((need, mut versions))) = needs.next() {
+            while let Ok(Some(version)) = versions.next() {
+                loading.needed_versions.extend(version.name(endian, strings).map(name_of));
+            }
             loading.versioned_libraries.extend(need.file(endian, strings).map(name_of));
         }
     }
