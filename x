@@ -45,7 +45,8 @@ case "${1:-} ${2:-}" in
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
     shellcheck -x x .ci/run scripts/*.sh tests/stand_ins/musl-embedded/configure
-    shellcheck --shell=sh src/commands/export/support/*.sh src/engine/support/*.sh src/manifest/library/features/*.sh
+    shellcheck --shell=sh src/commands/export/support/*.sh src/commands/runner/linux/support/*.sh \
+        src/engine/support/*.sh src/manifest/library/features/*.sh
     python_linter ruff check --no-cache src tests
     python_linter ruff format --no-cache --check src tests
     python_linter mypy --strict --cache-dir=/dev/null src/commands/suite/support

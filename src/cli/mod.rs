@@ -22,6 +22,7 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::base::{Result, process, report};
+use crate::commands::export::pkg_config;
 use crate::commands::toolchain::{Destination, Toolchain};
 use crate::commands::{driver, runner};
 use crate::manifest::tools::{self, IfMissing};
@@ -174,6 +175,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Some((is_cxx, clang_args)) => driver::run(is_cxx, clang_args),
         None if args.get(1).is_some_and(|word| word == driver::gcc::COMMAND) => {
             driver::gcc::run(args.get(2..).unwrap_or_default())
+        }
+        None if args.get(1).is_some_and(|word| word == pkg_config::COMMAND) => {
+            pkg_config::run(args.get(2..).unwrap_or_default())
         }
         None => dispatch(args),
     };

@@ -30,6 +30,12 @@ pub struct RunArgs {
     /// Where a Linux program's loader and shared libraries are
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
+    /// A further folder with a Linux program's shared libraries; may be repeated
+    #[arg(long, value_name = "DIR")]
+    library_path: Vec<PathBuf>,
+    /// Run a script or another command of this machine, and let it start the target's programs
+    #[arg(long, conflicts_with_all = ["runner", "gdb", "arch", "load_address", "no_stack_check", "allow_faults"])]
+    host: bool,
     /// A further argument for QEMU; may be repeated
     #[arg(long = "qemu-arg", value_name = "ARG", allow_hyphen_values = true)]
     qemu_args: Vec<String>,
@@ -105,6 +111,8 @@ impl From<RunArgs> for runner::Run {
             qemu_args: args.qemu_args,
             runner: args.runner.map(|line| line.0),
             sysroot: args.sysroot,
+            library_path: args.library_path,
+            is_host_command: args.host,
             gdb: args.gdb.map(|endpoint| endpoint.unwrap_or(Endpoint::AnyPort)),
             checks_stack: !args.no_stack_check,
             allows_faults: args.allow_faults,

@@ -22,6 +22,7 @@ pub const GIT: Tool = Tool { program: "git", package: "git" };
 pub const MAKE: Tool = Tool { program: "make", package: "make" };
 pub const MESON: Tool = Tool { program: "meson", package: "meson" };
 pub const NINJA: Tool = Tool { program: "ninja", package: "ninja-build" };
+pub const PKG_CONFIG: Tool = Tool { program: "pkg-config", package: "pkg-config" };
 pub const PYTHON: Tool = Tool { program: "python3", package: "python3" };
 pub const QEMU_ARM: Tool = Tool { program: "qemu-system-arm", package: "qemu-system-arm" };
 pub const QEMU_AARCH64: Tool = Tool { program: "qemu-system-aarch64", package: "qemu-system-arm" };

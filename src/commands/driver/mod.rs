@@ -32,6 +32,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::{Error, Result};
 use crate::clang::{Arg, Compiler, args};
+use crate::commands::prefix::Prefix;
 use crate::engine::Settings;
 use crate::machine::gpu::Gpu;
 use crate::machine::verdict::Allowed;
@@ -90,11 +91,14 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     if recipe.linker() == Linker::Lld {
         gnu_ld::respell(&mut given, &mut args)?;
     }
-    args.extend(args::parse(&recipe.key_flags));
+    let has_system_headers = !args.iter().filter_map(Arg::flag).any(|flag| ["-nostdinc", "-nostdlibinc"].contains(&flag));
+    let of_prefix = export.iter().flat_map(|folder| Prefix::of(folder).search_flags(has_system_headers));
+    let last_flags = Vec::from_iter(recipe.key_flags.iter().cloned().chain(of_prefix));
+    args.extend(args::parse(&last_flags));
 
     let mut call = Call::new(&compiler, is_cxx, given);
     call.scanner = (!scan.is_empty()).then(|| compiler.tool("clang-scan-deps")).transpose()?.map(|tool| (tool, scan));
-    call.after.extend(recipe.key_flags.iter().map(OsString::from));
+    call.after.extend(last_flags.iter().map(OsString::from));
     (call.returns, call.holds_back, call.is_for_gcc) = (manner.returns, manner.holds_back, manner.is_for_gcc);
     if let Some(gpu) = Gpu::of(&args) {
         return gpu::Request { store: &store, compiler: &compiler, settings, recipe: &recipe, gpu: &gpu, args: &args }

@@ -10,6 +10,7 @@ use super::linux::{self, Linux, Needs};
 use super::wants::Want;
 use super::{Request, android, bare_metal, better_c, host_folders, questions};
 use crate::base::{Error, Result, fixed_regex, process};
+use crate::commands::prefix::Prefix;
 use crate::commands::verify::image::Finding;
 use crate::machine::{Arch, System, Target};
 use crate::runtime::platform::Runs;
@@ -128,7 +129,7 @@ impl<'a> Request<'a> {
     /// `lacking` replaces the linker's error if the link fails for want of compiler-rt's symbols.
     fn finish_link(
         &self,
-        call: Call,
+        mut call: Call,
         supplied: &Supplied,
         target: &Target,
         objects: &mut Objects,
@@ -136,6 +137,11 @@ impl<'a> Request<'a> {
     ) -> Result<u8> {
         let link = self.link(target, supplied.folders(), Some(&supplied.sysroot));
         let link = Linking { has_our_cxx: supplied.has_our_cxx(), ..link };
+        let prefix = self.export.as_deref().map(Prefix::of).filter(|_| target.system.has_os());
+        // GNU ld looks for a shared library's own libraries in no `-L` folder.
+        for folder in prefix.iter().flat_map(Prefix::shared_library_folders) {
+            call.after.extend(["-Xlinker".into(), "-rpath-link".into(), "-Xlinker".into(), folder.into()]);
+        }
         let (call, linked) = if target.system.has_os() {
             Linux { supplied, invocation: &self.invocation }.link(&link, &call, Needs::of(objects))?
         } else {
@@ -150,6 +156,9 @@ impl<'a> Request<'a> {
         let exit_code = link.finish(&call, linked, objects)?;
         if exit_code == 0 && supplied.runtime.options.debug {
             self.point_at_source(link.output(), supplied);
+        }
+        if let Some(prefix) = prefix.filter(|_| exit_code == 0 && !self.invocation.is_shared()) {
+            prefix.remember_for(self.store, link.output())?;
         }
         Ok(exit_code)
     }

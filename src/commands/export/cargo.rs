@@ -4,7 +4,7 @@ use super::{Export, rust_target};
 use crate::base::{Result, shell_join, words};
 use crate::clang::args;
 use crate::machine::inspect::linker_line::{LinkerLine, passed_to_linker};
-use crate::machine::{System, Target};
+use crate::machine::{System, Target, glibc};
 use crate::runtime::Runtime;
 use crate::runtime::recipe::startup;
 
@@ -48,7 +48,7 @@ pub fn file(export: &Export, runtime: &Runtime, named_target: Option<&str>) -> R
         // Firmware keeps the linker that rustc or the project chooses, such as `flip-link`.
         System::BareMetal => {
             let default_script = format!("-Clink-arg=--default-script={}/{SCRIPT_NAME}", export.folder);
-            let mut flags = vec![format!("-Lnative={}/lib", export.own_sysroot())];
+            let mut flags = Vec::from([export.prefix(), export.own_sysroot()].map(|root| format!("-Lnative={root}/lib")));
             flags.extend(script(export, runtime).map(|_| default_script));
             flags
         }
@@ -61,7 +61,9 @@ pub fn file(export: &Export, runtime: &Runtime, named_target: Option<&str>) -> R
     text += &format!("rustflags = {}\n\n[env]\n", list(rustflags));
 
     let uses_gcc = export.existing.as_ref().is_some_and(|existing| existing.gcc.is_some());
-    let mut bindgen = [export.flags, &export.target.added_flags, &[format!("--sysroot={}", export.sysroot())]].concat();
+    let mut bindgen = words(export.flags.iter().map(|flag| glibc::split(flag).0));
+    bindgen.extend(export.target.added_flags.iter().cloned());
+    bindgen.extend([format!("--sysroot={}", export.sysroot()), export.prefix_headers()]);
     if system.has_os() && !uses_gcc {
         let root = if *system == System::Android { export.sysroot() } else { export.own_sysroot() };
         bindgen.push(format!("-stdlib++-isystem{root}/usr/include/c++/v1"));

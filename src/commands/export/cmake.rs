@@ -7,6 +7,10 @@ use crate::base::{Result, shell_join};
 use crate::machine::Arch;
 use crate::runtime::Runtime;
 
+/// The part that has CTest read `CTEST_FILE` in each folder.
+const FOR_TESTS: &str = include_str!("support/tests.cmake");
+const CTEST_FILE: (&str, &str) = ("ctest.cmake", include_str!("support/ctest.cmake"));
+
 #[rustfmt::skip]
 const TOOLS: [(&str, &str); 18] = [
     ("CMAKE_C_COMPILER", "cc"), ("CMAKE_CXX_COMPILER", "c++"), ("CMAKE_ASM_COMPILER", "cc"),
@@ -42,7 +46,11 @@ pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
     };
     lines.extend(TOOLS.map(set));
     // Not `CMAKE_SYSROOT`: `cc` takes `--sysroot` to mean that it is to add nothing.
-    lines.push(format!("list(APPEND CMAKE_FIND_ROOT_PATH {})", quote(&export.sysroot())));
+    let prefix = quote(&export.prefix());
+    lines.push(format!("list(APPEND CMAKE_FIND_ROOT_PATH {prefix} {})", quote(&export.sysroot())));
+    lines.push(format!("list(APPEND CMAKE_PREFIX_PATH {prefix})"));
+    lines.push(format!("set(CMAKE_INSTALL_PREFIX {prefix} CACHE PATH \"Where `cmake --install` puts files\")"));
+    lines.push(FOR_TESTS.trim_end().into());
     lines.extend(has_os.then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
     let modes = [("PROGRAM", "NEVER"), ("LIBRARY", "ONLY"), ("INCLUDE", "ONLY"), ("PACKAGE", "ONLY")];
     lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
@@ -62,6 +70,12 @@ pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
         }));
     }
     Ok(lines.join("\n") + "\n")
+}
+
+pub fn file_for_ctest(export: &Export) -> (&'static str, String) {
+    let (name, rest) = CTEST_FILE;
+    let runner = format!("set(crosskiln_runner \"${{CMAKE_CURRENT_LIST_DIR}}/bin/{}\")", export.tool_name("run"));
+    (name, format!("# Written by crosskiln.\n{runner}\n{rest}"))
 }
 
 fn quote(text: &str) -> String {

@@ -28,6 +28,7 @@ impl Editors {
         }
         let whole_triple = export.target.added_flags.iter().filter(|flag| flag.starts_with("--target="));
         flags.extend(whole_triple.cloned().map(Arg::Flag));
+        flags.push(Arg::Flag(export.prefix_headers()));
         Ok(Self { headers: runtime.link(&export.own_sysroot(), &Wish::default())?.compile, flags })
     }
 

@@ -1,7 +1,9 @@
-//! `env.sh`, for make, autotools and SCons.
+//! `env.sh`, for make, autotools, SCons, Go and setuptools.
 
-use super::Export;
+use super::{Export, languages};
 use crate::base::{host, shell_join};
+
+const AUTOCONF_FILE: &str = "crosskiln.site";
 
 #[rustfmt::skip]
 const TOOLS: [(&str, &str); 15] = [
@@ -23,7 +25,22 @@ pub fn file(export: &Export) -> String {
     lines.extend([
         format!("export CPP='{cc} -E'"),
         format!("export CROSS_COMPILE={triple}- CHOST={triple} CONFIGURE_FLAGS=--host={triple}"),
+        format!("export TARGET_PREFIX={}", shell_join([export.prefix()])),
+        // A site file of the user's own stays.
+        format!("case ${{CONFIG_SITE-}} in '' | */{AUTOCONF_FILE}) export CONFIG_SITE={} ;; esac", shell_join([format!("{}/{AUTOCONF_FILE}", export.folder)])),
         format!("unset {search_paths} PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR LDSHARED LDCXXSHARED"),
     ]);
+    lines.extend(languages::variables(export));
     lines.join("\n") + "\n"
+}
+
+pub fn further_files(export: &Export) -> Vec<(&'static str, String)> {
+    let for_autoconf = format!(
+        "# Written by crosskiln. `configure` reads it.\n\
+         if test \"$prefix\" = NONE && test \"$host_alias\" = {}; then prefix={}; fi\n",
+        export.triple,
+        shell_join([export.prefix()])
+    );
+    let for_setuptools = languages::setuptools_file(export).map(|text| (languages::SETUPTOOLS_FILE, text));
+    [(AUTOCONF_FILE, for_autoconf)].into_iter().chain(for_setuptools).collect()
 }

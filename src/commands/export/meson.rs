@@ -29,9 +29,11 @@ pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
          [constants]\nbin = {}\n\
          # For the readers of `compile_commands.json`. The compilers ignore these flags.\n\
          for_editors = [{}]\n\n[binaries]\n{binaries}\n[properties]\nneeds_exe_wrapper = true\n\n\
+         [built-in options]\nprefix = {}\n\n\
          [host_machine]\nsystem = '{}'\ncpu_family = '{family}'\ncpu = '{}'\nendian = '{}'\n",
         quote(&format!("{}/bin", export.folder))?,
         for_editors.join(", "),
+        quote(&export.prefix())?,
         export.target.platform().meson_name,
         export.target.cpu(),
         if code.big_endian { "big" } else { "little" },

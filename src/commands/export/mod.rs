@@ -1,7 +1,7 @@
 //! `export`: files and single-word tools with which other build systems use a target.
 //!
-//! The folder gets `bin`, a copy of the runtime in `sysroot`, and one file for the build system. The tools call
-//! `crosskiln cc`, so flags that the copy cannot serve still get a runtime that fits.
+//! The folder gets `bin`, a copy of the runtime in `sysroot`, an empty `prefix`, and the build system's files. The
+//! tools call `crosskiln cc`, so flags that the copy cannot serve still get a runtime that fits.
 
 pub mod build_files;
 mod cargo;
@@ -9,10 +9,12 @@ mod cmake;
 mod editors;
 mod env;
 pub mod gcc;
+mod languages;
 pub mod ldc;
 mod makefile;
 mod meson;
 mod ninja;
+pub mod pkg_config;
 mod rust_target;
 mod steps;
 mod tools;
@@ -22,6 +24,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::driver::{Wanted, exported};
+use super::prefix::{self, Prefix};
 use super::user_files::{Inputs, Output};
 use crate::base::{Error, Result};
 use crate::clang::Compiler;
@@ -97,6 +100,15 @@ impl<'a> Export<'a> {
         format!("{}/{}", self.folder, exported::FOLDER)
     }
 
+    fn prefix(&self) -> String {
+        format!("{}/{}", self.folder, prefix::FOLDER)
+    }
+
+    /// The flag, for tools that do not run our compilers.
+    fn prefix_headers(&self) -> String {
+        format!("-isystem{}/{}", self.prefix(), prefix::HEADERS)
+    }
+
     /// The sysroot that has the C library.
     fn sysroot(&self) -> String {
         self.existing.as_ref().map_or(self.own_sysroot(), |existing| existing.root.to_string_lossy().into_owned())
@@ -114,12 +126,18 @@ pub fn write(store: &Store, compiler: &Compiler, kind: Kind, request: &Request) 
         Kind::Cargo => ("config.toml", cargo::file(&export, &runtime, request.rust_target)?),
         _ => ("env.sh", env::file(&export)),
     };
+    // The files that the first one names.
+    let further = match kind {
+        Kind::Cmake => vec![cmake::file_for_ctest(&export)],
+        Kind::Cargo => Vec::from_iter(cargo::script(&export, &runtime).map(|text| (cargo::SCRIPT_NAME, text.into()))),
+        Kind::Env => env::further_files(&export),
+        _ => Vec::new(),
+    };
     let mut output = Output::open(request.out, &inputs(store, Some(&runtime)))?;
     write_tools(&export, &runtime, request.flags, request.has_cxx && wanted.has_cxx, request.settings, &mut output)?;
-    if let Some(script) = cargo::script(&export, &runtime).filter(|_| kind == Kind::Cargo) {
-        output.write_file(cargo::SCRIPT_NAME, script)?;
+    for (name, text) in further.iter().chain([&(name, text)]) {
+        output.write_file(name, text)?;
     }
-    output.write_file(name, &text)?;
     Ok(request.out.join(name))
 }
 
@@ -150,6 +168,7 @@ fn write_tools(
     let built = Engine::new(runtime.store, runtime.compiler, settings.clone()).build(&task)?;
     let key = task.key.to_string();
     output.write_folder(exported::FOLDER, &key, &built)?;
+    Prefix::of(Path::new(&export.folder)).create()?;
     let mut files = tools::files(export, runtime, flags, &key)?;
     files.insert(exported::FILE_NAME.into(), exported::describe(runtime, has_cxx)?);
     output.write_files(TOOLS, &files)

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Export;
 use super::editors::Editors;
-use crate::base::{Result, host, shell_join, words};
+use super::{Export, languages, pkg_config};
+use crate::base::{Result, shell_join, words};
 use crate::clang::{Arg, args};
 use crate::commands::driver::PREFIX;
-use crate::runtime::recipe::startup;
-use crate::runtime::{Runtime, sysroot};
+use crate::commands::{prefix, runner};
+use crate::machine::Target;
+use crate::runtime::Runtime;
+use crate::runtime::recipe::{glibc, startup};
 
 /// Each tool's name here and in LLVM. A tool that this LLVM lacks is left out.
 #[rustfmt::skip]
@@ -67,17 +69,33 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
         add(SCANNER, &format!("scanner={}\n{}", shell_join([scanner.to_string_lossy()]), SCAN.trim_end()));
     }
 
-    let mut run = words([&crosskiln, "run"]);
-    run.extend(export.target.system.has_os().then(|| format!("--sysroot={}", export.sysroot())));
-    let if_script = "# A test may be a script.\n[ \"$(head -c 2 \"$1\" 2>/dev/null)\" != '#!' ] || exec \"$@\"";
-    add("run", &format!("{if_script}\nexec {} \"$@\"", shell_join(run)));
-    add("pkg-config", &pkg_config(export));
+    let command = shell_join(run_command(export, runtime, &crosskiln)?);
+    let if_script = "# A test may be a script.\n[ \"$(head -c 2 -- \"$1\" 2>/dev/null)\" != '#!' ] || set -- --host \"$@\"";
+    add("run", &format!("{if_script}\nCROSSKILN_LLVM={llvm} exec {command} \"$@\""));
+    add("pkg-config", &pkg_config::script(export, &crosskiln));
+    // `go run` and `go test` look for this name.
+    if let Some(arch) = languages::go_arch(export.target) {
+        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_join([export.tool("run")]));
+        files.insert(format!("bin/go_linux_{arch}_exec"), script);
+    }
     // A real clang in the same folder would read these too.
     if !Path::new(&export.folder).join("bin/clang").exists() {
         let config = Editors::new(export, runtime)?.config();
         files.extend(["bin/clang.cfg", "bin/clang++.cfg"].map(|path| (path.into(), config.clone())));
     }
     Ok(files)
+}
+
+fn run_command(export: &Export, runtime: &Runtime, crosskiln: &str) -> Result<Vec<String>> {
+    let mut command = words([crosskiln, "run"]);
+    let Target { system, code, glibc: version, .. } = export.target;
+    if system.has_os() {
+        // `run` gives such a program the host's glibc, with which it can use the host's other libraries too.
+        let is_for_host = glibc::pin(runtime)?.is_some() && version.is_none() && runner::linux::is_native(code);
+        command.extend((!is_for_host).then(|| format!("--sysroot={}", export.sysroot())));
+        command.extend(prefix::LIBRARIES.map(|name| format!("--library-path={}/{name}", export.prefix())));
+    }
+    Ok(command)
 }
 
 /// Whether probes can link with our start-up code and script. Flags that bring code may bring start-up code.
@@ -96,25 +114,4 @@ pub fn with_absolute_path(flag: &str) -> Result<String> {
         }
         _ => flag.to_owned(),
     })
-}
-
-/// This `pkg-config` sees the sysroot's packages, and those in `TARGET_PKG_CONFIG_PATH`.
-fn pkg_config(export: &Export) -> String {
-    let mut folders = vec![format!("{}/usr/lib/pkgconfig", export.own_sysroot())];
-    let mut root = String::new();
-    if let Some(existing) = &export.existing {
-        let libraries = sysroot::library_folders(&existing.root, &export.target.code).into_iter();
-        let own = libraries.chain([existing.root.join("usr/share")]).map(|folder| folder.join("pkgconfig"));
-        let own = own.filter(|folder| existing.holds(folder) || !host::is_system_folder(folder));
-        folders.extend(own.map(|folder| folder.to_string_lossy().into_owned()));
-        if !existing.has_host_paths() {
-            root = export.sysroot().trim_end_matches('/').to_owned();
-        }
-    }
-    format!(
-        "export PKG_CONFIG_PATH=\"${{TARGET_PKG_CONFIG_PATH-}}\" PKG_CONFIG_LIBDIR={} PKG_CONFIG_SYSROOT_DIR={}\n\
-         [ -n \"$PKG_CONFIG_SYSROOT_DIR\" ] || unset PKG_CONFIG_SYSROOT_DIR\nexec pkg-config \"$@\"",
-        shell_join([folders.join(":")]),
-        shell_join([root])
-    )
 }

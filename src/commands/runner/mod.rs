@@ -61,6 +61,10 @@ pub struct Run {
     pub qemu_args: Vec<String>,
     /// Where a Linux program's loader and libraries are.
     pub sysroot: Option<PathBuf>,
+    /// Further folders with its shared libraries.
+    pub library_path: Vec<PathBuf>,
+    /// Whether `program` is a command of the host's, which starts the target's programs.
+    pub is_host_command: bool,
     /// A command in place of QEMU.
     pub runner: Option<Vec<String>>,
     /// Where to wait for a debugger.
@@ -76,6 +80,9 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
         let mut command = custom::command(runner, run)?;
         run.announce(&command);
         return Ok(run.exit_code(watch::watch(&mut command, run.timeout, &mut || Status::Running)?));
+    }
+    if run.is_host_command {
+        return linux::host_command::run(store, run);
     }
     if let Some(flat) = Flat::read(run)? {
         return firmware::run(store, &flat.into_image(store, run)?, run);

@@ -30,6 +30,8 @@ pub fn arrange(pin: &Glibc, unpacked: &Path, to: &Path) -> Result<()> {
             tree::link_all(&file, &to.join("usr").join(loaders_folder).join("gconv"))?;
         }
     }
+    // qemu-user would give the loader the host's cache, which leads to the host's libraries.
+    tree::write(&to.join("etc/ld.so.cache"), "")?;
     licences(pin, unpacked)
         .iter()
         .try_for_each(|(file, name)| Ok(tree::link(file, &to.join("usr/share/licenses/glibc").join(name))?))

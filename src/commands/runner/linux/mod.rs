@@ -1,0 +1,102 @@
+//! Starts a Linux program: natively if the host can, and otherwise under qemu-user.
+
+pub(super) mod host_command;
+mod libraries;
+mod sanitized;
+
+use std::path::Path;
+use std::process::Command;
+
+use super::debugger::Listener;
+use super::qemu::Qemu;
+use super::relay::Debugger;
+use super::watch::{End, Status, watch};
+use super::{Run, needs};
+use crate::base::{Error, Result, host, process};
+use crate::machine::Code;
+use crate::machine::board::{self, Request};
+use crate::machine::inspect::Program;
+use crate::store::Store;
+use libraries::Libraries;
+
+pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
+    if run.machine.is_some() {
+        return Err(Error::bad_input("a Linux program runs without a machine").hint("leave out `--machine`"));
+    }
+    if program.is_shared_library() {
+        return Err(Error::bad_input(format!("`{}` is a shared library", run.program.display()))
+            .hint("run a program that loads it"));
+    }
+    let libraries = Libraries::of(store, program, run)?;
+    let listener = run.gdb.as_ref().map(Listener::new).transpose()?;
+    let stub = listener.as_ref().map(|listener| listener.relay.socket.as_path());
+    let named_cpu = run.cpu.clone().or(program.note.as_ref().and_then(|note| note.board.cpu.clone()));
+    let is_emulated = !is_native(&program.code) || named_cpu.is_some() || !run.qemu_args.is_empty() || stub.is_some();
+    let mut command = match is_emulated {
+        true => emulated(store, program, run, &libraries, named_cpu, stub)?,
+        false => libraries.native_command(program, &std::path::absolute(&run.program)?),
+    };
+    host_command::withhold_shim(command.args(&run.args));
+    let _symbolizer = sanitized::prepare(store, program, run, &libraries, is_emulated, &mut command)?;
+    run.announce(&command);
+    let Some(listener) = &listener else { return wait_for(&mut command, run) };
+
+    let relay = &listener.relay;
+    let settings = Vec::from_iter(libraries.root.iter().map(|root| format!("set sysroot {}", root.display())));
+    listener.announce(Some(&run.program), &settings)?;
+    let end = watch(&mut command, run.timeout, &mut || {
+        if relay.debugger() == Debugger::Gone { Status::Running } else { Status::Held }
+    })?;
+    relay.finish();
+    Ok(run.exit_code(end))
+}
+
+/// A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
+fn wait_for(command: &mut Command, run: &Run) -> Result<u8> {
+    host::die_with_parent(command);
+    let mut child = command.spawn().map_err(|error| process::cannot_start(command, &error))?;
+    Ok(run.exit_code(process::wait_within(&mut child, run.timeout)?.map_or(End::TimedOut, End::Exited)))
+}
+
+/// At `stub` QEMU is to wait for a debugger.
+fn emulated(
+    store: &Store,
+    program: &Program,
+    run: &Run,
+    libraries: &Libraries,
+    named_cpu: Option<String>,
+    stub: Option<&Path>,
+) -> Result<Command> {
+    let mut command = Command::new(board::user_emulator(&program.code).find()?);
+    let exact = match program.note.as_ref().filter(|note| note.exact && named_cpu.is_none()) {
+        // The program may not use the extension that QEMU lacks.
+        Some(note) => narrowest_cpu(store, &needs(program), &note.cpu, true)?,
+        None => None,
+    };
+    command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
+    command.args(libraries.root.iter().flat_map(|root| [Path::new("-L"), root]));
+    command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
+    command.args(&run.qemu_args).arg("--").arg(&run.program);
+    libraries.add_to_environment(&mut command);
+    Ok(command)
+}
+
+pub fn is_native(code: &Code) -> bool {
+    code.arch_name() == std::env::consts::ARCH
+}
+
+/// The CPU with the fewest extensions to spare that qemu-user takes. `None` means its default, the most capable.
+/// If none has all the extensions, `or_default` takes that one; without it, this is an error.
+pub fn narrowest_cpu(store: &Store, code: &Code, cpu: &str, or_default: bool) -> Result<Option<String>> {
+    if code.arch.is_x86() || is_native(code) {
+        return Ok(None);
+    }
+    let mut code = code.clone();
+    // LLVM makes 64-bit atomics with Armv6K's `ldrexd` for any Armv6.
+    code.features.extend(code.has("armv6").then(|| "armv6k".to_owned()));
+    let request = Request { code: &code, exact: true, cpu: Some(cpu), memory: &[] };
+    match Qemu::user(store, &code).and_then(|qemu| board::choose(&request, &qemu)) {
+        Err(error) if error.is_no_answer() || !or_default => Err(error),
+        chosen => Ok(chosen.ok().map(|machine| machine.cpu)),
+    }
+}
