@@ -33,7 +33,10 @@ impl Prefix {
     pub fn search_flags(&self, has_headers: bool) -> Vec<String> {
         let headers = Some(self.0.join(HEADERS)).filter(|folder| has_headers && folder.is_dir());
         let headers = headers.map(|folder| format!("-isystem{}", folder.display()));
-        headers.into_iter().chain(self.library_folders().iter().map(|folder| format!("-L{}", folder.display()))).collect()
+        headers
+            .into_iter()
+            .chain(self.library_folders().iter().map(|folder| format!("-L{}", folder.display())))
+            .collect()
     }
 
     pub fn shared_library_folders(&self) -> Vec<PathBuf> {

@@ -91,7 +91,8 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     if recipe.linker() == Linker::Lld {
         gnu_ld::respell(&mut given, &mut args)?;
     }
-    let has_system_headers = !args.iter().filter_map(Arg::flag).any(|flag| ["-nostdinc", "-nostdlibinc"].contains(&flag));
+    let has_system_headers =
+        !args.iter().filter_map(Arg::flag).any(|flag| ["-nostdinc", "-nostdlibinc"].contains(&flag));
     let of_prefix = export.iter().flat_map(|folder| Prefix::of(folder).search_flags(has_system_headers));
     let last_flags = Vec::from_iter(recipe.key_flags.iter().cloned().chain(of_prefix));
     args.extend(args::parse(&last_flags));

@@ -48,7 +48,8 @@ pub fn file(export: &Export, runtime: &Runtime, named_target: Option<&str>) -> R
         // Firmware keeps the linker that rustc or the project chooses, such as `flip-link`.
         System::BareMetal => {
             let default_script = format!("-Clink-arg=--default-script={}/{SCRIPT_NAME}", export.folder);
-            let mut flags = Vec::from([export.prefix(), export.own_sysroot()].map(|root| format!("-Lnative={root}/lib")));
+            let mut flags =
+                Vec::from([export.prefix(), export.own_sysroot()].map(|root| format!("-Lnative={root}/lib")));
             flags.extend(script(export, runtime).map(|_| default_script));
             flags
         }

@@ -27,7 +27,10 @@ pub fn file(export: &Export) -> String {
         format!("export CROSS_COMPILE={triple}- CHOST={triple} CONFIGURE_FLAGS=--host={triple}"),
         format!("export TARGET_PREFIX={}", shell_join([export.prefix()])),
         // A site file of the user's own stays.
-        format!("case ${{CONFIG_SITE-}} in '' | */{AUTOCONF_FILE}) export CONFIG_SITE={} ;; esac", shell_join([format!("{}/{AUTOCONF_FILE}", export.folder)])),
+        format!(
+            "case ${{CONFIG_SITE-}} in '' | */{AUTOCONF_FILE}) export CONFIG_SITE={} ;; esac",
+            shell_join([format!("{}/{AUTOCONF_FILE}", export.folder)])
+        ),
         format!("unset {search_paths} PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR LDSHARED LDCXXSHARED"),
     ]);
     lines.extend(languages::variables(export));

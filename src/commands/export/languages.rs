@@ -46,11 +46,12 @@ pub fn variables(export: &Export) -> Vec<String> {
 pub fn setuptools_file(export: &Export) -> Option<String> {
     let code = &export.target.code;
     let machine = match code.arch {
-        Arch::Arm if code.has("armv7-a") => "armv7l",
+        Arch::Arm if code.has("armv7") => "armv7l",
         Arch::Arm => "armv6l",
         Arch::I386 => "i686",
         other => other.name(),
     };
-    let tables = format!("[build]\nbuild_base = build/{}\n\n[bdist_wheel]\nplat_name = linux_{machine}\n", export.triple);
+    let tables =
+        format!("[build]\nbuild_base = build/{}\n\n[bdist_wheel]\nplat_name = linux_{machine}\n", export.triple);
     is_plain_linux(export.target).then(|| format!("# Written by crosskiln.\n{tables}"))
 }

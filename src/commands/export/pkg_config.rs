@@ -48,18 +48,18 @@ pub fn run(args: &[OsString]) -> Result<u8> {
     let output = process::however_it_ends(&mut command)?;
     let is_variable = args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"--variable"));
     // In flags a backslash keeps a letter from the shell.
-    let folder = if is_variable { "[^\n]*" } else { r"(?:\\.|[^\s\\])*" };
-    let text = fixed_regex::bytes(&format!("(?-u)(?:{MARK})+({folder})")).replace_all(
-        &output.stdout,
-        |found: &regex::bytes::Captures| {
-            let written = found.get(1).map_or(&[][..], |folder| folder.as_bytes());
-            let plain = fixed_regex::bytes(r"(?-u)\\(.)").replace_all(written, b"$1").into_owned();
-            let root = root_of(Path::new(host::os_str(&plain)), Path::new(export), Path::new(root));
-            let root = root.as_os_str().as_encoded_bytes();
-            let special = fixed_regex::bytes(r"(?-u)[^\w/.,+@=~\x80-\xff-]");
-            [&*if is_variable { root.into() } else { special.replace_all(root, br"\$0") }, written].concat()
-        },
-    );
+    let marked = fixed_regex::bytes(match is_variable {
+        true => r"(?-u)(?:/crosskiln-sysroot-mark)+(.*)",
+        false => r"(?-u)(?:/crosskiln-sysroot-mark)+((?:\\.|[^\s\\])*)",
+    });
+    let text = marked.replace_all(&output.stdout, |found: &regex::bytes::Captures| {
+        let written = found.get(1).map_or(&[][..], |folder| folder.as_bytes());
+        let plain = fixed_regex::bytes(r"(?-u)\\(.)").replace_all(written, b"$1");
+        let root = root_of(Path::new(host::os_str(&plain)), Path::new(export), Path::new(root));
+        let root = root.as_os_str().as_encoded_bytes();
+        let special = fixed_regex::bytes(r"(?-u)[^\w/.,+@=~\x80-\xff-]");
+        [&*if is_variable { root.into() } else { special.replace_all(root, br"\$0") }, written].concat()
+    });
     // A closed output is the reader's choice.
     let _ = std::io::stdout().write_all(&text);
     Ok(host::exit_code(output.status))

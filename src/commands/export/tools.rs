@@ -26,6 +26,13 @@ const PROBE: &str = include_str!("support/probe.sh");
 /// The part that removes the flags which are only there for editors.
 const EDITORS: &str = include_str!("support/editors.sh");
 
+/// The part of the emulator that lets a test be a script.
+const IF_SCRIPT: &str = r#"if [ "$(head -c 2 -- "$1" 2>/dev/null)" = '#!' ]; then
+    script=$1
+    shift
+    set -- --host "$script" -- "$@"
+fi"#;
+
 /// The tool that tells a build system which modules a source needs, and its script, which reads `scanner`.
 pub const SCANNER: &str = "clang-scan-deps";
 const SCAN: &str = include_str!("support/scan.sh");
@@ -70,8 +77,7 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
     }
 
     let command = shell_join(run_command(export, runtime, &crosskiln)?);
-    let if_script = "# A test may be a script.\n[ \"$(head -c 2 -- \"$1\" 2>/dev/null)\" != '#!' ] || set -- --host \"$@\"";
-    add("run", &format!("{if_script}\nCROSSKILN_LLVM={llvm} exec {command} \"$@\""));
+    add("run", &format!("{IF_SCRIPT}\nCROSSKILN_LLVM={llvm} exec {command} \"$@\""));
     add("pkg-config", &pkg_config::script(export, &crosskiln));
     // `go run` and `go test` look for this name.
     if let Some(arch) = languages::go_arch(export.target) {

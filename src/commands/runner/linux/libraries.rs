@@ -85,7 +85,9 @@ fn host_has_glibc_for(program: &Program, path: &Path) -> bool {
         let libc = folders.iter().find_map(|folder| Mapped::open(&folder.join("libc.so.6")).ok())?;
         memchr::memmem::find(libc.bytes(), format!("GLIBC_{needed}\0").as_bytes())
     };
-    super::is_native(&program.code) && program.loader.as_ref().is_some_and(|it| Path::new(it).is_file()) && check().is_some()
+    super::is_native(&program.code)
+        && program.loader.as_ref().is_some_and(|it| Path::new(it).is_file())
+        && check().is_some()
 }
 
 fn below(root: &Path, absolute: &str) -> PathBuf {

@@ -39,7 +39,9 @@ pub fn prepare(
         // The leak check stops the threads with `ptrace`.
         match *variable {
             "LSAN_OPTIONS" => return Err(cannot_emulate("LeakSanitizer", "it needs `ptrace`")),
-            "ASAN_OPTIONS" | "HWASAN_OPTIONS" if !std::env::var(variable).is_ok_and(|own| own.contains("detect_leaks")) => {
+            "ASAN_OPTIONS" | "HWASAN_OPTIONS"
+                if !std::env::var(variable).is_ok_and(|own| own.contains("detect_leaks")) =>
+            {
                 report::note(&format!("qemu-user cannot check for leaks; `{variable}=detect_leaks=0` hides this note"));
                 options.push("detect_leaks=0".to_owned());
             }
