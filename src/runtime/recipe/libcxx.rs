@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, threads};
+use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, sanitizers, threads};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Fix, Share, Task, WORK};
 use crate::machine::{Arch, Property, System};
@@ -13,6 +13,8 @@ use crate::source::Project;
 use crate::store::Inputs;
 
 const FOLDERS: &[&str] = &["cmake", "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
+const SANITIZED_FOLDERS: &[&str] =
+    &["cmake", sanitizers::HEADERS, "libc", "libcxx", "libcxxabi", "libunwind", "llvm/cmake", "runtimes"];
 const PROBES: &str = "probes.cmake";
 /// libunwind calls this function without telling MemorySanitizer that its arguments have values.
 const UNCHECKED: (&str, &str) = ("unchecked.txt", "[memory]\nfun:__gxx_personality*\n");
@@ -88,10 +90,9 @@ pub fn configured(runtime: &Runtime, c: &CLibrary, sanitizer: Option<&str>) -> R
     args.extend([libcxx_files::args(runtime), threads::libcxx::args(runtime)].concat());
     // Not libunwind, which the sanitizers call in order to report.
     let instrument = |(library, flag)| {
-        define(
-            &format!("{library}_ADDITIONAL_COMPILE_FLAGS"),
-            format!("{flag};-fsanitize-ignorelist={WORK}/src/libcxxabi/{}", UNCHECKED.0),
-        )
+        let ignored = format!("-fsanitize-ignorelist={WORK}/src/libcxxabi/{}", UNCHECKED.0);
+        let flags = format!("{flag};{ignored};-idirafter{WORK}/src/{}", sanitizers::HEADERS);
+        define(&format!("{library}_ADDITIONAL_COMPILE_FLAGS"), flags)
     };
     args.extend(sanitizer.into_iter().flat_map(|flag| [("LIBCXX", flag), ("LIBCXXABI", flag)]).map(instrument));
     args.extend(options.cxx_library.options.iter().cloned());
@@ -102,7 +103,7 @@ pub fn configured(runtime: &Runtime, c: &CLibrary, sanitizer: Option<&str>) -> R
     let mut fixes =
         [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime), threads::libcxx::fixes(runtime)].concat();
     fixes.extend(sanitizer.map(|_| Fix::add("sanitized-libcxx", "libcxxabi", UNCHECKED.0, UNCHECKED.1)));
-    let source = runtime.source(Project::Llvm, FOLDERS, fixes)?;
+    let source = runtime.source(Project::Llvm, if sanitizer.is_some() { SANITIZED_FOLDERS } else { FOLDERS }, fixes)?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
     // Only for these sources and options do the tests show that the objects stay the same.
     let is_as_tested = source.view.is_unpatched_pin() && options.cxx_library.options.is_empty();

@@ -18,6 +18,8 @@ use crate::store::Inputs;
 
 /// Within the sysroot's prefix.
 pub const RESOURCES: &str = "lib/clang";
+/// Within LLVM's source.
+pub(super) const HEADERS: &str = "compiler-rt/include";
 
 /// As compiler-rt names them.
 #[derive(
@@ -88,13 +90,12 @@ pub fn task(runtime: &Runtime, c_headers: Arc<Task>, wanted: &[Sanitizer]) -> Re
 
 /// The headers through which programs talk to a sanitizer or to libFuzzer. A compile needs no more than these.
 pub fn headers(runtime: &Runtime) -> Result<Arc<Task>> {
-    let install = |folder| {
-        Install::new(&format!("../src/compiler-rt/include/{folder}"), &format!("{}include/{folder}", runtime.prefix()))
-    };
+    let install =
+        |folder| Install::new(&format!("../src/{HEADERS}/{folder}"), &format!("{}include/{folder}", runtime.prefix()));
     let plan = Plan { actions: Vec::new(), installs: ["sanitizer", "fuzzer"].map(install).into() };
     // A source without any fix would be links into the store, which are not installed.
-    let fix = Fix::add("sanitizers-headers", "compiler-rt/include", "crosskiln.txt", "");
-    let source = runtime.source(Project::Llvm, &["compiler-rt/include"], vec![fix])?;
+    let fix = Fix::add("sanitizers-headers", HEADERS, "crosskiln.txt", "");
+    let source = runtime.source(Project::Llvm, &[HEADERS], vec![fix])?;
     let work = Work::Run { files: Vec::new(), plan };
     Ok(Arc::new(Task::new("sanitizers' headers", String::new(), Inputs::default(), Some(source), Vec::new(), work)))
 }
