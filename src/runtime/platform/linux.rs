@@ -14,7 +14,7 @@ const CXX_RUNTIME: [&str; 19] = [
     "_Unwind_*", "__aeabi_unwind_cpp_pr*",
 ];
 
-const PARTS_OF_GLIBC: &str = "-Wl,--push-state,--as-needed,-lpthread,-ldl,--pop-state";
+const PARTS_OF_GLIBC: &str = "-Wl,--push-state,--as-needed,-lpthread,-lrt,-ldl,--pop-state";
 
 /// libc++ is linked statically. With this flag a program exports its copy, which the libraries that it loads then use
 /// in place of theirs.
