@@ -134,6 +134,9 @@ fn configured(runtime: &Runtime, c_headers: Arc<Task>, wanted: &[Sanitizer]) -> 
         // The runtimes for C++ use libc++abi's type information.
         define("SANITIZER_CXX_ABI", "libc++"),
     ]);
+    // The usual heap needs 48 bits of address, which many boards' kernels and QEMU 7 lack.
+    let is_aarch64 = runtime.target.code.arch == Arch::Aarch64;
+    args.extend(is_aarch64.then(|| switch("SANITIZER_AARCH64_39BIT_VA", true)));
     args.extend(extra.options.iter().cloned());
     let configure = Configure {
         files: vec![builtins::real_target()],
@@ -146,7 +149,12 @@ fn configured(runtime: &Runtime, c_headers: Arc<Task>, wanted: &[Sanitizer]) -> 
     let size = "__sanitizer::struct_rlimit64_sz";
     let fix =
         Fix::replace("msan-with-musl", &["compiler-rt/lib/msan/msan_interceptors.cpp"], size, "16").needed_with(size);
-    let source = runtime.source(Project::Llvm, builtins::FOLDERS, vec![fix])?;
+    // Older releases have the switch for that heap only for Android.
+    let for_android = "defined(__aarch64__) && SANITIZER_ANDROID";
+    let (header, pattern) = ("compiler-rt/lib/asan/asan_allocator.h", regex::escape(for_android));
+    let small_heap =
+        Fix::replace("asan-in-39-bits", &[header], &pattern, "defined(__aarch64__)").needed_with(for_android);
+    let source = runtime.source(Project::Llvm, builtins::FOLDERS, vec![fix, small_heap])?;
     let settings = Inputs::default().with("sanitizers", words(&wanted).join(" "));
     runtime.configure(&title(&wanted), (extra, settings), source, vec![("libc", c_headers)], configure)
 }

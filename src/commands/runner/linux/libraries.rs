@@ -38,11 +38,14 @@ impl Libraries {
         Ok(Self { root: Some(root), folders, suits_host })
     }
 
-    /// The loader that a native run starts in the program's place.
+    /// With a `.` in its path, so that its name as a library differs from that in `/proc/self/exe`.
+    pub fn loader(&self, program: &Program) -> Option<PathBuf> {
+        Some(below(&self.root.as_ref()?.join("."), program.loader.as_ref()?))
+    }
+
+    /// The loader, if a native run starts that in the program's place.
     pub fn native_loader(&self, program: &Program) -> Option<PathBuf> {
-        let root = self.root.as_ref().filter(|root| *root != Path::new("/") && !self.suits_host)?;
-        // With the `.`, its name as a library differs from that in `/proc/self/exe`, which stands for the program.
-        Some(below(&root.join("."), program.loader.as_ref()?))
+        self.loader(program).filter(|_| self.root.as_deref() != Some(Path::new("/")) && !self.suits_host)
     }
 
     pub fn native_command(&self, program: &Program, path: &Path) -> Command {

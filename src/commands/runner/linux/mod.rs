@@ -18,6 +18,7 @@ use crate::machine::board::{self, Request};
 use crate::machine::inspect::Program;
 use crate::store::Store;
 use libraries::Libraries;
+use sanitized::{Sanitizer, View};
 
 pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     if run.machine.is_some() {
@@ -32,12 +33,26 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let stub = listener.as_ref().map(|listener| listener.relay.socket.as_path());
     let named_cpu = run.cpu.clone().or(program.note.as_ref().and_then(|note| note.board.cpu.clone()));
     let is_emulated = !is_native(&program.code) || named_cpu.is_some() || !run.qemu_args.is_empty() || stub.is_some();
-    let mut command = match is_emulated {
-        true => emulated(store, program, run, &libraries, named_cpu, stub)?,
-        false => libraries.native_command(program, &std::path::absolute(&run.program)?),
-    };
+    let (path, sanitizer) = (std::path::absolute(&run.program)?, Sanitizer::of(&run.program));
+    let (mut command, loader);
+    if is_emulated {
+        sanitizer.map_or(Ok(()), |sanitizer| sanitizer.check_emulation(program.code.arch))?;
+        let qemu = board::user_emulator(&program.code).find()?;
+        let needs_space = sanitizer.map_or(Ok(false), |sanitizer| sanitizer.needs_space_for_threads(&qemu))?;
+        loader = libraries.loader(program).filter(|_| needs_space);
+        command = Command::new(qemu);
+        command.args(emulated_cpu(store, program, named_cpu)?.iter().flat_map(|cpu| ["-cpu", cpu]));
+        command.args(libraries.root.iter().flat_map(|root| [Path::new("-L"), root]));
+        command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
+        command.args(loader.iter().flat_map(|_| sanitized::SPACE_FOR_THREADS)).args(&run.qemu_args);
+        command.arg("--").args(&loader).arg(if loader.is_some() { &path } else { &run.program });
+        libraries.add_to_environment(&mut command);
+    } else {
+        (command, loader) = (libraries.native_command(program, &path), libraries.native_loader(program));
+    }
     host_command::withhold_shim(command.args(&run.args));
-    let _symbolizer = sanitized::prepare(store, program, run, &libraries, is_emulated, &mut command)?;
+    let view = View { program: path, loader, root: libraries.root.clone().filter(|_| is_emulated), is_emulated };
+    let _symbolizer = sanitizer.map(|sanitizer| sanitizer.prepare(store, &view, &mut command)).transpose()?;
     run.announce(&command);
     let Some(listener) = &listener else { return wait_for(&mut command, run) };
 
@@ -58,27 +73,12 @@ fn wait_for(command: &mut Command, run: &Run) -> Result<u8> {
     Ok(run.exit_code(process::wait_within(&mut child, run.timeout)?.map_or(End::TimedOut, End::Exited)))
 }
 
-/// At `stub` QEMU is to wait for a debugger.
-fn emulated(
-    store: &Store,
-    program: &Program,
-    run: &Run,
-    libraries: &Libraries,
-    named_cpu: Option<String>,
-    stub: Option<&Path>,
-) -> Result<Command> {
-    let mut command = Command::new(board::user_emulator(&program.code).find()?);
-    let exact = match program.note.as_ref().filter(|note| note.exact && named_cpu.is_none()) {
+fn emulated_cpu(store: &Store, program: &Program, named: Option<String>) -> Result<Option<String>> {
+    match program.note.as_ref().filter(|note| note.exact && named.is_none()) {
         // The program may not use the extension that QEMU lacks.
-        Some(note) => narrowest_cpu(store, &needs(program), &note.cpu, true)?,
-        None => None,
-    };
-    command.args(named_cpu.or(exact).iter().flat_map(|cpu| ["-cpu", cpu]));
-    command.args(libraries.root.iter().flat_map(|root| [Path::new("-L"), root]));
-    command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
-    command.args(&run.qemu_args).arg("--").arg(&run.program);
-    libraries.add_to_environment(&mut command);
-    Ok(command)
+        Some(note) => narrowest_cpu(store, &needs(program), &note.cpu, true),
+        None => Ok(named),
+    }
 }
 
 pub fn is_native(code: &Code) -> bool {

@@ -1,79 +1,129 @@
 //! Lets a program's sanitizer name functions and lines, and keeps it from what qemu-user cannot do.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::libraries::Libraries;
-use crate::base::{Error, Result, host, report, shell_join, tree};
+use crate::base::{Error, Result, fixed_regex, host, process, report, shell_join, tree};
 use crate::clang::Compiler;
-use crate::commands::runner::Run;
-use crate::machine::inspect::{Mapped, Program};
+use crate::machine::Arch;
+use crate::machine::inspect::Mapped;
 use crate::store::{Scratch, Store};
 
 /// A sanitizer knows its kind of symbolizer by this name.
 const SYMBOLIZER: &str = "llvm-symbolizer";
 const SCRIPT: &str = include_str!("support/symbolizer.sh");
 
-/// A symbol that each runtime exports, and the variable with its options. The earlier runtimes contain the last two.
-#[rustfmt::skip]
-const RUNTIMES: [(&str, &str); 6] = [
-    ("__asan_init", "ASAN_OPTIONS"), ("__hwasan_init", "HWASAN_OPTIONS"), ("__msan_init", "MSAN_OPTIONS"),
-    ("__tsan_init", "TSAN_OPTIONS"), ("__lsan_do_leak_check", "LSAN_OPTIONS"), ("__ubsan_handle_add_overflow", "UBSAN_OPTIONS"),
-];
+/// From 8.1 on, QEMU maps files from a third of the address space up. In a space of this size, that is where
+/// ThreadSanitizer expects a program of AArch64's, provided that the loader maps it and not QEMU.
+pub const SPACE_FOR_THREADS: [&str; 2] = ["-R", "0xff00000000"];
 
-/// Returns the folder of the symbolizer, which must last as long as the program runs.
-pub fn prepare(
-    store: &Store,
-    program: &Program,
-    run: &Run,
-    libraries: &Libraries,
-    is_emulated: bool,
-    command: &mut Command,
-) -> Result<Option<Scratch>> {
-    let Some(loading) = Mapped::open(&run.program)?.loading("").ok().flatten() else { return Ok(None) };
-    let Some((_, variable)) = RUNTIMES.iter().find(|(symbol, _)| loading.defined.contains_key(*symbol)) else {
-        return Ok(None);
-    };
-    let mut options = Vec::new();
-    if is_emulated {
-        // The leak check stops the threads with `ptrace`.
-        match *variable {
-            "LSAN_OPTIONS" => return Err(cannot_emulate("LeakSanitizer", "it needs `ptrace`")),
-            "ASAN_OPTIONS" | "HWASAN_OPTIONS"
-                if !std::env::var(variable).is_ok_and(|own| own.contains("detect_leaks")) =>
-            {
-                report::note(&format!("qemu-user cannot check for leaks; `{variable}=detect_leaks=0` hides this note"));
-                options.push("detect_leaks=0".to_owned());
-            }
-            _ => {}
-        }
-    }
-    let scratch = store.plain_scratch()?;
-    match Compiler::find(store).and_then(|compiler| compiler.tool(SYMBOLIZER)) {
-        Ok(tool) => {
-            let loader = libraries.native_loader(program).filter(|_| !is_emulated);
-            let values = [
-                ("symbolizer", tool),
-                ("program", std::path::absolute(&run.program)?),
-                ("loader", loader.map(fs_err::canonicalize).transpose()?.unwrap_or_default()),
-                ("root", libraries.root.clone().filter(|_| is_emulated).unwrap_or_default()),
-            ];
-            let values = values.map(|(name, path)| format!("{name}={}\n", shell_join([path.to_string_lossy()])));
-            let script = scratch.path().join(SYMBOLIZER);
-            tree::write(&script, format!("#!/bin/sh\n{}{SCRIPT}", values.concat()))?;
-            host::set_mode(&script, 0o755)?;
-            options.push(format!("external_symbolizer_path={}", script.display()));
-        }
-        Err(missing) => report::warning(&missing.detail("the sanitizer's reports will name no functions")),
-    }
-    // The user's options come last, and so override ours.
-    let all = Vec::from_iter(options.into_iter().map(OsString::from).chain(std::env::var_os(variable)));
-    command.env(variable, all.join(":".as_ref()));
-    Ok(Some(scratch))
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+pub enum Sanitizer {
+    #[strum(to_string = "AddressSanitizer")]
+    Address,
+    #[strum(to_string = "HWAddressSanitizer")]
+    TaggedAddress,
+    #[strum(to_string = "MemorySanitizer")]
+    Memory,
+    #[strum(to_string = "ThreadSanitizer")]
+    Thread,
+    #[strum(to_string = "LeakSanitizer")]
+    Leak,
+    #[strum(to_string = "UBSan")]
+    Undefined,
 }
 
-fn cannot_emulate(sanitizer: &str, cause: &str) -> Error {
-    Error::failed(format!("{sanitizer} cannot run under qemu-user"))
-        .detail(cause)
-        .hint("run the program on a machine of its architecture, or build it for this machine's")
+/// The files as the sanitizer sees them.
+pub struct View {
+    pub program: PathBuf,
+    /// The loader, if that was started in the program's place.
+    pub loader: Option<PathBuf>,
+    /// The folder that QEMU shows as `/`.
+    pub root: Option<PathBuf>,
+    pub is_emulated: bool,
+}
+
+impl Sanitizer {
+    /// By a symbol that its runtime exports. The earlier runtimes contain the last two.
+    pub fn of(program: &Path) -> Option<Self> {
+        let signs = [
+            ("__asan_init", Self::Address),
+            ("__hwasan_init", Self::TaggedAddress),
+            ("__msan_init", Self::Memory),
+            ("__tsan_init", Self::Thread),
+            ("__lsan_do_leak_check", Self::Leak),
+            ("__ubsan_handle_add_overflow", Self::Undefined),
+        ];
+        let loading = Mapped::open(program).ok()?.loading("").ok()??;
+        signs.into_iter().find(|(symbol, _)| loading.defined.contains_key(*symbol)).map(|(_, sanitizer)| sanitizer)
+    }
+
+    fn variable(self) -> &'static str {
+        match self {
+            Self::Address => "ASAN_OPTIONS",
+            Self::TaggedAddress => "HWASAN_OPTIONS",
+            Self::Memory => "MSAN_OPTIONS",
+            Self::Thread => "TSAN_OPTIONS",
+            Self::Leak => "LSAN_OPTIONS",
+            Self::Undefined => "UBSAN_OPTIONS",
+        }
+    }
+
+    pub fn check_emulation(self, arch: Arch) -> Result<()> {
+        let cause = match (self, arch) {
+            (Self::Leak, _) => "it stops threads with `ptrace`, which QEMU does not offer",
+            (Self::Memory, _) | (Self::Thread, Arch::Riscv64) | (Self::Address | Self::Thread, Arch::X86_64) => {
+                "it needs addresses that QEMU cannot give it"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::failed(format!("{self} for {arch} cannot run under qemu-user"))
+            .detail(cause)
+            .hint("build the program for this machine and run it without QEMU's options, or run it on the real target"))
+    }
+
+    /// Whether this emulator needs `SPACE_FOR_THREADS`.
+    pub fn needs_space_for_threads(self, emulator: &Path) -> Result<bool> {
+        if self != Self::Thread {
+            return Ok(false);
+        }
+        let said = process::stdout(Command::new(emulator).arg("--version"))?;
+        let numbers = fixed_regex::text(r"version (\d+)\.(\d+)").captures(&said).map(|found| found.extract::<2>().1);
+        Ok(numbers.is_some_and(|numbers| numbers.map(|number| number.parse().unwrap_or(0)) >= [8, 1]))
+    }
+
+    /// Sets its options. Returns the symbolizer's folder, which must last as long as the program runs.
+    pub fn prepare(self, store: &Store, view: &View, command: &mut Command) -> Result<Scratch> {
+        let (variable, scratch, mut options) = (self.variable(), store.plain_scratch()?, Vec::new());
+        let has_chosen = std::env::var(variable).is_ok_and(|own| own.contains("detect_leaks"));
+        if view.is_emulated && self == Self::Address && !has_chosen {
+            report::note(format!("qemu-user cannot check for leaks; `{variable}=detect_leaks=0` hides this note"));
+            options.push("detect_leaks=0".to_owned());
+        }
+        match Compiler::find(store).and_then(|compiler| compiler.tool(SYMBOLIZER)) {
+            Ok(tool) => {
+                let script = scratch.path().join(SYMBOLIZER);
+                tree::write(&script, symbolizer_script(tool, view)?)?;
+                host::set_mode(&script, 0o755)?;
+                options.push(format!("external_symbolizer_path={}", script.display()));
+            }
+            Err(missing) => report::warning(&missing.detail("the sanitizer's reports will name no functions")),
+        }
+        // The user's options come last, and so override ours.
+        let all = Vec::from_iter(options.into_iter().map(OsString::from).chain(std::env::var_os(variable)));
+        command.env(variable, all.join(":".as_ref()));
+        Ok(scratch)
+    }
+}
+
+fn symbolizer_script(tool: PathBuf, view: &View) -> Result<String> {
+    let values = [
+        ("symbolizer", tool),
+        ("program", view.program.clone()),
+        ("loader", view.loader.as_ref().map(fs_err::canonicalize).transpose()?.unwrap_or_default()),
+        ("root", view.root.clone().unwrap_or_default()),
+    ];
+    let values = values.map(|(name, path)| format!("{name}={}\n", shell_join([path.to_string_lossy()])));
+    Ok(format!("#!/bin/sh\n{}{SCRIPT}", values.concat()))
 }
