@@ -97,7 +97,7 @@ impl Sanitizer {
     pub fn prepare(self, store: &Store, view: &View, command: &mut Command) -> Result<Scratch> {
         let (variable, scratch, mut options) = (self.variable(), store.plain_scratch()?, Vec::new());
         let has_chosen = std::env::var(variable).is_ok_and(|own| own.contains("detect_leaks"));
-        if view.is_emulated && self == Self::Address && !has_chosen {
+        if view.is_emulated && matches!(self, Self::Address | Self::TaggedAddress) && !has_chosen {
             report::note(format!("qemu-user cannot check for leaks; `{variable}=detect_leaks=0` hides this note"));
             options.push("detect_leaks=0".to_owned());
         }
