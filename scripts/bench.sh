@@ -187,25 +187,31 @@ bench_edit() {
 }
 
 bench_zig() {
-    local run pair
     python3 -m venv zig
     zig/bin/pip install --quiet --disable-pip-version-check "ziglang==$zig_version"
-    printf '[[variant]]\nname = "a64"\nflags = "--target=aarch64-linux-musl"\n' >musl.toml
-    crosskiln fetch -m musl.toml
+    beside_zig musl aarch64-linux-musl
+    beside_zig glibc aarch64-linux-gnu.2.17
+}
+
+# usage: beside_zig NAME TRIPLE
+beside_zig() {
+    local run pair
+    printf '[[variant]]\nname = "a64"\nflags = "--target=%s"\n' "$2" >linux.toml
+    crosskiln fetch -m linux.toml
     for ((run = 0; run < cold_runs; run++)); do
         cool
         rm -rf zig/cache
         for pair in cc:hello.c c++:words.cpp; do
             measure env ZIG_{GLOBAL,LOCAL}_CACHE_DIR="$PWD/zig/cache" zig/bin/python -m ziglang "${pair%:*}" \
-                -target aarch64-linux-musl "$demo/${pair#*:}" -o theirs
-            note "musl-${pair%:*}-baseline"
-            measure crosskiln "${pair%:*}" --target=aarch64-linux-musl "$demo/${pair#*:}" -o ours
-            note "musl-${pair%:*}"
+                -target "$2" "$demo/${pair#*:}" -o theirs
+            note "$1-${pair%:*}-baseline"
+            measure crosskiln "${pair%:*}" "--target=$2" "$demo/${pair#*:}" -o ours
+            note "$1-${pair%:*}"
             crosskiln run ours "$demo/hello.c" >/dev/null
         done
     done
-    report "first C program for musl" musl-cc zig
-    report "first C++ program after that" musl-c++ zig
+    report "first C program for $1" "$1-cc" zig
+    report "first C++ program after that" "$1-c++" zig
 }
 
 # Twenty variants for each of that many RISC-V cores.

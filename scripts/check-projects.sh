@@ -10,6 +10,7 @@ cd "$work"
 export CROSSKILN_ORIGINS=debian
 musl=--target=aarch64-linux-musl
 glibc=--target=aarch64-linux-gnu
+old_glibc=$glibc.2.17
 
 # Unpacks a source package of Debian's as upstream released it, and enters it.
 enter() {
@@ -41,7 +42,7 @@ check_autotools() {
     enter libyaml
     use_environment
     autoreconf -i
-    ./configure "$CONFIGURE_FLAGS" --disable-shared
+    ./configure "$CONFIGURE_FLAGS"
     make -j"$(nproc)" check
 }
 
@@ -50,6 +51,45 @@ check_make() {
     use_environment
     ./configure
     make -j"$(nproc)" test
+}
+
+# Builds a program on the libpng and the zlib in an export's prefix, and runs it without the export's help.
+# usage: uses_png PROGRAM
+uses_png() {
+    [ "$(crosskiln run "$1")" = "libpng 1.6.48 with zlib 1.3.1 read back 42" ]
+    crosskiln verify "$1" | grep 'needs glibc 2.1[0-7],'
+}
+
+check_dependencies_with_cmake() {
+    local toolchain package
+    toolchain=$(crosskiln export cmake --no-cxx --out "$work/by-cmake" -- "$old_glibc")
+    for package in zlib libpng1.6; do
+        enter "$package"
+        cmake -GNinja -B out --toolchain "$toolchain" -DCMAKE_BUILD_TYPE=Release
+        ninja -C out install
+        ctest --test-dir out --no-tests=error -j"$(nproc)" --output-on-failure
+    done
+    crosskiln export cmake --no-cxx --out "$work/by-cmake" -- "$old_glibc"
+    cmake -GNinja -S "$programs/png" -B user --toolchain "$toolchain"
+    ninja -C user install
+    ctest --test-dir user --no-tests=error
+    uses_png "$work/by-cmake/prefix/bin/round_trip"
+}
+
+check_dependencies_with_autotools() {
+    # shellcheck disable=SC1090 # It has just been written.
+    . "$(crosskiln export env --no-cxx --out "$work/by-autotools" -- "$old_glibc")"
+    enter zlib
+    ./configure --prefix="$TARGET_PREFIX"
+    make -j"$(nproc)" test install
+    enter libpng1.6
+    autoreconf -fi
+    ./configure "$CONFIGURE_FLAGS"
+    make -j"$(nproc)" check
+    make install
+    # shellcheck disable=SC2046 # The flags are several words.
+    "$CC" "$programs/png/round_trip.c" $("$PKG_CONFIG" --cflags --libs libpng zlib) -o round_trip
+    uses_png round_trip
 }
 
 # zlib's programs, linked by a store that compiles members on demand and by one with whole libraries.
@@ -79,14 +119,18 @@ check_scons() {
     "$EMULATOR" build/basic_buffer/encode_buffer | grep -aq 'Test Person'
 }
 
-# The crate compiles zlib with `cc`, and runs bindgen on a header whose types differ from the host's.
-check_cargo() {
+use_rust_for_aarch64() {
     local target=aarch64-unknown-linux-gnu
     if ! rustup target list --installed 2>/dev/null | grep -qx "$target"; then
-        micromamba create -qy -p "$work/rust" -c conda-forge rust=1.94.0 "rust-std-$target=1.94.0" --no-deps \
-            rust-std-x86_64-unknown-linux-gnu=1.94.0
+        [ -d "$work/rust" ] || micromamba create -qy -p "$work/rust" -c conda-forge rust=1.94.0 "rust-std-$target=1.94.0" \
+            --no-deps rust-std-x86_64-unknown-linux-gnu=1.94.0
         PATH=$work/rust/bin:$PATH
     fi
+}
+
+# The crate compiles zlib with `cc`, and runs bindgen on a header whose types differ from the host's.
+check_cargo() {
+    use_rust_for_aarch64
     cargo new --quiet --lib user
     cd user
     cargo add --quiet libz-sys --features static
@@ -136,6 +180,43 @@ check_cargo_firmware() {
     [ "$(cargo --config "$m4" run)" = 'own start-up code' ]
 }
 
+check_go() {
+    micromamba create -qy -p "$work/go" -c conda-forge --no-deps go-nocgo=1.24 go=1.24
+    PATH=$work/go/bin:$PATH
+    export GOCACHE=$work/go-cache GOTOOLCHAIN=local GOPROXY=off
+    # shellcheck disable=SC1090 # It has just been written.
+    . "$(crosskiln export env --out "$work/old" -- "$old_glibc")"
+    cp -r "$programs/go" module
+    cd module
+    [ "$(go run .)" = 'arm64 2.17 caught 42' ]
+    go build -o program
+    crosskiln verify program -- "$old_glibc"
+}
+
+# Each wheel is loaded by conda-forge's Python for AArch64, on glibc 2.17.
+check_python() {
+    use_rust_for_aarch64
+    micromamba create -qy -p "$work/python" -c conda-forge python=3.11 pip
+    micromamba create -qy -p "$work/python-a64" -c conda-forge --platform linux-aarch64 python=3.11 --no-pyc
+    PATH=$work/python/bin:$PATH
+    pip install --quiet --disable-pip-version-check setuptools==80.9.0 auditwheel==6.4.2 maturin==1.9.6
+    cp -r "$programs/python" extensions
+    cd extensions
+    (
+        # shellcheck disable=SC1090 # It has just been written.
+        . "$(crosskiln export env --out "$work/old" -- "$old_glibc")"
+        pip wheel --no-build-isolation --no-deps --wheel-dir wheels ./in_cxx
+    )
+    CARGO_TARGET_DIR=$PWD/target maturin build -m in_rust/Cargo.toml --out wheels --target aarch64-unknown-linux-gnu \
+        --config "$(crosskiln export cargo --out "$work/old" -- "$old_glibc")"
+    local wheel
+    for wheel in wheels/*_aarch64.whl; do
+        auditwheel show "$wheel" | tr '\n' ' ' | grep 'platform tag: *"manylinux_2_17_aarch64"'
+        unzip -q "$wheel"
+    done
+    [ "$("$work"/old/bin/*-run "$work/python-a64/bin/python" -c 'import in_cxx, in_rust; print(in_cxx.answer(), in_rust.answer())')" = '42 42' ]
+}
+
 vectors_of() {
     arm-none-eabi-nm "$1" | grep -w __vectors || echo "none in $1"
 }
@@ -164,7 +245,8 @@ check_pico() {
     done
 }
 
-[ $# -gt 0 ] || set -- cmake meson autotools make lazy scons cargo cargo_firmware pico
+[ $# -gt 0 ] || set -- cmake meson autotools make dependencies_with_{cmake,autotools} lazy scons cargo cargo_firmware \
+    go python pico
 for name in "$@"; do
     ("check_$name")
     echo "ok: $name"

@@ -3,11 +3,17 @@
 if(COMMAND _add_test)
   return()
 endif()
+# CTest names its first folder only by being in it.
+execute_process(COMMAND /bin/sh -c "pwd -P" OUTPUT_VARIABLE crosskiln_first_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
 
 function(add_test name command)
   # CTest looks for a test's program in these places.
   set(program "")
-  foreach(folder "${CMAKE_CURRENT_LIST_DIR}" "${CMAKE_CURRENT_LIST_DIR}/${CTEST_CONFIGURATION_TYPE}")
+  set(here "${CMAKE_CURRENT_LIST_DIR}")
+  if(here STREQUAL "")
+    set(here "${crosskiln_first_folder}")
+  endif()
+  foreach(folder "${here}" "${here}/${CTEST_CONFIGURATION_TYPE}")
     get_filename_component(path "${command}" ABSOLUTE BASE_DIR "${folder}")
     if(program STREQUAL "" AND EXISTS "${path}" AND NOT IS_DIRECTORY "${path}")
       set(program "${path}")

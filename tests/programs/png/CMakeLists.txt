@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(round_trip C)
+find_package(PNG REQUIRED)
+add_executable(round_trip round_trip.c)
+target_link_libraries(round_trip PNG::PNG)
+install(TARGETS round_trip)
+enable_testing()
+add_test(NAME round_trip COMMAND round_trip)
