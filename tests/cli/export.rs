@@ -3,6 +3,7 @@
 mod editors;
 mod gcc;
 mod modules;
+mod prefix;
 
 use crate::support::*;
 

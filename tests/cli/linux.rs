@@ -1,4 +1,7 @@
-//! Linux targets, with musl and with existing sysroots.
+//! Linux targets, with musl, glibc and existing sysroots.
+
+mod glibc;
+mod sanitizers;
 
 use crate::support::*;
 
@@ -235,7 +238,7 @@ fn musl_has_its_security_patches() {
 }
 
 #[test]
-fn debians_glibc_is_found_and_a_named_sysroot_is_checked() {
+fn a_pinned_glibc_and_a_named_sysroot_are_checked() {
     let project = Project::new();
     project.build_and_run(&format!("cc {GLIBC} runtime.c -lm")).code(42).stdout(C_OUTPUT);
     assert!(is_dynamic(&project));
@@ -244,7 +247,7 @@ fn debians_glibc_is_found_and_a_named_sysroot_is_checked() {
     let other = project.kiln("cc --target=riscv64-linux-gnu --kiln-sysroot=/usr/aarch64-linux-gnu runtime.c").code(1);
     other.says("error: the C library in `/usr/aarch64-linux-gnu` does not fit [..]\n  it is for AArch64, and the target is RV64\nhint: [..]\n");
     let older = project.kiln("cc --target=arm-linux-gnueabihf -mcpu=arm1176jzf-s -mfpu=vfp -marm runtime.c").code(1);
-    older.says("error: the C library in `/usr/arm-linux-gnueabihf` does not fit [..]\n  it uses [..]`armv7`[...]");
+    older.says("error: the pinned glibc 2.36 does not fit [..]\n  it uses [..]`armv7`[...]");
     project
         .kiln(&format!("cc {GLIBC} --kiln-sysroot=. runtime.c"))
         .code(2)
@@ -252,7 +255,7 @@ fn debians_glibc_is_found_and_a_named_sysroot_is_checked() {
     project
         .kiln("cc --target=riscv32-linux-gnu runtime.c")
         .code(1)
-        .stderr("error: this machine has no glibc for `riscv32-linux-gnu`\nhint: [..]\n");
+        .stderr("error: there is no pinned glibc for `riscv32-linux-gnu`\nhint: [..]\n");
 }
 
 #[test]
@@ -293,7 +296,8 @@ fn bare_metal_has_the_minimal_ubsan_and_a_missing_runtime_is_named() {
         let outcome = project.build_and_run(&format!("cc {flags} -fsanitize=undefined -fsanitize-minimal-runtime a.c"));
         outcome.code(42).stderr("[...]ubsan: add-overflow[...]");
     }
-    for (flags, name) in [(format!("{MUSL} -fsanitize=address"), "asan"), (format!("{M4F} -fsanitize=address"), "asan")]
+    for (flags, name) in
+        [(format!("{MUSL} -fsanitize=dataflow"), "dfsan"), (format!("{M4F} -fsanitize=address"), "asan")]
     {
         let expected = format!(
             "error: crosskiln cannot supply the runtime that [..]\n  compiler-rt's `{name}` is not built for [..]\nhint: [..]\n"

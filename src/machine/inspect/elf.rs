@@ -114,6 +114,10 @@ pub fn has_arm_state(data: &[u8]) -> bool {
     object::File::parse(data).is_ok_and(|file| file.symbols().any(is_it))
 }
 
+pub fn has_section(data: &[u8], name: &str) -> bool {
+    object::File::parse(data).is_ok_and(|file| file.section_by_name(name).is_some())
+}
+
 pub fn defines(data: &[u8], wanted: &str) -> bool {
     let is_it = |symbol: object::Symbol| symbol.is_global() && !symbol.is_undefined() && symbol.name() == Ok(wanted);
     object::File::parse(data).is_ok_and(|file| file.symbols().any(is_it))

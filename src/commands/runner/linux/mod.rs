@@ -36,9 +36,9 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let (path, sanitizer) = (std::path::absolute(&run.program)?, Sanitizer::of(&run.program));
     let (mut command, loader);
     if is_emulated {
-        sanitizer.map_or(Ok(()), |sanitizer| sanitizer.check_emulation(program.code.arch))?;
         let qemu = board::user_emulator(&program.code).find()?;
-        let needs_space = sanitizer.map_or(Ok(false), |sanitizer| sanitizer.needs_space_for_threads(&qemu))?;
+        let needs_space =
+            sanitizer.map_or(Ok(false), |sanitizer| sanitizer.check_emulation(program.code.arch, &qemu))?;
         loader = libraries.loader(program).filter(|_| needs_space);
         command = Command::new(qemu);
         command.args(emulated_cpu(store, program, named_cpu)?.iter().flat_map(|cpu| ["-cpu", cpu]));

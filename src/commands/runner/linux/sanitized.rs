@@ -70,27 +70,20 @@ impl Sanitizer {
         }
     }
 
-    pub fn check_emulation(self, arch: Arch) -> Result<()> {
+    /// Fails if this emulator cannot run it. Otherwise returns whether it needs `SPACE_FOR_THREADS`.
+    pub fn check_emulation(self, arch: Arch, emulator: &Path) -> Result<bool> {
         let cause = match (self, arch) {
             (Self::Leak, _) => "it stops threads with `ptrace`, which QEMU does not offer",
-            (Self::Memory, _) | (Self::Thread, Arch::Riscv64) | (Self::Address | Self::Thread, Arch::X86_64) => {
+            (Self::Memory, _) | (Self::Address | Self::Thread, Arch::X86_64) => {
                 "it needs addresses that QEMU cannot give it"
             }
-            _ => return Ok(()),
+            (Self::Thread, Arch::Riscv64) if !has_new_layout(emulator)? => "it needs a newer QEMU, such as 10",
+            (Self::Thread, Arch::Aarch64) => return has_new_layout(emulator),
+            _ => return Ok(false),
         };
         Err(Error::failed(format!("{self} for {arch} cannot run under qemu-user"))
             .detail(cause)
             .hint("build the program for this machine and run it without QEMU's options, or run it on the real target"))
-    }
-
-    /// Whether this emulator needs `SPACE_FOR_THREADS`.
-    pub fn needs_space_for_threads(self, emulator: &Path) -> Result<bool> {
-        if self != Self::Thread {
-            return Ok(false);
-        }
-        let said = process::stdout(Command::new(emulator).arg("--version"))?;
-        let numbers = fixed_regex::text(r"version (\d+)\.(\d+)").captures(&said).map(|found| found.extract::<2>().1);
-        Ok(numbers.is_some_and(|numbers| numbers.map(|number| number.parse().unwrap_or(0)) >= [8, 1]))
     }
 
     /// Sets its options. Returns the symbolizer's folder, which must last as long as the program runs.
@@ -115,6 +108,13 @@ impl Sanitizer {
         command.env(variable, all.join(":".as_ref()));
         Ok(scratch)
     }
+}
+
+/// Whether it is QEMU 8.1 or later, which places a program's memory as the target's kernel would.
+fn has_new_layout(emulator: &Path) -> Result<bool> {
+    let said = process::stdout(Command::new(emulator).arg("--version"))?;
+    let numbers = fixed_regex::text(r"version (\d+)\.(\d+)").captures(&said).map(|found| found.extract::<2>().1);
+    Ok(numbers.is_some_and(|numbers| numbers.map(|number| number.parse().unwrap_or(0)) >= [8, 1]))
 }
 
 fn symbolizer_script(tool: PathBuf, view: &View) -> Result<String> {

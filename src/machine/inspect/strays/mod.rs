@@ -11,7 +11,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Object;
+use super::{Object, elf};
 use crate::base::{Result, process};
 use crate::clang::Compiler;
 use crate::machine::{Arch, Target};
@@ -40,7 +40,11 @@ pub fn strays(store: &Store, compiler: &Compiler, objects: &[&Object], target: &
         _ => aarch64::strays(&disassembler, objects)?,
     };
     let is_m_profile = crate::machine::arm::is_m_profile(&target.code);
-    for strays in &mut found {
+    for (strays, object) in found.iter_mut().zip(objects) {
+        // Go's code asks for each extension before it uses it.
+        if !strays.is_empty() && elf::has_section(&object.bytes, ".go.buildinfo") {
+            strays.clear();
+        }
         strays.retain(|stray| !stray.is_guarded(target) && (is_m_profile || !stray.is_for_system_software()));
         for stray in strays {
             stray.function = super::demangle(&stray.function);
