@@ -65,6 +65,8 @@ check_dependencies_with_cmake() {
     toolchain=$(crosskiln export cmake --no-cxx --out "$work/by-cmake" -- "$old_glibc")
     for package in zlib libpng1.6; do
         enter "$package"
+        # Debian leaves out a file for Windows that zlib's list names.
+        mkdir -p win32 && touch win32/zlib1.rc
         cmake -GNinja -B out --toolchain "$toolchain" -DCMAKE_BUILD_TYPE=Release
         ninja -C out install
         ctest --test-dir out --no-tests=error -j"$(nproc)" --output-on-failure
@@ -82,6 +84,7 @@ check_dependencies_with_autotools() {
     enter zlib
     ./configure --prefix="$TARGET_PREFIX"
     make -j"$(nproc)" test install
+    [ -f "$TARGET_PREFIX/lib/libz.so" ]
     enter libpng1.6
     autoreconf -fi
     ./configure "$CONFIGURE_FLAGS"

@@ -205,6 +205,15 @@ fn a_shared_library_gets_no_c_library_of_its_own() {
 }
 
 #[test]
+fn a_version_script_may_name_more_than_the_library_has() {
+    let project = Project::new();
+    project.write("plugin.c", PLUGIN).write("all.map", "V1 { global: plugin; absent; local: *; };\n");
+    let link = format!("cc {MUSL} -fPIC -shared plugin.c -Wl,--version-script,all.map");
+    project.kiln(&link).ok().says("");
+    project.kiln(&format!("{link} -Wl,--no-undefined-version")).code(1).says("[...]'absent'[...]");
+}
+
+#[test]
 fn a_program_and_its_plugins_share_one_cxx_runtime() {
     let project = Project::new();
     project

@@ -14,6 +14,7 @@ use crate::clang::{BUILD_TOOLS, Compiler};
 use crate::engine::Settings;
 use crate::machine::board;
 use crate::runtime::platform::Runs;
+use crate::runtime::recipe::glibc;
 use crate::runtime::sysroot::Existing;
 use crate::source::{Pin, Project};
 use crate::store::Store;
@@ -55,10 +56,13 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                         Runs::AsProcess => (!runner::linux::is_native(code)).then(|| board::user_emulator(code)),
                         Runs::OnDevice => None,
                     });
-                    let existing = Existing::of(&wanted.runtime(store, &compiler));
+                    let runtime = wanted.runtime(store, &compiler);
+                    let existing = Existing::of(&runtime);
                     let if_found = existing.as_ref().ok().and_then(Option::as_ref);
                     of_environment = environment::examine(store, &compiler, &wanted, if_found)?;
                     let sysroot = existing?.map(|existing| format!(", with the sysroot `{}`", existing.root.display()));
+                    let pinned = glibc::pin(&runtime)?.map(|pin| format!(", with glibc {}", pin.version()));
+                    let sysroot = sysroot.or(pinned);
                     Ok(format!("{}, {}{}", wanted.target.triple(), wanted.target.cpu(), sysroot.unwrap_or_default()))
                 };
                 let wanted = Settings::from_env().and_then(|settings| Wanted::of(store, &compiler, flags, &settings));

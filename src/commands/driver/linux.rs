@@ -10,10 +10,10 @@ use super::supply::Supplied;
 use crate::base::{Error, Result, process, report};
 use crate::machine::System;
 use crate::machine::inspect::{Kind, Mapped};
-use crate::runtime::Linkage;
 use crate::runtime::platform::linux;
 use crate::runtime::platform::position::STATIC_PIE;
 use crate::runtime::sysroot::{Extent, Parts, Sanitizers};
+use crate::runtime::{Linkage, Linker, Runtime};
 
 /// musl's archive has `dlopen` only as a function that fails.
 const STATIC_DLOPEN: [&str; 2] = ["dlopen.lo", "dlopen.o"];
@@ -109,6 +109,12 @@ impl Linux<'_> {
         let (mut call, linkage) = (call.clone(), self.linkage(needs));
         self.supplied.add_to(&mut call, self.invocation, linkage)?;
         call.link.options.retain(|flag| flag != STATIC_PIE);
+        // A version script may name more than the link has, as in zlib's probe for shared libraries. GNU ld allows it.
+        let Runtime { target, options, .. } = &self.supplied.runtime;
+        let has_version_script = self.invocation.links() && !self.invocation.linker.version_scripts.is_empty();
+        if has_version_script && options.linker == Linker::Lld && target.system != System::Android {
+            call.before.push("-Wl,--undefined-version".into());
+        }
         // What the user's line leaves in force would choose the C library, whichever start files clang has chosen.
         match linkage {
             Linkage::Dynamic if self.invocation.linker.ends_static => call.after.insert(0, "-Wl,-Bdynamic".into()),

@@ -41,7 +41,7 @@ pub struct LinkerLine {
     /// The places in `inputs` of those under `--whole-archive`.
     whole: Vec<usize>,
     sysroot: PathBuf,
-    version_scripts: Vec<String>,
+    pub version_scripts: Vec<String>,
     /// The values of options that name symbols.
     symbols: Vec<String>,
     /// Whether an option depends on members of archives in another way than by their symbols' names.
