@@ -9,6 +9,7 @@ use super::link::{Linked, Linking, Objects};
 use super::supply::Supplied;
 use crate::base::{Error, Result, process, report};
 use crate::machine::System;
+use crate::machine::glibc::Version;
 use crate::machine::inspect::{Kind, Mapped};
 use crate::runtime::platform::linux;
 use crate::runtime::platform::position::STATIC_PIE;
@@ -175,6 +176,7 @@ impl Linux<'_> {
         }
         if linked.exit_code == 0 {
             check_c_library_is_shared(link, &linked)?;
+            link.target.glibc.map_or(Ok(()), |version| check_glibc_suffices(link, version))?;
         }
         Ok((complete, linked))
     }
@@ -214,4 +216,16 @@ fn check_c_library_is_shared(link: &Linking, linked: &Linked) -> Result<()> {
             .hint("leave out `-static` and `libc.a`; for other archives, write `-Wl,-Bstatic -lNAME -Wl,-Bdynamic`"));
     }
     Ok(())
+}
+
+/// A linker's option can ask for more than the libraries do, and an old loader may pass over that in silence.
+fn check_glibc_suffices(link: &Linking, version: Version) -> Result<()> {
+    let needed = || Mapped::open(link.output()).ok()?.loading("").ok()??.needed_glibc();
+    let Some((needed, cause)) = needed().filter(|(needed, _)| *needed > version) else { return Ok(()) };
+    Err(Error::failed(format!(
+        "`{}` would need glibc {needed}, and the triple states {version}",
+        link.output().display()
+    ))
+    .detail(format!("it uses `{cause}`"))
+    .hint("leave out the option or the library that brings that, or state a later version"))
 }

@@ -24,6 +24,9 @@ fn a_triples_version_chooses_headers_libraries_and_loader() {
         project.build_and_run(&format!("cc {GLIBC}{ending} a.c")).ok().stdout(&format!("{version} {version}\n"));
     }
     project.kiln(&format!("cc {OLD} new.c")).code(1).says("[...]undefined symbol: getrandom[...]");
+    let packed = project.kiln(&format!("cc {OLD} a.c -Wl,--pack-dyn-relocs=relr -o packed")).code(1);
+    packed.says("error: `packed` would need glibc 2.36, and the triple states 2.17\n  it uses `DT_RELR`\nhint: [..]\n");
+    assert!(!project.path("packed").exists());
 
     project.kiln(&format!("cc {GLIBC} new.c -o new")).ok();
     project.kiln("verify new").ok().stdout("[...]new: needs glibc 2.25, for `getrandom@GLIBC_2.25`\n[...]");
