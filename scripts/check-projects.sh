@@ -212,12 +212,12 @@ check_python() {
     )
     CARGO_TARGET_DIR=$PWD/target maturin build -m in_rust/Cargo.toml --out wheels --target aarch64-unknown-linux-gnu \
         --config "$(crosskiln export cargo --out "$work/old" -- "$old_glibc")"
-    local wheel
+    local wheel run=("$work"/old/bin/*-run)
     for wheel in wheels/*_aarch64.whl; do
         auditwheel show "$wheel" | tr '\n' ' ' | grep 'platform tag: *"manylinux_2_17_aarch64"'
         unzip -q "$wheel"
     done
-    [ "$("$work"/old/bin/*-run "$work/python-a64/bin/python" -c 'import in_cxx, in_rust; print(in_cxx.answer(), in_rust.answer())')" = '42 42' ]
+    [ "$("${run[0]}" "$work/python-a64/bin/python" -c 'import in_cxx, in_rust; print(in_cxx.answer(), in_rust.answer())')" = '42 42' ]
 }
 
 vectors_of() {
