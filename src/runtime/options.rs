@@ -204,6 +204,14 @@ impl Options {
         LibcName { kind: self.libc, edition: self.edition.filter(|_| self.libc == Libc::Picolibc) }
     }
 
+    /// Whether the user's options for musl's `configure` leave out `libc.so`, which is also the loader.
+    pub fn disables_shared_musl(&self) -> bool {
+        self.c_library
+            .options
+            .iter()
+            .any(|option| ["--disable-shared", "--enable-shared=no"].contains(&option.as_str()))
+    }
+
     pub fn set_libc(&mut self, name: LibcName) {
         (self.libc, self.edition) = (name.kind, name.edition);
     }

@@ -33,7 +33,7 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let install =
         |from: &str, folder: &str| Install::new(&format!("{from}/{prefix}{folder}"), &format!("{prefix}{folder}"));
     let mut libraries = vec![install("libraries", "lib")];
-    if !args.iter().any(|arg| ["--disable-shared", "--enable-shared=no"].contains(&arg.as_str())) {
+    if has_os && !options.disables_shared_musl() {
         libraries.push(Install::new("lib/libc.so", &target.code.musl_loader()));
     }
     let make = Make {

@@ -8,8 +8,11 @@ pub fn path(linkage: Linkage) -> &'static str {
     if linkage == Linkage::Dynamic { "usr/lib/dynamic-only.ld" } else { "usr/lib/static-only.ld" }
 }
 
-pub fn script(linkage: Linkage, variant: &str) -> String {
-    let use_dynamic = format!("link it with `--no-default-config --config=TOOLCHAIN/bin/{variant}.dynamic.cfg`");
+pub fn script(linkage: Linkage, variant: &str, has_loader: bool) -> String {
+    let use_dynamic = match has_loader {
+        true => format!("link it with `--no-default-config --config=TOOLCHAIN/bin/{variant}.dynamic.cfg`"),
+        false => format!("use another variant, since `{variant}` was built without a shared C library"),
+    };
     let rules = match linkage {
         // `__libc` is hidden, so only `libc.a` can define it.
         Linkage::Dynamic => vec![(

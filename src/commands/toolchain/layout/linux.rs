@@ -57,12 +57,16 @@ pub fn configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> R
     };
     let usual = Linkage::usual(&variant.instrumentation);
     let mut files = vec![(config_path(toolchain, variant), text(usual)?)];
-    for linkage in [usual, Linkage::Dynamic].into_iter().filter(|_| !is_prebuilt) {
-        files.push((in_tree(linkage_guard::path(linkage)), linkage_guard::script(linkage, variant.name())));
+    if is_prebuilt {
+        return Ok(files);
     }
-    if !is_prebuilt {
-        let stand_ins = static_pie::stand_ins(runtime.options.script_linker()).into_iter();
-        files.extend(stand_ins.map(|(path, script)| (in_tree(&path), script)));
+    let has_loader = !runtime.options.disables_shared_musl();
+    for linkage in [usual].into_iter().chain(has_loader.then_some(Linkage::Dynamic)) {
+        files.push((in_tree(linkage_guard::path(linkage)), linkage_guard::script(linkage, variant.name(), has_loader)));
+    }
+    let stand_ins = static_pie::stand_ins(runtime.options.script_linker()).into_iter();
+    files.extend(stand_ins.map(|(path, script)| (in_tree(&path), script)));
+    if has_loader {
         files.push((format!("bin/{}.dynamic.cfg", variant.name()), text(Linkage::Dynamic)?));
     }
     Ok(files)
