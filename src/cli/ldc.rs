@@ -13,6 +13,7 @@ use crate::commands::ldc::config::{self, Config, Section};
 use crate::commands::ldc::edit::{self, Block};
 use crate::commands::ldc::runtime::{Origin, Request};
 use crate::commands::ldc::section;
+use crate::commands::prefix::Prefix;
 use crate::commands::user_files::Output;
 use crate::engine::Settings;
 use crate::runtime::Ldc;
@@ -228,6 +229,7 @@ fn remove(installation: &Installation, spelt: &str) -> Result<()> {
             edit::remove(&config, block)?;
             let is_alone = |folder: &PathBuf| others.iter().filter(|other| *other == folder).count() == 1;
             if let Some(folder) = folder_of(&ldc, &config, block).filter(is_alone) {
+                Prefix::of(&folder).remove_empty_folders();
                 Output::remove_all(&folder)?;
                 let _ = folder.parent().filter(|parent| parent.ends_with("crosskiln")).map(std::fs::remove_dir);
             }

@@ -12,6 +12,7 @@ pub const FOLDER: &str = "prefix";
 pub const HEADERS: &str = "include";
 /// Where build systems put libraries.
 pub const LIBRARIES: [&str; 2] = ["lib", "lib64"];
+const CREATED: [&str; 2] = [HEADERS, "lib"];
 
 pub struct Prefix(PathBuf);
 
@@ -22,7 +23,14 @@ impl Prefix {
 
     /// CMake learns the compiler's folders only once, and passes over those that do not exist.
     pub fn create(&self) -> Result<()> {
-        Ok([HEADERS, "lib"].iter().try_for_each(|name| fs_err::create_dir_all(self.0.join(name)))?)
+        Ok(CREATED.iter().try_for_each(|name| fs_err::create_dir_all(self.0.join(name)))?)
+    }
+
+    /// Undoes `create`. A folder that holds anything stays.
+    pub fn remove_empty_folders(&self) {
+        for folder in CREATED.iter().map(|name| self.0.join(name)).chain([self.0.clone()]) {
+            let _ = std::fs::remove_dir(folder);
+        }
     }
 
     pub fn library_folders(&self) -> Vec<PathBuf> {
