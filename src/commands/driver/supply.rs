@@ -263,8 +263,8 @@ impl Supplied<'_> {
         };
         (call.link, call.sysroot) = (self.runtime.link(&self.sysroot.to_string_lossy(), &wish)?, self.sysroot.clone());
         if self.parts.openmp == Extent::Libraries && !omits_libraries {
-            // What libomp calls. Clang expects a shared library, which would name these itself.
-            call.link.libraries.push("-Wl,--push-state,--as-needed,-lm,-ldl,-lrt,--pop-state".into());
+            // What libomp calls, after it for GNU ld. Clang expects a shared library, which would name these itself.
+            call.link.libraries.push("-Wl,-lomp,--push-state,--as-needed,-lm,-ldl,-lrt,--pop-state".into());
         }
         if self.existing.is_some() && (self.parts.openmp > Extent::Nothing || self.parts.has_sanitizer_headers) {
             call.link.compile.push(format!("-idirafter{}/usr/include", self.sysroot.to_string_lossy()));

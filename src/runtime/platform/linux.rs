@@ -1,7 +1,6 @@
 //! What musl, glibc and Android have in common.
 
 use crate::base::{Result, words};
-use crate::machine::System;
 use crate::runtime::recipe::sanitizers::RESOURCES;
 use crate::runtime::sysroot::{Existing, Sanitizers};
 use crate::runtime::{Link, Runtime, Wish};
@@ -13,8 +12,6 @@ const CXX_RUNTIME: [&str; 19] = [
     "_ZN10__cxxabiv1*", "_ZTVN10__cxxabiv1*", "_Zn[wa]*", "_Zd[la]*", "__cxa_*", "__gxx_personality_*", "__dynamic_cast",
     "_Unwind_*", "__aeabi_unwind_cpp_pr*",
 ];
-
-const PARTS_OF_GLIBC: &str = "-Wl,--push-state,--as-needed,-lpthread,-lrt,-ldl,--pop-state";
 
 /// libc++ is linked statically. With this flag a program exports its copy, which the libraries that it loads then use
 /// in place of theirs.
@@ -45,9 +42,6 @@ pub(super) fn link(runtime: &Runtime, sysroot: &str, cxx_root: &str, wish: &Wish
     }
     if !existing.is_some_and(|existing| existing.is_complete()) {
         link.libraries.extend(wish.unwinds.then(|| "-Wl,-lunwind".into()));
-        // Before 2.34, glibc keeps in libraries of their own some functions that libc++ and libunwind call.
-        let needs_more = runtime.target.system == System::Glibc && (wish.unwinds || wish.has_cxx);
-        link.libraries.extend((needs_more && !wish.omits_libraries).then(|| PARTS_OF_GLIBC.into()));
     }
     Ok(link)
 }

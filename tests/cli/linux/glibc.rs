@@ -36,6 +36,20 @@ fn a_triples_version_chooses_headers_libraries_and_loader() {
 }
 
 #[test]
+fn an_old_loader_runs_constructors_once() {
+    let project = Project::new();
+    project.write(
+        "a.c",
+        "#include <gnu/libc-version.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
+         __attribute__((constructor)) static void first(void) { puts(gnu_get_libc_version()); }\n\
+         __attribute__((destructor)) static void last(void) { puts(\"end\"); }\n\
+         int main(void) { puts(getenv(\"LD_PRELOAD\") ?: \"none\"); }\n",
+    );
+    project.build_and_run("cc --target=x86_64-linux-gnu.2.17 a.c").ok().stdout("2.17\nnone\nend\n");
+    project.env("LD_PRELOAD", "libm.so.6").kiln("run a.elf").ok().stdout("2.17\nlibm.so.6\nend\n");
+}
+
+#[test]
 fn a_version_that_cannot_be_served_is_refused() {
     let project = Project::new();
     project.write("a.c", RETURNS_42);
@@ -92,6 +106,7 @@ fn each_pinned_glibc_runs_cxx_and_needs_nothing_later() {
     }
     runs_cxx_on(&format!("{OLD} -static"));
     runs_cxx_on(&format!("{OLD} -fuse-ld=bfd"));
+    runs_cxx_on(&format!("{OLD} -fuse-ld=bfd -static"));
 }
 
 #[test]

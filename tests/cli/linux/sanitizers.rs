@@ -73,6 +73,17 @@ fn each_sanitizer_finds_its_fault_under_each_qemu_or_is_refused() {
     }
 }
 
+/// Under this QEMU, ThreadSanitizer has the loader started as a command.
+#[test]
+#[ignore = "slow sweep"]
+fn an_old_loader_runs_constructors_once_under_qemu() {
+    let path = format!("{}:{}", installed("qemu-10/usr/bin").display(), std::env::var("PATH").unwrap());
+    let project = Project::new().env("PATH", &path);
+    let counts = "static volatile int sum;\n__attribute__((constructor)) static void add(void) { sum += 42; }\n\
+        int main(void) { return sum; }\n";
+    project.write("a.c", counts).build_and_run(&format!("cc {GLIBC}.2.17 -fsanitize=thread a.c")).code(42);
+}
+
 #[test]
 #[ignore = "slow sweep"]
 fn libfuzzer_finds_a_planted_fault() {
@@ -101,5 +112,6 @@ fn openmp_builds_its_library_and_no_second_runtime() {
         project.kiln("run --timeout 120 a.elf").code(42);
         project.kiln(&format!("cc {target} -fopenmp -c a.c")).ok();
         project.build_and_run(&format!("cc {target} a.o -lgomp")).code(42);
+        project.build_and_run(&format!("cc {target} -fopenmp -fuse-ld=bfd a.o")).code(42);
     }
 }

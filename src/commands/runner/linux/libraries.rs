@@ -8,6 +8,7 @@ use crate::base::{Error, Result};
 use crate::commands::prefix::Prefix;
 use crate::commands::runner::Run;
 use crate::engine;
+use crate::machine::Code;
 use crate::machine::inspect::{Mapped, Program};
 use crate::runtime::sysroot;
 use crate::store::{Bucket, Store};
@@ -84,13 +85,18 @@ fn search_path<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> OsString {
 fn host_has_glibc_for(program: &Program, path: &Path) -> bool {
     let check = || {
         let (needed, _) = Mapped::open(path).ok()?.loading("").ok()??.needed_glibc()?;
-        let folders = sysroot::library_folders(Path::new("/"), &program.code);
-        let libc = folders.iter().find_map(|folder| Mapped::open(&folder.join("libc.so.6")).ok())?;
-        memchr::memmem::find(libc.bytes(), format!("GLIBC_{needed}\0").as_bytes())
+        glibc_has(Path::new("/"), &program.code, &needed.to_string())
     };
     super::is_native(&program.code)
         && program.loader.as_ref().is_some_and(|it| Path::new(it).is_file())
-        && check().is_some()
+        && check() == Some(true)
+}
+
+/// Whether the glibc below `root` has symbols of this version. `None` if there is no glibc.
+pub fn glibc_has(root: &Path, code: &Code, version: &str) -> Option<bool> {
+    let folders = sysroot::library_folders(root, code);
+    let libc = folders.iter().find_map(|folder| Mapped::open(&folder.join("libc.so.6")).ok())?;
+    Some(memchr::memmem::find(libc.bytes(), format!("GLIBC_{version}\0").as_bytes()).is_some())
 }
 
 fn below(root: &Path, absolute: &str) -> PathBuf {

@@ -2,6 +2,8 @@
 
 pub(super) mod host_command;
 mod libraries;
+mod old_loader;
+mod preload;
 mod sanitized;
 
 use std::path::Path;
@@ -18,6 +20,7 @@ use crate::machine::board::{self, Request};
 use crate::machine::inspect::Program;
 use crate::store::Store;
 use libraries::Libraries;
+use old_loader::Mend;
 use sanitized::{Sanitizer, View};
 
 pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
@@ -34,13 +37,18 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let named_cpu = run.cpu.clone().or(program.note.as_ref().and_then(|note| note.board.cpu.clone()));
     let is_emulated = !is_native(&program.code) || named_cpu.is_some() || !run.qemu_args.is_empty() || stub.is_some();
     let (path, sanitizer) = (std::path::absolute(&run.program)?, Sanitizer::of(&run.program));
-    let (mut command, loader);
+    let mend_for = |loader: &Option<_>| match libraries.root.as_ref().filter(|_| loader.is_some()) {
+        Some(root) => Mend::if_needed(store, program, &path, root),
+        None => Ok(None),
+    };
+    let (mut command, loader, mend);
     if is_emulated {
         let qemu = board::user_emulator(&program.code).find()?;
         let needs_space =
             sanitizer.map_or(Ok(false), |sanitizer| sanitizer.check_emulation(program.code.arch, &qemu))?;
         loader = libraries.loader(program).filter(|_| needs_space);
-        command = Command::new(qemu);
+        (command, mend) = (Command::new(qemu), mend_for(&loader)?);
+        mend.iter().for_each(|mend| mend.add_to_qemu(&mut command));
         command.args(emulated_cpu(store, program, named_cpu)?.iter().flat_map(|cpu| ["-cpu", cpu]));
         command.args(libraries.root.iter().flat_map(|root| [Path::new("-L"), root]));
         command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
@@ -49,8 +57,10 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
         libraries.add_to_environment(&mut command);
     } else {
         (command, loader) = (libraries.native_command(program, &path), libraries.native_loader(program));
+        mend = mend_for(&loader)?;
     }
     host_command::withhold_shim(command.args(&run.args));
+    mend.iter().filter(|_| !is_emulated).for_each(|mend| mend.add_to_native(&mut command));
     let view = View { program: path, loader, root: libraries.root.clone().filter(|_| is_emulated), is_emulated };
     let _symbolizer = sanitizer.map(|sanitizer| sanitizer.prepare(store, &view, &mut command)).transpose()?;
     run.announce(&command);
