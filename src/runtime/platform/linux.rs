@@ -1,9 +1,10 @@
 //! What musl, glibc and Android have in common.
 
 use crate::base::{Result, words};
+use crate::machine::System;
 use crate::runtime::recipe::sanitizers::RESOURCES;
 use crate::runtime::sysroot::{Existing, Sanitizers};
-use crate::runtime::{Link, Runtime, Wish};
+use crate::runtime::{Link, Linkage, Runtime, Wish};
 
 /// The C++ runtime's symbols, and the descriptions of all types, which libc++ compares by their addresses.
 #[rustfmt::skip]
@@ -42,6 +43,11 @@ pub(super) fn link(runtime: &Runtime, sysroot: &str, cxx_root: &str, wish: &Wish
     }
     if !existing.is_some_and(|existing| existing.is_complete()) {
         link.libraries.extend(wish.unwinds.then(|| "-Wl,-lunwind".into()));
+        let is_static_glibc = runtime.target.system == System::Glibc && wish.linkage == Linkage::Static;
+        if is_static_glibc && runtime.options.linker.needs_group() && !wish.omits_libraries {
+            // `libc.a` calls the unwinder, which calls an old glibc's `libpthread.a`. That must be linked before `libc.a`.
+            link.options.push("-Wl,-u,_Unwind_Backtrace".into());
+        }
     }
     Ok(link)
 }

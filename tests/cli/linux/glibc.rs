@@ -106,7 +106,11 @@ fn each_pinned_glibc_runs_cxx_and_needs_nothing_later() {
     }
     runs_cxx_on(&format!("{OLD} -static"));
     runs_cxx_on(&format!("{OLD} -fuse-ld=bfd"));
-    runs_cxx_on(&format!("{OLD} -fuse-ld=bfd -static"));
+    for glibc in [OLD, GLIBC] {
+        let flags = format!("{glibc} -fuse-ld=bfd -static");
+        runs_cxx_on(&flags);
+        Project::new().write("a.c", RETURNS_42).build_and_run(&format!("cc {flags} a.c")).code(42);
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::old_loader;
 use crate::base::{Error, Result};
 use crate::commands::prefix::Prefix;
 use crate::commands::runner::Run;
@@ -58,6 +59,7 @@ impl Libraries {
         // In an option, the folders do not reach the host's programs that this one starts.
         let of_root = sysroot::library_folders(root, &program.code);
         let mut command = Command::new(loader);
+        command.args(old_loader::padding(root, &program.code));
         command.arg("--library-path").arg(search_path(self.folders.iter().chain(&of_root))).arg(path);
         // glibc would load the host's converters, which need the host's glibc.
         let converters = of_root.iter().map(|folder| folder.join("gconv")).find(|folder| folder.is_dir());

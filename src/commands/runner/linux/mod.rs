@@ -53,7 +53,9 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
         command.args(libraries.root.iter().flat_map(|root| [Path::new("-L"), root]));
         command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
         command.args(loader.iter().flat_map(|_| sanitized::SPACE_FOR_THREADS)).args(&run.qemu_args);
-        command.arg("--").args(&loader).arg(if loader.is_some() { &path } else { &run.program });
+        let padding =
+            loader.as_ref().and(libraries.root.as_ref()).and_then(|root| old_loader::padding(root, &program.code));
+        command.arg("--").args(&loader).args(padding).arg(if loader.is_some() { &path } else { &run.program });
         libraries.add_to_environment(&mut command);
     } else {
         (command, loader) = (libraries.native_command(program, &path), libraries.native_loader(program));

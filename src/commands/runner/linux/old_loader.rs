@@ -1,5 +1,4 @@
-//! Started as a command, an old glibc's loader takes a position-independent program for a library, and runs its
-//! constructors. The program's start-up code then runs them again. A preloaded library prevents the first run.
+//! Works around the faults that an old glibc's loader has when it is started as a command.
 
 use std::path::Path;
 use std::process::Command;
@@ -7,20 +6,34 @@ use std::process::Command;
 use super::{libraries, preload};
 use crate::base::Result;
 use crate::machine::inspect::{Mapped, Program};
+use crate::machine::{Arch, Code};
 use crate::store::{Scratch, Store};
 
 const LIBRARY: &str = "construct-once.so";
 const SOURCE: &str = include_str!("support/construct_once.c");
-/// A version of glibc's symbols that is later than every loader with this fault.
+/// A version of glibc's symbols that is later than every loader with these faults.
 const SOUND_GLIBC: &str = "2.22";
 
+fn is_old(root: &Path, code: &Code) -> bool {
+    libraries::glibc_has(root, code, SOUND_GLIBC) == Some(false)
+}
+
+/// On AArch64, the loader moves the auxiliary vector by one word for each argument that it takes for itself, and
+/// `getauxval` still reads the old place. This option makes their number even, so that the pairs stay whole.
+pub fn padding(root: &Path, code: &Code) -> Option<&'static str> {
+    (code.arch == Arch::Aarch64 && is_old(root, code)).then_some("--inhibit-cache")
+}
+
+/// The loader takes a position-independent program for a library, and runs its constructors. The program's start-up
+/// code then runs them again. This preloaded library prevents the first run.
 pub struct Mend(Scratch);
 
 impl Mend {
     /// For a program that the loader in `root` is to start. It must last as long as the program runs.
     pub fn if_needed(store: &Store, program: &Program, path: &Path, root: &Path) -> Result<Option<Self>> {
-        let is_old = libraries::glibc_has(root, &program.code, SOUND_GLIBC) == Some(false);
-        if !is_old || !Mapped::open(path)?.loading("")?.is_some_and(|loading| loading.is_position_independent) {
+        if !is_old(root, &program.code)
+            || !Mapped::open(path)?.loading("")?.is_some_and(|loading| loading.is_position_independent)
+        {
             return Ok(None);
         }
         let scratch = store.plain_scratch()?;
