@@ -203,9 +203,9 @@ beside_zig() {
         rm -rf zig/cache
         for pair in cc:hello.c c++:words.cpp; do
             measure env ZIG_{GLOBAL,LOCAL}_CACHE_DIR="$PWD/zig/cache" zig/bin/python -m ziglang "${pair%:*}" \
-                -target "$2" "$demo/${pair#*:}" -o theirs
+                -target "$2" "$demo/${pair#*:}" -lm -o theirs
             note "$1-${pair%:*}-baseline"
-            measure crosskiln "${pair%:*}" "--target=$2" "$demo/${pair#*:}" -o ours
+            measure crosskiln "${pair%:*}" "--target=$2" "$demo/${pair#*:}" -lm -o ours
             note "$1-${pair%:*}"
             crosskiln run ours "$demo/hello.c" >/dev/null
         done
