@@ -104,7 +104,14 @@ fn each_pinned_glibc_runs_cxx_and_needs_nothing_later() {
     ] {
         runs_cxx_on(&format!("--target={triple}"));
     }
-    runs_cxx_on(&format!("{OLD} -static"));
+}
+
+#[test]
+#[ignore = "slow sweep"]
+fn a_pinned_glibc_links_statically_and_with_gnu_ld() {
+    for target in [OLD, &format!("{GLIBC}.2.39"), "--target=armv7-linux-gnueabihf"] {
+        runs_cxx_on(&format!("{target} -static"));
+    }
     runs_cxx_on(&format!("{OLD} -fuse-ld=bfd"));
     for glibc in [OLD, GLIBC] {
         let flags = format!("{glibc} -fuse-ld=bfd -static");

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{Object, elf};
 use crate::base::{Result, process};
 use crate::clang::Compiler;
-use crate::machine::{Arch, Target};
+use crate::machine::{Arch, System, Target};
 use crate::store::{Inputs, Store};
 
 const UNKNOWN: &str = "<unknown>";
@@ -69,6 +69,14 @@ impl Stray {
             || self.function.contains("._M")
             // The builtins' SME routines reach this `cntd` only once they have found SME.
             || (self.function == "do_abort" && self.mnemonic() == "cntd")
+            || (target.system == System::Glibc && self.is_guarded_by_glibc())
+    }
+
+    /// glibc chooses among its versions of `memcpy` and the like at start-up, and tags its heap only if the CPU can.
+    fn is_guarded_by_glibc(&self) -> bool {
+        let is_of_heap = ["alloc", "memalign", "free"].iter().any(|part| self.function.contains(part));
+        ["__mem", "__libc_mtag_", "__libc_arm_za_"].iter().any(|start| self.function.starts_with(start))
+            || (is_of_heap && ["ldg", "gmi", "irg"].contains(&self.mnemonic()))
     }
 
     /// No flag of clang's says whether a core has a monitor, a hypervisor or other cores.
