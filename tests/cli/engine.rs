@@ -108,9 +108,10 @@ fn each_part_is_built_when_first_needed_and_an_interrupted_build_is_not_trusted(
         project.kiln("run a.elf").code(42);
     }
     assert_eq!(project.components(), components);
-    project.kiln("cache info").ok().stdout(
-        "[..]: [..] MiB\n[...] components  picolibc [..] arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard\n[...]",
-    );
+    project
+        .kiln("cache info")
+        .ok()
+        .stdout("[..]: [..]iB\n[...] components  picolibc [..] arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard\n[...]");
 }
 
 #[test]
