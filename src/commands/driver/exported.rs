@@ -113,6 +113,14 @@ pub fn has_cxx(folder: &Path) -> bool {
     read(folder).is_some_and(|own| own.has_cxx)
 }
 
+/// The copy, if it holds the pinned glibc that this runtime has.
+pub(super) fn glibc_for(folder: &Path, wanted: &Runtime) -> Result<Option<PathBuf>> {
+    let version = pinned_glibc(wanted)?;
+    let is_same =
+        |own: Description| (own.glibc, own.code.multiarch()) == (version.clone(), wanted.target.code.multiarch());
+    Ok((version.is_some() && read(folder).is_some_and(is_same)).then(|| folder.join(FOLDER)))
+}
+
 /// The copy, if it serves this command. So the flags that a project adds cost no build unless they need one.
 pub(super) fn sysroot_for(folder: &Path, wanted: &Runtime, program: &Target, parts: &Parts) -> Result<Option<PathBuf>> {
     let Some(own) = read(folder).filter(|own| own.format == FORMAT && own.libc == wanted.options.libc) else {

@@ -2,16 +2,18 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::call::{Call, Stderr};
 use super::invocation::Invocation;
 use super::link::{Linked, Linking, Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::wants::Want;
-use super::{Request, android, bare_metal, better_c, host_folders, questions};
+use super::{Request, android, bare_metal, better_c, exported, host_folders, questions};
 use crate::base::{Error, Result, fixed_regex, process};
 use crate::commands::prefix::Prefix;
 use crate::commands::verify::image::Finding;
+use crate::engine::Task;
 use crate::machine::{Arch, System, Target};
 use crate::runtime::platform::Runs;
 use crate::runtime::recipe::glibc;
@@ -231,10 +233,14 @@ impl<'a> Request<'a> {
 
     /// For a C library that comes built.
     fn check_c_library(&self, runtime: &Runtime, existing: Option<&Existing>, target: &Target) -> Result<()> {
-        // On the other architectures it runs on every CPU, and an export's compilers then need no store.
+        // On the other architectures it runs on every CPU.
         let may_not_fit = target.code.arch == Arch::Arm || target.code.arch.is_riscv();
-        let pinned =
-            glibc::task(runtime)?.filter(|_| may_not_fit).map(|task| self.engine().build(&task)).transpose()?;
+        let root = |task: Arc<Task>| {
+            // An export's compilers need no store.
+            let copy = self.export.as_deref().map(|folder| exported::glibc_for(folder, runtime)).transpose()?;
+            copy.flatten().map_or_else(|| self.engine().build(&task), Ok)
+        };
+        let pinned = glibc::task(runtime)?.filter(|_| may_not_fit).map(root).transpose()?;
         let pinned = pinned.and_then(|root| Existing::at(root, &target.code));
         let Some(library) = existing.or(pinned.as_ref()) else { return Ok(()) };
         // Flags that name no chip leave it to the C library to say what the chip has.
