@@ -61,7 +61,7 @@ uses_png() {
 }
 
 check_dependencies_with_cmake() {
-    local toolchain package
+    local toolchain package jobs
     toolchain=$(crosskiln export cmake --no-cxx --out "$work/by-cmake" -- "$old_glibc")
     for package in zlib libpng1.6; do
         enter "$package"
@@ -69,7 +69,9 @@ check_dependencies_with_cmake() {
         mkdir -p win32 && touch win32/zlib1.rc
         cmake -GNinja -B out --toolchain "$toolchain" -DCMAKE_BUILD_TYPE=Release
         ninja -C out install
-        ctest --test-dir out --no-tests=error -j"$(nproc)" --output-on-failure
+        # zlib's two tests write the same file.
+        if [ "$package" = zlib ]; then jobs=1; else jobs=$(nproc); fi
+        ctest --test-dir out --no-tests=error -j"$jobs" --output-on-failure
     done
     crosskiln export cmake --no-cxx --out "$work/by-cmake" -- "$old_glibc"
     cmake -GNinja -S "$programs/png" -B user --toolchain "$toolchain"
