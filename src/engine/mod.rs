@@ -55,7 +55,7 @@ pub use task::{
     BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Dependencies, Install, LLVM, Make, Plan, RECIPE, Share,
     Source, TARGET_FLAGS, Task, WORK, Work,
 };
-use upstream::configure;
+use upstream::{configure, make};
 pub use workspace::Workspace;
 
 pub const TREE: &str = "tree";
@@ -159,6 +159,7 @@ impl<'a> Engine<'a> {
                 BuildSystem::Meson => &[host::MESON, host::NINJA],
                 BuildSystem::Make(_) => &[host::MAKE],
             },
+            Work::Make { .. } => &[host::MAKE],
             _ => &[],
         };
         tools.iter().try_for_each(|tool| tool.find().map(drop))?;
@@ -269,6 +270,10 @@ impl<'a> Engine<'a> {
                 let configured = configured_among(dependencies)?;
                 let plan = share.of(plans::read(configured)?);
                 Workspace::configured(self, task, dependencies, configured)?.carry_out(&plan, &installed)?;
+            }
+            Work::Make { goals, installs } => {
+                let workspace = Workspace::configured(self, task, dependencies, configured_among(dependencies)?)?;
+                workspace.carry_out(&make::plan(&workspace, goals, installs)?, &installed)?;
             }
             Work::Outline(share) => {
                 let (configured, index) = (configured_among(dependencies)?, task.source.as_ref().and_then(|s| s.index));

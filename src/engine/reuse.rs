@@ -66,14 +66,14 @@ impl Workspace<'_> {
     pub(super) fn carry_out(&self, plan: &Plan, installed: &Path) -> Result<()> {
         let (record, all) = (&self.task.record, plan.actions.len());
         let announce = |steps| {
-            if matches!(self.task.work, Work::Compile(_)) {
+            if matches!(self.task.work, Work::Compile(_) | Work::Make { .. }) {
                 let share = if steps < all { format!("{steps} of {all}") } else { all.to_string() };
                 report::status(format!("compiling {} ({share} steps)", record.title()));
             }
             Progress::start(&record.name, steps)
         };
         let is_edited = match self.task.work {
-            Work::Compile(_) => self.task.has_editable_source(),
+            Work::Compile(_) | Work::Make { .. } => self.task.has_editable_source(),
             Work::Run { .. } => self.task.dependencies.iter().any(|(_, task)| task.has_editable_source()),
             _ => false,
         };

@@ -73,6 +73,8 @@ pub enum Work {
     Configure(Configure),
     /// Runs the commands of the dependency named `CONFIGURED`.
     Compile(Share),
+    /// Makes these goals of the Makefile that the dependency named `CONFIGURED` wrote.
+    Make { goals: Vec<String>, installs: Vec<Install> },
     /// As `Compile`, but leaves the archives of the source's index empty.
     Outline(Share),
     /// Runs commands of our own. `files` are written into `build` first.
@@ -124,6 +126,7 @@ pub enum BuildSystem {
 pub struct Make {
     pub header_goals: Vec<String>,
     pub headers: Vec<Install>,
+    /// Empty if `Work::Make` names them.
     pub library_goals: Vec<String>,
     pub libraries: Vec<Install>,
     /// The folder of the objects that are installed beside the archives, if there are any.
@@ -253,9 +256,18 @@ impl Task {
         more: Option<(&'static str, Arc<Self>)>,
         share: Share,
     ) -> Arc<Self> {
+        self.followed_by(name, more, Work::Compile(share))
+    }
+
+    /// As `compiled`, for a Makefile whose goals are chosen only after configuring.
+    pub fn made(self: &Arc<Self>, name: &str, goals: Vec<String>, installs: Vec<Install>) -> Arc<Self> {
+        self.followed_by(name, None, Work::Make { goals, installs })
+    }
+
+    fn followed_by(self: &Arc<Self>, name: &str, more: Option<(&'static str, Arc<Self>)>, work: Work) -> Arc<Self> {
         let dependencies = self.dependencies.iter().cloned().chain([(CONFIGURED, self.clone())]).chain(more).collect();
         let (purpose, source) = (self.record.purpose.clone(), self.source.clone());
-        let task = Self::new(name, purpose, Inputs::default(), source, dependencies, Work::Compile(share));
+        let task = Self::new(name, purpose, Inputs::default(), source, dependencies, work);
         Arc::new(Self { named: self.named.clone(), ..task })
     }
 

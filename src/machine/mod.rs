@@ -27,6 +27,7 @@ pub use system::System;
 
 const SUPPORTED: &str = "the targets are `arm-none-eabi`, `aarch64-none-elf`, `riscv32-unknown-elf` and \
                          `riscv64-unknown-elf`, in any spelling, and Linux and Android on those and on x86; \
+                         `x86_64-windows-gnu` and `aarch64-windows-gnu`; \
                          the GPUs are `r600`, `amdgcn`, `nvptx64`, `clspv` and `spirv`";
 
 /// How code on bare metal reaches thread-locals, unless it is position-independent or its flags say otherwise.
@@ -52,7 +53,7 @@ impl Target {
         let triple = probe.module.triple.clone();
         let unsupported = || Error::bad_input(format!("there is no runtime for the target `{triple}`")).hint(SUPPORTED);
         let system = System::of_triple(&triple).ok_or_else(unsupported)?;
-        let arch = Arch::of_triple(&triple).filter(|arch| system.has_os() || !arch.is_x86()).ok_or_else(unsupported)?;
+        let arch = Arch::of_triple(&triple).filter(|arch| system.has(*arch, &triple)).ok_or_else(unsupported)?;
         if system == System::Android {
             added_flags = android::added_flags(arch, &probe, &flags.code)?;
         }

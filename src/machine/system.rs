@@ -12,6 +12,8 @@ pub enum System {
     #[strum(to_string = "Linux with glibc")]
     Glibc,
     Android,
+    /// With mingw-w64's ABI.
+    Windows,
 }
 
 impl System {
@@ -25,13 +27,39 @@ impl System {
             (Some("linux"), environment) if environment.starts_with("android") => Some(Self::Android),
             (Some("linux"), environment) if environment.starts_with("musl") => Some(Self::Musl),
             (Some("linux"), _) => Some(Self::Glibc),
+            (Some("windows"), environment) if environment.starts_with("gnu") => Some(Self::Windows),
             _ => None,
+        }
+    }
+
+    /// By a triple as the user spelt it, where clang has not been asked yet.
+    pub fn spelt_in(triple: &str) -> Self {
+        match triple.split_once("-linux") {
+            Some((_, environment)) if environment.contains("musl") => Self::Musl,
+            Some((_, environment)) if environment.contains("android") => Self::Android,
+            Some(_) => Self::Glibc,
+            None if triple.contains("-windows") || triple.contains("-mingw") => Self::Windows,
+            None => Self::BareMetal,
         }
     }
 
     /// Whether programs have threads, files and clocks, and a loader that places them.
     pub fn has_os(self) -> bool {
         self != Self::BareMetal
+    }
+
+    /// Whether its kernel is Linux, as Android's is too.
+    pub fn is_linux(self) -> bool {
+        matches!(self, Self::Musl | Self::Glibc | Self::Android)
+    }
+
+    /// Whether there is a runtime for it on this architecture.
+    pub fn has(self, arch: Arch, triple: &str) -> bool {
+        match self {
+            Self::BareMetal => !arch.is_x86(),
+            Self::Windows => arch == Arch::X86_64 || (arch == Arch::Aarch64 && !triple.starts_with("aarch64_be")),
+            Self::Musl | Self::Glibc | Self::Android => true,
+        }
     }
 }
 

@@ -205,14 +205,8 @@ pub fn stated_triple(flags: &[String]) -> Option<String> {
     Flags::of_words(flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()))
 }
 
-/// By the triple's spelling, since clang has not been asked yet.
 fn stated_system(flags: &[String]) -> System {
-    match stated_triple(flags).unwrap_or_default().split_once("-linux") {
-        Some((_, environment)) if environment.contains("musl") => System::Musl,
-        Some((_, environment)) if environment.contains("android") => System::Android,
-        Some(_) => System::Glibc,
-        None => System::BareMetal,
-    }
+    System::spelt_in(&stated_triple(flags).unwrap_or_default())
 }
 
 pub fn check_axis<T: PartialEq>(document: &Arc<Document>, axis: &At<Axis<T>>) -> Result<()> {

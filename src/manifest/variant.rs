@@ -216,7 +216,7 @@ impl Variant {
     pub fn parts(&self) -> Parts {
         let cxx = if self.stated.cxx { Extent::Libraries } else { Extent::Nothing };
         let (unwinder, instrumentation) = (self.target.system.has_os(), self.instrumentation);
-        Parts { c: Extent::Libraries, cxx, unwinder, instrumentation, holds_instrumentation: true, ..Parts::default() }
+        Parts { c: Extent::Libraries, cxx, unwinder, instrumentation, serves_any_link: true, ..Parts::default() }
     }
 
     /// The words that an expected failure can go by.

@@ -17,7 +17,7 @@ use crate::base::{Result, shell_join, words};
 use crate::clang::Compiler;
 use crate::clang::reads::Named;
 use crate::engine::{Configure, Dependencies, Fix, Index, Plan, Source, TARGET_FLAGS, Task, Work};
-use crate::machine::Target;
+use crate::machine::{System, Target};
 use crate::source::{Project, Sources, View};
 use crate::store::{Inputs, Store};
 pub use ldc::Ldc;
@@ -49,7 +49,9 @@ impl Runtime<'_> {
         let may_set_macros = |flag: &String| flag == "-Xclang" || flag.starts_with("--config");
         let is_usual = [&self.options.cflags, &extra.cflags, &extra.options].iter().all(|words| words.is_empty())
             && !self.target.library_flags().iter().any(may_set_macros);
-        Source { index: (is_usual && index.covers(&source.view)).then_some(index), ..source }
+        // The indexes are made from ELF objects, and only lld's ELF linker can be given other archives.
+        let is_covered = self.target.system != System::Windows && index.covers(&source.view);
+        Source { index: (is_usual && is_covered).then_some(index), ..source }
     }
 
     pub fn prefix(&self) -> &'static str {

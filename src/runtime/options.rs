@@ -45,6 +45,8 @@ pub enum Libc {
     Glibc,
     /// For Android: the C library in the NDK.
     Bionic,
+    /// For Windows: mingw-w64, over the system's UCRT.
+    Mingw,
 }
 
 /// C libraries whose headers agree, so that an object that was compiled for one links with the others.
@@ -80,6 +82,7 @@ impl Libc {
             Self::Newlib | Self::NewlibNano => Some(Project::Newlib),
             Self::MuslEmbedded => Some(Project::MuslEmbedded),
             Self::Musl => Some(Project::Musl),
+            Self::Mingw => Some(Project::MingwW64),
             Self::Glibc | Self::Bionic => None,
         }
     }
@@ -226,7 +229,7 @@ impl Options {
         let choices = Libc::choices(system, self.sysroot.is_some());
         if choices.is_empty() {
             return Err(Error::bad_input("an existing sysroot is for Linux targets")
-                .hint("for a bare-metal runtime of your own, give `cc` clang's `--sysroot`"));
+                .hint("for another runtime of your own, give `cc` clang's `--sysroot`"));
         }
         if !choices.contains(&self.libc) {
             if is_named {

@@ -37,7 +37,7 @@ fn collect(runtime: &Runtime, task: &Task, layers: &mut Dependencies, own_files:
         (Work::Merge { .. }, _) => {
             task.dependencies.iter().for_each(|(_, layer)| collect(runtime, layer, layers, own_files));
         }
-        (Work::Compile(_), Some(source)) => {
+        (Work::Compile(_) | Work::Make { .. }, Some(source)) => {
             // A source without any fix would be links into the store, which are not installed.
             let fixes = source.fixes.iter().cloned().chain([Fix::add("notice", "", "crosskiln.txt", NOTICE)]);
             layers.push(copy(Some(Source::new(source.view.clone(), fixes.collect())), Vec::new(), "../src", "src"));

@@ -44,6 +44,8 @@ pub enum Project {
     Newlib,
     MuslEmbedded,
     Musl,
+    /// For Windows.
+    MingwW64,
     /// For its headers.
     Linux,
     /// For D's runtime.
@@ -64,6 +66,7 @@ impl Project {
         match self {
             Self::Llvm => RUNTIMES,
             Self::Linux => KERNEL_HEADERS,
+            Self::MingwW64 => MINGW,
             Self::Ldc => &["CMakeLists.txt", "LICENSE", "cmake", "runtime"],
             _ => &[],
         }
@@ -101,6 +104,12 @@ const KERNEL_HEADERS: &[&str] = &[
     "arch/arm64/Makefile", "arch/arm64/include/uapi", "arch/arm64/kernel/Makefile.syscalls", "arch/arm64/tools",
     "arch/riscv/Makefile", "arch/riscv/include/uapi", "arch/riscv/kernel/Makefile.syscalls",
     "arch/x86/Makefile", "arch/x86/entry/syscalls", "arch/x86/include/uapi", "arch/x86/tools",
+];
+
+#[rustfmt::skip]
+const MINGW: &[&str] = &[
+    "COPYING", "COPYING.MinGW-w64-runtime", "DISCLAIMER", "DISCLAIMER.PD", "mingw-w64-crt", "mingw-w64-headers",
+    "mingw-w64-libraries/winpthreads",
 ];
 
 /// Unpacked apart from LLVM's other runtimes, since few users want both.

@@ -40,7 +40,7 @@ pub struct DebianSource {
 }
 
 /// A project's first release is its default.
-static PINS: [Pin; 12] = [
+static PINS: [Pin; 13] = [
     Pin {
         project: Project::Llvm,
         version: "22.1.8",
@@ -201,6 +201,19 @@ static PINS: [Pin; 12] = [
             package: "linux=6.12.8-1",
             file: "linux_6.12.8.orig.tar.xz",
             sha256: "3f258de1f486f02871255d100e8cdf0b9daec4d14994b9fe46184d984120f254",
+        }),
+        security: NO_PATCHES,
+    },
+    Pin {
+        project: Project::MingwW64,
+        version: "12.0.0",
+        url: "https://downloads.sourceforge.net/project/mingw-w64/mingw-w64/mingw-w64-release/mingw-w64-v12.0.0.tar.bz2",
+        sha256: "cc41898aac4b6e8dd5cffd7331b9d9515b912df4420a3a612b5ea2955bbeed2f",
+        debian: Some(DebianSource {
+            suite: "trixie",
+            package: "mingw-w64",
+            file: "mingw-w64_12.0.0.orig.tar.bz2",
+            sha256: "cc41898aac4b6e8dd5cffd7331b9d9515b912df4420a3a612b5ea2955bbeed2f",
         }),
         security: NO_PATCHES,
     },

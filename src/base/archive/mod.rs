@@ -21,7 +21,7 @@ const MOST_ENTRIES: usize = 2_000_000;
 /// Long names and extended headers are read into memory.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 
-const UNKNOWN_FORMAT: &str = "the archive is not a `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` file";
+const UNKNOWN_FORMAT: &str = "the archive is not a `.tar`, `.tar.gz`, `.tar.bz2`, `.tar.xz`, `.tar.zst` or `.7z` file";
 
 /// What an archive has said that it holds, so far.
 #[derive(Default)]
@@ -187,6 +187,7 @@ fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(file)?),
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         start if start.get(257..262) == Some(b"ustar") => Box::new(file),
+        [b'B', b'Z', b'h', ..] => Box::new(BufReader::with_capacity(1 << 20, bzip2::bufread::MultiBzDecoder::new(file))),
         _ => return Err(Error::bad_input(UNKNOWN_FORMAT)),
     })
 }

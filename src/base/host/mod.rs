@@ -28,7 +28,7 @@ pub use streams::{
 };
 pub use tools::{
     CMAKE, GIT, MAKE, MESON, NINJA, PKG_CONFIG, PYTHON, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV32, QEMU_RISCV64, Tool,
-    find_program, search_path,
+    WINE, find_program, search_path,
 };
 
 /// The variables through which clang and the linker would find the host's headers and libraries.

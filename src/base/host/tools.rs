@@ -28,6 +28,7 @@ pub const QEMU_ARM: Tool = Tool { program: "qemu-system-arm", package: "qemu-sys
 pub const QEMU_AARCH64: Tool = Tool { program: "qemu-system-aarch64", package: "qemu-system-arm" };
 pub const QEMU_RISCV32: Tool = Tool { program: "qemu-system-riscv32", package: "qemu-system-misc" };
 pub const QEMU_RISCV64: Tool = Tool { program: "qemu-system-riscv64", package: "qemu-system-misc" };
+pub const WINE: Tool = Tool { program: "wine", package: "wine" };
 
 impl Tool {
     pub fn find(self) -> Result<PathBuf> {

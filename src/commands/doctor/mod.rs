@@ -54,6 +54,7 @@ pub fn examine(store: &Store, flags: &[String]) -> Vec<Finding> {
                     emulators.extend(match wanted.target.platform().runs {
                         Runs::OnBoard => Some(board::emulator(code.arch)),
                         Runs::AsProcess => (!runner::linux::is_native(code)).then(|| board::user_emulator(code)),
+                        Runs::UnderWine => Some(host::WINE),
                         Runs::OnDevice => None,
                     });
                     let runtime = wanted.runtime(store, &compiler);

@@ -10,6 +10,7 @@ use std::path::Path;
 use super::options::PREFIX;
 use crate::base::{Error, Result};
 use crate::clang::{Arg, args};
+use crate::machine::System;
 use crate::machine::gpu::Gpu;
 use crate::runtime::recipe::gcc_names;
 pub use specs::SEMIHOSTED;
@@ -54,7 +55,7 @@ pub fn is_ours(word: &str) -> bool {
 /// Gives specs files, and the order and names of libraries, the meaning that they have for GCC on bare metal.
 fn as_gcc_reads(args: Vec<Arg>) -> Result<Vec<Arg>> {
     let triple = args.iter().rev().find_map(|arg| arg.flag()?.strip_prefix("--target="));
-    let is_for_os = triple.is_some_and(|triple| triple.contains("-linux"));
+    let is_for_os = triple.is_some_and(|triple| System::spelt_in(triple).has_os());
     let args = specs::translate(args, is_for_os)?;
     if is_for_os || Gpu::of(&args).is_some() {
         return Ok(args);

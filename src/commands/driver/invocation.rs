@@ -49,6 +49,8 @@ enum Input {
     Header { is_cxx: bool },
     /// Compiled without headers.
     Preprocessed,
+    /// A script of resources for Windows, which reads headers and is not for clang.
+    Resources,
     /// Passed to the linker as it is.
     ForLinker,
 }
@@ -129,6 +131,10 @@ impl<'a> Invocation<'a> {
         self.inputs.iter().any(|(path, input)| *input != Input::ForLinker && !is_assembly(path))
     }
 
+    pub fn resource_scripts(&self) -> impl Iterator<Item = &'a Path> {
+        self.inputs.iter().filter(|(_, input)| *input == Input::Resources).map(|(path, _)| Path::new(*path))
+    }
+
     pub fn reads_stdin(&self) -> bool {
         self.inputs.iter().any(|(path, _)| *path == "-" || *path == "/dev/stdin")
     }
@@ -194,7 +200,10 @@ impl<'a> Invocation<'a> {
     /// The headers that its compiles may read.
     pub fn header_parts(&self) -> Parts {
         let reads_headers = |wants_cxx: bool| {
-            let reads = |(_, input): &(_, Input)| matches!(input, Input::Source { is_cxx } | Input::Header { is_cxx } if *is_cxx || !wants_cxx);
+            let reads = |(_, input): &(_, Input)| match input {
+                Input::Source { is_cxx } | Input::Header { is_cxx } => *is_cxx || !wants_cxx,
+                other => *other == Input::Resources && !wants_cxx,
+            };
             self.does_work() && self.inputs.iter().any(reads) && !self.has_any(&["-nostdinc", "-nostdlibinc"])
         };
         let extent = |is_read| if is_read { Extent::Headers } else { Extent::Nothing };
@@ -259,7 +268,8 @@ impl<'a> Invocation<'a> {
         let mut words = self.args.iter().flat_map(Arg::words);
         // Modules record the search folders, and clang looks in each for a module map.
         let is_for_modules = ["-fmodule", "--precompile", "--kiln-scan="].iter().any(|start| self.has_prefix(start));
-        !self.shows_paths() && !is_for_modules && !words.any(|word| is_stream(&word))
+        let is_for_clang = self.resource_scripts().next().is_none();
+        is_for_clang && !self.shows_paths() && !is_for_modules && !words.any(|word| is_stream(&word))
     }
 
     /// Whether clang's own lld links just objects, so that their symbols tell what it takes.
@@ -349,7 +359,7 @@ impl<'a> Invocation<'a> {
     pub fn language(&self) -> Option<&'static str> {
         self.inputs.iter().find_map(|(_, input)| match input {
             Input::Source { is_cxx } | Input::Header { is_cxx } => Some(if *is_cxx { "c++" } else { "c" }),
-            Input::Preprocessed | Input::ForLinker => None,
+            Input::Preprocessed | Input::Resources | Input::ForLinker => None,
         })
     }
 }
@@ -372,6 +382,7 @@ fn kind(path: &str, language: Option<&str>, is_cxx_driver: bool) -> Input {
         "h" => Input::Header { is_cxx: is_cxx_driver },
         "H" | "hh" | "hpp" | "hxx" => Input::Header { is_cxx: true },
         "i" | "ii" | "s" | "asm" | "ll" | "bc" | "pcm" => Input::Preprocessed,
+        ending if ending.eq_ignore_ascii_case("rc") => Input::Resources,
         _ => Input::ForLinker,
     }
 }

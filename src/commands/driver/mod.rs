@@ -26,6 +26,7 @@ mod stdin;
 mod supply;
 mod support_files;
 mod wants;
+pub mod windows;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -9,7 +9,7 @@ use super::invocation::Invocation;
 use super::link::{Linked, Linking, Objects, agreement, misfits};
 use super::linux::{self, Linux, Needs};
 use super::wants::Want;
-use super::{Request, android, bare_metal, better_c, exported, host_folders, questions};
+use super::{Request, android, bare_metal, better_c, exported, host_folders, questions, windows};
 use crate::base::{Error, Result, fixed_regex, process};
 use crate::commands::prefix::Prefix;
 use crate::commands::verify::image::Finding;
@@ -60,6 +60,7 @@ impl<'a> Request<'a> {
         let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
         options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
         let sources = recipe.sources(store, compiler, &target, options.libc_name(), self.settings.offline)?;
+        (target.system == System::Windows).then(|| windows::check_request(&options)).transpose()?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
         let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
@@ -141,10 +142,12 @@ impl<'a> Request<'a> {
         let link = Linking { has_our_cxx: supplied.has_our_cxx(), ..link };
         let prefix = self.export.as_deref().map(Prefix::of).filter(|_| target.system.has_os());
         // GNU ld looks for a shared library's own libraries in no `-L` folder.
-        for folder in prefix.iter().flat_map(Prefix::shared_library_folders) {
+        for folder in prefix.iter().filter(|_| target.system.is_linux()).flat_map(Prefix::shared_library_folders) {
             call.after.extend(["-Xlinker".into(), "-rpath-link".into(), "-Xlinker".into(), folder.into()]);
         }
-        let (call, linked) = if target.system.has_os() {
+        let (call, linked) = if target.system == System::Windows {
+            self.link_for_windows(&link, call, supplied)?
+        } else if target.system.has_os() {
             Linux { supplied, invocation: &self.invocation }.link(&link, &call, Needs::of(objects))?
         } else {
             link.run_with_layout(&call, if lacking.is_some() { Stderr::Held } else { Stderr::Shown })?
@@ -184,13 +187,19 @@ impl<'a> Request<'a> {
 
     /// For a compile, or a question about the runtime's files.
     fn finish_other(&self, mut call: Call, supplied: &Supplied, needs: Needs) -> Result<u8> {
-        if supplied.runtime.target.system.has_os() {
+        let mut folders = supplied.library_folders();
+        if supplied.runtime.target.system == System::Windows {
+            if let Some(exit_code) = self.compile_only_resources(supplied)? {
+                return Ok(exit_code);
+            }
+            folders.extend(self.prepare_other_for_windows(&mut call, supplied)?);
+        } else if supplied.runtime.target.system.has_os() {
             call = Linux { supplied, invocation: &self.invocation }.complete(&call, needs)?;
         }
         let existing = supplied.existing.as_ref();
         if self.invocation.asks_for_module_manifest()
             && let Some(path) =
-                supplied.library_folders().iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
+                folders.iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
         {
             return questions::print_line(&path.to_string_lossy());
         }
@@ -200,7 +209,7 @@ impl<'a> Request<'a> {
             }
             Some(query) if query == "search-dirs" || query.starts_with("file-name=") => {
                 let is_hosts = |folder: &Path| host_folders::is_hosts(folder, existing);
-                questions::about_files(&call, query, &supplied.library_folders(), is_hosts)
+                questions::about_files(&call, query, &folders, is_hosts)
             }
             _ => {
                 self.store.keep_through_exec();

@@ -56,6 +56,7 @@ pub fn file(export: &Export, runtime: &Runtime, named_target: Option<&str>) -> R
         // rustc leaves out the default libraries, and has a musl of its own. For most architectures it asks for
         // `-no-pie` with a static musl, though its code is position-independent.
         System::Musl => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc", "-Clink-arg=-pie"]),
+        System::Windows => words(["-Clink-self-contained=no", "-Clink-arg=-lgcc"]),
         System::Glibc | System::Android => words(["-Clink-arg=-lgcc"]),
     };
     text.extend(system.has_os().then(|| format!("linker = {}\n", string(&export.tool("cc")))));

@@ -163,7 +163,7 @@ fn write_tools(
     gcc::check_unshared(output, &gcc::set_name(&export.triple), &export.triple)?;
     let cxx = if has_cxx { Extent::Libraries } else { Extent::Nothing };
     let unwinder = runtime.target.system.has_os();
-    let parts = Parts { c: Extent::Libraries, cxx, unwinder, holds_instrumentation: true, ..Parts::default() };
+    let parts = Parts { c: Extent::Libraries, cxx, unwinder, serves_any_link: true, ..Parts::default() };
     let task = sysroot::task(runtime, parts)?;
     let built = Engine::new(runtime.store, runtime.compiler, settings.clone()).build(&task)?;
     let key = task.key.to_string();

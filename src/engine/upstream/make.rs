@@ -3,9 +3,10 @@
 //! The engine runs those. Then make itself runs, finds the objects up to date, and does whatever else is left.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use super::configure::{action, relative};
-use crate::base::{Result, process, tree, words};
+use crate::base::{Error, Result, process, tree, words};
 use crate::engine::{Action, Install, LLVM, Make, Operation, Plan, Priority, Workspace};
 
 const DRY_RUN: &str = "tmp/dry-run";
@@ -21,9 +22,20 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
         }
     }
     workspace.run(Priority::Serial, workspace.command(&["make"]).args(&make.header_goals))?;
+    let headers = Plan { actions: Vec::new(), installs: make.headers.clone() };
+    match make.library_goals.is_empty() {
+        true => Ok((headers, Plan::default())),
+        false => Ok((headers, plan(workspace, &make.library_goals, &make.libraries)?)),
+    }
+}
 
-    let dry_run =
-        workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(&make.library_goals))?;
+/// The plan for some goals of the workspace's Makefile.
+pub fn plan(workspace: &Workspace, goals: &[String], installs: &[Install]) -> Result<Plan> {
+    // Times mean nothing in another workspace: a patched source is newer than what was configured from it.
+    let is_old = |file: &str| format!("--old-file={file}");
+    let configured = || Ok::<_, Error>(Vec::from_iter(tree::files(&workspace.build_dir())?.iter().map(|file| is_old(&file.to_string_lossy()))));
+    let own_files = ["Makefile", "config.status", "config.h", "stamp-h1"].map(is_old);
+    let dry_run = workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(own_files).args(goals))?;
     let dry_run = process::text(&dry_run.stdout);
     fs_err::write(workspace.root().join(DRY_RUN), &dry_run)?;
     // A header that is generated for one object, as musl's `version.h` is, must be there before the compiles.
@@ -35,18 +47,14 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
         }
     }
     let compile = |line: &str| {
-        let line = without_source_lookup(line).replacen("../llvm", &workspace.expand(LLVM), 1);
+        let line = without_source_lookup(&workspace.build_dir(), line).replacen("../llvm", &workspace.expand(LLVM), 1);
         Some(action(workspace, &line, String::new())).filter(|action| action.as_compile().is_some())
     };
     let mut actions: Vec<Action> = dry_run.lines().filter_map(compile).collect();
-    // Times mean nothing in the next workspace: a patched source is newer than what was configured from it.
-    let configured = tree::files(&workspace.build_dir())?.into_iter().map(|file| file.to_string_lossy().into_owned());
-    let made = actions.iter().map(|action| action.output.clone()).chain(configured);
-    let objects = made.map(|file| format!("--old-file={file}"));
-    let script = process::shell_join(words(["make"]).into_iter().chain(objects).chain(make.library_goals.clone()));
+    let made = actions.iter().map(|action| is_old(&action.output)).chain(configured()?);
+    let script = process::shell_join(words(["make"]).into_iter().chain(made).chain(goals.to_vec()));
     actions.push(Action::opaque(script, ""));
-    let headers = Plan { actions: Vec::new(), installs: make.headers.clone() };
-    Ok((headers, Plan { actions, installs: make.libraries.clone() }))
+    Ok(Plan { actions, installs: installs.to_vec() })
 }
 
 /// Actions and installs for the archives and start files that make would build from the compiles in `libraries`.
@@ -88,11 +96,12 @@ pub fn listing(workspace: &Workspace, prefix: &str, make: &Make, libraries: &Pla
 }
 
 /// Automake writes an input as `` `test -f 'a.c' || echo '../src/'`a.c ``, in case it was generated.
-fn without_source_lookup(line: &str) -> String {
+fn without_source_lookup(build: &Path, line: &str) -> String {
     let simplified = || {
         let (before, lookup) = line.split_once("`test -f '")?;
         let (folder, after) = lookup.split_once("|| echo '")?.1.split_once("'`")?;
-        Some(format!("{before}{folder}{after}"))
+        let is_generated = build.join(lookup.split_once('\'')?.0).is_file();
+        Some(format!("{before}{}{after}", if is_generated { "" } else { folder }))
     };
     simplified().unwrap_or_else(|| line.to_owned())
 }

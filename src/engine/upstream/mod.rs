@@ -2,6 +2,6 @@
 
 mod cmake;
 pub mod configure;
-mod make;
+pub mod make;
 pub mod meson;
 pub mod ninja;

@@ -7,6 +7,7 @@ mod glibc;
 pub mod linux;
 mod musl;
 pub mod position;
+mod windows;
 
 use std::sync::Arc;
 
@@ -50,6 +51,8 @@ pub enum Runs {
     AsProcess,
     /// Only through a runner of the user's.
     OnDevice,
+    /// Under Wine, or natively on Windows.
+    UnderWine,
 }
 
 /// A C library, with the builtins and start-up code that go with it.
@@ -70,6 +73,7 @@ impl Platform {
             System::Musl => &musl::PLATFORM,
             System::Glibc => &glibc::PLATFORM,
             System::Android => &android::PLATFORM,
+            System::Windows => &windows::PLATFORM,
         }
     }
 

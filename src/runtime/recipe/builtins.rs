@@ -48,7 +48,7 @@ pub fn library(runtime: &Runtime, c_headers: Option<Arc<Task>>, kernel: Option<A
     args.extend([
         switch("COMPILER_RT_BAREMETAL_BUILD", !has_os),
         switch("COMPILER_RT_BUILTINS_ENABLE_PIC", has_os),
-        switch("COMPILER_RT_BUILD_CRT", has_os),
+        switch("COMPILER_RT_BUILD_CRT", target.system.is_linux()),
     ]);
     // In place of libatomic. Its spin locks would hang an interrupt handler, so bare metal has functions of ours.
     args.extend(has_os.then(|| switch("COMPILER_RT_EXCLUDE_ATOMIC_BUILTIN", false)));

@@ -20,11 +20,12 @@ pub fn cross(runtime: &Runtime, folder: &str, arch: &str, flags: &[String]) -> V
     let Target { code, system, .. } = runtime.target;
     let triple = match system {
         System::BareMetal => code.arch.family().replacen(code.arch.name(), arch, 1),
+        System::Windows => format!("{arch}-w64-windows-gnu"),
         _ => format!("{arch}-unknown-linux-gnu{}", if code.arch == Arch::Arm { "eabi" } else { "" }),
     };
     let mut args = vec![
         format!("-S{WORK}/src/{folder}"),
-        define("CMAKE_SYSTEM_NAME", if system.has_os() { "Linux" } else { "Generic" }),
+        define("CMAKE_SYSTEM_NAME", if system.is_linux() { "Linux" } else { runtime.target.platform().cmake_name }),
         // The flags say how to optimise.
         define("CMAKE_BUILD_TYPE", "None"),
         define("CMAKE_TRY_COMPILE_TARGET_TYPE", "STATIC_LIBRARY"),
@@ -36,6 +37,7 @@ pub fn cross(runtime: &Runtime, folder: &str, arch: &str, flags: &[String]) -> V
         switch("CMAKE_DISABLE_FIND_PACKAGE_LLVM", true),
         switch("CMAKE_DISABLE_FIND_PACKAGE_Clang", true),
     ];
+    args.extend((*system == System::Windows).then(|| define("CMAKE_RC_COMPILER", format!("{LLVM}/llvm-windres"))));
     for language in LANGUAGES {
         args.push(define(&format!("CMAKE_{language}_COMPILER"), CLANG));
         args.push(define(&format!("CMAKE_{language}_COMPILER_TARGET"), &triple));

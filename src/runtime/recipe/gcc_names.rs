@@ -1,10 +1,13 @@
 //! Our libraries under GCC's names. `linux_start` has those that every Linux link can ask for.
 //!
-//! Each is a linker script, not a copy, so that a link still compiles only the members that it takes.
+//! Each is a linker script, not a copy, so that a link still compiles only the members that it takes. Only Windows
+//! gets copies, since lld reads no scripts for it.
 
 use std::sync::Arc;
 
-use crate::engine::{EMPTY_ARCHIVE, Task};
+use crate::base::Result;
+use crate::engine::{EMPTY_ARCHIVE, Install, Plan, Task};
+use crate::machine::System;
 use crate::runtime::{Libc, Runtime};
 
 /// GCC's name of each library, and ours.
@@ -43,11 +46,18 @@ pub fn layer(runtime: &Runtime) -> Arc<Task> {
     Task::merge("GCC's names", String::new(), Vec::new(), files)
 }
 
-/// For Linux. A link without the default libraries does not name the parts of glibc that only libc++ calls.
-pub fn of_libcxx(runtime: &Runtime) -> Arc<Task> {
+/// `None` for bare metal, where `layer` has these names.
+pub fn of_libcxx(runtime: &Runtime, libcxx: &Arc<Task>) -> Result<Option<Arc<Task>>> {
+    let paths = ["stdc++", "supc++", "stdc++fs"].map(|name| format!("{}lib/lib{name}.a", runtime.prefix()));
+    if runtime.target.system == System::Windows {
+        let installs = paths.map(|path| Install::new("../libcxx/lib/libc++.a", &path)).into();
+        let plan = Plan { actions: Vec::new(), installs };
+        return runtime.own_task("GCC's C++ names", vec![("libcxx", libcxx.clone())], Vec::new(), plan).map(Some);
+    }
+    // A link without the default libraries does not name the parts of glibc that only libc++ calls.
     let script = "INPUT(-lc++ AS_NEEDED(-lm -lpthread -ldl) -lclang_rt.builtins)\n";
-    let file = |name| (format!("{}lib/lib{name}.a", runtime.prefix()), script.to_owned());
-    Task::merge("GCC's names", String::new(), Vec::new(), ["stdc++", "supc++", "stdc++fs"].map(file).into())
+    let files = paths.map(|path| (path, script.to_owned())).into();
+    Ok(runtime.target.system.has_os().then(|| Task::merge("GCC's names", String::new(), Vec::new(), files)))
 }
 
 /// libomp also has the functions that GCC's objects call.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cmake::{self, define, switch};
-use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, sanitizers, threads};
+use super::{indexes, kernel, libc_fixes, libcxx_files, libcxx_fixes, libcxx_windows, sanitizers, threads};
 use crate::base::{Error, Result, words};
 use crate::engine::{BuildSystem, CommonHeaders, Configure, Fix, Share, Task, WORK};
 use crate::machine::{Arch, Property, System};
@@ -70,7 +70,7 @@ pub fn configured(runtime: &Runtime, c: &CLibrary, sanitizer: Option<&str>) -> R
     let libc = match options.libc {
         Libc::Picolibc => "picolibc",
         Libc::Newlib | Libc::NewlibNano => "newlib",
-        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "system",
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic | Libc::Mingw => "system",
     };
     let mut args = common_args(runtime, c);
     args.extend([
@@ -102,6 +102,7 @@ pub fn configured(runtime: &Runtime, c: &CLibrary, sanitizer: Option<&str>) -> R
     let settings = Inputs::default().with("exceptions", exceptions).with("RTTI", rtti);
     let mut fixes =
         [libcxx_fixes::all(runtime), libcxx_files::fixes(runtime), threads::libcxx::fixes(runtime)].concat();
+    fixes.extend(libcxx_windows::fixes(runtime));
     fixes.extend(sanitizer.map(|_| Fix::add("sanitized-libcxx", "libcxxabi", UNCHECKED.0, UNCHECKED.1)));
     let source = runtime.source(Project::Llvm, if sanitizer.is_some() { SANITIZED_FOLDERS } else { FOLDERS }, fixes)?;
     let mut source = runtime.indexed(source, &indexes::LIBCXX, &options.cxx_library);
@@ -114,7 +115,7 @@ pub fn configured(runtime: &Runtime, c: &CLibrary, sanitizer: Option<&str>) -> R
 
 /// The libraries. On Linux, libc++experimental holds the time zones and takes a quarter of the time, so it stands apart.
 pub fn libraries(runtime: &Runtime, configured: &Arc<Task>, c: &CLibrary) -> (Arc<Task>, Option<Arc<Task>>) {
-    if !runtime.target.system.has_os() {
+    if !runtime.target.system.is_linux() {
         return (configured.compiled("libc++"), None);
     }
     let compiled = |name, share| configured.compiled_with(name, kernel::dependency(c.kernel_headers.clone()), share);
@@ -158,6 +159,7 @@ fn common_args(runtime: &Runtime, c: &CLibrary) -> Vec<String> {
     args.extend(["LIBCXXABI_BAREMETAL", "LIBUNWIND_IS_BAREMETAL"].map(|name| switch(name, !has_os)));
     args.push(define("CMAKE_PROJECT_INCLUDE", format!("{WORK}/{PROBES}")));
     args.extend(WITH_OS.map(|name| switch(name, has_os)));
+    args.extend(libcxx_windows::args(runtime));
     args.extend(ON.map(|name| switch(name, true)));
     args.extend(OFF.map(|name| switch(name, false)));
     // Without shared libraries, CMake makes these static too, and the names would collide.

@@ -14,7 +14,7 @@ pub(super) fn fixes(runtime: &Runtime) -> Vec<Fix> {
         Libc::Picolibc | Libc::Newlib | Libc::NewlibNano => {
             [streams(), without_system(), unknown_status(), random_device()].concat()
         }
-        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => Vec::new(),
+        Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic | Libc::Mingw => Vec::new(),
     }
 }
 

@@ -10,9 +10,10 @@ use super::Runtime;
 use super::platform::CLibrary;
 use super::recipe::instrumentation::{firmware, sections};
 use super::recipe::sanitizers::Sanitizer;
-use super::recipe::{fuzzer, gcc_names, kernel, libcxx, openmp, sanitizers};
+use super::recipe::{fuzzer, gcc_names, kernel, libcxx, mingw, openmp, sanitizers};
 use crate::base::Result;
 use crate::engine::{Dependencies, Task};
+use crate::machine::System;
 use crate::source::Project;
 pub use existing::{Existing, installed_roots, library_folders};
 pub use instrumentation::{Instrumentation, Sanitizers};
@@ -50,8 +51,8 @@ pub struct Parts {
     pub has_sanitizer_headers: bool,
     pub openmp: Extent,
     /// For a copy that must serve any link of stock clang's: firmware's builtins also hold the profile runtime and
-    /// UBSan, and Linux has the variant's sanitizers and libomp.
-    pub holds_instrumentation: bool,
+    /// UBSan, Linux has the variant's sanitizers and libomp, and Windows has all import libraries.
+    pub serves_any_link: bool,
 }
 
 pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
@@ -63,6 +64,9 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
     let mut c = (runtime.target.platform().c_library)(runtime, wants_libraries)?;
     let mut layers = std::mem::take(&mut c.layers);
     layers.extend(c.kernel_headers.clone().filter(|_| !parts.skips_kernel_headers).map(|task| (KERNEL, task)));
+    if parts.serves_any_link && runtime.target.system == System::Windows {
+        layers.insert(0, ("import libraries", mingw::everything(&mingw::configured(runtime)?)));
+    }
     if parts.unwinder && parts.cxx < Extent::Libraries && !c.is_complete {
         layers.push(("unwinder", libcxx::unwinder(runtime, &c)?));
     }
@@ -72,9 +76,9 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
         layers.push(("C++ headers", cxx.clone()));
         if parts.cxx == Extent::Libraries {
             let (main, experimental) = libcxx::libraries(runtime, &cxx, &c);
+            layers.extend(gcc_names::of_libcxx(runtime, &main)?.map(|names| ("GCC's C++ names", names)));
             layers.push(("C++ library", main));
             layers.extend(experimental.filter(|_| !parts.skips_experimental).map(|task| ("experimental C++", task)));
-            layers.extend(runtime.target.system.has_os().then(|| ("GCC's C++ names", gcc_names::of_libcxx(runtime))));
         }
     }
     layers.extend(written_in_cxx(runtime, parts, &c)?);
@@ -85,11 +89,11 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
         let script = (format!("lib/{}", sections::SCRIPT), sections::script());
         layers.push(("profile's script", Task::merge("profile's script", String::new(), Vec::new(), vec![script])));
         let builtins = layers.iter().find(|(name, _)| *name == "builtins").map(|(_, task)| task.clone());
-        if parts.holds_instrumentation {
+        if parts.serves_any_link {
             layers.push(("instrumentation", firmware::libraries(runtime, c.headers.clone(), builtins)?));
         }
     }
-    if parts.holds_instrumentation && !runtime.options.sanitizers.is_empty() {
+    if parts.serves_any_link && !runtime.options.sanitizers.is_empty() {
         let wanted = &runtime.options.sanitizers;
         layers.push(("sanitizers", sanitizers::task(runtime, with_kernel_headers(runtime, &c), wanted)?));
     }
@@ -101,7 +105,7 @@ pub fn task(runtime: &Runtime, parts: Parts) -> Result<Arc<Task>> {
 
 /// libomp and libFuzzer, which are compiled against libc++ whichever C++ library the program has.
 fn written_in_cxx(runtime: &Runtime, parts: Parts, c: &CLibrary) -> Result<Dependencies> {
-    let openmp = if parts.holds_instrumentation && runtime.options.openmp { Extent::Libraries } else { parts.openmp };
+    let openmp = if parts.serves_any_link && runtime.options.openmp { Extent::Libraries } else { parts.openmp };
     let mut layers = Vec::new();
     if openmp == Extent::Nothing && !parts.instrumentation.fuzzer {
         return Ok(layers);

@@ -20,7 +20,7 @@ use super::call::{Call, Stderr};
 use super::invocation::Invocation;
 use crate::base::{Result, host, process};
 use crate::clang::Compiler;
-use crate::machine::Target;
+use crate::machine::{System, Target};
 use crate::machine::inspect::{Content, Mapped, Object};
 use crate::runtime::Linker;
 use crate::store::Store;
@@ -72,8 +72,9 @@ impl Linking<'_> {
 
     pub fn run(&self, call: &Call, stderr: Stderr) -> Result<Linked> {
         let mut call = call.clone();
-        // eld's list has another form.
-        call.before.extend((self.linker != Linker::Eld).then(|| trace::OPTIONS.into()));
+        // eld's list has another form, and lld has none for Windows.
+        let has_list = self.linker != Linker::Eld && self.target.system != System::Windows;
+        call.before.extend(has_list.then(|| trace::OPTIONS.into()));
         let (mut pulled, mut rest) = Default::default();
         let output = call.checked_output(stderr, |output| {
             (pulled, rest) = trace::split(&output.stdout);

@@ -17,6 +17,7 @@ pub fn common_header(libc: Libc) -> &'static str {
         Libc::Picolibc => "include/picolibc.h",
         Libc::Newlib | Libc::NewlibNano => "include/newlib.h",
         Libc::MuslEmbedded | Libc::Musl | Libc::Glibc | Libc::Bionic => "include/features.h",
+        Libc::Mingw => "include/_mingw.h",
     }
 }
 

@@ -1,0 +1,143 @@
+//! Completes a command for Windows: makes the import libraries that its link names, and compiles its resources.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::Request;
+use super::call::{Call, Stderr};
+use super::link::{Linked, Linking};
+use super::supply::Supplied;
+use crate::base::{Error, Result, fixed_regex, host, parallel, process, tree};
+use crate::clang::Arg;
+use crate::runtime::recipe::mingw;
+use crate::runtime::{Linkage, Linker, Options};
+
+/// Refuses what cannot work, before it costs a build.
+pub fn check_request(options: &Options) -> Result<()> {
+    if options.linker != Linker::Lld {
+        return Err(Error::bad_input("only lld links programs for Windows").hint("leave out `-fuse-ld`"));
+    }
+    if options.stdlib.as_deref() == Some("libstdc++") {
+        return Err(Error::bad_input("there is no libstdc++ for this target").hint("leave out `-stdlib` to get libc++"));
+    }
+    Ok(())
+}
+
+impl Request<'_> {
+    /// Links. Clang and objects' pragmas name libraries too, so a link that misses some of ours is tried again.
+    pub(super) fn link_for_windows<'c>(
+        &self,
+        link: &Linking,
+        mut call: Call<'c>,
+        supplied: &Supplied,
+    ) -> Result<(Call<'c>, Linked)> {
+        let _objects = self.compile_resources(&mut call, supplied)?;
+        let mut named = BTreeSet::from_iter(self.invocation.named_libraries().iter().map(|name| archive(name)));
+        named.extend(self.invocation.has_any(&["-mwindows"]).then(|| ["gdi32", "comdlg32"].map(archive)).into_iter().flatten());
+        let mut folders = self.make_libraries(supplied, &named)?;
+        loop {
+            self.complete_for_windows(&mut call, supplied, &folders)?;
+            let linked = link.run(&call, Stderr::Held)?;
+            named.extend(missed_libraries(&process::text(&linked.stderr)));
+            let more = self.make_libraries(supplied, &named)?;
+            if linked.exit_code == 0 || more.len() == folders.len() {
+                return Ok((call, linked));
+            }
+            folders = more;
+        }
+    }
+
+    /// For a compile, or a question about the runtime's files. Returns the folders of the libraries that it names.
+    pub(super) fn prepare_other_for_windows(&self, call: &mut Call, supplied: &Supplied) -> Result<Vec<PathBuf>> {
+        let named = self.invocation.named_libraries().into_iter().filter(|_| self.invocation.query().is_some());
+        let folders = self.make_libraries(supplied, &named.flat_map(|name| [archive(&name), name]).collect())?;
+        self.complete_for_windows(call, supplied, &folders).map(|()| folders)
+    }
+
+    fn complete_for_windows(&self, call: &mut Call, supplied: &Supplied, folders: &[PathBuf]) -> Result<()> {
+        supplied.add_to(call, &self.invocation, Linkage::Default)?;
+        call.link.folders.extend(folders.iter().map(|folder| format!("-L{}", folder.display())));
+        Ok(())
+    }
+
+    /// A folder for each of the files that mingw-w64 has and the sysroot lacks.
+    fn make_libraries(&self, supplied: &Supplied, files: &BTreeSet<String>) -> Result<Vec<PathBuf>> {
+        let is_lacking = |file: &&String| !supplied.sysroot.join("lib").join(file).exists();
+        let lacking = BTreeSet::from_iter(files.iter().filter(is_lacking).map(String::as_str));
+        if lacking.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list = std::fs::read_to_string(supplied.sysroot.join(mingw::LIST)).unwrap_or_default();
+        let wanted = Vec::from_iter(list.split_whitespace().filter(|file| lacking.contains(file)));
+        let (configured, engine) = (mingw::configured(&supplied.runtime)?, self.engine());
+        parallel::map(self.settings.jobs, &wanted, |file| {
+            Ok(engine.build(&mingw::files(&supplied.runtime, &configured, file, &[file]))?.join("lib"))
+        })
+    }
+
+    /// Puts an object in the place of each `.rc` file. The objects last as long as the folder.
+    fn compile_resources(&self, call: &mut Call, supplied: &Supplied) -> Result<Option<TempDir>> {
+        if self.invocation.resource_scripts().next().is_none() {
+            return Ok(None);
+        }
+        let folder = tempfile::tempdir()?;
+        for (number, script) in self.invocation.resource_scripts().enumerate() {
+            let object = folder.path().join(format!("{number}-{}.o", tree::name(script)));
+            self.compile_resource(script, &object, supplied)?;
+            if !call.replace_input(script, &object) {
+                return Err(Error::bad_input(format!("`{}` is named in a file of options", script.display()))
+                    .hint("name it on the command line"));
+            }
+        }
+        Ok(Some(folder))
+    }
+
+    /// For `-c`. `None` if the command has no `.rc` file.
+    pub(super) fn compile_only_resources(&self, supplied: &Supplied) -> Result<Option<u8>> {
+        let scripts = Vec::from_iter(self.invocation.resource_scripts());
+        if scripts.is_empty() || !self.invocation.has_any(&["-c"]) {
+            return Ok(None);
+        }
+        let inputs = self.args.iter().filter(|arg| matches!(arg, Arg::Input(_))).count();
+        let ([script], 1) = (&scripts[..], inputs) else {
+            return Err(Error::bad_input("with `-c`, a `.rc` file must be the only input").hint("give it a command of its own"));
+        };
+        let beside = Path::new(&tree::name(script)).with_extension("o");
+        self.compile_resource(script, self.invocation.output().unwrap_or(&beside), supplied).map(|()| Some(0))
+    }
+
+    fn compile_resource(&self, script: &Path, object: &Path, supplied: &Supplied) -> Result<()> {
+        let mut windres = process::clean(self.compiler.tool("llvm-windres")?);
+        windres.args(windres_options(supplied.runtime.target.triple(), &supplied.sysroot));
+        for arg in self.args {
+            match arg {
+                Arg::Flag(flag) if ["-I", "-D", "-U"].iter().any(|start| flag.starts_with(start)) => windres.arg(flag),
+                _ => continue,
+            };
+        }
+        let output = process::output(windres.arg("-i").arg(script).args(["-O", "coff", "-o"]).arg(object))?;
+        match output.status.success() {
+            true => Ok(()),
+            false => Err(Error::verbatim(process::text(&output.stderr), host::exit_code(output.status))),
+        }
+    }
+}
+
+/// What `llvm-windres` needs for a target. Scripts are read as UTF-8, where it would refuse all but ASCII.
+pub fn windres_options(triple: &str, sysroot: &Path) -> [OsString; 3] {
+    let headers = OsString::from_iter(["--preprocessor-arg=--sysroot=".as_ref(), sysroot.as_os_str()]);
+    [format!("--target={triple}").into(), "--codepage=65001".into(), headers]
+}
+
+fn archive(name: &str) -> String {
+    format!("lib{name}.a")
+}
+
+/// The archives that lld says it could not find.
+fn missed_libraries(said: &str) -> Vec<String> {
+    let pattern = fixed_regex::text(r"unable to find library -l(\S+)|could not open '(?:lib)?([^']+)\.(?:a|lib)'");
+    pattern.captures_iter(said).filter_map(|parts| Some(archive(parts.get(1).or(parts.get(2))?.as_str()))).collect()
+}
