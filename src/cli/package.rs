@@ -11,7 +11,7 @@ use crate::base::{Error, Result, quoted_list, report};
 use crate::commands::package::{self, Format, Kind, Request};
 use crate::commands::toolchain::{Chosen, Toolchain};
 use crate::machine::System;
-use crate::manifest::tools::IfMissing;
+use crate::manifest::tools::{Host, IfMissing};
 use crate::manifest::{Manifest, vendor};
 use crate::runtime::{Libc, LibcName};
 use crate::store::Store;
@@ -25,9 +25,9 @@ pub struct PackageArgs {
     /// Where the archive, its SBOM and its checksums go
     #[arg(long, short, value_name = "DIR", default_value = "dist")]
     out: PathBuf,
-    /// The archive's format
-    #[arg(long, default_value = "tar.xz", ignore_case = true)]
-    format: Format,
+    /// The archive's format [default: zip for a Windows host, and else tar.xz]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
     /// What it holds [default: what `build` writes]
     #[arg(long, ignore_case = true)]
     kind: Option<Kind>,
@@ -37,12 +37,23 @@ pub struct PackageArgs {
     /// Tools that were built elsewhere, perhaps for another host: a folder, or a tar archive
     #[arg(long, value_name = "PATH")]
     tools: Option<PathBuf>,
+    /// Build the tools for this machine, such as x86_64-windows-gnu; may be repeated [default: the manifest's `hosts`]
+    #[arg(long, value_name = "TRIPLE", conflicts_with_all = ["tools", "overlay"])]
+    host: Vec<Host>,
 }
 
 pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
     let libc = overlay_libc(&args)?;
-    if args.tools.is_some() && matches!(args.kind, Some(Kind::Libraries | Kind::Overlay)) {
-        return Err(Error::bad_input("this kind of package holds no tools").hint("leave out `--tools` or `--kind`"));
+    let holds_tools = libc.is_none() && args.kind != Some(Kind::Libraries);
+    if !holds_tools && (args.tools.is_some() || !args.host.is_empty()) {
+        let option = if args.host.is_empty() { "--tools" } else { "--host" };
+        return Err(
+            Error::bad_input("this kind of package holds no tools").hint(format!("leave out `{option}` or `--kind`"))
+        );
+    }
+    if let Some(twice) = args.host.iter().find(|host| args.host.iter().filter(|other| other.is_like(host)).count() > 1)
+    {
+        return Err(Error::bad_input(format!("the host `{twice}` is named twice")).hint("leave out one `--host`"));
     }
     if let Some(libc) = libc.filter(|libc| !has_as_further(&args.manifest, *libc)) {
         // The overlay's C library goes second, so that it gets its own folder and its variants their own names.
@@ -51,16 +62,22 @@ pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
     }
     args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
         let llvm = &toolchain.manifest.llvm;
-        let has_tools = args.tools.is_some() || llvm.build.is_some() || llvm.has_wrappers;
+        let listed = if args.host.is_empty() && args.tools.is_none() && holds_tools { &llvm.hosts } else { &args.host };
+        let hosts = if listed.is_empty() { vec![None] } else { listed.iter().map(Some).collect() };
+        let has_tools = args.tools.is_some() || !listed.is_empty() || llvm.build.is_some() || llvm.has_wrappers;
         let usual_kind = if has_tools { Kind::Toolchain } else { Kind::Libraries };
         let kind = libc.map(|_| Kind::Overlay).or(args.kind).unwrap_or(usual_kind);
         toolchain.warn_of_left_out_gpus(&args.variants.patterns);
         let chosen = toolchain.matching(&args.variants.patterns)?;
         let chosen = if let Some(libc) = libc { with_libc(toolchain, &chosen, libc)? } else { chosen };
-        let request = Request { out: &args.out, format: args.format, kind, libc, tools: args.tools.as_deref() };
-        let written = package::write(toolchain, &chosen, &request)?;
-        written.needs.iter().flat_map(|needs| needs.lines()).for_each(|line| report::line(&line));
-        written.files.iter().try_for_each(|file| output::line(file.to_string_lossy()))
+        hosts.into_iter().try_for_each(|host| {
+            let format =
+                args.format.unwrap_or(if host.is_some_and(Host::is_windows) { Format::Zip } else { Format::TarXz });
+            let request = Request { out: &args.out, format, kind, libc, tools: args.tools.as_deref(), host };
+            let written = package::write(toolchain, &chosen, &request)?;
+            written.needs.iter().flat_map(|needs| needs.lines()).for_each(|line| report::line(&line));
+            written.files.iter().try_for_each(|file| output::line(file.to_string_lossy()))
+        })
     })
 }
 

@@ -47,6 +47,8 @@ const HARMLESS_F: &[&str] = &[
 const HARMLESS_M: &[&str] = &[
     "cmse", "tune*", "omit-leaf-frame-pointer", "implicit-it*", "outline", "relax-all", "global-merge", "thread-model",
     "default-build-attributes", "incremental-linker-compatible", "ulti-lib-config*", "eabi", "implicit-float",
+    // The kind of a program for Windows.
+    "console", "dll", "threads", "unicode", "windows",
 ];
 
 /// The one option of `-mllvm` that is known to be harmless.

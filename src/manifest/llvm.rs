@@ -12,8 +12,9 @@ use super::axes::stated_triple;
 use super::document::{Document, Place};
 use super::schema::{self, At, Number, Suite};
 use super::sources::is_project;
+use super::tools::Host;
 use super::{Stated, anchor_program, is_plain_word, suggestion};
-use crate::base::{Result, words};
+use crate::base::{Error, Result, words};
 use crate::clang::Compiler;
 use crate::runtime::Linker;
 
@@ -24,6 +25,8 @@ use crate::runtime::Linker;
 pub struct Table {
     /// Build them from `[sources.llvm]`. Default: false, for the installed ones.
     from_source: Option<bool>,
+    /// The machines that `package` builds the tools for, such as `x86_64-windows-gnu`. Default: only this one.
+    hosts: Option<Vec<At<String>>>,
     /// The linker of programs. Default: `lld`.
     pub linker: Option<Linker>,
     /// LLVM's distribution components that ship. Default: the compiler, the linker and the binary tools.
@@ -107,8 +110,12 @@ pub struct Llvm {
     pub headers: BTreeMap<String, String>,
     /// None, for the installed tools.
     pub build: Option<Build>,
+    pub hosts: Vec<Host>,
+    /// The build for another host. An error matters only once a host is named.
+    pub for_hosts: Result<Build>,
 }
 
+#[derive(Clone)]
 pub struct Build {
     pub projects: BTreeSet<&'static str>,
     pub back_ends: Vec<Named>,
@@ -193,17 +200,20 @@ fn back_end_of(triple: &str) -> Option<&'static str> {
 
 impl Table {
     pub fn read(&self, document: &Arc<Document>, variants: &[Stated], folder: &Path) -> Result<Llvm> {
-        let build = match (self.from_source, self.first_build_key()) {
-            (Some(true), _) => Some(self.build(document, variants, folder)?),
-            (None, Some(span)) => {
-                let hint = "add `from_source = true` to `[llvm]`, or `from_source = false` to keep the installed ones";
-                return Err(document.place(span).error("this is for tools that are built from source").hint(hint));
-            }
-            _ => None,
+        if let (None, None, Some(span)) = (self.from_source, &self.hosts, self.first_build_key()) {
+            let hint = "add `from_source = true` to `[llvm]`, or `from_source = false` to keep the installed ones";
+            return Err(document.place(span).error("this is for tools that are built from source").hint(hint));
+        }
+        let for_hosts = self.build(document, variants, folder);
+        let described = self.builds_tools().then(|| for_hosts.clone()).transpose()?;
+        let for_hosts = match self.builds_tools() || (self.patches.is_none() && self.external.is_empty()) {
+            true => for_hosts,
+            false => Err(Error::bad_input("`patches` and `external` in `[llvm]` count only for tools that it builds")
+                .hint("list the host in its `hosts`")),
         };
         let components = match &self.components {
             Some(list) => list.iter().map(|name| named(document, "component", name)).collect::<Result<_>>()?,
-            None => usual_components(build.as_ref()).into_iter().map(|name| (name, document.place(0..0))).collect(),
+            None => usual_components(described.as_ref()).into_iter().map(|name| (name, document.place(0..0))).collect(),
         };
         let header = |(name, text): (&String, &At<String>)| match name.split('/').all(is_plain_word) {
             true => Ok((name.clone(), text.to_string())),
@@ -212,8 +222,10 @@ impl Table {
                 .hint("write it as `#include` does, such as \"hardware/sync.h\"")),
         };
         let headers = self.headers.iter().map(header).collect::<Result<_>>()?;
-        let has_wrappers = self.wrappers == Some(true) && build.is_none();
-        let llvm = Llvm { components, names_components: self.components.is_some(), has_wrappers, headers, build };
+        let (build, hosts) = (described.filter(|_| self.is_from_source()), self.hosts(document)?);
+        let (has_wrappers, names_components) =
+            (self.wrappers == Some(true) && build.is_none(), self.components.is_some());
+        let llvm = Llvm { components, names_components, has_wrappers, headers, build, hosts, for_hosts };
         if let (Some(build), Some(projects)) = (&llvm.build, &self.projects)
             && llvm.ships("clang")
             && !(build.projects.contains("clang") && build.projects.contains("lld"))
@@ -222,6 +234,19 @@ impl Table {
             return Err(document.error(projects, message).hint("add them; `components` says whether lld ships"));
         }
         Ok(llvm)
+    }
+
+    fn hosts(&self, document: &Arc<Document>) -> Result<Vec<Host>> {
+        let mut hosts: Vec<Host> = Vec::new();
+        for name in self.hosts.iter().flatten() {
+            let host =
+                name.parse().map_err(|hint| document.error(name, format!("unknown host `{name}`")).hint(hint))?;
+            if hosts.iter().any(|other| other.is_like(&host)) {
+                return Err(document.error(name, "this host is listed twice").hint("remove one of them"));
+            }
+            hosts.push(host);
+        }
+        Ok(hosts)
     }
 
     fn first_build_key(&self) -> Option<std::ops::Range<usize>> {
@@ -324,7 +349,12 @@ impl Table {
         self.is_from_source() && self.external.contains_key(&Linker::Eld.to_string()) && is_shipped
     }
 
-    pub fn is_from_source(&self) -> bool {
+    /// Whether tools are built for this machine or another.
+    pub fn builds_tools(&self) -> bool {
+        self.is_from_source() || self.hosts.is_some()
+    }
+
+    fn is_from_source(&self) -> bool {
         self.from_source == Some(true)
     }
 }

@@ -9,7 +9,7 @@ use crate::base::{Error, Result, quoted_list};
 use crate::source::{Project, patch};
 
 pub fn check_places(document: &Arc<Document>, file: &File, folder: &Path) -> Result<()> {
-    let builds_tools = file.llvm.is_from_source();
+    let builds_tools = file.llvm.builds_tools();
     let of_sources =
         file.sources.iter().flat_map(|(of, table)| table.patches.iter().map(move |name| (of.project, name)));
     let of_tools = file.llvm.patches.iter().filter(|_| builds_tools).flat_map(|list| list.iter());

@@ -93,7 +93,7 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
     };
     let own = file.sources.iter().map(|(name, table)| read_one(name.to_string(), name.project, table));
     let mut all = own.collect::<Result<Vec<_>>>()?;
-    if file.llvm.is_from_source() {
+    if file.llvm.builds_tools() {
         for (name, table) in &file.llvm.external {
             all.push(read_one(name.clone(), Project::External, table)?);
         }
@@ -150,11 +150,16 @@ impl Manifest {
     }
 
     /// The source that the tools are built from, and then each external project's.
-    pub fn tool_sources(&self, store: &Store, offline: bool) -> Result<(Arc<Source>, Vec<Arc<Source>>)> {
-        let source = |name: &str, project: Project| {
-            self.source(store, name.to_owned(), project.into(), Ok(Pin::for_tools()), offline)
-        };
-        let externals = self.llvm.build.iter().flat_map(|build| &build.externals);
+    pub fn tool_sources(
+        &self,
+        store: &Store,
+        installed: &Compiler,
+        offline: bool,
+    ) -> Result<(Arc<Source>, Vec<Arc<Source>>)> {
+        // Where the installed clang builds the libraries, other hosts get a clang of its release.
+        let pin = || if self.llvm.build.is_some() { Ok(Pin::for_tools()) } else { Pin::of(Project::Llvm, installed) };
+        let source = |name: &str, project: Project| self.source(store, name.to_owned(), project.into(), pin(), offline);
+        let externals = self.llvm.for_hosts.iter().flat_map(|build| &build.externals);
         let externals = externals.map(|name| source(name, Project::External)).collect::<Result<_>>()?;
         Ok((source(&Project::Llvm.to_string(), Project::Llvm)?.part(source::TOOLS), externals))
     }

@@ -187,7 +187,9 @@ fn decompress(archive: &Path) -> Result<Box<dyn Read>> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(file)?),
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         start if start.get(257..262) == Some(b"ustar") => Box::new(file),
-        [b'B', b'Z', b'h', ..] => Box::new(BufReader::with_capacity(1 << 20, bzip2::bufread::MultiBzDecoder::new(file))),
+        [b'B', b'Z', b'h', ..] => {
+            Box::new(BufReader::with_capacity(1 << 20, bzip2::bufread::MultiBzDecoder::new(file)))
+        }
         _ => return Err(Error::bad_input(UNKNOWN_FORMAT)),
     })
 }

@@ -27,8 +27,8 @@ pub use streams::{
     pass_to_child_as, pass_to_children, prepare_to_reopen_stdout,
 };
 pub use tools::{
-    CMAKE, GIT, MAKE, MESON, NINJA, PKG_CONFIG, PYTHON, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV32, QEMU_RISCV64, Tool,
-    WINE, find_program, search_path,
+    CMAKE, GIT, MAKE, MESON, NINJA, PKG_CONFIG, PYTHON, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV32, QEMU_RISCV64, Tool, WINE,
+    find_program, search_path,
 };
 
 /// The variables through which clang and the linker would find the host's headers and libraries.

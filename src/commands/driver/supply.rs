@@ -198,8 +198,7 @@ impl<'a> Request<'a> {
         }
         let existing = supplied.existing.as_ref();
         if self.invocation.asks_for_module_manifest()
-            && let Some(path) =
-                folders.iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
+            && let Some(path) = folders.iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
         {
             return questions::print_line(&path.to_string_lossy());
         }

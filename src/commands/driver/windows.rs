@@ -36,7 +36,9 @@ impl Request<'_> {
     ) -> Result<(Call<'c>, Linked)> {
         let _objects = self.compile_resources(&mut call, supplied)?;
         let mut named = BTreeSet::from_iter(self.invocation.named_libraries().iter().map(|name| archive(name)));
-        named.extend(self.invocation.has_any(&["-mwindows"]).then(|| ["gdi32", "comdlg32"].map(archive)).into_iter().flatten());
+        named.extend(
+            self.invocation.has_any(&["-mwindows"]).then(|| ["gdi32", "comdlg32"].map(archive)).into_iter().flatten(),
+        );
         let mut folders = self.make_libraries(supplied, &named)?;
         loop {
             self.complete_for_windows(&mut call, supplied, &folders)?;
@@ -103,7 +105,9 @@ impl Request<'_> {
         }
         let inputs = self.args.iter().filter(|arg| matches!(arg, Arg::Input(_))).count();
         let ([script], 1) = (&scripts[..], inputs) else {
-            return Err(Error::bad_input("with `-c`, a `.rc` file must be the only input").hint("give it a command of its own"));
+            return Err(
+                Error::bad_input("with `-c`, a `.rc` file must be the only input").hint("give it a command of its own")
+            );
         };
         let beside = Path::new(&tree::name(script)).with_extension("o");
         self.compile_resource(script, self.invocation.output().unwrap_or(&beside), supplied).map(|()| Some(0))

@@ -5,6 +5,7 @@ mod needs;
 mod origins;
 mod papers;
 mod tools;
+mod windows;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,10 +17,14 @@ use super::user_files::unusable;
 use crate::base::archive::joined_within;
 use crate::base::{Error, Result, process, report, tree};
 use crate::machine::inspect::Mapped;
+use crate::manifest::tools::Host;
 use crate::runtime::LibcName;
 use crate::source;
 pub use archive::Format;
 pub use needs::Needs;
+
+/// The longest chain of symbolic links that is followed.
+const MOST_LINKS: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Kind {
@@ -40,6 +45,8 @@ pub struct Request<'a> {
     pub libc: Option<LibcName>,
     /// A folder or an archive of tools that were built elsewhere.
     pub tools: Option<&'a Path>,
+    /// Another machine to build the tools for.
+    pub host: Option<&'a Host>,
 }
 
 pub struct Written {
@@ -74,8 +81,7 @@ pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Resul
     fs_err::create_dir_all(request.out).and_then(|()| tempfile::tempfile_in(request.out)).map_err(unusable)?;
     let scratch = toolchain.store.scratch()?;
     let has_tools = matches!(request.kind, Kind::Toolchain | Kind::Tools);
-    let tools =
-        has_tools.then(|| tools::gather(toolchain, request.tools, &scratch.path().join("tools"))).transpose()?;
+    let tools = has_tools.then(|| tools::gather(toolchain, request, &scratch.path().join("tools"))).transpose()?;
     let needs = tools.as_ref().map(|tools| Needs::of(&tools.contents)).transpose()?;
 
     let tools::Gathered { mut contents, mut origins } = tools.unwrap_or_default();
@@ -101,7 +107,7 @@ pub fn write(toolchain: &Toolchain, chosen: &Chosen, request: &Request) -> Resul
     contents.insert(format!("VERSION{suffix}.txt").into(), Item::Text(version));
     contents.insert(format!("sbom{suffix}.cdx.json").into(), Item::Text(sbom.clone()));
     if needs.as_ref().is_some_and(Needs::is_for_windows) {
-        follow_links(&mut contents);
+        windows::adapt(&mut contents, &top)?;
     }
 
     let (name, sbom_name) = (format!("{stem}.{}", request.format), format!("{stem}.cdx.json"));
@@ -163,7 +169,6 @@ fn names(top: &str, request: &Request, needs: Option<&Needs>) -> (String, String
 
 /// Where a link within the package leads.
 fn destination<'a>(contents: &'a Contents, path: &Path) -> Option<&'a Item> {
-    const MOST_LINKS: usize = 16;
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         match contents.get(&path)? {
@@ -172,12 +177,6 @@ fn destination<'a>(contents: &'a Contents, path: &Path) -> Option<&'a Item> {
         }
     }
     None
-}
-
-/// Windows lets few users make symbolic links.
-fn follow_links(contents: &mut Contents) {
-    let followed = contents.keys().filter_map(|path| Some((path.clone(), destination(contents, path)?.clone())));
-    contents.extend(followed.collect::<Vec<_>>());
 }
 
 /// No file appears under its name until all of them are whole.

@@ -9,18 +9,20 @@ use crate::base::{Result, tree};
 use crate::clang::Compiler;
 use crate::commands::toolchain::{Chosen, Toolchain};
 use crate::engine::{self, Archives};
-use crate::manifest::tools::Tools;
+use crate::manifest::tools::{Cross, Tools};
 use crate::runtime::recipe::glibc;
 use crate::runtime::sysroot;
 use crate::source::{self, Glibc, Location, Project, View};
 
 /// Licences that lie below the top of a source or of its components.
-const DEEPER_LICENCES: [&str; 7] = [
+const DEEPER_LICENCES: [&str; 9] = [
+    "COPYING.MinGW-w64-runtime/COPYING.MinGW-w64-runtime.txt",
     "LICENSES/exceptions/Linux-syscall-note",
     "LICENSES/preferred/GPL-2.0",
     "llvm/include/llvm/Support/LICENSE.TXT",
     "llvm/lib/Support/BLAKE3/LICENSE",
     "llvm/lib/Support/COPYRIGHT.regex",
+    "mingw-w64-libraries/winpthreads/COPYING",
     "polly/lib/External/isl/LICENSE",
     "polly/lib/External/isl/imath/LICENSE",
 ];
@@ -98,8 +100,10 @@ fn origin(toolchain: &Toolchain, whole: &View, folders: &BTreeSet<&str>, archive
         let names = listing.map(|item| item.file_name()).filter(|name| is_licence(&name.to_string_lossy()));
         names.map(|name| Path::new(folder).join(name)).collect::<Vec<_>>()
     };
-    let is_shipped =
-        |path: &&str| path.starts_with("LICENSES/") || folders.iter().any(|folder| Path::new(path).starts_with(folder));
+    // Only LLVM ships in parts.
+    let is_shipped = |path: &&str| {
+        whole.source.project != Project::Llvm || folders.iter().any(|folder| Path::new(path).starts_with(folder))
+    };
     let deeper = DEEPER_LICENCES.into_iter().filter(is_shipped).map(PathBuf::from);
     let files =
         folders.iter().copied().chain([""]).flat_map(in_folder).chain(deeper).filter(|file| root.join(file).is_file());
@@ -140,7 +144,7 @@ fn of_glibc(pin: &Glibc) -> Origin {
 }
 
 pub fn of_own_tools(toolchain: &Toolchain, tools: &Tools) -> Result<Vec<Origin>> {
-    let projects = toolchain.manifest.llvm.build.iter().flat_map(|build| build.projects.iter().copied());
+    let projects = toolchain.manifest.llvm.for_hosts.iter().flat_map(|build| build.projects.iter().copied());
     let folders = projects.chain(["llvm"]).collect();
     // Tools that may have been pulled say nothing of their archive.
     let is_built_here = toolchain.settings.trusted_tools.is_none();
@@ -148,7 +152,25 @@ pub fn of_own_tools(toolchain: &Toolchain, tools: &Tools) -> Result<Vec<Origin>>
         |view: &View| view.only_unpacked_archive(toolchain.store).filter(|_| is_built_here).map(str::to_owned);
     let archives =
         Archives::from_iter(tools.views.iter().map(|view| (view.source.name.clone(), [archive(view)].into())));
-    tools.views.iter().map(|view| origin(toolchain, view, &folders, &archives)).collect()
+    let mut origins =
+        tools.views.iter().map(|view| origin(toolchain, view, &folders, &archives)).collect::<Result<Vec<_>>>()?;
+    origins.extend(
+        tools.cross.as_ref().map(|cross| of_host_runtime(toolchain, tools, cross)).transpose()?.unwrap_or_default(),
+    );
+    Ok(origins)
+}
+
+/// What another host's tools are linked with.
+fn of_host_runtime(toolchain: &Toolchain, tools: &Tools, cross: &Cross) -> Result<Vec<Origin>> {
+    let (store, runtime) = (toolchain.store, cross.runtime(toolchain.store, &tools.installed));
+    let archives = engine::archives_of(store, [&*cross.sysroot(store, &tools.installed)?]);
+    let folders = ["compiler-rt", "libcxx", "libcxxabi", "libunwind"].into();
+    let of_project = |project| {
+        let source = runtime.sources.get(store, project, &tools.installed)?;
+        origin(toolchain, &View::new(store, source, &[])?, &folders, &archives)
+    };
+    let built = [Project::Llvm].into_iter().chain(runtime.options.libc.project()).map(of_project);
+    built.chain(glibc::pin(&runtime)?.map(of_glibc).map(Ok)).collect()
 }
 
 /// The source of prebuilt tools is not known, so they get the licence that the runtimes' source has.

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::origins::{self, Origin};
-use super::{Contents, Item, contents_of, destination, needs};
+use super::{Contents, Item, Request, contents_of, destination, needs};
 use crate::base::net::redact::masked;
 use crate::base::{Error, Result, archive, host, process, prose_list, quoted_list, report, tree};
 use crate::commands::toolchain::{Toolchain, is_bookkeeping};
+use crate::manifest::tools::Tools;
 use crate::store;
 
 #[derive(Default)]
@@ -21,14 +22,15 @@ pub fn is_clang(path: &Path) -> bool {
 }
 
 /// An archive of tools is unpacked into `scratch`.
-pub fn gather(toolchain: &Toolchain, elsewhere: Option<&Path>, scratch: &Path) -> Result<Gathered> {
-    if let Some(path) = elsewhere {
+pub fn gather(toolchain: &Toolchain, request: &Request, scratch: &Path) -> Result<Gathered> {
+    if let Some(path) = request.tools {
         let contents = from_elsewhere(toolchain, path, scratch)?;
         let origin =
             origins::of_prebuilt_tools(toolchain, &format!("built elsewhere, with the digest {}", digest(&contents)?))?;
         return Ok(Gathered { contents, origins: vec![origin] });
     }
-    if let Some(own) = toolchain.own_tools()? {
+    let for_host = |host| Tools::for_host(toolchain.store, &toolchain.manifest, &toolchain.settings, host).map(Some);
+    if let Some(own) = request.host.map_or_else(|| toolchain.own_tools(), for_host)? {
         let contents = contents_of(&own.shipped()?)?;
         return Ok(Gathered { contents, origins: origins::of_own_tools(toolchain, &own)? });
     }

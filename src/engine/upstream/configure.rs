@@ -37,7 +37,9 @@ pub fn run(workspace: &Workspace, configure: &Configure, entry: &Path) -> Result
         BuildSystem::Make(make) => make::configure(workspace, &configure.args, make),
     })?;
     let listing = match &configure.system {
-        BuildSystem::Make(make) if !make.library_goals.is_empty() => Some(make::listing(workspace, configure.prefix, make, &libraries)?),
+        BuildSystem::Make(make) if !make.library_goals.is_empty() => {
+            Some(make::listing(workspace, configure.prefix, make, &libraries)?)
+        }
         _ => None,
     };
     plans::write(&libraries, listing.as_ref(), entry)?;

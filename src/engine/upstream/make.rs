@@ -33,9 +33,14 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
 pub fn plan(workspace: &Workspace, goals: &[String], installs: &[Install]) -> Result<Plan> {
     // Times mean nothing in another workspace: a patched source is newer than what was configured from it.
     let is_old = |file: &str| format!("--old-file={file}");
-    let configured = || Ok::<_, Error>(Vec::from_iter(tree::files(&workspace.build_dir())?.iter().map(|file| is_old(&file.to_string_lossy()))));
+    let configured = || {
+        Ok::<_, Error>(Vec::from_iter(
+            tree::files(&workspace.build_dir())?.iter().map(|file| is_old(&file.to_string_lossy())),
+        ))
+    };
     let own_files = ["Makefile", "config.status", "config.h", "stamp-h1"].map(is_old);
-    let dry_run = workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(own_files).args(goals))?;
+    let dry_run =
+        workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(own_files).args(goals))?;
     let dry_run = process::text(&dry_run.stdout);
     fs_err::write(workspace.root().join(DRY_RUN), &dry_run)?;
     // A header that is generated for one object, as musl's `version.h` is, must be there before the compiles.

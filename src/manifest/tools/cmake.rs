@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BuildFolder, NAME, source_folder};
-use crate::base::{Error, Result, host, process, report, tree, words};
+use super::{BuildFolder, Host, source_folder};
+use crate::base::{Error, Result, fixed_regex, host, process, report, tree, words};
 use crate::engine::find_launcher;
 use crate::engine::probe_watch::ProbeWatch;
 use crate::manifest::llvm::Build;
 use crate::manifest::suggestion;
-use crate::source::Project;
+use crate::source::{Location, Project, View};
 use crate::store;
 
 /// The tools find their files beside themselves, so any prefix will do. A fixed one keeps local paths out of them.
@@ -31,7 +31,7 @@ pub fn has_debug_information(build: &Build) -> bool {
 }
 
 /// The CMake variables that affect the built tools, and so enter their key.
-pub fn variables(build: &Build) -> BTreeMap<String, String> {
+pub fn variables(build: &Build, host: Option<&Host>) -> BTreeMap<String, String> {
     let (projects, linker) = (Vec::from_iter(build.projects.iter().copied()).join(";"), build.linker.to_string());
     let mut ours = vec![
         ("CMAKE_BUILD_TYPE", build.build_type),
@@ -57,6 +57,10 @@ pub fn variables(build: &Build) -> BTreeMap<String, String> {
         ours.push(("LLDB_ENABLE_LIBXML2", "ON"));
         ours.extend(LLDB_HOST_LIBRARIES.map(|name| (name, "OFF")));
     }
+    if host.is_some_and(Host::is_windows) {
+        // Each further name of a program is a whole copy there.
+        ours.extend([("CLANG_LINKS_TO_CREATE", "clang++;clang-cpp"), ("LLD_SYMLINKS_TO_CREATE", "ld.lld;lld-link")]);
+    }
     ours.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(build.variables.clone()).collect()
 }
 
@@ -81,6 +85,23 @@ fn back_ends(folder: &BuildFolder) -> Result<String> {
     Ok(Vec::from_iter(spelt).join(";"))
 }
 
+/// Another host's clang must be of the same major version as the one that builds its libraries.
+fn check_release(folder: &BuildFolder) -> Result<()> {
+    let (llvm, installed) = (&folder.tools.manifest.llvm, folder.tools.installed.major.to_string());
+    let source = source_folder(&folder.root, &Project::Llvm.to_string());
+    let files = ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"];
+    let text = String::from_iter(files.map(|file| std::fs::read_to_string(source.join(file)).unwrap_or_default()));
+    let major = fixed_regex::text(r"set\(LLVM_VERSION_MAJOR (\d+)\)").captures(&text).and_then(|found| found.get(1));
+    match major.filter(|major| llvm.build.is_none() && llvm.ships("clang") && major.as_str() != installed) {
+        Some(major) => Err(Error::bad_input(format!(
+            "the source is LLVM {}, and clang {installed} builds the libraries",
+            major.as_str()
+        ))
+        .hint("add `from_source = true` to `[llvm]`, or install the source's clang")),
+        None => Ok(()),
+    }
+}
+
 fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     let (tools, build) = (folder.tools, folder.tools.build);
     let source = |name: &str| source_folder(&folder.root, name).to_string_lossy().into_owned();
@@ -88,8 +109,8 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
         find_launcher(if tools.settings.launcher.is_empty() { &build.launcher } else { &tools.settings.launcher })?;
     let usual_memory = if has_debug_information(build) { 16 << 30 } else { 4 << 30 };
     let mut all: BTreeMap<String, String> = [
-        ("CMAKE_C_COMPILER", tools.host.clang.to_string_lossy().into_owned()),
-        ("CMAKE_CXX_COMPILER", tools.host.tool("clang++")?.to_string_lossy().into_owned()),
+        ("CMAKE_C_COMPILER", tools.installed.clang.to_string_lossy().into_owned()),
+        ("CMAKE_CXX_COMPILER", tools.installed.tool("clang++")?.to_string_lossy().into_owned()),
         ("CMAKE_USER_MAKE_RULES_OVERRIDE", folder.root.join(PROBE_RULES).to_string_lossy().into_owned()),
         ("CMAKE_C_COMPILER_LAUNCHER", launcher.join(";")),
         ("CMAKE_CXX_COMPILER_LAUNCHER", launcher.join(";")),
@@ -103,7 +124,16 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     for name in &build.externals {
         all.insert(format!("LLVM_EXTERNAL_{}_SOURCE_DIR", name.to_uppercase().replace('-', "_")), source(name));
     }
-    all.extend(variables(build));
+    if let Some(cross) = &tools.cross {
+        check_release(folder)?;
+        all.extend(cross.prepare(&cross.runtime(tools.store, &tools.installed), tools.settings, &folder.root)?);
+        // The TableGen of the very same release saves building one for this machine.
+        let is_installed = |view: &&View| matches!(view.source.location, Location::Pin { pin, .. } if pin.version == tools.installed.version);
+        if tools.views.first().filter(is_installed).is_some_and(View::is_unpatched_pin) {
+            all.insert("LLVM_NATIVE_TOOL_DIR".into(), tools.installed.bin.to_string_lossy().into_owned());
+        }
+    }
+    all.extend(variables(build, tools.cross.as_ref().map(|cross| &cross.host)));
     // LLVM makes only its own paths relative.
     for name in &build.externals {
         let map = process::shell_join([format!("-ffile-prefix-map={}={name}", source(name))]);
@@ -129,18 +159,18 @@ fn watch_probes(folder: &BuildFolder) -> Result<ProbeWatch> {
 }
 
 pub fn configure(folder: &BuildFolder) -> Result<()> {
-    let arguments = arguments(folder)?;
+    let (arguments, title) = (arguments(folder)?, folder.tools.title());
     let (note, digest) = (folder.root.join("configured"), store::digest_of(&arguments));
     if std::fs::read_to_string(&note).is_ok_and(|before| before == digest) {
         return Ok(());
     }
 
-    report::status(format!("configuring {NAME}"));
+    report::status(format!("configuring {title}"));
     tree::remove_if_present(&note)?;
     fs_err::create_dir_all(folder.build_dir())?;
     let watch = watch_probes(folder)?;
     let output = process::output(folder.command(host::CMAKE.program).args(&arguments));
-    let output = watch.finish(NAME).and(output).inspect_err(|_| {
+    let output = watch.finish(&title).and(output).inspect_err(|_| {
         // CMake would keep the probe's "no" for every later configure.
         let _ = tree::remove_if_present(&folder.build_dir().join("CMakeCache.txt"));
     })?;
@@ -160,11 +190,15 @@ pub fn configure(folder: &BuildFolder) -> Result<()> {
         ));
     }
     if unwrapped.contains("Could NOT find LibXml2") {
-        return Err(Error::failed(format!("cannot configure {NAME} without libxml2, which lldb needs"))
-            .hint("install its headers, such as Debian's `libxml2-dev`, or take `lldb` out of `projects`"));
+        let cure = match folder.tools.cross {
+            Some(_) => "name the host's with `cmake.LIBXML2_LIBRARY` and `cmake.LIBXML2_INCLUDE_DIR`",
+            None => "install its headers, such as Debian's `libxml2-dev`",
+        };
+        return Err(Error::failed(format!("cannot configure {title} without libxml2, which lldb needs"))
+            .hint(format!("{cure}, or take `lldb` out of `projects`")));
     }
     let first_error = said.lines().skip_while(|line| !line.starts_with("CMake Error")).take(25);
-    Err(Error::failed(format!("cannot configure {NAME}"))
+    Err(Error::failed(format!("cannot configure {title}"))
         .details(first_error)
         .hint(format!("the whole log is `{}`", log.display())))
 }

@@ -4,6 +4,7 @@
 //! where a changed patch rebuilds only what it touches. What it installs becomes a store entry.
 
 mod cmake;
+mod cross;
 mod mirror;
 pub mod ninja;
 
@@ -17,6 +18,7 @@ use crate::clang::{BITCODE_TOOLS, BUILD_TOOLS, Compiler};
 use crate::engine::{Settings, TREE};
 use crate::source::{Project, View};
 use crate::store::{self, Bucket, Inputs, Record, Store};
+pub use cross::{Cross, Host};
 
 pub const NAME: &str = "LLVM's tools";
 /// The folder of an entry that holds the shipped tools, and also those that only the variants' builds need.
@@ -28,7 +30,9 @@ pub struct Tools<'a> {
     build: &'a Build,
     settings: &'a Settings,
     /// The installed clang, which compiles the tools.
-    host: Compiler,
+    pub installed: Compiler,
+    /// `None` for this machine's own tools.
+    pub cross: Option<Cross>,
     /// LLVM's source, and then each external project's.
     pub views: Vec<View>,
     /// What must stay the same for compiled objects to be reused. Patches and components may change.
@@ -56,17 +60,17 @@ pub fn compiler(store: &Store, manifest: &Manifest, settings: &Settings, if_miss
     let Some(tools) = Tools::of(store, manifest, settings)? else { return Compiler::find(store) };
     let entry = if if_missing == IfMissing::Build { Some(tools.obtain()?) } else { tools.find() };
     match entry {
-        _ if !manifest.llvm.ships("clang") => Ok(tools.host),
+        _ if !manifest.llvm.ships("clang") => Ok(tools.installed),
         Some(entry) => Compiler::in_folder(store, &entry.join(FOR_BUILDS).join("bin")),
         None if if_missing == IfMissing::Refuse => {
             Err(Error::failed("the manifest's own clang is not built yet").hint("run `crosskiln build` first"))
         }
         None => {
-            let version = &tools.host.version;
+            let version = &tools.installed.version;
             report::note(format!(
                 "the manifest's own clang is not built yet, so the installed {version} answers for it"
             ));
-            Ok(tools.host)
+            Ok(tools.installed)
         }
     }
 }
@@ -74,20 +78,47 @@ pub fn compiler(store: &Store, manifest: &Manifest, settings: &Settings, if_miss
 impl<'a> Tools<'a> {
     /// None, if the manifest keeps the installed tools.
     pub fn of(store: &'a Store, manifest: &'a Manifest, settings: &'a Settings) -> Result<Option<Self>> {
-        let Some(build) = &manifest.llvm.build else { return Ok(None) };
-        let host = Compiler::find(store)?;
-        let (llvm, externals) = manifest.tool_sources(store, settings.offline)?;
+        manifest.llvm.build.as_ref().map(|build| Self::new(store, manifest, settings, build, None)).transpose()
+    }
+
+    pub fn for_host(store: &'a Store, manifest: &'a Manifest, settings: &'a Settings, host: &Host) -> Result<Self> {
+        Self::new(store, manifest, settings, manifest.llvm.for_hosts.as_ref().map_err(Error::clone)?, Some(host))
+    }
+
+    fn new(
+        store: &'a Store,
+        manifest: &'a Manifest,
+        settings: &'a Settings,
+        build: &'a Build,
+        host: Option<&Host>,
+    ) -> Result<Self> {
+        let installed = Compiler::find(store)?;
+        let cross = host.map(|host| Cross::new(store, &installed, host, settings)).transpose()?;
+        let (llvm, externals) = manifest.tool_sources(store, &installed, settings.offline)?;
         let views = [llvm].into_iter().chain(externals).map(|source| View::new(store, source, &[]));
         let views = views.collect::<Result<Vec<_>>>()?;
         let back_ends: BTreeSet<String> = build.back_ends.iter().map(|(name, _)| name.to_lowercase()).collect();
         let mut configuration = Inputs::default()
-            .with("installed compiler", &host.identity)
+            .with("installed compiler", &installed.identity)
             .with("back ends", Vec::from_iter(back_ends).join(" "))
             .with("external projects", build.externals.join(" "));
-        for (name, value) in cmake::variables(build) {
+        for (name, value) in cmake::variables(build, host) {
             configuration = configuration.with(name, value);
         }
-        Ok(Some(Self { store, manifest, build, settings, host, views, configuration }))
+        if let Some(cross) = &cross {
+            let runtime = &cross.sysroot(store, &installed)?.key;
+            configuration = configuration.with("host", &cross.host).with("host's runtime", runtime);
+        }
+        Ok(Self { store, manifest, build, settings, installed, cross, views, configuration })
+    }
+
+    fn title(&self) -> String {
+        self.cross.as_ref().map_or(NAME.into(), |cross| format!("{NAME} for {}", cross.host))
+    }
+
+    /// Whether these tools build the variants.
+    fn build_variants(&self) -> bool {
+        self.cross.is_none() && self.manifest.llvm.ships("clang")
     }
 
     /// The components that the variants' builds need, and that do not ship.
@@ -95,7 +126,7 @@ impl<'a> Tools<'a> {
         let for_gpus = BITCODE_TOOLS.into_iter().filter(|_| !self.manifest.gpu_variants.is_empty());
         let all = ["clang-resource-headers", "llvm-objdump", "llvm-dis"].into_iter().chain(BUILD_TOOLS).chain(for_gpus);
         let components = all.map(|tool| tool.trim_start_matches("ld."));
-        components.filter(|name| self.manifest.llvm.ships("clang") && !self.manifest.llvm.ships(name)).collect()
+        components.filter(|name| self.build_variants() && !self.manifest.llvm.ships(name)).collect()
     }
 
     fn components(&self) -> Vec<&str> {
@@ -109,7 +140,8 @@ impl<'a> Tools<'a> {
             _ => inputs.with(format!("source of {}", view.source.name), view.add_to(Inputs::default()).key()),
         };
         let inputs = self.views.iter().fold(inputs.with("helpers", self.helpers().join(" ")), add_source);
-        Record { name: NAME.into(), purpose: String::new(), inputs }
+        let purpose = self.cross.as_ref().map(|cross| cross.host.to_string()).unwrap_or_default();
+        Record { name: NAME.into(), purpose, inputs }
     }
 
     fn find(&self) -> Option<PathBuf> {
@@ -146,10 +178,10 @@ impl<'a> Tools<'a> {
 
     fn build_into(&self, entry: &Path) -> Result<()> {
         let folder = self.configure()?;
-        folder.make(NAME, &[&["distribution"], &self.helpers()[..]].concat())?;
+        folder.make(&self.title(), &[&["distribution"], &self.helpers()[..]].concat())?;
         let (shipped, for_builds) = (entry.join(TREE), entry.join(FOR_BUILDS));
         folder.install(&["distribution"], &shipped)?;
-        if self.manifest.llvm.ships("clang") {
+        if self.build_variants() {
             folder.install(&self.helpers(), &for_builds)?;
             tree::link_all_with_links(&shipped, &for_builds)?;
         }
@@ -169,7 +201,7 @@ impl<'a> Tools<'a> {
         }
         host::stop_children_on_interrupt();
         self.fetch()?;
-        let lock = self.store.lock_work(&root, NAME)?;
+        let lock = self.store.lock_work(&root, &self.title())?;
         for view in &self.views {
             mirror::update(self.store, view, &source_folder(&root, &view.source.name), self.settings.offline)?;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::base::{Result, process, words};
 use crate::engine::{Action, BuildSystem, CLANG, Configure, Fix, Install, Make, Plan, Task, WORK, Work};
 use crate::machine::Arch;
-use crate::runtime::{Extra, Runtime};
+use crate::runtime::Runtime;
 use crate::source::Project;
 use crate::store::Inputs;
 
@@ -39,8 +39,10 @@ pub fn headers(runtime: &Runtime) -> Result<Arc<Task>> {
 /// The task that configures the libraries, and installs `LIST`.
 pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let Runtime { target, options, .. } = runtime;
-    let (arch, extra): (Arch, &Extra) = (target.code.arch, &options.c_library);
-    let compiler = [words([CLANG, &format!("--sysroot={WORK}/libc")]), runtime.flags(extra)].concat();
+    let (arch, extra) = (target.code.arch, &options.c_library);
+    // Start-up code and winpthreads have inline assembly that goes back to `.text` in the middle of a function.
+    let in_one_section = words(["-fno-function-sections", "-fno-data-sections"]);
+    let compiler = [words([CLANG, &format!("--sysroot={WORK}/libc")]), runtime.flags(extra), in_one_section].concat();
     let mut args = vec![
         "../src/mingw-w64-crt/configure".to_owned(),
         format!("--host={}-w64-mingw32", arch.name()),
@@ -53,8 +55,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     args.extend(words(["AR=llvm-ar", "RANLIB=llvm-ranlib", "DLLTOOL=llvm-dlltool", "AS=as"]));
     args.extend(extra.options.iter().cloned());
     let make = Make {
-        // The second is the one source that make writes.
-        header_goals: words(["libraries.txt", "_libm_dummy.c"]),
+        // The second is the one source that make writes, and the third the folder that import libraries expect.
+        header_goals: words(["libraries.txt", "_libm_dummy.c", &format!("{}/.dirstamp", folder(arch))]),
         headers: vec![Install::new("libraries.txt", LIST)],
         library_goals: Vec::new(),
         libraries: Vec::new(),

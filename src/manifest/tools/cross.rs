@@ -1,0 +1,141 @@
+//! Another machine that the tools are built for, with a runtime of ours.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::base::{Error, Result, tree};
+use crate::clang::{Compiler, args};
+use crate::engine::{Engine, Settings, Task};
+use crate::machine::{Arch, Flags, System, Target, glibc};
+use crate::runtime::sysroot::{self, Extent, Parts};
+use crate::runtime::{Libc, Options, Runtime, Wish};
+use crate::source::Sources;
+use crate::store::Store;
+
+/// That of CentOS 7, so that the tools run on any distribution.
+const OLDEST_GLIBC: &str = "2.17";
+const CONFIG: &str = "host.cfg";
+
+/// A host's triple, in one spelling.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Host {
+    pub arch: Arch,
+    /// `None` for Windows.
+    glibc: Option<String>,
+}
+
+impl std::str::FromStr for Host {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let flag = format!("--target={}", text.trim().to_lowercase());
+        let (plain, version) = glibc::split(&flag);
+        let parts = plain.trim_start_matches("--target=").split('-');
+        let parts = Vec::from_iter(parts.filter(|part| !["unknown", "pc", "w64"].contains(part)));
+        let (arch, system) = parts.split_first().unwrap_or((&"", &[]));
+        let arch = match *arch {
+            "x86_64" | "amd64" => Some(Arch::X86_64),
+            "aarch64" | "arm64" => Some(Arch::Aarch64),
+            _ => None,
+        };
+        match (arch, system, version) {
+            (Some(arch), ["linux", "gnu"], _) => {
+                Ok(Self { arch, glibc: Some(version.map_or(OLDEST_GLIBC.into(), |version| version.to_string())) })
+            }
+            (Some(arch), ["windows", "gnu"] | ["mingw32"], None) => Ok(Self { arch, glibc: None }),
+            _ => Err(
+                "the hosts are `x86_64-linux-gnu`, `aarch64-linux-gnu`, `x86_64-windows-gnu` and `aarch64-windows-gnu`",
+            ),
+        }
+    }
+}
+
+impl std::fmt::Display for Host {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.glibc {
+            Some(version) => write!(f, "{}-linux-gnu.{version}", self.arch.name()),
+            None => write!(f, "{}-windows-gnu", self.arch.name()),
+        }
+    }
+}
+
+impl Host {
+    pub fn is_windows(&self) -> bool {
+        self.glibc.is_none()
+    }
+
+    /// Whether the two hosts' packages would have the same name.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.arch, self.is_windows()) == (other.arch, other.is_windows())
+    }
+}
+
+/// A host, as the installed clang builds for it.
+pub struct Cross {
+    pub host: Host,
+    target: Target,
+    options: Options,
+    sources: Sources,
+}
+
+impl Cross {
+    pub fn new(store: &Store, compiler: &Compiler, host: &Host, settings: &Settings) -> Result<Self> {
+        let target = Target::resolve(store, compiler, &Flags::of_words(&[format!("--target={host}")]))?;
+        let options = Options { libc: Libc::usual(target.system, false), ..Options::default() };
+        Ok(Self { host: host.clone(), target, options, sources: Sources::pinned(settings.offline) })
+    }
+
+    pub fn runtime<'r>(&'r self, store: &'r Store, compiler: &'r Compiler) -> Runtime<'r> {
+        Runtime { store, compiler, sources: &self.sources, target: &self.target, options: &self.options }
+    }
+
+    pub fn sysroot(&self, store: &Store, compiler: &Compiler) -> Result<Arc<Task>> {
+        let (c, cxx) = (Extent::Libraries, Extent::Libraries);
+        sysroot::task(&self.runtime(store, compiler), Parts { c, cxx, serves_any_link: true, ..Parts::default() })
+    }
+
+    /// Builds the runtime, and returns the CMake variables of a cross build whose files lie in `folder`.
+    pub(super) fn prepare(
+        &self,
+        runtime: &Runtime,
+        settings: &Settings,
+        folder: &Path,
+    ) -> Result<Vec<(String, String)>> {
+        let Runtime { store, compiler, target, .. } = runtime;
+        let sysroot = Engine::new(store, compiler, settings.clone()).build(&*self.sysroot(store, compiler)?)?;
+        let sysroot = sysroot.to_string_lossy();
+        let link = runtime.link(&sysroot, &Wish { has_cxx: true, unwinds: true, ..Wish::default() })?;
+        let own = [format!("--target={}", target.triple()), format!("-ffile-prefix-map={sysroot}=runtime")];
+        let config = String::from_iter(own.iter().chain(&link.for_config()).map(|word| args::config_line(word)));
+        if !std::fs::read_to_string(folder.join(CONFIG)).is_ok_and(|before| before == config) {
+            tree::write(&folder.join(CONFIG), config)?;
+        }
+
+        let tool = |name| Ok::<_, Error>(compiler.tool(name)?.to_string_lossy().into_owned());
+        let (cc, cxx) = (compiler.clang.to_string_lossy().into_owned(), tool("clang++")?);
+        let for_host = |program: &str| format!("{program};--config={}", folder.join(CONFIG).display());
+        let mut variables = vec![
+            ("CMAKE_SYSTEM_NAME", target.platform().cmake_name.to_owned()),
+            ("CMAKE_SYSTEM_PROCESSOR", self.host.arch.name().into()),
+            ("LLVM_HOST_TRIPLE", target.triple().into()),
+            ("CMAKE_C_COMPILER", for_host(&cc)),
+            ("CMAKE_ASM_COMPILER", for_host(&cc)),
+            ("CMAKE_CXX_COMPILER", for_host(&cxx)),
+            ("CMAKE_AR", tool("llvm-ar")?),
+            ("CMAKE_RANLIB", tool("llvm-ranlib")?),
+            ("CMAKE_STRIP", tool("llvm-strip")?),
+            ("CMAKE_FIND_ROOT_PATH", sysroot.into_owned()),
+            ("CMAKE_FIND_ROOT_PATH_MODE_PROGRAM", "NEVER".into()),
+            ("CMAKE_FIND_ROOT_PATH_MODE_LIBRARY", "ONLY".into()),
+            ("CMAKE_FIND_ROOT_PATH_MODE_INCLUDE", "ONLY".into()),
+            ("CMAKE_FIND_ROOT_PATH_MODE_PACKAGE", "ONLY".into()),
+            // For TableGen and the other programs that the build itself runs.
+            (
+                "CROSS_TOOLCHAIN_FLAGS_NATIVE",
+                format!("-DCMAKE_C_COMPILER={cc};-DCMAKE_CXX_COMPILER={cxx};-DLLVM_USE_LINKER=lld"),
+            ),
+        ];
+        variables.extend((target.system == System::Windows).then_some(("CMAKE_RC_COMPILER", tool("llvm-windres")?)));
+        Ok(variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+    }
+}

@@ -1,0 +1,1 @@
+#define GREETING 7
