@@ -12,6 +12,7 @@ pub const FOLDER: &str = "prefix";
 pub const HEADERS: &str = "include";
 /// Where build systems put libraries.
 pub const LIBRARIES: [&str; 2] = ["lib", "lib64"];
+pub const DLLS: &str = "bin";
 const CREATED: [&str; 2] = [HEADERS, "lib"];
 
 pub struct Prefix(PathBuf);
@@ -48,8 +49,9 @@ impl Prefix {
     }
 
     pub fn shared_library_folders(&self) -> Vec<PathBuf> {
-        let has_any = |folder: &PathBuf| tree::children(folder).iter().any(|file| tree::name(file).contains(".so"));
-        self.library_folders().into_iter().filter(has_any).collect()
+        let is_shared = |name: String| name.contains(".so") || name.ends_with(".dll");
+        let has_any = |folder: &PathBuf| tree::children(folder).iter().any(|file| is_shared(tree::name(file)));
+        self.library_folders().into_iter().chain([self.0.join(DLLS)]).filter(has_any).collect()
     }
 
     /// Notes that a program was linked with this prefix. The program itself is not to name a folder of this machine.

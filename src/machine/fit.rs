@@ -121,6 +121,8 @@ pub enum Misfit {
     Arch { own: Arch, wanted: Arch },
     /// The code is for a machine that is none of ours.
     Foreign { own: String, wanted: Arch },
+    /// Only one of the two is for Windows: the code, if this is true.
+    Format(bool),
     /// The byte orders differ.
     ByteOrder { own_is_big: bool },
     /// The code uses these features, which the target lacks.
@@ -228,6 +230,8 @@ impl Misfit {
         match self {
             Self::Arch { own, wanted } => format!("{it} is for {own}, and {other} is {wanted}"),
             Self::Foreign { own, wanted } => format!("{it} is for {own}, and {other} is {wanted}"),
+            Self::Format(true) => format!("{it} is for Windows, and {other} is not"),
+            Self::Format(false) => format!("{it} is an ELF file, and {other} is for Windows"),
             Self::ByteOrder { own_is_big } => {
                 format!("{it} is {}-endian, and {other} is {}-endian", order(*own_is_big), order(!own_is_big))
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::arm::{self, R9};
 use super::inspect::{self, Content, Kind, Object, Stray};
-use super::{Arch, Code, Level, Misfit, Property, Target, UNALIGNED};
+use super::{Arch, Code, Level, Misfit, Property, System, Target, UNALIGNED};
 use crate::base::Result;
 use crate::clang::Compiler;
 use crate::store::Store;
@@ -110,6 +110,8 @@ pub fn misfits(object: &Object, target: &Target) -> Vec<Misfit> {
         code.features.remove(UNALIGNED);
     }
     let mut misfits = code.misfits(&target.code, Level::Links);
+    misfits
+        .extend(object.is_for_windows().filter(|own| *own != (target.system == System::Windows)).map(Misfit::Format));
     if let (Some(own), Some(wanted)) = (R9::of(&code), R9::of(&target.code))
         && object.has_code
         && code.arch == target.code.arch

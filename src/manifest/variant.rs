@@ -10,7 +10,7 @@ use super::{Manifest, Stated, or_rejection, schema};
 use crate::base::{Error, Result, fixed_regex, parallel, report};
 use crate::clang::{Arg, Compiler, args};
 use crate::machine::board::{Memory, Region};
-use crate::machine::{self, Arch, Code, Flags, Property, Target, arm};
+use crate::machine::{self, Arch, Code, Flags, Property, System, Target, arm};
 use crate::runtime::sysroot::{Extent, Instrumentation, Parts};
 use crate::runtime::{Libc, LibcName, Linkage, Optimize, Wish};
 use crate::store::Store;
@@ -78,7 +78,7 @@ impl Manifest {
             target = target.with_musl();
         }
         stated.options.suit(target.system, true).map_err(unusable)?;
-        check_linux_keys(&stated)?;
+        check_linux_keys(&stated, target.system)?;
         let mut instrumentation = Instrumentation::default();
         if target.system.has_os() {
             let (supplied, lacking) =
@@ -107,13 +107,16 @@ impl Manifest {
     }
 }
 
-fn check_linux_keys(stated: &Stated) -> Result<()> {
+fn check_linux_keys(stated: &Stated, system: System) -> Result<()> {
     let Stated { name, options, place, .. } = stated;
     let keys =
         [("dir", stated.dir.is_some()), ("sanitizers", !options.sanitizers.is_empty()), ("openmp", options.openmp)];
     if let Some((key, _)) = keys.iter().find(|(_, is_stated)| *is_stated && options.libc.is_prebuilt()) {
         let message = format!("`{key}` is for a C library that is built, and `{name}` has an existing one");
         return Err(place.error(message).hint(format!("remove `{key}`, or set `libc = \"musl\"`")));
+    }
+    if let Some((key, _)) = keys.iter().find(|(_, is_stated)| *is_stated && system == System::Windows) {
+        return Err(place.error(format!("`{key}` is for Linux, and `{name}` is for Windows")).hint("remove it"));
     }
     if options.openmp && !stated.cxx {
         return Err(place
@@ -224,7 +227,7 @@ impl Variant {
         let code = &self.target.code;
         let float_abi = code.setting(Property::FloatAbi).or(code.setting(Property::Abi)).unwrap_or_default();
         let properties = [
-            (true, if self.target.system.has_os() { "linux" } else { "bare-metal" }),
+            (true, if self.target.system.is_linux() { "linux" } else { self.target.platform().name }),
             (code.big_endian, "big-endian"),
             (code.is_on(Property::Exceptions), "exceptions"),
             (code.is_on(Property::Rtti), "rtti"),

@@ -102,12 +102,12 @@ impl Store {
     }
 
     fn remove_unless_used(&self, thing: &Thing, is_dry_run: bool) -> Result<bool> {
-        let name = tree::name(&thing.path);
+        let (name, exclude_users) = (tree::name(&thing.path), || claims::exclude_users(&self.root, &thing.path));
         let guard = match (&thing.kind, name.strip_suffix(".log").and_then(|stem| stem.rsplit('-').next())) {
-            (Kind::Entry(_), _) => claims::exclude_users(&self.root, &thing.path)?.map(Some),
-            (Kind::Work, _) => self.try_lock(&name)?.map(Some),
-            (Kind::Note, Some(key)) => self.try_lock(key)?.map(Some),
-            (Kind::Note, None) => Some(None),
+            (Kind::Entry(_), _) => exclude_users()?.map(|claim| vec![claim]),
+            (Kind::Work, _) => self.try_lock(&name)?.zip(exclude_users()?).map(|(lock, claim)| vec![lock, claim]),
+            (Kind::Note, Some(key)) => self.try_lock(key)?.map(|lock| vec![lock]),
+            (Kind::Note, None) => Some(Vec::new()),
         };
         if guard.is_some() && !is_dry_run {
             self.discard(&thing.path)?;

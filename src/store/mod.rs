@@ -173,7 +173,7 @@ impl Store {
     }
 
     /// Removes a file or a folder, at once as far as other processes can see.
-    fn discard(&self, path: &Path) -> Result<()> {
+    pub fn discard(&self, path: &Path) -> Result<()> {
         if !path.is_dir() {
             return Ok(tree::remove_if_present(path)?);
         }
@@ -229,6 +229,12 @@ impl Store {
     /// Makes a work folder, and keeps others out of it.
     pub fn lock_work(&self, folder: &Path, title: &str) -> Result<std::fs::File> {
         self.enter_work(folder, self.lock(&tree::name(folder), title)?)
+    }
+
+    /// Keeps `cache gc` from a work folder that several processes use at once.
+    pub fn share_work(&self, folder: &Path) {
+        self.claims.add(&self.root, folder);
+        host::touch(&self.root.join("locks").join(tree::name(folder)));
     }
 
     /// As `lock_work`. `None` if another holds the folder.

@@ -31,6 +31,8 @@ pub use tools::{
     find_program, search_path,
 };
 
+pub const IS_WINDOWS: bool = cfg!(windows);
+
 /// The variables through which clang and the linker would find the host's headers and libraries.
 #[rustfmt::skip]
 pub const SEARCH_PATHS: [&str; 8] = [

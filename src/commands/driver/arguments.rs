@@ -52,10 +52,14 @@ pub fn is_ours(word: &str) -> bool {
     word.starts_with(PREFIX) || word == SEMIHOSTED
 }
 
+/// By the last triple's spelling.
+pub fn system(args: &[Arg]) -> System {
+    System::spelt_in(args.iter().rev().find_map(|arg| arg.flag()?.strip_prefix("--target=")).unwrap_or_default())
+}
+
 /// Gives specs files, and the order and names of libraries, the meaning that they have for GCC on bare metal.
 fn as_gcc_reads(args: Vec<Arg>) -> Result<Vec<Arg>> {
-    let triple = args.iter().rev().find_map(|arg| arg.flag()?.strip_prefix("--target="));
-    let is_for_os = triple.is_some_and(|triple| System::spelt_in(triple).has_os());
+    let is_for_os = system(&args).has_os();
     let args = specs::translate(args, is_for_os)?;
     if is_for_os || Gpu::of(&args).is_some() {
         return Ok(args);

@@ -2,11 +2,12 @@
 
 use std::cell::LazyCell;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::arguments;
 use crate::base::host;
 use crate::clang::Arg;
+use crate::machine::System;
 use crate::machine::inspect::linker_line::{self, LinkerLine, passed_to_linker};
 use crate::runtime::platform::position;
 use crate::runtime::sysroot::{Extent, MODULE_MANIFEST, Parts};
@@ -341,10 +342,14 @@ impl<'a> Invocation<'a> {
         words.into_iter().map(OsString::from).chain(last).collect()
     }
 
-    /// The file that a link writes. Clang puts its own `-o` first for Linux, and last on bare metal.
-    pub fn linked_output(&self, has_shared_libraries: bool) -> &Path {
-        let by_linker = self.linker.output.as_deref().filter(|_| has_shared_libraries).map(Path::new);
-        by_linker.or(self.output()).unwrap_or(Path::new("a.out"))
+    /// The file that a link writes. Clang puts its own `-o` last on bare metal, and else first.
+    pub fn linked_output(&self, system: System) -> PathBuf {
+        let by_clang = match (self.output(), system) {
+            (None, System::Windows) => "a.exe".into(),
+            (Some(path), System::Windows) if path.extension().is_none() => path.with_extension("exe"),
+            (path, _) => path.unwrap_or(Path::new("a.out")).to_owned(),
+        };
+        self.linker.output.as_ref().filter(|_| system.has_os()).map_or(by_clang, PathBuf::from)
     }
 
     pub fn output(&self) -> Option<&'a Path> {
@@ -451,7 +456,7 @@ mod tests {
                 invocation.parts(),
                 invocation.wants_board(),
                 invocation.rules_out_pie(),
-                invocation.linked_output(true),
+                invocation.linked_output(System::Windows),
             );
             let _ = (
                 crate::machine::Flags::of(&args),

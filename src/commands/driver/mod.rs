@@ -37,7 +37,7 @@ use crate::commands::prefix::Prefix;
 use crate::engine::Settings;
 use crate::machine::gpu::Gpu;
 use crate::machine::verdict::Allowed;
-use crate::machine::{Arch, Flags, Level, Target, USUAL_TLS_MODEL};
+use crate::machine::{Arch, Flags, Level, System, Target, USUAL_TLS_MODEL};
 use crate::runtime::Linker;
 use crate::runtime::platform::bare_metal::plain_link;
 use crate::runtime::recipe::glibc;
@@ -89,7 +89,7 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     given.splice(0..0, variant_flags.iter().map(OsString::from));
     args.splice(0..0, args::parse(&variant_flags));
 
-    if recipe.linker() == Linker::Lld {
+    if recipe.linker() == Linker::Lld && arguments::system(&args) != System::Windows {
         gnu_ld::respell(&mut given, &mut args)?;
     }
     let has_system_headers =
@@ -139,8 +139,8 @@ impl<'r> Request<'r> {
         }
         call.after.extend(flags.triple_for_clang().map(OsString::from));
         if invocation.links() || invocation.asks_linker_about_itself() || parts.c == Extent::Libraries {
-            // A Linux sysroot brings GCC's runtime, so there only the linker is ours to choose.
-            let is_for_gcc = has_own_sysroot && flags.code.iter().any(|flag| flag.contains("-linux"));
+            // A sysroot for an operating system brings GCC's runtime, so there only the linker is ours to choose.
+            let is_for_gcc = has_own_sysroot && arguments::system(self.args).has_os();
             call.link = plain_link(self.recipe.linker(), None);
             call.link.options.truncate(if is_for_gcc { 1 } else { usize::MAX });
         }
@@ -201,7 +201,7 @@ impl<'r> Request<'r> {
         let files = self.linker_files(has_shared_libraries);
         let outcome = work(&files);
         if outcome.is_err() && self.checks_link() {
-            link::remove_output(&self.invocation, self.invocation.linked_output(has_shared_libraries), &files);
+            link::remove_output(&self.invocation, &self.invocation.linked_output(target.system), &files);
         }
         outcome
     }
@@ -254,6 +254,7 @@ impl<'r> Request<'r> {
             invocation,
             target,
             linker: self.recipe.linker(),
+            output: invocation.linked_output(target.system),
             runtime_folders,
             script_folder,
             has_our_cxx: false,

@@ -68,7 +68,7 @@ pub fn file(export: &Export, runtime: &Runtime, named_target: Option<&str>) -> R
     bindgen.extend([format!("--sysroot={}", export.sysroot()), export.prefix_headers()]);
     if system.has_os() && !uses_gcc {
         let root = if *system == System::Android { export.sysroot() } else { export.own_sysroot() };
-        bindgen.push(format!("-stdlib++-isystem{root}/usr/include/c++/v1"));
+        bindgen.push(format!("-stdlib++-isystem{root}/{}include/c++/v1", runtime.prefix()));
     }
     let tools = [("CC", "cc"), ("CXX", "c++"), ("AR", "ar"), ("RANLIB", "ranlib"), ("PKG_CONFIG", "pkg-config")];
     let others = [

@@ -4,7 +4,7 @@ use super::Export;
 use super::editors::Editors;
 use super::tools::SCANNER;
 use crate::base::{Result, shell_join};
-use crate::machine::Arch;
+use crate::machine::{Arch, System};
 use crate::runtime::Runtime;
 
 /// The part that has CTest read `CTEST_FILE` in each folder.
@@ -20,10 +20,17 @@ const TOOLS: [(&str, &str); 18] = [
     ("CMAKE_READELF", "readelf"), ("CMAKE_SIZE", "size"), ("CMAKE_STRIP", "strip"),
     ("CMAKE_CROSSCOMPILING_EMULATOR", "run"), ("PKG_CONFIG_EXECUTABLE", "pkg-config"),
 ];
+const FOR_WINDOWS: [(&str, &str); 2] = [("CMAKE_RC_COMPILER", "windres"), ("CMAKE_DLLTOOL", "dlltool")];
 
 pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
-    let (code, has_os) = (&export.target.code, export.target.system.has_os());
-    let processor = if code.arch == Arch::I386 { "i686".to_owned() } else { code.arch_name() };
+    let (code, system) = (&export.target.code, export.target.system);
+    let processor = match (code.arch, system) {
+        (Arch::I386, _) => "i686".to_owned(),
+        // As Windows names them.
+        (Arch::X86_64, System::Windows) => "AMD64".into(),
+        (_, System::Windows) => "ARM64".into(),
+        _ => code.arch_name(),
+    };
     let mut lines = vec![
         "# Written by crosskiln. Use it with `cmake --toolchain FILE`.".to_owned(),
         format!("set(CMAKE_SYSTEM_NAME {})", export.target.platform().cmake_name),
@@ -45,13 +52,14 @@ pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
         format!("set({variable} \"${{CMAKE_CURRENT_LIST_DIR}}/bin/{}\" CACHE FILEPATH \"\")", export.tool_name(tool))
     };
     lines.extend(TOOLS.map(set));
+    lines.extend(FOR_WINDOWS.into_iter().filter(|_| system == System::Windows).map(set));
     // Not `CMAKE_SYSROOT`: `cc` takes `--sysroot` to mean that it is to add nothing.
     let prefix = quote(&export.prefix());
     lines.push(format!("list(APPEND CMAKE_FIND_ROOT_PATH {prefix} {})", quote(&export.sysroot())));
     lines.push(format!("list(APPEND CMAKE_PREFIX_PATH {prefix})"));
     lines.push(format!("set(CMAKE_INSTALL_PREFIX {prefix} CACHE PATH \"Where `cmake --install` puts files\")"));
     lines.push(FOR_TESTS.trim_end().into());
-    lines.extend(has_os.then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
+    lines.extend(system.is_linux().then(|| format!("set(CMAKE_LIBRARY_ARCHITECTURE {})", code.multiarch())));
     let modes = [("PROGRAM", "NEVER"), ("LIBRARY", "ONLY"), ("INCLUDE", "ONLY"), ("PACKAGE", "ONLY")];
     lines.extend(modes.map(|(kind, mode)| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} {mode})")));
     lines.push(match runtime.compiler.tool(SCANNER) {

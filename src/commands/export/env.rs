@@ -2,6 +2,7 @@
 
 use super::{Export, languages};
 use crate::base::{host, shell_join};
+use crate::machine::System;
 
 const AUTOCONF_FILE: &str = "crosskiln.site";
 
@@ -12,6 +13,7 @@ const TOOLS: [(&str, &str); 15] = [
     // The emulator: for any use, for Automake's tests, and for zlib's and those like it.
     ("EMULATOR", "run"), ("LOG_COMPILER", "run"), ("QEMU_RUN", "run"),
 ];
+const FOR_WINDOWS: [(&str, &str); 3] = [("RC", "windres"), ("WINDRES", "windres"), ("DLLTOOL", "dlltool")];
 
 /// The tools go by name and not by path, since makefiles split a path at its spaces.
 pub fn file(export: &Export) -> String {
@@ -19,12 +21,18 @@ pub fn file(export: &Export) -> String {
         "# Written by crosskiln. Read it into a shell with `. FILE`.".to_owned(),
         format!("export PATH={}:\"$PATH\"", shell_join([format!("{}/bin", export.folder)])),
     ];
-    lines.extend(TOOLS.map(|(variable, tool)| format!("export {variable}={}", export.tool_name(tool))));
-    let (cc, triple) = (export.tool_name("cc"), &export.triple);
+    let for_windows = FOR_WINDOWS.into_iter().filter(|_| export.target.system == System::Windows);
+    lines.extend(
+        TOOLS
+            .into_iter()
+            .chain(for_windows)
+            .map(|(variable, tool)| format!("export {variable}={}", export.tool_name(tool))),
+    );
+    let (cc, triple, host) = (export.tool_name("cc"), &export.triple, autoconf_host(export));
     let search_paths = host::SEARCH_PATHS.join(" ");
     lines.extend([
         format!("export CPP='{cc} -E'"),
-        format!("export CROSS_COMPILE={triple}- CHOST={triple} CONFIGURE_FLAGS=--host={triple}"),
+        format!("export CROSS_COMPILE={triple}- CHOST={host} CONFIGURE_FLAGS=--host={host}"),
         format!("export TARGET_PREFIX={}", shell_join([export.prefix()])),
         // A site file of the user's own stays.
         format!(
@@ -37,11 +45,19 @@ pub fn file(export: &Export) -> String {
     lines.join("\n") + "\n"
 }
 
+/// Autoconf and libtool know Windows only as `mingw32`.
+fn autoconf_host(export: &Export) -> String {
+    match export.target.system {
+        System::Windows => (export.target.platform().gnu_triple)(&export.target.code),
+        _ => export.triple.clone(),
+    }
+}
+
 pub fn further_files(export: &Export) -> Vec<(&'static str, String)> {
     let for_autoconf = format!(
         "# Written by crosskiln. `configure` reads it.\n\
          if test \"$prefix\" = NONE && test \"$host_alias\" = {}; then prefix={}; fi\n",
-        export.triple,
+        autoconf_host(export),
         shell_join([export.prefix()])
     );
     let for_setuptools = languages::setuptools_file(export).map(|text| (languages::SETUPTOOLS_FILE, text));

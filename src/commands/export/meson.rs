@@ -3,7 +3,7 @@
 use super::Export;
 use super::editors::Editors;
 use crate::base::{Error, Result};
-use crate::machine::Arch;
+use crate::machine::{Arch, System};
 use crate::runtime::Runtime;
 
 #[rustfmt::skip]
@@ -20,7 +20,8 @@ pub fn file(export: &Export, runtime: &Runtime) -> Result<String> {
         name if ["cc", "c++"].contains(&tool) => format!("{key} = [bin / '{name}'] + for_editors\n"),
         name => format!("{key} = bin / '{name}'\n"),
     };
-    let binaries = BINARIES.map(binary).concat();
+    let for_windows = ["windres", "dlltool"].into_iter().filter(|_| export.target.system == System::Windows);
+    let binaries = String::from_iter(BINARIES.into_iter().chain(for_windows.map(|tool| (tool, tool))).map(binary));
     let for_editors = Editors::new(export, runtime)?.for_command_line();
     let for_editors = for_editors.iter().map(|flag| quote(flag)).collect::<Result<Vec<_>>>().unwrap_or_default();
     let family = if code.arch == Arch::I386 { "x86" } else { code.arch.name() };

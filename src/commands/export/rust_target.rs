@@ -77,6 +77,7 @@ fn rows(arch: Arch, system: System) -> &'static [Row] {
         (Arch::Arm, _) => ARM_LINUX,
         (Arch::Aarch64, System::BareMetal) => AARCH64,
         (Arch::Aarch64, System::Android) => &[("aarch64-linux-android", "hard", "fp-armv8 neon")],
+        (Arch::Aarch64, System::Windows) => &[("aarch64-pc-windows-gnullvm", "hard", "fp-armv8 neon")],
         (Arch::Aarch64, _) => AARCH64_LINUX,
         (Arch::Riscv32 | Arch::Riscv64, System::BareMetal) => RISCV,
         (Arch::Riscv32 | Arch::Riscv64, System::Android) => {
@@ -84,6 +85,8 @@ fn rows(arch: Arch, system: System) -> &'static [Row] {
         }
         (Arch::Riscv32 | Arch::Riscv64, _) => RISCV_LINUX,
         (Arch::X86_64, System::Android) => &[("x86_64-linux-android", "", "sse4.2 popcnt")],
+        // Its `cmpxchg16b` and SSE3 are in every CPU that Windows 10 runs on.
+        (Arch::X86_64, System::Windows) => &[("x86_64-pc-windows-gnullvm", "", "sse2")],
         (Arch::X86_64, _) => &[("x86_64-unknown-linux-{libc}", "", "sse2")],
         (Arch::I386, System::Android) => &[("i686-linux-android", "", "ssse3")],
         (Arch::I386, _) => I386_LINUX,

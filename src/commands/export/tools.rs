@@ -7,9 +7,9 @@ use super::editors::Editors;
 use super::{Export, languages, pkg_config};
 use crate::base::{Result, shell_join, words};
 use crate::clang::{Arg, args};
-use crate::commands::driver::PREFIX;
+use crate::commands::driver::{PREFIX, windows};
 use crate::commands::{prefix, runner};
-use crate::machine::Target;
+use crate::machine::{System, Target};
 use crate::runtime::Runtime;
 use crate::runtime::recipe::{glibc, startup};
 
@@ -72,6 +72,21 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
         add(name, &format!("exec {} \"$@\"", shell_join([tool.to_string_lossy()])));
     }
 
+    if export.target.system == System::Windows {
+        let machine = if export.target.code.arch.is_x86() { "i386:x86-64" } else { "arm64" };
+        let mut for_windres = Vec::from(
+            windows::windres_options(export.target.triple(), export.own_sysroot().as_ref())
+                .map(|word| word.to_string_lossy().into_owned()),
+        );
+        for_windres.push(format!("--preprocessor-arg={}", export.prefix_headers()));
+        for (name, options) in [("windres", for_windres), ("dlltool", words(["-m", machine]))] {
+            let tool = compiler.tool(&format!("llvm-{name}"))?.to_string_lossy().into_owned();
+            add(name, &format!("exec {} \"$@\"", shell_join([tool].into_iter().chain(options))));
+        }
+        // Without `-m`, lld is the linker for ELF, and libtool would conclude that it makes no DLLs.
+        let emulation = if export.target.code.arch.is_x86() { "i386pep" } else { "arm64pe" };
+        add("ld", &format!("exec {} -m {emulation} \"$@\"", shell_join([compiler.tool("ld.lld")?.to_string_lossy()])));
+    }
     if let Ok(scanner) = compiler.tool(SCANNER) {
         add(SCANNER, &format!("scanner={}\n{}", shell_join([scanner.to_string_lossy()]), SCAN.trim_end()));
     }
@@ -95,7 +110,9 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
 fn run_command(export: &Export, runtime: &Runtime, crosskiln: &str) -> Result<Vec<String>> {
     let mut command = words([crosskiln, "run"]);
     let Target { system, code, glibc: version, .. } = export.target;
-    if system.has_os() {
+    if *system == System::Windows {
+        command.extend([prefix::DLLS, "lib"].map(|name| format!("--library-path={}/{name}", export.prefix())));
+    } else if system.has_os() {
         // `run` gives such a program the host's glibc, with which it can use the host's other libraries too.
         let is_for_host = glibc::pin(runtime)?.is_some() && version.is_none() && runner::linux::is_native(code);
         command.extend((!is_for_host).then(|| format!("--sysroot={}", export.sysroot())));

@@ -1,4 +1,4 @@
-//! `run`: starts a program under QEMU, on the board and CPU that the program itself calls for.
+//! `run`: starts a program under QEMU, on the board and CPU that the program itself calls for, or under Wine.
 
 mod backtrace;
 mod console;
@@ -21,6 +21,7 @@ mod session;
 mod stack_guard;
 mod stub;
 mod watch;
+mod windows;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -84,6 +85,9 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
     if run.is_host_command {
         return linux::host_command::run(store, run);
     }
+    if let Some(program) = windows::program(run)? {
+        return windows::run(store, &program, run);
+    }
     if let Some(flat) = Flat::read(run)? {
         return firmware::run(store, &flat.into_image(store, run)?, run);
     }
@@ -108,6 +112,13 @@ impl Run {
         if self.is_verbose {
             report::status(process::display(command));
         }
+    }
+
+    /// A process gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
+    fn wait_for(&self, command: &mut Command) -> Result<u8> {
+        host::die_with_parent(command);
+        let mut child = command.spawn().map_err(|error| process::cannot_start(command, &error))?;
+        Ok(self.exit_code(process::wait_within(&mut child, self.timeout)?.map_or(End::TimedOut, End::Exited)))
     }
 
     fn timed_out(&self) -> Error {

@@ -79,6 +79,10 @@ impl<'a> Rig<'a> {
         if platform.runs == Runs::OnDevice {
             return Err(Error::failed("Android's programs need a device; give the variant a `board.runner`"));
         }
+        if platform.runs == Runs::UnderWine {
+            let stamps = vec![host::stamp(&host::WINE.find()?)?];
+            return Ok(Self { variant, run_options: Vec::new(), stamps, link, threads });
+        }
         let (code, cpu) = (&variant.target.code, variant.target.cpu());
         let qemu_args = stated.qemu_args.iter().map(|arg| format!("--qemu-arg={arg}"));
         if platform.runs == Runs::AsProcess {

@@ -8,6 +8,7 @@ pub mod image;
 mod mutations;
 mod own;
 mod symbols;
+mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -67,8 +68,10 @@ impl File {
     fn read_as(store: &Store, compiler: &Compiler, path: PathBuf, name: String) -> Result<Self> {
         let bytes = Mapped::open(&path).map_err(|error| Error::bad_input(error.summary()))?;
         if !bytes.is_binary() {
-            return Err(Error::bad_input(format!("`{name}` is not an ELF file, an archive or LLVM bitcode"))
-                .hint("for a linker script, name the files that it lists"));
+            return Err(Error::bad_input(format!(
+                "`{name}` is not an ELF, PE or COFF file, an archive or LLVM bitcode"
+            ))
+            .hint("for a linker script, name the files that it lists"));
         }
         let mut objects = bytes.objects(&name)?;
         inspect::read_bitcode(store, compiler, &mut objects)?;
@@ -184,6 +187,7 @@ pub fn against_target(
             findings.add_image(file, script)?;
         }
     }
+    windows::check(files, &mut findings)?;
     if target.system == System::Android {
         let named = runtime.options.sysroot.as_deref();
         let ndk = Ndk::is_named(named).then(|| Ndk::find(named, target)).transpose()?;
@@ -283,6 +287,9 @@ pub fn against_each_other(files: &[File]) -> Result<Findings> {
                     _ if machine != *other_machine => {
                         vec![format!("it is for {machine}, and that is for {other_machine}")]
                     }
+                    _ if object.is_for_windows().zip(other.is_for_windows()).is_some_and(|(own, its)| own != its) => {
+                        vec![Misfit::Format(object.is_for_windows() == Some(true)).between("it", "that one")]
+                    }
                     (Some(code), Some(other)) => disagreements(code, other),
                     _ => Vec::new(),
                 };
@@ -305,6 +312,7 @@ pub fn against_each_other(files: &[File]) -> Result<Findings> {
         }
     }
     android::check(files, None, None, &mut findings)?;
+    windows::check(files, &mut findings)?;
     Ok(findings)
 }
 
@@ -335,8 +343,9 @@ pub fn describe(object: &Object) -> String {
         Content::Foreign(machine) => return format!("{} for {machine}", object.kind),
         Content::Bitcode => return object.kind.to_string(),
     };
+    let system = if object.is_for_windows() == Some(true) { "Windows on " } else { "" };
     let order = if code.big_endian { "big" } else { "little" };
-    let mut parts = vec![format!("{} for {}", object.kind, code.arch), format!("{order}-endian")];
+    let mut parts = vec![format!("{} for {system}{}", object.kind, code.arch), format!("{order}-endian")];
     parts.extend(code.abi.iter().map(|(property, value)| format!("{property} {value}")));
     parts.extend((!code.features.is_empty()).then(|| format!("uses {}", quoted_list(&code.features))));
     parts.extend((!code.provides.is_empty()).then(|| format!("has {}", prose_list(&code.provides))));

@@ -91,7 +91,8 @@ pub fn refers_to(data: &[u8], symbols: &[&str]) -> bool {
 pub fn has_code(data: &[u8]) -> bool {
     let is_code = |section: object::Section| section.kind() == SectionKind::Text && section.size() > 0;
     // A program that has lost its section headers still has code.
-    kind(data) != Kind::Object || object::File::parse(data).is_ok_and(|file| file.sections().any(is_code))
+    (is_elf(data) && kind(data) != Kind::Object)
+        || object::File::parse(data).is_ok_and(|file| file.sections().any(is_code))
 }
 
 /// Looks for the instruction with which a function pushes its return address on the shadow stack.

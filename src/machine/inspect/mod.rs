@@ -11,6 +11,7 @@ mod linkage;
 pub mod linker_line;
 mod loading;
 pub mod package;
+mod pe;
 mod program;
 pub mod script;
 mod strays;
@@ -27,6 +28,7 @@ use crate::base::{Error, Result, fixed_regex, process};
 pub use bitcode::read as read_bitcode;
 pub use linkage::LinkSymbols;
 pub use loading::{Flaw, Loading, Reference, Segment};
+pub use pe::Imports;
 pub use program::Program;
 pub use script::{Script, symbol_names};
 pub use strays::{Stray, strays};
@@ -50,12 +52,12 @@ pub struct Object {
 }
 
 impl Object {
-    /// Whether it needs one of these symbols from elsewhere. Only ELF objects are read.
+    /// Whether it needs one of these symbols from elsewhere. Bitcode is not read.
     pub fn refers_to(&self, symbols: &[&str]) -> bool {
         elf::refers_to(&self.bytes, symbols)
     }
 
-    /// `None` unless it is a sound ELF file.
+    /// `None` for bitcode, and for a damaged file.
     pub fn symbols(&self) -> Option<Symbols> {
         elf::symbols(&self.name, &self.bytes).ok()
     }
@@ -70,6 +72,11 @@ impl Object {
         let shows_it =
             |code: &Code| code.is_on(Property::ShadowCallStack) || elf::uses_shadow_stack(&self.bytes, code.arch);
         self.code().is_some_and(shows_it)
+    }
+
+    /// `None` for bitcode, which does not show it.
+    pub fn is_for_windows(&self) -> Option<bool> {
+        (self.kind != Kind::Bitcode).then(|| pe::is_pe_or_coff(&self.bytes))
     }
 
     pub fn code(&self) -> Option<&Code> {
@@ -102,7 +109,7 @@ pub enum Kind {
     Bitcode,
 }
 
-/// The global symbols of one ELF object.
+/// The global symbols of one object.
 pub struct Symbols {
     pub name: String,
     pub is_stripped: bool,
@@ -113,7 +120,7 @@ pub struct Symbols {
 
 pub enum Content {
     Code(Code),
-    /// ELF for a machine that is none of ours, with that machine's name.
+    /// For a machine that is none of ours, with that machine's name.
     Foreign(String),
     /// Bitcode that `read_bitcode` has not read, or that names no machine.
     Bitcode,
@@ -150,7 +157,16 @@ impl Mapped {
 
     /// Whether a linker takes it for an object or an archive. It takes any other file for a script.
     pub fn is_binary(&self) -> bool {
-        self.is_archive() || elf::is_elf(&self.0) || self.0.starts_with(BITCODE_MAGIC)
+        self.is_archive() || elf::is_elf(&self.0) || self.is_for_windows() || self.0.starts_with(BITCODE_MAGIC)
+    }
+
+    pub fn is_for_windows(&self) -> bool {
+        pe::is_pe_or_coff(&self.0)
+    }
+
+    /// `None` unless it is a program or a DLL for Windows.
+    pub fn windows_imports(&self, name: &str) -> Result<Option<Imports>> {
+        pe::imports(&self.0).map_err(|error| damaged(name, error))
     }
 
     /// The objects in it. Other members and files, such as linker scripts, give none.
@@ -160,6 +176,7 @@ impl Mapped {
             let (kind, content) = match data {
                 _ if data.starts_with(BITCODE_MAGIC) => (Kind::Bitcode, Content::Bitcode),
                 _ if elf::is_elf(data) => (elf::kind(data), elf::content(data)?),
+                _ if pe::is_pe_or_coff(data) => pe::read(data)?,
                 _ => return Ok(()),
             };
             let has_code = kind == Kind::Bitcode || elf::has_code(data);
@@ -174,7 +191,8 @@ impl Mapped {
     pub fn symbols(&self, name: &str) -> Result<Vec<Symbols>> {
         let mut tables = Vec::new();
         self.for_each_member(name, |name, data| {
-            tables.extend(elf::is_elf(data).then(|| elf::symbols(name, data)).transpose()?);
+            tables
+                .extend((elf::is_elf(data) || pe::is_pe_or_coff(data)).then(|| elf::symbols(name, data)).transpose()?);
             Ok(())
         })?;
         Ok(tables)

@@ -130,7 +130,15 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
         // The TableGen of the very same release saves building one for this machine.
         let is_installed = |view: &&View| matches!(view.source.location, Location::Pin { pin, .. } if pin.version == tools.installed.version);
         if tools.views.first().filter(is_installed).is_some_and(View::is_unpatched_pin) {
-            all.insert("LLVM_NATIVE_TOOL_DIR".into(), tools.installed.bin.to_string_lossy().into_owned());
+            for (name, tool) in [
+                ("LLVM_TABLEGEN", "llvm-tblgen"),
+                ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"),
+                ("CLANG_TABLEGEN", "clang-tblgen"),
+            ] {
+                all.extend(
+                    tools.installed.tool(tool).ok().map(|path| (name.into(), path.to_string_lossy().into_owned())),
+                );
+            }
         }
     }
     all.extend(variables(build, tools.cross.as_ref().map(|cross| &cross.host)));

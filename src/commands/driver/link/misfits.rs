@@ -62,7 +62,8 @@ fn refuse(mut verdicts: Vec<Verdict>, target: &Target) -> Result<()> {
 
 fn cure(verdict: &Verdict, target: &Target) -> String {
     let is_foreign = |misfit: &Misfit| {
-        matches!(misfit, Misfit::Foreign { .. }) || matches!(misfit, Misfit::Arch { own, .. } if own.is_x86())
+        matches!(misfit, Misfit::Foreign { .. } | Misfit::Format(_))
+            || matches!(misfit, Misfit::Arch { own, .. } if own.is_x86())
     };
     match verdict.telling_flags(&target.code) {
         Some((own, wanted)) => {

@@ -33,6 +33,7 @@ pub struct Linking<'a> {
     pub invocation: &'a Invocation<'a>,
     pub target: &'a Target,
     pub linker: Linker,
+    pub output: PathBuf,
     /// The folders of the runtime's own files, which need no judging.
     pub runtime_folders: Vec<PathBuf>,
     /// Where the linker finds the C library's scripts.
@@ -67,7 +68,7 @@ impl Linking<'_> {
     }
 
     pub fn output(&self) -> &Path {
-        self.invocation.linked_output(self.target.platform().has_shared_libraries)
+        &self.output
     }
 
     pub fn run(&self, call: &Call, stderr: Stderr) -> Result<Linked> {

@@ -31,7 +31,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
         Err(error) => report::warning(&error.detail("so the command cannot start the target's programs by itself")),
     }
     run.announce(&command);
-    super::wait_for(&mut command, run)
+    run.wait_for(&mut command)
 }
 
 /// The target's loader cannot load the shim.

@@ -12,9 +12,9 @@ use std::process::Command;
 use super::debugger::Listener;
 use super::qemu::Qemu;
 use super::relay::Debugger;
-use super::watch::{End, Status, watch};
+use super::watch::{Status, watch};
 use super::{Run, needs};
-use crate::base::{Error, Result, host, process};
+use crate::base::{Error, Result};
 use crate::machine::Code;
 use crate::machine::board::{self, Request};
 use crate::machine::inspect::Program;
@@ -66,7 +66,7 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let view = View { program: path, loader, root: libraries.root.clone().filter(|_| is_emulated), is_emulated };
     let _symbolizer = sanitizer.map(|sanitizer| sanitizer.prepare(store, &view, &mut command)).transpose()?;
     run.announce(&command);
-    let Some(listener) = &listener else { return wait_for(&mut command, run) };
+    let Some(listener) = &listener else { return run.wait_for(&mut command) };
 
     let relay = &listener.relay;
     let settings = Vec::from_iter(libraries.root.iter().map(|root| format!("set sysroot {}", root.display())));
@@ -76,13 +76,6 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     })?;
     relay.finish();
     Ok(run.exit_code(end))
-}
-
-/// A Linux program gets its signals as on any host, `SIGPIPE` among them, so only the time needs watching.
-fn wait_for(command: &mut Command, run: &Run) -> Result<u8> {
-    host::die_with_parent(command);
-    let mut child = command.spawn().map_err(|error| process::cannot_start(command, &error))?;
-    Ok(run.exit_code(process::wait_within(&mut child, run.timeout)?.map_or(End::TimedOut, End::Exited)))
 }
 
 fn emulated_cpu(store: &Store, program: &Program, named: Option<String>) -> Result<Option<String>> {

@@ -1,4 +1,4 @@
-//! A Linux variant's place in the tree, and its `.cfg` files.
+//! The place in the tree of a variant for an operating system, and its `.cfg` files.
 //!
 //! A variant with `dir` has CPULLVM's layout: `include` and `lib` at the top of its folder, and compiler-rt's libraries
 //! also below clang's own folder.
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{config_path, linkage_guard, prefix, render, static_pie, variant_path};
 use crate::base::{Result, tree, words};
 use crate::commands::toolchain::Toolchain;
+use crate::machine::System;
 use crate::manifest::Variant;
 use crate::runtime::platform::linux::share_cxx_runtime;
 use crate::runtime::recipe::sanitizers::RESOURCES;
@@ -34,6 +35,10 @@ pub fn places(toolchain: &Toolchain, variant: &Variant, file: &Path) -> Vec<Path
 /// A `.cfg` cannot tell a static link from another, so musl has one for each.
 pub fn configs(toolchain: &Toolchain, runtime: &Runtime, variant: &Variant) -> Result<Vec<(String, String)>> {
     let root = format!("<CFGDIR>/../{}", variant_path(variant));
+    if variant.target.system == System::Windows {
+        let flags = [variant.program_flags(), runtime.link(&root, &variant.wish())?.for_config()].concat();
+        return Ok(vec![(config_path(toolchain, variant), render(toolchain, &flags))]);
+    }
     let in_tree = |file: &str| place(variant, file.as_ref()).to_string_lossy().into_owned();
     let (existing, is_prebuilt) = (Existing::of(runtime)?, variant.libc().is_prebuilt());
     let has_our_cxx = variant.stated.cxx && !existing.as_ref().is_some_and(Existing::is_complete);

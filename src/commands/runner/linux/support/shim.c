@@ -27,13 +27,14 @@ enum { EXECVE = 59 };
 enum { EXECVE = 221 };
 #endif
 
-/* Whether it is for another machine, or has crosskiln's note, which follows the headers. */
+/* Whether it is for Windows or another machine, or has crosskiln's note, which follows the headers. */
 static int is_targets(const char *path) {
     unsigned char start[4096];
     int file = access(path, MAY_EXECUTE) == 0 ? open(path, WITHOUT_BLOCKING) : -1;
     if (file < 0) return 0;
     long size = read(file, start, sizeof start);
     close(file);
+    if (size > 2 && start[0] == 'M' && start[1] == 'Z') return 1;
     if (size < MACHINE + 2 || strncmp((char *)start, "\177ELF", 4) != 0) return 0;
     return start[MACHINE] != __ehdr_start[MACHINE] || start[MACHINE + 1] != __ehdr_start[MACHINE + 1]
         || memmem(start, size, "crosskiln\0\0\0{", 13);
