@@ -9,7 +9,7 @@ usage() {
     cat <<'END'
 usage: ./x demo            compile and run programs on Arm and RISC-V
        ./x test [--full]   format, lints and tests; --full adds the slow sweeps
-       ./x dist [ARCH...]  write a static program, a wheel and a conda package into dist/, for x86_64 and aarch64
+       ./x dist [HOST...]  write programs and packages into dist/, for x86_64, aarch64 and windows
        ./x bench [PART...] time crosskiln beside others: runtime, zig, check, variants, edit, planning, gpu or library
        ./x index [LLVM...] add to the libraries' indexes of symbols, after a change to a pin or a fix
 END
@@ -19,6 +19,15 @@ END
 build_release() {
     cargo build --release --locked
     PATH=$(realpath "${CARGO_TARGET_DIR:-target}/release"):$PATH
+}
+
+# Nothing is linked, so the crates' C code needs no compiler for these hosts.
+check_other_hosts() {
+    local hosts=(x86_64-pc-windows-gnullvm aarch64-apple-darwin)
+    (
+        install_rust_targets "${hosts[@]}"
+        TARGET_CC=true TARGET_AR=true cargo clippy --locked "${hosts[@]/#/--target=}" -- -D warnings
+    )
 }
 
 case "${1:-} ${2:-}" in
@@ -44,6 +53,7 @@ case "${1:-} ${2:-}" in
     fi
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
+    check_other_hosts
     shellcheck -x x .ci/run scripts/*.sh tests/stand_ins/musl-embedded/configure
     shellcheck --shell=sh src/commands/export/support/*.sh src/commands/runner/linux/support/*.sh \
         src/engine/support/*.sh src/manifest/library/features/*.sh
@@ -54,12 +64,13 @@ case "${1:-} ${2:-}" in
     if [ $# = 2 ]; then
         build_release
         scripts/check-projects.sh
-        scripts/dist.sh "$(uname -m)"
+        scripts/dist.sh "$(uname -m)" windows
         scripts/check-install.sh
+        scripts/check-windows-program.sh
     fi
     ;;
 "dist "*)
-    for arch in "${@:2}"; do [[ $arch = x86_64 || $arch = aarch64 ]] || usage; done
+    for arch in "${@:2}"; do [[ $arch = x86_64 || $arch = aarch64 || $arch = windows ]] || usage; done
     install_build_tools
     build_release
     scripts/dist.sh "${@:2}"

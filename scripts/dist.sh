@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Writes a static program, a wheel and a conda package for each architecture into dist/. `crosskiln` must be on the PATH,
-# and links the programs with the musl that it builds. Arguments choose among the architectures.
+# Writes a static program, a wheel and a conda package for each architecture into dist/, and a program for Windows.
+# `crosskiln` must be on the PATH, and links them with the runtimes that it builds. Arguments choose among them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/install.sh
@@ -16,20 +16,30 @@ export SOURCE_DATE_EPOCH
 install_from_conda dist/rust cargo --no-deps {rust,rust-src,"rust-std-$(uname -m)-unknown-linux-gnu"}=1.95.0
 install_from_conda dist/packers rattler-build rattler-build=0.63.0 python=3.12 wheel
 
+# The target of `cc`, and of rustc.
+triple_of() {
+    if [ "$1" = windows ]; then echo x86_64-windows-gnu; else echo "$1-linux-musl"; fi
+}
+rust_target_of() {
+    if [ "$1" = windows ]; then echo x86_64-pc-windows-gnullvm; else echo "$1-unknown-linux-musl"; fi
+}
+
 cargo_for() {
     local rust=$work/rust cargo_home=${CARGO_HOME:-$HOME/.cargo}
     # The program names no folder of the machine that built it.
     local remapped="['--remap-path-prefix=$cargo_home=cargo', '--remap-path-prefix=$rust=rust']"
     PATH=$rust/bin:$PATH RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR=$work/build TARGET_CFLAGS=-ffile-prefix-map=$cargo_home=cargo \
-        cargo --config "$work/$1/export/config.toml" --config "target.$1-unknown-linux-musl.rustflags = $remapped" "${@:2}"
+        cargo --config "$work/$1/export/config.toml" --config "target.$(rust_target_of "$1").rustflags = $remapped" "${@:2}"
+}
+
+build_program() {
+    crosskiln export cargo --out "$work/$1/export" -- "--target=$(triple_of "$1")" --kiln-opt=speed >/dev/null
+    cargo_for "$1" build --locked --release -Zbuild-std=std,panic_abort
 }
 
 # Makes the folder that both packages install: the program, its licences, and the mark that makes it prefer their tools.
 build_prefix() {
     local arch=$1 prefix=$work/$1/prefix
-    local flags=("--target=$arch-linux-musl" --kiln-opt=speed)
-    crosskiln export cargo --out "$work/$arch/export" -- "${flags[@]}" >/dev/null
-    cargo_for "$arch" build --locked --release -Zbuild-std=std,panic_abort
     rm -rf "$prefix"
     install -D "$work/build/$arch-unknown-linux-musl/release/crosskiln" "$prefix/bin/crosskiln"
     mkdir -p "$prefix/share/crosskiln"
@@ -38,15 +48,16 @@ build_prefix() {
     third_party_licences "$arch" >"$prefix/share/crosskiln/LICENSE-THIRD-PARTY"
 }
 
-# Those of all that is linked into the program: the crates, Rust's standard library, musl and LLVM's runtimes.
+# Those of all that is linked into the program: the crates, Rust's standard library, the C library and LLVM's runtimes.
 third_party_licences() {
     local runtime=$work/$1/licences name version file
-    printf '[[variant]]\nname = "host"\nflags = "--target=%s-linux-musl"\noptimize = "speed"\n' "$1" >"$work/$1/crosskiln.toml"
+    printf '[[variant]]\nname = "host"\nflags = "--target=%s"\noptimize = "speed"\n' "$(triple_of "$1")" >"$work/$1/crosskiln.toml"
     rm -rf "$runtime"
     crosskiln package -m "$work/$1/crosskiln.toml" --format tar.zst --out "$runtime" >/dev/null
     env -C "$runtime" sh -c 'cmake -E tar xf ./*.tar.zst'
     show() { printf '\n##### %s\n\n' "$1" && cat "$2"; }
-    find "$runtime"/*/licenses/{llvm,musl} -type f | sort | while read -r file; do show "${file#*/licenses/}" "$file"; done
+    find "$runtime"/*/licenses -type f ! -path '*/licenses/linux/*' | sort |
+        while read -r file; do show "${file#*/licenses/}" "$file"; done
     for file in "$work"/rust/lib/rustlib/src/rust/library/backtrace/LICENSE-*; do show "Rust's standard library" "$file"; done
     cargo_for "$1" tree --locked --edges normal,no-proc-macro --prefix none --format '{p}' | cut -d' ' -f1,2 | sort -u |
         while read -r name version; do
@@ -61,6 +72,12 @@ pack_program() {
     local name=crosskiln-$version-$1-linux
     install "$work/$1/prefix/bin/crosskiln" "dist/$name"
     cp "$work/$1/prefix/share/crosskiln/LICENSE-THIRD-PARTY" "dist/$name.licences.txt"
+}
+
+pack_windows_program() {
+    local name=crosskiln-$version-x86_64-windows
+    install "$work/build/$(rust_target_of windows)/release/crosskiln.exe" "dist/$name.exe"
+    third_party_licences windows >"dist/$name.licences.txt"
 }
 
 pack_wheel() {
@@ -111,9 +128,14 @@ END
     cp "$work/$1/conda/noarch/repodata.json" dist/conda/noarch
 }
 
-[ $# -gt 0 ] || set -- x86_64 aarch64
+[ $# -gt 0 ] || set -- x86_64 aarch64 windows
 mkdir -p dist
 for arch in "$@"; do
+    build_program "$arch"
+    if [ "$arch" = windows ]; then
+        pack_windows_program
+        continue
+    fi
     build_prefix "$arch"
     pack_program "$arch"
     pack_wheel "$arch"

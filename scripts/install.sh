@@ -124,6 +124,17 @@ has_rust_linters() {
     cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1
 }
 
+# Rust's standard library for other targets. Without rustup, this puts a whole Rust that has them first on the PATH.
+install_rust_targets() {
+    local target
+    for target in "$@"; do
+        [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] || rustup target add "$target" 2>/dev/null || {
+            use_from_conda rust-for-hosts cargo rust=1.95.0 "${@/#/rust-std-}"
+            return
+        }
+    done
+}
+
 install_debians_test_tools() {
     install_missing clang-19=clang-19 ld.lld-19=lld-19 llvm-ar-19=llvm-19 shellcheck=shellcheck git=git \
         ccache=ccache pkg-config=pkg-config /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross \
@@ -131,7 +142,8 @@ install_debians_test_tools() {
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
         riscv64-unknown-elf-ld.bfd=binutils-riscv64-unknown-elf \
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
-        distccd=distcc aapt2=aapt zipalign=zipalign gdb-multiarch=gdb-multiarch \
+        distccd=distcc aapt2=aapt zipalign=zipalign gdb-multiarch=gdb-multiarch wine=wine \
+        /usr/lib/wine/wine64=wine64 \
         clangd-22=clangd-22 clang-tidy-22=clang-tidy-22 clang-scan-deps-22=clang-tools-22 \
         /usr/src/googletest/CMakeLists.txt=googletest \
         /usr/share/android-framework-res/framework-res.apk=android-framework-res

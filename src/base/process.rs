@@ -8,9 +8,6 @@ use std::time::{Duration, Instant};
 
 use super::{Error, Result};
 
-/// What tools need in order to start at all. Nothing else reaches a build, so nothing else can change its output.
-pub const INHERITED: [&str; 5] = ["PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONPATH", "PYENV_ROOT"];
-
 /// What every build has in its environment, so that neither the locale nor the time reaches an output.
 pub const FIXED: [(&str, &str); 3] =
     [("LC_ALL", "C.UTF-8"), ("SOURCE_DATE_EPOCH", "0"), ("PYTHONDONTWRITEBYTECODE", "1")];
@@ -19,7 +16,7 @@ pub const FIXED: [(&str, &str); 3] =
 pub fn clean(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().stdin(Stdio::null());
-    command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.envs(super::host::INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     command.envs(Some(super::host::search_path()).filter(|path| !path.is_empty()).map(|path| ("PATH", path)));
     command.envs(FIXED);
     command

@@ -36,7 +36,7 @@ pub struct Compiler {
 fn headers_stamp(resource_dir: &str, names: &str) -> String {
     let Ok(folder) = host::Folder::open(resource_dir.as_ref()) else { return String::new() };
     let stamps = Vec::from_iter(names.split_terminator('\0').flat_map(|name| folder.stamp(name).unwrap_or_default()));
-    store::digest(stamps.as_flattened())
+    store::digest(stamps)
 }
 
 impl Compiler {
@@ -89,7 +89,7 @@ impl Compiler {
         // `found` may be a link or a wrapper; the other tools lie beside the real thing.
         let bin = banner.lines().find_map(|line| line.strip_prefix("InstalledDir: ")).ok_or_else(not_clang)?;
         let clang = clang_in(Path::new(bin)).ok_or_else(not_clang)?;
-        let real = fs_err::canonicalize(&clang)?;
+        let real = dunce::simplified(&fs_err::canonicalize(&clang)?).to_owned();
         let installed = real.parent().unwrap_or(Path::new(bin)).to_owned();
         let clang = if is_own_folder { found.to_owned() } else { clang_in(&installed).unwrap_or(clang) };
         let bin = clang.parent().unwrap_or(&installed).to_owned();
@@ -104,7 +104,7 @@ impl Compiler {
         // Each file with the name that it counts under. A program's own name depends on who installed it.
         let code = code_files(&installed, [real, fs_err::canonicalize(&clang)?]);
         let mut files = Vec::from_iter(code.into_iter().map(|file| (PathBuf::new(), file)));
-        files.extend(BUILD_TOOLS.iter().chain(&BITCODE_TOOLS).map(|tool| (tool.into(), bin.join(tool))));
+        files.extend(BUILD_TOOLS.iter().chain(&BITCODE_TOOLS).map(|tool| (tool.into(), program_in(&bin, tool))));
         let beside = folders.iter().flat_map(|folder| tree::children(folder));
         files.extend(
             beside.filter(|file| tree::name(file).ends_with(".cfg")).map(|file| (tree::name(&file).into(), file)),
@@ -136,7 +136,7 @@ impl Compiler {
 
     /// Another tool of the same LLVM.
     pub fn tool(&self, name: &str) -> Result<PathBuf> {
-        Some(self.bin.join(name)).filter(|tool| tool.exists()).ok_or_else(|| {
+        Some(program_in(&self.bin, name)).filter(|tool| tool.exists()).ok_or_else(|| {
             Error::failed(format!("`{name}` is missing from `{}`", self.bin.display()))
                 .hint(format!("install it with `{}`", host::llvm_install_command(&[self.major])))
         })
@@ -155,9 +155,13 @@ pub const BUILD_TOOLS: [&str; 5] = ["ld.lld", "llvm-ar", "llvm-ranlib", "llvm-nm
 /// The further tools that the libraries for GPUs need.
 pub const BITCODE_TOOLS: [&str; 4] = ["llvm-as", "llvm-dis", "llvm-link", "opt"];
 
+fn program_in(bin: &Path, name: &str) -> PathBuf {
+    bin.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))
+}
+
 fn clang_in(bin: &Path) -> Option<PathBuf> {
     let names = std::iter::once("clang".to_owned()).chain((14..40).rev().map(|major| format!("clang-{major}")));
-    names.map(|name| bin.join(name)).find(|clang| clang.is_file())
+    names.map(|name| program_in(bin, &name)).find(|clang| clang.is_file())
 }
 
 fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {

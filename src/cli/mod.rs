@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::base::{Result, process, report};
+use crate::base::{Result, host, process, report};
 use crate::commands::export::pkg_config;
 use crate::commands::toolchain::{Destination, Toolchain};
 use crate::commands::{driver, runner};
@@ -192,6 +192,11 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn dispatch(args: Vec<OsString>) -> Result<u8> {
     let matches = Cli::command().get_matches_from(&args);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    if let Command::Build { .. } | Command::Package(_) | Command::Test(_) | Command::Export(_) | Command::Ldc(_) =
+        command
+    {
+        host::check_shell(&format!("`{}`", matches.subcommand_name().unwrap_or_default()))?;
+    }
     let store = Store::from_env()?;
     // The commands that choose their own exit code return it.
     match command {

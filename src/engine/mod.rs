@@ -153,6 +153,7 @@ impl<'a> Engine<'a> {
         if self.find_or_pull(task).is_some() {
             return Ok(());
         }
+        task.is_work().then(|| host::check_shell(&format!("building {}", task.record.title()))).transpose()?;
         let tools: &[host::Tool] = match &self.to_configure_again(task).unwrap_or(task).work {
             Work::Configure(configure) => match configure.system {
                 BuildSystem::CMake => &[host::CMAKE, host::NINJA, host::PYTHON],

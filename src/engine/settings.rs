@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::TREE;
 use super::archives::ARCHIVES;
-use crate::base::{Error, Result, report};
+use crate::base::{Error, Result, host, report};
 use crate::store::remote::{Cargo, Parcel, Remote};
 use crate::store::{Record, Store, guest};
 
@@ -75,7 +75,7 @@ impl Settings {
         Ok(Self {
             jobs: jobs.get(),
             batches: switch("CROSSKILN_BATCH", true)?,
-            is_lazy: switch("CROSSKILN_LAZY", true)?,
+            is_lazy: switch("CROSSKILN_LAZY", true)? && !host::IS_WINDOWS,
             offline: switch("CROSSKILN_OFFLINE", false)?,
             keeps_going: false,
             launcher: shlex::split(&variable("CROSSKILN_LAUNCHER")?.unwrap_or_default())

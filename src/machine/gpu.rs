@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::base::{Error, Result, process, quoted_list};
+use crate::base::{Error, Result, host, process, quoted_list};
 use crate::clang::{Arg, Compiler, PINNED_MAJORS, args};
 use crate::store::{Inputs, Store};
 
@@ -255,7 +255,7 @@ fn clangs_devices(store: &Store, compiler: &Compiler, triple: &Triple) -> Result
         return Ok(Vec::new());
     }
     // The frontend's list is the whole one, and it needs no back end.
-    let args = ["-cc1", "-triple", &triple.for_clang(), "-target-cpu", "?", "-fsyntax-only", "/dev/null"];
+    let args = ["-cc1", "-triple", &triple.for_clang(), "-target-cpu", "?", "-fsyntax-only", host::NULL_DEVICE];
     let question = Inputs::default().with("compiler", &compiler.identity).with("devices in", args.join(" "));
     let list: String = store.memo(&question, || {
         let said = process::text(&process::output(compiler.command().args(args))?.stderr);

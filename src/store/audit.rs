@@ -43,7 +43,7 @@ impl Store {
 }
 
 fn identity(file: &Path) -> Option<(u64, u64)> {
-    file.symlink_metadata().ok().map(|meta| host::file_identity(&meta))
+    file.symlink_metadata().ok().map(|meta| host::file_identity(file, &meta))
 }
 
 fn check(entry: &Path, digests: &mut Digests, changed: &mut HashSet<(u64, u64)>) -> Result<()> {

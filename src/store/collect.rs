@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::usage::files_below;
 use super::{Bucket, INSTALLATIONS, PREFIX_LINK, RECORD, Record, Store, claims, scratch};
-use crate::base::{Result, host, tree};
+use crate::base::{Result, tree};
 
 pub struct Bounds {
     pub bytes: Option<u64>,
@@ -53,9 +53,9 @@ impl Store {
         // Each file's size, and its number of names: it takes space until the last is gone.
         let mut files: HashMap<(u64, u64), (u64, usize)> = HashMap::new();
         for thing in &mut things {
-            for meta in files_below(&thing.path) {
-                thing.files.push(host::file_identity(&meta));
-                files.entry(host::file_identity(&meta)).or_insert((meta.len(), 0)).1 += 1;
+            for (identity, size) in files_below(&thing.path) {
+                thing.files.push(identity);
+                files.entry(identity).or_insert((size, 0)).1 += 1;
             }
         }
         let mut outcome = Collected { left: files.values().map(|(size, _)| size).sum(), ..Collected::default() };

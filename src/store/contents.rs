@@ -45,7 +45,7 @@ impl Contents {
                 Item::Folder
             } else {
                 let meta = fs_err::metadata(found.path())?;
-                let identity = host::file_identity(&meta);
+                let identity = host::file_identity(found.path(), &meta);
                 let digest = digests.get(&identity).cloned().map_or_else(|| file_digest(found.path()), Ok)?;
                 digests.insert(identity, digest.clone());
                 if host::is_executable(&meta) { Item::Program(digest) } else { Item::File(digest) }

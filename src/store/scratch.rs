@@ -7,6 +7,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::base::Result;
+use crate::base::host::locks;
 
 const PREFIX: &str = "crosskiln-work-";
 /// A directory is locked just after it is made, so a young one may not be locked yet.
@@ -21,9 +22,7 @@ impl Scratch {
     pub(super) fn new_in(parent: &Path) -> Result<Self> {
         sweep(parent);
         let dir = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
-        let lock = fs_err::File::open(dir.path())?.into_file();
-        lock.lock()?;
-        Ok(Self { dir, _lock: lock })
+        Ok(Self { _lock: locks::hold_folder(dir.path())?, dir })
     }
 
     pub fn path(&self) -> &Path {
@@ -41,7 +40,7 @@ pub(super) fn sweep(parent: &Path) {
         let age = || item.metadata().ok()?.modified().ok()?.elapsed().ok();
         if item.file_name().to_string_lossy().starts_with(PREFIX)
             && age().is_some_and(|age| age > GRACE)
-            && File::open(item.path()).is_ok_and(|dir| dir.try_lock().is_ok())
+            && locks::is_folder_free(&item.path())
         {
             // Another user's leftovers are not ours to remove.
             let _ = std::fs::remove_dir_all(item.path());

@@ -19,10 +19,12 @@ pub struct Usage {
     pub bytes: u64,
 }
 
-/// The metadata of each readable plain file at or below `path`.
-pub(super) fn files_below(path: &Path) -> impl Iterator<Item = Metadata> + use<> {
-    let items = WalkDir::new(path).into_iter().flatten();
-    items.filter_map(|item| item.path().symlink_metadata().ok()).filter(Metadata::is_file)
+/// The identity and size of each readable plain file at or below `path`.
+pub(super) fn files_below(path: &Path) -> impl Iterator<Item = ((u64, u64), u64)> + use<> {
+    WalkDir::new(path).into_iter().flatten().filter_map(|item| {
+        let meta = item.path().symlink_metadata().ok().filter(Metadata::is_file)?;
+        Some((host::file_identity(item.path(), &meta), meta.len()))
+    })
 }
 
 impl Store {
@@ -30,7 +32,7 @@ impl Store {
     pub fn usage(&self) -> Vec<Usage> {
         let mut seen = HashSet::new();
         let mut size = |path: &Path| -> u64 {
-            files_below(path).filter(|meta| seen.insert(host::file_identity(meta))).map(|meta| meta.len()).sum()
+            files_below(path).filter(|(identity, _)| seen.insert(*identity)).map(|(_, size)| size).sum()
         };
         let mut rows = Vec::new();
         for bucket in Bucket::ALL {

@@ -36,7 +36,7 @@ struct System {
 
 impl System {
     fn this() -> Self {
-        let has = |program: &str| Path::new("/usr/bin").join(program).exists();
+        let has = |program: &str| super::IS_LINUX && Path::new("/usr/bin").join(program).exists();
         let managers = [
             ("pacman", Manager::Pacman),
             ("zypper", Manager::Zypper),
@@ -47,7 +47,7 @@ impl System {
         let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
         Self {
             manager: managers.into_iter().find(|(program, _)| has(program)).map(|(_, manager)| manager),
-            as_root: if rustix::process::geteuid().is_root() { Some("") } else { has("sudo").then_some("sudo ") },
+            as_root: if super::is_root() { Some("") } else { has("sudo").then_some("sudo ") },
             conda: is_set("CONDA_PREFIX").then(|| if is_set("CONDA_EXE") { "conda" } else { "micromamba" }),
             is_debian: release.lines().any(|line| line == "ID=debian"),
         }

@@ -1,37 +1,40 @@
-//! All that is particular to the host system, which is Linux.
+//! All that is particular to the machine that crosskiln runs on. Each system has a file, which gives the same names.
 
-mod folder;
 mod install;
-pub mod locks;
-mod signals;
-mod streams;
+#[cfg(not(target_os = "linux"))]
+mod plain;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 mod tools;
+#[cfg(unix)]
+mod unix;
 
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-pub use folder::Folder;
-pub use fs_err::os::unix::fs::symlink;
 pub use install::{install_hint, llvm_install_command};
-pub use signals::{
-    die_with_parent, forbid_core_dump, halt_if_interrupted, kill_with_descendants, stop_children_on_interrupt,
-    stop_with_parent,
-};
-pub use std::os::unix::net::{UnixListener as LocalListener, UnixStream as LocalStream};
-pub use streams::{
-    FileInMemory, StreamModes, await_input, has_colour_terminal, has_lost_reader, listen_at, pass_to_child,
-    pass_to_child_as, pass_to_children, prepare_to_reopen_stdout,
-};
-pub use tools::{
-    CMAKE, GIT, MAKE, MESON, NINJA, PKG_CONFIG, PYTHON, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV32, QEMU_RISCV64, Tool, WINE,
-    find_program, search_path,
-};
+pub use system::*;
+pub use tools::*;
+#[cfg(unix)]
+pub use unix::*;
 
+use super::{Error, Result};
+
+pub const IS_LINUX: bool = cfg!(target_os = "linux");
 pub const IS_WINDOWS: bool = cfg!(windows);
+
+/// Fails on Windows. `what` is the work that would run upstream's scripts, or write some.
+pub fn check_shell(what: &str) -> Result<()> {
+    match IS_WINDOWS {
+        true => Err(Error::failed(format!("{what} takes a POSIX shell and symbolic links, which Windows lacks"))
+            .hint("run it under WSL; there, `package --host x86_64-windows-gnu` makes a toolchain for Windows itself")),
+        false => Ok(()),
+    }
+}
 
 /// The variables through which clang and the linker would find the host's headers and libraries.
 #[rustfmt::skip]
@@ -56,17 +59,12 @@ pub fn is_system_folder(folder: &Path) -> bool {
     }
 }
 
-/// Changes whenever the file is replaced or written.
-pub fn stamp(path: &Path) -> io::Result<String> {
-    let meta = fs_err::metadata(path)?;
-    Ok(format!("{}:{}:{}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
-}
-
 /// Whether the file may have been written, renamed or linked since `time`. A file system's clock moves in ticks.
 pub fn may_have_changed_since(path: &Path, time: SystemTime) -> bool {
     path.metadata().is_ok_and(|meta| {
-        let changed = UNIX_EPOCH + Duration::new(meta.ctime().unsigned_abs(), meta.ctime_nsec() as u32);
-        let tick = if meta.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(10) };
+        let changed = change_time(&meta);
+        let is_coarse = changed.duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos() == 0;
+        let tick = if is_coarse { Duration::from_secs(2) } else { Duration::from_millis(10) };
         (time - tick..SystemTime::now()).contains(&changed)
     })
 }
@@ -76,49 +74,9 @@ pub fn settled(path: &Path, stamp: String) -> String {
     if may_have_changed_since(path, SystemTime::now()) { String::new() } else { stamp }
 }
 
-/// Records a use, where the file may be written.
-pub fn touch(path: &Path) {
-    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
-    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
-    let _ = utimensat(CWD, path, &Timestamps { last_access: now, last_modification: now }, AtFlags::empty());
-}
-
-/// In bytes, if the file system tells.
-pub fn free_space(path: &Path) -> Option<u64> {
-    let system = rustix::fs::statvfs(path).ok().filter(|system| system.f_blocks > 0)?;
-    Some(system.f_bavail.saturating_mul(system.f_frsize))
-}
-
-/// Equal for all hard links to one file.
-pub fn file_identity(meta: &std::fs::Metadata) -> (u64, u64) {
-    (meta.dev(), meta.ino())
-}
-
-pub fn is_pipe(meta: &std::fs::Metadata) -> bool {
-    std::os::unix::fs::FileTypeExt::is_fifo(&meta.file_type())
-}
-
-pub fn has_other_names(meta: &std::fs::Metadata) -> bool {
-    meta.nlink() > 1
-}
-
-pub fn is_executable(meta: &std::fs::Metadata) -> bool {
-    meta.mode() & 0o100 != 0
-}
-
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs_err::set_permissions(path, std::fs::Permissions::from_mode(mode))
-}
-
-/// Gives a file the mode of another and, where we may, its owner.
-pub fn copy_access(from: &std::fs::Metadata, to: &Path) -> io::Result<()> {
-    let _ = std::os::unix::fs::chown(to, Some(from.uid()), Some(from.gid()));
-    fs_err::set_permissions(to, from.permissions())
-}
-
-pub fn make_fifo(path: &Path) -> io::Result<()> {
-    use rustix::fs::{CWD, Mode, mkfifoat};
-    Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
+/// As `file_identity`, for the file that the path leads to.
+pub fn identity_at(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|meta| file_identity(path, &meta))
 }
 
 /// For a process that allocates much: with glibc, it then spends a tenth less time on page faults.
@@ -126,38 +84,8 @@ pub fn use_large_pages(command: &mut Command) {
     command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 }
 
-/// A folder that exists, by a path so long that the system refuses any name in it.
-pub fn folder_without_room_for_names() -> String {
-    "/.".repeat(libc::PATH_MAX as usize / 2 - 1)
-}
-
-/// Whether a child can open the streams that it inherits as `/dev/fd/N`.
-pub fn names_streams() -> bool {
-    Path::new("/dev/fd").is_dir()
-}
-
-/// Replaces this process, and returns only on failure.
-pub fn exec(command: &mut Command) -> io::Error {
-    command.exec()
-}
-
-/// The `exit_code` of a process that called `abort`.
-pub const ABORTED: u8 = 128 + libc::SIGABRT as u8;
-
-/// The `exit_code` of a process that a seccomp filter ended.
-pub const FORBIDDEN_CALL: u8 = 128 + libc::SIGSYS as u8;
-
-/// A file name or an argument, which need not be UTF-8.
-pub fn os_str(bytes: &[u8]) -> &std::ffi::OsStr {
-    std::os::unix::ffi::OsStrExt::from_bytes(bytes)
-}
-
-/// The code that a shell would report.
-pub fn exit_code(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-}
-
-/// The host's own triple.
-pub fn triple() -> String {
-    format!("{}-linux-gnu", std::env::consts::ARCH)
+/// Whether clang would colour what it writes to our stderr.
+pub fn has_colour_terminal() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb");
+    io::IsTerminal::is_terminal(&io::stderr()) && is_set("TERM") && !is_set("NO_COLOR")
 }

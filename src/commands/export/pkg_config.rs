@@ -55,7 +55,7 @@ pub fn run(args: &[OsString]) -> Result<u8> {
     let text = marked.replace_all(&output.stdout, |found: &regex::bytes::Captures| {
         let written = found.get(1).map_or(&[][..], |folder| folder.as_bytes());
         let plain = fixed_regex::bytes(r"(?-u)\\(.)").replace_all(written, b"$1");
-        let root = root_of(Path::new(host::os_str(&plain)), Path::new(export), Path::new(root));
+        let root = root_of(Path::new(&host::os_string(&plain)), Path::new(export), Path::new(root));
         let root = root.as_os_str().as_encoded_bytes();
         let special = fixed_regex::bytes(r"(?-u)[^\w/.,+@=~\x80-\xff-]");
         [&*if is_variable { root.into() } else { special.replace_all(root, br"\$0") }, written].concat()

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::{process, shell_join, words};
+use crate::base::{host, process, shell_join, words};
 use crate::clang::reads;
 use crate::engine::{Action, Graph, Operation};
 
@@ -23,7 +23,7 @@ pub struct Step {
 
 pub fn script() -> String {
     let of_launchers = process::LAUNCHER_SETTINGS.map(|start| format!("{start}*"));
-    let kept = [words(process::INHERITED), of_launchers.into()].concat().join(" | ");
+    let kept = [words(host::INHERITED), of_launchers.into()].concat().join(" | ");
     let fixed = process::FIXED.map(|(name, value)| format!("export {name}={value}\n")).concat();
     let text = include_str!("support/steps.sh").replace("KEPT_NAMES", &kept);
     text.replace("SEARCHED_ENDINGS", &reads::SEARCHED_ENDINGS.join("|")) + &fixed

@@ -24,11 +24,11 @@ impl Console {
                 command.args(["-echr", "256"]);
             }
             "stdio".to_owned()
-        } else if host::prepare_to_reopen_stdout() {
-            "file,path=/dev/stdout,append=on".to_owned()
+        } else if let Some(device) = host::stdout_device() {
+            device.to_owned()
         } else {
             let (mut reader, writer) = std::io::pipe()?;
-            let descriptor = host::pass_to_child(command, &writer);
+            let descriptor = host::pass_to_child(command, &writer)?;
             let copier = parallel::spawn(move || {
                 let (mut buffer, mut stdout) = ([0; 4096], std::io::stdout());
                 while let Ok(length @ 1..) = reader.read(&mut buffer) {

@@ -1,6 +1,6 @@
 //! Follows QEMU's log of exceptions while the program runs.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -71,26 +71,40 @@ impl Findings {
     }
 }
 
+/// A log that is an ordinary file seems to end wherever its writer is.
+struct Growing(fs_err::File);
+
+impl Read for Growing {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        loop {
+            match self.0.read(buffer)? {
+                0 if !buffer.is_empty() => std::thread::sleep(Duration::from_millis(3)),
+                length => return Ok(length),
+            }
+        }
+    }
+}
+
 pub struct FaultLog {
     pipe: fs_err::File,
     reader: JoinHandle<()>,
     findings: Arc<Mutex<Findings>>,
-    _folder: (tempfile::TempDir, fs_err::File),
+    _folder: tempfile::TempDir,
 }
 
 impl FaultLog {
     pub fn attach(command: &mut Command) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let (path, open_folder) = (folder.path().join(FILE_NAME), fs_err::File::open(folder.path())?);
-        host::make_fifo(&path)?;
-        host::pass_to_child_as(command, open_folder.file(), FOLDER_DESCRIPTOR);
+        let path = folder.path().join(FILE_NAME);
+        host::make_log(&path)?;
+        host::pass_folder_to_child(command, folder.path(), FOLDER_DESCRIPTOR)?;
         command.arg("-D").arg(&path).args(["-d", "int"]);
-        // Opening the FIFO for writing too means that we do not wait for QEMU, which may never open it.
-        let pipe = fs_err::OpenOptions::new().read(true).write(true).open(&path)?;
-        let (log, findings) = (BufReader::new(pipe.try_clone()?), Arc::<Mutex<Findings>>::default());
+        // Opening a FIFO for writing too means that we do not wait for QEMU, which may never open it.
+        let pipe = fs_err::OpenOptions::new().read(true).append(true).open(&path)?;
+        let (log, findings) = (BufReader::new(Growing(fs_err::File::open(&path)?)), Arc::<Mutex<Findings>>::default());
         let shared = findings.clone();
         let reader = parallel::spawn(move || follow(log, &shared))?;
-        Ok(Self { pipe, reader, findings, _folder: (folder, open_folder) })
+        Ok(Self { pipe, reader, findings, _folder: folder })
     }
 
     /// What the log has shown so far.
@@ -114,7 +128,7 @@ impl FaultLog {
 
 fn follow(log: impl BufRead, findings: &Mutex<Findings>) {
     let lines = log.split(b'\n').map_while(Result::ok).map(|line| process::text(&line));
-    for line in lines.take_while(|line| line != END) {
+    for line in lines.map(|line| line.trim_end_matches('\r').to_owned()).take_while(|line| line != END) {
         findings.lock().unwrap_or_else(PoisonError::into_inner).read(&line);
     }
 }

@@ -29,6 +29,7 @@ pub fn run(store: &Store, image: &Image, run: &Run) -> Result<u8> {
     qemu.check_sandbox()?;
     let mut command = sandbox::clean_command(&qemu.program);
     command.stdin(Stdio::inherit()).args(sandbox::OPTIONS);
+    host::forbid_processes(&mut command);
     let kind = board::machine_kind(&machine.name);
     command.args(["-machine", &machine.name]).args(&machine.args);
     if !machine.cpu.is_empty() {

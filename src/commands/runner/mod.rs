@@ -83,6 +83,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
         return Ok(run.exit_code(watch::watch(&mut command, run.timeout, &mut || Status::Running)?));
     }
     if run.is_host_command {
+        host::check_shell("`run --host`")?;
         return linux::host_command::run(store, run);
     }
     if let Some(program) = windows::program(run)? {
@@ -103,6 +104,13 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
     }
     if run.load_address.is_some() {
         return Err(Error::bad_input("a Linux program is placed by its loader").hint("leave out `--load-address`"));
+    }
+    if !host::IS_LINUX {
+        return Err(Error::failed(format!(
+            "`{}` is for Linux, and QEMU runs such a program only there",
+            run.program.display()
+        ))
+        .hint("run it in a virtual machine, as with `--runner`"));
     }
     linux::run(store, &program, run)
 }

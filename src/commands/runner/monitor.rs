@@ -3,14 +3,14 @@
 //! QEMU exits with 0 after a signal or a power-off, just as when the program exits with 0. The difference shows only
 //! here: a program's exit call ends QEMU while the machine runs, and all else stops the machine first.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::base::Result;
-use crate::base::host::{self, LocalStream};
+use crate::base::host::Channel;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -25,9 +25,7 @@ pub enum State {
 }
 
 pub struct Monitor {
-    stream: LocalStream,
-    /// QEMU's end, which must be open until QEMU has started.
-    _other_end: LocalStream,
+    stream: Channel,
     unread: Vec<u8>,
     has_answered: bool,
     pub state: State,
@@ -35,24 +33,26 @@ pub struct Monitor {
     pub resets: usize,
 }
 
+fn line_of(request: &str) -> String {
+    format!("{}\n", serde_json::json!({"execute": request}))
+}
+
 impl Monitor {
     /// The machine waits until the monitor listens, so that no event is missed. Unless the monitor `starts_machine`, a
     /// debugger must.
     pub fn attach(command: &mut Command, starts_machine: bool) -> Result<Self> {
-        let (mut stream, other_end) = LocalStream::pair()?;
-        let descriptor = host::pass_to_child(command, &other_end);
-        command.args(["-chardev", &format!("socket,id=crosskiln,fd={descriptor}"), "-qmp", "chardev:crosskiln", "-S"]);
+        let (mut stream, address) = Channel::to_child(command)?;
+        command.args(["-chardev", &format!("socket,id=crosskiln,{address}"), "-qmp", "chardev:crosskiln", "-S"]);
         for request in ["qmp_capabilities"].into_iter().chain(starts_machine.then_some("cont")) {
-            writeln!(stream, "{}", serde_json::json!({"execute": request}))?;
+            stream.send(&line_of(request))?;
         }
-        stream.set_nonblocking(true)?;
         let (unread, has_answered, resets) = Default::default();
-        Ok(Self { stream, _other_end: other_end, unread, has_answered, state: State::NotStarted, resets })
+        Ok(Self { stream, unread, has_answered, state: State::NotStarted, resets })
     }
 
     /// Whether QEMU has answered the first request, and so tells of events from now on.
     pub fn await_greeting(&mut self, patience: Duration) -> bool {
-        host::await_input(&self.stream, patience);
+        self.stream.await_input(patience);
         self.catch_up();
         self.has_answered
     }
@@ -60,10 +60,10 @@ impl Monitor {
     /// Returns once the machine has stopped.
     pub fn stop(&mut self) {
         // A QEMU that has ended needs no stopping.
-        let _ = writeln!(self.stream, "{}", serde_json::json!({"execute": "stop"}));
+        let _ = self.stream.send(&line_of("stop"));
         let start = Instant::now();
         while self.state == State::Running && start.elapsed() < PATIENCE {
-            host::await_input(&self.stream, PATIENCE);
+            self.stream.await_input(PATIENCE);
             self.catch_up();
         }
     }
@@ -107,7 +107,7 @@ mod tests {
             let mut monitor = Monitor::attach(&mut Command::new("qemu"), true).unwrap();
             for piece in [events, b"\n{\"event\": \"SHUTDOWN\", \"data\": {\"reas", b"on\": \"guest-reset\"}}\r\n"] {
                 for part in piece.chunks(4096) {
-                    monitor._other_end.write_all(part).unwrap();
+                    monitor.unread.extend(part);
                     monitor.catch_up();
                 }
             }

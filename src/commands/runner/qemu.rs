@@ -231,5 +231,5 @@ fn no_answer(program: &Path, stderr: &str) -> Error {
 /// One of QEMU's options, whose last value may hold commas.
 pub fn ending_in(option: &str, value: &[u8]) -> OsString {
     let escaped = Vec::from_iter(value.split(|byte| *byte == b',')).join(&b",,"[..]);
-    host::os_str(&[option.as_bytes(), &escaped].concat()).to_owned()
+    host::os_string(&[option.as_bytes(), &escaped].concat())
 }

@@ -1,16 +1,15 @@
 //! Keeps firmware from starting commands on the host.
 //!
-//! Semihosting has a call that hands a line to the host's shell, and QEMU has no switch for just that call. Its seccomp
-//! filter refuses every new process.
+//! Semihosting has a call that hands a line to the host's shell, and QEMU has no switch for just that call. So QEMU may
+//! start no process at all.
 
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
-use crate::base::{Error, process};
+use crate::base::{Error, host, process};
 
-/// A later `-sandbox`, as from `--qemu-arg`, can only add restrictions to these.
-pub const OPTIONS: [&str; 2] = ["-sandbox", "on,spawn=deny"];
+pub const OPTIONS: &[&str] = host::QEMU_SANDBOX;
 
 /// What QEMU needs for its modules, its temporary files, and a display that `--qemu-arg` asks for.
 const INHERITED: [&str; 8] =

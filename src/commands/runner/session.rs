@@ -1,6 +1,6 @@
 //! Follows firmware while it runs, and looks into it before it is ended.
 
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use super::Run;
@@ -15,7 +15,7 @@ use super::relay::{Debugger, Relay};
 use super::stack_guard::StackGuard;
 use super::stub::Stub;
 use super::watch::{End, Observer, Status};
-use crate::base::{Result, report};
+use crate::base::{Result, host, report};
 
 /// A boot loader or a test may reset the board a few times. A program that does so this often is stuck.
 pub const MOST_RESETS: usize = 100;
@@ -150,6 +150,10 @@ impl<'a> Session<'a> {
 }
 
 impl Observer for Session<'_> {
+    fn welcome(&mut self, qemu: &Child) -> Result<()> {
+        Ok(host::forbid_processes_of(qemu)?)
+    }
+
     fn observe(&mut self, patience: Duration) -> Status {
         self.drive(patience);
         self.monitor.catch_up();

@@ -1,18 +1,18 @@
 //! A client of QEMU's gdb stub, through which `run` stops the CPU and reads its registers and memory.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::cpu::{Isa, Registers};
 use crate::base::Result;
-use crate::base::host::{self, LocalStream};
+use crate::base::host::Channel;
 
 /// QEMU answers at once. This only keeps a broken one from hanging `run`.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// A program that is halted from outside may be in a read of stdin, or wait for an interrupt.
 const PATIENCE_AT_END: Duration = Duration::from_secs(2);
-const INTERRUPT: u8 = 3;
+const INTERRUPT: &str = "\x03";
 
 /// What stops the CPU, with the protocol's number for it.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,9 +23,7 @@ pub enum Trigger {
 
 /// A method gives `None` if QEMU refuses, has ended or does not answer.
 pub struct Stub {
-    stream: LocalStream,
-    /// QEMU's end, which must be open until QEMU has started.
-    other_end: Option<LocalStream>,
+    stream: Channel,
     unread: Vec<u8>,
     pub isa: Isa,
     is_running: bool,
@@ -36,23 +34,17 @@ pub struct Stub {
 
 impl Stub {
     pub fn attach(command: &mut Command, isa: Isa) -> Result<Self> {
-        let (stream, other_end) = LocalStream::pair()?;
-        let descriptor = host::pass_to_child(command, &other_end);
-        command.args([
-            "-chardev",
-            &format!("socket,id=crosskiln-stub,fd={descriptor}"),
-            "-gdb",
-            "chardev:crosskiln-stub",
-        ]);
+        let (stream, address) = Channel::to_child(command)?;
+        command.args(["-chardev", &format!("socket,id=crosskiln-stub,{address}"), "-gdb", "chardev:crosskiln-stub"]);
         let (unread, is_running, is_lost) = Default::default();
-        Ok(Self { stream, other_end: Some(other_end), unread, isa, is_running, patience: PATIENCE, is_lost })
+        Ok(Self { stream, unread, isa, is_running, patience: PATIENCE, is_lost })
     }
 
     fn send(&mut self, packet: &str) -> Option<()> {
-        self.other_end = None;
+        self.stream.leave_other_end();
         // No packet is acknowledged: a stray byte would stop the CPU, and QEMU takes the next packet for that.
         let sum = packet.bytes().fold(0, u8::wrapping_add);
-        (!self.is_lost).then(|| self.stream.write_all(format!("${packet}#{sum:02x}").as_bytes()).ok())?
+        (!self.is_lost).then(|| self.stream.send(&format!("${packet}#{sum:02x}")).ok())?
     }
 
     fn receive(&mut self, patience: Duration) -> Option<String> {
@@ -61,7 +53,7 @@ impl Stub {
             if let Some(packet) = take_packet(&mut self.unread) {
                 return Some(packet);
             }
-            self.stream.set_read_timeout(Some(deadline.checked_duration_since(Instant::now())?)).ok()?;
+            self.stream.await_input(deadline.checked_duration_since(Instant::now())?);
             let mut buffer = [0; 8192];
             match self.stream.read(&mut buffer) {
                 Ok(length @ 1..) => self.unread.extend(buffer.iter().take(length)),
@@ -108,7 +100,7 @@ impl Stub {
     pub fn halt(&mut self) -> Option<()> {
         self.patience = PATIENCE_AT_END;
         if self.is_running && !self.is_lost {
-            self.stream.write_all(&[INTERRUPT]).ok()?;
+            self.stream.send(INTERRUPT).ok()?;
             self.is_running = !self.answer()?.starts_with('T');
         }
         (!self.is_running && !self.is_lost).then_some(())

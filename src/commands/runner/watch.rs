@@ -1,6 +1,6 @@
 //! Waits for an emulator, and ends it once there is no more to wait for.
 
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use crate::base::{Result, host, process};
@@ -27,6 +27,11 @@ pub enum Status {
 }
 
 pub trait Observer {
+    /// The emulator has started, and has run nothing yet.
+    fn welcome(&mut self, _: &Child) -> Result<()> {
+        Ok(())
+    }
+
     /// Waits for news, but no longer than this.
     fn observe(&mut self, patience: Duration) -> Status;
 
@@ -45,6 +50,7 @@ pub fn watch(command: &mut Command, timeout: Option<Duration>, observer: &mut im
     let modes = host::StreamModes::save();
     host::die_with_parent(command);
     let mut child = command.spawn().map_err(|error| process::cannot_start(command, &error))?;
+    observer.welcome(&child)?;
     let (mut spent, mut reader_left) = (Duration::ZERO, None);
     let mut last = Instant::now();
     let end = loop {

@@ -137,7 +137,7 @@ impl Output {
         let mut files = Vec::new();
         for file in tree::files(from)? {
             let source = from.join(&file);
-            let digest = match self.digests.entry(host::file_identity(&fs_err::metadata(&source)?)) {
+            let digest = match self.digests.entry(host::file_identity(&source, &fs_err::metadata(&source)?)) {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(unknown) => unknown.insert(store::file_digest(&source)?).clone(),
             };
@@ -177,8 +177,9 @@ impl Output {
 
     fn is_current(&self, list: &str, key: &str) -> bool {
         let is_as_written = |(path, written): (&PathBuf, &Written)| {
-            let meta = self.root.join(path).symlink_metadata();
-            meta.is_ok_and(|meta| written.looks_untouched(&meta) && !is_writable_hard_link(&meta))
+            let file = self.root.join(path);
+            file.symlink_metadata()
+                .is_ok_and(|meta| written.looks_untouched(&meta) && !is_writable_hard_link(&file, &meta))
         };
         self.lists.get(list).is_some_and(|list| list.key == key && list.files.iter().all(is_as_written))
     }

@@ -1,6 +1,7 @@
 //! Decides whether a file may be written, from the contents of what is in its place.
 
 use std::fs::Metadata;
+use std::path::Path;
 use std::path::PathBuf;
 
 use super::content::digest_at;
@@ -31,8 +32,8 @@ pub enum Verdict {
 }
 
 /// An edit of such a file would change other variants too.
-pub fn is_writable_hard_link(meta: &Metadata) -> bool {
-    host::has_other_names(meta) && !meta.permissions().readonly()
+pub fn is_writable_hard_link(file: &Path, meta: &Metadata) -> bool {
+    host::has_other_names(file, meta) && !meta.permissions().readonly()
 }
 
 impl Output {
@@ -41,7 +42,7 @@ impl Output {
         let Ok(meta) = file.symlink_metadata() else { return Verdict::Write { earlier: None } };
         let listed = self.lists.get(list).and_then(|list| list.files.get(&wanted.path));
         let unchanged = listed.filter(|written| written.digest == wanted.digest);
-        let needs_copy = wanted.is_shared && is_writable_hard_link(&meta);
+        let needs_copy = wanted.is_shared && is_writable_hard_link(&file, &meta);
         if let Some(written) = unchanged.filter(|written| written.looks_untouched(&meta) && !needs_copy) {
             return Verdict::AlreadyThere(written.clone());
         }
@@ -52,7 +53,7 @@ impl Output {
             let was_found = !records.iter().any(|written| written.has(&now) && !written.was_found);
             // Some archives and caches lose the modes.
             let lacks_mode = wanted.content.is_program() && !host::is_executable(&meta);
-            if !lacks_mode && (was_found || !is_writable_hard_link(&meta)) {
+            if !lacks_mode && (was_found || !is_writable_hard_link(&file, &meta)) {
                 return Verdict::AlreadyThere(Written { was_found, ..Written::new(&now, &meta) });
             }
             return Verdict::Write { earlier: None };

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{File, Findings};
-use crate::base::{Result, fixed_regex, quoted_list, tree};
+use crate::base::{Result, fixed_regex, host, quoted_list, tree};
 use crate::engine::{Engine, Settings};
 use crate::machine::Target;
 use crate::machine::inspect::{Mapped, Symbols};
@@ -53,6 +53,10 @@ pub fn check(
 
     let ours = tables.iter().flatten().filter(is_for_target);
     let wanted: Vec<String> = ours.flat_map(|symbols| missing(symbols, &supplied)).collect();
+    if !wanted.is_empty() && host::IS_WINDOWS {
+        needy.iter().for_each(|file| findings.skip(&file.name, "the helpers that it calls", "that takes a build"));
+        return Ok(());
+    }
     if !wanted.is_empty() {
         supplied.extend(runtime_symbols(runtime, wanted.iter().any(|name| OF_CXX_RUNTIME.is_match(name)))?);
     }

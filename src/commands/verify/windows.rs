@@ -6,6 +6,8 @@ use super::{File, Findings};
 use crate::base::{Result, quoted_list, tree};
 
 const SYSTEM_DLLS: &str = include_str!("windows_dlls.txt");
+/// The start of the names under which a program imports the C library.
+const UCRT: &str = "api-ms-win-crt-";
 
 /// The starts of the names of other compilers' runtimes.
 const RUNTIMES: [&str; 9] =
@@ -35,7 +37,7 @@ pub fn check(files: &[File], findings: &mut Findings) -> Result<()> {
                     findings.refuse(&file.name, what, format!("it imports {cause}"), "link it again with that DLL");
                 }
             } else if is_systems(&lower) {
-                findings.leave_to("Windows", &lower);
+                findings.leave_to("Windows", if lower.starts_with(UCRT) { "api-ms-win-crt-*.dll" } else { &lower });
             } else {
                 let hint = match RUNTIMES.iter().any(|start| lower.starts_with(start)) {
                     true => "ship it and name it here too, or build with `crosskiln cc`, whose runtime needs no DLL",

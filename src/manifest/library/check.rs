@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::walk::{Cone, Point, Walk, depends_on_tools, expressions};
 use super::{Planner, Tools, flags};
-use crate::base::{Error, Result, parallel, process, report, words};
+use crate::base::{Error, Result, host, parallel, process, report, words};
 use crate::manifest::or_rejection;
 use crate::manifest::rules::expression::Expression;
 use crate::manifest::rules::{Key, Rule};
@@ -171,7 +171,8 @@ fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Re
                     compiles.push(compile(true, &own));
                 }
                 let link_flags = settings.all(Key::LinkFlags);
-                let link = [&base[..], link_flags, &words(["-###", "-nostdlib", "-fuse-ld=lld", "/dev/null"])].concat();
+                let link =
+                    [&base[..], link_flags, &words(["-###", "-nostdlib", "-fuse-ld=lld", host::NULL_DEVICE])].concat();
                 let all = compiles.into_iter().chain((!link_flags.is_empty()).then_some(link));
                 commands.extend(all.filter(|command| seen.insert(command.clone())).map(|command| (command, point)));
             }

@@ -49,7 +49,7 @@ impl Driver {
     }
 
     fn macros(&self, flags: &[String]) -> Result<String> {
-        process::stdout(self.command().args(flags).args(["-dM", "-E", "-xc", "/dev/null"]))
+        process::stdout(self.command().args(flags).args(["-dM", "-E", "-xc", host::NULL_DEVICE]))
     }
 }
 

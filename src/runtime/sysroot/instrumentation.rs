@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use strum::IntoEnumIterator;
 
-use crate::base::{Error, Result, process, quoted_list, words};
+use crate::base::{Error, Result, host, process, quoted_list, words};
 use crate::clang::{self, Compiler};
 use crate::engine::{Dependencies, Task};
 use crate::machine::{Arch, Target};
@@ -156,7 +156,7 @@ fn runtime_names(store: &Store, compiler: &Compiler, target: &Target, flags: &[S
     let triple = format!("--target={}", target.code.multiarch());
     let question = compiler.question(store, "static and shared runtimes linked for", flags)?.with("target", &triple);
     store.memo(&question, || {
-        let link_program = [&triple, "-###", "-xc", "/dev/null", "-flto", "-fvisibility=hidden"];
+        let link_program = [&triple, "-###", "-xc", host::NULL_DEVICE, "-flto", "-fvisibility=hidden"];
         let said = process::text(&process::output(compiler.command().args(link_program).args(flags))?.stderr);
         // Clang may refuse the flags for Linux and take them for the real target.
         let link = clang::jobs(&said).pop().or_else(|| said.contains("error: ").then(Vec::new));

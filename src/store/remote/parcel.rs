@@ -103,7 +103,8 @@ fn write_archive(entry: &Path, archive: &Path) -> Result<()> {
     let mut first_names: HashMap<_, PathBuf> = HashMap::new();
     for path in tree::files_and_links(entry)? {
         let (file, name) = (entry.join(&path), Path::new(TOP).join(path));
-        let first = first_names.entry(host::file_identity(&fs_err::symlink_metadata(&file)?)).or_insert(name.clone());
+        let first =
+            first_names.entry(host::file_identity(&file, &fs_err::symlink_metadata(&file)?)).or_insert(name.clone());
         if *first == name {
             tar.append_path_with_name(file, name)?;
         } else {

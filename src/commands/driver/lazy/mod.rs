@@ -104,7 +104,7 @@ impl<'a> Demand<'a> {
     pub fn check_taken<'p>(&self, taken: impl Iterator<Item = &'p Path>) -> Result<()> {
         let read = self.read_files.lock().unwrap_or_else(PoisonError::into_inner);
         let names = HashSet::<&Path>::from_iter(read.iter().map(PathBuf::as_path));
-        let identity = |file: &Path| file.metadata().ok().map(|meta| host::file_identity(&meta));
+        let identity = host::identity_at;
         let others = HashSet::<&Path>::from_iter(taken.filter(|file| !names.contains(file) && !self.is_ours(file)));
         let known = HashSet::<_>::from_iter(read.iter().filter(|_| !others.is_empty()).map(|file| identity(file)));
         let is_code = |file: &Path| Mapped::open(file).is_ok_and(|file| file.is_binary());

@@ -130,7 +130,7 @@ impl Linking<'_> {
 /// Sees to it that a refused link leaves nothing that a build could take for its result. A file that is also an input
 /// stays, and so does one that no such link made, since `-o main.c` is a slip.
 pub fn remove_output(invocation: &Invocation, output: &Path, linker_files: &[PathBuf]) {
-    let identity = |path: &Path| std::fs::metadata(path).ok().map(|meta| host::file_identity(&meta));
+    let identity = host::identity_at;
     let is_a_result = Mapped::open(output).is_ok_and(|file| file.is_binary() || invocation.linker.makes_flat_image);
     if is_a_result && linker_files.iter().all(|input| identity(input) != identity(output)) {
         // The refusal is the error to report.

@@ -56,8 +56,8 @@ fn parse(line: &[u8]) -> Option<Pulled> {
     }
     let of_archives = cuts(line.strip_suffix(b")"), b'(').chain(cuts(line.strip_prefix(b"("), b')'));
     let mut readings = of_archives.map(|(file, member)| (file, Some(member))).chain([(line, None)]);
-    let (file, member) = readings.find(|(file, _)| Path::new(host::os_str(file)).is_file())?;
-    Some(Pulled { file: host::os_str(file).into(), member: member.map(process::text) })
+    let (file, member) = readings.find(|(file, _)| Path::new(&host::os_string(file)).is_file())?;
+    Some(Pulled { file: host::os_string(file).into(), member: member.map(process::text) })
 }
 
 #[cfg(test)]

@@ -10,6 +10,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use crate::base::host::system::{processes_and_parents, signal_with_parent};
+
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on, a signal that ends this process first ends all that it started. A terminal signals them too, but a
@@ -66,11 +68,6 @@ pub fn stop_with_parent(command: &mut Command) {
     signal_with_parent(command, Signal::TERM);
 }
 
-fn signal_with_parent(command: &mut Command, signal: Signal) {
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(move || Ok(rustix::process::set_parent_process_death_signal(Some(signal))?)) };
-}
-
 pub fn forbid_core_dump(command: &mut Command) {
     use rustix::process::{Resource, Rlimit, setrlimit};
     // SAFETY: the closure makes one system call, and neither allocates nor locks.
@@ -81,20 +78,13 @@ pub fn forbid_core_dump(command: &mut Command) {
 pub fn kill_with_descendants(root: u32) {
     let other = |id: u32| Pid::from_raw(id as i32).filter(|_| id != std::process::id());
     let signal = |id: u32, signal| other(id).map(|id| kill_process(id, signal));
-    let id_and_parent = |item: std::fs::DirEntry| {
-        // A process's name need not be UTF-8.
-        let stat = std::fs::read(item.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()?;
-        Some((item.file_name().to_str()?.parse::<u32>().ok()?, parent))
-    };
     let (mut stopped, mut generation) = (Vec::new(), vec![root]);
     while !generation.is_empty() {
         // Stopped first, so that none starts another or loses its parent meanwhile.
         for id in &generation {
             signal(*id, Signal::STOP);
         }
-        let all = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(id_and_parent);
+        let all = processes_and_parents().into_iter();
         let children = all.filter(|(_, parent)| generation.contains(parent)).map(|(id, _)| id).collect();
         stopped.append(&mut generation);
         generation = children;

@@ -1,11 +1,13 @@
 //! The streams that this process shares with a child.
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::FileTypeExt;
+pub use std::os::unix::net::{UnixListener as LocalListener, UnixStream as LocalStream};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fcntl_setfl};
 
@@ -38,26 +40,20 @@ pub fn has_lost_reader() -> bool {
     unsafe { libc::poll(&mut stdout, 1, 0) == 1 && stdout.revents & (libc::POLLERR | libc::POLLHUP) != 0 }
 }
 
-/// Whether clang would colour what it writes to our stderr.
-pub fn has_colour_terminal() -> bool {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb");
-    io::IsTerminal::is_terminal(&io::stderr()) && is_set("TERM") && !is_set("NO_COLOR")
-}
-
-/// Whether a child can open `/dev/stdout` to append to it. It cannot if that is a socket, or another user's.
+/// QEMU's device that appends to our stdout. There is none if that is a socket, or another user's.
 /// A file is set to append too, or its two writers would overwrite each other; `StreamModes` undoes that.
-pub fn prepare_to_reopen_stdout() -> bool {
+pub fn stdout_device() -> Option<&'static str> {
     // Without `NONBLOCK`, opening a named pipe would wait for a reader.
-    let Ok(again) = rustix::fs::open("/dev/stdout", OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY, Mode::empty())
-    else {
-        return false;
-    };
-    let is_file = rustix::fs::fstat(again).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_file());
-    !is_file || fcntl_getfl(io::stdout()).and_then(|flags| fcntl_setfl(io::stdout(), flags | OFlags::APPEND)).is_ok()
+    let again =
+        rustix::fs::open("/dev/stdout", OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY, Mode::empty()).ok()?;
+    if rustix::fs::fstat(again).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_file()) {
+        fcntl_getfl(io::stdout()).and_then(|flags| fcntl_setfl(io::stdout(), flags | OFlags::APPEND)).ok()?;
+    }
+    Some("file,path=/dev/stdout,append=on")
 }
 
 /// Leaves the stream open in the child, under the number that is returned. Keep it until the child has started.
-pub fn pass_to_child(command: &mut Command, stream: &impl AsRawFd) -> RawFd {
+pub fn pass_to_child(command: &mut Command, stream: &impl AsRawFd) -> io::Result<RawFd> {
     let number = stream.as_raw_fd();
     // SAFETY: the closure makes one system call, on a descriptor that the caller keeps open.
     unsafe {
@@ -65,37 +61,70 @@ pub fn pass_to_child(command: &mut Command, stream: &impl AsRawFd) -> RawFd {
             Ok(rustix::io::fcntl_setfd(BorrowedFd::borrow_raw(number), rustix::io::FdFlags::empty())?)
         })
     };
-    number
+    Ok(number)
 }
 
-/// As `pass_to_child`, under a number of the caller's choice. The child goes without if its limit on files is lower.
-pub fn pass_to_child_as(command: &mut Command, stream: &impl AsRawFd, wanted: RawFd) {
-    let number = stream.as_raw_fd();
-    // SAFETY: the closure makes two system calls, on a descriptor that the caller keeps open.
+/// Leaves a folder open in the child, under this number. The child goes without if its limit on files is lower.
+pub fn pass_folder_to_child(command: &mut Command, folder: &Path, wanted: RawFd) -> io::Result<()> {
+    let folder = fs_err::File::open(folder)?;
+    // SAFETY: the closure makes two system calls, on a descriptor that it owns.
     unsafe {
         command.pre_exec(move || {
-            libc::dup2(number, wanted);
+            libc::dup2(folder.as_raw_fd(), wanted);
             libc::fcntl(wanted, libc::F_SETFD, 0);
             Ok(())
         })
     };
+    Ok(())
 }
 
-/// Returns once the stream can be read, or the time has passed.
-pub fn await_input(stream: &impl AsRawFd, patience: std::time::Duration) {
-    let mut request = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    // SAFETY: the structure holds only numbers, and outlives the call.
-    unsafe { libc::poll(&mut request, 1, patience.as_millis().try_into().unwrap_or(i32::MAX)) };
+/// A connection to QEMU. It can be written before QEMU has started, and reading it never waits.
+pub struct Channel {
+    stream: LocalStream,
+    /// QEMU's end, which must be open until QEMU has started.
+    other_end: Option<LocalStream>,
+}
+
+impl Channel {
+    /// With the options by which a `socket` device of the command gets the other end.
+    pub fn to_child(command: &mut Command) -> io::Result<(Self, String)> {
+        let (stream, other_end) = LocalStream::pair()?;
+        stream.set_nonblocking(true)?;
+        let address = format!("fd={}", pass_to_child(command, &other_end)?);
+        Ok((Self { stream, other_end: Some(other_end) }, address))
+    }
+
+    /// Once QEMU has started, lets a read show that it has ended.
+    pub fn leave_other_end(&mut self) {
+        self.other_end = None;
+    }
+
+    /// Returns once there is something to read, or the time has passed.
+    pub fn await_input(&mut self, patience: Duration) {
+        let mut request = libc::pollfd { fd: self.stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the structure holds only numbers, and outlives the call.
+        unsafe { libc::poll(&mut request, 1, patience.as_millis().max(1).try_into().unwrap_or(i32::MAX)) };
+    }
+
+    pub fn send(&mut self, text: &str) -> io::Result<()> {
+        self.stream.write_all(text.as_bytes())
+    }
+}
+
+impl Read for Channel {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stream.read(buffer)
+    }
 }
 
 /// Listens on a socket that only this user can connect to. It replaces one that a killed process has left.
-pub fn listen_at(path: &Path) -> io::Result<super::LocalListener> {
+pub fn listen_at(path: &Path) -> io::Result<LocalListener> {
     let is_socket = path.symlink_metadata().is_ok_and(|meta| meta.file_type().is_socket());
     let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
-    if is_socket && super::LocalStream::connect(path).is_err_and(is_refused) {
+    if is_socket && LocalStream::connect(path).is_err_and(is_refused) {
         std::fs::remove_file(path)?;
     }
-    let listener = super::LocalListener::bind(path)?;
+    let listener = LocalListener::bind(path)?;
     super::set_mode(path, 0o600).map(|()| listener)
 }
 
@@ -103,18 +132,4 @@ pub fn listen_at(path: &Path) -> io::Result<super::LocalListener> {
 pub fn pass_to_children(stream: &impl AsFd) -> std::io::Result<RawFd> {
     rustix::io::fcntl_setfd(stream, rustix::io::FdFlags::empty())?;
     Ok(stream.as_fd().as_raw_fd())
-}
-
-/// Contents that this user's other processes can open by `path` for as long as the value lives.
-pub struct FileInMemory {
-    pub path: std::path::PathBuf,
-    _file: std::fs::File,
-}
-
-impl FileInMemory {
-    pub fn new(contents: &[u8]) -> std::io::Result<Self> {
-        let mut file = std::fs::File::from(rustix::fs::memfd_create("crosskiln", rustix::fs::MemfdFlags::CLOEXEC)?);
-        std::io::Write::write_all(&mut file, contents)?;
-        Ok(Self { path: fs_err::canonicalize("/proc/self/fd")?.join(file.as_raw_fd().to_string()), _file: file })
-    }
 }
