@@ -85,7 +85,7 @@ case "${1:-} ${2:-}" in
     for part in "${@:2}"; do grep -qF "bench_$part() {" scripts/bench.sh || usage; done
     install_build_tools
     install_missing /usr/bin/time=time /usr/lib/llvm-22/lib/cmake/llvm/LLVMConfig.cmake=llvm-22-dev \
-        scons=scons /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross
+        scons=scons wine=wine /usr/lib/wine/wine64=wine64 /usr/aarch64-linux-gnu/lib/crt1.o=libc6-dev-arm64-cross
     python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
     build_release
     scripts/bench.sh "${@:2}"

@@ -191,6 +191,7 @@ bench_zig() {
     zig/bin/pip install --quiet --disable-pip-version-check "ziglang==$zig_version"
     beside_zig musl aarch64-linux-musl
     beside_zig glibc aarch64-linux-gnu.2.17
+    beside_zig Windows x86_64-windows-gnu
 }
 
 # usage: beside_zig NAME TRIPLE
@@ -200,7 +201,7 @@ beside_zig() {
     crosskiln fetch -m linux.toml
     for ((run = 0; run < cold_runs; run++)); do
         cool
-        rm -rf zig/cache
+        rm -rf zig/cache ours
         for pair in cc:hello.c c++:words.cpp; do
             measure env ZIG_{GLOBAL,LOCAL}_CACHE_DIR="$PWD/zig/cache" zig/bin/python -m ziglang "${pair%:*}" \
                 -target "$2" "$demo/${pair#*:}" -lm -o theirs

@@ -11,6 +11,7 @@ export CROSSKILN_ORIGINS=debian
 musl=--target=aarch64-linux-musl
 glibc=--target=aarch64-linux-gnu
 old_glibc=$glibc.2.17
+windows=--target=x86_64-windows-gnu
 
 # Unpacks a source package of Debian's as upstream released it, and enters it.
 enter() {
@@ -113,6 +114,44 @@ check_lazy() {
     done
     cmp "$work"/{on,off}/example
     cmp "$work"/{on,off}/minigzip
+}
+
+# zlib and libyaml as DLLs, with their own tests under Wine.
+check_windows_with_cmake() {
+    local toolchain package
+    toolchain=$(crosskiln export cmake --out "$work/windows" -- "$windows")
+    for package in zlib libyaml; do
+        enter "$package"
+        mkdir -p win32 && touch win32/zlib1.rc
+        cmake -GNinja -B out --toolchain "$toolchain" -DBUILD_SHARED_LIBS=ON
+        ninja -C out
+        ctest --test-dir out --no-tests=error --output-on-failure
+    done
+}
+
+check_windows_with_autotools() {
+    enter libyaml
+    # shellcheck disable=SC1090 # It has just been written.
+    . "$(crosskiln export env --out "$work/windows" -- "$windows")"
+    autoreconf -i
+    ./configure "$CONFIGURE_FLAGS"
+    make -j"$(nproc)" check
+}
+
+check_windows_with_cargo() {
+    rustup target add x86_64-pc-windows-gnullvm
+    cargo new --quiet --lib for-windows
+    cd for-windows
+    cargo add --quiet libz-sys --features static
+    cat >src/lib.rs <<'END'
+#[test]
+fn runs_on_the_target() {
+    assert_eq!(std::env::consts::OS, "windows");
+    assert_eq!(unsafe { libz_sys::crc32(0, b"123456789".as_ptr(), 9) }, 0xcbf43926);
+    assert!(std::thread::spawn(|| panic!()).join().is_err());
+}
+END
+    CARGO_TARGET_DIR=$PWD/target cargo --config "$(crosskiln export cargo --out "$work/windows" -- "$windows")" test --lib
 }
 
 check_scons() {
@@ -251,7 +290,7 @@ check_pico() {
 }
 
 [ $# -gt 0 ] || set -- cmake meson autotools make dependencies_with_{cmake,autotools} lazy scons cargo cargo_firmware \
-    go python pico
+    go python pico windows_with_{cmake,autotools,cargo}
 for name in "$@"; do
     ("check_$name")
     echo "ok: $name"

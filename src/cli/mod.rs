@@ -179,6 +179,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         None if args.get(1).is_some_and(|word| word == pkg_config::COMMAND) => {
             pkg_config::run(args.get(2..).unwrap_or_default())
         }
+        None if args.get(1).is_some_and(|word| word == driver::resources::COMMAND) => {
+            driver::resources::run_exported(args.get(2..).unwrap_or_default())
+        }
         None => dispatch(args),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {

@@ -25,6 +25,7 @@ pub const RV64: &str = "--target=riscv64-unknown-elf -march=rv64gc -mabi=lp64d";
 
 pub const MUSL: &str = "--target=aarch64-linux-musl";
 pub const GLIBC: &str = "--target=aarch64-linux-gnu";
+pub const WINDOWS: &str = "--target=x86_64-windows-gnu";
 
 pub const RETURNS_42: &str = "int main(void) { return 42; }\n";
 pub const C_OUTPUT: &str =

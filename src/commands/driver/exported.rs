@@ -118,7 +118,7 @@ pub(super) fn glibc_for(folder: &Path, wanted: &Runtime) -> Result<Option<PathBu
     let version = pinned_glibc(wanted)?;
     let is_same =
         |own: Description| (own.glibc, own.code.multiarch()) == (version.clone(), wanted.target.code.multiarch());
-    Ok((version.is_some() && read(folder).is_some_and(is_same)).then(|| folder.join(FOLDER)))
+    Ok(read(folder).is_some_and(is_same).then(|| folder.join(FOLDER)))
 }
 
 /// The copy, if it serves this command. So the flags that a project adds cost no build unless they need one.

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::arguments;
+use super::{arguments, resources};
 use crate::base::host;
 use crate::clang::Arg;
 use crate::machine::System;
@@ -387,7 +387,7 @@ fn kind(path: &str, language: Option<&str>, is_cxx_driver: bool) -> Input {
         "h" => Input::Header { is_cxx: is_cxx_driver },
         "H" | "hh" | "hpp" | "hxx" => Input::Header { is_cxx: true },
         "i" | "ii" | "s" | "asm" | "ll" | "bc" | "pcm" => Input::Preprocessed,
-        ending if ending.eq_ignore_ascii_case("rc") => Input::Resources,
+        _ if resources::is_script(path.as_ref()) => Input::Resources,
         _ => Input::ForLinker,
     }
 }

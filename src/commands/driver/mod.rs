@@ -21,12 +21,13 @@ mod obtain;
 mod options;
 mod own_names;
 mod questions;
+pub mod resources;
 mod sources;
 mod stdin;
 mod supply;
 mod support_files;
 mod wants;
-pub mod windows;
+mod windows;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -60,7 +60,7 @@ impl<'a> Request<'a> {
         let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
         options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
         let sources = recipe.sources(store, compiler, &target, options.libc_name(), self.settings.offline)?;
-        (target.system == System::Windows).then(|| windows::check_request(&options)).transpose()?;
+        windows::check_request(invocation, &target, &options)?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
         let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
@@ -189,8 +189,8 @@ impl<'a> Request<'a> {
     fn finish_other(&self, mut call: Call, supplied: &Supplied, needs: Needs) -> Result<u8> {
         let mut folders = supplied.library_folders();
         if supplied.runtime.target.system == System::Windows {
-            if let Some(exit_code) = self.compile_only_resources(supplied)? {
-                return Ok(exit_code);
+            if self.compile_only_resources(supplied)? {
+                return Ok(0);
             }
             folders.extend(self.prepare_other_for_windows(&mut call, supplied)?);
         } else if supplied.runtime.target.system.has_os() {

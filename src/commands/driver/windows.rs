@@ -1,22 +1,25 @@
-//! Completes a command for Windows: makes the import libraries that its link names, and compiles its resources.
+//! Completes a command for Windows, and makes the import libraries that its link names.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-use tempfile::TempDir;
 
 use super::Request;
 use super::call::{Call, Stderr};
+use super::invocation::Invocation;
 use super::link::{Linked, Linking};
 use super::supply::Supplied;
-use crate::base::{Error, Result, fixed_regex, host, parallel, process, tree};
-use crate::clang::Arg;
+use crate::base::{Error, Result, fixed_regex, parallel, process};
+use crate::machine::{System, Target};
 use crate::runtime::recipe::mingw;
 use crate::runtime::{Linkage, Linker, Options};
 
 /// Refuses what cannot work, before it costs a build.
-pub fn check_request(options: &Options) -> Result<()> {
+pub fn check_request(invocation: &Invocation, target: &Target, options: &Options) -> Result<()> {
+    if target.system != System::Windows {
+        let refusal =
+            |script: &Path| Error::bad_input(format!("`{}` holds resources, which only Windows has", script.display()));
+        return invocation.resource_scripts().next().map_or(Ok(()), |script| Err(refusal(script).hint("leave it out")));
+    }
     if options.linker != Linker::Lld {
         return Err(Error::bad_input("only lld links programs for Windows").hint("leave out `-fuse-ld`"));
     }
@@ -79,61 +82,6 @@ impl Request<'_> {
             Ok(engine.build(&mingw::files(&supplied.runtime, &configured, file, &[file]))?.join("lib"))
         })
     }
-
-    /// Puts an object in the place of each `.rc` file. The objects last as long as the folder.
-    fn compile_resources(&self, call: &mut Call, supplied: &Supplied) -> Result<Option<TempDir>> {
-        if self.invocation.resource_scripts().next().is_none() {
-            return Ok(None);
-        }
-        let folder = tempfile::tempdir()?;
-        for (number, script) in self.invocation.resource_scripts().enumerate() {
-            let object = folder.path().join(format!("{number}-{}.o", tree::name(script)));
-            self.compile_resource(script, &object, supplied)?;
-            if !call.replace_input(script, &object) {
-                return Err(Error::bad_input(format!("`{}` is named in a file of options", script.display()))
-                    .hint("name it on the command line"));
-            }
-        }
-        Ok(Some(folder))
-    }
-
-    /// For `-c`. `None` if the command has no `.rc` file.
-    pub(super) fn compile_only_resources(&self, supplied: &Supplied) -> Result<Option<u8>> {
-        let scripts = Vec::from_iter(self.invocation.resource_scripts());
-        if scripts.is_empty() || !self.invocation.has_any(&["-c"]) {
-            return Ok(None);
-        }
-        let inputs = self.args.iter().filter(|arg| matches!(arg, Arg::Input(_))).count();
-        let ([script], 1) = (&scripts[..], inputs) else {
-            return Err(
-                Error::bad_input("with `-c`, a `.rc` file must be the only input").hint("give it a command of its own")
-            );
-        };
-        let beside = Path::new(&tree::name(script)).with_extension("o");
-        self.compile_resource(script, self.invocation.output().unwrap_or(&beside), supplied).map(|()| Some(0))
-    }
-
-    fn compile_resource(&self, script: &Path, object: &Path, supplied: &Supplied) -> Result<()> {
-        let mut windres = process::clean(self.compiler.tool("llvm-windres")?);
-        windres.args(windres_options(supplied.runtime.target.triple(), &supplied.sysroot));
-        for arg in self.args {
-            match arg {
-                Arg::Flag(flag) if ["-I", "-D", "-U"].iter().any(|start| flag.starts_with(start)) => windres.arg(flag),
-                _ => continue,
-            };
-        }
-        let output = process::output(windres.arg("-i").arg(script).args(["-O", "coff", "-o"]).arg(object))?;
-        match output.status.success() {
-            true => Ok(()),
-            false => Err(Error::verbatim(process::text(&output.stderr), host::exit_code(output.status))),
-        }
-    }
-}
-
-/// What `llvm-windres` needs for a target. Scripts are read as UTF-8, where it would refuse all but ASCII.
-pub fn windres_options(triple: &str, sysroot: &Path) -> [OsString; 3] {
-    let headers = OsString::from_iter(["--preprocessor-arg=--sysroot=".as_ref(), sysroot.as_os_str()]);
-    [format!("--target={triple}").into(), "--codepage=65001".into(), headers]
 }
 
 fn archive(name: &str) -> String {

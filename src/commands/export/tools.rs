@@ -7,7 +7,7 @@ use super::editors::Editors;
 use super::{Export, languages, pkg_config};
 use crate::base::{Result, shell_join, words};
 use crate::clang::{Arg, args};
-use crate::commands::driver::{PREFIX, windows};
+use crate::commands::driver::{PREFIX, resources};
 use crate::commands::{prefix, runner};
 use crate::machine::{System, Target};
 use crate::runtime::Runtime;
@@ -73,19 +73,9 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
     }
 
     if export.target.system == System::Windows {
-        let machine = if export.target.code.arch.is_x86() { "i386:x86-64" } else { "arm64" };
-        let mut for_windres = Vec::from(
-            windows::windres_options(export.target.triple(), export.own_sysroot().as_ref())
-                .map(|word| word.to_string_lossy().into_owned()),
-        );
-        for_windres.push(format!("--preprocessor-arg={}", export.prefix_headers()));
-        for (name, options) in [("windres", for_windres), ("dlltool", words(["-m", machine]))] {
-            let tool = compiler.tool(&format!("llvm-{name}"))?.to_string_lossy().into_owned();
-            add(name, &format!("exec {} \"$@\"", shell_join([tool].into_iter().chain(options))));
+        for (name, command) in for_windows(export, runtime, &crosskiln)? {
+            add(name, &format!("exec {} \"$@\"", shell_join(command)));
         }
-        // Without `-m`, lld is the linker for ELF, and libtool would conclude that it makes no DLLs.
-        let emulation = if export.target.code.arch.is_x86() { "i386pep" } else { "arm64pe" };
-        add("ld", &format!("exec {} -m {emulation} \"$@\"", shell_join([compiler.tool("ld.lld")?.to_string_lossy()])));
     }
     if let Ok(scanner) = compiler.tool(SCANNER) {
         add(SCANNER, &format!("scanner={}\n{}", shell_join([scanner.to_string_lossy()]), SCAN.trim_end()));
@@ -105,6 +95,18 @@ pub fn files(export: &Export, runtime: &Runtime, flags: &[String], key: &str) ->
         files.extend(["bin/clang.cfg", "bin/clang++.cfg"].map(|path| (path.into(), config.clone())));
     }
     Ok(files)
+}
+
+fn for_windows(export: &Export, runtime: &Runtime, crosskiln: &str) -> Result<[(&'static str, Vec<String>); 3]> {
+    let tool = |name| runtime.compiler.tool(name).map(|path| path.to_string_lossy().into_owned());
+    let (machine, emulation) =
+        if export.target.code.arch.is_x86() { ("i386:x86-64", "i386pep") } else { ("arm64", "arm64pe") };
+    let mut windres = words([crosskiln, resources::COMMAND, &tool("llvm-windres")?]);
+    windres.extend(resources::target_options(export.target.triple(), export.own_sysroot().as_ref()));
+    windres.push(format!("--preprocessor-arg={}", export.prefix_headers()));
+    // Without `-m`, lld is the linker for ELF, and libtool would conclude that it makes no DLLs.
+    let linker = words([&tool("ld.lld")?, "-m", emulation]);
+    Ok([("windres", windres), ("dlltool", words([&tool("llvm-dlltool")?, "-m", machine])), ("ld", linker)])
 }
 
 fn run_command(export: &Export, runtime: &Runtime, crosskiln: &str) -> Result<Vec<String>> {

@@ -8,11 +8,13 @@ mod arm;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{Object, elf};
-use crate::base::{Result, process};
+use crate::base::{Result, fixed_regex, process};
 use crate::clang::Compiler;
 use crate::machine::{Arch, System, Target};
 use crate::store::{Inputs, Store};
@@ -74,9 +76,16 @@ impl Stray {
 
     /// glibc chooses among its versions of `memcpy` and the like at start-up, and tags its heap only if the CPU can.
     fn is_guarded_by_glibc(&self) -> bool {
-        let is_of_heap = ["alloc", "memalign", "free"].iter().any(|part| self.function.contains(part));
-        ["__mem", "__libc_mtag_", "__libc_arm_za_"].iter().any(|start| self.function.starts_with(start))
-            || (is_of_heap && ["ldg", "gmi", "irg"].contains(&self.mnemonic()))
+        static VERSIONS: LazyLock<Regex> = LazyLock::new(|| {
+            fixed_regex::text(
+                "^__(mem(chr|cpy|move|set)_(a64fx|mops|neon|oryon1|sve|sve_zva64|vfp)$|libc_mtag_|libc_arm_za_)",
+            )
+        });
+        static HEAP: LazyLock<Regex> = LazyLock::new(|| {
+            fixed_regex::text(r"^(_int_|_mid_|__libc_|__)?(c?free|(c|m|re|p?v)alloc|memalign|malloc_usable_size)(\.|$)")
+        });
+        VERSIONS.is_match(&self.function)
+            || (HEAP.is_match(&self.function) && ["ldg", "gmi", "irg"].contains(&self.mnemonic()))
     }
 
     /// No flag of clang's says whether a core has a monitor, a hypervisor or other cores.
@@ -164,6 +173,17 @@ fn lines(listing: &str) -> impl Iterator<Item = Line<'_>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_glibcs_own_names_pass_as_guarded() {
+        let passes = |function: &str, instruction: &str| {
+            Stray { function: function.into(), instruction: instruction.into() }.is_guarded_by_glibc()
+        };
+        assert!(passes("__memcpy_sve", "cntb x6") && passes("_mid_memalign.isra.0", "ldg x0, [x0]"));
+        assert!(
+            !passes("__memory_pool", "cntb x6") && !passes("pool_alloc", "irg x0, x0") && !passes("free", "cntb x6")
+        );
+    }
 
     #[test]
     fn a_damaged_listing_never_panics() {
