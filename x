@@ -10,7 +10,8 @@ usage() {
 usage: ./x demo            compile and run programs on Arm and RISC-V
        ./x test [--full]   format, lints and tests; --full adds the slow sweeps
        ./x dist [HOST...]  write programs and packages into dist/, for x86_64, aarch64 and windows
-       ./x bench [PART...] time crosskiln beside others: runtime, zig, check, variants, edit, planning, gpu or library
+       ./x bench [PART...] time crosskiln beside others: runtime, zig, windows, check, variants, edit, planning, gpu
+                           or library
        ./x index [LLVM...] add to the libraries' indexes of symbols, after a change to a pin or a fix
 END
     exit 2
@@ -23,7 +24,7 @@ build_release() {
 
 # Nothing is linked, so the crates' C code needs no compiler for these hosts.
 check_other_hosts() {
-    local hosts=(x86_64-pc-windows-gnullvm aarch64-apple-darwin)
+    local hosts=(x86_64-pc-windows-msvc aarch64-apple-darwin)
     (
         install_rust_targets "${hosts[@]}"
         TARGET_CC=true TARGET_AR=true cargo clippy --locked "${hosts[@]/#/--target=}" -- -D warnings

@@ -2,7 +2,7 @@
 # Times crosskiln beside what users would do without it, in one run. docs/performance.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
-parts=${*:-runtime zig check variants edit planning gpu library}
+parts=${*:-runtime zig windows check variants edit planning gpu library}
 scripts=$(realpath "$(dirname "$0")")
 demo=$scripts/../examples/demo
 work=$(mktemp -d)
@@ -187,17 +187,20 @@ bench_edit() {
 }
 
 bench_zig() {
-    python3 -m venv zig
-    zig/bin/pip install --quiet --disable-pip-version-check "ziglang==$zig_version"
     beside_zig musl aarch64-linux-musl
     beside_zig glibc aarch64-linux-gnu.2.17
+}
+
+bench_windows() {
     beside_zig Windows x86_64-windows-gnu
 }
 
 # usage: beside_zig NAME TRIPLE
 beside_zig() {
     local run pair
-    printf '[[variant]]\nname = "a64"\nflags = "--target=%s"\n' "$2" >linux.toml
+    python3 -m venv zig
+    zig/bin/pip install --quiet --disable-pip-version-check "ziglang==$zig_version"
+    printf '[[variant]]\nname = "one"\nflags = "--target=%s"\n' "$2" >linux.toml
     crosskiln fetch -m linux.toml
     for ((run = 0; run < cold_runs; run++)); do
         cool

@@ -86,6 +86,9 @@ fn a_window_has_its_resources_and_wide_arguments() {
         project.kiln(&format!("cc {WINDOWS} -municode -mwindows window.c Saved.o")).ok();
         project.kiln("run a.exe é").code(42);
     }
+    project.write("macro.rc", "STRINGTABLE { 7 TEXT }\n");
+    project.kiln(&format!("cc {WINDOWS} -municode -mwindows window.c macro.rc -D 'TEXT=\"grüß\"'")).ok();
+    project.kiln("run a.exe é").code(42);
     project.write("bad.rc", "1 ICON \"gone.ico\"\n");
     project.kiln(&format!("cc {WINDOWS} 42.c bad.rc")).code(1).says("[...]gone.ico[...]");
     project
@@ -108,6 +111,17 @@ fn an_import_library_is_made_however_a_link_names_it() {
     assert!(folder.join("libkernel32.a").exists() && !folder.join("libwinmm.a").exists());
     project.kiln(&format!("cc {WINDOWS} -print-file-name=libwinmm.a")).ok().stdout("/[...]/lib/libwinmm.a\n");
     project.kiln(&format!("cc {WINDOWS} 42.c -lnothing")).code(1).says("[...]unable to find library -lnothing\n[...]");
+}
+
+#[test]
+fn wine_has_the_random_numbers_that_rust_and_go_import() {
+    let project = project();
+    project.write("random.def", "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng\n");
+    project.llvm("llvm-dlltool", "-m i386:x86-64 -d random.def -l librandom.a").ok();
+    let source = "int ProcessPrng(void *, unsigned long long);\n\
+        int main(void) { long long n = 0; return ProcessPrng(&n, 8) == 1 && n ? 42 : 1; }\n";
+    project.write("random.c", source).kiln(&format!("cc {WINDOWS} random.c librandom.a")).ok();
+    project.kiln("run a.exe").code(42);
 }
 
 #[test]

@@ -55,9 +55,9 @@ impl Request<'_> {
         let mut args = Vec::new();
         let is_macro =
             |words: &Vec<String>| words.first().is_some_and(|word| word.starts_with("-D") || word.starts_with("-U"));
-        // windres takes backslashes out of its own `-D`, as a shell would.
-        let for_preprocessor = |word: String| format!("--preprocessor-arg={}", word.replace('\\', r"\\")).into();
-        args.extend(self.args.iter().map(Arg::words).filter(is_macro).flatten().map(for_preprocessor));
+        args.extend(
+            self.args.iter().map(Arg::words).filter(is_macro).flatten().map(|word| for_preprocessor(&word).into()),
+        );
         args.extend(["-i".into(), script.into(), "-O".into(), "coff".into(), "-o".into(), object.into()]);
         let output = compile(windres, args)?;
         match output.status.success() {
@@ -69,7 +69,12 @@ impl Request<'_> {
 
 /// What `llvm-windres` needs for a target.
 pub fn target_options(triple: &str, sysroot: &Path) -> [String; 2] {
-    [format!("--target={triple}"), format!("--preprocessor-arg=--sysroot={}", sysroot.display())]
+    [format!("--target={triple}"), for_preprocessor(&format!("--sysroot={}", sysroot.display()))]
+}
+
+/// windres takes backslashes and quotes out of such a word, as a shell would.
+pub fn for_preprocessor(word: &str) -> String {
+    format!("--preprocessor-arg={}", word.replace('\\', r"\\").replace('"', "\\\""))
 }
 
 /// `args` are the path of `llvm-windres`, and its arguments.

@@ -103,7 +103,7 @@ fn for_windows(export: &Export, runtime: &Runtime, crosskiln: &str) -> Result<[(
         if export.target.code.arch.is_x86() { ("i386:x86-64", "i386pep") } else { ("arm64", "arm64pe") };
     let mut windres = words([crosskiln, resources::COMMAND, &tool("llvm-windres")?]);
     windres.extend(resources::target_options(export.target.triple(), export.own_sysroot().as_ref()));
-    windres.push(format!("--preprocessor-arg={}", export.prefix_headers()));
+    windres.push(resources::for_preprocessor(&export.prefix_headers()));
     // Without `-m`, lld is the linker for ELF, and libtool would conclude that it makes no DLLs.
     let linker = words([&tool("ld.lld")?, "-m", emulation]);
     Ok([("windres", windres), ("dlltool", words([&tool("llvm-dlltool")?, "-m", machine])), ("ld", linker)])

@@ -165,11 +165,7 @@ fn of_host_runtime(toolchain: &Toolchain, tools: &Tools, cross: &Cross) -> Resul
     let (store, runtime) = (toolchain.store, cross.runtime(toolchain.store, &tools.installed));
     let archives = engine::archives_of(store, [&*cross.sysroot(store, &tools.installed)?]);
     let folders = ["compiler-rt", "libcxx", "libcxxabi", "libunwind"].into();
-    let of_project = |project| {
-        let source = runtime.sources.get(store, project, &tools.installed)?;
-        origin(toolchain, &View::new(store, source, &[])?, &folders, &archives)
-    };
-    let built = [Project::Llvm].into_iter().chain(runtime.options.libc.project()).map(of_project);
+    let built = cross.views(&runtime)?.into_iter().map(|view| origin(toolchain, &view, &folders, &archives));
     built.chain(glibc::pin(&runtime)?.map(of_glibc).map(Ok)).collect()
 }
 

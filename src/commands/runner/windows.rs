@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use super::Run;
 use super::linux::is_native;
 use crate::base::{Error, Result, host, process, report, tree};
+use crate::clang::Compiler;
 use crate::commands::prefix::Prefix;
 use crate::machine::inspect::{Kind, Mapped, Object};
 use crate::store::{Inputs, Store};
@@ -101,6 +102,8 @@ impl Wine {
                 tree::write(&folder.join(READY), "")?;
             }
         }
+        // Only a program that needs this DLL will miss it, and Wine then names it.
+        let _ = wine.supply_random_numbers(store);
         // The first program starts Wine's services, which outlive it by seconds and would hold its output open.
         wine.idle(Stdio::null())?;
         Ok(wine)
@@ -117,6 +120,24 @@ impl Wine {
                 .detail(process::tail(&process::text(&fs_err::read(log)?), 10))
                 .hint("see that Wine for 64-bit programs is installed, and that the store's disk has 1 GB free")),
         }
+    }
+
+    /// Every program of Rust's or Go's imports `ProcessPrng`, which Wine has only from 8.15 on. A DLL without code
+    /// forwards it to the older function that does the same.
+    fn supply_random_numbers(&self, store: &Store) -> Result<()> {
+        const DLL: &str = "bcryptprimitives.dll";
+        let place = self.prefix.join("drive_c/windows/system32").join(DLL);
+        if place.exists() {
+            return Ok(());
+        }
+        let (scratch, machine) = (store.scratch()?, if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" });
+        tree::write(&scratch.path().join("exports.def"), "EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")?;
+        let mut linker = process::clean(Compiler::find(store)?.tool("ld.lld")?);
+        linker.args(["-flavor", "link", "-dll", "-noentry", "-def:exports.def"]);
+        process::stdout(
+            linker.args([format!("-machine:{machine}"), format!("-out:{DLL}")]).current_dir(scratch.path()),
+        )?;
+        Ok(fs_err::rename(scratch.path().join(DLL), place)?)
     }
 
     /// Runs a program that does nothing. Returns whether that worked.

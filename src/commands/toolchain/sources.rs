@@ -29,6 +29,9 @@ impl Toolchain<'_> {
     /// Gets the sources, tries every patch, and writes the lock file.
     pub fn fetch(&self, chosen: &Chosen) -> Result<()> {
         self.own_tools()?.iter().try_for_each(Tools::fetch)?;
+        for host in &self.manifest.llvm.hosts {
+            Tools::for_host(self.store, &self.manifest, &self.settings, host)?.fetch()?;
+        }
         let planner = self.planner()?;
         let (variants, sources) = (chosen.with_runtimes(planner.as_ref()), self.sources(&chosen.cpus)?);
         for variant in variants {

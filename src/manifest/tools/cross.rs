@@ -8,8 +8,8 @@ use crate::clang::{Compiler, args};
 use crate::engine::{Engine, Settings, Task};
 use crate::machine::{Arch, Flags, System, Target, glibc};
 use crate::runtime::sysroot::{self, Extent, Parts};
-use crate::runtime::{Libc, Options, Runtime, Wish};
-use crate::source::Sources;
+use crate::runtime::{Libc, Options, Runtime, Wish, recipe};
+use crate::source::{Project, Sources, View};
 use crate::store::Store;
 
 /// That of CentOS 7, so that the tools run on any distribution.
@@ -92,6 +92,18 @@ impl Cross {
     pub fn sysroot(&self, store: &Store, compiler: &Compiler) -> Result<Arc<Task>> {
         let (c, cxx) = (Extent::Libraries, Extent::Libraries);
         sysroot::task(&self.runtime(store, compiler), Parts { c, cxx, serves_any_link: true, ..Parts::default() })
+    }
+
+    /// The sources that the runtime is built from. A glibc comes built.
+    pub fn views(&self, runtime: &Runtime) -> Result<Vec<View>> {
+        let view = |project| View::new(runtime.store, self.sources.get(runtime.store, project, runtime.compiler)?, &[]);
+        [Project::Llvm].into_iter().chain(self.options.libc.project()).map(view).collect()
+    }
+
+    pub(super) fn fetch(&self, runtime: &Runtime, settings: &Settings) -> Result<()> {
+        let engine = Engine::new(runtime.store, runtime.compiler, settings.clone());
+        recipe::glibc::task(runtime)?.map(|task| engine.build(&task)).transpose()?;
+        self.views(runtime)?.iter().try_for_each(|view| engine.source(view).map(drop))
     }
 
     /// Builds the runtime, and returns the CMake variables of a cross build whose files lie in `folder`.

@@ -163,6 +163,9 @@ impl<'a> Tools<'a> {
         for view in self.views.iter().filter(|view| mirror::own_folder(view).is_none()) {
             fetched.push((view.source.clone(), view.open(self.store, self.settings.offline)?.sha256));
         }
+        self.cross
+            .iter()
+            .try_for_each(|cross| cross.fetch(&cross.runtime(self.store, &self.installed), self.settings))?;
         self.manifest.lock(&fetched)
     }
 
