@@ -122,7 +122,7 @@ impl Wine {
         }
     }
 
-    /// Every program of Rust's or Go's imports `ProcessPrng`, which Wine has only from 8.15 on. A DLL without code
+    /// Every program of Rust's or Go's imports `ProcessPrng`, which Wine has only from 8.15 on. This DLL
     /// forwards it to the older function that does the same.
     fn supply_random_numbers(&self, store: &Store) -> Result<()> {
         const DLL: &str = "bcryptprimitives.dll";
@@ -130,13 +130,12 @@ impl Wine {
         if place.exists() {
             return Ok(());
         }
-        let (scratch, machine) = (store.scratch()?, if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" });
+        let scratch = store.scratch()?;
         tree::write(&scratch.path().join("exports.def"), "EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")?;
-        let mut linker = process::clean(Compiler::find(store)?.tool("ld.lld")?);
-        linker.args(["-flavor", "link", "-dll", "-noentry", "-def:exports.def"]);
-        process::stdout(
-            linker.args([format!("-machine:{machine}"), format!("-out:{DLL}")]).current_dir(scratch.path()),
-        )?;
+        tree::write(&scratch.path().join("entry.c"), "int DllMainCRTStartup(void) { return 1; }\n")?;
+        let mut clang = Compiler::find(store)?.command();
+        clang.arg(format!("--target={}-windows-gnu", std::env::consts::ARCH)).current_dir(scratch.path());
+        process::stdout(clang.args(["-fuse-ld=lld", "-shared", "-nostdlib", "entry.c", "exports.def", "-o", DLL]))?;
         Ok(fs_err::rename(scratch.path().join(DLL), place)?)
     }
 

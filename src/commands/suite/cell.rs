@@ -8,10 +8,10 @@ use super::memory::Memory;
 use super::results::{Case, CellResult};
 use super::rig::Rig;
 use super::{Harness, Session, lit, picolibc, proof, smoke};
-use crate::base::{Progress, Result, parallel, report, tree};
+use crate::base::{Progress, Result, parallel, report, tree, Error};
 use crate::commands::user_files::{Content, Output};
 use crate::engine::{self, Plan, Task, Workspace};
-use crate::machine::Property;
+use crate::machine::{Property, System};
 use crate::manifest::failures::ExpectedFailure;
 use crate::manifest::{Suite, Variant};
 use crate::runtime::sysroot::{self, Existing, Extent, Parts};
@@ -66,6 +66,9 @@ impl<'a> Cell<'a> {
         let work = match suite {
             _ if !is_present => Ok(Work::Absent),
             Suite::Multilib => proof::key(session.toolchain, variant).map(Work::Proof),
+            _ if suite != Suite::Smoke && variant.target.system == System::Windows => {
+                Err(Error::failed("upstream's suites are set up only for bare metal and Linux"))
+            }
             _ => match Rig::new(variant, runtime, variant.stated.cxx && !is_for_c(suite), session.eld.as_deref()) {
                 Ok(rig) => Ok(Work::OnTarget(task(variant, suite, runtime)?, Box::new(rig))),
                 Err(obstacle) => Err(obstacle),
