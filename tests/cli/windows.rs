@@ -234,6 +234,18 @@ fn cmake_meson_and_make_build_dlls_and_resources_and_run_their_tests() {
 }
 
 #[test]
+fn a_manifests_own_library_is_a_dll_beside_its_program() {
+    let project = project();
+    let products = "[[library]]\nname = 'own'\nsources = ['library.cpp']\nshared = true\nstatic = false\n\
+        [[program]]\nname = 'caller'\nsources = ['caller.cpp']\nlink = ['own']\n";
+    project.write("crosskiln.toml", variant("win", WINDOWS) + products).kiln("build --out tree").ok();
+    project.kiln("run tree/sysroots/win/bin/caller.exe").code(42);
+    project.kiln("verify tree/sysroots/win/bin/caller.exe").code(1).says("[...]needs `libown.dll`[...]");
+    project.llvm("clang++", "--config=tree/bin/win.cfg caller.cpp -lown").ok();
+    project.kiln("run --library-path tree/sysroots/win/bin a.exe").code(42);
+}
+
+#[test]
 fn a_toolchain_has_a_variant_for_stock_clang_and_tests_it() {
     let project = project();
     project.write("crosskiln.toml", variant("win", WINDOWS)).kiln("build --out tree").ok();

@@ -97,7 +97,8 @@ fn llvm_source(store: &Store, compiler: &Compiler) -> Result<String> {
 
 fn version(program: &Path, oldest: (u32, u32)) -> Result<String> {
     let banner = process::stdout(process::clean(program).arg("--version"))?;
-    let version = banner.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())).unwrap_or("0");
+    let mut words = banner.split_whitespace().map(|word| word.trim_start_matches("wine-"));
+    let version = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit())).unwrap_or("0");
     let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
     if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < oldest {
         return Err(Error::failed(format!("`{}` is version {version}", program.display()))

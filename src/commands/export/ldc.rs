@@ -52,7 +52,9 @@ impl<'a> SetUp<'a> {
     ) -> Result<Self> {
         let spelt =
             spelt_triple(flags).map(|spelt| ldc.normalise(Some(&spelt)).map(|normal| (spelt, normal))).transpose()?;
-        let foreign = spelt.filter(|(_, normal)| System::of_triple(normal).is_none() && !normal.contains("-linux"));
+        // LDC brings its own libraries for Windows.
+        let is_ours = |triple: &str| System::of_triple(triple).is_some_and(|system| system != System::Windows);
+        let foreign = spelt.filter(|(_, normal)| !is_ours(normal) && !normal.contains("-linux"));
         let wanted = foreign.is_none().then(|| Wanted::of(store, compiler, flags, settings)).transpose()?;
         let target = wanted.as_ref().map(|wanted| &wanted.target);
         let spelt = foreign.map(|(spelt, _)| spelt).or_else(|| spelt_triple(&wanted.as_ref()?.flags));

@@ -8,7 +8,7 @@ use super::memory::Memory;
 use super::results::{Case, CellResult};
 use super::rig::Rig;
 use super::{Harness, Session, lit, picolibc, proof, smoke};
-use crate::base::{Progress, Result, parallel, report, tree, Error};
+use crate::base::{Error, Progress, Result, parallel, report, tree};
 use crate::commands::user_files::{Content, Output};
 use crate::engine::{self, Plan, Task, Workspace};
 use crate::machine::{Property, System};

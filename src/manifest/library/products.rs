@@ -11,6 +11,7 @@ use super::tools::Tools;
 use super::{RuntimeFlags, embed};
 use crate::base::{Error, Result, archive, words};
 use crate::engine::{Action, Graph, Operation, output_path};
+use crate::machine::System;
 use crate::manifest::rules::{Key, Product, Scope, Settings};
 use crate::manifest::{Variant, is_plain_word};
 use crate::runtime::layers;
@@ -141,7 +142,8 @@ impl<'a> Builder<'a> {
             mains.iter().map(stem).zip(main_objects.into_iter().map(|object| vec![object])).collect();
         programs.extend(programs.is_empty().then(|| (product.name.clone(), Vec::new())));
         for (name, own) in programs {
-            let output = output_path(&format!("{}/bin", self.variant.name()), name.as_ref(), "");
+            let ending = if self.is_for_windows() { ".exe" } else { "" };
+            let output = output_path(&format!("{}/bin", self.variant.name()), name.as_ref(), ending);
             if self.graph.actions.iter().any(|action| action.output == output) {
                 let message = format!("there are two programs `{name}`");
                 return Err(Error::bad_input(message).hint("rename one, or `exclude` it"));
@@ -149,9 +151,13 @@ impl<'a> Builder<'a> {
             let objects = [own, objects.clone()].concat();
             let checked = self.check_features(&library, &objects, &output)?;
             self.link(settings, &library, &paths(&objects), checked, None, &output)?;
-            self.graph.installs.extend(library.is_installed.then(|| (output.into(), format!("bin/{name}"))));
+            self.graph.installs.extend(library.is_installed.then(|| (output.into(), format!("bin/{name}{ending}"))));
         }
         Ok(())
+    }
+
+    fn is_for_windows(&self) -> bool {
+        self.variant.target.system == System::Windows
     }
 
     /// What the product gets from the libraries that it links.
@@ -227,7 +233,16 @@ impl<'a> Builder<'a> {
             library.archive = Some(archive);
         }
         let version = settings.last(Key::Version);
-        if is_shared {
+        if is_shared && self.is_for_windows() {
+            // Windows looks for a DLL beside the program.
+            let (file, output) = (format!("lib{name}.dll"), format!("{folder}/lib{name}.dll"));
+            self.link(settings, &library, objects, checked, Some(&file), &output)?;
+            installs.extend([
+                (import_library(&output).into(), format!("lib/{file}.a")),
+                ((&output).into(), format!("bin/{file}")),
+            ]);
+            library.shared = Some(output);
+        } else if is_shared {
             let soversion = settings.last(Key::SoVersion).or(version.and_then(|version| version.split('.').next()));
             if let Some(odd) = [version, soversion].into_iter().flatten().find(|text| !is_plain_word(text)) {
                 return Err(Error::bad_input(format!("the version `{odd}` cannot be part of a file's name"))
@@ -331,8 +346,11 @@ impl<'a> Builder<'a> {
         }
         let mut command = settings.all(Key::Flags).to_vec();
         let script = settings.last(Key::LinkerScript).map(|pattern| self.linker_script(pattern)).transpose()?;
-        command.extend(soname.iter().flat_map(|soname| ["-shared".into(), format!("-Wl,-soname,{soname}")]));
-        command.extend(uses_shared.then(|| "-Wl,-rpath,$ORIGIN/../lib".into()));
+        let byproduct = soname.filter(|_| self.is_for_windows()).map(|_| import_library(output));
+        let naming = byproduct.as_ref().map(|file| format!("-Wl,--out-implib,{file}"));
+        let naming = naming.or(soname.map(|soname| format!("-Wl,-soname,{soname}")));
+        command.extend(naming.into_iter().flat_map(|option| ["-shared".into(), option]));
+        command.extend((uses_shared && !self.is_for_windows()).then(|| "-Wl,-rpath,$ORIGIN/../lib".into()));
         command.extend([&words(["-o", output])[..], objects, &libraries, settings.all(Key::LinkFlags)].concat());
         command.extend(script.iter().flat_map(|script| words(["-T", &script.to_string_lossy()])));
         let runtime = match (soname, &script) {
@@ -344,9 +362,14 @@ impl<'a> Builder<'a> {
         let runtime = runtime.clone().suited_to(&[&self.target_flags[..], &command].concat());
         let driver = self.tools.driver(library.has_cxx)?;
         let command = [driver, self.target_flags.clone(), runtime.before(), command, runtime.after()].concat();
-        self.graph.actions.push(Action::new(Operation::Link(command), output).reading(inputs).reading(script));
+        let action = Action::new(Operation::Link(command), output).reading(inputs).reading(script);
+        self.graph.actions.push(Action { byproduct, ..action });
         Ok(())
     }
+}
+
+fn import_library(dll: &str) -> String {
+    format!("{dll}.a")
 }
 
 fn paths(objects: &[Object]) -> Vec<String> {
