@@ -46,7 +46,7 @@ enum Command {
     /// Run clang++, with the runtime that the arguments call for
     #[command(name = "c++")]
     Cxx,
-    /// Run a program under QEMU, and return its exit code
+    /// Run a program under QEMU or Wine, and return its exit code
     Run(run::RunArgs),
     /// Write a manifest to edit
     Init {

@@ -30,7 +30,7 @@ pub struct RunArgs {
     /// Where a Linux program's loader and shared libraries are
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
-    /// A further folder with a Linux program's shared libraries; may be repeated
+    /// A further folder with the program's shared libraries or DLLs; may be repeated
     #[arg(long, value_name = "DIR")]
     library_path: Vec<PathBuf>,
     /// Run a script or another command of this machine, and let it start the target's programs
@@ -54,7 +54,7 @@ pub struct RunArgs {
     /// Print QEMU's command
     #[arg(long, short)]
     verbose: bool,
-    /// The program (ELF, Intel HEX or a raw .bin), and then its own arguments
+    /// The program (ELF, PE, Intel HEX or a raw .bin), and then its own arguments
     #[arg(value_name = "FILE [ARGS]", required = true, trailing_var_arg = true)]
     program: Vec<OsString>,
 }

@@ -225,7 +225,7 @@ pub struct Region {
 pub struct Source {
     /// One of the releases that crosskiln pins, such as picolibc's "1.8.12".
     pub version: Option<At<String>>,
-    /// A `.tar`, `.tar.gz`, `.tar.xz`, `.tar.zst` or `.7z` archive with one top folder.
+    /// A `.tar`, `.tar.gz`, `.tar.bz2`, `.tar.xz`, `.tar.zst` or `.7z` archive with one top folder.
     pub url: Option<String>,
     /// The checksum of the archive that `url` or `debian` names.
     pub sha256: Option<At<String>>,

@@ -24,8 +24,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
             let starter = scratch.path().join("starter");
             tree::write(&starter, starter_script(run)?)?;
             host::set_mode(&starter, 0o755)?;
-            let preloaded = Vec::from_iter(preload::of_user().into_iter().chain([scratch.path().join(SHIM).into()]));
-            command.env(STARTER, starter).env(preload::VARIABLE, preloaded.join(":".as_ref()));
+            command.env(STARTER, starter).env(preload::VARIABLE, preload::list(None, Some(scratch.path().join(SHIM))));
         }
         // Many scripts need no help, as they know of the emulator.
         Err(error) => report::warning(&error.detail("so the command cannot start the target's programs by itself")),
@@ -37,7 +36,7 @@ pub fn run(store: &Store, run: &Run) -> Result<u8> {
 /// The target's loader cannot load the shim.
 pub fn withhold_shim(command: &mut Command) {
     if std::env::var_os(preload::VARIABLE).is_some() {
-        command.env(preload::VARIABLE, preload::of_user().join(":".as_ref())).env_remove(STARTER);
+        command.env(preload::VARIABLE, preload::list(None, None)).env_remove(STARTER);
     }
 }
 

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::old_loader;
 use crate::base::{Error, Result};
 use crate::commands::prefix::Prefix;
 use crate::commands::runner::Run;
@@ -50,7 +49,8 @@ impl Libraries {
         self.loader(program).filter(|_| self.root.as_deref() != Some(Path::new("/")) && !self.suits_host)
     }
 
-    pub fn native_command(&self, program: &Program, path: &Path) -> Command {
+    /// `option` is for the loader.
+    pub fn native_command(&self, program: &Program, path: &Path, option: Option<&str>) -> Command {
         let Some((loader, root)) = self.native_loader(program).zip(self.root.as_ref()) else {
             let mut command = Command::new(path);
             self.add_to_environment(&mut command);
@@ -59,7 +59,7 @@ impl Libraries {
         // In an option, the folders do not reach the host's programs that this one starts.
         let of_root = sysroot::library_folders(root, &program.code);
         let mut command = Command::new(loader);
-        command.args(old_loader::padding(root, &program.code));
+        command.args(option);
         command.arg("--library-path").arg(search_path(self.folders.iter().chain(&of_root))).arg(path);
         // glibc would load the host's converters, which need the host's glibc.
         let converters = of_root.iter().map(|folder| folder.join("gconv")).find(|folder| folder.is_dir());

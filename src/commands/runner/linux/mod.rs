@@ -38,8 +38,8 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
     let is_emulated = !is_native(&program.code) || named_cpu.is_some() || !run.qemu_args.is_empty() || stub.is_some();
     let (path, sanitizer) = (std::path::absolute(&run.program)?, Sanitizer::of(&run.program));
     let mend_for = |loader: &Option<_>| match libraries.root.as_ref().filter(|_| loader.is_some()) {
-        Some(root) => Mend::if_needed(store, program, &path, root),
-        None => Ok(None),
+        Some(root) => Mend::of(store, program, &path, root),
+        None => Ok(Mend::default()),
     };
     let (mut command, loader, mend);
     if is_emulated {
@@ -48,21 +48,22 @@ pub(super) fn run(store: &Store, program: &Program, run: &Run) -> Result<u8> {
             sanitizer.map_or(Ok(false), |sanitizer| sanitizer.check_emulation(program.code.arch, &qemu))?;
         loader = libraries.loader(program).filter(|_| needs_space);
         (command, mend) = (Command::new(qemu), mend_for(&loader)?);
-        mend.iter().for_each(|mend| mend.add_to_qemu(&mut command));
+        mend.add_to_qemu(&mut command);
         command.args(emulated_cpu(store, program, named_cpu)?.iter().flat_map(|cpu| ["-cpu", cpu]));
         command.args(libraries.root.iter().flat_map(|root| [Path::new("-L"), root]));
         command.args(stub.iter().flat_map(|stub| [Path::new("-g"), stub]));
         command.args(loader.iter().flat_map(|_| sanitized::SPACE_FOR_THREADS)).args(&run.qemu_args);
-        let padding =
-            loader.as_ref().and(libraries.root.as_ref()).and_then(|root| old_loader::padding(root, &program.code));
-        command.arg("--").args(&loader).args(padding).arg(if loader.is_some() { &path } else { &run.program });
+        command.arg("--").args(&loader).args(mend.padding).arg(if loader.is_some() { &path } else { &run.program });
         libraries.add_to_environment(&mut command);
     } else {
-        (command, loader) = (libraries.native_command(program, &path), libraries.native_loader(program));
+        loader = libraries.native_loader(program);
         mend = mend_for(&loader)?;
+        command = libraries.native_command(program, &path, mend.padding);
     }
     host_command::withhold_shim(command.args(&run.args));
-    mend.iter().filter(|_| !is_emulated).for_each(|mend| mend.add_to_native(&mut command));
+    if !is_emulated {
+        mend.add_to_native(&mut command);
+    }
     let view = View { program: path, loader, root: libraries.root.clone().filter(|_| is_emulated), is_emulated };
     let _symbolizer = sanitizer.map(|sanitizer| sanitizer.prepare(store, &view, &mut command)).transpose()?;
     run.announce(&command);

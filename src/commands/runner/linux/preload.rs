@@ -1,7 +1,7 @@
 //! The small libraries that `run` has a loader preload.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::{Result, process, tree};
 use crate::clang::Compiler;
@@ -11,10 +11,12 @@ pub const VARIABLE: &str = "LD_PRELOAD";
 /// The library of `run --host`, which the commands below that inherit.
 pub const SHIM: &str = "crosskiln-shim.so";
 
-pub fn of_user() -> Vec<OsString> {
+/// The variable's value: the user's libraries, with one of ours before or after them.
+pub fn list(first: Option<PathBuf>, last: Option<PathBuf>) -> OsString {
     let all = std::env::var_os(VARIABLE).unwrap_or_default();
     let is_users = |library: &Path| !library.ends_with(SHIM) && library != Path::new("");
-    std::env::split_paths(&all).filter(|library| is_users(library)).map(OsString::from).collect()
+    let of_user = std::env::split_paths(&all).filter(|library| is_users(library));
+    Vec::from_iter(first.into_iter().chain(of_user).chain(last).map(OsString::from)).join(":".as_ref())
 }
 
 pub fn build(store: &Store, source: &str, flags: &[String], library: &Path) -> Result<()> {
