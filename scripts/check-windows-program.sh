@@ -32,7 +32,7 @@ int main(int count, char **words) {
     return _spawnv(_P_WAIT, words[3], (const char *const *)words + 3);
 }
 END
-printf '#include <stdio.h>\nint main(int n, char **words) { while (n < 2); puts(words[1]); return 42; }\n' >echo.c
+printf '#include <stdio.h>\nint main(int n, char **words) { while (n < 2) {} puts(words[1]); return 42; }\n' >echo.c
 crosskiln cc $windows launch.c -o launch.exe
 crosskiln cc $windows echo.c -o echo.exe
 crosskiln verify "$program" -- $windows
