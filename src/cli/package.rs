@@ -61,8 +61,11 @@ pub fn run(store: &Store, mut args: PackageArgs) -> Result<()> {
         args.manifest.libc = vec![main.into(), libc];
     }
     args.manifest.with_tools(store, IfMissing::Build, |toolchain| {
+        if !args.host.is_empty() {
+            toolchain.manifest.llvm.hosts = args.host.clone();
+        }
         let llvm = &toolchain.manifest.llvm;
-        let listed = if args.host.is_empty() && args.tools.is_none() && holds_tools { &llvm.hosts } else { &args.host };
+        let listed = if args.tools.is_none() && holds_tools { &llvm.hosts[..] } else { &[] };
         let hosts = if listed.is_empty() { vec![None] } else { listed.iter().map(Some).collect() };
         let has_tools = args.tools.is_some() || !listed.is_empty() || llvm.build.is_some() || llvm.has_wrappers;
         let usual_kind = if has_tools { Kind::Toolchain } else { Kind::Libraries };

@@ -131,6 +131,11 @@ pub struct Build {
 }
 
 impl Llvm {
+    /// How tools are built, if any are: for this machine or for other hosts.
+    pub fn any_build(&self) -> Option<&Build> {
+        self.build.as_ref().or(self.for_hosts.as_ref().ok().filter(|_| !self.hosts.is_empty()))
+    }
+
     pub fn ships(&self, component: &str) -> bool {
         self.components.iter().any(|(name, _)| name == component)
     }

@@ -19,7 +19,7 @@ impl Toolchain<'_> {
     ) -> Result<Vec<Arc<Source>>> {
         let mut sources = Vec::from_iter(of_runtimes.of_manifest.values().cloned());
         sources.extend(self.own_sources(chosen, planner));
-        if self.manifest.llvm.build.is_some() || !self.manifest.llvm.hosts.is_empty() {
+        if self.manifest.llvm.any_build().is_some() {
             let (llvm, externals) = self.manifest.tool_sources(self.store, self.compiler, self.settings.offline)?;
             sources.extend([llvm].into_iter().chain(externals));
         }

@@ -54,7 +54,7 @@ pub fn selection_files(
     is_present: impl Fn(&Variant) -> bool,
 ) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
-    let default_triple = toolchain.manifest.llvm.build.as_ref().and_then(|build| build.default_triple.as_deref());
+    let default_triple = toolchain.manifest.llvm.any_build().and_then(|build| build.default_triple.as_deref());
     for (libc, selection) in &toolchain.selections {
         let present: Vec<&Variant> =
             toolchain.variants_of(*libc).into_iter().filter(|variant| is_present(variant)).collect();

@@ -75,11 +75,7 @@ impl<'a> Toolchain<'a> {
             gpu_variants = gpu::resolve(&supplier, &manifest.gpu_variants, &mut gpus_left_out)?;
             gpu_supplier = Some(supplier);
         }
-        if variants.is_empty()
-            && gpu_variants.is_empty()
-            && manifest.llvm.build.is_none()
-            && manifest.llvm.hosts.is_empty()
-        {
+        if variants.is_empty() && gpu_variants.is_empty() && manifest.llvm.any_build().is_none() {
             let hint = "add a `[[variant]]` with `name` and `flags`";
             return Err(Error::bad_input("the manifest has no variants").hint(hint));
         }

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use super::{libraries, preload};
 use crate::base::Result;
-use crate::machine::inspect::{Mapped, Program};
 use crate::machine::Arch;
+use crate::machine::inspect::{Mapped, Program};
 use crate::store::{Scratch, Store};
 
 const LIBRARY: &str = "construct-once.so";
