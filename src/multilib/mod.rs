@@ -113,7 +113,7 @@ impl Selection {
     pub fn yaml_of_part(
         &self,
         clang: &Clang,
-        default_triple: Option<&str>,
+        default_targets: &[Vec<String>],
         is_present: impl Fn(&str) -> bool,
     ) -> Result<String> {
         let mut entries = self.entries.clone();
@@ -124,20 +124,20 @@ impl Selection {
                 *outcome = Outcome::Error(format!("these flags select {dir}, which was not built into this toolchain"));
             }
         }
-        if let Some(triple) = default_triple {
-            self.allow_no_flags(clang, triple, &mut entries)?;
+        for target in default_targets {
+            self.allow_no_flags(clang, target, &mut entries)?;
         }
         Ok(yaml::render(&entries, &self.custom_flags))
     }
 
     /// Clang selects before it does anything else, so an error for its default target would fail `clang --version`.
     /// That command line gets a folder with nothing in it instead.
-    fn allow_no_flags(&self, clang: &Clang, default_triple: &str, entries: &mut Vec<Entry>) -> Result<()> {
-        let (scratch, target) = (clang.store.scratch()?, [format!("--target={default_triple}")]);
+    fn allow_no_flags(&self, clang: &Clang, target: &[String], entries: &mut Vec<Entry>) -> Result<()> {
+        let scratch = clang.store.scratch()?;
         let file = scratch.path().join("multilib.yaml");
         fs_err::write(&file, yaml::render(entries, &self.custom_flags))?;
-        let Some(flags) = clang.selection_flags(&target)? else { return Ok(()) };
-        let Pick::Refused(message) = clang.pick(&file, &target)? else { return Ok(()) };
+        let Some(flags) = clang.selection_flags(target)? else { return Ok(()) };
+        let Pick::Refused(message) = clang.pick(&file, target)? else { return Ok(()) };
         let is_cause = |entry: &Entry| matches!(&entry.outcome, Outcome::Error(text) if text.trim() == message);
         if let Some(place) = entries.iter().rposition(is_cause) {
             entries.insert(place + 1, Entry::dir(NO_LIBRARY, flags.into_iter().map(Condition::flag).collect()));
@@ -159,7 +159,8 @@ mod tests {
         let clang = Clang { store: &store, compiler: &Compiler::find(&store).unwrap(), jobs: 1 };
         let selection = Selection { entries: vec![Entry::error("none fits", Vec::new())], ..Selection::default() };
         let yaml = folder.path().join("multilib.yaml");
-        fs_err::write(&yaml, selection.yaml_of_part(&clang, Some("arm-none-eabi"), |_| true).unwrap()).unwrap();
+        fs_err::write(&yaml, selection.yaml_of_part(&clang, &[words(["--target=arm-none-eabi"])], |_| true).unwrap())
+            .unwrap();
         let pick = |cpu: &[&str]| clang.pick(&yaml, &words([&["--target=arm-none-eabi"], cpu].concat())).unwrap();
         assert_eq!(pick(&[]), Pick::Dir(NO_LIBRARY.into()));
         assert_eq!(pick(&["-mcpu=cortex-m0"]), Pick::Refused("none fits".into()));

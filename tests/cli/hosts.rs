@@ -30,8 +30,9 @@ fn each_host_gets_its_own_tools_and_the_same_libraries() {
     project.kiln(&format!("run acme/bin/llvm-undname {MANGLED}")).ok().stdout(DEMANGLED);
     project.kiln("verify acme/bin/llvm-undname").ok().stdout("[...]needs glibc 2.17,[...]");
     project.exec("diff", "-r acme/lib windows/acme/lib").ok();
-    // A host's clang has this triple by default, and selects a library even for this question.
-    project.llvm("clang", "--config=acme/bin/picolibc.cfg --target=arm-none-eabi --version").ok();
+    // A host's clang has these flags by default, and selects a library even for this question.
+    let defaults = "--target=arm-none-eabi -march=armv4t -mfloat-abi=softfp";
+    project.llvm("clang", &format!("--config=acme/bin/picolibc.cfg {defaults} --version")).ok();
 
     project.kiln("package --host X86_64-w64-mingw32 --out again").ok().stdout("again/acme-x86_64-windows.zip\n[...]");
     assert!(project.read("again/acme-x86_64-windows.zip") == project.read("dist/acme-x86_64-windows.zip"));

@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use super::Toolchain;
 use crate::base::{Result, process, words};
 use crate::clang::args;
-use crate::machine::USUAL_TLS_MODEL;
+use crate::machine::{Arch, USUAL_TLS_MODEL};
 use crate::manifest::Variant;
+use crate::manifest::llvm::Llvm;
 use crate::runtime::Linker;
 use crate::runtime::platform::bare_metal;
 use crate::runtime::sysroot::MODULE_MANIFEST;
@@ -54,14 +55,14 @@ pub fn selection_files(
     is_present: impl Fn(&Variant) -> bool,
 ) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
-    let default_triple = toolchain.manifest.llvm.any_build().and_then(|build| build.default_triple.as_deref());
+    let default_targets = default_targets(&toolchain.manifest.llvm);
     for (libc, selection) in &toolchain.selections {
         let present: Vec<&Variant> =
             toolchain.variants_of(*libc).into_iter().filter(|variant| is_present(variant)).collect();
         if selection.has_yaml() && !present.is_empty() {
             let folder = format!("{RUNTIMES}/{}", toolchain.manifest.libc_dir(*libc));
             let dirs: HashSet<&str> = present.iter().map(|variant| variant.multilib_dir.as_str()).collect();
-            let yaml = selection.yaml_of_part(&toolchain.clang(), default_triple, |dir| dirs.contains(dir))?;
+            let yaml = selection.yaml_of_part(&toolchain.clang(), &default_targets, |dir| dirs.contains(dir))?;
             files.insert(format!("{folder}multilib.yaml"), yaml);
             let mut selectable = toolchain.variants_of(*libc);
             selectable.retain(|variant| !selection.blind_spots.contains_key(variant.name()));
@@ -82,6 +83,18 @@ pub fn selection_files(
         }
     }
     Ok(files)
+}
+
+/// The flags with which the clang in use selects as the toolchain's own does without any.
+fn default_targets(llvm: &Llvm) -> Vec<Vec<String>> {
+    let Some(triple) = llvm.any_build().and_then(|build| build.default_triple.as_deref()) else { return Vec::new() };
+    let mut targets = vec![vec![format!("--target={triple}")]];
+    // The installed clang answers for another host's, and Debian's has other defaults for Arm than upstream's.
+    if llvm.build.is_none() && Arch::of_triple(triple) == Some(Arch::Arm) && triple.ends_with("eabi") {
+        let oldest = triple.starts_with("arm-").then_some("-march=armv4t");
+        targets.push(words([&format!("--target={triple}"), "-mfloat-abi=softfp"].into_iter().chain(oldest)));
+    }
+    targets
 }
 
 /// A module manifest for a command that selects no variant, as CMake's question does. It names the first variant's
