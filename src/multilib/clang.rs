@@ -72,6 +72,13 @@ impl Clang<'_> {
         Ok(or_rejection(self.code(flags))?.ok())
     }
 
+    /// A packaged clang would otherwise select among its own libraries, and fail where none fits.
+    fn command(&self) -> std::process::Command {
+        let mut command = self.compiler.command();
+        command.arg("--no-default-config");
+        command
+    }
+
     fn question(&self, what: &str, about: impl std::fmt::Display) -> Inputs {
         Inputs::default().with(what, about).with("compiler", &self.compiler.identity)
     }
@@ -79,7 +86,7 @@ impl Clang<'_> {
     /// The normalised flags that clang selects by, or `None` if it rejects these.
     pub fn selection_flags(&self, flags: &[String]) -> Result<Option<Vec<String>>> {
         self.store.memo(&self.compiler.question(self.store, "flags to select by", flags)?, || {
-            let output = process::output(self.compiler.command().args(flags).arg("-print-multi-flags-experimental"))?;
+            let output = process::output(self.command().args(flags).arg("-print-multi-flags-experimental"))?;
             Ok(or_rejection(printed(&output))?.ok().map(|text| words(text.lines())))
         })
     }
@@ -97,7 +104,7 @@ impl Clang<'_> {
     pub fn cpus(&self, arch: Arch) -> Result<Vec<String>> {
         let target = format!("--target={}", arch.family());
         self.store.memo(&self.question("accepted CPUs", &target), || {
-            let output = process::output(self.compiler.command().args([&target, "--print-supported-cpus"]))?;
+            let output = process::output(self.command().args([&target, "--print-supported-cpus"]))?;
             let listing = printed(&output)? + &process::text(&output.stderr);
             let listed = words(listing.lines().filter_map(|line| line.strip_prefix('\t')));
             let is_accepted = |cpu: &String| {
@@ -117,7 +124,7 @@ impl Clang<'_> {
         self.store.memo(&self.question("reads multilib.yaml", store::digest(yaml)), || {
             let file = tempfile::NamedTempFile::new()?;
             fs_err::write(file.path(), yaml)?;
-            let mut command = self.compiler.command();
+            let mut command = self.command();
             command.arg(format!("-multi-lib-config={}", file.path().display()));
             let output = process::output(command.args(["--target=arm-none-eabi", "-print-multi-directory"]))?;
             let said = process::text(&output.stderr);
@@ -138,7 +145,7 @@ impl Clang<'_> {
     }
 
     fn ask_for_pick(&self, yaml: &Path, flags: &[String]) -> Result<Pick> {
-        let mut command = self.compiler.command();
+        let mut command = self.command();
         command.arg(format!("-multi-lib-config={}", yaml.display())).arg("-print-multi-directory").args(flags);
         let output = process::output(&mut command)?;
         let said = process::text(&output.stderr);
