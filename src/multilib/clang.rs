@@ -75,7 +75,7 @@ impl Clang<'_> {
     /// A packaged clang would otherwise select among its own libraries, and fail where none fits.
     fn command(&self) -> std::process::Command {
         let mut command = self.compiler.command();
-        command.arg("--no-default-config");
+        command.args(["--no-default-config", "--sysroot", host::NULL_DEVICE]);
         command
     }
 
