@@ -136,6 +136,7 @@ check_windows_with_autotools() {
     autoreconf -i
     ./configure "$CONFIGURE_FLAGS"
     make -j"$(nproc)" check
+    crosskiln verify src/.libs/*.dll -- "$windows"
 }
 
 check_windows_with_cargo() {

@@ -107,6 +107,9 @@ fn an_import_library_is_made_however_a_link_names_it() {
         project.kiln(&format!("cc {WINDOWS} {args}")).ok();
         project.kiln("run a.exe").code(42);
     }
+    project.write("bare.c", "void ExitProcess(unsigned);\nvoid start(void) { ExitProcess(42); }\n");
+    project.kiln(&format!("cc {WINDOWS} -nostdlib bare.c -e start -lkernel32")).ok();
+    project.kiln("run a.exe").code(42);
     let folder = project.library_folder(WINDOWS);
     assert!(folder.join("libkernel32.a").exists() && !folder.join("libwinmm.a").exists());
     project.kiln(&format!("cc {WINDOWS} -print-file-name=libwinmm.a")).ok().stdout("/[...]/lib/libwinmm.a\n");

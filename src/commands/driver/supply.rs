@@ -45,8 +45,8 @@ impl<'a> Request<'a> {
 
         // Choose the runtime.
         let target = recipe.adopt(self.choose_target(&mut call, target, parts, &mut objects)?);
-        if target.system == System::Android && invocation.links() {
-            // The NDK's libraries cost no build, and a link with `-nostdlib` still names them.
+        if matches!(target.system, System::Android | System::Windows) && invocation.links() {
+            // A link with `-nostdlib` still names the system's libraries.
             parts.c = Extent::Libraries;
         }
         let lacking;
