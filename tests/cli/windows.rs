@@ -188,6 +188,17 @@ fn aarch64_has_cxx_and_passes_the_checks_of_a_toolchain() {
 }
 
 #[test]
+#[ignore = "builds two further runtimes"]
+fn hardened_programs_run() {
+    let project = project();
+    project.kiln(&format!("cc {WINDOWS} -O2 -fstack-protector-all -D_FORTIFY_SOURCE=2 system.c -lws2_32")).ok();
+    project.kiln("run a.exe").code(42);
+    assert!(!project.kiln(&format!("cc {WINDOWS} -mguard=cf system.c -lws2_32")).ok().stderr.contains("warning"));
+    project.llvm("llvm-readobj", "--coff-load-config a.exe").stdout("[...]CF_INSTRUMENTED[...]");
+    project.kiln("run a.exe").code(42);
+}
+
+#[test]
 fn cmake_meson_and_make_build_dlls_and_resources_and_run_their_tests() {
     let project = project();
     project.write(

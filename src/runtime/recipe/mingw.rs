@@ -42,7 +42,10 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     let (arch, extra) = (target.code.arch, &options.c_library);
     // Start-up code and winpthreads have inline assembly that goes back to `.text` in the middle of a function.
     let in_one_section = words(["-fno-function-sections", "-fno-data-sections"]);
-    let compiler = [words([CLANG, &format!("--sysroot={WORK}/libc")]), runtime.flags(extra), in_one_section].concat();
+    let mut compiler =
+        [words([CLANG, &format!("--sysroot={WORK}/libc")]), runtime.flags(extra), in_one_section].concat();
+    // A constructor sets the canary, while the functions that run constructors are still under way.
+    compiler.extend(target.option("-stack-protector").map(|_| "-fno-stack-protector".into()));
     let mut args = vec![
         "../src/mingw-w64-crt/configure".to_owned(),
         format!("--host={}-w64-mingw32", arch.name()),
@@ -53,6 +56,10 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
     args.extend(words([UCRT, "--prefix=/", "--without-sysroot", "--disable-dependency-tracking"]));
     args.extend(words(["--disable-lib32", "--disable-lib64", &format!("--enable-{}", folder(arch))]));
     args.extend(words(["AR=llvm-ar", "RANLIB=llvm-ranlib", "DLLTOOL=llvm-dlltool", "AS=as"]));
+    // Control Flow Guard works only with a table that this option adds.
+    args.extend(
+        target.library_flags().iter().any(|flag| flag.starts_with("-mguard=cf")).then(|| "--enable-cfguard".into()),
+    );
     args.extend(extra.options.iter().cloned());
     let make = Make {
         // The second is the one source that make writes, and the third the folder that import libraries expect.
