@@ -43,7 +43,10 @@ fn each_host_gets_its_own_tools_and_the_same_libraries() {
 fn another_store_gives_the_same_packages() {
     let project = project("'x86_64-windows-gnu', 'aarch64-linux-gnu'");
     project.kiln("package").ok();
-    let other = Project::with_only_sources();
+    // LLVM's build takes no store with a space in its path.
+    let mut other = Project::with_only_sources();
+    let plain = other.path("plain");
+    std::fs::rename(std::mem::replace(&mut other.home, plain.clone()), plain).unwrap();
     other.write("crosskiln.toml", project.read("crosskiln.toml")).kiln("package").ok();
     for name in ["dist/acme-x86_64-windows.zip", "dist/acme-aarch64-linux.tar.xz"] {
         assert!(project.read(name) == other.read(name), "{name}");
