@@ -7,6 +7,7 @@ mod cmake;
 mod cross;
 mod mirror;
 pub mod ninja;
+mod triple;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,8 @@ use crate::clang::{BITCODE_TOOLS, BUILD_TOOLS, Compiler};
 use crate::engine::{Settings, TREE};
 use crate::source::{Project, View};
 use crate::store::{self, Bucket, Inputs, Record, Store};
-pub use cross::{Cross, Host};
+pub use cross::Cross;
+pub use triple::Host;
 
 pub const NAME: &str = "LLVM's tools";
 /// The folder of an entry that holds the shipped tools, and also those that only the variants' builds need.
