@@ -24,7 +24,7 @@ build_release() {
 
 # Nothing is linked, so the crates' C code needs no compiler for these hosts.
 check_other_hosts() {
-    local hosts=(x86_64-pc-windows-msvc aarch64-apple-darwin)
+    local hosts=(x86_64-pc-windows-gnullvm aarch64-apple-darwin)
     (
         install_rust_targets "${hosts[@]}"
         TARGET_CC=true TARGET_AR=true cargo clippy --locked "${hosts[@]/#/--target=}" -- -D warnings

@@ -124,12 +124,13 @@ has_rust_linters() {
     cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1
 }
 
-# Rust's standard library for other targets. Without rustup, this puts a whole Rust that has them first on the PATH.
+# Rust's standard library for other targets. Without rustup, conda-forge's Cargo builds it from its source.
 install_rust_targets() {
     local target
     for target in "$@"; do
         [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] || rustup target add "$target" 2>/dev/null || {
-            use_from_conda rust-for-hosts cargo rust=1.95.0 "${@/#/rust-std-}"
+            use_from_conda rust-for-hosts cargo --no-deps {rust,rust-src,"rust-std-$(uname -m)-unknown-linux-gnu"}=1.95.0
+            export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std
             return
         }
     done
