@@ -144,7 +144,7 @@ fn other_files_get_a_clear_message() {
     for (file, message) in [
         ("cut.o", "is damaged or cut short"),
         ("cut.bc", "is damaged, or made by a later LLVM"),
-        ("empty", "is not an ELF file, an archive or LLVM bitcode"),
+        ("empty", "is not an ELF, PE or COFF file, an archive or LLVM bitcode"),
         (".", "is not a file"),
     ] {
         project.kiln(&format!("verify {file}")).code(2).stderr(&format!("error: `{file}` {message}\n[...]"));

@@ -122,7 +122,7 @@ impl Wine {
         }
     }
 
-    /// Every program of Rust's or Go's imports `ProcessPrng`, which Wine has only from 8.15 on. This DLL
+    /// Every program of Rust's or Go's imports `ProcessPrng`, which Wine 8.0 lacks. This DLL
     /// forwards it to the older function that does the same.
     fn supply_random_numbers(&self, store: &Store) -> Result<()> {
         const DLL: &str = "bcryptprimitives.dll";
