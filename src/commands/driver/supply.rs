@@ -60,8 +60,8 @@ impl<'a> Request<'a> {
         let (runtime_target, mut options) = recipe.runtime_for(&target, &parts)?;
         options.threads &= !self.wants.has(Want::NoThreadLocals) || self.wants.has(Want::OwnThreadLocals);
         let sources = recipe.sources(store, compiler, &target, options.libc_name(), self.settings.offline)?;
-        windows::check_request(invocation, &target, &options)?;
         let runtime = Runtime { store, compiler, sources: &sources, target: runtime_target, options: &options };
+        windows::check_request(invocation, &target, &runtime)?;
         let existing = if parts == Parts::default() { None } else { Existing::of(&runtime)? };
         let names_host_libraries = host_folders::search_last(&mut call, self.args, existing.as_ref());
         if parts.c == Extent::Libraries {
@@ -187,18 +187,19 @@ impl<'a> Request<'a> {
 
     /// For a compile, or a question about the runtime's files.
     fn finish_other(&self, mut call: Call, supplied: &Supplied, needs: Needs) -> Result<u8> {
-        let mut folders = supplied.library_folders();
+        let mut on_demand = Vec::new();
         if supplied.runtime.target.system == System::Windows {
             if self.compile_only_resources(supplied)? {
                 return Ok(0);
             }
-            folders.extend(self.prepare_other_for_windows(&mut call, supplied)?);
+            on_demand = self.prepare_other_for_windows(&mut call, supplied)?;
         } else if supplied.runtime.target.system.has_os() {
             call = Linux { supplied, invocation: &self.invocation }.complete(&call, needs)?;
         }
         let existing = supplied.existing.as_ref();
+        let folders = || [supplied.library_folders(), on_demand.clone()].concat();
         if self.invocation.asks_for_module_manifest()
-            && let Some(path) = folders.iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
+            && let Some(path) = folders().iter().map(|folder| folder.join(MODULE_MANIFEST)).find(|path| path.is_file())
         {
             return questions::print_line(&path.to_string_lossy());
         }
@@ -208,7 +209,7 @@ impl<'a> Request<'a> {
             }
             Some(query) if query == "search-dirs" || query.starts_with("file-name=") => {
                 let is_hosts = |folder: &Path| host_folders::is_hosts(folder, existing);
-                questions::about_files(&call, query, &folders, is_hosts)
+                questions::about_files(&call, query, &folders(), is_hosts)
             }
             _ => {
                 self.store.keep_through_exec();

@@ -11,22 +11,19 @@ use super::supply::Supplied;
 use crate::base::{Error, Result, fixed_regex, parallel, process};
 use crate::machine::{System, Target};
 use crate::runtime::recipe::mingw;
-use crate::runtime::{Linkage, Linker, Options};
+use crate::runtime::{Linkage, Linker, Runtime, sysroot};
 
 /// Refuses what cannot work, before it costs a build.
-pub fn check_request(invocation: &Invocation, target: &Target, options: &Options) -> Result<()> {
+pub fn check_request(invocation: &Invocation, target: &Target, runtime: &Runtime) -> Result<()> {
     if target.system != System::Windows {
         let refusal =
             |script: &Path| Error::bad_input(format!("`{}` holds resources, which only Windows has", script.display()));
         return invocation.resource_scripts().next().map_or(Ok(()), |script| Err(refusal(script).hint("leave it out")));
     }
-    if options.linker != Linker::Lld {
+    if runtime.options.linker != Linker::Lld {
         return Err(Error::bad_input("only lld links programs for Windows").hint("leave out `-fuse-ld`"));
     }
-    if options.stdlib.as_deref() == Some("libstdc++") {
-        return Err(Error::bad_input("there is no libstdc++ for this target").hint("leave out `-stdlib` to get libc++"));
-    }
-    Ok(())
+    sysroot::wants_gcc(runtime).map(drop)
 }
 
 impl Request<'_> {
@@ -46,9 +43,12 @@ impl Request<'_> {
         loop {
             self.complete_for_windows(&mut call, supplied, &folders)?;
             let linked = link.run(&call, Stderr::Held)?;
+            if linked.exit_code == 0 {
+                return Ok((call, linked));
+            }
             named.extend(missed_libraries(&process::text(&linked.stderr)));
             let more = self.make_libraries(supplied, &named)?;
-            if linked.exit_code == 0 || more.len() == folders.len() {
+            if more.len() == folders.len() {
                 return Ok((call, linked));
             }
             folders = more;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Run;
+use super::linux::host_command::withhold_shim;
 use super::linux::is_native;
 use crate::base::{Error, Result, host, process, report, tree};
 use crate::clang::Compiler;
@@ -42,7 +43,6 @@ pub(super) fn run(store: &Store, program: &Object, run: &Run) -> Result<u8> {
         let on_drive = |folder: &PathBuf| OsString::from_iter(["Z:".as_ref(), folder.as_os_str()]);
         let folders = Vec::from_iter(folders.iter().map(on_drive).chain(std::env::var_os("WINEPATH")));
         command.arg(path).env("WINEPATH", folders.join(";".as_ref()));
-        super::linux::host_command::withhold_shim(&mut command);
     }
     run.announce(command.args(&run.args));
     run.wait_for(&mut command)
@@ -142,7 +142,7 @@ impl Wine {
     /// Runs a program that does nothing. Returns whether that worked.
     fn idle(&self, stderr: Stdio) -> Result<bool> {
         let mut command = self.command();
-        super::linux::host_command::withhold_shim(command.args(["cmd", "/c", "exit"]));
+        command.args(["cmd", "/c", "exit"]);
         let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr).status();
         Ok(status.map_err(|error| process::cannot_start(&command, &error))?.success())
     }
@@ -156,6 +156,7 @@ impl Wine {
         // In the plain locale, Wine would garble arguments and file names beyond ASCII.
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(own);
         command.envs(locale.is_none_or(|name| name == "C" || name == "POSIX").then_some(("LC_ALL", "C.UTF-8")));
+        withhold_shim(&mut command);
         command
     }
 }

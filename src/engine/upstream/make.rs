@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::configure::{action, relative};
-use crate::base::{Error, Result, process, tree, words};
+use crate::base::{Result, process, tree, words};
 use crate::engine::{Action, Install, LLVM, Make, Operation, Plan, Priority, Workspace};
 
 const DRY_RUN: &str = "tmp/dry-run";
@@ -33,11 +33,6 @@ pub fn configure(workspace: &Workspace, args: &[String], make: &Make) -> Result<
 pub fn plan(workspace: &Workspace, goals: &[String], installs: &[Install]) -> Result<Plan> {
     // Times mean nothing in another workspace: a patched source is newer than what was configured from it.
     let is_old = |file: &str| format!("--old-file={file}");
-    let configured = || {
-        Ok::<_, Error>(Vec::from_iter(
-            tree::files(&workspace.build_dir())?.iter().map(|file| is_old(&file.to_string_lossy())),
-        ))
-    };
     let own_files = ["Makefile", "config.status", "config.h", "stamp-h1"].map(is_old);
     let dry_run =
         workspace.run(Priority::Serial, workspace.command(&["make", "-n", "V=1"]).args(own_files).args(goals))?;
@@ -56,7 +51,8 @@ pub fn plan(workspace: &Workspace, goals: &[String], installs: &[Install]) -> Re
         Some(action(workspace, &line, String::new())).filter(|action| action.as_compile().is_some())
     };
     let mut actions: Vec<Action> = dry_run.lines().filter_map(compile).collect();
-    let made = actions.iter().map(|action| is_old(&action.output)).chain(configured()?);
+    let configured = tree::files(&workspace.build_dir())?.into_iter().map(|file| is_old(&file.to_string_lossy()));
+    let made = actions.iter().map(|action| is_old(&action.output)).chain(configured);
     let script = process::shell_join(words(["make"]).into_iter().chain(made).chain(goals.to_vec()));
     actions.push(Action::opaque(script, ""));
     Ok(Plan { actions, installs: installs.to_vec() })

@@ -173,7 +173,8 @@ impl Existing {
     }
 }
 
-fn wants_gcc(Runtime { target, options, .. }: &Runtime) -> Result<bool> {
+/// Whether the flags ask for libstdc++, which is refused unless the C library is glibc.
+pub fn wants_gcc(Runtime { target, options, .. }: &Runtime) -> Result<bool> {
     let wants_gcc = options.stdlib.as_deref() == Some("libstdc++") && target.system.has_os();
     if wants_gcc && options.libc != Libc::Glibc {
         return Err(Error::bad_input("there is no libstdc++ for this target").hint("leave out `-stdlib` to get libc++"));

@@ -15,7 +15,7 @@ use crate::base::Result;
 use crate::engine::{Dependencies, Task};
 use crate::machine::System;
 use crate::source::Project;
-pub use existing::{Existing, installed_roots, library_folders};
+pub use existing::{Existing, installed_roots, library_folders, wants_gcc};
 pub use instrumentation::{Instrumentation, Sanitizers};
 pub use ndk::Ndk;
 
