@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Run;
+use super::image::Flat;
 use super::linux::host_command::withhold_shim;
 use super::linux::is_native;
 use crate::base::{Error, Result, host, process, report, tree};
@@ -24,7 +25,8 @@ const READY: &str = "ready";
 pub(super) fn program(run: &Run) -> Result<Option<Object>> {
     let with_ending = PathBuf::from(OsString::from_iter([run.program.as_os_str(), ".exe".as_ref()]));
     let path = if !run.program.is_file() && with_ending.is_file() { &with_ending } else { &run.program };
-    let Some(file) = Mapped::open(path).ok().filter(Mapped::is_for_windows) else { return Ok(None) };
+    let is_for_windows = |file: &Mapped| file.is_for_windows() && !Flat::is_meant(run, file.bytes());
+    let Some(file) = Mapped::open(path).ok().filter(is_for_windows) else { return Ok(None) };
     Ok(file.objects(&path.to_string_lossy())?.pop())
 }
 

@@ -48,6 +48,20 @@ fn other_images_boot_on_the_machine_that_is_named() {
 }
 
 #[test]
+fn a_stack_pointer_that_looks_like_a_coff_header_is_still_a_raw_images() {
+    let project = Project::new();
+    assemble(&project, M0, 0, THUMB_EXIT);
+    flatten(&project);
+    for machine in [0x8664u16, 0xaa64, 0x014c, 0x01c4] {
+        let image = [&machine.to_le_bytes()[..], &[0, 0x20], &project.read("a.bin")[4..], &[0; 64]].concat();
+        project.write("b.bin", &image).write("b", &image);
+        for file in ["b.bin", "--load-address 0 b"] {
+            project.kiln(&format!("run --timeout 60 --machine mps2-an385 {file}")).code(42).stderr("");
+        }
+    }
+}
+
+#[test]
 fn the_device_tree_of_virt_keeps_out_of_the_programs_way() {
     let boards = [(A9, ARM_EXIT, "--machine virt --cpu cortex-a15"), (AARCH64, A64_EXIT, "--machine virt")];
     for project in with_each_qemu() {

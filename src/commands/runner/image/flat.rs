@@ -20,19 +20,28 @@ pub enum Flat {
     Hex(Segments),
 }
 
+fn ends_in(run: &Run, endings: &[&str]) -> bool {
+    endings.iter().any(|known| run.program.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(known)))
+}
+
 impl Flat {
+    /// Whether the user means a raw image, though its first bytes may be those of a file for Windows. A COFF object
+    /// starts with just a number, which can be a stack pointer, and a kernel for UEFI has a PE header.
+    pub fn is_meant(run: &Run, bytes: &[u8]) -> bool {
+        let is_placed = run.load_address.is_some() && !ends_in(run, &["exe"]);
+        is_placed || (ends_in(run, &RAW_ENDINGS) && (run.machine.is_some() || !bytes.starts_with(b"MZ")))
+    }
+
     /// `None` for an ELF file, and for one that nothing marks as an image: any bytes could be a raw one.
     pub fn read(run: &Run) -> Result<Option<Self>> {
         let file = Mapped::open(&run.program).map_err(|error| Error::bad_input(error.summary()))?;
         let (name, bytes) = (run.program.display().to_string(), file.bytes());
-        let ending = run.program.extension().unwrap_or_default();
-        let ends_in = |endings: &[&str]| endings.iter().any(|known| ending.eq_ignore_ascii_case(known));
         let text = |bytes| encoding_rs::UTF_8.decode(bytes).0;
         if bytes.starts_with(&object::elf::ELFMAG) {
             Ok(None)
-        } else if ends_in(&HEX_ENDINGS) || intel_hex::is_likely(&text(bytes.get(..256).unwrap_or(bytes))) {
+        } else if ends_in(run, &HEX_ENDINGS) || intel_hex::is_likely(&text(bytes.get(..256).unwrap_or(bytes))) {
             intel_hex::parse(&name, &text(bytes)).map(|segments| Some(Self::Hex(segments)))
-        } else if !ends_in(&RAW_ENDINGS) && run.load_address.is_none() {
+        } else if !ends_in(run, &RAW_ENDINGS) && run.load_address.is_none() {
             Ok(None)
         } else if bytes.is_empty() {
             Err(Error::bad_input(format!("`{name}` is empty")).hint("check that the linker script keeps the code"))
