@@ -102,6 +102,8 @@ install_test_tools() {
     # Debian 12 has no MinIO, no LDC with a folder of configuration files, and no LLVM 20.
     install_from_conda ldc-1.42 ldc2 ldc=1.42.0
     install_from_conda minio minio minio-server
+    # Debian 12's sccache is a pre-release of 0.4.
+    install_from_conda sccache sccache sccache
     install_llvm_from_conda 20
     unpack_ptxas
     unpack_cmake_4
@@ -109,7 +111,7 @@ install_test_tools() {
 }
 
 install_test_tools_from_conda() {
-    use_from_conda test-tools shellcheck shellcheck git ccache pkg-config unzip xz zstd
+    use_from_conda test-tools shellcheck shellcheck git curl ccache pkg-config unzip xz zstd
     install_llvm_from_conda 19
     TEST_LLVM_22=$CROSSKILN_LLVM TEST_LLVM_19=$(in_build_folder llvm-19/bin)
     export TEST_LLVM_22 TEST_LLVM_19
@@ -143,6 +145,7 @@ install_debians_test_tools() {
         arm-linux-gnueabihf-ld.bfd=binutils-arm-linux-gnueabihf arm-none-eabi-ld.bfd=binutils-arm-none-eabi \
         riscv64-unknown-elf-ld.bfd=binutils-riscv64-unknown-elf \
         aarch64-linux-gnu-ld.bfd=binutils-aarch64-linux-gnu unzip=unzip xz=xz-utils zstd=zstd \
+        curl=curl openssl=openssl tinyproxy=tinyproxy-bin microsocks=microsocks git-lfs=git-lfs \
         distccd=distcc aapt2=aapt zipalign=zipalign gdb-multiarch=gdb-multiarch wine=wine \
         /usr/lib/wine/wine64=wine64 \
         clangd-22=clangd-22 clang-tidy-22=clang-tidy-22 clang-scan-deps-22=clang-tools-22 \

@@ -21,6 +21,8 @@ enum Kind {
     Failed,
     BadInput,
     NoAnswer,
+    /// This machine could not read or write a file of its own.
+    Disk,
     /// Finished text, such as clang's own diagnostic, with its exit code.
     Verbatim(u8),
 }
@@ -43,6 +45,15 @@ impl Error {
 
     pub fn is_no_answer(&self) -> bool {
         self.kind == Kind::NoAnswer
+    }
+
+    pub fn of_disk(error: &std::io::Error) -> Self {
+        let hint = "check the disk that holds the store, or move the store with `CROSSKILN_HOME`";
+        Self { kind: Kind::Disk, ..Self::failed(error.to_string()) }.hint(hint)
+    }
+
+    pub fn is_of_disk(&self) -> bool {
+        self.kind == Kind::Disk || self.is_disk_full()
     }
 
     pub fn verbatim(text: impl Into<String>, exit_code: u8) -> Self {
@@ -68,9 +79,18 @@ impl Error {
         self
     }
 
+    /// Adds the cause's first line, and takes its next step if it has one.
+    pub fn because(self, cause: &Self) -> Self {
+        Self { hint: cause.hint.clone().or(self.hint), ..self }.detail(cause.summary())
+    }
+
+    pub fn next_step(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self.kind {
-            Kind::Failed | Kind::NoAnswer => 1,
+            Kind::Failed | Kind::NoAnswer | Kind::Disk => 1,
             Kind::BadInput => 2,
             Kind::Verbatim(code) => code,
         }
@@ -78,7 +98,8 @@ impl Error {
 
     pub fn is_disk_full(&self) -> bool {
         let says_so = |text: &String| DISK_FULL.iter().any(|words| text.contains(words));
-        matches!(self.kind, Kind::Failed | Kind::NoAnswer) && self.details.iter().chain([&self.message]).any(says_so)
+        matches!(self.kind, Kind::Failed | Kind::NoAnswer | Kind::Disk)
+            && self.details.iter().chain([&self.message]).any(says_so)
     }
 
     /// The first line, for use as the cause of another error.
@@ -112,7 +133,9 @@ impl fmt::Display for Error {
 /// File operations go through `fs_err`, so the message names the path.
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::failed(error.to_string())
+        use std::io::ErrorKind::{FileTooLarge, PermissionDenied, ReadOnlyFilesystem};
+        let is_of_disk = matches!(error.kind(), FileTooLarge | PermissionDenied | ReadOnlyFilesystem);
+        Self { kind: if is_of_disk { Kind::Disk } else { Kind::Failed }, ..Self::failed(error.to_string()) }
     }
 }
 

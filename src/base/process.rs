@@ -31,6 +31,17 @@ pub fn pass_launcher_settings(command: &mut Command) {
     command.envs(std::env::vars_os().filter(|(name, _)| is_setting(name)));
 }
 
+/// sccache repeats its whole environment when a compile cannot start, and that holds the keys to its cache.
+pub fn without_launcher_secrets(command: &Command, mut output: Output) -> Output {
+    const SHORTEST_SECRET: usize = 8;
+    let is_secret = |name: &str| ["KEY", "TOKEN", "PASSWORD", "CONNECTION"].iter().any(|word| name.contains(word));
+    let settings = command.get_envs().filter_map(|(name, value)| name.to_str().zip(value?.to_str()));
+    for (_, secret) in settings.filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_SECRET) {
+        output.stderr = text(&output.stderr).replace(secret, "***").into();
+    }
+    output
+}
+
 /// Runs a tool for its answer, which may be a refusal. One that was killed or starved gave none, and that is an error.
 pub fn output(command: &mut Command) -> Result<Output> {
     let output = however_it_ends(command)?;

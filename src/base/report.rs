@@ -51,6 +51,12 @@ impl Progress {
         })
     }
 
+    /// Puts the text beside the bar. False if there is no terminal to show it.
+    pub fn say(&self, text: &str) -> bool {
+        self.0.set_message(text.to_owned());
+        !self.0.is_hidden()
+    }
+
     pub fn advance(&self, steps: usize) {
         self.0.inc(steps as u64);
     }

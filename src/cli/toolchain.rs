@@ -132,11 +132,11 @@ impl ManifestArgs {
         let compiler = tools::compiler(store, &manifest, &settings, if_missing)?;
         let outcome = command(&mut Toolchain::new(store, &compiler, settings.clone(), manifest)?)?;
         if if_missing == IfMissing::Build {
-            settings.check_pushes()?;
+            settings.check_pushes(store)?;
         }
         if self.push && !self.may_push_nothing && !settings.remote.is_some_and(|remote| remote.holds_any()) {
             return Err(Error::failed("there was nothing to push")
-                .detail("only upstream's components and the tools are shared, and not the manifest's own libraries")
+                .detail("only runtimes, tools, and objects that would be the same on another machine are shared")
                 .hint("leave out `--push`"));
         }
         Ok(outcome)
@@ -213,8 +213,9 @@ pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Resul
     }
     let fetches = plan.fetches.iter().map(|source| ["fetch".into(), source.clone(), String::new(), String::new()]);
     let row = |component: &plan::Component| {
-        let action = if component.reasons.is_empty() { "reuse" } else { "build" };
-        [action.into(), component.name.clone(), prose_list(&component.variants), component.reasons.join("; ")]
+        let plan::Component { action, name, variants, reasons, .. } = component;
+        let reasons = if *action == plan::Step::Pull { "in the shared store".into() } else { reasons.join("; ") };
+        [action.to_string(), name.clone(), prose_list(variants), reasons]
     };
     output::table(fetches.chain(plan.components.iter().map(row)))?;
     for component in plan.components.iter().filter(|component| !component.files.is_empty()) {
@@ -232,8 +233,10 @@ pub fn plan(toolchain: &Toolchain, wanted: &VariantArgs, as_json: bool) -> Resul
             output::line(format!("  {files} by {command}"))?;
         }
     }
-    let to_build = plan.components.iter().filter(|component| !component.reasons.is_empty()).count();
-    output::line(format!("{to_build} to build, {} up to date", plan.components.len() - to_build))
+    let [to_build, to_pull, to_reuse] = [plan::Step::Build, plan::Step::Pull, plan::Step::Reuse]
+        .map(|step| plan.components.iter().filter(|component| component.action == step).count());
+    let pulls = if to_pull > 0 { format!("{to_pull} to pull, ") } else { String::new() };
+    output::line(format!("{to_build} to build, {pulls}{to_reuse} up to date"))
 }
 
 pub fn build(

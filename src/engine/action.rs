@@ -131,16 +131,24 @@ impl Action {
         format!("{}.unfinished.o", self.output)
     }
 
+    /// The file that the compiler writes.
+    pub fn compiled(&self) -> String {
+        if self.as_compile().is_some_and(|compile| !compile.finish.is_empty()) {
+            self.unfinished()
+        } else {
+            self.output.clone()
+        }
+    }
+
     /// The command line, if the action runs a tool without a shell. With `lists_reads`, a compile writes the depfile.
     pub fn words(&self, lists_reads: bool) -> Vec<String> {
         match &self.operation {
-            Operation::Compile(Compile { command, source, finish }) => {
-                let object = if finish.is_empty() { self.output.clone() } else { self.unfinished() };
+            Operation::Compile(Compile { command, source, .. }) => {
                 let mut line = [command.clone(), words(["-c"])].concat();
                 if lists_reads {
                     line.extend(words(["-MD", "-MP", "-MF", &self.depfile(), "-MT", &self.output]));
                 }
-                [line, words(["-o", &object, source])].concat()
+                [line, words(["-o", &self.compiled(), source])].concat()
             }
             Operation::Archive(tool) => words(tool.iter().chain([&self.output]).chain(&self.inputs)),
             Operation::Link(command) | Operation::Run(command) => command.clone(),

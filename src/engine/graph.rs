@@ -6,8 +6,9 @@ use std::process::{Command, Output};
 use serde::{Deserialize, Serialize};
 
 use super::run::{self, Site};
+use super::shared_objects::SharedObjects;
 use super::trace::{Setting, Traces};
-use super::{Action, Engine, Priority};
+use super::{Action, Engine, Priority, launcher};
 use crate::base::{Error, Progress, Result, host, process, report, tree};
 use crate::store::{Inputs, Store};
 
@@ -23,6 +24,8 @@ pub struct Graph {
     pub identity: String,
     /// What the outputs depend on besides the actions, such as the compiler's code.
     pub tools: String,
+    /// What names the compiler on any machine. Without it, the objects are not shared.
+    pub compiler_anywhere: Option<String>,
     /// The command that each compile goes through, if any.
     pub launcher: Vec<String>,
     /// The folder of the sources.
@@ -78,6 +81,15 @@ impl Graph {
 }
 
 impl Engine<'_> {
+    fn shared_objects<'g>(&'g self, graph: &'g Graph) -> Option<SharedObjects<'g>> {
+        SharedObjects::of(self.settings.visit(self.store)?, graph)
+    }
+
+    /// Whether `make` would pull objects that were compiled from the same sources.
+    pub fn would_pull(&self, graph: &Graph) -> bool {
+        self.shared_objects(graph).is_some_and(|shared| shared.are_offered(&graph.traces(self.store)))
+    }
+
     pub fn make(&self, graph: &Graph) -> Result<Made> {
         let path = graph.folder(self.store);
         let lock = self.store.lock_work(&path, &graph.title)?;
@@ -92,6 +104,8 @@ impl Engine<'_> {
         }
         let traces = graph.traces(self.store);
         traces.leftovers(&graph.actions).iter().try_for_each(|file| tree::remove_if_present(&path.join(file)))?;
+        let shared = self.shared_objects(graph);
+        shared.iter().try_for_each(|shared| shared.pull(&traces))?;
         fs_err::write(path.join(RUNNING), "")?;
         let announce = |steps| {
             report::status(format!("building {} ({steps} of {} steps)", graph.title, graph.actions.len()));
@@ -101,6 +115,7 @@ impl Engine<'_> {
         let outcome = run::all(&site, &graph.actions, Some(&traces), announce);
         fs_err::remove_file(path.join(RUNNING))?;
         outcome?;
+        shared.iter().filter(|_| self.settings.pushes).try_for_each(|shared| shared.push(&traces))?;
         Ok(Made { files: graph.installs.iter().map(|(from, to)| (path.join(from), to.clone())).collect(), _lock: lock })
     }
 }
@@ -127,6 +142,10 @@ impl Site for Folder<'_> {
         let mut command = process::clean(words.first().map_or("", String::as_str));
         command.args(words.iter().skip(1)).current_dir(&self.path);
         command
+    }
+
+    fn launched(&self, command: &[String]) -> Option<(&[String], Vec<String>)> {
+        (!self.graph.launcher.is_empty()).then(|| (&self.graph.launcher[..], launcher::compiler_of(command)))
     }
 
     fn compiler(&self, words: &[String]) -> Command {

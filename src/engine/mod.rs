@@ -13,6 +13,7 @@ mod fixes;
 mod frontend;
 mod graph;
 mod index;
+pub mod launcher;
 mod members;
 mod mirror;
 mod objects;
@@ -24,6 +25,7 @@ pub mod probe_watch;
 mod reuse;
 mod run;
 mod settings;
+mod shared_objects;
 mod shortcuts;
 mod survey;
 mod task;
@@ -50,7 +52,7 @@ pub use members::Members;
 pub use outline::EMPTY_ARCHIVE;
 use pool::Pool;
 pub use pool::Priority;
-pub use settings::{Settings, find_launcher};
+pub use settings::Settings;
 pub use task::{
     BuildSystem, CLANG, CONFIGURED, CommonHeaders, Configure, Dependencies, Install, LLVM, Make, Plan, RECIPE, Share,
     Source, TARGET_FLAGS, Task, WORK, Work,
@@ -61,14 +63,19 @@ pub use workspace::Workspace;
 pub const TREE: &str = "tree";
 const BUILD: &str = "build";
 
+/// An outcome for each key, which the first thread to ask works out while the others wait.
+type Cells<K, V> = Mutex<HashMap<K, Arc<OnceLock<Result<V>>>>>;
+
 pub struct Engine<'a> {
     store: &'a Store,
     compiler: &'a Compiler,
     settings: Settings,
     pool: Pool,
     /// Equal work is done once, also when it fails.
-    outcomes: Mutex<HashMap<Key, Arc<OnceLock<Result<PathBuf>>>>>,
-    fetches: Mutex<HashMap<Part, Arc<OnceLock<Result<()>>>>>,
+    outcomes: Cells<Key, PathBuf>,
+    fetches: Cells<Part, ()>,
+    /// By the launcher's words and then the compiler's.
+    launchers: Cells<Vec<String>, launcher::Checked>,
     /// The failure that stops all other work.
     first_failure: OnceLock<Error>,
     has_tools: AtomicBool,
@@ -89,7 +96,7 @@ fn configured_among<'d>(dependencies: &'d [(&str, PathBuf)]) -> Result<&'d Path>
     found.map(|(_, entry)| entry.as_path()).ok_or_else(|| Error::failed("a task has no configuration to compile"))
 }
 
-fn shared_cell<K: Eq + std::hash::Hash, V>(cells: &Mutex<HashMap<K, Arc<OnceLock<V>>>>, key: K) -> Arc<OnceLock<V>> {
+fn shared_cell<K: Eq + std::hash::Hash, V>(cells: &Cells<K, V>, key: K) -> Arc<OnceLock<Result<V>>> {
     cells.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
 }
 
@@ -103,6 +110,7 @@ impl<'a> Engine<'a> {
             settings,
             outcomes: Mutex::default(),
             fetches: Mutex::default(),
+            launchers: Mutex::default(),
             first_failure: OnceLock::new(),
             has_tools: AtomicBool::new(false),
         }
@@ -116,7 +124,7 @@ impl<'a> Engine<'a> {
             self.push_all(task, true)?;
         }
         if !self.settings.checks_pushes_last {
-            self.settings.check_pushes()?;
+            self.settings.check_pushes(self.store)?;
         }
         Ok(entry.join(TREE))
     }
@@ -136,9 +144,13 @@ impl<'a> Engine<'a> {
 
     /// The task's entry, if this store or the shared one has it.
     pub fn find_or_pull(&self, task: &Task) -> Option<PathBuf> {
-        let is_shared = task.is_work() && !matches!(task.work, Work::Outline(_));
-        let pull = || is_shared.then(|| self.settings.pull_data(self.store, &task.record))?;
+        let pull = || task.is_shared().then(|| self.settings.pull_data(self.store, &task.record))?;
         self.store.find(task.bucket(), &task.key).or_else(pull)
+    }
+
+    /// Whether the shared store has the task's entry. Nothing is pulled.
+    pub fn is_offered(&self, task: &Task) -> bool {
+        task.is_shared() && self.settings.offers_data(self.store, &task.record)
     }
 
     /// Whether building the task reads this part of a source.
@@ -166,7 +178,7 @@ impl<'a> Engine<'a> {
         tools.iter().try_for_each(|tool| tool.find().map(drop))?;
         if task.is_work() && !self.has_tools.load(Ordering::Relaxed) {
             BUILD_TOOLS.iter().try_for_each(|tool| self.compiler.tool(tool).map(drop))?;
-            find_launcher(&self.settings.launcher)?;
+            launcher::find(&self.settings.launcher)?;
             self.has_tools.store(true, Ordering::Relaxed);
         }
         task.dependencies.iter().try_for_each(|(_, dependency)| self.prepare(dependency))
@@ -234,7 +246,8 @@ impl<'a> Engine<'a> {
     fn start(&self, priority: Priority, command: &mut Command) -> Result<Output> {
         self.pool.run(priority, || {
             let _token = self.store.token()?;
-            self.stop_if_failed().and_then(|()| process::however_it_ends(command))
+            self.stop_if_failed()?;
+            process::however_it_ends(command).map(|output| process::without_launcher_secrets(command, output))
         })
     }
 

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use super::survey::Surveyor;
 use super::trace::Traces;
-use super::{Action, Engine, Operation, Priority, Rule, Workspace, batch};
+use super::{Action, Engine, Operation, Priority, Rule, Workspace, batch, launcher, shared_cell};
 use crate::base::{Error, Progress, Result, parallel, process, tree};
 
 /// Where actions run: a component's workspace, or the lasting folder of the user's own files.
@@ -15,6 +15,8 @@ pub(super) trait Site: Sync {
     fn engine(&self) -> &Engine<'_>;
     fn folder(&self) -> PathBuf;
     fn tool(&self, words: &[String]) -> Command;
+    /// The launcher and the compiler that it is given, if this compile goes through one.
+    fn launched(&self, command: &[String]) -> Option<(&[String], Vec<String>)>;
     /// The command of a compile, with the launcher.
     fn compiler(&self, words: &[String]) -> Command;
     fn start(&self, priority: Priority, command: &mut Command) -> Result<Output>;
@@ -94,7 +96,11 @@ fn perform(site: &dyn Site, action: &Action, lists_reads: bool) -> Result<bool> 
         Operation::Script { text, .. } | Operation::Opaque(text) => site.judge(action, &site.shell(action, text)?)?,
         Operation::Archive(_) | Operation::Run(_) => site.judge(action, &run(&words)?)?,
         Operation::Compile(compile) => {
+            let launcher = checked_launcher(site, &compile.command)?;
             site.judge(action, &site.start(Priority::Compile, &mut site.compiler(&words))?)?;
+            if let Some(launcher) = launcher {
+                launcher.check(&compile.source, &site.folder().join(action.compiled()))?;
+            }
             if !compile.finish.is_empty() {
                 site.judge(action, &run(&compile.finish)?)?;
             }
@@ -108,6 +114,14 @@ fn perform(site: &dyn Site, action: &Action, lists_reads: bool) -> Result<bool> 
         }
     }
     Ok(true)
+}
+
+fn checked_launcher(site: &dyn Site, command: &[String]) -> Result<Option<launcher::Checked>> {
+    let check = |(launcher, compiler): (&[String], Vec<String>)| {
+        let cell = shared_cell(&site.engine().launchers, [launcher, &compiler].concat());
+        cell.get_or_init(|| launcher::Checked::new(launcher, &compiler)).clone()
+    };
+    site.launched(command).map(check).transpose()
 }
 
 fn edited(folder: &Path, action: &Action, rules: &[Rule]) -> Result<String> {

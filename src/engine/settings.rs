@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::TREE;
 use super::archives::ARCHIVES;
 use crate::base::{Error, Result, host, report};
-use crate::store::remote::{Cargo, Parcel, Remote};
+use crate::store::remote::{Cargo, Parcel, Remote, Visit};
 use crate::store::{Record, Store, guest};
 
 /// What a task's entry shares. A configuration's commands and their files stay on the machine that made them.
@@ -87,58 +87,60 @@ impl Settings {
         })
     }
 
-    fn remote(&self) -> Option<&Remote> {
-        self.remote.as_deref().filter(|remote| !self.offline || !remote.needs_network())
+    /// The shared store, if there is one that may be used.
+    pub(super) fn visit<'a>(&'a self, store: &'a Store) -> Option<Visit<'a>> {
+        let remote = self.remote.as_deref().filter(|remote| !self.offline || !remote.needs_network())?;
+        Some(Visit { remote, store, pushes: self.pushes })
     }
 
     pub(super) fn pull_data(&self, store: &Store, record: &Record) -> Option<PathBuf> {
-        self.remote()?.pull(store, &Parcel { record, cargo: DATA }, self.pushes)
+        self.visit(store)?.pull(&Parcel { record, cargo: DATA })
+    }
+
+    pub(super) fn offers_data(&self, store: &Store, record: &Record) -> bool {
+        self.visit(store).is_some_and(|visit| visit.offers(&Parcel { record, cargo: DATA }))
     }
 
     pub(super) fn push_data(&self, store: &Store, record: &Record, entry: &Path) {
-        if let Some(remote) = self.remote().filter(|_| self.pushes) {
-            remote.push(store, &Parcel { record, cargo: DATA }, entry);
+        if let Some(visit) = self.visit(store).filter(|visit| visit.pushes) {
+            visit.push(&Parcel { record, cargo: DATA }, entry);
         }
     }
 
     /// Pulls tools. This machine will run them, so they must have the digest that the user has named.
-    pub fn pull(&self, store: &Store, record: &Record) -> Option<PathBuf> {
-        let remote = self.remote()?;
+    pub fn pull_tools(&self, store: &Store, record: &Record) -> Option<PathBuf> {
+        let visit = self.visit(store)?;
         let Some(digest) = &self.trusted_tools else {
             let title = record.title();
             report::note(format!("{title} come from a shared store only by their digest in `{TRUSTED_TOOLS}`"));
             return None;
         };
-        remote.pull(store, &Parcel { record, cargo: Cargo::Programs(digest) }, self.pushes)
+        visit.pull(&Parcel { record, cargo: Cargo::Programs(digest) })
+    }
+
+    pub fn offers_tools(&self, store: &Store, record: &Record) -> bool {
+        let offers = |(visit, digest): (Visit, &str)| visit.offers(&Parcel { record, cargo: Cargo::Programs(digest) });
+        self.visit(store).zip(self.trusted_tools.as_deref()).is_some_and(offers)
     }
 
     /// Pushes tools, and prints the digest by which other machines can ask for them.
-    pub fn push(&self, store: &Store, record: &Record, entry: &Path) {
-        if let Some(remote) = self.remote().filter(|_| self.pushes)
-            && let Some(digest) = remote.push_programs(store, record, entry)
+    pub fn push_tools(&self, store: &Store, record: &Record, entry: &Path) {
+        if let Some(visit) = self.visit(store).filter(|visit| visit.pushes)
+            && let Some(digest) = visit.push_programs(record, entry)
         {
             report::note(format!("other machines take {} with `{TRUSTED_TOOLS}={digest}`", record.title()));
         }
     }
 
     /// Fails if pushing was asked for, and the shared store lacks something that was built or used.
-    pub fn check_pushes(&self) -> Result<()> {
-        match self.remote() {
+    pub fn check_pushes(&self, store: &Store) -> Result<()> {
+        match self.visit(store) {
             _ if !self.pushes => Ok(()),
-            Some(remote) => remote.check_pushes(),
+            Some(visit) => visit.check_pushes(),
             None => Err(Error::failed("cannot push to the shared store, since the network is off")
                 .hint("leave out `--offline`, or do not ask for a push")),
         }
     }
-}
-
-/// The launcher as a command that works in any folder.
-pub fn find_launcher(words: &[String]) -> Result<Vec<String>> {
-    let Some((name, args)) = words.split_first() else { return Ok(Vec::new()) };
-    let program = which::which(name).map_err(|_| {
-        Error::bad_input(format!("there is no launcher `{name}`")).hint("install it, or build without a launcher")
-    })?;
-    Ok([&[std::path::absolute(program)?.to_string_lossy().into_owned()], args].concat())
 }
 
 #[cfg(test)]
@@ -161,14 +163,14 @@ mod tests {
         let make = |entry: &Path| Ok(tree::write(&entry.join("tree/bin/clang"), "a compiler")?);
         let entry = ours.obtain(Bucket::Components, &record, make).unwrap();
         let pusher = settings(true, None);
-        pusher.push(&ours, &record, &entry);
-        pusher.check_pushes().unwrap();
+        pusher.push_tools(&ours, &record, &entry);
+        pusher.check_pushes(&ours).unwrap();
 
         for digest in [None, Some("0".repeat(32))] {
-            assert_eq!(settings(false, digest).pull(&theirs, &record), None);
+            assert_eq!(settings(false, digest).pull_tools(&theirs, &record), None);
         }
         let pulled =
-            settings(false, crate::store::remote::digest_of_files(&entry).ok()).pull(&theirs, &record).unwrap();
+            settings(false, crate::store::remote::digest_of_files(&entry).ok()).pull_tools(&theirs, &record).unwrap();
         assert_eq!(fs_err::read(pulled.join("tree/bin/clang")).unwrap(), b"a compiler");
     }
 }

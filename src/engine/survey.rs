@@ -1,11 +1,9 @@
 //! Finds out what an action has just read, from its depfile and from what its compiler says of itself.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
 
 use super::run::Site;
-use super::{Action, Operation, shared_cell};
+use super::{Action, Cells, Operation, shared_cell};
 use crate::base::{Result, process, words};
 use crate::clang::{args, reads};
 
@@ -23,12 +21,10 @@ pub struct Reads {
     pub sought: Vec<String>,
 }
 
-type Cell = Arc<OnceLock<Result<Reads>>>;
-
 pub struct Surveyor<'a> {
     site: &'a dyn Site,
     /// By command and file ending.
-    compilers: Mutex<HashMap<(Vec<String>, String), Cell>>,
+    compilers: Cells<(Vec<String>, String), Reads>,
 }
 
 /// The prerequisites of each rule that a compiler wrote for make.
@@ -39,7 +35,7 @@ pub fn rules(text: &str) -> Option<Vec<Vec<String>>> {
 
 impl<'a> Surveyor<'a> {
     pub(super) fn new(site: &'a dyn Site) -> Self {
-        Self { site, compilers: Mutex::default() }
+        Self { site, compilers: Cells::default() }
     }
 
     /// `None` if the action may have read anything.

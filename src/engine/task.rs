@@ -288,4 +288,9 @@ impl Task {
     pub fn is_work(&self) -> bool {
         !matches!(self.work, Work::Merge { .. } | Work::Trap(_) | Work::Link(_) | Work::Unpack(_))
     }
+
+    /// Whether its entry goes to a shared store and comes from there.
+    pub fn is_shared(&self) -> bool {
+        self.is_work() && !matches!(self.work, Work::Outline(_))
+    }
 }

@@ -3,6 +3,8 @@
 //! A fact is one file's contents, with the files that answer to the names that it includes. Many traces share a fact,
 //! so each is checked once.
 
+mod travelling;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -15,13 +17,14 @@ use super::{Action, Operation};
 use crate::base::{Result, host, tree};
 use crate::clang::reads::Mentions;
 use crate::store;
+pub use travelling::Travelling;
 
 const LOG: &str = "traces.json";
 /// Stands for `Setting::movable` in the log.
 const MOVABLE: &str = "@MOVABLE@";
 
 /// How a file was reached. The text is the digest of a list of search folders.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 enum Role {
     Named,
     Program,
@@ -91,6 +94,8 @@ struct State {
     /// Each file's stamp when this build first saw it. `None` if it is no file.
     stamps: HashMap<String, Option<String>>,
     ids: HashMap<Fact, usize>,
+    /// Above every id in `ids`, which outlasts the facts that a save drops from the log.
+    next_id: usize,
     /// The facts as they are now.
     current: HashMap<(String, Role), usize>,
     holds: HashMap<usize, bool>,
@@ -104,7 +109,8 @@ impl Traces {
         let ids = log.facts.iter().map(|(id, fact)| (fact.clone(), *id)).collect();
         let byproducts = actions.iter().filter_map(|a| Some((a.output.clone(), a.byproduct.clone()?))).collect();
         let (stamps, current, holds) = Default::default();
-        Self(Mutex::new(State { setting, log, byproducts, stamps, ids, current, holds, next_save: Instant::now() }))
+        let (next_id, next_save) = (log.facts.last_key_value().map_or(0, |(last, _)| last + 1), Instant::now());
+        Self(Mutex::new(State { setting, log, byproducts, stamps, ids, next_id, current, holds, next_save }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -245,11 +251,21 @@ impl State {
             read = which::which(file).unwrap_or_default().display().to_string();
         }
         let fact = Fact { file: file.to_owned(), role: role.clone(), digest: self.digest(&read), found };
-        let new_id = self.log.facts.last_key_value().map_or(0, |(last, _)| last + 1);
-        let id = *self.ids.entry(fact.clone()).or_insert(new_id);
-        self.log.facts.entry(id).or_insert(fact);
+        let id = self.id_of(fact);
         self.current.insert((file.to_owned(), role.clone()), id);
         id
+    }
+
+    fn id_of(&mut self, fact: Fact) -> usize {
+        let id = *self.ids.entry(fact.clone()).or_insert(self.next_id);
+        self.next_id = self.next_id.max(id + 1);
+        self.log.facts.entry(id).or_insert(fact);
+        id
+    }
+
+    /// For an action whose files have just been written.
+    fn forget_outputs(&mut self, action: &Action) {
+        [&action.output].into_iter().chain(&action.byproduct).for_each(|written| drop(self.stamps.remove(written)));
     }
 
     /// What has become of a fact, unless it still holds.
@@ -321,7 +337,7 @@ impl State {
 
     fn record(&mut self, action: &Action, reads: Option<Reads>, started: SystemTime) {
         let output = &action.output;
-        [output].into_iter().chain(&action.byproduct).for_each(|written| drop(self.stamps.remove(written)));
+        self.forget_outputs(action);
         let mut doubt = reads.is_none().then(|| format!("there is no telling what `{output}` is made from"));
         let reads = reads.unwrap_or_default();
         let (folders, Reads { files, programs, found, sought, .. }) = (self.folders_searched(action, &reads), reads);

@@ -8,7 +8,7 @@ use super::batch::Prepared;
 use super::mirror::Mirror;
 use super::probe_watch::ProbeWatch;
 use super::run::Site;
-use super::{Action, BUILD, CLANG, Engine, Install, LLVM, Priority, TREE, Task, WORK, find_launcher, shortcuts};
+use super::{Action, BUILD, CLANG, Engine, Install, LLVM, Priority, TREE, Task, WORK, launcher, shortcuts};
 use crate::base::{Error, Result, error, host, process, tree};
 use crate::store::Scratch;
 
@@ -55,7 +55,7 @@ impl<'a> Workspace<'a> {
         let log_path = engine.store.log_path(&task.record)?;
         fs_err::write(&log_path, "")?;
         let log = fs_err::OpenOptions::new().append(true).open(log_path)?;
-        let launcher = find_launcher(&engine.settings.launcher)?;
+        let launcher = launcher::find(&engine.settings.launcher)?;
         Ok(Self { engine, task, mirror, prepared: Prepared::default(), scratch, log, launcher })
     }
 
@@ -206,15 +206,24 @@ impl Site for Workspace<'_> {
         self.command(words)
     }
 
+    fn launched(&self, command: &[String]) -> Option<(&[String], Vec<String>)> {
+        let mut compiler = launcher::compiler_of(command);
+        let program =
+            compiler.first_mut().filter(|word| !self.launcher.is_empty() && self.expand(word) == self.expand(CLANG))?;
+        // No path into the workspace: another machine lacks it, and a server that the launcher starts outlives it.
+        *program = self.engine.compiler.clang.to_string_lossy().into_owned();
+        Some((&self.launcher, compiler))
+    }
+
     fn compiler(&self, words: &[String]) -> Command {
         let (compiler, mut compile) = (self.engine.compiler, self.command(words));
         // Debug information names clang's own headers, wherever they are installed.
         compile.arg(format!("-fdebug-prefix-map={}=clang", compiler.resource_dir));
-        if self.launcher.is_empty() || compile.get_program() != &*self.expand(CLANG) {
+        if self.launched(words).is_none() {
             return compile;
         }
         let mut command = self.command(&self.launcher);
-        // No paths into the workspace: another machine lacks it, and a server that the launcher starts outlives it.
+        // The workspace's `TMPDIR` would be gone while the launcher's server still runs.
         command.arg(&compiler.clang).args(compile.get_args()).env_remove("TMPDIR");
         process::pass_launcher_settings(&mut command);
         command

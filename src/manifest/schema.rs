@@ -235,6 +235,9 @@ pub struct Source {
     pub git: Option<String>,
     /// A branch, a tag or a commit. `crosskiln.lock` records which commit it was.
     pub rev: Option<At<String>>,
+    /// Also fetch the repository's submodules, and theirs.
+    #[serde(default)]
+    pub submodules: bool,
     /// A folder, relative to the manifest.
     pub path: Option<At<String>>,
     /// Patch files, and folders of `*.patch` and `*.diff` files, applied in order.

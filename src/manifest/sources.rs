@@ -36,6 +36,7 @@ enum Origin {
         url: Address,
         request: String,
         rev: String,
+        has_submodules: bool,
     },
     Folder(PathBuf),
 }
@@ -50,6 +51,9 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
         let is_sha256 = |sum: &str| sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
         if let Some(sha256) = table.sha256.as_ref().filter(|sum| !is_sha256(sum)) {
             return Err(document.error(sha256, "a SHA-256 is 64 hexadecimal digits").hint("`sha256sum` prints it"));
+        }
+        if table.submodules && table.git.is_none() {
+            return Err(document.error(table, "only a `git` source has submodules").hint("leave out `submodules`"));
         }
         let patches = table.patches.iter().map(existing).collect::<Result<_>>()?;
         if let Some(version) = &table.version {
@@ -78,9 +82,8 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
                 return Err(document.error(rev, "this is no branch, tag or commit"));
             }
             (None, None, Some(git), Some(rev), None) => {
-                let local = Some(folder.join(git)).filter(|path| path.exists());
-                let url = Address::new(&local.map_or(git.clone(), |path| path.to_string_lossy().into_owned()));
-                Origin::Git { url, request: lock::git_request(git, rev), rev: rev.to_string() }
+                let (url, request) = (git::address(folder, git), lock::git_request(git, rev));
+                Origin::Git { url, request, rev: rev.to_string(), has_submodules: table.submodules }
             }
             (None, None, None, None, Some(path)) => Origin::Folder(existing(path)?),
             _ => {
@@ -190,7 +193,7 @@ impl Manifest {
             Origin::Debian(pin) => Location::Pin { pin, only: None },
             Origin::Archive { url, sha256 } => Location::Archive { url, sha256 },
             Origin::Folder(path) => Location::Folder(path),
-            Origin::Git { url, request, rev } => {
+            Origin::Git { url, request, rev, has_submodules } => {
                 let known = locked(request).and_then(|entry| entry.commit.clone());
                 let commit = match known.or(Some(rev.to_ascii_lowercase())).filter(|commit| git::is_commit(commit)) {
                     Some(commit) => commit,
@@ -202,7 +205,7 @@ impl Manifest {
                     }
                     None => git::resolve(&url, &rev, store.scratch()?.path())?,
                 };
-                Location::Git { url, commit }
+                Location::Git { url, commit, has_submodules }
             }
         };
         let mut edits = Vec::new();

@@ -8,6 +8,8 @@ use crate::base::net::redact::masked;
 use crate::base::{Error, Result, process, tree};
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+/// APT pauses longer before each further attempt, and asks only for what it lacks of a file.
+const PATIENCE: [&str; 4] = ["-o", "Acquire::Retries=3", "-o", "Acquire::http::Timeout=10"];
 
 pub fn download(source: &DebianSource, folder: &Path) -> Result<PathBuf> {
     // Without `--tar-only`, APT also wants files that a mirror may lack.
@@ -40,12 +42,7 @@ pub fn download_package(path: &str, to: &Path) -> Result<PathBuf> {
     }
     // The helper would take an earlier file for the start of this one.
     tree::remove_if_present(to)?;
-    helper.env("LC_ALL", "C").stdin(Stdio::null()).args([
-        "-o",
-        "Acquire::Retries=1",
-        "-o",
-        "Acquire::http::Timeout=10",
-    ]);
+    helper.env("LC_ALL", "C").stdin(Stdio::null()).args(PATIENCE);
     run(helper.args(["download-file", url.as_str()]).arg(to)).map(|_| to.to_owned())
 }
 
@@ -64,10 +61,7 @@ fn apt_source(source: &DebianSource, part: &str, folder: &Path) -> Result<()> {
         for (option, path) in [("State::Lists", "lists"), ("Cache", "cache")] {
             command.arg("-o").arg(format!("Dir::{option}={}", state.join(path).display()));
         }
-        for option in ["Dir::Etc::SourceParts=-", "Acquire::Retries=1", "Acquire::http::Timeout=10"] {
-            command.args(["-o", option]);
-        }
-        run(command.args(action).current_dir(folder))
+        run(command.args(["-o", "Dir::Etc::SourceParts=-"]).args(PATIENCE).args(action).current_dir(folder))
     };
     private(&["update", "--error-on=any"])?;
     private(&["source", "--download-only", "--only-source", part, source.package]).map(drop)

@@ -2,18 +2,17 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::pin::{DebianSource, Pin};
 use super::{conda, debian};
-use crate::base::net::transfer::Pace;
-use crate::base::net::{Address, http, redact};
+use crate::base::net::fault::{CHECK_NETWORK, Fault};
+use crate::base::net::http::Request;
+use crate::base::net::retry::Patience;
+use crate::base::net::transfer::Transfer;
+use crate::base::net::{Address, gauge, redact};
 use crate::base::{Error, Result, report};
-
-/// There is no way around a download, so only one that has all but stopped is given up.
-const PACE: Pace = Pace { bytes: 10_000, period: Duration::from_secs(60) };
 
 #[derive(Debug, Clone)]
 pub enum Place {
@@ -32,6 +31,10 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    pub fn is_local(&self) -> bool {
+        matches!(&self.place, Place::Url(url) if url.local().is_some())
+    }
+
     pub fn describe(&self) -> String {
         match &self.place {
             Place::Url(url) => url.to_string(),
@@ -97,25 +100,31 @@ pub fn candidates(pin: &'static Pin) -> Result<Vec<Candidate>> {
 
 /// Downloads into `folder`, and returns the archive and the candidate that gave it.
 pub fn first_sound<'a>(title: &str, candidates: &'a [Candidate], folder: &Path) -> Result<(PathBuf, &'a Candidate)> {
-    let mut failures = Vec::new();
+    let (mut failures, mut next_step) = (Vec::new(), None);
     for (index, candidate) in candidates.iter().enumerate() {
         report::status(format!("fetching {title} from {}", candidate.describe()));
-        match get(candidate, folder) {
+        let is_last = index + 1 == candidates.len();
+        let patience = if is_last { Patience::INSISTENT } else { Patience::LONG };
+        match get(Transfer { title, patience }, candidate, folder) {
             Ok(archive) => return Ok((archive, candidate)),
-            Err(cause) if cause.is_disk_full() => return Err(cause),
+            Err(cause) if cause.is_of_disk() && !candidate.is_local() => {
+                return Err(Error::failed(format!("cannot save {title} on this machine")).because(&cause));
+            }
             Err(cause) => {
                 let failure = format!("{}: {}", candidate.describe(), cause.summary());
-                if index + 1 < candidates.len() {
+                if !is_last {
                     report::status(format!("{failure}; trying the next origin"));
                 }
                 failures.push(failure);
+                next_step = next_step.or(cause.next_step().map(str::to_owned));
             }
         }
     }
     let hint = if failures.iter().any(|failure| failure.contains(WRONG_CHECKSUM)) {
-        "the download is not the expected archive; use another origin, or correct `sha256` if you stated it"
+        "the download is not the expected archive; use another origin, or correct `sha256` if you stated it".into()
     } else {
-        "check the network and `HTTPS_PROXY`, or add the URL of a folder that holds the archive to `CROSSKILN_ORIGINS`"
+        let next_step = next_step.as_deref().unwrap_or(CHECK_NETWORK);
+        format!("{next_step}, or add the URL of a folder that holds the archive to `CROSSKILN_ORIGINS`")
     };
     Err(Error::failed(format!("cannot fetch {title}")).details(failures).hint(hint))
 }
@@ -127,12 +136,13 @@ pub fn not_in_store(title: &str) -> Error {
 
 const WRONG_CHECKSUM: &str = "wrong checksum";
 
-fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
+fn get(transfer: Transfer, candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
+    let (title, file) = (transfer.title, folder.join("archive"));
     let archive = match &candidate.place {
-        Place::Url(url) => fetch_url(url, &folder.join("archive"))?,
-        Place::Debian(source) => debian::download(source, folder)?,
-        Place::DebianPackage(file) => debian::download_package(file, &folder.join("archive"))?,
-        Place::CondaForge(file) => fetch_url(&conda::noarch_folder()?.join(file), &folder.join("archive"))?,
+        Place::Url(url) => fetch(transfer, url, &file)?,
+        Place::Debian(source) => gauge::of_folder(title, folder, || debian::download(source, folder))?,
+        Place::DebianPackage(name) => gauge::of_folder(title, folder, || debian::download_package(name, &file))?,
+        Place::CondaForge(name) => fetch(transfer, &conda::noarch_folder()?.join(name), &file)?,
     };
     let actual = sha256(&archive)?;
     if !actual.eq_ignore_ascii_case(&candidate.sha256) {
@@ -143,22 +153,28 @@ fn get(candidate: &Candidate, folder: &Path) -> Result<PathBuf> {
 
 /// Whether the file is there, without a download.
 pub fn is_offered(url: &Address) -> bool {
+    let transfer = Transfer { title: url.file_name(), patience: Patience::LONG };
     match url.local() {
         Some(path) => path.is_file(),
-        None => http::Request::new(url, None).and_then(http::Request::get).is_ok_and(|body| body.is_some()),
+        None => transfer.start_of(&|| Request::new(url, None), 1).is_ok_and(|start| start.is_some()),
     }
 }
 
 /// The path of the contents: `file`, unless the URL is itself a file's.
 pub fn fetch_url(url: &Address, file: &Path) -> Result<PathBuf> {
+    fetch(Transfer { title: &url.to_string(), patience: Patience::LONG }, url, file)
+}
+
+fn fetch(transfer: Transfer, url: &Address, file: &Path) -> Result<PathBuf> {
     if let Some(path) = url.local() {
         // Fail here, and not through `fs_err`, so that no error names the path: it may be a mistyped URL.
         std::fs::metadata(path)?;
         return Ok(path.to_owned());
     }
-    let (request, to) = (http::Request::new(url, None)?, file.to_owned());
-    PACE.hold(move |meter| meter.save(request.get()?.ok_or_else(|| http::answered(404))?, &to))?;
-    Ok(file.to_owned())
+    match transfer.download(&|| Request::new(url, None), file)? {
+        true => Ok(file.to_owned()),
+        false => Err(Fault::of_status(404, None).into()),
+    }
 }
 
 pub fn sha256(path: &Path) -> Result<String> {

@@ -80,7 +80,7 @@ pub enum Location {
     /// An archive that the user names.
     Archive { url: Address, sha256: String },
     /// A commit of a repository.
-    Git { url: Address, commit: String },
+    Git { url: Address, commit: String, has_submodules: bool },
     /// A local folder, which the user may edit.
     Folder(PathBuf),
 }
@@ -225,7 +225,7 @@ impl View {
             // Both origins' archives hold the same release.
             Location::Pin { pin, .. } => format!("release {}", pin.version),
             Location::Archive { sha256, .. } => format!("archive {sha256}"),
-            Location::Git { commit, .. } => format!("commit {commit}"),
+            Location::Git { commit, has_submodules, .. } => format!("commit {}", git::content(commit, *has_submodules)),
             Location::Folder(root) => {
                 let mut listings = source.listings.lock().unwrap_or_else(PoisonError::into_inner);
                 let (files, digest) = match listings.entry(folders) {
@@ -298,7 +298,9 @@ impl View {
     fn find(&self, store: &Store) -> Option<(PathBuf, Option<String>)> {
         let entry = |content: &str| self.find_unpacked(store, content);
         match &self.source.location {
-            Location::Git { commit, .. } => Some((entry(commit)?, None)),
+            Location::Git { commit, has_submodules, .. } => {
+                Some((entry(&git::content(commit, *has_submodules))?, None))
+            }
             _ => self.checksums().into_iter().find_map(|sha256| Some((entry(sha256)?, Some(sha256.to_owned())))),
         }
     }
@@ -341,29 +343,29 @@ impl View {
         let not_fetched = || download::not_in_store(&self.title());
         let progress = Progress::start(&self.title(), 2);
         let scratch = store.scratch()?;
-        let (archive, content, sha256) = if let Location::Git { url, commit } = &self.source.location {
+        let (archives, content, sha256) = if let Location::Git { url, commit, has_submodules } = &self.source.location {
             if offline && url.local().is_none() {
                 return Err(not_fetched());
             }
             report::status(format!("fetching {} from {url}", self.title()));
-            (git::archive(url, commit, scratch.path())?, commit.clone(), None)
+            (git::archives(url, commit, *has_submodules, scratch.path())?, git::content(commit, *has_submodules), None)
         } else {
             let mut candidates = self.candidates()?;
-            let is_local = |place: &Place| matches!(place, Place::Url(url) if url.local().is_some());
-            candidates.retain(|candidate| !offline || is_local(&candidate.place));
+            candidates.retain(|candidate| !offline || candidate.is_local());
             if candidates.is_empty() {
                 return Err(not_fetched());
             }
             let (archive, candidate) = download::first_sound(&self.title(), &candidates, scratch.path())?;
-            (archive, candidate.sha256.clone(), Some(candidate.sha256.clone()))
+            (vec![archive], candidate.sha256.clone(), Some(candidate.sha256.clone()))
         };
         progress.advance(1);
         report::status(format!("unpacking {}", self.title()));
         let folders = self.source.unpacked.1;
         let unpack = |entry: &Path| {
-            archive::unpack(&archive, folders, &entry.join("tree"))?;
+            archives.iter().try_for_each(|archive| archive::unpack(archive, folders, &entry.join("tree")))?;
             match &self.source.location {
                 Location::Pin { pin, .. } => security::apply(pin, &entry.join("tree"), scratch.path(), offline),
+                Location::Git { .. } => git::remove_pointers(&entry.join("tree")),
                 _ => Ok(()),
             }
         };

@@ -34,7 +34,7 @@ fn so_do_clang_18_21_and_23() {
 fn clang_20_gets_its_own_source_where_an_origin_has_it_and_else_is_told_of_the_substitute() {
     let files = Project::new();
     files.write("whole/llvm-project-20.1.8.src.tar.xz", "only its presence counts before a download");
-    let server = Server::new(files.path(""));
+    let server = Server::of_folder(files.path(""));
     let with_origin = |folder: &str| {
         let project = Project::with_empty_store().env("CROSSKILN_ORIGINS", &format!("{}/{folder}", server.url));
         project.write("crosskiln.toml", variant("a64", MUSL));
@@ -45,9 +45,9 @@ fn clang_20_gets_its_own_source_where_an_origin_has_it_and_else_is_told_of_the_s
     let project = with_origin("empty");
     let note = "note: the runtimes for this clang are built from the source of LLVM 21.1.8";
     project.kiln("plan").ok().stdout("[...]llvm 21.1.8[...]").says(&format!("{note}, since no origin offers 20.1.8\n"));
-    let asked = server.requests.lock().unwrap().len();
+    let asked = server.requests().len();
     project.kiln("doctor").stdout("[...]LLVM source [..] 21.1.8, since no origin offers 20.1.8\n[...]");
-    assert_eq!(server.requests.lock().unwrap().len(), asked, "the choice is remembered");
+    assert_eq!(server.requests().len(), asked, "the choice is remembered");
 
     // A lock file gives every machine the same release, whatever its origins have.
     let lock = |release: &str| format!("format = 1\n[sources.llvm]\nrequest = 'release {release}'\n");
@@ -69,14 +69,14 @@ fn what_a_clang_cannot_do_is_said_before_any_download() {
 
 #[test]
 fn a_manifest_chooses_among_the_pinned_releases() {
-    let server = Server::new(Project::new().path("nothing"));
+    let server = Server::of_folder(Project::new().path("nothing"));
     let project = Project::with_empty_store().env("CROSSKILN_ORIGINS", &server.url);
     let with =
         |keys: &str| project.write("crosskiln.toml", format!("[sources.picolibc]\n{keys}\n") + &variant("m4f", M4F));
     let compile = format!("cc {M4F} --kiln-manifest=crosskiln.toml -c runtime.c");
 
     with("version = '1.8.12'").kiln(&compile).code(1).says("error: cannot fetch picolibc 1.8.12\n[...]");
-    assert_eq!(*server.requests.lock().unwrap(), ["picolibc-1.8.12.tar.xz", "picolibc_1.8.12.orig.tar.gz"]);
+    assert_eq!(server.requests(), ["picolibc-1.8.12.tar.xz", "picolibc_1.8.12.orig.tar.gz"]);
     let unknown = with("version = '1.9'").kiln(&compile).code(2);
     unknown.says("error: this is no pinned release of picolibc\n[...]hint: choose among 1.8.10 and 1.8.12, or [..]\n");
     with("version = '1.8.12'\npath = '.'").kiln(&compile).code(2).says("error: `version` chooses a pinned [...]");

@@ -1,10 +1,5 @@
 //! Credentials reach no output and no file, and no server but their own.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-
 use base64::Engine;
 
 use crate::stand_ins::ldc_package;
@@ -12,69 +7,6 @@ use crate::support::*;
 
 const TOKEN: &str = "planted0token";
 const LIBRARY: &str = "[[library]]\nname = 'a'\nsources = ['a.c']\n";
-
-pub struct Asked {
-    pub method: String,
-    /// With its query.
-    pub path: String,
-    pub body: Vec<u8>,
-}
-
-pub enum Answer {
-    Status(u16),
-    Body(Vec<u8>),
-    Redirect(String),
-}
-
-/// A server on loopback that answers as it is told, and keeps the head of each request.
-pub struct Scripted {
-    pub host: String,
-    heads: Arc<Mutex<String>>,
-}
-
-impl Scripted {
-    pub fn new(answer: impl Fn(Asked) -> Answer + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { host: listener.local_addr().unwrap().to_string(), heads: Arc::default() };
-        let heads = server.heads.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let mut reader = BufReader::new(&stream);
-                let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
-                *heads.lock().unwrap() += &(head.join("\n") + "\n");
-                let length = |line: &String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
-                let mut body = vec![0; head.iter().find_map(length).unwrap_or(0)];
-                reader.read_exact(&mut body).unwrap();
-                let [method, path] = [0, 1].map(|word| head[0].split(' ').nth(word).unwrap().to_owned());
-                let (status, body) = match answer(Asked { method, path, body }) {
-                    Answer::Status(401) => ("401 X\r\nWWW-Authenticate: Basic realm=\"a\"".into(), Vec::new()),
-                    Answer::Status(status) => (format!("{status} X"), Vec::new()),
-                    Answer::Body(body) => ("200 X".into(), body),
-                    Answer::Redirect(to) => (format!("302 X\r\nLocation: {to}"), Vec::new()),
-                };
-                let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-                let _ = stream.write_all(&[head.as_bytes(), &body].concat());
-            }
-        });
-        server
-    }
-
-    /// Serves a folder's files whatever the query, and takes new ones.
-    fn of_folder(folder: PathBuf) -> Self {
-        Self::new(move |asked| {
-            let file = folder.join(asked.path[1..].split('?').next().unwrap());
-            if asked.method == "PUT" {
-                std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-                return std::fs::write(file, asked.body).map(|()| Answer::Status(201)).unwrap();
-            }
-            std::fs::read(file).map_or(Answer::Status(404), Answer::Body)
-        })
-    }
-
-    fn heard(&self) -> String {
-        self.heads.lock().unwrap().clone()
-    }
-}
 
 fn basic() -> String {
     base64::prelude::BASE64_STANDARD.encode(format!("{TOKEN}:{TOKEN}"))
@@ -136,7 +68,7 @@ fn assert_no_file_has_it(project: &Project) {
 #[test]
 fn a_planted_token_reaches_nothing_from_any_command() {
     let files = Project::new();
-    let (sha256, server) = (publish_library(&files), Scripted::of_folder(files.path("")));
+    let (sha256, server) = (publish_library(&files), Server::of_folder(files.path("")));
     ldc_package(&files, "/usr/bin/ldc2", "ldc2-1.30.0-osx-universal", &[("lib-arm64", "arm64-apple-macos")]);
     files.exec("sh", "-c 'sha256sum ldc2-*.tar.xz >ldc2-1.30.0.sha256sums.txt'").ok();
     let runtime = variant("m4f", M4F) + "cxx = false\n";
@@ -201,7 +133,7 @@ fn a_planted_token_reaches_nothing_from_any_command() {
 fn nor_does_it_when_git_or_s3_take_it() {
     let files = Project::new();
     publish_library(&files);
-    let server = Scripted::of_folder(files.path(""));
+    let server = Server::of_folder(files.path(""));
     let project = planted(Project::with_empty_store(), &server.host).env("CROSSKILN_REMOTE", "s3://kiln");
     let url = format!("http://{TOKEN}:{TOKEN}@{}/a.git", server.host);
     let short_hash = files.exec("git", "-C top rev-parse --short HEAD").ok().stdout;
@@ -218,12 +150,23 @@ fn nor_does_it_when_git_or_s3_take_it() {
 }
 
 #[test]
+fn nor_does_it_when_a_launcher_repeats_its_environment() {
+    let project = Project::with_empty_store().env("AWS_SECRET_ACCESS_KEY", TOKEN);
+    project
+        .write("crosskiln.toml", LIBRARY)
+        .write("a.c", "")
+        .write("failing", "#!/bin/sh\nenv | grep AWS_S >&2; exit 1");
+    project.exec("chmod", "+x failing").ok();
+    clean(project.kiln("build --native --launcher ./failing")).code(1).stderr("[...]AWS_SECRET_ACCESS_KEY=***[...]");
+}
+
+#[test]
 fn nor_does_it_when_a_server_fails() {
     let servers = [
-        Scripted::new(|_| Answer::Status(401)),
-        Scripted::new(|asked| Answer::Body(asked.path.into_bytes())),
-        Scripted::new(|asked| Answer::Redirect(asked.path)),
-        Scripted::new(|asked| Answer::Redirect(format!("http://[{}", asked.path))),
+        Server::new(|_| Answer::Status(401)),
+        Server::new(|asked| Answer::Body(asked.path.into_bytes())),
+        Server::new(|asked| Answer::Redirect(asked.path)),
+        Server::new(|asked| Answer::Redirect(format!("http://[{}", asked.path))),
     ];
     let project = Project::with_empty_store();
     let hosts = servers.iter().map(|server| server.host.clone()).chain([format!("127.0.0.1:{}", free_port())]);
@@ -278,13 +221,14 @@ fn nor_does_it_from_a_mistyped_url_or_a_line_that_an_error_quotes() {
 fn neither_a_redirect_nor_a_proxy_takes_credentials_to_another_server() {
     let files = Project::new();
     let sha256 = publish_library(&files);
-    let (other, proxy) = (Scripted::of_folder(files.path("")), Scripted::new(|_| Answer::Status(502)));
+    let (other, proxy) = (Server::of_folder(files.path("")), Server::new(|_| Answer::Status(502)));
     let other_host = other.host.clone();
-    let first = Scripted::new(move |asked| match asked.path.strip_prefix("/moved") {
+    let first = Server::new(move |asked| match asked.path.strip_prefix("/moved") {
         Some(rest) => Answer::Redirect(format!("http://{other_host}{rest}")),
         None => Answer::Redirect(format!("/moved{}", asked.path)),
     });
-    let project = planted(Project::with_empty_store(), &proxy.host).env("no_proxy", "").env("NO_PROXY", "");
+    let project = planted(Project::with_empty_store(), &proxy.host).env("CROSSKILN_REMOTE", "");
+    let project = project.env("no_proxy", "").env("NO_PROXY", "");
     project.write("crosskiln.toml", archive_manifest(&with_token(&first.host, "a.tar.gz"), &sha256));
     project.kiln("build --native").ok();
     assert_eq!(first.heard().matches(&basic()).count(), 2);
@@ -300,9 +244,9 @@ fn neither_a_redirect_nor_a_proxy_takes_credentials_to_another_server() {
 
 #[test]
 fn git_gives_credentials_to_the_server_that_they_are_for_and_not_to_one_that_it_is_sent_on_to() {
-    let other = Scripted::new(|_| Answer::Status(401));
+    let other = Server::new(|_| Answer::Status(401));
     let (other_host, has_asked) = (other.host.clone(), std::cell::Cell::new(false));
-    let first = Scripted::new(move |asked| match has_asked.replace(true) {
+    let first = Server::new(move |asked| match has_asked.replace(true) {
         false => Answer::Status(401),
         true => Answer::Redirect(format!("http://{other_host}{}", asked.path)),
     });

@@ -190,7 +190,10 @@ fn an_option_that_a_command_cannot_obey_is_refused() {
 
     let project = project.env("CROSSKILN_REMOTE", "remote");
     project.write("crosskiln.toml", "[[program]]\nname = 'p'\nsources = ['a.c']\n").write("a.c", RETURNS_42);
-    project.kiln("build --native --push").code(1).says("error: there was nothing to push\n[...]");
+    project
+        .kiln("build --native --cflags=-mtune=native --push")
+        .code(1)
+        .says("error: there was nothing to push\n[...]");
 }
 
 #[test]

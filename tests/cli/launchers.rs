@@ -1,4 +1,4 @@
-//! Compiles that go through distcc or ccache.
+//! Compiles that go through distcc, ccache or sccache.
 
 use std::process::Stdio;
 
@@ -63,4 +63,53 @@ fn ccache_serves_a_build_in_another_workspace() {
     // ccache preprocesses a file whose link into the workspace was only just made. Later versions may pass it by.
     let hits = count("direct_cache_hit") + count("preprocessed_cache_hit");
     assert!(hits > 100 && (hits..=hits + count("modified_input_file")).contains(&count("cache_miss")), "{statistics}");
+}
+
+#[test]
+fn sccache_serves_the_users_library_and_gives_the_runtimes_bytes() {
+    let (project, sccache) = (with_runtime(), installed("sccache/bin/sccache"));
+    let (cache, port) = (project.path("sccache").display().to_string(), free_port().to_string());
+    let project =
+        project.envs(&[("SCCACHE_DIR", &cache), ("SCCACHE_SERVER_PORT", &port), ("SCCACHE_IDLE_TIMEOUT", "30")]);
+    project
+        .write("crosskiln.toml", project.text("crosskiln.toml") + "[[library]]\nname = 'l'\nsources = ['runtime.c']\n");
+    // The first compile starts the server, which outlives that build's workspace.
+    for _ in 0..2 {
+        drop_builtins(&project);
+        let _ = std::fs::remove_dir_all(project.home.join("v1/work"));
+        project.kiln(&format!("build --launcher {}", sccache.display())).ok().says("");
+        assert_same_libraries(&project, &Project::new(), &format!("cc {M4F} -print-libgcc-file-name"));
+    }
+    let statistics = project.exec(&sccache, "--show-stats --stats-format json").ok().stdout;
+    project.exec(&sccache, "--stop-server").ok();
+    let counts: serde_json::Value = serde_json::from_str(&statistics).unwrap();
+    assert!(counts["stats"]["cache_hits"]["counts"]["C/C++"].as_u64().unwrap() > 100, "{statistics}");
+}
+
+#[test]
+fn a_launcher_with_another_compiler_is_caught_and_nothing_of_it_is_kept() {
+    let project = with_runtime();
+    let other = format!("shift; exec {LLVM_19}/clang \"$@\"");
+    project.write("older", format!("#!/bin/sh\n{other}\n")).write("lazier", "#!/bin/sh\nexec \"$@\" -O0\n");
+    // As a farm in which one server differs.
+    project.write(
+        "mixed",
+        format!("#!/bin/sh\ncase \"$*\" in *udivmoddi4.c*|*/runtime.c*) {other};; esac\nexec \"$@\"\n"),
+    );
+    project.exec("chmod", "+x older lazier mixed").ok();
+    let is_caught = |launcher: &str, cause: &str| {
+        project.kiln(&format!("build --launcher ./{launcher}")).code(1).says(&format!(
+            "error: the launcher `[..]/{launcher}` uses another compiler than ours\n  {cause}\nhint: [..]\n"
+        ));
+    };
+    drop_builtins(&project);
+    is_caught("older", "a test file came back from [..]clang version 19[..], and ours is [..]clang version 22[..]");
+    is_caught("lazier", "a test file came back with other code [..]");
+    is_caught("mixed", "`[..]udivmoddi4.c` came back from [..]clang version 19[..]");
+    assert_same_libraries(&project, &Project::new(), &format!("cc {M4F} -print-libgcc-file-name"));
+    project
+        .write("crosskiln.toml", project.text("crosskiln.toml") + "[[library]]\nname = 'l'\nsources = ['runtime.c']\n");
+    for _ in 0..2 {
+        is_caught("mixed", "`[..]runtime.c` came back from [..]");
+    }
 }

@@ -131,7 +131,7 @@ fn doctor_and_verify_explain_the_python_for_android_case_and_our_set_up_mends_it
 
 #[test]
 fn a_stated_checksum_holds_for_the_pinned_source_too() {
-    let server = Server::new(Project::new().path("nothing"));
+    let server = Server::of_folder(Project::new().path("nothing"));
     let project = Project::new().env("CROSSKILN_ORIGINS", &server.url);
     let export = format!("export ldc --ldc {OLD} --sha256 {} --out x -- {GLIBC}", "0".repeat(64));
     project.kiln(&export).code(1).says("error: cannot fetch [...]");
@@ -159,7 +159,7 @@ fn the_version_of_ldc_must_suit_the_level_on_each_abi() {
         &[("lib", ABIS[1][0]), ("lib-android-x86_64", ABIS[3][0])],
     );
     project.exec("sh", "-c 'sha256sum ldc2-*.tar.xz > ldc2-1.42.0.sha256sums.txt'").ok();
-    let server = Server::new(project.path(""));
+    let server = Server::of_folder(project.path(""));
     let mut project = project.env("CROSSKILN_ORIGINS", &server.url).env("DFLAGS", "-conf=x/ldc2.conf");
     project.home = project.path("empty");
     project.write("ext.d", "int own;\nextern(C) int get() { return own; }\n");
@@ -231,7 +231,7 @@ fn each_layout_of_package_is_unpacked_and_others_libraries_are_refused() {
         .says("error: [..] has no D runtime for [..]\n  it has one for I386 [...]");
     export("windows.7z", "aarch64-linux-gnu").code(2).says("error: [..] is for windows, and the target is [...]");
     export("old.d", "aarch64-linux-gnu").code(2).says("error: cannot unpack `old.d`\n[...]");
-    let server = Server::new(project.path(""));
+    let server = Server::of_folder(project.path(""));
     let url = format!("{}/renamed.tar.xz", server.url);
     export(&url, "aarch64-linux-gnu")
         .code(1)

@@ -78,7 +78,7 @@ fn the_guide_to_d_on_android() {
     let folders = [("lib", ABIS[1][0]), ("lib-android-x86_64", ABIS[3][0])];
     ldc_package(&project, NEW, "ldc2-1.42.0-android-aarch64", &folders);
     project.exec("sh", "-c 'sha256sum ldc2-*.tar.xz > ldc2-1.42.0.sha256sums.txt'").ok();
-    let server = Server::new(project.path(""));
+    let server = Server::of_folder(project.path(""));
     let mut project = project.env("CROSSKILN_ORIGINS", &server.url);
     project.home = project.path("empty");
     follow(project, "docs/guides/d-on-android.md", &[Path::new(NEW)]);

@@ -112,7 +112,7 @@ fn an_archive_is_fetched_by_url_and_never_when_offline() {
     copy_of_source(&project, "libc");
     project.exec("tar", "czf libc.tar.gz libc").ok();
     let sha256 = project.exec("sha256sum", "libc.tar.gz").ok().stdout[..64].to_owned();
-    let server = Server::new(project.path(""));
+    let server = Server::of_folder(project.path(""));
     with_source(&project, &format!("url = '{}/libc.tar.gz'\nsha256 = '{}'", server.url, sha256.to_uppercase()));
 
     project.kiln("plan --offline").ok().stdout("fetch  picolibc\n[...]");
@@ -120,10 +120,10 @@ fn an_archive_is_fetched_by_url_and_never_when_offline() {
         .kiln("build --offline")
         .code(1)
         .stderr("error: picolibc is not in the store, and the network is off\nhint: [..]\n");
-    assert_eq!(server.requests.lock().unwrap().len(), 0);
+    assert_eq!(server.requests().len(), 0);
     project.kiln("fetch").ok();
     project.kiln("fetch --offline").ok();
-    assert_eq!(*server.requests.lock().unwrap(), ["libc.tar.gz"]);
+    assert_eq!(server.requests(), ["libc.tar.gz"]);
 }
 
 #[test]

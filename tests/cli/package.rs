@@ -21,7 +21,12 @@ fn assert_valid_sbom(project: &Project, file: &str) {
     let check = "import sys\n\
         from cyclonedx.schema import SchemaVersion\n\
         from cyclonedx.validation.json import JsonStrictValidator\n\
-        sys.exit(JsonStrictValidator(SchemaVersion.V1_5).validate_str(open(sys.argv[1]).read()))";
+        import json, packageurl\n\
+        text = open(sys.argv[1]).read()\n\
+        parts = {part['name']: part for part in json.loads(text)['components']}\n\
+        assert all(packageurl.PackageURL.from_string(part['purl']).version for part in parts.values())\n\
+        assert parts['llvm']['cpe'] == 'cpe:2.3:a:llvm:llvm:22.1.8:*:*:*:*:*:*:*'\n\
+        sys.exit(JsonStrictValidator(SchemaVersion.V1_5).validate_str(text))";
     project.write("validate.py", check).exec(installed("linters/bin/python"), &format!("validate.py {file}")).ok();
 }
 

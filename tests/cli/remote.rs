@@ -1,11 +1,12 @@
 //! The shared store, and shards.
 
-use std::io::Write;
-use std::net::{TcpListener, TcpStream};
-use std::path::Path;
-use std::process::Stdio;
+mod own_objects;
+mod s3;
+mod trouble;
 
-use crate::credentials::{Answer, Scripted};
+use std::path::Path;
+use std::time::Duration;
+
 use crate::support::*;
 
 const SECRET: &str = "sesame-street";
@@ -41,14 +42,16 @@ fn bare_machine() -> Project {
 }
 
 fn assert_round_trip(settings: &[(&str, &str)]) {
-    let set_up = |project: Project| settings.iter().fold(project, |project, (name, value)| project.env(name, value));
-    let (pusher, puller) = (set_up(Project::new()), set_up(bare_machine()));
+    let (pusher, puller) = (Project::new().envs(settings), bare_machine().envs(settings));
     for project in [&pusher, &puller] {
         project.write("crosskiln.toml", c_only("m4f", M4F));
     }
     assert!(!pusher.kiln("build").ok().says("").stderr.contains("pushed"));
+    puller.kiln("plan").ok().stdout("fetch [...]\n4 to build, 0 up to date\n");
     let pushed = pusher.kiln("build --push").ok().says("").stderr("[...]crosskiln: pushed picolibc for [...]");
     assert!(!pusher.kiln("build --push").ok().stderr.contains("pushed"));
+    puller.kiln("plan").ok().stdout("pull  [..] in the shared store\n[...]\n0 to build, 4 to pull, 0 up to date\n");
+    assert!(puller.components().is_empty());
     let pulled = puller.kiln("build").ok().says("").stderr("[...]crosskiln: pulled picolibc for [...]");
     puller.exec("diff", &format!("-r build/lib {}/lib", pusher.path("build").display())).ok();
     puller.kiln("cache verify").ok();
@@ -59,7 +62,7 @@ fn assert_round_trip(settings: &[(&str, &str)]) {
 #[test]
 fn entries_go_through_plain_http() {
     let files = Project::new();
-    let server = Server::new(files.path("served"));
+    let server = Server::of_folder(files.path("served"));
     assert_round_trip(&[(
         "CROSSKILN_REMOTE",
         &format!("{}/team/", server.url.replace("//", &format!("//ci:{SECRET}@"))),
@@ -68,50 +71,15 @@ fn entries_go_through_plain_http() {
 }
 
 #[test]
-fn entries_go_through_minio_and_a_wrong_key_fails_the_push() {
-    let (host, address) = (Project::new(), format!("127.0.0.1:{}", free_port()));
-    std::fs::create_dir_all(host.path("data/kiln")).unwrap();
-    let mut command = host.command(installed("minio/bin/minio"), &format!("server --quiet --address {address} data"));
-    command.envs([("MINIO_ROOT_USER", "tester"), ("MINIO_ROOT_PASSWORD", SECRET)]).env("HOME", host.path(""));
-    command.envs([("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off"), ("MINIO_CI_CD", "on")]);
-    let _minio = Running::start(command.stdout(Stdio::null()).stderr(Stdio::null()));
-    let endpoint = format!("http://{address}");
-    wait_until(|| ureq::get(format!("{endpoint}/minio/health/cluster")).call().is_ok());
-    let settings = |secret| {
-        [
-            ("CROSSKILN_REMOTE", "s3://kiln/a team"),
-            ("AWS_ENDPOINT_URL", &*endpoint),
-            ("AWS_ACCESS_KEY_ID", "tester"),
-            ("AWS_SECRET_ACCESS_KEY", secret),
-        ]
-    };
-    assert_round_trip(&settings(SECRET));
-
-    let stranger = settings("wrong").iter().fold(Project::new(), |project, (name, value)| project.env(name, value));
-    stranger
-        .write("crosskiln.toml", c_only("m4f", M4F))
-        .kiln("build --push")
-        .code(1)
-        .says("error: cannot push to the shared store `s3://kiln/a team/`\n  the server answered 403\nhint: [..]\n");
-}
-
-#[test]
 fn a_remote_that_is_down_or_slow_costs_one_warning_and_a_local_build() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let slow = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        let stall = |mut stream: TcpStream| {
-            std::io::BufRead::read_line(&mut std::io::BufReader::new(&stream), &mut String::new()).unwrap();
-            stream.write_all(b"HTTP/1.1 200 X\r\nContent-Length: 9\r\n\r\nx").map(|()| stream)
-        };
-        Vec::from_iter(listener.incoming().flatten().map(stall))
-    });
-    for (port, cause) in [(free_port(), "unreachable"), (slow, "too slow")] {
-        let remote = format!("http://ci:{SECRET}@127.0.0.1:{port}/kiln?token={SECRET}");
+    let slow = Server::new(|_| Answer::Pause(1, Duration::from_secs(60), Answer::Body(vec![0; 9]).into()));
+    for (host, cause) in [(format!("127.0.0.1:{}", free_port()), "unreachable"), (slow.host, "too slow")] {
+        let remote = format!("http://ci:{SECRET}@{host}/kiln?token={SECRET}");
         let project = Project::with_empty_store().env("CROSSKILN_REMOTE", &remote);
-        project.kiln(&format!("cc {M4F} -c runtime.c")).ok().says(&format!(
-            "warning: cannot read the shared store `http://127.0.0.1:{port}/kiln`\n  {cause} [..]\nhint: [..]\n"
-        ));
+        project
+            .kiln(&format!("cc {M4F} -c runtime.c"))
+            .ok()
+            .says(&format!("warning: cannot read the shared store `http://{host}/kiln`\n  {cause} [..]\nhint: [..]\n"));
     }
 }
 
@@ -179,7 +147,7 @@ fn a_push_that_stored_nothing_fails() {
     let project = Project::new();
     project.write("crosskiln.toml", c_only("m4f", M4F)).write("a file", "");
     let on_put = |put: fn() -> Answer, get: fn() -> Answer| {
-        format!("http://{}", Scripted::new(move |asked| if asked.method == "PUT" { put() } else { get() }).host)
+        format!("http://{}", Server::new(move |asked| if asked.method == "PUT" { put() } else { get() }).host)
     };
     let (login_page, nothing) = (|| Answer::Body(b"<html>Log in</html>".into()), || Answer::Status(404));
     let push = |remote: &str, args: &str| {

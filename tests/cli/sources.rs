@@ -6,7 +6,7 @@ use crate::support::*;
 fn the_next_origin_is_used_when_one_has_vanished_or_lies() {
     let files = Project::new();
     files.write("picolibc_1.8.10.orig.tar.gz", "not the archive");
-    let server = Server::new(files.path(""));
+    let server = Server::of_folder(files.path(""));
     let project = Project::with_empty_store().env("CROSSKILN_ORIGINS", &format!("{},debian", server.url));
     project.kiln(&format!("cc {M4F} -c runtime.c")).ok().stderr(
         "crosskiln: fetching picolibc 1.8.10 from http://[..]/picolibc-1.8.10.tar.xz\n\
@@ -15,14 +15,14 @@ fn the_next_origin_is_used_when_one_has_vanished_or_lies() {
          crosskiln: http://[..]: wrong checksum: its SHA-256 is [..], not d1fc2a20[..]; trying the next origin\n\
          crosskiln: fetching picolibc 1.8.10 from the Debian mirror [...]",
     );
-    assert_eq!(server.requests.lock().unwrap().len(), 2);
+    assert_eq!(server.requests().len(), 2);
 }
 
 #[test]
 fn a_wrong_checksum_is_one_error_and_stores_nothing() {
     let files = Project::new();
     files.write("picolibc-1.8.10.tar.xz", "not the archive");
-    let server = Server::new(files.path(""));
+    let server = Server::of_folder(files.path(""));
     let project = Project::with_empty_store().env("CROSSKILN_ORIGINS", &server.url.replace("//", "//user:secret@"));
     let outcome = project.kiln(&format!("cc {M4F} -c runtime.c")).code(1).says(
         "error: cannot fetch picolibc 1.8.10\n  http://[..]: wrong checksum: [..]\n  http://[..]: the server answered 404\n\

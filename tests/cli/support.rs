@@ -1,10 +1,10 @@
 //! A project folder to run crosskiln in.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+
+pub use crate::servers::*;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_crosskiln");
 /// Debian's, unless `./x test` has installed conda-forge's.
@@ -91,16 +91,7 @@ impl Project {
         let project = Self::with_empty_store();
         let remote = project.path("remote").display().to_string();
         let pusher = Self::new().env("CROSSKILN_REMOTE", &remote);
-        pusher
-            .write(
-                "crosskiln.toml",
-                variant("m4f", M4F)
-                    + "cxx = false
-",
-            )
-            .kiln("build --push")
-            .ok()
-            .says("");
+        pusher.write("crosskiln.toml", variant("m4f", M4F) + "cxx = false\n").kiln("build --push").ok().says("");
         project.env("CROSSKILN_REMOTE", &remote)
     }
 
@@ -113,6 +104,10 @@ impl Project {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
         self
+    }
+
+    pub fn envs(self, all: &[(&str, &str)]) -> Self {
+        all.iter().fold(self, |project, (name, value)| project.env(name, value))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -152,6 +147,11 @@ impl Project {
         for (name, _) in std::env::vars_os().filter(|(name, _)| would_interfere(&name.to_string_lossy())) {
             command.env_remove(name);
         }
+        // The tests' own servers, and only those, get requests and credentials.
+        let exempt = ["no_proxy", "NO_PROXY"].into_iter().find_map(|name| std::env::var(name).ok());
+        command.env("no_proxy", Vec::from_iter(exempt.into_iter().chain(["127.0.0.1".into()])).join(","));
+        command.envs([("AWS_CONFIG_FILE", "aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", "aws/credentials")]);
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
         command.envs(self.env.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -269,44 +269,6 @@ pub fn assert_matches(text: &str, pattern: &str) {
     assert!(matches, "\n--- expected\n{pattern}\n--- actual\n{text}");
 }
 
-/// Serves a folder's files on loopback, and takes new ones.
-pub struct Server {
-    pub url: String,
-    pub requests: Arc<Mutex<Vec<String>>>,
-}
-
-impl Server {
-    pub fn new(folder: PathBuf) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
-        let requests = server.requests.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let mut reader = BufReader::new(&stream);
-                let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
-                let path = head[0].split(' ').nth(1).unwrap().trim_start_matches('/');
-                requests.lock().unwrap().push(path.to_owned());
-                if head[0].starts_with("PUT ") {
-                    let length =
-                        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-                    let mut body = vec![0; length.unwrap()];
-                    reader.read_exact(&mut body).unwrap();
-                    std::fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
-                    std::fs::write(folder.join(path), body).unwrap();
-                    stream.write_all(b"HTTP/1.1 201 X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").unwrap();
-                    continue;
-                }
-                let (status, body) = std::fs::read(folder.join(path)).map_or((404, Vec::new()), |body| (200, body));
-                let head =
-                    format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-                // A client may only want to know that it is there.
-                let _ = stream.write_all(&[head.as_bytes(), &body].concat());
-            }
-        });
-        server
-    }
-}
-
 /// Every file of the two runtimes' `lib` folders must be the same.
 #[track_caller]
 pub fn assert_same_libraries(ours: &Project, other: &Project, query: &str) {
@@ -350,11 +312,6 @@ impl Running {
     }
 }
 
-/// A port of loopback on which nothing listens.
-pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
-}
-
 #[track_caller]
 pub fn wait_until(mut holds: impl FnMut() -> bool) {
     let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
@@ -371,4 +328,11 @@ pub fn compiled(objects: &[(&str, &str, &str)]) -> Project {
         project.write("source.c", source).llvm("clang", &format!("-O1 {flags} -c source.c -o {object}")).ok();
     }
     project
+}
+
+/// Bytes that do not compress, from a fixed seed.
+pub fn noise(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    blake3::Hasher::new().finalize_xof().fill(&mut bytes);
+    bytes
 }

@@ -6,17 +6,19 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use base64::Engine;
-use ureq::http::{Response, StatusCode, header};
+use ureq::http::{HeaderName, Method, Response, header};
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{AsSendBody, Body, SendBody};
 use url::{Host, Url};
 
-use super::redact::masked;
-use super::{Address, percent_decoded};
+use super::fault::{Fault, PassedOnBy};
+use super::{Address, percent_decoded, proxy};
 use crate::base::{Error, Result, process};
 
 /// Networks that block a host often just drop its packets, so this is what a blocked one costs.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
+/// The size of an upload from which curl, too, asks whether the server will take it.
+const ASKS_FIRST_ABOVE: u64 = 1 << 20;
 const MOST_REDIRECTS: usize = 10;
 pub const IN_THE_CLEAR: &str = "credentials and queries go unencrypted only to loopback; use `https://`";
 
@@ -30,7 +32,8 @@ static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         .max_redirects(0)
         .timeout_resolve(Some(CONNECT_TIMEOUT))
         .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_recv_response(Some(RESPONSE_TIMEOUT))
+        .http_status_as_error(false)
+        .proxy(None)
         .build()
         .new_agent()
 });
@@ -39,9 +42,13 @@ static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
 pub struct Request {
     /// Without user name and password.
     url: Url,
-    authorization: Option<String>,
+    secret_header: Option<(HeaderName, String)>,
     /// The `key=value` pairs of the query that the user gave, which a server may repeat in a redirect.
     secret_pairs: Vec<String>,
+    /// Whether it had credentials before any redirect.
+    is_private: bool,
+    /// Whether it is for a service that only this machine can reach.
+    is_direct: bool,
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -80,10 +87,17 @@ impl Request {
         let basic = (login != b":").then(|| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)));
         let authorization = token.map(|token| format!("Bearer {token}")).or(basic);
         let (secret_pairs, url) = (Vec::from_iter(pairs(&url).map(percent_decoded)), without_login(url)?);
-        if (authorization.is_some() || !secret_pairs.is_empty()) && url.scheme() == "http" && !is_loopback(&url) {
+        let is_private = authorization.is_some() || !secret_pairs.is_empty();
+        if is_private && url.scheme() == "http" && !is_loopback(&url) {
             return Err(Error::failed(IN_THE_CLEAR));
         }
-        Ok(Self { url, authorization, secret_pairs })
+        let secret_header = authorization.map(|value| (header::AUTHORIZATION, value));
+        Ok(Self { url, secret_header, secret_pairs, is_private, is_direct: false })
+    }
+
+    /// For the service through which a cloud's host hands credentials to its guest. No network lies between the two.
+    pub fn to_own_host(url: Url, secret_header: Option<(HeaderName, String)>) -> Self {
+        Self { url, secret_header, secret_pairs: Vec::new(), is_private: true, is_direct: true }
     }
 
     /// What to ask next, when the answer was a redirect to `location`.
@@ -103,60 +117,71 @@ impl Request {
         };
         let query = Vec::from_iter(pairs(&url).filter(|pair| !repeats_secret(pair))).join("&");
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
-        Ok(Self { url, authorization: None, ..self })
+        Ok(Self { url, secret_header: None, ..self })
     }
 
-    fn prepared<B>(&self, mut request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-        if let Some(value) = &self.authorization {
-            request = request.header(header::AUTHORIZATION, value);
-        }
+    /// One exchange, with no redirect followed.
+    fn run(
+        &self,
+        method: &Method,
+        headers: &[(HeaderName, String)],
+        body: impl AsSendBody,
+        answer_time: Option<Duration>,
+    ) -> Result<Response<Body>, Fault> {
         // A proxy would read what was meant for this machine alone.
-        if is_loopback(&self.url) { request.config().proxy(None).build() } else { request }
+        let is_direct = self.is_direct || (self.is_private && is_loopback(&self.url));
+        let proxy = if is_direct { None } else { proxy::of_environment(&self.url)? };
+        let blame = |error| Fault::of_request(error, proxy.as_ref().map(|proxy| proxy.variable));
+        let mut request = ureq::http::Request::builder().method(method).uri(self.url.as_str());
+        for (name, value) in headers.iter().chain(&self.secret_header) {
+            request = request.header(name, value);
+        }
+        let request = AGENT.configure_request(request.body(body).map_err(|error| blame(error.into()))?);
+        let request = request.proxy(proxy.as_ref().map(|proxy| proxy.server.clone()));
+        let mut answer = AGENT.run(request.timeout_recv_response(answer_time).build()).map_err(blame)?;
+        if let Some(proxy) = proxy.filter(|_| self.url.scheme() == "http") {
+            answer.extensions_mut().insert(PassedOnBy(proxy.variable));
+        }
+        Ok(answer)
     }
 
-    /// The body, or none if the server has no such file.
-    pub fn get(mut self) -> Result<Option<impl Read + use<>>> {
+    /// The answer at the end of the redirects, whatever its status.
+    pub(super) fn get(
+        mut self,
+        headers: &[(HeaderName, String)],
+        answer_time: Duration,
+    ) -> Result<Response<Body>, Fault> {
         for _ in 0..=MOST_REDIRECTS {
-            let answer = match self.prepared(AGENT.get(self.url.as_str())).call() {
-                Err(ureq::Error::StatusCode(404)) => return Ok(None),
-                answer => answer.map_err(explain)?,
-            };
+            let answer = self.run(&Method::GET, headers, (), Some(answer_time))?;
             match location(&answer) {
                 Some(location) => self = self.redirected(&location)?,
-                None if answer.status() == StatusCode::OK => return Ok(Some(answer.into_body().into_reader())),
-                None => return Err(answered(answer.status().as_u16())),
+                None => return Ok(answer),
             }
         }
-        Err(Error::failed(format!("the server redirected more than {MOST_REDIRECTS} times")))
+        Err(Error::failed(format!("the server redirected more than {MOST_REDIRECTS} times")).into())
     }
 
-    /// No redirect is followed, since one most often leads to a login page.
-    pub fn put(self, size: u64, contents: &mut dyn Read) -> Result<()> {
-        let request = self.prepared(AGENT.put(self.url.as_str())).header(header::CONTENT_LENGTH, size);
-        match request.send(ureq::SendBody::from_reader(contents)).map_err(explain)?.status() {
-            status if status.is_success() => Ok(()),
-            status => Err(Error::failed(format!("the server redirected the upload ({})", status.as_u16()))),
+    /// No redirect is followed, since one most often leads to a login page. A server may take long to store a large
+    /// file, so only the transfer's pace limits the wait for its answer.
+    pub(super) fn send(&self, method: &Method, size: u64, contents: &mut dyn Read) -> Result<Response<Body>, Fault> {
+        let mut headers = vec![(header::CONTENT_LENGTH, size.to_string())];
+        // A server that refuses an upload closes the connection, which would look like a cut before its answer is read.
+        headers.extend((size > ASKS_FIRST_ABOVE).then(|| (header::EXPECT, "100-continue".into())));
+        let answer = self.run(method, &headers, SendBody::from_reader(contents), None)?;
+        match answer.status() {
+            status if status.is_success() => Ok(answer),
+            _ if location(&answer).is_none() => Err(Fault::of_answer(answer)),
+            status => Err(Error::failed(format!("the server redirected the upload ({})", status.as_u16())).into()),
         }
     }
+}
+
+pub(super) fn header_of<B>(answer: &Response<B>, name: HeaderName) -> Option<String> {
+    Some(process::text(answer.headers().get(name)?.as_bytes()))
 }
 
 fn location<B>(answer: &Response<B>) -> Option<String> {
-    let value = answer.headers().get(header::LOCATION).filter(|_| answer.status().is_redirection())?;
-    Some(process::text(value.as_bytes()))
-}
-
-pub fn answered(status: u16) -> Error {
-    Error::failed(format!("the server answered {status}"))
-}
-
-fn explain(error: ureq::Error) -> Error {
-    match error {
-        ureq::Error::StatusCode(status) => answered(status),
-        ureq::Error::BadUri(_) | ureq::Error::Http(_) => Error::failed("the URL or a credential is malformed"),
-        // Its text may quote the server's headers.
-        ureq::Error::Protocol(_) => Error::failed("the server's answer is not sound HTTP"),
-        other => Error::failed(format!("unreachable ({})", masked(&other.to_string()))),
-    }
+    header_of(answer, header::LOCATION).filter(|_| answer.status().is_redirection())
 }
 
 #[cfg(test)]
@@ -170,7 +195,7 @@ mod tests {
     /// The next URL, and whether the `Authorization` header goes there.
     fn after(url: &str, locations: &[&str]) -> Result<(String, bool)> {
         let last = locations.iter().try_fold(request(url, None)?, |request, location| request.redirected(location))?;
-        Ok((last.url.into(), last.authorization.is_some()))
+        Ok((last.url.into(), last.secret_header.is_some()))
     }
 
     #[test]

@@ -7,6 +7,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use super::Request;
 use crate::base::{Error, Result, fixed_regex};
 use crate::machine::Target;
+use crate::machine::inspect::BITCODE_MAGIC;
 use crate::machine::inspect::Mapped;
 use crate::runtime::recipe::instrumentation::sections;
 use crate::runtime::sysroot::Instrumentation;
@@ -35,7 +36,7 @@ impl Signs {
     }
 
     fn add(&mut self, data: &[u8]) {
-        if data.starts_with(b"BC\xc0\xde") {
+        if data.starts_with(BITCODE_MAGIC) {
             return self.add_bitcode(data);
         }
         let Some(file) = object::File::parse(data).ok().filter(|file| file.kind() == object::ObjectKind::Relocatable)

@@ -1,6 +1,7 @@
 //! `package`: one archive of what `build` writes, with the tools if they are wanted, and the papers that go with it.
 
 mod archive;
+mod identifiers;
 mod needs;
 mod origins;
 mod papers;

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::identifiers::{self, Identifiers};
 use super::{Contents, Item};
 use crate::base::{Result, tree};
 use crate::clang::Compiler;
@@ -38,6 +39,7 @@ pub struct Origin {
     pub is_uncertain: bool,
     /// Each patch's name and its URL or checksum.
     pub patches: Vec<(String, String)>,
+    pub(super) identifiers: Identifiers,
     /// As SPDX writes it.
     pub licence: Option<&'static str>,
     pub(super) licence_files: Contents,
@@ -68,7 +70,7 @@ fn describe(toolchain: &Toolchain, view: &View, archives: &Archives) -> Result<O
             (pin.version.to_owned(), places.collect())
         }
         Location::Archive { url, sha256 } => (sha256.clone(), vec![(portable(&url.to_string()), Some(sha256.clone()))]),
-        Location::Git { url, commit } => (commit.clone(), vec![(portable(&url.to_string()), None)]),
+        Location::Git { url, commit, .. } => (commit.clone(), vec![(portable(&url.to_string()), None)]),
         Location::Folder(root) => (view.identity.clone(), vec![(portable(&root.to_string_lossy()), None)]),
     };
     let mut files: Vec<&Path> = source.edits.iter().map(|edit| edit.patch.as_path()).collect();
@@ -83,7 +85,17 @@ fn describe(toolchain: &Toolchain, view: &View, archives: &Archives) -> Result<O
         Project::Linux => Some("GPL-2.0-only WITH Linux-syscall-note"),
         _ => None,
     };
-    Ok(Origin { name: source.name.clone(), revision, places, is_uncertain, patches, licence, ..Origin::default() })
+    let identifiers = Identifiers::of_source(&source.name, source.project, &source.location, &revision);
+    Ok(Origin {
+        name: source.name.clone(),
+        revision,
+        places,
+        is_uncertain,
+        patches,
+        identifiers,
+        licence,
+        ..Origin::default()
+    })
 }
 
 /// `folders` are the source's components that ship.
@@ -137,6 +149,7 @@ fn of_glibc(pin: &Glibc) -> Origin {
     Origin {
         name: "glibc".into(),
         revision: pin.version(),
+        identifiers: Identifiers::of_release("glibc", &pin.version(), Some(identifiers::GLIBC)),
         places: pin.packages.iter().map(place).collect(),
         licence: Some("LGPL-2.1-or-later AND GPL-2.0-only WITH Linux-syscall-note"),
         ..Origin::default()
@@ -176,7 +189,17 @@ pub fn of_prebuilt_tools(toolchain: &Toolchain, place: &str) -> Result<Origin> {
     let Compiler { identity, version, major, .. } = toolchain.compiler;
     let revision = if place.contains(identity) { version.clone() } else { major.to_string() };
     let places = vec![(place.into(), None)];
-    Ok(Origin { name: "llvm-tools".into(), revision, places, is_uncertain: false, patches: Vec::new(), ..llvm })
+    let product = identifiers::product(Project::Llvm).filter(|_| revision == *version);
+    let identifiers = Identifiers::of_release("llvm-tools", &revision, product);
+    Ok(Origin {
+        name: "llvm-tools".into(),
+        revision,
+        identifiers,
+        places,
+        is_uncertain: false,
+        patches: Vec::new(),
+        ..llvm
+    })
 }
 
 /// Leaves one origin for each name and revision.

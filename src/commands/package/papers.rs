@@ -55,6 +55,9 @@ fn component(origin: &Origin) -> Value {
         "externalReferences": Vec::from_iter(origin.places.iter().filter(|(place, _)| place.contains("://") && !origin.is_uncertain).map(reference)),
         "properties": Vec::from_iter(places(origin).map(|(label, place)| property(&label.replace(' ', "-"), &place))),
     });
+    for (key, identifier) in [("purl", &origin.identifiers.purl), ("cpe", &origin.identifiers.cpe)] {
+        identifier.iter().for_each(|identifier| set(&mut component, key, json!(identifier)));
+    }
     let sums = BTreeSet::from_iter(origin.places.iter().filter_map(|(_, sha256)| sha256.as_ref()));
     if let (false, [sum]) = (origin.is_uncertain, Vec::from_iter(sums).as_slice()) {
         set(&mut component, "hashes", json!([{"alg": "SHA-256", "content": sum}]));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Chosen, Toolchain, gpu};
-use crate::base::{Result, report, shell_join, tree, words};
+use crate::base::{Result, parallel, report, shell_join, tree, words};
 use crate::engine::{self, Action, CONFIGURED, Graph, RECIPE, Task, Work};
 use crate::manifest::library::Planner;
 use crate::manifest::{Variant, tools};
@@ -17,6 +17,7 @@ use crate::source::{Sources, View};
 use crate::store::{self, Change, Inputs, Key, Store};
 
 const MOST_REASONS: usize = 3;
+const QUESTIONS_AT_ONCE: usize = 8;
 
 /// For each variant, what went into each of its tasks when it was last built.
 type History = BTreeMap<String, BTreeMap<String, Inputs>>;
@@ -27,12 +28,34 @@ pub struct Plan {
     pub components: Vec<Component>,
 }
 
+/// What `build` would do about a component.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Step {
+    #[default]
+    Reuse,
+    Pull,
+    Build,
+}
+
+impl Step {
+    fn of(reasons: &[String], is_offered: impl FnOnce() -> bool) -> Self {
+        match reasons {
+            [] => Self::Reuse,
+            _ if is_offered() => Self::Pull,
+            _ => Self::Build,
+        }
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Component {
     pub name: String,
     /// The variants that share the component.
     pub variants: Vec<String>,
-    /// Why the component has to be built. Empty if the store has it.
+    pub action: Step,
+    /// Why the store lacks the component. Empty if it has it.
     pub reasons: Vec<String>,
     /// For a library of a classic tree.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -55,14 +78,19 @@ pub struct Own {
 
 /// The tasks and all that they depend on, each once, dependencies first.
 pub fn distinct(tasks: &[Arc<Task>]) -> Vec<&Task> {
-    fn visit<'a>(task: &'a Task, seen: &mut HashSet<&'a Key>, found: &mut Vec<&'a Task>) {
-        if seen.insert(&task.key) {
-            task.dependencies.iter().for_each(|(_, dependency)| visit(dependency, seen, found));
+    distinct_below(tasks, &|_| true)
+}
+
+/// As `distinct`, without the tasks that `enters` refuses and those that only they depend on.
+fn distinct_below<'a>(tasks: &'a [Arc<Task>], enters: &dyn Fn(&Task) -> bool) -> Vec<&'a Task> {
+    fn visit<'a>(task: &'a Task, enters: &mut dyn FnMut(&'a Task) -> bool, found: &mut Vec<&'a Task>) {
+        if enters(task) {
+            task.dependencies.iter().for_each(|(_, dependency)| visit(dependency, enters, found));
             found.push(task);
         }
     }
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
-    tasks.iter().for_each(|task| visit(task, &mut seen, &mut found));
+    tasks.iter().for_each(|task| visit(task, &mut |task| seen.insert(&task.key) && enters(task), &mut found));
     found
 }
 
@@ -128,23 +156,41 @@ pub fn of(toolchain: &Toolchain, chosen: &Chosen) -> Result<Plan> {
     let tools = toolchain.own_tools()?;
     let unbuilt_tools = tools.as_ref().filter(|tools| !tools.is_built());
 
-    let mut components = Vec::new();
-    if tools.is_some() {
+    let (mut components, mut views) = (Vec::new(), Vec::new());
+    if let Some(tools) = &tools {
         let reasons = words(unbuilt_tools.map(|_| "not built yet"));
-        components.push(Component { name: tools::NAME.into(), reasons, ..Component::default() });
+        let action = Step::of(&reasons, || toolchain.settings.offers_tools(toolchain.store, &tools.record()));
+        views.extend(tools.views.iter().filter(|_| action == Step::Build));
+        components.push(Component { name: tools::NAME.into(), action, reasons, ..Component::default() });
     }
     let awaits_compiler = unbuilt_tools.is_some() && toolchain.manifest.llvm.ships("clang");
-    components.extend(task_components(toolchain, &named, awaits_compiler));
+    let tasks: Vec<Arc<Task>> = named.iter().map(|(_, task)| (*task).clone()).collect();
+    let offered = if awaits_compiler { HashSet::new() } else { offered(toolchain, &tasks)? };
+    components.extend(task_components(toolchain, &named, &offered, awaits_compiler));
     components.extend(own);
     components.extend(gpu_jobs.iter().filter_map(|wanted| {
         let Job::Classic(classic) = &wanted.job else { return None };
         Some(Component { files: classic.files.clone(), ..graph_component(toolchain, &classic.graph, &wanted.variants) })
     }));
 
-    let tasks: Vec<Arc<Task>> = named.iter().map(|(_, task)| (*task).clone()).collect();
-    let views = views(&tasks).chain(unbuilt_tools.into_iter().flat_map(|tools| &tools.views));
-    let fetches = BTreeSet::from_iter(views.filter(|view| view.needs_fetching(toolchain.store)).map(View::title));
-    Ok(Plan { fetches: fetches.into_iter().collect(), components })
+    let is_ready = |task: &Task| offered.contains(&task.key) || engine::find(toolchain.store, task).is_some();
+    let to_build = distinct_below(&tasks, &|task| awaits_compiler || !is_ready(task));
+    views.extend(to_build.into_iter().filter_map(|task| Some(&task.source.as_ref()?.view)));
+    // Thousands of tasks read the same few sources.
+    let views = HashMap::<_, _>::from_iter(views.into_iter().map(|view| (view.source.unpacked, view)));
+    let fetches = views.into_values().filter(|view| view.needs_fetching(toolchain.store)).map(View::title);
+    Ok(Plan { fetches: Vec::from_iter(BTreeSet::from_iter(fetches)), components })
+}
+
+/// The keys of the tasks that only the shared store has.
+fn offered<'t>(toolchain: &Toolchain, tasks: &'t [Arc<Task>]) -> Result<HashSet<&'t Key>> {
+    if toolchain.settings.remote.is_none() {
+        return Ok(HashSet::new());
+    }
+    let (engine, lacked) =
+        (toolchain.engine(), distinct_below(tasks, &|task| engine::find(toolchain.store, task).is_none()));
+    let answers = parallel::map(QUESTIONS_AT_ONCE, &lacked, |task| Ok(engine.is_offered(task).then_some(&task.key)))?;
+    Ok(answers.into_iter().flatten().collect())
 }
 
 /// The manifest's own code for each variant, and the variants whose runtime that code needs.
@@ -177,7 +223,12 @@ fn own_components<'v>(
 }
 
 /// One component for each distinct task, with all the variants that share it.
-fn task_components(toolchain: &Toolchain, named: &[(&str, &Arc<Task>)], awaits_compiler: bool) -> Vec<Component> {
+fn task_components(
+    toolchain: &Toolchain,
+    named: &[(&str, &Arc<Task>)],
+    offered: &HashSet<&Key>,
+    awaits_compiler: bool,
+) -> Vec<Component> {
     let history = history(toolchain);
     let (mut components, mut places) = (Vec::new(), HashMap::new());
     let is_component = |task: &&Task| task.is_work() && !matches!(task.work, Work::Configure(_));
@@ -189,7 +240,8 @@ fn task_components(toolchain: &Toolchain, named: &[(&str, &Arc<Task>)], awaits_c
                     Some(_) => Vec::new(),
                     None => reasons(toolchain.store, task, history.get(variant)),
                 };
-                components.push(Component { name: task.record.name.clone(), reasons, ..Component::default() });
+                let action = Step::of(&reasons, || offered.contains(&task.key));
+                components.push(Component { name: task.record.name.clone(), action, reasons, ..Component::default() });
                 components.len() - 1
             });
             if let Some(component) = components.get_mut(place) {
@@ -203,7 +255,8 @@ fn task_components(toolchain: &Toolchain, named: &[(&str, &Arc<Task>)], awaits_c
 fn graph_component(toolchain: &Toolchain, graph: &Graph, variants: &[&str]) -> Component {
     let outdated = graph.outdated(toolchain.store).into_iter().map(|(_, reason)| reason);
     let reasons = first_few(outdated.filter(|reason| !reason.is_empty()).collect());
-    Component { name: graph.title.clone(), variants: words(variants), reasons, ..Component::default() }
+    let action = Step::of(&reasons, || toolchain.engine().would_pull(graph));
+    Component { name: graph.title.clone(), variants: words(variants), action, reasons, ..Component::default() }
 }
 
 fn first_few(reasons: BTreeSet<String>) -> Vec<String> {

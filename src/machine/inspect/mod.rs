@@ -33,7 +33,7 @@ pub use program::Program;
 pub use script::{Script, symbol_names};
 pub use strays::{Stray, strays};
 
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+pub const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 const LONGEST_NAME: usize = 4096;
 const THIN_ARCHIVE_MAGIC: &[u8] = b"!<thin>\n";
 

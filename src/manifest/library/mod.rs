@@ -180,6 +180,7 @@ impl<'a> Planner<'a> {
             title: format!("{} for {}", manifest.name, variant.name()),
             identity: format!("{:?} {} {} {stated_flags}", manifest.path, variant.name(), tools.identity),
             tools: tools.identity.clone(),
+            compiler_anywhere: Some(tools.identity_anywhere.clone()),
             launcher: tools.launcher.clone(),
             root: self.root.clone(),
             sysroot: runtime.sysroot.clone(),

@@ -28,6 +28,8 @@ pub struct Tools {
     pub is_clang: bool,
     pub version: String,
     pub identity: String,
+    /// Leaves out what differs between two installations of one compiler.
+    pub identity_anywhere: String,
 }
 
 /// A compiler's command, such as `ccache gcc`.
@@ -76,6 +78,7 @@ impl Tools {
             is_clang: true,
             version: compiler.version.clone(),
             identity: compiler.identity.clone(),
+            identity_anywhere: compiler.identity.clone(),
         }
     }
 
@@ -120,6 +123,7 @@ impl Tools {
             is_clang,
             version: parts.map(|name| defined.get(name).copied().unwrap_or("0")).join("."),
             identity: format!("{} {}", host::stamp(Path::new(&cc.program))?, store::digest(&macros)),
+            identity_anywhere: store::digest(&macros),
             cc,
         })
     }

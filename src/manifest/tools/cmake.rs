@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{BuildFolder, Host, source_folder};
 use crate::base::{Error, Result, fixed_regex, host, process, report, tree, words};
-use crate::engine::find_launcher;
+use crate::engine::launcher;
 use crate::engine::probe_watch::ProbeWatch;
 use crate::manifest::llvm::Build;
 use crate::manifest::suggestion;
@@ -106,7 +106,10 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     let (tools, build) = (folder.tools, folder.tools.build);
     let source = |name: &str| source_folder(&folder.root, name).to_string_lossy().into_owned();
     let launcher =
-        find_launcher(if tools.settings.launcher.is_empty() { &build.launcher } else { &tools.settings.launcher })?;
+        launcher::find(if tools.settings.launcher.is_empty() { &build.launcher } else { &tools.settings.launcher })?;
+    if !launcher.is_empty() {
+        launcher::Checked::new(&launcher, &words([tools.installed.clang.to_string_lossy()]))?;
+    }
     let usual_memory = if has_debug_information(build) { 16 << 30 } else { 4 << 30 };
     let mut all: BTreeMap<String, String> = [
         ("CMAKE_C_COMPILER", tools.installed.clang.to_string_lossy().into_owned()),
@@ -128,7 +131,9 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
         check_release(folder)?;
         all.extend(cross.prepare(&cross.runtime(tools.store, &tools.installed), tools.settings, &folder.root)?);
         // The TableGen of the very same release saves building one for this machine.
-        let is_installed = |view: &&View| matches!(view.source.location, Location::Pin { pin, .. } if pin.version == tools.installed.version);
+        let version = &tools.installed.version;
+        let is_installed =
+            |view: &&View| matches!(view.source.location, Location::Pin { pin, .. } if pin.version == version);
         if tools.views.first().filter(is_installed).is_some_and(View::is_unpatched_pin) {
             for (name, tool) in [
                 ("LLVM_TABLEGEN", "llvm-tblgen"),

@@ -173,11 +173,11 @@ impl<'a> Tools<'a> {
 
     fn obtain(&self) -> Result<PathBuf> {
         let record = self.record();
-        let entry = match self.find().or_else(|| self.settings.pull(self.store, &record)) {
+        let entry = match self.find().or_else(|| self.settings.pull_tools(self.store, &record)) {
             Some(entry) => entry,
             None => self.store.obtain(Bucket::Components, &record, |entry| self.build_into(entry))?,
         };
-        self.settings.push(self.store, &record, &entry);
+        self.settings.push_tools(self.store, &record, &entry);
         Ok(entry)
     }
 

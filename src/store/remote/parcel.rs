@@ -7,7 +7,9 @@ use crate::base::{Error, Result, archive, host, tree};
 use crate::store::{self, Bucket, Contents, Record, Store};
 
 /// The version of the layout and of the files in it.
-const FORMAT: &str = "v1";
+pub(super) const FORMAT: &str = "v1";
+/// The first bytes of any parcel, which are zstd's.
+pub(super) const START: [u8; 4] = 0xfd2f_b528_u32.to_le_bytes();
 const TOP: &str = "entry";
 
 pub struct Parcel<'a> {

@@ -1,28 +1,23 @@
-//! Where a shared store is, and how a file gets there and back. Credentials stay in this file.
+//! Where a shared store is, and how a file gets there and back.
 
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
+use ureq::http::Method;
 use url::Url;
 
+use super::s3::S3;
+use crate::base::net::fault::Fault;
 use crate::base::net::http::Request;
 use crate::base::net::redact::redacted;
-use crate::base::net::transfer::Meter;
-use crate::base::net::{Address, percent_decoded};
+use crate::base::net::transfer::{self, Payload, Transfer};
+use crate::base::net::{Address, percent_decoded, variable};
 use crate::base::{Error, Result, tree};
-
-const SIGNATURE_LIFE: Duration = Duration::from_secs(3600);
 
 pub enum Place {
     Folder(PathBuf),
     Http { base: Address, token: Option<String> },
-    S3 { bucket: Box<Bucket>, prefix: String, credentials: Option<Credentials> },
-}
-
-fn variable(names: &[&str]) -> Option<String> {
-    names.iter().find_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty()))
+    S3(Box<S3>),
 }
 
 impl Place {
@@ -46,32 +41,12 @@ impl Place {
             "http" | "https" => {
                 Ok(Self::Http { base: Address::new(url.as_str()), token: variable(&["CROSSKILN_REMOTE_TOKEN"]) })
             }
-            "s3" => Self::s3(url.host_str().ok_or_else(|| unusable("names no bucket"))?, &percent_decoded(url.path())),
+            "s3" => {
+                let bucket = url.host_str().ok_or_else(|| unusable("names no bucket"))?;
+                Ok(Self::S3(Box::new(S3::new(bucket, &percent_decoded(url.path())))))
+            }
             _ => Err(unusable("has an unknown scheme")),
         }
-    }
-
-    fn s3(name: &str, prefix: &str) -> Result<Self> {
-        let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
-        let (endpoint, style) = match variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"]) {
-            Some(endpoint) => (format!("{}/", endpoint.trim_end_matches('/')), UrlStyle::Path),
-            // The certificate covers no name with a further dot.
-            None if name.contains('.') => (format!("https://s3.{region}.amazonaws.com"), UrlStyle::Path),
-            None => (format!("https://s3.{region}.amazonaws.com"), UrlStyle::VirtualHost),
-        };
-        let bucket =
-            endpoint.parse().ok().and_then(|endpoint| Bucket::new(endpoint, style, name.to_owned(), region).ok());
-        let bucket = bucket.map(Box::new).ok_or_else(|| {
-            Error::bad_input("the S3 endpoint is no URL")
-                .hint("set `AWS_ENDPOINT_URL` to `https://HOST`, or check `AWS_REGION`")
-        })?;
-        let keys = variable(&["AWS_ACCESS_KEY_ID"]).zip(variable(&["AWS_SECRET_ACCESS_KEY"]));
-        let credentials = keys.map(|(key, secret)| match variable(&["AWS_SESSION_TOKEN"]) {
-            Some(token) => Credentials::new_with_token(key, secret, token),
-            None => Credentials::new(key, secret),
-        });
-        let prefix = prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
-        Ok(Self::S3 { bucket, prefix, credentials })
     }
 
     /// The place's name for messages, without credentials.
@@ -79,41 +54,80 @@ impl Place {
         match self {
             Self::Folder(folder) => folder.display().to_string(),
             Self::Http { base, .. } => base.to_string(),
-            Self::S3 { bucket, prefix, .. } => format!("s3://{}/{prefix}", bucket.name()),
+            Self::S3(s3) => s3.describe(),
         }
     }
 
-    /// `None` if the shared store has no such file.
-    pub fn get(&self, name: &str) -> Result<Option<Box<dyn Read>>> {
-        let request = match self {
-            Self::Folder(folder) => {
-                return match fs_err::File::open(folder.join(name)) {
-                    Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-                    opened => Ok(Some(Box::new(opened?))),
-                };
-            }
-            Self::Http { base, token } => Request::new(&base.join(name), token.as_deref()),
-            Self::S3 { bucket, prefix, credentials } => {
-                signed(bucket.get_object(credentials.as_ref(), &format!("{prefix}{name}")))
-            }
-        };
-        Ok(request?.get()?.map(|body| Box::new(body) as _))
+    /// Fails for a folder that is not there. A server's paths need not exist before they are used.
+    pub fn check_exists(&self, transfer: Transfer) -> Result<()> {
+        let Self::Folder(folder) = self else { return Ok(()) };
+        let folder = folder.clone();
+        transfer
+            .once(move |_| if folder.is_dir() { Ok(()) } else { Err(Error::failed("there is no such folder").into()) })
     }
 
-    pub fn put(&self, name: &str, file: &Path, meter: Meter) -> Result<()> {
-        let (size, mut contents) = (fs_err::metadata(file)?.len(), meter.on(fs_err::File::open(file)?));
-        let request = match self {
-            Self::Folder(folder) => return Ok(tree::copy_atomically(contents, &folder.join(name))?),
-            Self::Http { base, token } => Request::new(&base.join(name), token.as_deref()),
-            Self::S3 { bucket, prefix, credentials } => {
-                signed(bucket.put_object(credentials.as_ref(), &format!("{prefix}{name}")))
+    /// False if the shared store has no such file.
+    pub fn download(&self, transfer: Transfer, name: &str, to: &Path) -> Result<bool> {
+        match self {
+            Self::Folder(folder) => {
+                let (from, to) = (folder.join(name), to.to_owned());
+                transfer.once(move |meter| {
+                    let Some(file) = open(&from)? else { return Ok(false) };
+                    let size = file.metadata().map_err(of_folder)?.len();
+                    transfer::save(meter.on(file, 0, size), &to, 0, of_folder).map(|_| true)
+                })
             }
-        };
-        request?.put(size, &mut contents)
+            Self::Http { base, token } => transfer.download(&|| Request::new(&base.join(name), token.as_deref()), to),
+            Self::S3(s3) => transfer.download(&|| s3.request_to_read(name), to),
+        }
+    }
+
+    /// Up to `count` bytes from the start of a file, or none if the shared store has no such file.
+    pub fn start_of(&self, transfer: Transfer, name: &str, count: u64) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Folder(folder) => {
+                let (from, mut bytes) = (folder.join(name), Vec::new());
+                transfer.once(move |_| {
+                    let read = open(&from)?.map(|file| file.take(count).read_to_end(&mut bytes));
+                    Ok(read.transpose().map_err(of_folder)?.map(|_| bytes))
+                })
+            }
+            Self::Http { base, token } => {
+                transfer.start_of(&|| Request::new(&base.join(name), token.as_deref()), count)
+            }
+            Self::S3(s3) => transfer.start_of(&|| s3.request_to_read(name), count),
+        }
+    }
+
+    pub fn upload(&self, transfer: Transfer, name: &str, file: &Path) -> Result<()> {
+        let size = fs_err::metadata(file)?.len();
+        match self {
+            Self::Folder(folder) => {
+                let (contents, to) = (fs_err::File::open(file)?, folder.join(name));
+                transfer.once(move |meter| tree::copy_atomically(meter.on(contents, 0, size), &to).map_err(of_folder))
+            }
+            Self::Http { base, token } => {
+                let ask = || Request::new(&base.join(name), token.as_deref());
+                transfer.send(&ask, Method::PUT, Payload::File(file.to_owned(), 0..size)).map(drop)
+            }
+            Self::S3(s3) => s3.upload(transfer, name, file, size),
+        }
     }
 }
 
-/// The signature and the session token stand in the query, which `Request` guards.
-fn signed<'a>(action: impl S3Action<'a>) -> Result<Request> {
-    Request::new(&Address::new(action.sign(SIGNATURE_LIFE).as_str()), None)
+fn open(file: &Path) -> Result<Option<fs_err::File>, Fault> {
+    match fs_err::File::open(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        opened => opened.map(Some).map_err(of_folder),
+    }
+}
+
+/// The system's words for a full disk would be taken for this machine's own.
+fn of_folder(error: io::Error) -> Fault {
+    Fault::from(match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            Error::failed("its disk is full").hint("free some space there; any of its files may be removed")
+        }
+        _ => Error::failed(error.to_string()).hint("check `CROSSKILN_REMOTE`, and that you may use that folder"),
+    })
 }

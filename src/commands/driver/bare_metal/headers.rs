@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use object::{Object, ObjectSection};
 
 use crate::base::{Error, Result};
+use crate::machine::inspect::BITCODE_MAGIC;
 use crate::machine::inspect::Mapped;
 use crate::machine::verdict::Allowed;
 use crate::runtime::{Family, Libc};
@@ -43,7 +44,7 @@ pub fn compiled_for<'a>(family: Family, files: impl IntoIterator<Item = &'a Path
 
 fn has_mark(data: &[u8], mark: &[u8]) -> bool {
     let holds = |bytes: &[u8], part: &[u8]| bytes.windows(part.len()).any(|window| window == part);
-    if data.starts_with(b"BC\xc0\xde") {
+    if data.starts_with(BITCODE_MAGIC) {
         return in_bitcode(mark).is_ok_and(|pattern| pattern.is_match(data));
     }
     let comment = object::File::parse(data).ok().and_then(|file| file.section_by_name(".comment")?.data().ok());
