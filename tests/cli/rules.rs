@@ -166,3 +166,64 @@ fn a_faulty_expression_is_shown_in_its_place() {
             .stderr(&format!("error: {message}[...]crosskiln.toml:[...]"));
     }
 }
+
+/// A random condition on five switches, and the combinations in which it holds, one bit for each.
+fn condition(dice: &mut impl Iterator<Item = u8>, depth: u32) -> (String, u32) {
+    let mut roll = |sides: u8| dice.next().unwrap() % sides;
+    let (kind, switch) = (if depth == 0 { 0 } else { roll(6) }, roll(5));
+    if kind == 0 {
+        let truths = (0..32).filter(|combination| combination >> switch & 1 == 1).map(|combination| 1 << combination);
+        return (format!("or_{switch}"), truths.sum());
+    }
+    let [(a, in_a), (b, in_b), (c, in_c)] = [(); 3].map(|()| condition(dice, depth - 1));
+    match kind {
+        1 => (format!("(not {a} and {b} or {c})"), !in_a & in_b | in_c),
+        2 => (format!("({a} and not({b}) and {c})"), in_a & !in_b & in_c),
+        3 => (format!("({a} or {b} if {c} else false)"), (in_a | in_b) & in_c),
+        4 => (format!("(not {a} == {b} and ') or (' is not none)"), in_a ^ in_b),
+        _ => (format!("(({a} or {b}) == ({b} and {c}))"), !((in_a | in_b) ^ (in_b & in_c))),
+    }
+}
+
+#[test]
+fn check_calls_dead_exactly_the_conditions_that_no_accepted_combination_meets() {
+    let mut dice = noise(100_000).into_iter();
+    for _ in 0..10 {
+        let (refused, is_refused) = condition(&mut dice, 1);
+        let mut manifest =
+            format!("[variables]\nrefused = \"{refused}\"\n[[constraint]]\nwhen = 'refused'\nerror = 'no'\n");
+        manifest.extend((0..5).map(|switch| format!("[option.or_{switch}]\ntype = 'bool'\n")));
+        let mut dead = usize::from(is_refused == 0);
+        for _ in 0..40 {
+            let [(a, in_a), (b, in_b)] = [(); 2].map(|()| condition(&mut dice, 2));
+            manifest += &rule(&format!("{a} and {b}"), "defines = ['X']");
+            dead += usize::from(in_a & in_b & !is_refused == 0);
+        }
+        let said = project(&manifest).kiln("check").stderr;
+        assert_eq!(said.matches("error: this can never fire").count(), dead, "{manifest}\n{said}");
+    }
+}
+
+#[test]
+fn long_conditions_are_settled_part_by_part_and_a_hopeless_one_is_refused() {
+    let names = Vec::from_iter((0..120).map(|number| format!("o{number}")));
+    let options = String::from_iter(names.iter().map(|name| format!("[option.{name}]\ntype = 'bool'\n")));
+    let check = |when: &str| {
+        let all = format!("[variables]\nall = '{}'\n", names.join(" and "));
+        project(&format!("{options}{all}{}", rule(when, "defines = ['X']"))).kiln("check")
+    };
+    check("all").ok();
+    check(&format!("all and not ({})", names.join(" or "))).code(1).stderr("error: this can never fire[...]");
+    check(&format!("{} > 119", names.join(" + ")))
+        .code(2)
+        .stderr("error: the search [..] limit of 300000\n[...]hint: [..]\n");
+}
+
+#[test]
+fn two_flags_that_fail_only_together_are_found_among_many_rules() {
+    let many = (0..60).map(|n| format!("[option.o{n}]\ntype = 'bool'\n") + &rule(&format!("o{n}"), "cflags = '-DX'"));
+    let apart = "[[constraint]]\nwhen = 'o0 and o58 or o1 and o59'\nerror = 'no'\n";
+    let pair = rule("o58", "cflags = '-fsanitize=address'") + &rule("o59", "cflags = '-fsanitize=thread'");
+    let outcome = project(&format!("{}{apart}{pair}", String::from_iter(many))).kiln("check").code(1);
+    outcome.stderr("[...]-D o58=true -D o59=true[..]\n  [..]'-fsanitize=address' not allowed with[...]");
+}

@@ -2,30 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::walk::{Cone, Point, Walk, depends_on_tools, expressions};
+use super::samples::{Guarded, is_flags, samples};
+use super::search::Search;
+use super::walk::{Cone, Point, Walk, depends_on_tools};
 use super::{Planner, Tools, flags};
 use crate::base::{Error, Result, host, parallel, process, report, words};
 use crate::manifest::or_rejection;
 use crate::manifest::rules::expression::Expression;
 use crate::manifest::rules::{Key, Rule};
 
-const MOST_CHOICES: usize = 100_000;
-
 pub struct Report {
     pub problems: Vec<Error>,
     pub conditions: usize,
     pub targets: usize,
     pub command_lines: usize,
-}
-
-/// A rule, and the conditions under which it fires: its product's and its own.
-struct Guarded<'a> {
-    rule: &'a Rule,
-    conditions: Vec<&'a Expression>,
-}
-
-fn is_flags(key: Key) -> bool {
-    [Key::Flags, Key::CFlags, Key::CxxFlags, Key::LinkFlags].contains(&key)
 }
 
 fn has_flags(rule: &Rule) -> bool {
@@ -66,72 +56,29 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
         }
     }
 
-    let start = &Point::default();
+    let (start, search) = (&Point::default(), Search::new(&walk)?);
     let own =
         guarded.iter().filter(|guarded| guarded.rule.when.is_some()).map(|guarded| (guarded.conditions.clone(), true));
-    let mut dead: Vec<&Expression> = Vec::new();
+    let mut dead = HashSet::new();
     for (wanted, is_constrained) in guards.map(|when| (vec![when], false)).chain(own) {
         let Some(&last) = wanted.last() else { continue };
-        let is_moot =
-            wanted.iter().any(|when| depends_on_tools(when) || dead.iter().any(|other| std::ptr::eq(*other, *when)));
-        if !is_moot && walk.find(start, &Cone::new(), &wanted, is_constrained)?.is_none() {
-            let why = match walk.find(start, &Cone::new(), &wanted, false)? {
+        let is_moot = wanted.iter().any(|when| depends_on_tools(when) || dead.contains(&std::ptr::from_ref(*when)));
+        let find = || if is_constrained { search.find(start, &Cone::new(), &wanted) } else { search.find_any(&wanted) };
+        if !is_moot && find()?.is_none() {
+            let why = match search.find_any(&wanted)? {
                 Some(_) => "the constraints refuse each combination in which it holds",
                 None => "it holds for no combination of the options and variants",
             };
             let problem = last.place.error("this can never fire").detail(why);
             report.problems.push(problem.hint("look at its names and values, or remove it"));
-            dead.push(last);
+            dead.insert(std::ptr::from_ref(last));
         }
     }
 
     let with_flags: Vec<&Guarded> = guarded.iter().filter(|guarded| has_flags(guarded.rule)).collect();
-    let points = samples(&walk, start, &with_flags)?;
+    let points = samples(&walk, &search, &with_flags)?;
     try_flags(&walk, &points, jobs, &mut report)?;
     Ok(report)
-}
-
-/// Accepted combinations among which each rule with flags meets each target, each other such rule, and each value of the
-/// options in its flags.
-fn samples<'a>(walk: &Walk<'a>, start: &Point, rules: &[&Guarded<'a>]) -> Result<BTreeSet<Point>> {
-    let choices = |cone: &Cone| {
-        walk.choices(cone, MOST_CHOICES).ok_or_else(|| {
-            Error::failed(format!("one set of flags depends on more combinations than the limit of {MOST_CHOICES}"))
-        })
-    };
-    let (mut points, mut targets) = (BTreeSet::new(), HashSet::new());
-    for choice in choices(&walk.target_cone)? {
-        let Some(plain) = walk.find(&choice, &walk.target_cone, &[], true)? else { continue };
-        if !targets.insert(walk.target_flags(&plain)?.1) {
-            continue;
-        }
-        points.insert(plain);
-        // Each point fires as many rules as can hold together, so that few points cover them all.
-        let mut waiting: Vec<&Guarded> = rules.to_vec();
-        loop {
-            let (mut wanted, mut point, mut later) = (Vec::new(), None, Vec::new());
-            for rule in waiting {
-                match walk.find(&choice, &walk.target_cone, &[&wanted[..], &rule.conditions].concat(), true)? {
-                    Some(found) => (wanted, point) = ([&wanted[..], &rule.conditions].concat(), Some(found)),
-                    None => later.push(rule),
-                }
-            }
-            let Some(point) = point else { break };
-            points.insert(point);
-            waiting = later;
-        }
-    }
-    for (index, rule) in rules.iter().enumerate() {
-        let of_files = rule.rule.per_file.iter().flat_map(|entry| &entry.flags.expressions).map(|part| &**part);
-        let cone = walk.cone_of(expressions(rule.rule, is_flags).chain(of_files));
-        for choice in choices(&cone)? {
-            points.extend(walk.find(&choice, &cone, &rule.conditions, true)?);
-        }
-        for other in rules.iter().take(index) {
-            points.extend(walk.find(start, &Cone::new(), &[&rule.conditions[..], &other.conditions].concat(), true)?);
-        }
-    }
-    Ok(points)
 }
 
 fn try_flags(walk: &Walk, points: &BTreeSet<Point>, jobs: usize, report: &mut Report) -> Result<()> {

@@ -7,8 +7,11 @@ mod embed;
 mod features;
 mod files;
 mod flags;
+mod logic;
 mod pkg_config;
 mod products;
+mod samples;
+mod search;
 mod tools;
 mod walk;
 

@@ -1,7 +1,4 @@
-//! Searches the combinations of the options for one that the constraints accept and in which given conditions hold.
-//!
-//! A condition is tested as soon as the options that it depends on have values, and a dead end goes back to the last
-//! option that had a part in it. So the search stays short where the combinations run to millions.
+//! The combinations of the options, and what conditions and targets come to in each.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -18,7 +15,8 @@ use crate::manifest::rules::schema::OptionType;
 use crate::manifest::rules::{self, Key, Rule, Rules, Scope};
 use crate::manifest::{Stated, or_rejection};
 
-const MOST_STEPS: usize = 20_000_000;
+/// Beyond this many, the remembered truths are forgotten.
+const MOST_TRUTHS: usize = 100_000;
 
 /// Which of its values each option has, by the option's place. The variant's place comes after theirs. It holds only
 /// those that are not at their first value, which is the default.
@@ -26,15 +24,19 @@ const MOST_STEPS: usize = 20_000_000;
 pub struct Point(BTreeMap<usize, usize>);
 
 impl Point {
-    fn get(&self, place: usize) -> usize {
+    pub fn get(&self, place: usize) -> usize {
         self.0.get(&place).copied().unwrap_or(0)
     }
 
+    pub fn set(&mut self, place: usize, value: usize) {
+        self.0.remove(&place);
+        self.0.extend((value != 0).then_some((place, value)));
+    }
+
     fn with(&self, place: usize, value: usize) -> Self {
-        let mut values = self.0.clone();
-        values.remove(&place);
-        values.extend((value != 0).then_some((place, value)));
-        Self(values)
+        let mut point = self.clone();
+        point.set(place, value);
+        point
     }
 
     /// How far it is from the defaults. Of two with as many changes, the one that keeps the earlier options is nearer.
@@ -55,11 +57,7 @@ pub struct Walk<'a> {
     cones: RefCell<HashMap<*const Expression, Rc<Cone>>>,
     truths: RefCell<HashMap<(*const Expression, Vec<usize>), bool>>,
     targets: RefCell<HashMap<Vec<String>, Result<Target>>>,
-    steps: RefCell<usize>,
 }
-
-/// A condition, and whether it must hold or must not.
-type Goal<'a> = (&'a Expression, bool, Rc<Cone>);
 
 pub fn expressions<'r>(rule: &'r Rule, is_wanted: impl Fn(Key) -> bool + 'r) -> impl Iterator<Item = &'r Expression> {
     let texts = rule.texts.iter().filter(move |(key, _)| is_wanted(*key));
@@ -67,10 +65,9 @@ pub fn expressions<'r>(rule: &'r Rule, is_wanted: impl Fn(Key) -> bool + 'r) -> 
 }
 
 /// A path, a string or an open list stands for all values by those that the conditions name, and one more.
-fn domain(option: &Declared, conditions: &[&Expression]) -> Vec<Value> {
-    let mentions = conditions.iter().filter(|condition| condition.roots.contains(&option.name));
-    let is_tested = mentions.clone().next().is_some();
-    let quoted = mentions.flat_map(|condition| condition.text.split(['\'', '"']).skip(1).step_by(2));
+fn domain(option: &Declared, mentions: &[&Expression]) -> Vec<Value> {
+    let is_tested = !mentions.is_empty();
+    let quoted = mentions.iter().flat_map(|condition| condition.text.split(['\'', '"']).skip(1).step_by(2));
     let mut named: Vec<String> = quoted.map(str::to_owned).collect();
     named.extend((is_tested && !option.default.is_true()).then(|| "other".into()));
     let others: Vec<Value> = match option.kind {
@@ -102,8 +99,12 @@ fn domain(option: &Declared, conditions: &[&Expression]) -> Vec<Value> {
 impl<'a> Walk<'a> {
     pub fn new(planner: &'a Planner<'a>, conditions: &[&Expression]) -> Self {
         let rules = &planner.manifest.rules;
-        let conditions: Vec<&Expression> = conditions.iter().copied().chain(rules.variables()).collect();
-        let mut domains: Vec<Vec<Value>> = rules.options.iter().map(|option| domain(option, &conditions)).collect();
+        let mut mentions: HashMap<&String, Vec<&Expression>> = HashMap::new();
+        for condition in conditions.iter().copied().chain(rules.variables()) {
+            condition.roots.iter().for_each(|name| mentions.entry(name).or_default().push(condition));
+        }
+        let domain_of = |option: &Declared| domain(option, mentions.get(&option.name).map_or(&[], Vec::as_slice));
+        let mut domains: Vec<Vec<Value>> = rules.options.iter().map(domain_of).collect();
         domains.push(planner.manifest.variants.iter().map(|variant| (&variant.name).into()).collect());
         let mut walk = Self {
             planner,
@@ -113,7 +114,6 @@ impl<'a> Walk<'a> {
             cones: RefCell::default(),
             truths: RefCell::default(),
             targets: RefCell::default(),
-            steps: RefCell::default(),
         };
         let for_target = rules.common.iter().filter(|rule| rule.gives_target());
         let deciding = for_target
@@ -127,7 +127,7 @@ impl<'a> Walk<'a> {
         let mut names: Vec<&String> = expressions.into_iter().flat_map(|expression| &expression.roots).collect();
         let mut cone = Cone::new();
         while let Some(name) = names.pop() {
-            match self.rules.options.iter().position(|option| option.name == *name) {
+            match self.rules.place_of(name) {
                 Some(place) if cone.insert(place) => {
                     let forces = self.rules.forces.iter().filter(|force| force.set.contains_key(name));
                     names.extend(forces.flat_map(|force| &force.when.roots));
@@ -139,7 +139,7 @@ impl<'a> Walk<'a> {
         cone
     }
 
-    fn cone(&self, expression: &Expression) -> Rc<Cone> {
+    pub fn cone(&self, expression: &Expression) -> Rc<Cone> {
         self.cones.borrow_mut().entry(expression).or_insert_with(|| self.cone_of([expression]).into()).clone()
     }
 
@@ -152,7 +152,7 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn values(&self, place: usize) -> std::ops::Range<usize> {
+    pub fn values(&self, place: usize) -> std::ops::Range<usize> {
         0..self.domains.get(place).map_or(0, Vec::len)
     }
 
@@ -215,60 +215,18 @@ impl<'a> Walk<'a> {
         if let Some(truth) = self.truths.borrow().get(&key) {
             return Ok(*truth);
         }
-        let scope = self.scope(point, self.rules.is_late(condition))?;
+        let own_part =
+            Point(cone.iter().map(|place| (*place, point.get(*place))).filter(|(_, value)| *value != 0).collect());
+        let scope = self.scope(&own_part, self.rules.is_late(condition))?;
         let truth = scope
             .map_or(Ok(false), |scope| scope.holds(condition))
-            .map_err(|error| error.detail(format!("with {}", self.describe(point))))?;
-        self.truths.borrow_mut().insert(key, truth);
+            .map_err(|error| error.detail(format!("with {}", self.describe(&own_part))))?;
+        let mut truths = self.truths.borrow_mut();
+        if truths.len() >= MOST_TRUTHS {
+            truths.clear();
+        }
+        truths.insert(key, truth);
         Ok(truth)
-    }
-
-    /// A point like `start` in the `fixed` options, at which all of `wanted` hold.
-    pub fn find(
-        &self,
-        start: &Point,
-        fixed: &Cone,
-        wanted: &[&'a Expression],
-        is_constrained: bool,
-    ) -> Result<Option<Point>> {
-        // Another machine may have the compiler or the library that this one lacks.
-        let errors = self.rules.constraints.iter().filter(|constraint| is_constrained && constraint.is_error);
-        let refusals = errors.map(|constraint| &*constraint.when).filter(|when| !depends_on_tools(when));
-        let goals = wanted.iter().map(|when| (*when, true)).chain(refusals.map(|when| (when, false)));
-        let mut order: Vec<usize> = Vec::new();
-        let mut due: Vec<Vec<Goal>> = vec![Vec::new(); self.domains.len() + 1];
-        for (when, truth) in goals {
-            let cone = self.cone(when);
-            order.extend(cone.difference(fixed).filter(|place| !order.contains(place)).collect::<Vec<_>>());
-            let depth = order.iter().rposition(|place| cone.contains(place)).map_or(0, |index| index + 1);
-            if let Some(goals) = due.get_mut(depth) {
-                goals.push((when, truth, cone));
-            }
-        }
-        Ok(self.search(start.clone(), &order, &due)?.ok())
-    }
-
-    /// The point that was found, or else the options that the failure depends on.
-    fn search(&self, point: Point, order: &[usize], due: &[Vec<Goal>]) -> Result<Result<Point, Cone>> {
-        if self.steps.replace_with(|steps| *steps + 1) > MOST_STEPS {
-            let message = format!("the search of the options takes more steps than the limit of {MOST_STEPS}");
-            return Err(Error::failed(message).hint("split conditions that test many options"));
-        }
-        let Some((due_now, due_later)) = due.split_first() else { return Ok(Ok(point)) };
-        for (when, truth, cone) in due_now {
-            if self.holds(when, &point)? != *truth {
-                return Ok(Err((**cone).clone()));
-            }
-        }
-        let Some((&place, rest)) = order.split_first() else { return Ok(Ok(point)) };
-        let mut culprits = Cone::new();
-        for value in self.values(place) {
-            match self.search(point.with(place, value), rest, due_later)? {
-                Err(cone) if cone.contains(&place) => culprits.extend(cone),
-                outcome => return Ok(outcome),
-            }
-        }
-        Ok(Err(culprits))
     }
 }
 

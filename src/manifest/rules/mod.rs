@@ -32,6 +32,8 @@ const MOST_NAMES: usize = 1000;
 pub struct Rules {
     /// In the manifest's order.
     pub options: Vec<Declared>,
+    /// Where each option's name stands in `options`.
+    places: BTreeMap<String, usize>,
     /// What `-D` gave.
     pub chosen: Values,
     pub forces: Vec<Force>,
@@ -147,6 +149,22 @@ impl Rules {
         self.common.iter().any(Rule::gives_target)
     }
 
+    pub fn place_of(&self, option: &str) -> Option<usize> {
+        self.places.get(option).copied()
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Expression> {
+        self.variables.get(name).map(|variable| &**variable)
+    }
+
+    /// A piece of an expression's text as an expression of its own, if it is one.
+    pub fn part_of(&self, whole: &Expression, text: &str) -> Option<Arc<Expression>> {
+        let roots = |name: &String| self.variables.get(name).map_or([name.clone()].into(), |of| of.roots.clone());
+        let names =
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter_map(|word| whole.names.get(word));
+        Expression::parse(text, &whole.place, &names.map(|name| (name.clone(), roots(name))).collect()).ok()
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = &Expression> {
         self.variables.values().map(|variable| &**variable)
     }
@@ -207,6 +225,7 @@ impl Reader<'_> {
                 (None, OptionType::Enum, Some(first)) => first.into(),
                 (None, ..) => option.parse("", &self.rules.folder)?,
             };
+            self.rules.places.insert(name.clone(), self.rules.options.len());
             self.rules.options.push(option);
         }
         for (name, path) in &file.data {

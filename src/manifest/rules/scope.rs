@@ -13,8 +13,10 @@ use crate::base::{Error, Result, report};
 #[derive(Clone)]
 pub struct Scope<'a> {
     pub rules: &'a Rules,
-    /// The options and facts, and each variable once it has been worked out.
-    values: RefCell<Values>,
+    /// The facts, and the options that were chosen or forced.
+    given: Values,
+    /// Each variable, once it has been worked out.
+    variables: RefCell<Values>,
 }
 
 /// What the rules that hold come to.
@@ -56,25 +58,27 @@ impl Rules {
         scope.enforce(false)
     }
 
+    fn default_of(&self, option: &str) -> Option<&Value> {
+        Some(&self.options.get(self.place_of(option)?)?.default)
+    }
+
     /// The options are as `chosen`, or else at their defaults, unless they are forced.
     pub fn scope(&self, chosen: &Values) -> Result<Scope<'_>> {
-        let mut options: Values =
-            self.options.iter().map(|option| (option.name.clone(), option.default.clone())).collect();
-        options.extend(chosen.clone());
+        let mut scope = Scope { rules: self, given: chosen.clone(), variables: RefCell::default() };
         // One force may set off another, in any order.
         let mut fired = None;
         for _ in 0..=self.forces.len() {
-            let before = options.clone();
+            let before = scope.given.clone();
             for force in &self.forces {
-                if (Scope { rules: self, values: options.clone().into() }).holds(&force.when)?
-                    && force.set.iter().any(|(name, value)| options.get(name) != Some(value))
-                {
-                    options.extend(force.set.clone());
+                let differs = |(name, value): (&String, &Value)| scope.value(name).ok().as_ref() != Some(value);
+                if scope.holds(&force.when)? && force.set.iter().any(differs) {
+                    force.set.iter().for_each(|(name, value)| scope.set(name, value.clone()));
+                    scope.variables.take();
                     fired = Some(force);
                 }
             }
-            if options == before {
-                return Ok(Scope { rules: self, values: options.into() });
+            if scope.given.iter().all(|(name, value)| before.get(name).or(self.default_of(name)) == Some(value)) {
+                return Ok(scope);
             }
         }
         const ENDLESS: &str = "the forces undo each other";
@@ -85,16 +89,17 @@ impl Rules {
 
 impl<'a> Scope<'a> {
     pub fn set(&mut self, name: &str, value: Value) {
-        self.values.get_mut().insert(name.into(), value);
+        self.given.insert(name.into(), value);
     }
 
     pub fn value(&self, name: &str) -> Result<Value> {
-        if let Some(value) = self.values.borrow().get(name) {
-            return Ok(value.clone());
+        let known = self.given.get(name).or_else(|| self.rules.default_of(name)).cloned();
+        if let Some(value) = known.or_else(|| self.variables.borrow().get(name).cloned()) {
+            return Ok(value);
         }
         let Some(variable) = self.rules.variables.get(name) else { return Ok(Value::UNDEFINED) };
         let value = self.evaluate(variable)?;
-        self.values.borrow_mut().insert(name.into(), value.clone());
+        self.variables.borrow_mut().insert(name.into(), value.clone());
         Ok(value)
     }
 
