@@ -4,13 +4,18 @@ set -euo pipefail
 cd "$(dirname "$0")"
 # shellcheck source=scripts/install.sh
 . scripts/install.sh
+# shellcheck source=scripts/full.sh
+. scripts/full.sh
 
 usage() {
-    cat <<'END'
+    cat <<END
 usage: ./x demo            compile and run programs on Arm and RISC-V
-       ./x test [--full]   format, lints and tests; --full adds the slow sweeps
+       ./x test [--full]   format, lints and tests; --full adds the slow ones
+       ./x test --full PART...
+                           only these parts of the slow tests:
+$(fold -sw 90 <<<"${full_parts[*]}" | sed 's/^/                           /')
        ./x dist [HOST...]  write programs and packages into dist/, for x86_64, aarch64 and windows
-       ./x bench [PART...] time crosskiln beside others: runtime, zig, windows, check, variants, edit, planning, gpu
+       ./x bench [PART...] time crosskiln beside others: runtime, zig, windows, check, variants, edit, growth, gpu
                            or library
        ./x index [LLVM...] add to the libraries' indexes of symbols, after a change to a pin or a fix
 END
@@ -31,6 +36,18 @@ check_other_hosts() {
     )
 }
 
+lint() {
+    cargo fmt --check
+    cargo clippy --locked --all-targets -- -D warnings
+    check_other_hosts
+    shellcheck -x x .ci/run scripts/*.sh tests/stand_ins/musl-embedded/configure
+    shellcheck --shell=sh src/commands/export/support/*.sh src/commands/runner/linux/support/*.sh \
+        src/engine/support/*.sh src/manifest/library/features/*.sh
+    python_linter ruff check --no-cache src tests
+    python_linter ruff format --no-cache --check src tests
+    python_linter mypy --strict --cache-dir=/dev/null src/commands/suite/support
+}
+
 case "${1:-} ${2:-}" in
 "demo ")
     install_build_tools
@@ -38,6 +55,7 @@ case "${1:-} ${2:-}" in
     scripts/demo.sh
     ;;
 "test " | "test --full")
+    for part in "${@:3}"; do [[ " ${full_parts[*]} " = *" $part "* ]] || usage; done
     install_build_tools
     install_test_tools
     [ $# = 1 ] || install_sweep_tools
@@ -52,23 +70,16 @@ case "${1:-} ${2:-}" in
         echo "error: the tests take their sources from a Debian mirror; set TEST_ORIGINS to another origin" >&2
         exit 1
     fi
-    cargo fmt --check
-    cargo clippy --locked --all-targets -- -D warnings
-    check_other_hosts
-    shellcheck -x x .ci/run scripts/*.sh tests/stand_ins/musl-embedded/configure
-    shellcheck --shell=sh src/commands/export/support/*.sh src/commands/runner/linux/support/*.sh \
-        src/engine/support/*.sh src/manifest/library/features/*.sh
-    python_linter ruff check --no-cache src tests
-    python_linter ruff format --no-cache --check src tests
-    python_linter mypy --strict --cache-dir=/dev/null src/commands/suite/support
-    cargo test --locked -- "${skipped[@]}" ${2:+--include-ignored}
-    if [ $# = 2 ]; then
-        build_release
-        scripts/check-projects.sh
-        scripts/dist.sh "$(uname -m)" windows
-        scripts/check-install.sh
-        scripts/check-windows-program.sh
+    if [ $# -le 2 ]; then
+        lint
+        cargo test --locked -- "${skipped[@]}"
     fi
+    [ $# != 2 ] || set -- "$@" "${full_parts[@]}"
+    for part in "${@:3}"; do
+        started=$SECONDS
+        run_full_part "$part" "${skipped[@]#--skip=}"
+        echo "the part $part passed in $(((SECONDS - started + 59) / 60)) min" >&2
+    done
     ;;
 "dist "*)
     for arch in "${@:2}"; do [[ $arch = x86_64 || $arch = aarch64 || $arch = windows ]] || usage; done

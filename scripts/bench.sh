@@ -2,7 +2,7 @@
 # Times crosskiln beside what users would do without it, in one run. docs/performance.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
-parts=${*:-runtime zig windows check variants edit planning gpu library}
+parts=${*:-runtime zig windows check variants edit growth gpu library}
 scripts=$(realpath "$(dirname "$0")")
 demo=$scripts/../examples/demo
 work=$(mktemp -d)
@@ -218,39 +218,8 @@ beside_zig() {
     report "first C++ program after that" "$1-c++" zig
 }
 
-# Twenty variants for each of that many RISC-V cores.
-many_variants() {
-    local march=(rv32i{,m}{,a}{,c}{,_zba}{,_zbb}{,_zbs}) core
-    for ((core = 0; core < $1; core++)); do
-        printf '[[variant]]\nname = "v%s"\nflags = "--target=riscv32-unknown-elf -march=%s -mabi=ilp32"\n' \
-            "$core" "${march[core * 64 / $1]}"
-        printf 'exceptions = [true, false]\noptimize = ["size", "speed"]\n'
-        printf 'printf = ["double", "float", "long-long", "integer", "minimal"]\n'
-    done
-}
-
-# usage: measure_planning COMMAND VARIANTS cold|warm. A warm run is too short to time alone, so it is the mean of many.
-measure_planning() {
-    local runs=20
-    [ "$3" = warm ] || { rm -rf "planning-$2" && runs=1; }
-    measure env CROSSKILN_HOME="planning-$2" sh -ec "for _ in \$(seq $runs); do crosskiln $1 -m $2.toml; done"
-    milliseconds=$(calculate "1000 * $seconds / $runs")
-}
-
-bench_planning() {
-    local command state few few_megabytes
-    many_variants 5 >100.toml
-    many_variants 50 >1000.toml
-    for command in plan multilib; do
-        for state in cold warm; do
-            measure_planning $command 100 $state
-            few=$milliseconds few_megabytes=$megabytes
-            measure_planning $command 1000 $state
-            echo "$command, $state, 1,000 variants: $milliseconds ms and $megabytes MB; 100: $few ms and" \
-                "$few_megabytes MB: $(ratio "$milliseconds" "$few") times the time," \
-                "$(ratio "$megabytes" "$few_megabytes") times the memory"
-        done
-    done
+bench_growth() {
+    "$scripts/growth.sh"
 }
 
 bench_gpu() {

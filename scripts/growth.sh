@@ -43,7 +43,7 @@ variants() {
     mkdir shared
     CROSSKILN_REMOTE=shared step "plan with a shared store" crosskiln plan
     step variants crosskiln variants --json
-    step select crosskiln select -- --target=riscv32-unknown-elf -march=rv32imac -mabi=ilp32
+    step select crosskiln select -- --target=riscv32-unknown-elf -march=rv32i -mabi=ilp32
     twice check crosskiln check
 }
 
@@ -107,7 +107,7 @@ programs() {
     m4f_variant >crosskiln.toml
     for ((n = 0; n < size; n++)); do
         echo "int main(void) { return $n; }" >"p$n.c"
-        printf '[[program]]\nname = "p%s"\nsources = ["p%s.c"]\n' $n $n
+        printf '[[program]]\nname = "p%s"\nsources = ["p%s.*"]\n' $n $n
     done >>crosskiln.toml
     own_code
 }

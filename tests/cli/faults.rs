@@ -54,16 +54,6 @@ fn a_cold_build_that_is_killed_again_and_again_gives_the_same_bytes() {
     assert_same_libraries(&project, &Project::new(), &query);
 }
 
-fn live_members(group: u32) -> usize {
-    let stats = std::fs::read_dir("/proc").unwrap().flatten();
-    let stats = stats.filter_map(|process| std::fs::read_to_string(process.path().join("stat")).ok());
-    let is_live_member = |stat: &String| {
-        let fields = Vec::from_iter(stat.rsplit(") ").next().unwrap().split(' '));
-        fields[0] != "Z" && fields[2] == group.to_string()
-    };
-    stats.filter(is_live_member).count()
-}
-
 #[test]
 fn an_interrupt_ends_every_child_even_if_only_crosskiln_gets_it() {
     for signal in [Signal::INT, Signal::TERM] {

@@ -50,6 +50,7 @@ mod servers;
 mod sources;
 mod stand_ins;
 mod start_up;
+mod stress;
 mod structure;
 mod suites;
 mod support;

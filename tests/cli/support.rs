@@ -312,6 +312,17 @@ impl Running {
     }
 }
 
+/// How many processes of this group still run.
+pub fn live_members(group: u32) -> usize {
+    let stats = std::fs::read_dir("/proc").unwrap().flatten();
+    let stats = stats.filter_map(|process| std::fs::read_to_string(process.path().join("stat")).ok());
+    let is_live_member = |stat: &String| {
+        let fields = Vec::from_iter(stat.rsplit(") ").next().unwrap().split(' '));
+        fields[0] != "Z" && fields[2] == group.to_string()
+    };
+    stats.filter(is_live_member).count()
+}
+
 #[track_caller]
 pub fn wait_until(mut holds: impl FnMut() -> bool) {
     let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);

@@ -35,7 +35,8 @@ pub fn of(graph: &Graph, runtime_mark: Option<&str>) -> Vec<Step> {
         let (line, mut inputs) = (action.shell_line(&graph.launcher), action.inputs.clone());
         let is_ours = |file: &String| graph.sysroot.as_ref().is_some_and(|sysroot| file.starts_with(sysroot));
         let named = reads::named_files(Path::new(reads::NOWHERE), &action.words(false));
-        inputs.extend(named.into_iter().filter(|file| !is_ours(file) && !action.inputs.contains(file)));
+        let stated = BTreeSet::from_iter(&action.inputs);
+        inputs.extend(named.into_iter().filter(|file| !is_ours(file) && !stated.contains(file)));
         let command = match &action.operation {
             Operation::Compile(compile) => {
                 let args = [words([&action.output, &compile.source]), action.search_folders()].concat();

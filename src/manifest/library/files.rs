@@ -4,9 +4,11 @@
 //! with a dot is found only by a part that starts with one.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use super::braces;
 use crate::base::{Error, Result, tree};
@@ -18,25 +20,34 @@ const MOST_FOLDERS: usize = 1_000_000;
 pub struct Finder<'a> {
     pub root: &'a Path,
     /// The folders that crosskiln writes and leaves no mark in, with their links resolved.
-    pub unmarked: Vec<PathBuf>,
+    pub unmarked: &'a [PathBuf],
+    pub listings: &'a Listings,
     /// The folders that globs looked in, and the lists that were read.
     pub watched: RefCell<BTreeSet<PathBuf>>,
 }
+
+/// The sorted names in each folder that a glob has looked in. Each program and each variant may look there again.
+pub type Listings = Mutex<HashMap<PathBuf, Vec<OsString>>>;
 
 /// One part of a pattern.
 enum Part<'p> {
     Name(&'p OsStr),
     Wildcard {
         glob: Glob,
-        finds_hidden: bool,
+        /// What stands before its first special character.
+        start: &'p str,
     },
     /// `**`
     AnyFolders,
 }
 
-/// The patterns of `exclude`.
+/// The entries of `exclude`.
 #[derive(Default)]
-pub struct Exclusions(Vec<Exclusion>);
+pub struct Exclusions {
+    /// As in `sources`, a name that exists is not read as a glob.
+    named: HashSet<PathBuf>,
+    globs: Vec<Exclusion>,
+}
 
 struct Exclusion {
     pattern: String,
@@ -58,9 +69,10 @@ fn tidy(pattern: &str) -> PathBuf {
 fn parts(pattern: &Path) -> Result<Vec<Part<'_>>> {
     let part = |name| match OsStr::to_str(name) {
         Some("**") => Ok(Part::AnyFolders),
-        Some(text) if is_glob(text) || text.contains('\\') => {
-            Ok(Part::Wildcard { glob: Glob::of_paths(text)?, finds_hidden: text.starts_with('.') })
-        }
+        Some(text) if is_glob(text) || text.contains('\\') => Ok(Part::Wildcard {
+            glob: Glob::of_paths(text)?,
+            start: text.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default(),
+        }),
         _ => Ok(Part::Name(name)),
     };
     let mut parts = pattern.iter().map(part).collect::<Result<Vec<_>>>()?;
@@ -166,7 +178,7 @@ impl Finder<'_> {
         let is_match = |name: &OsStr| {
             let is_hidden = name.as_encoded_bytes().starts_with(b".");
             match part {
-                Part::Wildcard { glob, finds_hidden } => glob.is_match(name) && (*finds_hidden || !is_hidden),
+                Part::Wildcard { glob, start } => glob.is_match(name) && (start.starts_with('.') || !is_hidden),
                 _ => !is_hidden,
             }
         };
@@ -174,8 +186,18 @@ impl Finder<'_> {
         let is_ours = |path: &PathBuf| {
             path.is_dir() && (tree::is_output(path) || path.canonicalize().is_ok_and(|to| self.unmarked.contains(&to)))
         };
-        let items = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
-        let paths = items.iter().filter(|item| is_match(&item.file_name())).map(|item| item.path());
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        let names = match listings.entry(folder.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let names = fs_err::read_dir(folder)?.map(|item| Ok(item?.file_name()));
+                unknown.insert(Vec::from_iter(names.collect::<Result<BTreeSet<_>>>()?))
+            }
+        };
+        let start = if let Part::Wildcard { start, .. } = part { start.as_bytes() } else { &[] };
+        let from_start = names.iter().skip(names.partition_point(|name| name.as_encoded_bytes() < start));
+        let candidates = from_start.take_while(|name| name.as_encoded_bytes().starts_with(start));
+        let paths = candidates.filter(|name| is_match(name)).map(|name| folder.join(name));
         Ok(paths.filter(|path| !is_ours(path)).collect())
     }
 
@@ -191,22 +213,23 @@ impl Finder<'_> {
     pub fn exclusions(&self, patterns: &[String]) -> Result<Exclusions> {
         let exclusion = |pattern: &String| {
             let tidied = tidy(pattern).to_string_lossy().into_owned();
-            // As in `sources`, a name that exists is not read as a glob.
-            let glob = if self.path(pattern).exists() { globset::escape(&tidied) } else { tidied.clone() };
             let ends_in_wildcard = tidied.rsplit('/').next().is_some_and(|last| last.contains(['*', '?']));
             Ok(Exclusion {
                 pattern: pattern.clone(),
-                glob: Glob::of_paths(&glob)?,
+                glob: Glob::of_paths(&tidied)?,
                 takes_folders: pattern.ends_with('/') || !ends_in_wildcard,
                 has_matched: false.into(),
             })
         };
-        patterns.iter().map(exclusion).collect::<Result<_>>().map(Exclusions)
+        let (named, globs): (Vec<_>, Vec<_>) = patterns.iter().partition(|pattern| self.path(pattern).exists());
+        let named = named.into_iter().map(|name| tidy(name)).collect();
+        Ok(Exclusions { named, globs: globs.into_iter().map(exclusion).collect::<Result<_>>()? })
     }
 
     pub fn is_excluded(&self, file: &Path, excluded: &Exclusions) -> bool {
-        let mut is_excluded = false;
-        for Exclusion { pattern, glob, takes_folders, has_matched } in &excluded.0 {
+        let mut is_excluded =
+            file.ancestors().chain(self.relative(file).ancestors()).any(|name| excluded.named.contains(name));
+        for Exclusion { pattern, glob, takes_folders, has_matched } in &excluded.globs {
             let name = if Path::new(pattern).is_absolute() { file } else { self.relative(file) };
             if glob.is_match(name) || (*takes_folders && name.ancestors().any(|folder| glob.is_match(folder))) {
                 has_matched.set(true);
@@ -219,8 +242,8 @@ impl Finder<'_> {
     /// A pattern need not match one of this product's files, since rules choose those. It must match some file, or
     /// what it was meant for would be built.
     pub fn check_exclusions(&self, excluded: &Exclusions) -> Result<()> {
-        for Exclusion { pattern, takes_folders, .. } in excluded.0.iter().filter(|one| !one.has_matched.get()) {
-            let mut exists = self.path(pattern).exists();
+        for Exclusion { pattern, takes_folders, .. } in excluded.globs.iter().filter(|one| !one.has_matched.get()) {
+            let mut exists = false;
             for choice in braces::expand(pattern)? {
                 let below = takes_folders.then(|| format!("{choice}/**"));
                 for glob in [choice].into_iter().chain(below) {

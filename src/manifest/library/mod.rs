@@ -30,7 +30,7 @@ use crate::runtime::{Link, Linkage, Runtime, Wish};
 use crate::source::{Project, Source, View};
 use crate::store::Store;
 use features::{Judge, Language};
-use files::Finder;
+use files::{Finder, Listings};
 use products::Builder;
 pub use tools::Tools;
 
@@ -45,6 +45,8 @@ pub struct Planner<'a> {
     /// `[sources.library]`, if `root` comes from it.
     pub source: Option<std::sync::Arc<Source>>,
     data: BTreeMap<String, Value>,
+    unmarked: Vec<PathBuf>,
+    listings: Listings,
 }
 
 /// How our clang uses a variant's runtime.
@@ -125,7 +127,9 @@ impl<'a> Planner<'a> {
             Ok((name.clone(), parsed.map_err(|error| Error::bad_input(format!("`{path}` is not JSON: {error}")))?))
         };
         let data = rules.data.iter().map(read).collect::<Result<_>>()?;
-        Ok(Some(Self { store, compiler, manifest, settings, tools, root, source, data }))
+        let (unmarked, listings) = Default::default();
+        let planner = Self { store, compiler, manifest, settings, tools, root, source, data, unmarked, listings };
+        Ok(Some(Self { unmarked: planner.unmarked_folders(), ..planner }))
     }
 
     /// Whether the variants' runtimes are used.
@@ -198,12 +202,18 @@ impl<'a> Planner<'a> {
                 variant,
                 target_flags: target_flags.clone(),
                 runtime: &runtime,
-                finder: Finder { root: &self.root, unmarked: self.unmarked_folders(), watched: Default::default() },
+                finder: Finder {
+                    root: &self.root,
+                    unmarked: &self.unmarked,
+                    listings: &self.listings,
+                    watched: Default::default(),
+                },
                 graph: graph.clone(),
                 libraries: BTreeMap::new(),
                 judge: Judge { store, compiler, tools, variant },
                 featured: BTreeSet::new(),
                 cxx_flag,
+                names: Default::default(),
             };
             for (product, settings) in &products {
                 self.add_product(&mut builder, product, settings, is_pic)?;

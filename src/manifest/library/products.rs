@@ -31,6 +31,16 @@ pub struct Builder<'a> {
     pub featured: BTreeSet<Language>,
     /// A flag for every C++ compile, if some C++ source has added features.
     pub cxx_flag: Option<String>,
+    pub names: Names,
+}
+
+/// The file behind each output and each installed name, of the graph's first actions and installs.
+#[derive(Default)]
+pub struct Names {
+    outputs: HashMap<String, PathBuf>,
+    places: HashMap<String, PathBuf>,
+    actions_seen: usize,
+    installs_seen: usize,
 }
 
 /// What a library gives to the products that link it.
@@ -118,7 +128,8 @@ impl<'a> Builder<'a> {
                 .hint("give it `sources` or `layers`"));
         }
         dedup(&mut sources);
-        sources.retain(|source| !mains.contains(source));
+        let is_main = HashSet::<_>::from_iter(&mains);
+        sources.retain(|source| !is_main.contains(source));
         let sources = files::without_aliases(sources);
 
         let embedded = self.embed(product, settings, false)?;
@@ -299,19 +310,20 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Where two files would have one name, the second would replace the first.
-    pub fn check_clashes(&self) -> Result<()> {
-        let made =
-            self.graph.actions.iter().filter_map(|action| Some((Path::new(action.inputs.first()?), &action.output)));
-        let installed = self.graph.installs.iter().map(|(file, place)| (file.as_path(), place));
-        let (mut outputs, mut places) = (HashMap::new(), HashMap::new());
-        let made_twice = made.filter_map(|(file, name)| Some((outputs.insert(name, file)?, file, name)));
-        let installed_twice = installed.filter_map(|(file, name)| Some((places.insert(name, file)?, file, name)));
-        let differs = |(first, second, _): &(&Path, &Path, _)| first != second;
+    /// Where two files would have one name, the second would replace the first. Looks at what was added since the last call.
+    pub fn check_clashes(&mut self) -> Result<()> {
+        let Names { outputs, places, actions_seen, installs_seen } = &mut self.names;
+        let actions = self.graph.actions.iter().skip(std::mem::replace(actions_seen, self.graph.actions.len()));
+        let installs = self.graph.installs.iter().skip(std::mem::replace(installs_seen, self.graph.installs.len()));
+        let made = actions.filter_map(|action| Some((Path::new(action.inputs.first()?), &action.output)));
+        let made_twice = made.filter_map(|(file, name)| Some((outputs.insert(name.clone(), file.into())?, file, name)));
+        let installed_twice = installs
+            .filter_map(|(file, name)| Some((places.insert(name.clone(), file.clone())?, file.as_path(), name)));
+        let differs = |(first, second, _): &(PathBuf, &Path, _)| first != second;
         let Some((first, second, name)) = made_twice.chain(installed_twice.filter(differs)).next() else {
             return Ok(());
         };
-        let [first, second] = [first, second].map(|file| self.finder.relative(file).display());
+        let [first, second] = [&first, second].map(|file| self.finder.relative(file).display());
         Err(Error::bad_input(format!("both `{first}` and `{second}` would become `{name}`"))
             .hint("rename one, or leave it out with `exclude`"))
     }

@@ -111,13 +111,19 @@ pub struct Overrides {
 struct Reader<'a> {
     document: &'a Arc<Document>,
     names: Names,
+    product_names: BTreeSet<(bool, String)>,
     rules: Rules,
 }
 
 impl Rules {
     pub(super) fn read(document: &Arc<Document>, file: &File, folder: &Path, overrides: &Overrides) -> Result<Self> {
         let names = FACTS.iter().map(|name| (name.to_string(), BTreeSet::from([name.to_string()]))).collect();
-        let mut reader = Reader { document, names, rules: Self { folder: folder.to_owned(), ..Self::default() } };
+        let mut reader = Reader {
+            document,
+            names,
+            product_names: BTreeSet::new(),
+            rules: Self { folder: folder.to_owned(), ..Self::default() },
+        };
         reader.read_names(file)?;
         reader.read_conditions(file)?;
         for table in &file.rule {
@@ -263,12 +269,11 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn product(&self, table: &At<Table>, is_library: bool) -> Result<Product> {
+    fn product(&mut self, table: &At<Table>, is_library: bool) -> Result<Product> {
         let name = table.name.as_ref().ok_or_else(|| {
             self.document.error(table, "this has no `name`").hint("add one, such as `name = \"dsp\"`")
         })?;
-        let mut same_kind = self.rules.products.iter().filter(|other| other.is_library == is_library);
-        let is_taken = same_kind.any(|other| other.name.eq_ignore_ascii_case(name));
+        let is_taken = !self.product_names.insert((is_library, name.to_ascii_lowercase()));
         if is_taken || !is_plain_word(name) {
             let why = if is_taken { "is taken" } else { "cannot name a file" };
             let hint = "choose another, of letters, digits, `_`, `-`, `.` and `+`";
