@@ -32,14 +32,19 @@ pub fn pass_launcher_settings(command: &mut Command) {
 }
 
 /// sccache repeats its whole environment when a compile cannot start, and that holds the keys to its cache.
-pub fn without_launcher_secrets(command: &Command, mut output: Output) -> Output {
+pub fn without_launcher_secrets(command: &Command, said: Vec<u8>) -> Vec<u8> {
     const SHORTEST_SECRET: usize = 8;
-    let is_secret = |name: &str| ["KEY", "TOKEN", "PASSWORD", "CONNECTION"].iter().any(|word| name.contains(word));
+    let is_secret = |(name, value): &(&str, &str)| {
+        let is_named_so = ["KEY", "TOKEN", "PASSWORD", "CONNECTION"].iter().any(|word| name.contains(word));
+        value.len() >= SHORTEST_SECRET
+            && (is_named_so || (value.contains("://") && super::net::redact::masked(value) != *value))
+    };
     let settings = command.get_envs().filter_map(|(name, value)| name.to_str().zip(value?.to_str()));
-    for (_, secret) in settings.filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_SECRET) {
-        output.stderr = text(&output.stderr).replace(secret, "***").into();
-    }
-    output
+    let hide = |said: Vec<u8>, (_, secret): (&str, &str)| match text(&said) {
+        whole if whole.contains(secret) => whole.replace(secret, "***").into(),
+        _ => said,
+    };
+    settings.filter(is_secret).fold(said, hide)
 }
 
 /// Runs a tool for its answer, which may be a refusal. One that was killed or starved gave none, and that is an error.
@@ -150,6 +155,11 @@ pub fn shell_join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         }
     };
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// A file's name as a makefile or a depfile spells it.
+pub fn for_make(name: &str) -> String {
+    name.replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")
 }
 
 /// Owned words from borrowed ones.

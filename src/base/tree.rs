@@ -56,6 +56,11 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     copy_atomically(contents, path)
 }
 
+/// Whether it is a file that `copy_atomically` is writing, or was when it was killed.
+pub fn is_unfinished(path: &Path) -> bool {
+    name(path).starts_with(".tmp")
+}
+
 pub fn copy_atomically(mut contents: impl Read, path: &Path) -> io::Result<()> {
     create_parent(path)?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;

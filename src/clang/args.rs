@@ -76,6 +76,8 @@ pub fn parse(words: &[String]) -> Vec<Arg> {
                 Some((_, prefix)) => Arg::Flag(format!("{prefix}{value}")),
                 None => Arg::Pair(word.clone(), value.clone()),
             });
+        } else if let Some(passed) = word.strip_prefix("-Xclang=") {
+            args.push(Arg::Pair("-Xclang".into(), passed.into()));
         } else {
             args.push(Arg::Flag(word.clone()));
         }

@@ -183,9 +183,15 @@ fn named_clang(store: &Store, named: &Path) -> Result<PathBuf> {
 
 /// The programs, and the shared libraries that hold most of clang's code in distributions' builds.
 fn code_files(bin: &Path, programs: [PathBuf; 2]) -> BTreeSet<PathBuf> {
-    let is_code =
-        |name: &str| (name.starts_with("libclang-cpp") || name.starts_with("libLLVM")) && name.contains(".so");
-    let libraries = tree::children(&bin.join("../lib")).into_iter().filter(|file| is_code(&tree::name(file)));
+    let is_code = |name: &str| {
+        ["libclang-cpp", "libLLVM"].iter().any(|start| name.starts_with(start))
+            && (name.contains(".so") || name.ends_with(".dylib") || name.ends_with(".dll"))
+    };
+    let files = ["../lib", "../lib64"]
+        .into_iter()
+        .chain(host::IS_WINDOWS.then_some("."))
+        .flat_map(|folder| tree::children(&bin.join(folder)));
+    let libraries = files.filter(|file| is_code(&tree::name(file)));
     BTreeSet::from_iter(libraries.filter_map(|file| file.canonicalize().ok()).chain(programs))
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, ValueEnum};
 
-use super::toolchain::{ManifestArgs, VariantArgs};
+use super::manifest_args::{ManifestArgs, VariantArgs};
 use super::{ldc, output};
 use crate::base::{self, Error, Result};
 use crate::commands::driver;

@@ -5,6 +5,7 @@ mod doctor;
 mod export;
 mod ldc;
 mod library;
+mod manifest_args;
 mod output;
 mod package;
 #[cfg(test)]
@@ -29,7 +30,7 @@ use crate::manifest::tools::{self, IfMissing};
 use crate::manifest::{self, Preset};
 use crate::runtime::LibcName;
 use crate::store::Store;
-use toolchain::{ManifestArgs, VariantArgs};
+use manifest_args::{ManifestArgs, VariantArgs};
 
 /// Builds the target half of an LLVM cross toolchain.
 #[derive(Parser)]
@@ -203,7 +204,7 @@ fn dispatch(args: Vec<OsString>) -> Result<u8> {
     let store = Store::from_env()?;
     // The commands that choose their own exit code return it.
     match command {
-        // `driver_call` has taken every `cc` and `c++` that has arguments.
+        // These are here for the help text. `driver_call` takes them before clap does.
         Command::Cc | Command::Cxx => return driver::run(matches!(command, Command::Cxx), Vec::new()),
         Command::Run(args) => return runner::run(&store, &args.into()),
         Command::Init { preset, manifest } => toolchain::init(preset, &manifest),

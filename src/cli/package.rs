@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::manifest_args::{ManifestArgs, VariantArgs};
 use super::output;
-use super::toolchain::{ManifestArgs, VariantArgs};
 use crate::base::{Error, Result, quoted_list, report};
 use crate::commands::package::{self, Format, Kind, Request};
 use crate::commands::toolchain::{Chosen, Toolchain};

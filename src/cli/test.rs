@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use super::manifest_args::{ManifestArgs, VariantArgs};
 use super::output;
-use super::toolchain::{ManifestArgs, VariantArgs};
 use crate::base::{Error, Result, report, tree, words};
 use crate::commands::suite::{self, CellResult, Report, Request, html, junit, reproduction};
 use crate::manifest::Suite;

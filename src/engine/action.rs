@@ -38,7 +38,8 @@ pub enum Operation {
         text: String,
         search: Option<Vec<String>>,
     },
-    /// Shell text that may read anything, such as upstream's. It follows all compiles, and is never up to date.
+    /// Shell text that may read anything, such as upstream's. It follows the compiles that wait for nothing,
+    /// and is never up to date.
     Opaque(String),
 }
 

@@ -45,7 +45,9 @@ pub fn apply(mirror: &Mirror, view: &View, fix: &Fix) -> Result<()> {
         error = error.detail(format!("the source may still need it, since `{}` matches `{sign}`", file.display()));
     }
     let skip = format!("add the line `{}` to `{}` in it", fix.name, skip_list.display());
-    Err(error.hint(format!("use the pinned source; or, if yours is right without the fix, {skip}")))
+    let or_skip =
+        if can_be_skipped { format!("; or, if yours is right without the fix, {skip}") } else { String::new() };
+    Err(error.hint(format!("use the pinned source{or_skip}")))
 }
 
 /// The file itself, or those of a folder, relative to `root`.

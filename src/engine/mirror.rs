@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Source, fixes};
 use crate::base::{Result, host, tree};
 use crate::source::Tree;
+use crate::source::patch;
 
 /// Large folders that no library is compiled from.
 const NEVER_COMPILED: [&str; 6] = ["test", "tests", "testsuite", "docs", "benchmarks", "www"];
@@ -57,11 +58,11 @@ impl Mirror {
     pub fn replace(&self, file: &Path, contents: Option<&[u8]>) -> Result<()> {
         self.open_folder_of(file)?;
         let path = self.root.join(file);
-        let is_executable = std::fs::metadata(&path).is_ok_and(|meta| host::is_executable(&meta));
+        let is_executable = contents.is_some_and(|contents| patch::is_executable(&path, contents));
         tree::remove_if_present(&path)?;
         if let Some(contents) = contents {
             tree::write(&path, contents)?;
-            host::set_mode(&path, if is_executable || contents.starts_with(b"#!") { 0o755 } else { 0o644 })?;
+            host::set_mode(&path, if is_executable { 0o755 } else { 0o644 })?;
         }
         Ok(())
     }

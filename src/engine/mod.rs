@@ -8,6 +8,7 @@
 mod action;
 mod archives;
 mod batch;
+mod carry_out;
 mod fix;
 mod fixes;
 mod frontend;
@@ -247,7 +248,9 @@ impl<'a> Engine<'a> {
         self.pool.run(priority, || {
             let _token = self.store.token()?;
             self.stop_if_failed()?;
-            process::however_it_ends(command).map(|output| process::without_launcher_secrets(command, output))
+            let Output { status, stdout, stderr } = process::however_it_ends(command)?;
+            let [stdout, stderr] = [stdout, stderr].map(|said| process::without_launcher_secrets(command, said));
+            Ok(Output { status, stdout, stderr })
         })
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Action, CONFIGURED, Engine, Task, archives, plans};
 use crate::base::{Result, tree};
+use crate::clang::reads::Named;
 use crate::store::{self, Contents, Inputs, Store};
 
 const DIGEST_LENGTH: usize = 32;
@@ -14,6 +15,7 @@ const DIGEST_LENGTH: usize = 32;
 pub(super) struct KeptObjects<'a> {
     store: &'a Store,
     title: String,
+    named: Named,
     /// All that a compile can read, besides its command.
     setting: String,
 }
@@ -35,7 +37,7 @@ impl<'a> KeptObjects<'a> {
         // Two configurations that differ only in their commands share objects.
         let files = Contents::published(configured)?.digest_except(&[archives::ARCHIVES, plans::PLAN, plans::LISTING]);
         let setting = setting.with("configured", files).key().to_string();
-        Ok(Self { store: engine.store, title: task.record.title(), setting })
+        Ok(Self { store: engine.store, title: task.record.title(), named: task.named.clone(), setting })
     }
 
     fn by_folder<'b>(&self, actions: &[&'b Action]) -> BTreeMap<PathBuf, Vec<&'b Action>> {
@@ -52,6 +54,7 @@ impl<'a> KeptObjects<'a> {
     pub fn find<'b>(&self, actions: &[&'b Action], found: &mut HashMap<String, Vec<u8>>) -> Vec<&'b Action> {
         let mut missing = Vec::new();
         for (folder, actions) in self.by_folder(actions) {
+            self.store.note_use_of_work(&folder);
             for action in actions {
                 let file = std::fs::read(folder.join(file_name(action))).unwrap_or_default();
                 match file.split_at_checked(DIGEST_LENGTH) {
@@ -88,6 +91,7 @@ impl<'a> KeptObjects<'a> {
                 continue;
             }
             let made_in = compile(&missing)?;
+            self.named.check_unchanged()?;
             for (folder, actions) in self.by_folder(&missing) {
                 for action in actions {
                     let object = fs_err::read(made_in.join(&action.output))?;

@@ -248,7 +248,7 @@ impl State {
             });
             found = self.find(&names, file, &folders);
         } else if *role == Role::Program {
-            read = which::which(file).unwrap_or_default().display().to_string();
+            read = host::find_program(file).unwrap_or_default().display().to_string();
         }
         let fact = Fact { file: file.to_owned(), role: role.clone(), digest: self.digest(&read), found };
         let id = self.id_of(fact);

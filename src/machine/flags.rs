@@ -74,7 +74,7 @@ pub struct Flags {
 impl Flags {
     pub fn of(args: &[Arg]) -> Self {
         let mut flags = Self { code: Vec::new(), exceptions: true, rtti: true, harmless: Vec::new(), glibc: None };
-        let mut frontend_value_follows = false;
+        let (mut frontend_value_follows, mut frontend_word_counted) = (false, false);
         for arg in args {
             match arg {
                 Arg::Flag(flag) => match flag.as_str() {
@@ -94,12 +94,10 @@ impl Flags {
                 },
                 Arg::Pair(option, value) if option == "-Xclang" => {
                     let takes_value = value.starts_with("-target-") || value == "-mllvm";
-                    if frontend_value_follows || takes_value || what_counts(value).is_some() {
-                        flags.code.extend(arg.words());
-                    } else {
-                        flags.harmless.extend(arg.words());
-                    }
-                    frontend_value_follows = takes_value;
+                    let is_value = frontend_value_follows || (frontend_word_counted && !value.starts_with('-'));
+                    let counts = is_value || takes_value || what_counts(value).is_some();
+                    if counts { &mut flags.code } else { &mut flags.harmless }.extend(arg.words());
+                    (frontend_value_follows, frontend_word_counted) = (takes_value, counts && !is_value);
                 }
                 Arg::Pair(option, value) if option == "-mllvm" && value == NO_GLOBAL_MERGE => {
                     flags.harmless.extend(arg.words())
@@ -128,9 +126,26 @@ impl Flags {
         self.glibc.and(self.code.iter().rfind(|flag| flag.starts_with("--target="))).cloned()
     }
 
+    pub fn spelt_triple(&self) -> Option<&str> {
+        last_triple(&self.code)
+    }
+
+    /// What a program needs in order to match a runtime that was built with these flags.
+    pub fn for_program(self) -> Vec<String> {
+        let switches = [(self.exceptions, "-fno-exceptions"), (self.rtti, "-fno-rtti")];
+        self.code
+            .into_iter()
+            .chain(switches.iter().filter(|(is_on, _)| !is_on).map(|(_, flag)| flag.to_string()))
+            .collect()
+    }
+
     pub fn names_a_target(&self) -> bool {
         self.code.iter().any(|flag| flag.starts_with("--target=") || flag.starts_with("--config="))
     }
+}
+
+pub fn last_triple(flags: &[String]) -> Option<&str> {
+    flags.iter().rev().find_map(|flag| flag.strip_prefix("--target="))
 }
 
 /// Whether the flag only says where code and thread-locals may lie.
@@ -177,6 +192,12 @@ mod tests {
     fn unheard_of_options_count() {
         let line = "-fnew-abi -mno-new-thing -ffixed-r9 -mllvm -x -Xclang -target-feature -Xclang -dsp";
         assert_eq!(code(line), line);
+    }
+
+    #[test]
+    fn words_for_the_frontend_count_in_each_spelling_and_keep_their_values() {
+        assert_eq!(code("-Xclang=-target-feature -Xclang=-neon"), "-Xclang -target-feature -Xclang -neon");
+        assert_eq!(code("-Xclang -mfloat-abi -Xclang hard -Xclang a.pch"), "-Xclang -mfloat-abi -Xclang hard");
     }
 
     #[test]

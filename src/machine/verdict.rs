@@ -68,11 +68,11 @@ pub fn judge<'a>(
     Ok(verdicts)
 }
 
-/// AArch64 has no attributes. Arm assembly names an architecture whatever it uses, and a linked Arm program has only
-/// its first object's attributes.
+/// AArch64 has no attributes, and those of 32-bit Arm leave out the extensions of Armv8. Arm assembly names an
+/// architecture whatever it uses, and a linked Arm program has only its first object's attributes.
 pub fn instructions_decide(object: &Object) -> bool {
     let is_silent = |code: &Code| match code.arch {
-        Arch::Arm => object.kind != Kind::Object || is_assembly(code),
+        Arch::Arm => object.kind != Kind::Object || is_assembly(code) || code.has("armv8"),
         arch => arch == Arch::Aarch64,
     };
     object.kind != Kind::Bitcode && object.has_code && object.code().is_some_and(is_silent)
@@ -93,6 +93,16 @@ pub fn link_conflicts(store: &Store, compiler: &Compiler, file: &Path, target: &
     Ok(Vec::from_iter(BTreeSet::from_iter(causes)))
 }
 
+/// Why code that states these features cannot be linked for the target.
+pub fn misfits_of_code(mut code: Code, target: &Target) -> Vec<Misfit> {
+    code.features.retain(|feature| !FORMERLY_BASE.contains(&feature.as_str()));
+    if target.system.has_os() {
+        // The kernel lets any program make unaligned accesses.
+        code.features.remove(UNALIGNED);
+    }
+    code.misfits(&target.code, Level::Links)
+}
+
 /// Why the object does not fit, by what it states.
 pub fn misfits(object: &Object, target: &Target) -> Vec<Misfit> {
     let mut code = match &object.content {
@@ -104,12 +114,7 @@ pub fn misfits(object: &Object, target: &Target) -> Vec<Misfit> {
     if !object.has_code || (object.kind == Kind::Object && is_assembly(&code) && !is_for_other_state()) {
         code.features.retain(|feature| object.has_code && feature == arm::THUMB_2);
     }
-    code.features.retain(|feature| !FORMERLY_BASE.contains(&feature.as_str()));
-    if target.system.has_os() {
-        // The kernel lets any program make unaligned accesses.
-        code.features.remove(UNALIGNED);
-    }
-    let mut misfits = code.misfits(&target.code, Level::Links);
+    let mut misfits = misfits_of_code(code.clone(), target);
     misfits
         .extend(object.is_for_windows().filter(|own| *own != (target.system == System::Windows)).map(Misfit::Format));
     if let (Some(own), Some(wanted)) = (R9::of(&code), R9::of(&target.code))

@@ -9,8 +9,8 @@ use super::names;
 use super::rules::{self, Key};
 use super::schema::{self, At, Axis, Optional, Settings, Suite};
 use crate::base::Result;
-use crate::machine::board::Choice;
 use crate::machine::gpu::Gpu;
+use crate::machine::note::Choice;
 use crate::machine::{Flags, System};
 use crate::runtime::{Extra, Libc, LibcName, Linker, Optimize, Options};
 
@@ -114,7 +114,11 @@ impl Expander<'_> {
         let mut variant = self.expand(&Settings::default(), name, self.document.place(0..0))?.swap_remove(0);
         variant.own_flags.splice(0..0, flags.iter().cloned());
         variant.flags.splice(0..0, flags.iter().cloned());
-        variant.options.libc = Libc::usual(stated_system(&variant.flags), variant.options.sysroot.is_some());
+        if !flags.is_empty() {
+            variant
+                .options
+                .set_libc(Libc::usual(stated_system(&variant.flags), variant.options.sysroot.is_some()).into());
+        }
         Ok(variant)
     }
 
@@ -202,7 +206,7 @@ impl Expander<'_> {
 }
 
 pub fn stated_triple(flags: &[String]) -> Option<String> {
-    Flags::of_words(flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()))
+    Flags::of_words(flags).spelt_triple().map(str::to_owned)
 }
 
 fn stated_system(flags: &[String]) -> System {

@@ -43,8 +43,7 @@ impl Document {
     }
 
     pub fn words(self: &Arc<Self>, value: &At<String>) -> Result<Vec<String>> {
-        // `shlex` would make a CR part of the word before it.
-        shlex::split(&value.replace('\r', " ")).ok_or_else(|| self.error(value, "a quote in these flags is not closed"))
+        super::split_flags(value).ok_or_else(|| self.error(value, "a quote in these flags is not closed"))
     }
 
     pub fn parse<T: serde::de::DeserializeOwned>(self: &Arc<Self>) -> Result<T> {

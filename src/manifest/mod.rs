@@ -11,6 +11,7 @@ mod lock;
 mod mutations;
 mod names;
 mod patches;
+mod preset;
 mod rejection;
 pub mod rules;
 mod schema;
@@ -22,15 +23,14 @@ pub mod vendor;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::ValueEnum;
-
 use crate::base::{Error, Result, host};
+use crate::runtime::LibcName;
 use crate::runtime::recipe::libclc;
-use crate::runtime::{Libc, LibcName};
 pub use axes::Stated;
 use document::Document;
 pub use document::{Place, read_text, suggestion};
 pub use glob::Glob;
+pub use preset::Preset;
 pub use rejection::or_rejection;
 use rules::{Key, Overrides, Rules};
 pub use schema::Suite;
@@ -39,56 +39,8 @@ pub use variant::Variant;
 
 pub const FILE_NAME: &str = "crosskiln.toml";
 const MOST_VARIANTS: usize = 10_000;
-/// In `[[expect]]`, for no variant.
+/// In `[[expect]]` and `[[error]]`, for no variant.
 const NONE: &str = "none";
-
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Preset {
-    /// Six common targets
-    Starter,
-    /// 32-bit Arm: the M, R and A profiles and the classic cores
-    Arm,
-    Aarch64,
-    /// RV32 and RV64
-    Riscv,
-    /// `arm`, `aarch64` and `riscv` together
-    Embedded,
-    /// Linux with musl, on Arm, AArch64, RISC-V and x86
-    Linux,
-    /// OpenCL's library, libclc, for AMD's and NVIDIA's GPUs, clspv and SPIR-V
-    Gpu,
-    /// The toolchain that pico-sdk looks for, for RP2040 and RP2350
-    Pico,
-    /// The toolchain that Zephyr looks for on 32-bit Arm: the cores of `arm`, with short enums
-    Zephyr,
-}
-
-impl Preset {
-    pub fn text(self) -> String {
-        let (arm, aarch64) = (include_str!("presets/arm.toml"), include_str!("presets/aarch64.toml"));
-        let riscv = include_str!("presets/riscv.toml");
-        let body = match self {
-            Self::Starter => include_str!("presets/starter.toml").to_owned(),
-            Self::Linux => include_str!("presets/linux.toml").to_owned(),
-            Self::Gpu => include_str!("presets/gpu.toml").to_owned(),
-            Self::Pico => include_str!("presets/pico.toml").to_owned(),
-            Self::Zephyr => [include_str!("presets/zephyr.toml"), arm].concat(),
-            Self::Arm => arm.to_owned(),
-            Self::Aarch64 => aarch64.to_owned(),
-            Self::Riscv => riscv.to_owned(),
-            Self::Embedded => [arm, aarch64, riscv].join("\n"),
-        };
-        let libc = match self {
-            Self::Gpu => String::new(),
-            Self::Linux => format!("libc = \"{}\"\n", Libc::Musl),
-            _ => format!("libc = \"{}\"\n", Libc::Picolibc),
-        };
-        let has_defaults = matches!(self, Self::Arm | Self::Aarch64 | Self::Riscv | Self::Embedded);
-        let defaults = if has_defaults { include_str!("presets/defaults.toml") } else { "" };
-        format!("format = 1\n\n[toolchain]\nname = \"{self}\"\nversion = \"1.0\"\n{libc}\n{defaults}{body}")
-    }
-}
 
 pub struct Manifest {
     /// `None` for a preset.
@@ -239,8 +191,11 @@ impl Manifest {
             })
         };
         let refusal = |entry: &schema::ErrorEntry| {
-            let after = entry.after.as_ref().map(position).transpose()?;
-            let position = after.map_or(variants.len(), |index| index + 1);
+            let position = match entry.after.as_ref().map(|name| (name, position(name))) {
+                Some((name, Err(_))) if name.eq_ignore_ascii_case(NONE) => 0,
+                Some((_, index)) => index? + 1,
+                None => variants.len(),
+            };
             // Clang takes an entry with an empty message for a damaged one, and refuses the whole file.
             if entry.message.trim().is_empty() {
                 let message = "the message is empty";

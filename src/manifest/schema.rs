@@ -274,7 +274,7 @@ pub struct ErrorEntry {
     pub flags: At<String>,
     /// What clang says.
     pub message: At<String>,
-    /// The variant that it follows in `multilib.yaml`, where later entries win. Default: the last.
+    /// The variant that it follows in `multilib.yaml`, where later entries win, or "none". Default: the last.
     pub after: Option<At<String>>,
 }
 

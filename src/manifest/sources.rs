@@ -48,8 +48,7 @@ pub fn read(document: &Arc<Document>, file: &schema::File, folder: &Path) -> Res
         })
     };
     let read_one = |name: String, project: Project, table: &At<schema::Source>| {
-        let is_sha256 = |sum: &str| sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if let Some(sha256) = table.sha256.as_ref().filter(|sum| !is_sha256(sum)) {
+        if let Some(sha256) = table.sha256.as_ref().filter(|sum| !source::is_sha256(sum)) {
             return Err(document.error(sha256, "a SHA-256 is 64 hexadecimal digits").hint("`sha256sum` prints it"));
         }
         if table.submodules && table.git.is_none() {

@@ -243,9 +243,6 @@ impl Variant {
 
     /// The flags that a program needs in order to match it: its build flags, less the harmless ones.
     pub fn program_flags(&self) -> Vec<String> {
-        let flags = Flags::of_words(&self.stated.flags);
-        let switches = [(flags.exceptions, "-fno-exceptions"), (flags.rtti, "-fno-rtti")];
-        let turned_off = switches.iter().filter(|(is_on, _)| !is_on).map(|(_, flag)| flag.to_string());
-        flags.code.into_iter().chain(turned_off).collect()
+        Flags::of_words(&self.stated.flags).for_program()
     }
 }

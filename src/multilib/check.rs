@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::blind::Matcher;
+use super::clang::Yaml;
 use super::clang::{Clang, Pick};
 use super::protection::{self, Protection};
 use super::yaml::Outcome;
@@ -26,7 +27,7 @@ pub struct Trial<'a> {
     selection: &'a Selection,
     variants: &'a [&'a Variant],
     by_dir: HashMap<&'a str, &'a Variant>,
-    yaml: tempfile::NamedTempFile,
+    yaml: Yaml,
 }
 
 /// What became of one command line.
@@ -76,8 +77,7 @@ impl<'a> Trial<'a> {
         selection: &'a Selection,
         variants: &'a [&'a Variant],
     ) -> Result<Self> {
-        let yaml = tempfile::Builder::new().suffix(".yaml").tempfile()?;
-        fs_err::write(yaml.path(), selection.yaml())?;
+        let yaml = Yaml::new(&selection.yaml())?;
         let by_dir = variants.iter().map(|variant| (variant.multilib_dir.as_str(), *variant)).collect();
         Ok(Self { clang, manifest, selection, variants, by_dir, yaml })
     }
@@ -85,7 +85,7 @@ impl<'a> Trial<'a> {
     pub fn judge(&self, flags: &[String]) -> Result<Verdict<'a>> {
         let flags = [&self.selection.shared_flags, flags].concat();
         let code = self.clang.code(&flags)?;
-        let pick = match self.clang.pick(self.yaml.path(), &flags)? {
+        let pick = match self.clang.pick(&self.yaml, &flags)? {
             Pick::Dir(dir) => self.by_dir.get(dir.as_str()).copied().ok_or(format!("clang chose its own `{dir}`")),
             Pick::Refused(message) => Err(message),
         };

@@ -122,8 +122,7 @@ impl Clang<'_> {
     /// Checks a file that holds users' text. If clang cannot read it, every compile with the toolchain fails.
     pub fn check_readable(&self, yaml: &str) -> Result<()> {
         self.store.memo(&self.question("reads multilib.yaml", store::digest(yaml)), || {
-            let file = tempfile::NamedTempFile::new()?;
-            fs_err::write(file.path(), yaml)?;
+            let Yaml { file, .. } = Yaml::new(yaml)?;
             let mut command = self.command();
             command.arg(format!("-multi-lib-config={}", file.path().display()));
             let output = process::output(command.args(["--target=arm-none-eabi", "-print-multi-directory"]))?;
@@ -139,9 +138,9 @@ impl Clang<'_> {
         })
     }
 
-    pub fn pick(&self, yaml: &Path, flags: &[String]) -> Result<Pick> {
-        let question = self.compiler.question(self.store, "pick for", flags)?.with("among", store::file_digest(yaml)?);
-        self.store.memo_with_refusal(&question, || self.ask_for_pick(yaml, flags))
+    pub fn pick(&self, yaml: &Yaml, flags: &[String]) -> Result<Pick> {
+        let question = self.compiler.question(self.store, "pick for", flags)?.with("among", &yaml.digest);
+        self.store.memo_with_refusal(&question, || self.ask_for_pick(yaml.file.path(), flags))
     }
 
     fn ask_for_pick(&self, yaml: &Path, flags: &[String]) -> Result<Pick> {
@@ -157,6 +156,20 @@ impl Clang<'_> {
             "" | "." => Pick::Refused("no entry matches".into()),
             dir => Pick::Dir(dir.to_owned()),
         })
+    }
+}
+
+/// A `multilib.yaml` in a file, for clang to read.
+pub struct Yaml {
+    file: tempfile::NamedTempFile,
+    digest: String,
+}
+
+impl Yaml {
+    pub fn new(text: &str) -> Result<Self> {
+        let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
+        fs_err::write(file.path(), text)?;
+        Ok(Self { file, digest: store::digest(text) })
     }
 }
 

@@ -133,9 +133,7 @@ impl Selection {
     /// Clang selects before it does anything else, so an error for its default target would fail `clang --version`.
     /// That command line gets a folder with nothing in it instead.
     fn allow_no_flags(&self, clang: &Clang, target: &[String], entries: &mut Vec<Entry>) -> Result<()> {
-        let scratch = clang.store.scratch()?;
-        let file = scratch.path().join("multilib.yaml");
-        fs_err::write(&file, yaml::render(entries, &self.custom_flags))?;
+        let file = clang::Yaml::new(&yaml::render(entries, &self.custom_flags))?;
         let Some(flags) = clang.selection_flags(target)? else { return Ok(()) };
         let Pick::Refused(message) = clang.pick(&file, target)? else { return Ok(()) };
         let is_cause = |entry: &Entry| matches!(&entry.outcome, Outcome::Error(text) if text.trim() == message);
@@ -158,9 +156,8 @@ mod tests {
         let store = crate::store::Store::at(folder.path());
         let clang = Clang { store: &store, compiler: &Compiler::find(&store).unwrap(), jobs: 1 };
         let selection = Selection { entries: vec![Entry::error("none fits", Vec::new())], ..Selection::default() };
-        let yaml = folder.path().join("multilib.yaml");
-        fs_err::write(&yaml, selection.yaml_of_part(&clang, &[words(["--target=arm-none-eabi"])], |_| true).unwrap())
-            .unwrap();
+        let text = selection.yaml_of_part(&clang, &[words(["--target=arm-none-eabi"])], |_| true).unwrap();
+        let yaml = clang::Yaml::new(&text).unwrap();
         let pick = |cpu: &[&str]| clang.pick(&yaml, &words([&["--target=arm-none-eabi"], cpu].concat())).unwrap();
         assert_eq!(pick(&[]), Pick::Dir(NO_LIBRARY.into()));
         assert_eq!(pick(&["-mcpu=cortex-m0"]), Pick::Refused("none fits".into()));

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
 
 use super::check::Trial;
 use super::{Clang, Selection};
@@ -65,13 +65,7 @@ fn code(line: &str) -> Code {
 }
 
 fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(20_261_225),
-        failure_persistence: None,
-        max_shrink_iters: 20,
-        ..Config::default()
-    }
+    Config { max_shrink_iters: 20, ..crate::base::mutations::config(cases) }
 }
 
 proptest! {

@@ -13,6 +13,7 @@ use super::pattern::{PIC_FLAGS, any_of, has_extension, literal};
 use super::yaml::Condition;
 use super::{aarch64, riscv};
 use crate::base::{Result, words};
+use crate::machine::last_triple;
 use crate::machine::{self, Arch, arm};
 use crate::manifest::Variant;
 
@@ -48,14 +49,10 @@ pub struct Reader<'a> {
     pub default_choices: &'a [&'a str],
 }
 
-fn triple(flags: &[String]) -> Option<&str> {
-    flags.iter().rev().find_map(|flag| flag.strip_prefix("--target="))
-}
-
 impl Reader<'_> {
     /// `arch` is for flags that name no triple.
     pub fn read(&self, flags: &[String], arch: Option<Arch>) -> Result<Reading> {
-        let arch = triple(flags).and_then(Arch::of_triple).or(arch).unwrap_or(Arch::Arm);
+        let arch = last_triple(flags).and_then(Arch::of_triple).or(arch).unwrap_or(Arch::Arm);
         let mut reading = Reading::default();
         for flag in flags {
             let conditions = &mut reading.conditions;
@@ -181,14 +178,14 @@ pub fn witness(flags: &[String], arch: Arch) -> Vec<String> {
     let values = || flags.iter().filter_map(|flag| flag.strip_prefix("-march=")).map(|value| value.split('+'));
     let mut line: Vec<String> =
         flags.iter().filter(|flag| arch.is_riscv() || !flag.starts_with("-march=")).cloned().collect();
-    if triple(flags).is_none() {
+    if last_triple(flags).is_none() {
         line.insert(0, format!("--target={}", arch.family()));
     }
     if arch.is_riscv() {
         line.push("-menable-experimental-extensions".into());
     } else if values().next().is_some() {
         let named = values().filter_map(|mut parts| parts.next()).rfind(|name| *name != "armvX");
-        let implied = triple(flags).filter(|_| arch == Arch::Arm).map_or("v8-a", arm::version);
+        let implied = last_triple(flags).filter(|_| arch == Arch::Arm).map_or("v8-a", arm::version);
         let version = named.map_or(implied, |name| name.find('v').and_then(|start| name.get(start..)).unwrap_or(name));
         let extensions: String =
             values().flat_map(|parts| parts.skip(1)).map(|extension| format!("+{extension}")).collect();
@@ -196,7 +193,7 @@ pub fn witness(flags: &[String], arch: Arch) -> Vec<String> {
     }
     let uses_registers =
         flags.iter().any(|flag| flag.starts_with("-mfpu=") && flag != "-mfpu=none" || flag.contains("+mve"));
-    if uses_registers && triple(flags).is_some_and(|triple| triple.ends_with("eabi")) {
+    if uses_registers && last_triple(flags).is_some_and(|triple| triple.ends_with("eabi")) {
         // The triple implies the soft float ABI, under which clang shows no floating-point unit.
         line.insert(0, "-mfloat-abi=softfp".into());
     }

@@ -11,7 +11,8 @@ use super::recipe::sanitizers::Sanitizer;
 use super::{LibcName, Linker};
 use crate::base::{Error, Result, quoted_list};
 use crate::machine::System;
-use crate::machine::board::{Choice, Memory};
+use crate::machine::board::Memory;
+use crate::machine::note::Choice;
 use crate::source::{Edition, Project};
 
 #[derive(
@@ -153,7 +154,7 @@ pub struct Options {
     /// Whether the C library calls lock functions that an RTOS can supply.
     pub locks: bool,
     pub printf: Printf,
-    /// For every component.
+    /// For each component that upstream's build system configures.
     pub cflags: Vec<String>,
     pub builtins: Extra,
     pub c_library: Extra,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::pin::DebianSource;
+use crate::base::net::percent_decoded;
 use crate::base::net::redact::masked;
 use crate::base::{Error, Result, process, tree};
 
@@ -34,9 +35,11 @@ pub fn download_package(path: &str, to: &Path) -> Result<PathBuf> {
     let login = tempfile::NamedTempFile::new()?;
     let mut helper = Command::new("/usr/lib/apt/apt-helper");
     if let Some(password) = url.password() {
-        let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
-        let (machine, user) = (url.origin().ascii_serialization(), decoded(url.username()));
-        fs_err::write(login.path(), format!("machine {machine} login {user} password {}\n", decoded(password)))?;
+        let (machine, user) = (url.origin().ascii_serialization(), percent_decoded(url.username()));
+        fs_err::write(
+            login.path(),
+            format!("machine {machine} login {user} password {}\n", percent_decoded(password)),
+        )?;
         helper.arg("-o").arg(format!("Dir::Etc::netrc={}", login.path().display()));
         let _ = (url.set_username(""), url.set_password(None));
     }

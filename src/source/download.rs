@@ -177,6 +177,10 @@ fn fetch(transfer: Transfer, url: &Address, file: &Path) -> Result<PathBuf> {
     }
 }
 
+pub fn is_sha256(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 pub fn sha256(path: &Path) -> Result<String> {
     let mut file = fs_err::File::open(path)?;
     let mut hasher = Sha256::new();

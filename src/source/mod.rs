@@ -28,8 +28,8 @@ use crate::base::net::Address;
 use crate::base::{Error, Progress, Result, archive, report};
 use crate::clang::Compiler;
 use crate::store::{Bucket, Inputs, Record, Store, digest_of};
-pub use download::sha256;
 use download::{Candidate, Place};
+pub use download::{is_sha256, sha256};
 pub use glibc::Glibc;
 use local::Listing;
 pub use name::{EDITION_PATTERN, Edition, Name};
@@ -348,7 +348,11 @@ impl View {
                 return Err(not_fetched());
             }
             report::status(format!("fetching {} from {url}", self.title()));
-            (git::archives(url, commit, *has_submodules, scratch.path())?, git::content(commit, *has_submodules), None)
+            (
+                git::archives(url, commit, *has_submodules, offline, scratch.path())?,
+                git::content(commit, *has_submodules),
+                None,
+            )
         } else {
             let mut candidates = self.candidates()?;
             candidates.retain(|candidate| !offline || candidate.is_local());
@@ -362,7 +366,7 @@ impl View {
         report::status(format!("unpacking {}", self.title()));
         let folders = self.source.unpacked.1;
         let unpack = |entry: &Path| {
-            archives.iter().try_for_each(|archive| archive::unpack(archive, folders, &entry.join("tree")))?;
+            archive::unpack_all(&archives, folders, &entry.join("tree"))?;
             match &self.source.location {
                 Location::Pin { pin, .. } => security::apply(pin, &entry.join("tree"), scratch.path(), offline),
                 Location::Git { .. } => git::remove_pointers(&entry.join("tree")),

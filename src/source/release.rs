@@ -112,8 +112,7 @@ impl Release<'_> {
 fn checksum_in(list: &str, file: &str) -> Option<String> {
     list.lines().find_map(|line| {
         let (sum, name) = line.trim().split_once(' ')?;
-        let is_checksum = sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_checksum && name.trim_start_matches([' ', '*']) == file).then(|| sum.to_ascii_lowercase())
+        (download::is_sha256(sum) && name.trim_start_matches([' ', '*']) == file).then(|| sum.to_ascii_lowercase())
     })
 }
 

@@ -95,7 +95,7 @@ impl Store {
         for path in self.children("work") {
             things.push(thing(modified(&self.root.join("locks").join(tree::name(&path))), Kind::Work, path));
         }
-        let notes = ["answers", "history", "logs", "results"].into_iter().flat_map(|folder| self.children(folder));
+        let notes = super::NOTES.into_iter().flat_map(|folder| self.children(folder));
         things.extend(notes.map(|path| thing(modified(&path), Kind::Note, path)));
         things.sort_by_key(|thing| thing.used);
         things

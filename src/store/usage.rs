@@ -40,7 +40,7 @@ impl Store {
                 rows.push(Usage { kind: bucket.name(), name: record.name, target: record.purpose, bytes: size(&path) });
             }
         }
-        for name in ["answers", "history", "logs", "results", "tmp", "work"] {
+        for name in super::NOTES.into_iter().chain(["tmp", "work"]) {
             let bytes = size(&self.root.join(name));
             if bytes > 0 {
                 rows.push(Usage { kind: "other", name: name.into(), target: String::new(), bytes });

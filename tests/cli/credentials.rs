@@ -152,10 +152,11 @@ fn nor_does_it_when_git_or_s3_take_it() {
 #[test]
 fn nor_does_it_when_a_launcher_repeats_its_environment() {
     let project = Project::with_empty_store().env("AWS_SECRET_ACCESS_KEY", TOKEN);
+    let project = project.env("SCCACHE_REDIS", &format!("redis://:{TOKEN}2@127.0.0.1"));
     project
         .write("crosskiln.toml", LIBRARY)
         .write("a.c", "")
-        .write("failing", "#!/bin/sh\nenv | grep AWS_S >&2; exit 1");
+        .write("failing", "#!/bin/sh\nenv | grep -e AWS_S -e SCCACHE; exit 1");
     project.exec("chmod", "+x failing").ok();
     clean(project.kiln("build --native --launcher ./failing")).code(1).stderr("[...]AWS_SECRET_ACCESS_KEY=***[...]");
 }

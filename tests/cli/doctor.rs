@@ -112,3 +112,10 @@ fn runtimes_are_the_same_bytes_in_a_polluted_environment() {
     }
     other.exec("diff", &format!("-r x/sysroot '{}'", clean.path("x/sysroot").display())).ok();
 }
+
+#[test]
+fn a_compiler_for_windows_is_known_as_one() {
+    let project = Project::new().env("CC", &format!("{LLVM}/clang {WINDOWS}"));
+    assert!(!project.kiln(&format!("doctor -- {WINDOWS}")).stdout.contains("compiles for"));
+    project.kiln("doctor -- --target=x86_64-linux-musl").code(1).stdout("[...]CC[...]");
+}

@@ -277,3 +277,12 @@ fn a_killed_clang_gives_cc_its_status() {
     let project = with_failing_tool("clang", "*-Wl,-t*", "kill -KILL $$");
     project.kiln(&format!("cc {M4F} --sysroot=. -nostdlib a.c")).code(137).says("");
 }
+
+#[test]
+fn a_triple_for_linux_counts_in_a_config_file_and_in_a_variant() {
+    let project = Project::new();
+    project.write("crosskiln.toml", variant("musl", MUSL)).write("musl.cfg", MUSL);
+    for target in [MUSL, "--config=./musl.cfg", "--kiln-variant=musl"] {
+        project.kiln(&format!("cc {target} --specs=nosys.specs -c runtime.c")).code(2).says("error: [..]specs[...]");
+    }
+}

@@ -83,6 +83,12 @@ fn submodules_are_fetched_on_request_and_only_a_local_repository_may_name_a_loca
     fetch(&project, "git = 'top'\nrev = 'trunk'\nsubmodules = true").ok();
     assert_eq!(fetched(&project, "lib/m/a b/a.c").unwrap(), "int a = 2;\n");
     let server = Server::of_folder(project.path("served"));
+    let script =
+        format!("cd top; git config -f .gitmodules submodule.lib/m.url {}/middle; git commit -qam 4", server.url);
+    project.write("gitconfig", SETTINGS).exec("sh", &format!("-ec '{script}'")).ok();
+    project.write("gitconfig", "");
+    fetch(&project, "git = 'top'\nrev = 'trunk'\nsubmodules = true").code(1).says("[...]'file' not allowed[...]");
+    project.kiln("fetch --native --offline").code(1).says("error: `http://[..]/middle` is not in the store[...]");
     let outcome = fetch(&project, &format!("git = '{}/top'\nrev = 'trunk'\nsubmodules = true", server.url));
     outcome.code(1).says("error: `git fetch` failed for `[..]/inner`\n  [..]transport 'file' not allowed\n[...]");
 }

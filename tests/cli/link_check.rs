@@ -278,3 +278,30 @@ fn throwing_code_cannot_link_without_exceptions() {
     let outcome = project.kiln(&format!("c++ {M4F} -fno-exceptions a.o"));
     outcome.code(1).stderr("error: `a.o` uses exceptions, and the link has `-fno-exceptions`\nhint: [..]\n");
 }
+
+#[test]
+fn a_member_is_judged_though_another_has_its_name_and_a_function_of_it_is_dropped() {
+    let m7 = "--target=arm-none-eabi -mcpu=cortex-m7 -mfloat-abi=hard -ffunction-sections";
+    let project = compiled(&[
+        ("plain.o", M4F, "int one(void) { return 1; }\n"),
+        ("wide.o", m7, "double scale(double x) { return x * 3; }\nint unused(void) { return 0; }\n"),
+    ]);
+    project.write("a/util.o", project.read("plain.o")).write("b/util.o", project.read("wide.o"));
+    project.llvm("llvm-ar", "qc libv.a a/util.o b/util.o").ok();
+    project.write("main.c", "int one(void); double scale(double); int main(void) { return scale(one()); }\n");
+    project.kiln(&format!("cc {M4F} main.c libv.a -Wl,--gc-sections")).code(1).says("error: `libv.a(util.o)` [...]");
+}
+
+#[test]
+fn the_further_link_of_a_stripped_image_leaves_the_depfile_alone() {
+    let project = Project::new();
+    project.kiln(&format!("cc {M4F} -s -MD -MF a.d runtime.c -o a.elf")).ok();
+    assert!(project.text("a.d").starts_with("a.elf: "));
+}
+
+#[test]
+fn a_flat_link_that_is_refused_keeps_a_source_that_was_named_as_its_output() {
+    let project = compiled(&[("wide.o", "--target=arm-none-eabi -mcpu=cortex-m7 -mfloat-abi=hard", "int a;")]);
+    project.kiln(&format!("cc {M4F} -mfloat-abi=soft runtime.c wide.o -Wl,--oformat=binary -o runtime.c")).code(1);
+    assert!(project.text("runtime.c").contains("main"));
+}

@@ -154,3 +154,20 @@ fn any_flag_reaches_each_components_compiles_as_written() {
     project.kiln("build").ok();
     project.build_and_run("c++ --kiln-variant=m4f runtime.cpp").code(42);
 }
+
+#[test]
+fn objects_are_not_kept_if_a_named_file_changed_while_they_were_compiled() {
+    let project = Project::new();
+    let header = project.write("forced.h", "#define AT_FIRST\n").path("forced.h").display().to_string();
+    project.write(
+        "crosskiln.toml",
+        variant("m4f", M4F) + &format!("cxx = false\ncflags.builtins = '-include {header}'\n"),
+    );
+    project.write("editing", format!("#!/bin/sh\necho '#define LATER' >'{header}'\nexec \"$@\"\n"));
+    project.exec("chmod", "+x editing").ok();
+    let project = project.env("CROSSKILN_LAUNCHER", "./editing");
+    project
+        .kiln("cc --kiln-variant=m4f runtime.c")
+        .code(1)
+        .says("error: `[..]forced.h` changed while the build ran\n[...]");
+}

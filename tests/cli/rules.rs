@@ -227,3 +227,15 @@ fn two_flags_that_fail_only_together_are_found_among_many_rules() {
     let outcome = project(&format!("{}{apart}{pair}", String::from_iter(many))).kiln("check").code(1);
     outcome.stderr("[...]-D o58=true -D o59=true[..]\n  [..]'-fsanitize=address' not allowed with[...]");
 }
+
+#[test]
+fn a_variant_that_only_rules_give_has_the_toolchains_c_library() {
+    let project = Project::new();
+    project.write("crosskiln.toml", format!("[toolchain]\nlibc = 'newlib'\n[[rule]]\ntarget = '{M4F}'\n[[library]]\nname = 'a'\nsources = ['runtime.c']\n"));
+    assert_eq!(project.variants("")[0]["libc"], "newlib");
+}
+
+#[test]
+fn a_string_is_tried_with_a_value_that_no_condition_names() {
+    project(&rule("label and label != 'plain'", "defines = ['X']")).kiln("check").ok();
+}

@@ -464,3 +464,12 @@ fn a_starved_qemu_is_asked_again() {
     project.write("fed", "").kiln("run a.elf").code(42);
     assert!(project.text("asked").contains("-audio"));
 }
+
+#[test]
+fn a_runner_gets_the_arguments_once_or_the_run_is_refused() {
+    let project = Project::new();
+    for (runner, said) in [("echo", "p a b\n"), ("echo {args}", "a b p\n"), ("echo {args} {program}", "a b p\n")] {
+        project.kiln(&format!("run --runner '{runner}' p a b")).ok().stdout(said);
+    }
+    project.kiln("run --runner 'echo {program}' p a b").says("error: the runner has no place for [..]\nhint: [..]\n");
+}

@@ -183,3 +183,25 @@ fn a_tree_within_a_librarys_source_is_no_part_of_that_source() {
     project.kiln("build --native").ok();
     project.kiln("build --native").ok().stderr("crosskiln: 1 variant of toolchain ready in `build`\n");
 }
+
+#[test]
+fn what_a_killed_run_left_half_written_goes_at_the_next() {
+    let project = built();
+    let leftovers = [format!("{TREE}/include/.crosskiln-aB3xYz"), "build/.crosskiln/.tmpaB3xYz".into()];
+    leftovers.iter().for_each(|file| _ = project.write(file, "half"));
+    // A list has no key while its files are being written.
+    project.exec("sh", r#"-ec 'sed -i "s/\"key\":\"[^\"]*\"/\"key\":\"\"/" build/.crosskiln/*.json'"#).ok();
+    project.kiln("build --native").ok();
+    assert!(!leftovers.iter().any(|file| project.path(file).exists()));
+}
+
+#[test]
+fn install_dir_is_left_alone_by_a_package_and_cannot_be_the_prefix_too() {
+    let project = library("[[rule]]\ninstall_dir = 'stage'\n");
+    project.kiln("package --native").ok();
+    assert!(!project.path("stage").exists());
+    project
+        .kiln("build --native --prefix stage")
+        .code(2)
+        .says("error: `--prefix` and `install_dir` both [..]\nhint: [..]\n");
+}

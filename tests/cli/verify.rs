@@ -150,3 +150,37 @@ fn other_files_get_a_clear_message() {
         project.kiln(&format!("verify {file}")).code(2).stderr(&format!("error: `{file}` {message}\n[...]"));
     }
 }
+
+#[test]
+fn arm_extensions_that_the_version_leaves_open_are_found() {
+    let divides = "int share(int a, int b) { return a / b; }\n";
+    let dots = "#include <arm_neon.h>\nint32x2_t dot(int32x2_t a, int8x8_t b) { return vdot_s32(a, b, b); }\n";
+    for (source, has, lacks, cause) in
+        [(divides, "cortex-r5", "cortex-r4", "hwdiv-arm"), (dots, "cortex-a55", "cortex-a32", "vsdot")]
+    {
+        let [has, lacks] =
+            [has, lacks].map(|cpu| format!("--target=arm-none-eabi -marm -mfloat-abi=softfp -mcpu={cpu}"));
+        let project = compiled(&[("a.o", &format!("{has} -ffreestanding"), source)]);
+        project.kiln(&format!("verify a.o -- {has}")).ok();
+        project.kiln(&format!("verify a.o -- {lacks}")).code(1).stderr(&format!("[...]{cause}[...]"));
+    }
+}
+
+#[test]
+fn a_program_without_section_headers_still_shows_the_glibc_that_it_needs() {
+    let project = Project::new();
+    project.write("a.c", "#include <sys/random.h>\nint main(void) { char c; return getrandom(&c, 1, 0); }\n");
+    project.kiln(&format!("cc {GLIBC} a.c -o a.elf")).ok();
+    project.llvm("llvm-strip", "--strip-sections a.elf").ok();
+    project.kiln(&format!("verify a.elf -- {GLIBC}.2.17")).code(1).says("error: `a.elf` needs glibc 2.25[...]");
+}
+
+#[test]
+fn a_generic_gpu_target_covers_only_its_own_devices() {
+    let project = Project::new();
+    let generic = "--target=amdgcn-amd-amdhsa -mcpu=gfx9-generic -nogpulib -c a.c";
+    project.write("a.c", "int one(void) { return 1; }\n").llvm("clang", generic).ok();
+    for (device, code) in [("gfx906", 0), ("gfx908", 1), ("gfx942", 1)] {
+        project.kiln(&format!("verify a.o -- --target=amdgcn-amd-amdhsa -mcpu={device}")).code(code);
+    }
+}

@@ -61,20 +61,30 @@ pub struct Unpacked {
 
 /// Unpacks the entries below `folders`, or all if there are none.
 pub fn unpack(archive: &Path, folders: &[&str], to: &Path) -> Result<()> {
+    unpack_all(&[archive.to_owned()], folders, to)
+}
+
+/// As `unpack`, for several archives that make one tree.
+pub fn unpack_all(archives: &[PathBuf], folders: &[&str], to: &Path) -> Result<()> {
     let is_wanted = |path: &Path| folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder));
-    links::warn_of(&unpack_some(archive, is_wanted, to)?.links_out);
+    archives.iter().try_for_each(|archive| unpack_with_all_links(archive, is_wanted, to).map(drop))?;
+    links::warn_of(&links::confine(&fs_err::canonicalize(to)?)?);
     Ok(())
 }
 
 pub fn unpack_some(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<Unpacked> {
+    let top_folder = unpack_with_all_links(archive, is_wanted, to)?;
+    Ok(Unpacked { top_folder, links_out: links::confine(&fs_err::canonicalize(to)?)? })
+}
+
+/// Returns the top folder. Links can be judged only once all are there, since one can change where another leads.
+fn unpack_with_all_links(archive: &Path, is_wanted: impl Fn(&Path) -> bool, to: &Path) -> Result<PathBuf> {
     fs_err::create_dir_all(to)?;
     let to = fs_err::canonicalize(to)?;
-    let top_folder = match BufReader::new(fs_err::File::open(archive)?).fill_buf()?.starts_with(b"7z\xbc\xaf") {
-        true => unpack_7z(archive, is_wanted, &to)?,
-        false => unpack_tar(archive, None, is_wanted, &to)?,
-    };
-    // Only now, since a later link can change where an earlier one leads.
-    Ok(Unpacked { top_folder, links_out: links::confine(&to)? })
+    match BufReader::new(fs_err::File::open(archive)?).fill_buf()?.starts_with(b"7z\xbc\xaf") {
+        true => unpack_7z(archive, is_wanted, &to),
+        false => unpack_tar(archive, None, is_wanted, &to),
+    }
 }
 
 /// Adds the files of a `.deb` or `.conda` package to the folder. Links that lead outside it are left out.

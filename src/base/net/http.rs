@@ -20,6 +20,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The size of an upload from which curl, too, asks whether the server will take it.
 const ASKS_FIRST_ABOVE: u64 = 1 << 20;
 const MOST_REDIRECTS: usize = 10;
+/// The parts of a signed query that are no secret. A server that redirects to a URL that it has signed repeats them.
+const SETTINGS_OF_SIGNATURE: [&str; 4] = ["X-Amz-Algorithm=", "X-Amz-Date=", "X-Amz-Expires=", "X-Amz-SignedHeaders="];
 pub const IN_THE_CLEAR: &str = "credentials and queries go unencrypted only to loopback; use `https://`";
 
 static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
@@ -86,7 +88,9 @@ impl Request {
         let login = [decoded(url.username()), decoded(url.password().unwrap_or_default())].join(&b':');
         let basic = (login != b":").then(|| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)));
         let authorization = token.map(|token| format!("Bearer {token}")).or(basic);
-        let (secret_pairs, url) = (Vec::from_iter(pairs(&url).map(percent_decoded)), without_login(url)?);
+        let is_secret = |pair: &&str| !SETTINGS_OF_SIGNATURE.iter().any(|start| pair.starts_with(start));
+        let (secret_pairs, url) =
+            (Vec::from_iter(pairs(&url).filter(is_secret).map(percent_decoded)), without_login(url)?);
         let is_private = authorization.is_some() || !secret_pairs.is_empty();
         if is_private && url.scheme() == "http" && !is_loopback(&url) {
             return Err(Error::failed(IN_THE_CLEAR));

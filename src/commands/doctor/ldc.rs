@@ -70,9 +70,7 @@ fn examine_set_up(
     findings.push(Finding { subject: "ldc2".into(), outcome, is_optional: false });
 
     let spelt = patient.map(|patient| {
-        let flags = Flags::of_words(&patient.wanted.flags).code;
-        let named = flags.iter().rev().find_map(|flag| flag.strip_prefix("--target="));
-        named.unwrap_or(patient.wanted.target.triple()).to_owned()
+        Flags::of_words(&patient.wanted.flags).spelt_triple().unwrap_or(patient.wanted.target.triple()).to_owned()
     });
     let stated = values(args, "mtriple").next_back();
     let triple = ldc.normalise(stated.or(spelt.as_deref()))?;

@@ -10,7 +10,7 @@ use crate::machine::{Flags, System};
 
 /// A C file that needs no header. Its `float` makes the object state its ABI.
 const PROBE: &str = "float probe(float x) { return x; }\n#ifdef __linux__\nint is_for_linux = 1;\n#endif\n\
-#ifdef __ANDROID__\nint is_for_android = 1;\n#endif\n";
+#ifdef __ANDROID__\nint is_for_android = 1;\n#endif\n#ifdef _WIN32\nint is_for_windows = 1;\n#endif\n";
 
 impl Patient<'_> {
     pub fn write_probe(&self) -> Result<()> {
@@ -61,14 +61,16 @@ impl Patient<'_> {
             return Some(cause);
         }
         let read = Mapped::open(&path).and_then(|file| Ok((file.objects("")?.pop(), file.symbols("")?.pop())));
-        let Ok((Some(object), Some(symbols))) = read else { return Some(format!("`{shown}` makes no ELF object")) };
+        let Ok((Some(object), Some(symbols))) = read else { return Some(format!("`{shown}` makes no object")) };
         if let Some(misfit) = self.misfit(&object.content) {
             return Some(format!("what `{shown}` makes does not fit: {misfit}"));
         }
         // Objects do not say which C library they are for.
-        let system = match symbols.defined.iter().any(|name| name == "is_for_linux") {
+        let defines = |wanted: &str| symbols.defined.iter().any(|name| name == wanted);
+        let system = match defines("is_for_linux") {
+            false if defines("is_for_windows") => System::Windows,
             false => System::BareMetal,
-            true if symbols.defined.iter().any(|name| name == "is_for_android") => System::Android,
+            true if defines("is_for_android") => System::Android,
             true => match self.run(command, &["-dumpmachine"]) {
                 Ok(triple) if triple.contains("musl") => System::Musl,
                 Ok(_) => System::Glibc,

@@ -18,13 +18,29 @@ pub use specs::SEMIHOSTED;
 /// GCC hands these to the linker. Clang would take `-Ttext=0` for a script named `text=0`.
 const SECTION_ADDRESSES: [&str; 4] = ["-Ttext", "-Tdata", "-Tbss", "-Ttext-segment"];
 
-/// The arguments for clang, without ours, and all that they say once files of options are read.
-pub fn read(typed: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
-    let words: Vec<String> = typed.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let expanded = args::expand_response_files(&words)?;
-    let as_typed = args::parse(&expanded);
+/// A command line with its response files read, which can be done only once if one is a pipe.
+pub struct Line {
+    typed: Vec<OsString>,
+    expanded: Vec<String>,
+}
+
+impl Line {
+    pub fn read(typed: Vec<OsString>) -> Result<Self> {
+        Ok(Self { expanded: args::expand_response_files(&as_text(&typed))?, typed })
+    }
+}
+
+fn as_text(words: &[OsString]) -> Vec<String> {
+    words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// The arguments for clang, without ours, and all that they say once files of options are read. The flags of a
+/// manifest's variant go first, so that the user's override them.
+pub fn understand(Line { typed, expanded }: &Line, variant_flags: &[String]) -> Result<(Vec<OsString>, Vec<Arg>)> {
+    let (words, as_typed, of_variant) = (as_text(typed), args::parse(expanded), args::parse(variant_flags));
     let respelt: Vec<Arg> = as_typed.iter().map(|arg| section_address(arg).unwrap_or(arg.clone())).collect();
-    let respelt = as_gcc_reads(respelt)?;
+    let for_target = [of_variant.clone(), args::expand_config_files(as_typed.clone())?].concat();
+    let respelt = as_gcc_reads(respelt, &for_target)?;
 
     let count = |words: &[String]| words.iter().filter(|word| is_ours(word)).count();
     // Clang cannot be given a response file that holds our options, or a pipe that we have emptied.
@@ -32,8 +48,8 @@ pub fn read(typed: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
         |word: &String| word.strip_prefix('@').map(Path::new).is_some_and(|path| path.exists() && !path.is_file());
     let mut given = if respelt != as_typed {
         respelt.iter().flat_map(Arg::words).map(OsString::from).collect()
-    } else if count(&expanded) > count(&words) || words.iter().any(is_pipe) {
-        expanded.into_iter().map(OsString::from).collect()
+    } else if count(expanded) > count(&words) || words.iter().any(is_pipe) {
+        expanded.iter().map(OsString::from).collect()
     } else {
         typed.clone()
     };
@@ -44,7 +60,8 @@ pub fn read(typed: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Arg>)> {
         return Err(Error::bad_input(format!("`{option}` would have no effect in a `--config` file"))
             .hint("give it on the command line, or in a response file"));
     }
-    Ok((with_original_bytes(given, &typed), args))
+    let given = variant_flags.iter().map(OsString::from).chain(with_original_bytes(given, typed));
+    Ok((given.collect(), [of_variant, args].concat()))
 }
 
 /// Whether the word is for us, and must not reach clang.
@@ -58,10 +75,10 @@ pub fn system(args: &[Arg]) -> System {
 }
 
 /// Gives specs files, and the order and names of libraries, the meaning that they have for GCC on bare metal.
-fn as_gcc_reads(args: Vec<Arg>) -> Result<Vec<Arg>> {
-    let is_for_os = system(&args).has_os();
+fn as_gcc_reads(args: Vec<Arg>, for_target: &[Arg]) -> Result<Vec<Arg>> {
+    let is_for_os = system(for_target).has_os();
     let args = specs::translate(args, is_for_os)?;
-    if is_for_os || Gpu::of(&args).is_some() {
+    if is_for_os || Gpu::of(for_target).is_some() {
         return Ok(args);
     }
     Ok(order::arrange(args.into_iter().map(|arg| real_archive(&arg).unwrap_or(arg)).collect()))

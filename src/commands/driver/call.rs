@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
 
+use super::arguments;
 use super::invocation::Invocation;
 use super::lazy::Demand;
 use super::own_names::OwnNames;
 use super::stdin::RecordedStdin;
 use super::wants::{Want, Wants};
 use crate::base::{Error, Result, host, process};
+use crate::clang::args;
 use crate::clang::{Arg, Compiler};
 use crate::machine::glibc;
+use crate::machine::inspect::linker_line::{self, passed_to_linker};
 use crate::runtime::Link;
 use crate::store::Store;
 
@@ -88,8 +91,20 @@ impl<'a> Call<'a> {
         call
     }
 
+    /// Puts the words of each response file in its place, if one of them passes the test and so is to be edited.
+    fn lay_open(&mut self, test: impl Fn(&str) -> bool) {
+        let opened = |word: OsString| {
+            let file = word.to_str().filter(|word| word.starts_with('@'));
+            let words = file.and_then(|file| args::expand_response_files(&[file.into()]).ok());
+            let words = words.filter(|words| words.iter().any(|word| test(word)));
+            words.map_or(vec![word], |words| words.into_iter().map(OsString::from).collect())
+        };
+        self.given = std::mem::take(&mut self.given).into_iter().flat_map(opened).collect();
+    }
+
     /// Has clang search this folder for headers after all others, however the user named it.
     pub fn demote_include_folder(&mut self, folder: &str) {
+        self.lay_open(|word| word.trim_start_matches("-isystem") == folder);
         // Clang drops an `-I` for a folder that is also a system folder, and keeps the first of two system folders.
         let mut words = self.given.iter_mut().peekable();
         while let Some(word) = words.next() {
@@ -104,6 +119,7 @@ impl<'a> Call<'a> {
 
     /// Moves a word of the user's among ours, so that it comes before all the user's others.
     pub fn move_first(&mut self, input: &OsStr) {
+        self.lay_open(|word| input == word);
         if let Some(place) = self.given.iter().position(|word| word == input) {
             self.before.push(self.given.remove(place));
         }
@@ -111,6 +127,7 @@ impl<'a> Call<'a> {
 
     /// Puts a word before the first of the user's that passes the test, if one does.
     pub fn insert_before_given(&mut self, test: impl Fn(&str) -> bool, word: String) {
+        self.lay_open(&test);
         let place = self.given.iter().position(|given| given.to_str().is_some_and(&test));
         place.into_iter().for_each(|place| self.given.insert(place, word.as_str().into()));
     }
@@ -240,9 +257,27 @@ impl<'a> Call<'a> {
         self.stdin = Some(Rc::default());
     }
 
-    /// The same call with other arguments of the user's.
-    pub fn with_given(&self, given: Vec<OsString>) -> Self {
-        Self { given: super::arguments::with_original_bytes(given, &self.given), ..self.clone() }
+    /// The same link into `output`, as an ELF file with all its symbols. It writes no file of the real link's.
+    pub fn keeping_symbols(&self, output: &Path) -> Result<Self> {
+        let typed = Vec::from_iter(self.given.iter().map(|word| word.to_string_lossy().into_owned()));
+        let args = args::expand_config_files(args::parse(&args::expand_response_files(&typed)?))?;
+        let is_left_out = |arg: &Arg| match arg {
+            Arg::Flag(flag) => arguments::is_ours(flag) || flag.starts_with("-M") || flag.starts_with("-Wp,-M"),
+            Arg::Pair(option, _) => option.starts_with("-M"),
+            Arg::Input(_) => false,
+        };
+        let mut words = Vec::new();
+        // An option of the linker's and its value may come in two arguments.
+        for run in args.chunk_by(|one, next| passed_to_linker(one).is_some() && passed_to_linker(next).is_some()) {
+            let passed = linker_line::expand(run.iter().filter_map(passed_to_linker).flatten());
+            words.extend(linker_line::keeping_symbols(&passed).into_iter().flat_map(|word| ["-Xlinker".into(), word]));
+            let for_clang = run.iter().filter(|arg| passed_to_linker(arg).is_none() && !is_left_out(arg));
+            words.extend(for_clang.flat_map(Arg::words));
+        }
+        // The last `-Map` and `-o` win.
+        let last = ["-Wl,-Map=/dev/null".into(), "-o".into(), output.into()];
+        let given = words.into_iter().map(OsString::from).chain(last).collect();
+        Ok(Self { given: arguments::with_original_bytes(given, &self.given), ..self.clone() })
     }
 
     /// Lets clang reject the arguments before they cost a download and a build.

@@ -1,10 +1,9 @@
 //! What a clang command line asks for, as far as the runtime is concerned.
 
 use std::cell::LazyCell;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{arguments, resources};
+use super::resources;
 use crate::base::host;
 use crate::clang::Arg;
 use crate::machine::System;
@@ -57,7 +56,7 @@ enum Input {
 }
 
 pub struct Invocation<'a> {
-    args: &'a [Arg],
+    pub args: &'a [Arg],
     is_cxx_driver: bool,
     inputs: Vec<(&'a str, Input)>,
     linker_words: Vec<String>,
@@ -326,20 +325,8 @@ impl<'a> Invocation<'a> {
         self.has_any(&["-shared", "--shared"]) || self.linker.is_shared
     }
 
-    /// The arguments for the same link into `output`, as an ELF file with all its symbols.
-    pub fn words_keeping_symbols(&self, output: &Path) -> Vec<OsString> {
-        let is_ours = |arg: &Arg| arg.flag().is_some_and(arguments::is_ours);
-        let mut words = Vec::new();
-        // An option of the linker's and its value may come in two arguments.
-        for run in self.args.chunk_by(|one, next| passed_to_linker(one).is_some() && passed_to_linker(next).is_some()) {
-            let passed = linker_line::expand(run.iter().filter_map(passed_to_linker).flatten());
-            words.extend(linker_line::keeping_symbols(&passed).into_iter().flat_map(|word| ["-Xlinker".into(), word]));
-            let for_clang = run.iter().filter(|arg| passed_to_linker(arg).is_none() && !is_ours(arg));
-            words.extend(for_clang.flat_map(Arg::words));
-        }
-        // The last `-Map` and `-o` win, so the real link's map and output stay untouched.
-        let last = ["-Wl,-Map=/dev/null".into(), "-o".into(), output.into()];
-        words.into_iter().map(OsString::from).chain(last).collect()
+    pub fn input_paths(&self) -> impl Iterator<Item = &Path> {
+        self.inputs.iter().map(|(path, _)| Path::new(path))
     }
 
     /// The file that a link writes. Clang puts its own `-o` last on bare metal, and else first.
@@ -463,7 +450,6 @@ mod tests {
                 crate::machine::gpu::Gpu::of(&args),
                 args::search_folders(&args).count(),
             );
-            assert!(invocation.words_keeping_symbols(Path::new("image")).ends_with(&["-o".into(), "image".into()]));
             links += usize::from(invocation.links());
         });
         assert!(links > 500);

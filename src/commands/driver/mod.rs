@@ -1,6 +1,7 @@
 //! `cc` and `c++`: clang, plus the runtime that the arguments call for.
 //!
-//! The arguments reach clang as they were given. They are read only to choose the runtime, and ours go around them.
+//! The arguments are read to choose the runtime, and ours go around them. They reach clang as they were given, but for
+//! those that only GCC or GNU ld would take as they are meant: see `arguments` and `gnu_ld`.
 
 mod android;
 mod arguments;
@@ -21,18 +22,20 @@ mod obtain;
 mod options;
 mod own_names;
 mod questions;
+mod recipe;
 pub mod resources;
 mod sources;
 mod stdin;
 mod supply;
 mod support_files;
+mod wanted;
 mod wants;
 mod windows;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, tree};
 use crate::clang::{Arg, Compiler, args};
 use crate::commands::prefix::Prefix;
 use crate::engine::Settings;
@@ -48,8 +51,10 @@ use call::{Call, Stderr};
 use invocation::Invocation;
 pub use link::agreement::names_chip;
 use link::{Linking, Objects, agreement};
-use options::{KilnOptions, Recipe};
-pub use options::{PREFIX, Wanted, compiler_for, gpu_of};
+use options::KilnOptions;
+pub use options::PREFIX;
+use recipe::Recipe;
+pub use wanted::{Wanted, compiler_for, gpu_of};
 use wants::Wants;
 
 /// What the tools of `export gcc` ask of `cc` besides its arguments.
@@ -78,19 +83,20 @@ pub fn run(is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
 
 fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let store = Store::from_env()?;
-    let (mut given, mut args) = arguments::read(given)?;
+    let line = arguments::Line::read(given)?;
+    let (mut given, mut args) = arguments::understand(&line, &[])?;
     let mut kiln = KilnOptions::parse(args.iter().filter_map(Arg::flag))?;
     let (export, allowed) = (kiln.export.take(), std::mem::take(&mut kiln.allowed));
     let (scan, manifest) = (std::mem::take(&mut kiln.scan), kiln.manifest()?);
     let settings = Settings::from_env()?;
     let compiler = options::compiler_of(&store, manifest.as_ref(), &settings)?;
     let recipe = kiln.recipe_with(&store, &compiler, manifest)?;
-    // The variant's flags go first, so that the user's override them.
     let variant_flags = recipe.variant_flags();
-    given.splice(0..0, variant_flags.iter().map(OsString::from));
-    args.splice(0..0, args::parse(&variant_flags));
+    if !variant_flags.is_empty() {
+        (given, args) = arguments::understand(&line, &variant_flags)?;
+    }
 
-    if recipe.linker() == Linker::Lld && arguments::system(&args) != System::Windows {
+    if is_for_lld(recipe.linker(), &args) && arguments::system(&args) != System::Windows {
         gnu_ld::respell(&mut given, &mut args)?;
     }
     let has_system_headers =
@@ -113,6 +119,13 @@ fn run_in(manner: Manner, is_cxx: bool, given: Vec<OsString>) -> Result<u8> {
     let link_defaults = manner.link_defaults;
     Request { store, compiler, settings, recipe, export, allowed, args, invocation, flags, link_defaults, wants }
         .serve(call)
+}
+
+/// `--ld-path` and `-fuse-ld` may name any linker, and one that we do not know otherwise counts as lld.
+fn is_for_lld(linker: Linker, args: &[Arg]) -> bool {
+    let last = |option: &str| args.iter().rev().find_map(|arg| arg.flag()?.strip_prefix(option));
+    let named = last("--ld-path=").or_else(|| last("-fuse-ld="));
+    linker == Linker::Lld && named.is_none_or(|name| tree::name(Path::new(name)).contains("lld"))
 }
 
 /// A command line for a CPU, once it is understood.

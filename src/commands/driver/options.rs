@@ -2,24 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use super::invocation::Invocation;
+use super::recipe::Recipe;
 use crate::base::{Error, Result, quoted_list};
-use crate::clang::{Arg, Compiler, args};
+use crate::clang::Compiler;
 use crate::engine::Settings;
-use crate::machine::gpu::Gpu;
-use crate::machine::inspect::Script;
 use crate::machine::verdict::Allowed;
-use crate::machine::{Flags, Level, Misfit, Property, Target};
 use crate::manifest::tools::{self, IfMissing};
-use crate::manifest::{self, Manifest, Stated, Variant};
-use crate::runtime::recipe::{glibc, libclc};
-use crate::runtime::sysroot::{Extent, Parts};
-use crate::runtime::{Libc, LibcName, Linker, Optimize, Options, Printf, Runtime};
-use crate::source::{Project, Source, Sources};
+use crate::manifest::{self, Manifest};
+use crate::runtime::{Libc, LibcName, Linker, Optimize, Printf};
 use crate::store::Store;
 
 pub const PREFIX: &str = "--kiln-";
@@ -56,19 +49,6 @@ pub struct KilnOptions {
     /// The words before the compiler's in a command of `clang-scan-deps`. Its exported script passes each as `--kiln-scan`.
     pub scan: Vec<String>,
     pub allowed: Allowed,
-}
-
-/// How to build the runtime: by default, by a manifest's sources and defaults, or as one of its variants.
-pub struct Recipe {
-    manifest: Option<Manifest>,
-    gpu_variant: Option<Stated>,
-    pub variant: Option<Variant>,
-    options: Options,
-    is_libc_named: bool,
-    /// What `--kiln-cxx` says.
-    cxx: Option<bool>,
-    /// The flags that keys such as `--kiln-rtti` stand for. They go after the user's.
-    pub key_flags: Vec<String>,
 }
 
 impl KilnOptions {
@@ -135,7 +115,7 @@ impl KilnOptions {
         path.map(|path| Manifest::from_file(&path, &[], &Default::default())).transpose()
     }
 
-    fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
+    pub fn recipe(self, store: &Store, compiler: &Compiler) -> Result<Recipe> {
         let manifest = self.manifest()?;
         self.recipe_with(store, compiler, manifest)
     }
@@ -171,101 +151,11 @@ impl KilnOptions {
     }
 }
 
-impl Recipe {
-    pub fn linker(&self) -> Linker {
-        self.options.linker
-    }
-
-    fn has_cxx(&self) -> bool {
-        self.cxx.unwrap_or(self.variant.as_ref().is_none_or(|variant| variant.stated.cxx))
-    }
-
-    /// The flags that go before a program's own, if a variant is named.
-    pub fn variant_flags(&self) -> Vec<String> {
-        let for_gpu = || self.gpu_variant.as_ref().map(|stated| stated.flags.clone());
-        self.variant.as_ref().map(Variant::program_flags).or_else(for_gpu).unwrap_or_default()
-    }
-
-    pub fn for_gpu(&self, store: &Store, compiler: &Compiler, offline: bool) -> Result<(Sources, libclc::Options)> {
-        let Some(manifest) = &self.manifest else { return Ok((Sources::pinned(offline), Default::default())) };
-        Ok((manifest.sources(store, compiler, [Project::Libclc.into()].into(), offline)?, manifest.gpu))
-    }
-
-    pub fn gpu_library_flags(&self) -> Vec<String> {
-        let gpu = self.gpu_variant.as_ref().and_then(|stated| Gpu::of_words(&stated.flags));
-        gpu.map(|gpu| gpu.other_flags).unwrap_or_default()
-    }
-
-    /// A program's target, with the named variant's C library where the triple does not tell it.
-    pub fn adopt(&self, target: Target) -> Target {
-        self.variant.iter().fold(target, |target, variant| target.under(&variant.target))
-    }
-
-    /// The target and options of the runtime for a program. A variant's runtime is the very one that `build` makes.
-    pub fn runtime_for<'a>(&'a self, program: &'a Target, parts: &Parts) -> Result<(&'a Target, Options)> {
-        let mut options = self.options.clone();
-        options.suit(program.system, self.is_libc_named)?;
-        if parts.cxx != Extent::Nothing && self.cxx == Some(false) {
-            return Err(Error::bad_input("the command needs the C++ library, which `--kiln-cxx=false` leaves out")
-                .hint("remove that option, or do without the library by `-nostdinc++ -nostdlib++`"));
-        }
-        let Some(variant) = &self.variant else {
-            return Ok((program, Options { is_exact: true, ..options }));
-        };
-        let name = variant.name();
-        let mut misfits =
-            Vec::from_iter(variant.code.misfits(&program.code, Level::Serves).iter().map(Misfit::to_string));
-        if variant.target.api_level() > program.api_level() {
-            misfits.push("it is for a later API level".into());
-        }
-        if program.glibc.is_some()
-            && glibc::version_for(&variant.target, &options).is_none_or(|own| Some(own) > program.glibc)
-        {
-            misfits.push("it is not for so old a glibc".into());
-        }
-        if !misfits.is_empty() {
-            return Err(Error::failed(format!("the variant `{name}` does not fit these flags"))
-                .details(misfits)
-                .hint("leave out `--kiln-variant` to get a runtime for just these flags"));
-        }
-        if parts.cxx != Extent::Nothing && !self.has_cxx() {
-            let error = Error::bad_input(format!("the variant `{name}` has no C++ libraries"));
-            return Err(error.hint("set `cxx = true` for it"));
-        }
-        Ok((&variant.target, options))
-    }
-
-    pub fn sources(
-        &self,
-        store: &Store,
-        compiler: &Compiler,
-        target: &Target,
-        libc: LibcName,
-        offline: bool,
-    ) -> Result<Sources> {
-        let Some(manifest) = &self.manifest else { return Ok(Sources::pinned(offline)) };
-        let for_d = manifest.states_source(Project::Ldc).then_some(Project::Ldc.into());
-        let projects = libc.sources(target.system).chain(for_d).collect();
-        manifest.sources(store, compiler, projects, offline)
-    }
-}
-
 pub fn compiler_of(store: &Store, manifest: Option<&Manifest>, settings: &Settings) -> Result<Compiler> {
     match manifest {
         Some(manifest) => tools::compiler(store, manifest, settings, IfMissing::Refuse),
         None => Compiler::find(store),
     }
-}
-
-/// The clang that `cc` runs for these flags.
-pub fn compiler_for(store: &Store, words: &[String], settings: &Settings) -> Result<Compiler> {
-    compiler_of(store, KilnOptions::parse(words.iter().map(String::as_str))?.manifest()?.as_ref(), settings)
-}
-
-/// The GPU that `cc`'s flags name, if they name one.
-pub fn gpu_of(store: &Store, compiler: &Compiler, words: &[String]) -> Result<Option<Gpu>> {
-    let recipe = KilnOptions::parse(words.iter().map(String::as_str))?.recipe(store, compiler)?;
-    Ok(Gpu::of_words(&[&recipe.variant_flags(), words].concat()))
 }
 
 fn choice<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T> {
@@ -289,56 +179,4 @@ fn topic_of(flag: &str) -> Option<&'static str> {
     let name = flag.strip_prefix("-fno-").or(flag.strip_prefix("-f"))?;
     let name = name.strip_prefix("cxx-").unwrap_or(name).split('=').next()?;
     ["exceptions", "rtti", "tls-model", "use-ld"].into_iter().find(|topic| *topic == name)
-}
-
-/// A target and its runtime, for the commands that take `cc`'s flags after `--`.
-pub struct Wanted {
-    /// The flags for clang, with the variant's if one is named.
-    pub flags: Vec<String>,
-    pub target: Target,
-    pub has_cxx: bool,
-    pub allowed: Allowed,
-    args: Vec<Arg>,
-    runtime_target: Target,
-    options: Options,
-    sources: Sources,
-}
-
-impl Wanted {
-    pub fn of(store: &Store, compiler: &Compiler, words: &[String], settings: &Settings) -> Result<Self> {
-        // As `cc` reads them, since a specs file may choose the C library.
-        let (_, as_read) = super::arguments::read(words.iter().map(Into::into).collect())?;
-        let mut kiln = KilnOptions::parse(as_read.iter().filter_map(Arg::flag))?;
-        let allowed = std::mem::take(&mut kiln.allowed);
-        let recipe = kiln.recipe(store, compiler)?;
-        let mut flags = recipe.variant_flags();
-        flags.extend(words.iter().filter(|word| !word.starts_with(PREFIX)).chain(&recipe.key_flags).cloned());
-        let args = args::expand_config_files(args::parse(&args::expand_response_files(&flags)?))?;
-        let parsed = Flags::of(&args);
-        if !parsed.names_a_target() {
-            return Err(Error::bad_input("the flags name no target").hint("add one, such as `--target=arm-none-eabi`"));
-        }
-        let target = recipe.adopt(Target::resolve(store, compiler, &parsed)?);
-        let (runtime_target, options) = recipe.runtime_for(&target, &Parts::default())?;
-        let sources = recipe.sources(store, compiler, &target, options.libc_name(), settings.offline)?;
-        let has_cxx = recipe.has_cxx() && !target.code.is_on(Property::Ropi);
-        Ok(Self { flags, runtime_target: runtime_target.clone(), target, has_cxx, allowed, args, options, sources })
-    }
-
-    /// The linker scripts that the flags name.
-    pub fn script(&self) -> Script {
-        Invocation::new(&self.args, false).linker.script(None)
-    }
-
-    pub fn libc(&self) -> Libc {
-        self.options.libc
-    }
-
-    pub fn stated_source(&self, project: Project) -> Option<Arc<Source>> {
-        self.sources.stated(project).cloned()
-    }
-
-    pub fn runtime<'a>(&'a self, store: &'a Store, compiler: &'a Compiler) -> Runtime<'a> {
-        Runtime { store, compiler, sources: &self.sources, target: &self.runtime_target, options: &self.options }
-    }
 }

@@ -34,12 +34,9 @@ impl Editors {
 
     /// What a build system puts on each command line: the headers and the target. `support/editors.sh` takes them off.
     pub fn for_command_line(&self) -> Vec<String> {
-        let Flags { code, exceptions, rtti, .. } = Flags::of(&self.flags);
-        let switches = [(exceptions, "-fno-exceptions"), (rtti, "-fno-rtti")];
-        let off = words(switches.iter().filter(|(is_on, _)| !is_on).map(|(_, flag)| flag));
         let own_sysroot = words(self.flags.iter().filter_map(Arg::flag).filter(|flag| flag.starts_with("--sysroot=")));
         let (start, end) = (words(["--start-no-unused-arguments"]), words(["--end-no-unused-arguments"]));
-        [start, self.headers.clone(), own_sysroot, code, off, end].concat()
+        [start, self.headers.clone(), own_sysroot, Flags::of(&self.flags).for_program(), end].concat()
     }
 
     /// The text of `clang.cfg`, which clang's tools read by themselves in the folder of a command's compiler.

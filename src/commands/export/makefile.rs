@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::build_files::Build;
 use super::steps;
+use crate::base::process::for_make;
 use crate::base::{Error, Result};
 
 pub const NAME: &str = "Makefile";
@@ -23,7 +24,7 @@ fn paths(all: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<String> {
         if text.contains(['\n', '\r', '\t', '\\', '|', ';', '=', '%', ':', '*', '?', '[']) || text.ends_with(')') {
             return Err(Error::bad_input(format!("make cannot name `{text}`")).hint("rename it, or use `export ninja`"));
         }
-        Ok(format!(" {}", text.replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")))
+        Ok(format!(" {}", for_make(&text)))
     };
     all.into_iter().map(|path| one(path.as_ref())).collect()
 }

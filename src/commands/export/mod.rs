@@ -185,7 +185,6 @@ fn folder_text(out: &Path) -> Result<String> {
 
 /// The triple that the flags end up with, if it can be part of a file's name.
 fn spelt_triple(flags: &[String]) -> Option<String> {
-    let spelt =
-        Flags::of_words(flags).code.iter().rev().find_map(|flag| Some(flag.strip_prefix("--target=")?.to_owned()));
+    let spelt = Flags::of_words(flags).spelt_triple().map(str::to_owned);
     spelt.filter(|triple| triple.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)))
 }

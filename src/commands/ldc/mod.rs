@@ -5,6 +5,7 @@ pub mod calling;
 pub mod config;
 pub mod declarations;
 pub mod edit;
+pub mod install;
 mod package;
 mod platform;
 pub mod runtime;

@@ -74,8 +74,9 @@ fn generic(name: &str, version: &str, qualifiers: &[(&str, &str)]) -> Option<Str
 }
 
 fn on_github(url: &str, version: &str) -> Option<String> {
-    let host_and_path = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let mut parts = host_and_path.strip_prefix("github.com")?.strip_prefix(['/', ':'])?.split('/');
+    let parsed = url::Url::parse(url).ok().filter(|url| url.host_str() == Some("github.com"));
+    let path = parsed.as_ref().map(url::Url::path).or_else(|| url.strip_prefix("github.com:"))?;
+    let mut parts = path.trim_start_matches('/').split('/');
     let (owner, repository) = (parts.next()?, parts.next()?);
     let mut purl = PackageUrl::new("github", repository.trim_end_matches(".git")).ok()?;
     purl.with_namespace(owner).ok()?.with_version(version).ok()?;
@@ -107,6 +108,7 @@ mod tests {
         for (url, purl) in [
             ("git@github.com:Acme/Musl.git", "pkg:github/acme/musl@abc"),
             ("https://ci:secret@github.com/acme/musl", "pkg:github/acme/musl@abc"),
+            ("ssh://git@github.com:22/acme/musl", "pkg:github/acme/musl@abc"),
             ("/home/me/musl", "pkg:generic/musl@abc"),
         ] {
             let location = Location::Git { url: Address::new(url), commit: "abc".into(), has_submodules: false };

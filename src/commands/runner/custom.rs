@@ -9,7 +9,7 @@ use crate::base::{Error, Result};
 const PROGRAM: &str = "{program}";
 const ARGS: &str = "{args}";
 
-/// Without `{program}`, the program and its arguments go last.
+/// Without `{program}` the program goes last, and its arguments after it unless `{args}` places them.
 pub fn command(runner: &[String], run: &Run) -> Result<Command> {
     let (name, words) = runner.split_first().ok_or_else(|| Error::bad_input("the runner names no command"))?;
     let all_args = run.args.join(OsStr::new(" "));
@@ -23,8 +23,15 @@ pub fn command(runner: &[String], run: &Run) -> Result<Command> {
             command.arg(parts.join(run.program.as_os_str()));
         }
     }
-    if !runner.iter().any(|word| word.contains(PROGRAM)) {
-        command.arg(&run.program).args(&run.args);
+    let has = |placeholder| runner.iter().any(|word| word.contains(placeholder));
+    match (has(PROGRAM), has(ARGS)) {
+        (false, false) => _ = command.arg(&run.program).args(&run.args),
+        (false, true) => _ = command.arg(&run.program),
+        (true, false) if !run.args.is_empty() => {
+            return Err(Error::bad_input("the runner has no place for the program's arguments")
+                .hint(format!("add `{ARGS}` to it, or give the program none")));
+        }
+        (true, _) => {}
     }
     Ok(command)
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::Run;
 use super::qemu::Qemu;
 use crate::base::{Error, Result, quoted_list, report};
-use crate::machine::board::{self, Choice, Machine, Note, Request};
+use crate::machine::board::{self, Machine, Request};
+use crate::machine::note::{Choice, Note};
 use crate::machine::{Code, arm};
 use crate::store::Store;
 

@@ -43,9 +43,9 @@ pub fn source(runtime: &Runtime, suite: Suite) -> Result<Source> {
 
 pub struct Server {
     process: Child,
-    /// In the temporary directory, since a socket's path must be short.
     /// It may hold credentials, so it is on no disk and in no command line.
     _environment: host::FileInMemory,
+    /// In the temporary directory, since a socket's path must be short.
     socket_folder: tempfile::TempDir,
     names: Vec<String>,
     timeout: Duration,

@@ -109,7 +109,8 @@ impl<'a> Build<'a> {
     }
 
     fn install_dir(&self) -> Option<PathBuf> {
-        let folder = self.planner.as_ref()?.settings.last(Key::InstallDir)?;
+        let folder =
+            self.planner.as_ref()?.settings.last(Key::InstallDir).filter(|_| !self.destination.is_for_package)?;
         Some(self.toolchain.manifest.rules.folder.join(folder))
     }
 
@@ -117,7 +118,11 @@ impl<'a> Build<'a> {
     fn inputs(&self) -> Result<Inputs> {
         let sources = self.toolchain.all_sources(self.chosen, &self.sources, self.planner.as_ref())?;
         let inputs = self.toolchain.inputs(self.chosen, &sources, &self.all_graphs());
-        self.install_dir().iter().try_for_each(|folder| inputs.check_installation(folder))?;
+        if let Some(folder) = self.install_dir() {
+            inputs.check_installation(&folder)?;
+            let mut own_folders = self.chosen.cpus.iter().map(|variant| self.toolchain.folder_in(&folder, variant));
+            own_folders.try_for_each(|own| self.destination.check_apart_from(&own))?;
+        }
         Ok(inputs)
     }
 

@@ -65,6 +65,16 @@ impl Destination {
         Ok(self.out.clone().or(self.prefix()?.as_deref().map(staged)).unwrap_or(DEFAULT_OUT.into()))
     }
 
+    /// Two installations into one folder would each wait for the other.
+    pub fn check_apart_from(&self, install_dir: &Path) -> Result<()> {
+        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
+        if !self.is_installation() || real(&self.root()?)? != real(install_dir)? {
+            return Ok(());
+        }
+        Err(Error::bad_input(format!("`--prefix` and `install_dir` both install into `{}`", install_dir.display()))
+            .hint("leave out one of the two, or give them folders of their own"))
+    }
+
     /// Refuses unusable folders before anything is built.
     pub fn open(&self, store: &Store, inputs: &Inputs) -> Result<Output> {
         ["include", FOLDER, PKG_CONFIG].into_iter().try_for_each(|folder| self.place_of(folder).map(drop))?;

@@ -1,6 +1,6 @@
 //! The manifest's own libraries and programs, and their place in the tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -34,6 +34,11 @@ impl Toolchain<'_> {
         RuntimeFlags::of(&runtime, variant, &engine::place(self.store, &*sysroot::task(&runtime, variant.parts())?))
     }
 
+    /// With several variants, each has a folder of its own in `install_dir`.
+    pub(super) fn folder_in(&self, install_dir: &Path, variant: &Variant) -> PathBuf {
+        install_dir.join(if self.variants.len() > 1 { variant.name() } else { "" })
+    }
+
     /// Builds a variant's graph, checks what it made, and adds that to the tree and to `install_dir`.
     pub(super) fn build_own(
         &self,
@@ -65,8 +70,7 @@ impl Toolchain<'_> {
                 .hint("rename your header or library, or put the header into a folder"));
         }
         if let Some((folder, inputs)) = install_dir {
-            let own_folder = if self.variants.len() > 1 { variant.name() } else { "" };
-            let mut installation = Output::installation(self.store, &folder.join(own_folder), inputs)?;
+            let mut installation = Output::installation(self.store, &self.folder_in(folder, variant), inputs)?;
             installation.recognise(output, &list);
             installation.write_set(&list, below(Path::new("")))?;
         }
@@ -76,8 +80,9 @@ impl Toolchain<'_> {
     /// Checks each bare-metal program as `cc` would after its link.
     fn check_images(&self, graph: &Graph) -> Result<()> {
         let folder = graph.folder(self.store);
+        let makers = HashMap::<_, _>::from_iter(graph.actions.iter().map(|action| (Path::new(&action.output), action)));
         for (output, name) in graph.installs.iter().filter(|(_, name)| name.starts_with("bin/")) {
-            let links = graph.actions.iter().filter(|action| Path::new(&action.output) == output);
+            let links = makers.get(output.as_path()).into_iter();
             let inputs = links.flat_map(|link| &link.inputs).map(|input| folder.join(input));
             let scripts = Vec::from_iter(inputs.filter(|path| Script::is_one(path)));
             let script = Script::read(scripts.iter().filter_map(|path| path.to_str()), &[]);

@@ -6,6 +6,7 @@ pub mod gpu;
 mod inputs;
 pub mod layout;
 pub mod library;
+pub mod linux;
 pub mod plan;
 mod shard;
 mod sources;

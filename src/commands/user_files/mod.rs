@@ -49,6 +49,8 @@ fn can_be_shared(path: &Path) -> bool {
 
 impl Output {
     fn new(root: &Path, lists: Lists, is_installation: bool) -> Self {
+        let unfinished = BTreeSet::from_iter(lists.unfinished_files().filter_map(Path::parent));
+        unfinished.into_iter().for_each(|folder| draft::sweep(&root.join(folder)));
         let ours = lists.files().filter(|(path, written)| !written.was_found && can_be_shared(path));
         let originals = ours.map(|(path, written)| (written.digest.clone(), path.clone())).collect();
         let (also_ours, digests) = Default::default();

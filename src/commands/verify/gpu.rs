@@ -121,13 +121,25 @@ pub fn refuse(modules: &[Module], target: &Target, findings: &mut Findings) {
     findings.add("does not fit this target", "build it again with the target's flags", found);
 }
 
+/// AMD's generic targets, and the devices that each covers. Names do not tell: `gfx9-generic` leaves out gfx908.
+const FAMILIES: [(&str, &str); 7] = [
+    ("gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
+    ("gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"),
+    ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
+    ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
+    ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"),
+    ("gfx12-generic", "gfx1200 gfx1201"),
+    ("gfx12-5-generic", "gfx1250 gfx1251"),
+];
+
 fn runs_on(code: &str, device: &str) -> bool {
     let number = |name: &str| name.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic).parse::<u32>().ok();
     let is_other_name =
         SAME_DEVICE.iter().any(|(names, same)| *same == code && names.split(' ').any(|name| name == device));
     // The driver compiles PTX for later devices too, unless a letter ties it to one.
     let is_earlier_ptx = code.ends_with(char::is_numeric) && number(code).is_some() && number(code) <= number(device);
-    let is_of_family = code.strip_suffix("-generic").is_some_and(|family| device.starts_with(&family.replace('-', "")));
+    let is_of_family =
+        FAMILIES.iter().any(|(family, names)| *family == code && names.split(' ').any(|name| name == device));
     code == device
         || is_other_name
         || is_earlier_ptx

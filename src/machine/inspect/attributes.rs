@@ -122,6 +122,7 @@ fn apply_arm(code: &mut Code, attributes: &Attributes) {
         (number(tag::SIMD_ARCH) > 0, "neon"),
         (number(tag::FP_HALF) == 1 && generation > 0, "fp16"),
         (number(tag::DIV_USE) == 2, "hwdiv"),
+        (number(tag::DIV_USE) == 2 && !arm::is_m_profile(code) && !version.is_empty(), "hwdiv-arm"),
         (number(tag::DSP) == 1, "dsp"),
         (number(tag::MVE_ARCH) >= 1, "mve"),
         (number(tag::MVE_ARCH) >= 2, "mve.fp"),

@@ -9,7 +9,7 @@ use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol, Sec
 use super::elf::{Elf32, Elf64, content, is_64_bit, is_elf};
 use super::{Content, Mapped, damaged};
 use crate::base::{Error, Result, process};
-use crate::machine::board::Note;
+use crate::machine::note::Note;
 use crate::machine::{Arch, Code, arm};
 
 pub struct Program {

@@ -56,7 +56,7 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
         }
     }
 
-    let (start, search) = (&Point::default(), Search::new(&walk)?);
+    let (start, search) = (&Point::default(), Search::new(&walk, false)?);
     let own =
         guarded.iter().filter(|guarded| guarded.rule.when.is_some()).map(|guarded| (guarded.conditions.clone(), true));
     let mut dead = HashSet::new();
@@ -76,7 +76,7 @@ pub fn run(mut planner: Planner, jobs: usize) -> Result<Report> {
     }
 
     let with_flags: Vec<&Guarded> = guarded.iter().filter(|guarded| has_flags(guarded.rule)).collect();
-    let points = samples(&walk, &search, &with_flags)?;
+    let points = samples(&walk, &Search::new(&walk, true)?, &with_flags)?;
     try_flags(&walk, &points, jobs, &mut report)?;
     Ok(report)
 }

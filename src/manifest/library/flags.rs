@@ -2,6 +2,7 @@
 
 use crate::base::{Error, Result, shell_join, words};
 use crate::clang::{Arg, Compiler, args};
+use crate::machine::last_triple;
 use crate::machine::{Arch, Flags, Level, Target};
 use crate::manifest::rules::{Key, Scope, Settings};
 use crate::store::Store;
@@ -34,7 +35,7 @@ pub fn check_target(of_rules: &[String], all: &[String], target: &Target) -> Res
         }
     }
     let all = machine_flags(all);
-    let spelt = all.iter().rev().find_map(|flag| flag.strip_prefix("--target="));
+    let spelt = last_triple(&all);
     if let Some(arch) = spelt.and_then(Arch::of_triple).filter(|arch| *arch != target.code.arch && arch.is_x86()) {
         let message = format!("the triple is for {arch}, and `{}` compiles for {}", shell_join(&all), target.code.arch);
         return Err(Error::bad_input(message).hint("let the triple alone say how wide the target is"));

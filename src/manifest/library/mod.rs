@@ -7,6 +7,7 @@ mod embed;
 mod features;
 mod files;
 mod flags;
+mod link;
 mod logic;
 mod pkg_config;
 mod products;

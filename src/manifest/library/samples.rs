@@ -1,6 +1,6 @@
 //! Chooses the combinations of the options whose flags `check` gives to the compiler.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::search::Search;
 use super::walk::{Cone, Point, Walk, expressions};
@@ -18,6 +18,22 @@ pub struct Guarded<'a> {
     pub conditions: Vec<&'a Expression>,
 }
 
+impl Guarded<'_> {
+    /// If just one option decides whether it fires: that option, and the values at which it does.
+    fn values_of_its_option(&self, walk: &Walk) -> Option<(usize, BTreeSet<usize>)> {
+        let cone = walk.cone_of(self.conditions.iter().copied());
+        let place = *cone.first().filter(|_| cone.len() == 1)?;
+        let mut values = BTreeSet::new();
+        for point in walk.choices(&cone, usize::MAX).unwrap_or_default() {
+            // A condition without a value is for the search to report, if the constraints let it get there.
+            let holds =
+                self.conditions.iter().try_fold(true, |all, when| Ok::<_, Error>(all && walk.holds(when, &point)?));
+            values.extend(holds.unwrap_or(true).then(|| point.get(place)));
+        }
+        Some((place, values))
+    }
+}
+
 pub fn is_flags(key: Key) -> bool {
     [Key::Flags, Key::CFlags, Key::CxxFlags, Key::LinkFlags].contains(&key)
 }
@@ -30,19 +46,24 @@ pub fn samples<'a>(walk: &Walk<'a>, search: &Search<'a>, rules: &[&Guarded<'a>])
             Error::failed(format!("one set of flags depends on more combinations than the limit of {MOST_CHOICES}"))
         })
     };
-    let (mut points, mut targets) = (BTreeSet::new(), HashSet::new());
+    let (mut points, mut waiting_of) = (BTreeSet::new(), HashMap::new());
     let mut crowds = Crowds { walk, search, rules, points: Vec::new(), of_rule: vec![BTreeSet::new(); rules.len()] };
     for choice in choices(&walk.target_cone)? {
         let Some(plain) = search.find(&choice, &walk.target_cone, &[])? else { continue };
-        if !targets.insert(walk.target_flags(&plain)?.1) {
-            continue;
+        // Options that choose the target can give one target in several ways, and a rule may fire in only one of them.
+        let waiting = waiting_of.entry(walk.target_flags(&plain)?.1).or_insert_with(|| {
+            points.insert(plain.clone());
+            Vec::from_iter(0..rules.len())
+        });
+        while let Some(left_out) = crowds.gather(plain.clone(), walk.target_cone.clone(), waiting)? {
+            *waiting = left_out;
         }
-        let mut waiting = Vec::from_iter(0..rules.len());
-        while let Some(left_out) = crowds.gather(plain.clone(), walk.target_cone.clone(), &waiting)? {
-            waiting = left_out;
-        }
-        points.insert(plain);
     }
+    let values = rules.iter().map(|rule| rule.values_of_its_option(walk)).collect::<Vec<_>>();
+    let exclude_each_other = |one: usize, other: usize| match (values.get(one), values.get(other)) {
+        (Some(Some((place, these))), Some(Some((same, those)))) => place == same && these.is_disjoint(those),
+        _ => false,
+    };
     let (start, is_large) = (Point::default(), rules.len() > MOST_RULES_IN_PAIRS);
     for (index, rule) in rules.iter().enumerate() {
         let of_files = rule.rule.per_file.iter().flat_map(|entry| &entry.flags.expressions).map(|part| &**part);
@@ -51,7 +72,7 @@ pub fn samples<'a>(walk: &Walk<'a>, search: &Search<'a>, rules: &[&Guarded<'a>])
             points.extend(search.find(&choice, &cone, &rule.conditions)?);
         }
         for (earlier, other) in rules.iter().enumerate().take(index) {
-            if is_large && crowds.have_met(index, earlier) {
+            if exclude_each_other(index, earlier) || (is_large && crowds.have_met(index, earlier)) {
                 continue;
             }
             let both = [&rule.conditions[..], &other.conditions].concat();

@@ -45,11 +45,13 @@ struct Descent<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(walk: &'a Walk<'a>) -> Result<Self> {
-        // Another machine may have the compiler or the library that this one lacks.
+    /// Without `is_for_here`, a constraint on the compiler or on a library refuses nothing, since another machine may
+    /// have what this one lacks.
+    pub fn new(walk: &'a Walk<'a>, is_for_here: bool) -> Result<Self> {
         let errors = walk.rules.constraints.iter().filter(|constraint| constraint.is_error);
-        let refusals =
-            Vec::from_iter(errors.map(|constraint| &*constraint.when).filter(|when| !depends_on_tools(when)));
+        let refusals = Vec::from_iter(
+            errors.map(|constraint| &*constraint.when).filter(|when| is_for_here || !depends_on_tools(when)),
+        );
         let mut refusals_of: HashMap<usize, Vec<usize>> = HashMap::new();
         for (index, refusal) in refusals.iter().enumerate() {
             walk.cone(refusal).iter().for_each(|place| refusals_of.entry(*place).or_default().push(index));

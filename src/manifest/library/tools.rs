@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use minijinja::{ErrorKind, Value};
 
@@ -175,7 +176,7 @@ impl Tools {
 
     /// Whether a link would find `libNAME`. Our clang has only what lies in the variant's own sysroot.
     pub fn library_finder(&self, flags: Vec<String>, sysroot: Option<PathBuf>) -> Value {
-        let tools = self.clone();
+        let (tools, answers) = (self.clone(), Mutex::new(BTreeMap::new()));
         Value::from_function(move |name: &str| -> Result<bool, minijinja::Error> {
             let is_found = |ending: &str| {
                 let mut command = tools.cc.command();
@@ -186,7 +187,14 @@ impl Tools {
                 let is_in_sysroot = sysroot.as_ref().is_some_and(|root| found.starts_with(root));
                 Ok::<_, minijinja::Error>(found.is_absolute() && (!tools.is_own || is_in_sysroot))
             };
-            Ok(is_found("so")? || is_found("a")?)
+            // A common rule asks once for each library and program.
+            let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
+            let answer = answers
+                .get(name)
+                .copied()
+                .map_or_else(|| Ok::<_, minijinja::Error>(is_found("so")? || is_found("a")?), Ok)?;
+            answers.insert(name.to_owned(), answer);
+            Ok(answer)
         })
     }
 

@@ -69,7 +69,7 @@ fn domain(option: &Declared, mentions: &[&Expression]) -> Vec<Value> {
     let is_tested = !mentions.is_empty();
     let quoted = mentions.iter().flat_map(|condition| condition.text.split(['\'', '"']).skip(1).step_by(2));
     let mut named: Vec<String> = quoted.map(str::to_owned).collect();
-    named.extend((is_tested && !option.default.is_true()).then(|| "other".into()));
+    named.extend(is_tested.then(|| "other".into()));
     let others: Vec<Value> = match option.kind {
         OptionType::Bool => vec![false.into(), true.into()],
         OptionType::Enum => option.choices.iter().map(Value::from).collect(),

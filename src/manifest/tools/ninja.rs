@@ -69,7 +69,7 @@ impl BuildFolder<'_> {
         let mut child = child.map_err(|error| process::cannot_start(ninja, &error))?;
         let (mut said, mut progress) = (String::new(), None);
         for line in BufReader::new(reader).split(b'\n') {
-            let line = process::text(&line?) + "\n";
+            let line = process::text(&process::without_launcher_secrets(ninja, line?)) + "\n";
             log.write_all(line.as_bytes())?;
             let Some((done, total)) = step_of(&line) else {
                 said += &line;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::{Error, Result, shell_join, tree, words};
+use crate::clang::{Arg, args};
 use crate::engine::{Action, Graph, output_path};
 use crate::machine::gpu::Triple;
 use crate::runtime::layers::{self, Listed};
@@ -155,9 +156,10 @@ fn add_module(request: &Request, root: &Path, listed: &Listed, actions: &mut Vec
         actions.push(Action::compile(&command, &source, &module));
     } else {
         // Other flags could bring in OpenCL's header, which is no assembly.
-        let is_for_preprocessor =
-            |flag: &&String| ["-D", "-U", "-I"].iter().any(|start| flag.starts_with(start) && flag != start);
-        command.extend(flags.iter().filter(is_for_preprocessor).cloned());
+        let is_for_preprocessor = |words: &Vec<String>| {
+            words.first().is_some_and(|word| ["-D", "-U", "-I"].iter().any(|start| word.starts_with(start)))
+        };
+        command.extend(args::parse(flags).iter().map(Arg::words).filter(is_for_preprocessor).flatten());
         command.extend(words(["-E", "-P", "-w"]).into_iter().chain(search));
         let (plain, assembler) = (output(".plain"), compiler.bin.join("llvm-as"));
         let assemble = Action::run([&*assembler.to_string_lossy(), "-o", &module, &plain], &module).reading([&plain]);

@@ -1,8 +1,9 @@
 //! Android. All of its runtime is in the user's NDK, so nothing is built.
 
 use super::{CLibrary, Platform, Runs, glibc, linux};
-use crate::base::{Result, words};
+use crate::base::Result;
 use crate::engine::{EMPTY_ARCHIVE, Task};
+use crate::machine::android;
 use crate::runtime::sysroot::{Existing, Instrumentation, Ndk};
 use crate::runtime::{Libc, Link, Runtime, Wish};
 
@@ -37,7 +38,8 @@ fn link(runtime: &Runtime, root: &str, wish: &Wish) -> Result<Link> {
     link.options.push(format!("-B{}", ndk.libraries.display()));
     if runtime.target.code.arch.is_64_bit() {
         // For devices with 16 KiB pages. Only later clangs set the first; older linkers end RELRO by the second.
-        link.options.extend(words(["-Wl,-z,max-page-size=16384", "-Wl,-z,common-page-size=16384"]));
+        let size = android::largest_page(runtime.target.code.arch);
+        link.options.extend(["max", "common"].map(|kind| format!("-Wl,-z,{kind}-page-size={size}")));
     }
     link.folders.push(format!("-L{root}/usr/lib"));
     link.folders.extend(ndk.library_folders().iter().map(|folder| format!("-L{}", folder.display())));

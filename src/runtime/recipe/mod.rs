@@ -3,6 +3,16 @@
 //! Upstream's own build system decides what to compile, so any revision and any patch works. Each component is two
 //! tasks: configuring, which is all that its headers need, and compiling.
 
+/// Files of `support`, under their own names.
+macro_rules! support {
+    ($folder:literal: $($name:literal),*) => {
+        vec![$((
+            $name.to_owned(),
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/runtime/recipe/support/", $folder, "/", $name)).to_owned(),
+        )),*]
+    };
+}
+
 pub mod better_c;
 pub mod builtins;
 mod cmake;

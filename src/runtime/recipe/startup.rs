@@ -10,17 +10,11 @@ use std::sync::Arc;
 use super::{archive, joined, musl_embedded, scripts, system_calls};
 use crate::base::{Error, Result, words};
 use crate::engine::{Action, CLANG, Install, LLVM, Operation, Plan, TARGET_FLAGS, Task, Work};
-use crate::machine::board::{Memory, Note};
+use crate::machine::board::Memory;
+use crate::machine::note::Note;
 use crate::machine::{Arch, Property, Target, arm};
 use crate::runtime::{Libc, Printf, Runtime};
 use crate::store::Inputs;
-
-/// Files of `support`, under their own names.
-macro_rules! support {
-    ($folder:literal: $($name:literal),*) => {
-        vec![$(($name.to_owned(), include_str!(concat!("support/", $folder, "/", $name)).to_owned())),*]
-    };
-}
 
 /// The variants of picolibc's start-up code that get our entry point, and no semihosting of ours.
 const PLAIN_CRT0: [&str; 3] = ["crt0", "crt0-hosted", "crt0-minimal"];
@@ -121,7 +115,7 @@ fn library(output: &str, members: &[system_calls::Member], further_objects: &[&s
 fn flags(runtime: &Runtime) -> Vec<String> {
     let Runtime { target: Target { code, .. }, options, .. } = runtime;
     // A toolchain may give this runtime to a program with floating point or vectors. Such a core has CSRs.
-    let has_csrs = code.arch.is_riscv() && ["zicsr", "a", "zaamo"].iter().any(|name| code.has(name));
+    let has_csrs = code.arch.is_riscv() && ["zicsr", "zaamo"].iter().any(|name| code.has(name));
     let is_musl = options.libc == Libc::MuslEmbedded;
     let macros = [
         ("FOR_PICOLIBC", options.libc == Libc::Picolibc),

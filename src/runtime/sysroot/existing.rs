@@ -7,7 +7,8 @@ use super::ndk::{self, Ndk};
 use crate::base::{Error, Result, host, process, tree};
 use crate::engine::Task;
 use crate::machine::inspect::{Content, Mapped};
-use crate::machine::{Arch, Code, Level, Misfit, Target, UNALIGNED};
+use crate::machine::verdict;
+use crate::machine::{Arch, Code, Misfit, Target};
 use crate::runtime::recipe::glibc;
 use crate::runtime::{Libc, Runtime};
 use crate::store::{self, Inputs};
@@ -107,10 +108,8 @@ impl Existing {
 
     /// Fails if the C library does not fit the target. If it `may_use_more`, further extensions do not count.
     pub fn check_fit(&self, runtime: &Runtime, target: &Target, may_use_more: bool) -> Result<()> {
-        let Some(mut code) = self.code() else { return Ok(()) };
-        // The kernel allows unaligned accesses, whatever the program's own flags.
-        code.features.remove(UNALIGNED);
-        let mut misfits = code.misfits(&target.code, Level::Links);
+        let Some(code) = self.code() else { return Ok(()) };
+        let mut misfits = verdict::misfits_of_code(code, target);
         misfits.retain(|misfit| !(may_use_more && matches!(misfit, Misfit::Features(_))));
         if misfits.is_empty() {
             return Ok(());

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::base::net::Address;
 use crate::base::{Error, Result, quoted_list, report, tree};
 use program::{Git, REMOTE};
+use submodules::Submodule;
 
 const LARGE_FILE_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 const MOST_SUBMODULE_DEPTH: usize = 16;
@@ -79,25 +80,31 @@ fn fetch_all(git: &Git, options: &[&str]) -> Result<()> {
 }
 
 /// Writes the commit's files to tar archives in `scratch`: one, and one more for each submodule that is wanted.
-pub fn archives(address: &Address, commit: &str, with_submodules: bool, scratch: &Path) -> Result<Vec<PathBuf>> {
-    let (mut archives, mut to_visit) =
-        (Vec::new(), vec![(address.clone(), commit.to_owned(), "source/".to_owned(), 0)]);
-    while let Some((address_here, commit, place, depth)) = to_visit.pop() {
+pub fn archives(
+    address: &Address,
+    commit: &str,
+    with_submodules: bool,
+    offline: bool,
+    scratch: &Path,
+) -> Result<Vec<PathBuf>> {
+    let top = Submodule { path: "source".into(), address: address.clone(), commit: commit.into() };
+    // Each with its depth, and whether only the user can have chosen its address.
+    let (mut archives, mut to_visit) = (Vec::new(), vec![(top, 0, true)]);
+    while let Some((Submodule { path, address: own, commit }, depth, is_users)) = to_visit.pop() {
+        if offline && own.local().is_none() {
+            return Err(super::download::not_in_store(&format!("`{own}`")));
+        }
+        if depth > MOST_SUBMODULE_DEPTH {
+            let fact = format!("the submodules of `{address}` are nested more than {MOST_SUBMODULE_DEPTH} deep");
+            return Err(Error::bad_input(fact).hint("check it out yourself, and name the folder in `path`"));
+        }
         let folder = scratch.join(format!("git-{}", archives.len()));
-        // A local repository's submodules are often local too, and whoever can change it can read those anyway.
-        let git = Git::new(
-            &address_here,
-            &commit,
-            &folder,
-            depth == 0 || (address.local().is_some() && address_here.local().is_some()),
-        )?;
-        archives.push(archive(&git, &commit, &place, &folder)?);
-        for submodule in if with_submodules { submodules::of(&git, &commit)? } else { Vec::new() } {
-            if depth == MOST_SUBMODULE_DEPTH {
-                let fact = format!("the submodules of `{address}` are nested more than {MOST_SUBMODULE_DEPTH} deep");
-                return Err(Error::bad_input(fact).hint("check it out yourself, and name the folder in `path`"));
-            }
-            to_visit.push((submodule.address, submodule.commit, format!("{place}{}/", submodule.path), depth + 1));
+        let git = Git::new(&own, &commit, &folder, is_users)?;
+        archives.push(archive(&git, &commit, &format!("{path}/"), &folder)?);
+        for inner in if with_submodules { submodules::of(&git, &commit)? } else { Vec::new() } {
+            // A local repository's submodules are often local too, and whoever can change it can read those anyway.
+            let is_users = is_users && own.local().is_some() && inner.address.local().is_some();
+            to_visit.push((Submodule { path: format!("{path}/{}", inner.path), ..inner }, depth + 1, is_users));
         }
     }
     Ok(archives)

@@ -52,7 +52,7 @@ impl Route {
         let scheme = text.split_once("://").map(|(scheme, _)| scheme.trim().to_ascii_lowercase()).unwrap_or_default();
         // Git and the `url` crate disagree on whether a backslash ends the host.
         let is_loopback = !text.contains('\\') && Url::parse(text).is_ok_and(|url| http::is_loopback(&url));
-        let is_unencrypted = ["http", "ftp", "git"].iter().any(|plain| scheme.ends_with(plain));
+        let is_unencrypted = ["http", "ftp", "git"].iter().any(|plain| scheme.ends_with(plain)) && scheme != "ssh+git";
         if is_unencrypted && address.has_credentials() && !is_loopback {
             return Err(Error::bad_input(format!("cannot fetch `{address}`")).detail(http::IN_THE_CLEAR));
         }
@@ -156,7 +156,7 @@ mod tests {
         for url in ["http://t@a.test/r", "HTTP://a.test/r?t=1", "git://t@a.test/r", r"http://t@127.0.0.1\@a.test/r"] {
             assert_eq!(route(url), None, "{url}");
         }
-        for url in ["http://a.test/r", "ssh://git@a.test/r", "git@a.test:r"] {
+        for url in ["http://a.test/r", "ssh://git@a.test/r", "ssh+git://git@a.test/r", "git@a.test:r"] {
             assert_eq!(route(url), Some((false, false)), "{url}");
         }
         assert_eq!(route("https://t@a.test/r"), Some((true, false)));

@@ -96,12 +96,13 @@ impl Visit<'_> {
         let transfer = Transfer { title, patience: if self.pushes { Patience::LONG } else { Patience::SHORT } };
         let started = Instant::now();
         let attempt = || {
-            outage.heard(self.store).map_or(Ok(()), Err)?;
+            outage.heard(self.store, self.pushes).map_or(Ok(()), Err)?;
             (!self.pushes).then(|| place.check_exists(transfer)).transpose()?;
             read(transfer)
         };
         attempt().inspect_err(|cause| {
-            let told = (!cause.is_of_disk()).then(|| outage.tell(self.store, cause, started.elapsed())).flatten();
+            let told =
+                (!cause.is_of_disk()).then(|| outage.tell(self.store, cause, started.elapsed(), self.pushes)).flatten();
             let _ = given_up.set((cause.clone(), told));
         })
     }

@@ -377,3 +377,24 @@ fn every_optimiser_switch_and_warning_of_gccs_is_taken_or_refused_with_a_cause()
         assert_eq!(unknown, [""; 0]);
     }
 }
+
+#[test]
+fn included_assembly_is_found_through_the_compilers_folders_and_translated() {
+    let tools = Tools::arm();
+    tools.0.write("a.s", ".thumb\n.include \"step.inc\"\n").write("inc/step.inc", "sub r0, #1\n");
+    tools.run(&format!("gcc {CHIP} -Iinc -c a.s")).ok();
+    assert_eq!(tools.code("a.o"), "subs r0, #1");
+    tools.0.write("b.s", "#define N 4\n.word N\n");
+    tools.run("cpp -P b.s").ok().stdout("[...].word 4\n[...]");
+}
+
+#[test]
+fn a_budget_for_the_stack_fails_the_compile() {
+    let tools = Tools::arm();
+    tools.0.write("a.c", "void f(char *); void g(void) { char a[999]; f(a); }\n");
+    tools.run(&format!("gcc {CHIP} -Wstack-usage=100 -c a.c")).ok();
+    tools
+        .run(&format!("gcc {CHIP} -Werror=stack-usage=100 -c a.c"))
+        .code(1)
+        .stderr("[...]error: stack frame size[...]");
+}

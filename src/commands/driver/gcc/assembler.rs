@@ -6,6 +6,7 @@ use std::process::Stdio;
 use super::chip::Chip;
 use super::syntax::{self, Start};
 use super::{Toolset, answers, is_listed, refusal};
+use crate::base::process::for_make;
 use crate::base::{Error, Result, bounded, host, process, tree, words};
 use crate::machine::Arch;
 
@@ -145,9 +146,8 @@ impl Assembler {
     /// The rule that `--MD` asks for.
     pub fn write_depfile(&self, object: &str, sources: &[String]) -> Result<()> {
         let Some(path) = &self.depfile else { return Ok(()) };
-        let escaped = |name: &str| name.replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
-        let sources = Vec::from_iter(sources.iter().filter(|name| *name != "-").map(|name| escaped(name)));
-        Ok(fs_err::write(path, format!("{}: {}\n", escaped(object), sources.join(" ")))?)
+        let sources = Vec::from_iter(sources.iter().filter(|name| *name != "-").map(|name| for_make(name)));
+        Ok(fs_err::write(path, format!("{}: {}\n", for_make(object), sources.join(" ")))?)
     }
 }
 
@@ -198,7 +198,12 @@ pub fn run(tools: &Toolset) -> Result<u8> {
     for input in &options.inputs {
         text.extend([syntax::marker(input).into_bytes(), read_source(input)?, vec![b'\n']].concat());
     }
-    let start = Start { arch: tools.arch, is_thumb: options.is_thumb || chip.is_m_profile(), assembler: &options };
+    let start = Start {
+        arch: tools.arch,
+        is_thumb: options.is_thumb || chip.is_m_profile(),
+        assembler: &options,
+        folders: Vec::new(),
+    };
 
     let folder = tempfile::tempdir()?;
     let source = folder.path().join("source.s");

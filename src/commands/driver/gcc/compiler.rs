@@ -75,10 +75,13 @@ fn as_preprocessor(given: &[String]) -> Result<Vec<String>> {
     let files = Vec::from_iter(files.iter().flat_map(Arg::words));
     let mut all = Vec::from_iter(options.iter().flat_map(Arg::words).chain(["-E".into()]));
     let input = files.first().map_or("-", String::as_str);
-    if !options.iter().filter_map(Arg::flag).any(|flag| flag.starts_with("-x"))
-        && Language::of(input, "none", false).is_none()
-    {
-        all.push("-xc".into());
+    let is_stated = options.iter().filter_map(Arg::flag).any(|flag| flag.starts_with("-x"));
+    match Language::of(input, "none", false) {
+        _ if is_stated => {}
+        None => all.push("-xc".into()),
+        // Clang would find nothing to do for it.
+        Some(Language::Assembly) => all.push("-xassembler-with-cpp".into()),
+        Some(_) => {}
     }
     all.push(input.into());
     match files.get(1..).unwrap_or_default() {

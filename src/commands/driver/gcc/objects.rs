@@ -8,7 +8,7 @@ use super::line::{Language, Source};
 use super::syntax::{self, Start};
 use super::{assembler, naked};
 use crate::base::{Error, Result, tree};
-use crate::clang::Arg;
+use crate::clang::{Arg, args};
 use crate::commands::driver::Manner;
 
 const INLINE_ASSEMBLY: &str = "<inline asm>";
@@ -112,6 +112,10 @@ fn start<'a>(command: &Command<'a>) -> Start<'a> {
         arch: tools.arch,
         is_thumb: line.chip.is_m_profile() || line.assembler.is_thumb,
         assembler: &line.assembler,
+        folders: args::search_folders(&line.args)
+            .filter(|(option, _)| *option == "-I")
+            .map(|(_, folder)| folder)
+            .collect(),
     }
 }
 

@@ -46,6 +46,8 @@ pub fn for_clang(tools: &Toolset, line: &Line) -> Result<Vec<String>> {
         flags.extend(each("-Wno-error=", NOT_SHARED));
     }
     flags.extend(line.warnings.iter().filter(|flag| !is_blanket(flag)).filter_map(|flag| respelt(flag)));
+    let is_budget = |flag: &String| flag.starts_with("-Werror=stack-usage=");
+    flags.extend(line.warnings.iter().any(is_budget).then(|| "-Werror=frame-larger-than".into()));
     flags.extend(each("-Wno-", SILENCED));
     Ok(flags)
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::call::Call;
 use super::invocation::Invocation;
-use super::options::Recipe;
+use super::recipe::Recipe;
 use crate::base::{Error, Result};
 use crate::clang::{Arg, Compiler};
 use crate::engine::{self, Engine, Settings};

@@ -42,7 +42,7 @@ pub fn libraries(compiler: &Compiler, gpu: &Gpu, args: &[Arg], call: &Call) -> R
 pub fn frontend_words(args: &[Arg]) -> Vec<String> {
     let passed = |arg: &Arg| match arg {
         Arg::Pair(option, word) if option == "-Xclang" => Some(word.clone()),
-        other => other.flag()?.strip_prefix("-Xclang=").map(str::to_owned),
+        _ => None,
     };
     args.iter().filter_map(passed).collect()
 }

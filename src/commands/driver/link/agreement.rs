@@ -88,7 +88,7 @@ pub fn names_chip(flags: &Flags) -> bool {
 }
 
 fn is_stated(starts: &[&str], flags: &Flags) -> bool {
-    let triple = flags.code.iter().rev().find_map(|flag| flag.strip_prefix("--target=")).unwrap_or_default();
+    let triple = flags.spelt_triple().unwrap_or_default();
     let is_arm = Arch::of_triple(triple) == Some(Arch::Arm);
     let by_triple = [
         (is_arm && !arm::version(triple).is_empty(), "-march="),

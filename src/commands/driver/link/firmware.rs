@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use super::{Linked, Linking, translation};
-use crate::base::{Error, Result, process, report, tree};
+use crate::base::{Error, Result, process, report};
 use crate::commands::driver::call::{Call, Stderr};
 use crate::commands::verify::image::{self, Finding};
 use crate::machine::inspect::{Mapped, Object, Script};
-use crate::runtime::Linker;
 
 /// What is known of a link's output, and what is left to do with it.
 #[derive(Default)]
@@ -65,11 +64,8 @@ impl Linking<'_> {
         Ok((call.clone(), linked))
     }
 
-    /// `--ld-path` may name any linker.
     fn uses_lld(&self) -> bool {
-        let mut flags = self.invocation.flags().rev();
-        let named = flags.find_map(|flag| flag.strip_prefix("--ld-path=").or(flag.strip_prefix("-fuse-ld=")));
-        self.linker == Linker::Lld && named.is_none_or(|name| tree::name(Path::new(name)).contains("lld"))
+        crate::commands::driver::is_for_lld(self.linker, self.invocation.args)
     }
 
     pub(super) fn finish_image(&self, call: &Call, image: Image) -> Result<()> {
@@ -102,7 +98,7 @@ impl Linking<'_> {
         }
         let folder = tempfile::tempdir()?;
         let image = folder.path().join("image");
-        let output = call.with_given(self.invocation.words_keeping_symbols(&image)).attempt()?;
+        let output = call.keeping_symbols(&image)?.attempt()?;
         if !output.status.success() {
             return Err(Error::failed("the image cannot be checked, since it does not link with its symbols")
                 .detail(process::tail(&process::text(&output.stderr), 15)));

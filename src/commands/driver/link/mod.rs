@@ -11,7 +11,6 @@ mod objects;
 mod trace;
 mod translation;
 
-use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -104,13 +103,13 @@ impl Linking<'_> {
     }
 
     fn check_objects(&self, mut pulled: Vec<Pulled>, objects: &mut Objects, has_failed: bool) -> Result<()> {
-        let in_output = LazyCell::new(|| -> HashSet<String> {
-            let tables = Mapped::open(self.output()).and_then(|file| file.symbols(""));
-            tables.into_iter().flatten().flat_map(|table| table.defined).collect()
-        });
-        let is_in_output = |name: &str| in_output.contains(name);
+        let read = || {
+            let table = Mapped::open(self.output()).and_then(|file| file.symbols("")).ok()?.pop()?;
+            (!table.is_stripped).then(|| HashSet::from_iter(table.defined))
+        };
+        let symbols = objects::OutputSymbols::new(&read);
         if pulled.is_empty() && !has_failed {
-            pulled = objects.guess_pulled(is_in_output);
+            pulled = objects.guess_pulled(&symbols);
         }
         // lld stops at a member for another machine before it lists that.
         let is_foreign = |object: &&Object| match &object.content {
@@ -121,7 +120,7 @@ impl Linking<'_> {
             pulled.extend(objects.all().filter(is_foreign).map(Pulled::of));
         }
         pulled.retain(|one| !self.is_runtimes(one));
-        let judged = objects.pulled(&pulled, is_in_output)?;
+        let judged = objects.pulled(&pulled, &symbols)?;
         misfits::check_pulled(self.store, self.compiler, &judged, self.target)?;
         if has_failed && self.has_our_cxx { libstdcxx::check(&judged) } else { Ok(()) }
     }
@@ -132,7 +131,8 @@ impl Linking<'_> {
 pub fn remove_output(invocation: &Invocation, output: &Path, linker_files: &[PathBuf]) {
     let identity = host::identity_at;
     let is_a_result = Mapped::open(output).is_ok_and(|file| file.is_binary() || invocation.linker.makes_flat_image);
-    if is_a_result && linker_files.iter().all(|input| identity(input) != identity(output)) {
+    let mut inputs = linker_files.iter().map(PathBuf::as_path).chain(invocation.input_paths());
+    if is_a_result && inputs.all(|input| identity(input) != identity(output)) {
         // The refusal is the error to report.
         let _ = std::fs::remove_file(output);
     }

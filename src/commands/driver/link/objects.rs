@@ -1,5 +1,6 @@
 //! The objects and libraries of a link. A file that cannot be read is the linker's to report.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -83,34 +84,46 @@ impl<'a> Objects<'a> {
         Ok(if codes.is_empty() { pick(self, false, false) } else { codes })
     }
 
-    /// The objects to judge, of those that the linker took. `is_in_output` tells whether the output has a
-    /// symbol, for the members of an archive that share a name.
-    pub fn pulled(&mut self, pulled: &[Pulled], is_in_output: impl Fn(&str) -> bool) -> Result<Vec<&Object>> {
+    /// The objects to judge, of those that the linker took. The output's symbols tell apart the members of an archive
+    /// that share a name.
+    pub fn pulled(&mut self, pulled: &[Pulled], output: &OutputSymbols) -> Result<Vec<&Object>> {
         pulled.iter().for_each(|one| self.add(&one.file));
         let mut named: HashMap<_, Vec<(usize, &Object)>> = HashMap::new();
         for (index, object) in self.objects.iter().enumerate() {
             named.entry((&*object.file, object.member.as_deref())).or_default().push((index, object));
         }
+        let mut times_taken: HashMap<_, usize> = HashMap::new();
+        pulled.iter().for_each(|one| *times_taken.entry((one.file.as_path(), one.member.as_deref())).or_default() += 1);
         let mut taken = BTreeSet::new();
-        for one in pulled {
-            let namesakes = named.remove(&(one.file.as_path(), one.member.as_deref())).unwrap_or_default();
-            let is_seen =
-                |(_, object): &&(usize, &Object)| namesakes.len() > 1 && shows_in_output(object, &is_in_output);
+        for (name, times) in times_taken {
+            let namesakes = named.remove(&name).unwrap_or_default();
+            let is_seen = |(_, object): &&(usize, &Object)| namesakes.len() > times && shows_whole(object, output);
             let seen = Vec::from_iter(namesakes.iter().filter(is_seen).copied());
-            taken.extend(if seen.is_empty() { namesakes } else { seen }.into_iter().map(|(index, _)| index));
+            taken.extend(if seen.len() < times { namesakes } else { seen }.into_iter().map(|(index, _)| index));
         }
         self.read_bitcode(|index, _| taken.contains(&index))?;
         Ok(taken.iter().filter_map(|index| self.objects.get(*index)).filter(|object| self.is_judged(object)).collect())
     }
 
-    /// What a linker that lists nothing has taken, as far as the output's symbols show.
-    pub fn guess_pulled(&self, is_in_output: impl Fn(&str) -> bool) -> Vec<Pulled> {
-        let taken = self.all().filter(|object| object.member.is_none() || shows_in_output(object, &is_in_output));
+    /// What a linker that lists nothing may have taken, as far as the output's symbols show. It may have dropped some of
+    /// a member's functions, so one symbol that no other object defines is sign enough.
+    pub fn guess_pulled(&self, output: &OutputSymbols) -> Vec<Pulled> {
+        let mut definers: HashMap<String, usize> = HashMap::new();
+        let defined = |object: &Object| object.symbols().map(|symbols| symbols.defined).unwrap_or_default();
+        self.all().flat_map(defined).for_each(|name| *definers.entry(name).or_default() += 1);
+        let shows = |object: &Object| match &**output {
+            Some(names) => defined(object).iter().any(|name| definers.get(name) == Some(&1) && names.contains(name)),
+            None => true,
+        };
+        let taken = self.all().filter(|object| object.member.is_none() || shows_whole(object, output) || shows(object));
         taken.map(Pulled::of).collect()
     }
 }
 
-fn shows_in_output(object: &Object, is_in_output: &impl Fn(&str) -> bool) -> bool {
-    let Some(symbols) = object.symbols() else { return false };
-    !symbols.defined.is_empty() && symbols.defined.iter().all(|name| is_in_output(name))
+/// The names that a link's output defines, read at their first use. `None` if it is stripped.
+pub type OutputSymbols<'a> = LazyCell<Option<HashSet<String>>, &'a dyn Fn() -> Option<HashSet<String>>>;
+
+fn shows_whole(object: &Object, output: &OutputSymbols) -> bool {
+    let Some((symbols, names)) = object.symbols().zip(output.as_ref()) else { return false };
+    !symbols.defined.is_empty() && symbols.defined.iter().all(|name| names.contains(name))
 }

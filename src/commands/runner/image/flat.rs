@@ -7,8 +7,9 @@ use super::{Image, architecture, check_memory, has_its_own_addresses, intel_hex}
 use crate::base::{Error, Result};
 use crate::commands::runner::qemu::Qemu;
 use crate::commands::runner::{Run, machine};
-use crate::machine::board::{self, AddressMap, Memory, Note};
+use crate::machine::board::{self, AddressMap, Memory};
 use crate::machine::inspect::Mapped;
+use crate::machine::note::Note;
 use crate::machine::{Code, arm};
 use crate::store::Store;
 

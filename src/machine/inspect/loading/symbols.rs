@@ -8,6 +8,9 @@ use object::{Endianness, StringTable, SymbolIndex, elf, pod};
 use super::{Flaw, Loading};
 use crate::machine::inspect::name_of;
 
+/// A version has a number of 15 bits.
+const MOST_VERSIONED_LIBRARIES: usize = 1 << 15;
+
 pub struct Definition {
     version: Option<String>,
     /// An old version, which serves only those who ask for it.
@@ -64,15 +67,29 @@ pub fn add<Elf: FileHeader<Endian = Endianness>>(
             loading.undefined.push(Reference { name, version });
         }
     }
-    if let Ok(Some((mut needs, _))) = sections.gnu_verneed(endian, data) {
-        while let Ok(Some((need, mut versions))) = needs.next() {
-            while let Ok(Some(version)) = versions.next() {
-                loading.needed_versions.extend(version.name(endian, strings).map(name_of));
-            }
-            loading.versioned_libraries.extend(need.file(endian, strings).map(name_of));
-        }
-    }
+    add_needed_versions(data, endian, strings, loading);
     Ok(())
+}
+
+/// Read as the loader reads them, since a stripped file may have no section headers.
+fn add_needed_versions(data: &[u8], endian: Endianness, strings: StringTable, loading: &mut Loading) {
+    /// Each record gives the distance to the next, or 0.
+    fn chain<T: pod::Pod>(start: Option<&[u8]>, next: impl Fn(&T) -> u32) -> impl Iterator<Item = (&T, &[u8])> {
+        let read = |bytes| Some((pod::from_bytes::<T>(bytes).ok()?.0, bytes));
+        std::iter::successors(start.and_then(read), move |(record, bytes)| match next(record) as usize {
+            distance if distance < size_of::<T>() => None,
+            distance => read(bytes.get(distance..)?),
+        })
+    }
+    let needs = chain(loading.table(data, elf::DT_VERNEED), |need: &elf::Verneed<Endianness>| need.vn_next.get(endian));
+    for (need, bytes) in needs.take(MOST_VERSIONED_LIBRARIES) {
+        let first = bytes.get(need.vn_aux.get(endian) as usize..);
+        let versions = chain(first, |version: &elf::Vernaux<Endianness>| version.vna_next.get(endian));
+        let names =
+            versions.take(need.vn_cnt.get(endian).into()).flat_map(|(version, _)| version.name(endian, strings));
+        loading.needed_versions.extend(names.map(name_of));
+        loading.versioned_libraries.extend(need.file(endian, strings).map(name_of));
+    }
 }
 
 /// How many symbols the hash table covers. `None` if there is none that a loader could search.

@@ -45,7 +45,7 @@ pub(super) fn fixes(arch: Arch, llvm_major: u32) -> [Fix; 2] {
 
 /// Each function's name, and its source.
 fn members(arch: Arch, llvm_major: u32) -> Vec<(String, String)> {
-    let is_64_bit = matches!(arch, Arch::Aarch64 | Arch::Riscv64);
+    let is_64_bit = arch.is_64_bit();
     let unsized_member = |name: &str| (name.into(), format!("#define DEFINES_{name}\n#include \"unsized.h\"\n"));
     let mut members = Vec::from(UNSIZED.map(unsized_member));
     for size in [1, 2, 4, 8].into_iter().chain(is_64_bit.then_some(16)) {

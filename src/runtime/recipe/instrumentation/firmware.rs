@@ -22,13 +22,6 @@ const UPSTREAMS: [&str; 7] = ["", "Buffer", "Internal", "Merge", "NameVar", "Ver
 /// `buffer.c` replaces these.
 const BUFFER_FUNCTIONS: [&str; 2] = ["get_size_for_buffer", "write_buffer"];
 
-/// Files of `support`, under their own names.
-macro_rules! support {
-    ($folder:literal: $($name:literal),*) => {
-        vec![$(($name.to_owned(), include_str!(concat!("../support/", $folder, "/", $name)).to_owned())),*]
-    };
-}
-
 /// With `builtins`, it also makes a copy of those that holds both runtimes. Stock clang links nothing else by itself.
 pub fn libraries(runtime: &Runtime, c_headers: Arc<Task>, builtins: Option<Arc<Task>>) -> Result<Arc<Task>> {
     let of_profile = [

@@ -24,6 +24,8 @@ pub struct Start<'a> {
     pub arch: Arch,
     pub is_thumb: bool,
     pub assembler: &'a Assembler,
+    /// The compiler's `-I` folders, which the assembler searches before its own.
+    pub folders: Vec<&'a str>,
 }
 
 pub struct Translated {
@@ -118,7 +120,9 @@ impl<'a> State<'a> {
     /// The path of the file that an `.include` or `.incbin` names. One that is missing is clang's to report.
     fn find(&mut self, operands: &str) -> Option<String> {
         let name = String::from_utf8(as_bytes(operands.split('"').nth(1)?)).ok()?;
-        let folders = std::iter::once("").chain(self.start.assembler.folders.iter().map(String::as_str));
+        let folders = std::iter::once("")
+            .chain(self.start.folders.iter().copied())
+            .chain(self.start.assembler.folders.iter().map(String::as_str));
         let path = folders.map(|folder| Path::new(folder).join(&name)).find(|path| path.is_file())?;
         self.included.push(path.to_str()?.to_owned());
         self.included.last().cloned()
@@ -176,7 +180,7 @@ mod tests {
     use super::*;
 
     fn translated(text: &str) -> String {
-        let start = Start { arch: Arch::Arm, is_thumb: true, assembler: &Assembler::default() };
+        let start = Start { arch: Arch::Arm, is_thumb: true, assembler: &Assembler::default(), folders: Vec::new() };
         let rewritten = State::new(&start, "unwritten".as_ref()).rewrite_all(&as_text(text.as_bytes()));
         String::from_utf8(as_bytes(&rewritten)).unwrap()
     }

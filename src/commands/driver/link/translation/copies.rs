@@ -96,8 +96,7 @@ impl Copies {
         if !file.is_file() {
             return Ok(());
         }
-        let escaped = |path: &str| path.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
-        Ok(fs_err::write(file, self.replace_names(&fs_err::read(file)?, escaped))?)
+        Ok(fs_err::write(file, self.replace_names(&fs_err::read(file)?, process::for_make))?)
     }
 
     fn replace_names(&self, text: &[u8], spelt: impl Fn(&str) -> String) -> Vec<u8> {

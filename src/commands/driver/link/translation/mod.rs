@@ -202,7 +202,7 @@ impl<'c> Trials<'_, 'c> {
             0 => self.call_for(script)?,
             _ => self.call_for(&addresses::without_limits(script))?,
         };
-        let mut call = call.with_given(self.linking.invocation.words_keeping_symbols(&image));
+        let mut call = call.keeping_symbols(&image)?;
         call.after.extend(["-Wl,--noinhibit-exec,--no-fatal-warnings", "-Xlinker", "-Map", "-Xlinker"].map(Into::into));
         call.after.push(map.clone().into());
         Ok(call.attempt()?.status.success().then_some((image, map)))
