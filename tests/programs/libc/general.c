@@ -79,6 +79,8 @@ static void numbers(void)
     CHECK(strtol(" -z", &end, 36) == -35 && strtoul("-1", NULL, 10) == ULONG_MAX);
     CHECK_ERRNO(strtoll("-9223372036854775809", &end, 10) == LLONG_MIN && !*end, ERANGE);
     CHECK_ERRNO(strtoumax("18446744073709551616", NULL, 10) == UINTMAX_MAX, ERANGE);
+    CHECK((WINT_MIN < 0) == ((wint_t)-1 < 0) && (WCHAR_MIN < 0) == ((wchar_t)-1 < 0));
+    CHECK((SIG_ATOMIC_MIN < 0) == ((sig_atomic_t)-1 < 0) && (sig_atomic_t)SIG_ATOMIC_MAX == SIG_ATOMIC_MAX);
     CHECK_ERRNO(strtoll("-9223372036854775808", NULL, 10) == LLONG_MIN, 0);
     CHECK_ERRNO(strtod("1e999", NULL) == HUGE_VAL, ERANGE);
     CHECK_ERRNO(strtod("1e-999", NULL) == 0, ERANGE);

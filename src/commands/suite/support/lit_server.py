@@ -30,6 +30,14 @@ FOLDERS = {
     "cxxabi": "libcxxabi/test",
     "unwind": "libunwind/test",
 }
+# Upstream expects these to fail with picolibc, for its own small board, one output stream and an older release.
+SOUND_WITH_PICOLIBC = [
+    "test_demangle.pass.cpp",
+    "std/depr/depr.c.headers/uchar_h.compile.pass.cpp",
+    "std/input.output/iostream.objects/narrow.stream.objects/cerr.sh.cpp",
+    "std/input.output/iostream.objects/narrow.stream.objects/clog.sh.cpp",
+    "std/strings/c.strings/cuchar.compile.pass.cpp",
+]
 # Only the list of names may reach the real stdout.
 LISTING = os.fdopen(os.dup(1), "w")
 
@@ -178,8 +186,7 @@ def main() -> None:
     os.dup2(2, 1)
     (BUILD / "lit.site.cfg.py").write_text("import __main__\n__main__.configure(config, lit_config)\n")
     sys.path.insert(0, str(SOURCE / "llvm/utils/lit"))
-    # Upstream expects that test to fail with picolibc, only because its own board is too small.
-    sys.argv[1:] = ["--order=lexical", "--xfail-not=test_demangle.pass.cpp", str(BUILD)]
+    sys.argv[1:] = ["--order=lexical", "--xfail-not=" + ";".join(SOUND_WITH_PICOLIBC), str(BUILD)]
     lit_main: Any = importlib.import_module("lit.main")
     lit_main.run_tests = serve
     lit_main.main()

@@ -11,6 +11,7 @@ use crate::engine::Fix;
 use crate::machine::{Arch, Code, Property, UNALIGNED};
 use crate::runtime::Family;
 pub use picolibc::test_fixes as picolibc_tests;
+pub(super) use picolibc::{exit_file, stdio_file, stdio_header};
 
 /// The macro that keeps the headers from leaving their mark.
 pub const MARKED: &str = "__CROSSKILN_MARKED";
@@ -19,6 +20,9 @@ const EXACT_FMA: &str = include_str!("../support/libc/exact_fma.h");
 const NO_EXIT_LIST_MEMORY: &str = include_str!("../support/libc/no_exit_list_memory.c");
 const EXIT_LIST_MEMORY_DECLARATION: &str =
     "#include <stddef.h>\n__attribute__((weak)) void *__exit_list_memory(size_t size);\n";
+/// Without GCC's macro, `WINT_MIN` is 0, even where clang's `wint_t` has a sign.
+const SIGNED_WINT_MIN: &str = "#if !defined(__WINT_MIN__) && !defined(__WINT_UNSIGNED__)\n\
+                               #define __WINT_MIN__ (-__WINT_MAX__ - 1)\n#endif\n";
 
 pub fn picolibc(code: &Code) -> Vec<Fix> {
     [picolibc::fixes(code), posix::picolibc()].concat()
@@ -42,6 +46,7 @@ fn shared(code: &Code, exit_file: &[String]) -> Vec<Fix> {
             .needed_with(r"\b_GNU_SOURCE\b"),
         Fix::wrap("inttypes", &header("inttypes.h"), include_str!("../support/libc/freestanding_inttypes.h"), "")
             .needed_with(r"\bPRId32\b"),
+        Fix::wrap("wint-min", &header("stdint.h"), SIGNED_WINT_MIN, "").needed_with(r"\bWINT_MIN\b"),
         Fix::wrap("math-errhandling", &header("math.h"), "", include_str!("../support/libc/math_errhandling.h"))
             .needed_with(r"\b_MATH_ERRHANDLING_ERREXCEPT\b"),
         Fix::wrap("exit", exit_file, "#define _exit __end_of_exit\n", &end_of_exit).needed_with(r"\batexit\b"),

@@ -60,16 +60,16 @@ pub fn test_fixes() -> Vec<Fix> {
 }
 
 /// Until 1.8.10 these files have a prefix, since newlib's lie beside them.
-fn exit_file(name: &str) -> Vec<String> {
+pub fn exit_file(name: &str) -> Vec<String> {
     [places(&format!("libc/stdlib/pico-{name}")), places(&format!("libc/stdlib/{name}"))].concat()
 }
 
 /// Until 1.8.10 `stdio` is newlib's, and is not built.
-fn stdio_file(name: &str) -> Vec<String> {
+pub fn stdio_file(name: &str) -> Vec<String> {
     [places(&format!("libc/tinystdio/{name}")), vec![format!("libc/stdio/{name}")]].concat()
 }
 
-fn stdio_header() -> Vec<String> {
+pub fn stdio_header() -> Vec<String> {
     [stdio_file("stdio.h"), vec!["libc/include/stdio.h".into()]].concat()
 }
 

@@ -1,11 +1,11 @@
 //! What test frameworks expect of POSIX, beyond the system calls.
 
-use super::{IS_LINKED, places};
+use super::{IS_LINKED, stdio_file};
 use crate::engine::Fix;
 
 pub(super) fn picolibc() -> Vec<Fix> {
     // Only a stream with a buffer has a descriptor. Programs often give the three standard streams one `FILE`.
-    let file = [places("libc/tinystdio/fileno.c"), vec!["libc/stdio/fileno.c".into()]].concat();
+    let file = stdio_file("fileno.c");
     let failure = r"__funlock_return\(stream, -1\);";
     let standard = "extern __attribute__((weak)) FILE *const stdin, *const stdout, *const stderr;\n\
                     if (IS_LINKED(stdout) && stream == stdout) __funlock_return(stream, 1);\n\

@@ -4,6 +4,7 @@ use super::{NO_LOCKS, USUAL_HEAP_LOCK};
 use crate::base::words;
 use crate::engine::Fix;
 use crate::runtime::Runtime;
+use crate::runtime::recipe::libc_fixes::{exit_file, stdio_file, stdio_header};
 
 /// A second name for a function, which stays in an image as long as the function does.
 fn mark(name: &str, function: &str) -> String {
@@ -11,7 +12,7 @@ fn mark(name: &str, function: &str) -> String {
 }
 
 /// `lock_file` has the lock functions that do nothing, and `exit_file` has `exit`.
-fn shared(lock_file: &[impl AsRef<str>], exit_file: &[&str]) -> Vec<Fix> {
+fn shared(lock_file: &[impl AsRef<str>], exit_file: &[impl AsRef<str>]) -> Vec<Fix> {
     let stub = mark(NO_LOCKS, "__retarget_lock_acquire_recursive");
     let if_locking = format!("\n#if defined(__lock_acquire_recursive) && !defined(__SINGLE_THREAD){stub}#endif\n");
     let end_task = concat!("$0\n", include_str!("../support/threads/end_at_exit.inc"));
@@ -35,30 +36,26 @@ pub fn newlib(runtime: &Runtime) -> Vec<Fix> {
 
 pub fn picolibc(runtime: &Runtime) -> Vec<Fix> {
     const NAME: &str = "stdio-locking";
-    let stdio = |name: &str| [format!("newlib/libc/tinystdio/{name}"), format!("libc/stdio/{name}")];
     let replace = |paths: &[String], pattern, with| Fix::replace(NAME, paths, pattern, with).needed_with(pattern);
     // A program's own `FILE` has room for the lock, whichever runtime it was compiled for.
-    let header = [&stdio("stdio.h")[..], &["libc/include/stdio.h".into()]].concat();
     let field = r"#ifdef __STDIO_LOCKING\s*_LOCK_RECURSIVE_T\s+lock;";
-    let mut fixes = vec![replace(&header, field, "$0\n#else\nvoid *__no_lock;")];
+    let mut fixes = vec![replace(&stdio_header(), field, "$0\n#else\nvoid *__no_lock;")];
     if !runtime.options.locks {
         return fixes;
     }
     let option = r"(option\('stdio-locking',[^)]*?value\s*:\s*)(false|true)";
-    let lock_file = beside_locks("lock.c");
-    let exit_file = ["newlib/libc/stdlib/pico-exit.c", "libc/stdlib/exit.c"];
-    fixes.extend(shared(&lock_file, &exit_file));
-    fixes.extend(stream_locks(&stdio("stdio_private.h")));
+    fixes.extend(shared(&beside_locks("lock.c"), &exit_file("exit.c")));
+    fixes.extend(stream_locks(&stdio_file("stdio_private.h")));
     fixes.extend([
         Fix::replace(NAME, &["meson_options.txt", "meson.options"], option, "${1}true").needed_with(NAME),
         // `fclose` would forget a failure to flush, and go on to use the lock that it has freed.
         replace(
-            &stdio("fclose.c"),
+            &stdio_file("fclose.c"),
             r"(fflush\(f\);\s*)?__flockfile_close\(f\);",
             include_str!("../support/threads/close_lock.inc"),
         ),
         // `ftrylockfile` would take another lock than `funlockfile` releases.
-        replace(&stdio("ftrylockfile.c"), r"__LIBC_LOCK\(\);", "flockfile(f);"),
+        replace(&stdio_file("ftrylockfile.c"), r"__LIBC_LOCK\(\);", "flockfile(f);"),
     ]);
     fixes
 }
