@@ -8,8 +8,10 @@ mod flags;
 pub mod glibc;
 pub mod gpu;
 pub mod inspect;
+pub mod intel_hex;
 pub mod note;
 mod probe;
+pub mod segments;
 mod system;
 pub mod verdict;
 

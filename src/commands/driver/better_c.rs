@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use object::read::archive::ArchiveFile;
 use object::{Object as _, ObjectSymbol};
 use regex::bytes::Regex;
 
@@ -104,31 +103,15 @@ fn is_from_ldc(bytes: &[u8]) -> bool {
 /// A file that cannot be read is the linker's to report.
 fn has_d(path: &Path) -> bool {
     let mut is_found = false;
-    let outcome = for_each_object(path, |bytes| {
-        is_found = is_found || is_from_ldc(bytes);
-        Ok(())
-    });
-    outcome.is_ok() && is_found
-}
-
-fn for_each_object(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    let file = Mapped::open(path)?;
-    let Ok(archive) = ArchiveFile::parse(file.bytes()) else { return visit(file.bytes()) };
-    for member in archive.members().map_while(Result::ok) {
-        match member.is_thin() {
-            true => visit(Mapped::open(&path.with_file_name(process::text(member.name())))?.bytes())?,
-            false => visit(member.data(file.bytes()).unwrap_or_default())?,
-        }
-    }
-    Ok(())
+    let visit = |_: &str, bytes: &[u8]| is_found = is_found || is_from_ldc(bytes);
+    Mapped::open(path).and_then(|file| file.visit_members(visit)).is_ok() && is_found
 }
 
 fn uses(path: &Path, compiler: &Compiler) -> Result<Uses> {
     let (mut uses, mention) = (Uses::default(), fixed_regex::bytes("__assert|_d_array_slice_copy"));
-    for_each_object(path, |bytes| {
-        if !mention.is_match(bytes) {
-            return Ok(());
-        }
+    let mut mentioning = Vec::new();
+    Mapped::open(path)?.visit_members(|_, bytes| mentioning.extend(mention.is_match(bytes).then(|| bytes.to_vec())))?;
+    for bytes in mentioning.iter().map(Vec::as_slice) {
         let symbols: Vec<(String, bool)> = match object::File::parse(bytes) {
             Ok(elf) => {
                 let global = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| !symbol.is_local());
@@ -150,8 +133,7 @@ fn uses(path: &Path, compiler: &Compiler) -> Result<Uses> {
                 (true, false) => uses.others_call_assert |= name == ASSERT,
             }
         }
-        Ok(())
-    })?;
+    }
     Ok(uses)
 }
 

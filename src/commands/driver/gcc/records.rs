@@ -6,6 +6,8 @@ use std::fmt::Write;
 use std::process::{Command, Stdio};
 
 use crate::base::{Error, Result, host, process, tree};
+use crate::machine::intel_hex;
+use crate::machine::segments::{Segment, Segments};
 
 /// Options of `objcopy` whose value may be the next word.
 const WITH_VALUE: &str = "-I -F -B -j -R -K -N -G -L -W --input-target --target --binary-architecture --only-section
@@ -20,13 +22,6 @@ pub struct Conversion {
     forces_s3: bool,
     is_big_endian: bool,
     output: String,
-}
-
-/// Runs of bytes by their addresses, and the entry point.
-#[derive(Default)]
-struct Memory {
-    runs: Vec<(u32, Vec<u8>)>,
-    entry: u32,
 }
 
 impl Conversion {
@@ -72,8 +67,8 @@ impl Conversion {
     pub fn run(&self, mut objcopy: Command, words: Vec<OsString>) -> Result<u8> {
         let output = process::however_it_ends(objcopy.args(words).args(["-O", "ihex", "-"]).stderr(Stdio::inherit()))?;
         if output.status.success() {
-            let unreadable = || Error::failed("`llvm-objcopy` wrote Intel hex that cannot be read");
-            let memory = Memory::of_intel_hex(&process::text(&output.stdout)).ok_or_else(unreadable)?;
+            let (all, entry) = intel_hex::contents("llvm-objcopy's output", &process::text(&output.stdout))?;
+            let memory = Segments { all, entry: entry.unwrap_or(0) };
             fs_err::write(
                 &self.output,
                 if self.is_verilog { self.verilog(&memory)? } else { self.s_records(&memory) },
@@ -83,9 +78,9 @@ impl Conversion {
     }
 
     /// Addresses count words, and each word is written as the number that it holds.
-    fn verilog(&self, memory: &Memory) -> Result<String> {
+    fn verilog(&self, memory: &Segments) -> Result<String> {
         let mut text = String::new();
-        for (address, bytes) in &memory.runs {
+        for Segment { address, bytes } in &memory.all {
             if !(*address as usize).is_multiple_of(self.width) {
                 return Err(Error::failed(format!(
                     "the data at {address:#x} does not start a word of {} bytes",
@@ -105,25 +100,24 @@ impl Conversion {
         Ok(text)
     }
 
-    fn s_records(&self, memory: &Memory) -> String {
-        let ends = memory.runs.iter().map(|(address, bytes)| u64::from(*address) + bytes.len() as u64 - 1);
-        let address_size = match ends.chain([memory.entry.into()]).max().unwrap_or_default() {
+    fn s_records(&self, memory: &Segments) -> String {
+        let ends = memory.all.iter().map(|segment| segment.range().end - 1);
+        let address_size = match ends.chain([memory.entry]).max().unwrap_or_default() {
             ..=0xffff if !self.forces_s3 => 2,
             ..=0xff_ffff if !self.forces_s3 => 3,
             _ => 4,
         };
-        let record = |kind: usize, address_size: usize, address: u32, data: &[u8]| {
+        let record = |kind: usize, address_size: usize, address: u64, data: &[u8]| {
             let count = (address_size + data.len() + 1) as u8;
-            let address = address.to_be_bytes().into_iter().skip(4 - address_size);
+            let address = address.to_be_bytes().into_iter().skip(8 - address_size);
             let bytes = Vec::from_iter([count].into_iter().chain(address).chain(data.iter().copied()));
             let sum = bytes.iter().fold(0, |sum: u8, byte| sum.wrapping_add(*byte));
             format!("S{kind}{}{:02X}\r\n", hex::encode_upper(bytes), !sum)
         };
         let mut text = record(0, 2, 0, &Vec::from_iter(self.output.bytes().take(40)));
-        for (address, bytes) in &memory.runs {
+        for Segment { address, bytes } in &memory.all {
             for (index, data) in bytes.chunks(self.width).enumerate() {
-                text +=
-                    &record(address_size - 1, address_size, address.wrapping_add((index * self.width) as u32), data);
+                text += &record(address_size - 1, address_size, address + (index * self.width) as u64, data);
             }
         }
         text + &record(11 - address_size, address_size, memory.entry, &[])
@@ -133,29 +127,4 @@ impl Conversion {
 fn number(option: &str, value: &str, is_valid: impl Fn(usize) -> bool, valid: &str) -> Result<usize> {
     let invalid = || Error::bad_input(format!("`{option}` cannot be `{value}`")).hint(format!("give it {valid}"));
     value.parse().ok().filter(|number| is_valid(*number)).ok_or_else(invalid)
-}
-
-impl Memory {
-    fn of_intel_hex(text: &str) -> Option<Self> {
-        let (mut memory, mut base) = (Self::default(), 0_u32);
-        for line in text.lines() {
-            let bytes = hex::decode(line.strip_prefix(':')?).ok()?;
-            let [_, high, low, kind, data @ .., _] = bytes.as_slice() else { return None };
-            let number = data.iter().fold(0_u32, |number, byte| number << 8 | u32::from(*byte));
-            let address = base.wrapping_add(u16::from_be_bytes([*high, *low]).into());
-            match (kind, memory.runs.last_mut()) {
-                (0, _) if data.is_empty() => {}
-                (0, Some((start, run))) if u64::from(*start) + run.len() as u64 == u64::from(address) => {
-                    run.extend(data)
-                }
-                (0, _) => memory.runs.push((address, data.to_vec())),
-                (2, _) => base = number << 4,
-                (3, _) => memory.entry = (number >> 16 << 4) + (number & 0xffff),
-                (4, _) => base = number << 16,
-                (5, _) => memory.entry = number,
-                _ => {}
-            }
-        }
-        Some(memory)
-    }
 }

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use super::segments::{Segment, Segments};
-use super::{Image, architecture, check_memory, has_its_own_addresses, intel_hex};
+use super::{Image, architecture, check_memory, has_its_own_addresses};
 use crate::base::{Error, Result};
 use crate::commands::runner::qemu::Qemu;
 use crate::commands::runner::{Run, machine};
 use crate::machine::board::{self, AddressMap, Memory};
 use crate::machine::inspect::Mapped;
+use crate::machine::intel_hex;
 use crate::machine::note::Note;
+use crate::machine::segments::{Segment, Segments};
 use crate::machine::{Code, arm};
 use crate::store::Store;
 

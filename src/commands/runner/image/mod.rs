@@ -5,9 +5,7 @@
 
 mod architecture;
 mod flat;
-mod intel_hex;
 mod movable;
-mod segments;
 
 use std::ops::Range;
 use std::path::Path;
@@ -25,7 +23,6 @@ use crate::machine::note::Note;
 use crate::store::Store;
 pub use flat::Flat;
 use movable::Movable;
-use segments::Segments;
 
 pub struct Image<'a> {
     pub code: Code,

@@ -9,12 +9,12 @@ use std::path::Path;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
 
-use super::segments::Segment;
-use super::{Segments, check_memory};
+use super::check_memory;
 use crate::base::{Error, Result, report};
 use crate::commands::runner::Run;
 use crate::machine::board::{AddressMap, Machine};
 use crate::machine::inspect::Mapped;
+use crate::machine::segments::{Segment, Segments};
 use crate::machine::{Code, arm};
 
 pub struct Movable {

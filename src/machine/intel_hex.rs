@@ -16,13 +16,15 @@ pub fn is_likely(text: &str) -> bool {
     digits.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }
 
-/// `name` is for messages. Without a start address, the entry point is the lowest address.
+/// An image to boot. Without a start address, the entry point is the lowest address.
 pub fn parse(name: &str, text: &str) -> Result<Segments> {
-    let damaged = |place: String, cause: String| {
-        Error::bad_input(format!("{place} is not valid Intel HEX"))
-            .detail(cause)
-            .hint("make the file again, as with `objcopy -O ihex`")
-    };
+    let (all, entry) = contents(name, text)?;
+    let lowest = all.first().ok_or_else(|| damaged(format!("`{name}`"), "it holds no data".into()))?.address;
+    Ok(Segments { all, entry: entry.unwrap_or(lowest) })
+}
+
+/// The data by rising address, and the start address. `name` is for messages.
+pub fn contents(name: &str, text: &str) -> Result<(Vec<Segment>, Option<u64>)> {
     // DOS tools end a text with Ctrl-Z.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\x1a', "");
     let (mut pieces, mut base, mut entry, mut has_ended) = (Vec::new(), 0, None, false);
@@ -47,8 +49,13 @@ pub fn parse(name: &str, text: &str) -> Result<Segments> {
         return Err(damaged("it has no end-of-file record, so it may be cut short".into()));
     }
     let all = joined(pieces).map_err(|address| damaged(format!("it has two values for the bytes at {address:#x}")))?;
-    let lowest = all.first().ok_or_else(|| damaged("it holds no data".into()))?.address;
-    Ok(Segments { all, entry: entry.unwrap_or(lowest) })
+    Ok((all, entry))
+}
+
+fn damaged(place: String, cause: String) -> Error {
+    Error::bad_input(format!("{place} is not valid Intel HEX"))
+        .detail(cause)
+        .hint("make the file again, as with `objcopy -O ihex`")
 }
 
 /// The type, the address and the data; or what is wrong.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use object::elf;
 use tempfile::NamedTempFile;
 
+use super::Arch;
 use crate::base::{Error, Result};
-use crate::machine::Arch;
 
 #[derive(Debug, PartialEq)]
 pub struct Segment {
