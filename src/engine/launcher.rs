@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::process::{Command, Output};
 
 use object::{Object, ObjectSection, SectionKind};
 
@@ -38,7 +39,7 @@ pub struct Checked {
 
 impl Checked {
     /// If either compile fails, nothing is concluded: the real compiles then give the better message.
-    pub fn new(launcher: &[String], compiler: &[String]) -> Result<Self> {
+    pub fn new(launcher: &[String], compiler: &[String], run: impl Fn(&mut Command) -> Result<Output>) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         fs_err::write(folder.path().join("probe.c"), PROBE)?;
         let compile = |start: &[String], output: &str| -> Result<_> {
@@ -46,7 +47,8 @@ impl Checked {
             let mut command = process::clean(program);
             command.args(args).args(["-O2", "-c", "probe.c", "-o", output]).current_dir(&folder);
             process::pass_launcher_settings(&mut command);
-            Ok(process::output(&mut command)?.status.success().then(|| sections(&folder.path().join(output))))
+            let outcome = process::as_answer(program.as_ref(), run(&mut command)?)?;
+            Ok(outcome.status.success().then(|| sections(&folder.path().join(output))))
         };
         let (ours, theirs) = (compile(compiler, "ours.o")?, compile(&[launcher, compiler].concat(), "theirs.o")?);
         let checked = Self {

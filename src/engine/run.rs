@@ -119,7 +119,8 @@ fn perform(site: &dyn Site, action: &Action, lists_reads: bool) -> Result<bool> 
 fn checked_launcher(site: &dyn Site, command: &[String]) -> Result<Option<launcher::Checked>> {
     let check = |(launcher, compiler): (&[String], Vec<String>)| {
         let cell = shared_cell(&site.engine().launchers, [launcher, &compiler].concat());
-        cell.get_or_init(|| launcher::Checked::new(launcher, &compiler)).clone()
+        let start = |command: &mut Command| site.engine().start(Priority::Compile, command);
+        cell.get_or_init(|| launcher::Checked::new(launcher, &compiler, start)).clone()
     };
     site.launched(command).map(check).transpose()
 }

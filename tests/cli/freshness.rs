@@ -13,6 +13,11 @@ fn write_script(project: &Project, name: &str, text: &str) {
     std::fs::set_permissions(project.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
 }
 
+/// `text` runs in the place of `p.c`'s compile, and not of the one that tries the launcher.
+fn write_launcher(project: &Project, name: &str, text: &str) {
+    write_script(project, name, &format!("case \"$*\" in *p.c*) ;; *) exec \"$@\" ;; esac\n{text}"));
+}
+
 fn here(project: &Project) -> String {
     project.path("").display().to_string().trim_end_matches('/').to_owned()
 }
@@ -150,7 +155,7 @@ fn a_header_that_is_saved_during_the_compile_is_noticed_next_time() {
     program(&project, "'p.c'", "");
     project.write("v.h", "#define V 1\n").write("p.c", "#include \"v.h\"\nint main(void) { return V; }\n");
     let root = here(&project);
-    write_script(&project, "editor", &format!("\"$@\" && ! mkdir {root}/saved || echo '#define V 42' >{root}/v.h"));
+    write_launcher(&project, "editor", &format!("\"$@\" && ! mkdir {root}/saved || echo '#define V 42' >{root}/v.h"));
     for expected in [1, 42] {
         project.kiln(&format!("build --native --launcher {root}/editor")).ok();
         assert_eq!(result(&project), expected);
@@ -167,7 +172,7 @@ fn the_compiler_of_a_killed_build_cannot_write_into_the_next() {
     let wait = |file: &str| format!("until [ -e {root}/{file} ]; do sleep 0.02; done");
     let first = format!("{}; echo spoilt >native/objects/p/p.c.o; touch {root}/spoilt", wait("compiled"));
     let second = format!("\"$@\"; touch {root}/compiled; {}", wait("spoilt"));
-    write_script(&project, "slow", &format!("if mkdir {root}/started; then {first}; else {second}; fi 2>/dev/null"));
+    write_launcher(&project, "slow", &format!("if mkdir {root}/started; then {first}; else {second}; fi 2>/dev/null"));
     let build = format!("build --native --launcher {root}/slow");
     let mut doomed = Running::start(&mut project.command(BINARY, &build));
     wait_until(|| project.path("started").exists());

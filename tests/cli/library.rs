@@ -157,7 +157,8 @@ fn a_native_build_takes_a_launcher_and_further_flags() {
     };
     project.kiln("build --native --launcher ccache --cflags '-UGAIN -DGAIN=4'").ok();
     project.exec(project.path(&only_file(&project, "build", "native", "demo")), "").code(84);
-    project.exec("ccache", "--print-stats").ok().stdout("[...]\ncache_miss\t4\n[...]");
+    // Four sources, and the file that tries the launcher.
+    project.exec("ccache", "--print-stats").ok().stdout("[...]\ncache_miss\t5\n[...]");
 }
 
 #[test]

@@ -108,7 +108,8 @@ fn arguments(folder: &BuildFolder) -> Result<Vec<String>> {
     let launcher =
         launcher::find(if tools.settings.launcher.is_empty() { &build.launcher } else { &tools.settings.launcher })?;
     if !launcher.is_empty() {
-        launcher::Checked::new(&launcher, &words([tools.installed.clang.to_string_lossy()]))?;
+        let clang = words([tools.installed.clang.to_string_lossy()]);
+        launcher::Checked::new(&launcher, &clang, process::however_it_ends)?;
     }
     let usual_memory = if has_debug_information(build) { 16 << 30 } else { 4 << 30 };
     let mut all: BTreeMap<String, String> = [
