@@ -12,6 +12,7 @@ pub(super) fn all(runtime: &Runtime) -> Vec<Fix> {
     let mut fixes =
         [of_unwinder(runtime), smallest(runtime, "libcxxabi"), last_words(), fewer_functions(runtime)].concat();
     fixes.extend(operator_new_in_text());
+    fixes.extend(tab_is_blank());
     if runtime.compiler.major < 22 {
         // Before LLVM 22, the width of `streamoff` depends on whether a file has included a C header first.
         let late_test = r"(?s)#\s*include <__config>.*\b_NEWLIB_VERSION\b";
@@ -76,6 +77,16 @@ fn operator_new_in_text() -> [Fix; 3] {
         Fix::wrap(NAME, &header, "", include_str!("support/libcxx/override_bounds.h")),
     ];
     fixes.map(|fix| fix.needed_with(r"\b__start___lcxx_override\b"))
+}
+
+/// In newlib's table only the space is blank, since that bit also makes it printable. A wider table would change the
+/// ABI, so for a tab, a question about blanks becomes one about white space.
+fn tab_is_blank() -> [Fix; 2] {
+    let asking = "$entry & ($c == '\\t' && ($m & blank) && ($m & print) != print ? $m | space : $m)";
+    let narrow = r"(?<entry>__tab_\[static_cast<int>\((?<c>\*?\w+)\)\]) & (?<m>__m)\b";
+    let wide = r"(?<entry>classic_table\(\)\[(?<c>\*?\w+)\]) & (?<m>m)\b";
+    [("libcxx/include/__locale", narrow), ("libcxx/src/locale.cpp", wide)]
+        .map(|(file, pattern)| Fix::replace("blank-tab", &[file], pattern, asking).needed_with(pattern))
 }
 
 fn last_words() -> Vec<Fix> {

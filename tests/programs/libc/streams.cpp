@@ -105,8 +105,20 @@ static void file_system()
     }
 }
 
+template <class Char> static void blanks()
+{
+    const std::locale classic;
+    for (Char c = 0; c < 127; c++)
+        CHECK(std::isblank(c, classic) == (c == ' ' || c == '\t') && std::isprint(c, classic) == (c >= ' '));
+    const Char text[] = {'a', '\t', ' ', '\n'};
+    const auto &types = std::use_facet<std::ctype<Char>>(classic);
+    CHECK(types.scan_is(types.blank, text, text + 4) == text + 1 && types.scan_not(types.blank, text + 1, text + 4) == text + 3);
+}
+
 int main()
 {
+    blanks<char>();
+    blanks<wchar_t>();
     text_and_seeks();
     binary_and_wide();
     large_files();

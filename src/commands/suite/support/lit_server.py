@@ -30,7 +30,7 @@ FOLDERS = {
     "cxxabi": "libcxxabi/test",
     "unwind": "libunwind/test",
 }
-# Upstream expects these to fail with picolibc, for its own small board, one output stream and an older release.
+# Upstream expects these to fail with picolibc: it has a smaller board, an older release, and none of our fixes.
 SOUND_WITH_PICOLIBC = [
     "test_demangle.pass.cpp",
     "std/depr/depr.c.headers/uchar_h.compile.pass.cpp",
