@@ -10,6 +10,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import re
 import select
 import shlex
 import shutil
@@ -38,6 +39,11 @@ SOUND_WITH_PICOLIBC = [
     "std/input.output/iostream.objects/narrow.stream.objects/clog.sh.cpp",
     "std/strings/c.strings/cuchar.compile.pass.cpp",
 ]
+HARDENING_MODES = {"4": "fast", "8": "debug", "16": "extensive"}
+HAS_FRENCH_NUMBERS = """
+#include <locale.h>
+int main(int, char**) { return !setlocale(LC_ALL, "fr_FR.UTF-8") || *localeconv()->decimal_point != ','; }
+"""
 # Only the list of names may reach the real stdout.
 LISTING = os.fdopen(os.dup(1), "w")
 
@@ -84,16 +90,16 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
     """The three C++ runtimes share libc++'s test format, which finds out by itself what the library supports."""
     libcxx = (SOURCE / "libcxx").resolve()
     sys.path += [str(libcxx / "utils"), str(SOURCE / "libcxxabi/test")]
-    test_format, params, features, libcxx_config = (
-        importlib.import_module(f"libcxx.test.{name}") for name in ["format", "params", "features", "config"]
+    test_format, params, features, libcxx_config, dsl = (
+        importlib.import_module(f"libcxx.test.{name}") for name in ["format", "params", "features", "config", "dsl"]
     )
     config.name = SETTINGS["suite"]
     config.test_source_root = str(SOURCE / FOLDERS[SETTINGS["suite"]])
     config.test_format = test_format.CxxStandardLibraryTest()
     config.recursiveExpansionLimit = 10
     config.host_triple = SETTINGS["triple"]
-    # Neither tests the libraries: the second compares two copies of a source file.
-    config.excludes = ["benchmarks", "itanium_demangle_matches_llvm.sh.test"]
+    # None tests the libraries: the second runs the host's debugger, and the third compares two copies of a source file.
+    config.excludes = ["benchmarks", "gdb", "itanium_demangle_matches_llvm.sh.test"]
     if SETTINGS["is_bare_metal"]:
         # The first need folders, the second makes 200,000 rounds of polling, and the third writes a file of 4 GiB.
         config.excludes += ["filesystems", "lost_wakeup.pass.cpp", "offset_range.pass.cpp"]
@@ -137,11 +143,21 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
         enable_rtti=str(SETTINGS["rtti"]),
         enable_experimental=str(SETTINGS["suite"] == "cxx"),
         enable_benchmarks="no",
+        hardening_mode=hardening_mode(includes / "c++/v1/__config_site"),
         # They take too long under emulation, and more memory than a board has.
         long_tests="False",
         large_tests="False",
     )
     libcxx_config.configure(params.DEFAULT_PARAMETERS, features.DEFAULT_FEATURES, config, lit_config)
+    # musl and newlib accept the name of any locale, and have the conventions of none.
+    if "locale.fr_FR.UTF-8" in config.available_features and not dsl.programSucceeds(config, HAS_FRENCH_NUMBERS):
+        config.available_features -= {name for name in config.available_features if name.startswith("locale.")}
+
+
+def hardening_mode(config_site: Path) -> str:
+    """The library's default, which upstream's CMake would pass on. Tests of assertions are skipped without one."""
+    stated = re.search(r"#define _LIBCPP_HARDENING_MODE_DEFAULT (\d+)", config_site.read_text())
+    return HARDENING_MODES.get(stated[1] if stated else "", "none")
 
 
 def name_of(test: Any) -> str:
