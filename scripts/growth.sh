@@ -132,7 +132,8 @@ members() {
     mkdir members
     perl -0777 -ne 'for $n (0 .. '"$size"' - 1) { ($copy = $_) =~ s/AAAAAAA/sprintf "%07d", $n/ge;
         $copy =~ s/BBBBBBB/sprintf "%07d", $n + 1/ge; open my $file, ">", "members/$n.o"; print $file $copy }' one.o
-    find members -name '*.o' >list
+    # In another order lld follows the calls by recursion, and may overflow its stack.
+    seq -f 'members/%.0f.o' 0 $((size - 1)) >list
     "${clang%/*}/llvm-ar" rcs all.a @list
     step verify crosskiln verify all.a
     step "verify with flags" crosskiln verify all.a -- "${m4f[@]}"
@@ -167,7 +168,11 @@ entries() {
 
 declare -A usual=([variants]=100 [built_variants]=4 [options]=30 [conditions]=12 [programs]=20 [sources]=200
     [members]=3000 [entries]=100)
-(cd "$work" && m4f_variant >crosskiln.toml && crosskiln build 2>"$work/log")
+# Work that is done once for a store would count against the smaller size.
+(
+    cd "$work" && m4f_variant >crosskiln.toml && echo 'int main(void) { return 0; }' >main.c
+    crosskiln build && crosskiln check && crosskiln cc "${m4f[@]}" main.c
+) >"$work/log" 2>&1
 for kind in $kinds; do
     few=$((usual[$kind] * ${GROWTH_SCALE:-1}))
     for size in $few $((few * 10)); do
