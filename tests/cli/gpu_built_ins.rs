@@ -145,6 +145,15 @@ fn the_runtimes_own_link_once_amds_libraries_are_named() {
     assert_eq!(sweep(&flags, is_wanted), 294, "docs/support.md gives this count");
 }
 
+/// A GPU's IR as the host's clang takes it. AMD's intrinsics become calls of functions.
+fn for_host(code: &str) -> String {
+    let only_for_gpus =
+        r#"(?m)^(target|attributes) .*|,? addrspace\(\d+\)| syncscope\("[^"]*"\)| amdgpu_kernel| immarg| #\d+"#;
+    let code = Regex::new(only_for_gpus).unwrap().replace_all(code, "").replace("addrspacecast", "bitcast");
+    let intrinsic = Regex::new(r"@llvm\.(amdgcn[\w.]+)").unwrap();
+    intrinsic.replace_all(&code, |found: &regex::Captures| format!("@{}", found[1].replace('.', "_"))).into_owned()
+}
+
 /// Runs the IR that `compile` makes of `tests/programs/hsa/kernel.cl`, with the hidden arguments where its metadata wants them.
 pub fn run_on_host(project: &Project, wavefront: u32, compile: impl Fn(&str) -> Outcome) -> Outcome {
     project.write("kernel.cl", include_str!("../programs/hsa/kernel.cl"));
@@ -157,12 +166,7 @@ pub fn run_on_host(project: &Project, wavefront: u32, compile: impl Fn(&str) -> 
     project.write("layout.h", format!("#define WAVE {wavefront}\n{layout}"));
 
     let code = compile("-cl-std=CL2.0 -O2 -S -emit-llvm kernel.cl -o -").ok().stdout;
-    let only_for_gpus =
-        r#"(?m)^(target|attributes) .*|,? addrspace\(\d+\)| syncscope\("[^"]*"\)| amdgpu_kernel| immarg| #\d+"#;
-    let code = Regex::new(only_for_gpus).unwrap().replace_all(&code, "").replace("addrspacecast", "bitcast");
-    let intrinsic = Regex::new(r"@llvm\.(amdgcn[\w.]+)").unwrap();
-    let code = intrinsic.replace_all(&code, |found: &regex::Captures| format!("@{}", found[1].replace('.', "_")));
-    project.write("kernel.ll", &*code);
+    project.write("kernel.ll", for_host(&code));
     project.llvm("clang", "-w -pthread kernel.ll wavefronts.c -lm -o wavefronts").ok();
     project.exec(project.path("wavefronts"), "")
 }
@@ -214,4 +218,24 @@ fn barriers_and_atomics_keep_their_order() {
     let assembly = |flags: &str| project.kiln(&format!("cc {flags} -cl-std=CL3.0 -O2 -S k.cl -o -")).ok();
     assembly(PTX).stdout("[...]atom.global.exch[..]\n\tmembar.gl;[...]bar.sync[...]membar.gl;\n\tatom.global.add[...]");
     assembly(&format!("{HSA} -mcpu=gfx1030")).stdout("[...]s_barrier[...]s_barrier\n\tbuffer_gl0_inv[...]");
+}
+
+fn check_arithmetic(project: &Project) {
+    project.write("functions.cl", include_str!("../programs/maths/functions.cl"));
+    project.write("check.c", include_str!("../programs/maths/check.c"));
+    let code = project.kiln(&format!("cc {PTX} -O2 -S -emit-llvm functions.cl -o -")).ok().stdout;
+    project.write("functions.ll", for_host(&code));
+    project.llvm("clang", "-w functions.ll check.c -lm -o check").ok();
+    project.exec(project.path("check"), "").ok().stdout("done\n");
+}
+
+#[test]
+fn arithmetic_is_right_where_libclcs_own_is_not() {
+    check_arithmetic(&Project::new());
+}
+
+#[test]
+#[ignore = "builds libclc for a second compiler"]
+fn so_is_it_with_llvm_19() {
+    check_arithmetic(&Project::new().env("CROSSKILN_LLVM", LLVM_19));
 }

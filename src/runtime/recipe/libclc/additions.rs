@@ -16,7 +16,7 @@ macro_rules! files {
 type Files = &'static [(&'static str, &'static str)];
 
 const HEADERS: Files = files!("common.h", "vectors.h");
-const FOR_ALL: Files = files!("work_items.cl", "memory.cl", "atomics.cl", "integers.cl");
+const FOR_ALL: Files = files!("work_items.cl", "memory.cl", "atomics.cl", "integers.cl", "maths.cl");
 const FOR_PTX: Files = files!("ptx.cl", "ptx_printf.c");
 const FOR_AMD: Files = files!("amd_groups.cl", "amd_scratch.c", "amd_media.cl");
 const FOR_HSA: Files = files!("hsa_groups.cl", "hsa_arguments.cl");

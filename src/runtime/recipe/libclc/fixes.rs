@@ -1,4 +1,4 @@
-//! Mends of libclc's source, where a kernel would be wrong or incomplete.
+//! Mends of libclc's source, where a kernel would be wrong or incomplete. Those of its arithmetic are in `results`.
 
 use crate::engine::Fix;
 use crate::machine::gpu::Triple;
@@ -48,7 +48,7 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
     let no_flags = r"(return __CLC_MEMORY_GLOBAL;\s*)__builtin_unreachable\(\);";
     let fix = Fix::replace("barrier-flags", &[folder], no_flags, "${1}return __CLC_MEMORY_LOCAL;");
     fixes.push(fix.needed_with(r"__CLC_MEMORY_GLOBAL;\s*__builtin_unreachable"));
-    fixes.extend(for_underflow(folder));
+    fixes.extend(super::results::fixes(folder));
     // Beyond the third dimension an id is 0 and a size is 1.
     let (id, size) = (r"(_id_z\(\);\s*default:\s*return )1;", r"(_n(?:cta|t)id_z\(\);\s*default:\s*return )0;");
     let (wrong, right) = if triple.is_ptx() { (size, "${1}1;") } else { (id, "${1}0;") };
@@ -67,20 +67,8 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
     fixes
 }
 
-/// `pow`, its kin and `tgamma` give infinity for a result that is too small to represent.
-fn for_underflow(folder: &str) -> [Fix; 2] {
-    // `pow` and its kin limit a huge exponent, but not `vt`, the exponent's low part.
-    let limit = r"\bv = v > max_exp_arg \? 1000\.0";
-    let in_tgamma = r"g = g == 0 \? [^;]*INF[^;]*;";
-    [
-        Fix::replace("underflow", &[folder], limit, "vt = v > max_exp_arg || v < min_exp_arg ? 0.0 : vt; $0")
-            .needed_with(limit),
-        Fix::replace("underflow", &[folder], in_tgamma, "").needed_with(in_tgamma),
-    ]
-}
-
 /// Where each version keeps a layer's file of OpenCL's functions.
-fn places(folder: &str, layer: &str, file: &str) -> [String; 2] {
+pub(super) fn places(folder: &str, layer: &str, file: &str) -> [String; 2] {
     [format!("{folder}opencl/lib/{layer}/{file}"), format!("{folder}{layer}/lib/{file}")]
 }
 

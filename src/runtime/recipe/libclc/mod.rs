@@ -2,6 +2,7 @@
 
 pub mod additions;
 pub mod fixes;
+mod results;
 
 use std::sync::Arc;
 
