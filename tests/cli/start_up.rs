@@ -57,6 +57,19 @@ fn handlers_run_on_further_targets() {
     handlers_run("--target=arm-none-eabi -mcpu=cortex-r52 -mfloat-abi=hard -mthumb", A_HANDLERS);
 }
 
+#[test]
+#[ignore = "slow sweep"]
+fn start_up_code_reaches_across_megabytes_of_code() {
+    let project = Project::new();
+    let filler = r#"__attribute__((naked, used, retain)) void filler(void) { __asm__(".space 3000000"); }"#;
+    project.write("a.c", format!("{filler}\nint main(void) {{ return 42; }}\n"));
+    let nano = "--kiln-libc=newlib-nano";
+    for (target, libc) in [(RV32, ""), (RV32, NEWLIB), (RV64, nano), (M4F, NEWLIB), (A9, NEWLIB), (AARCH64, NEWLIB)] {
+        project.kiln(&format!("cc {target} {libc} a.c -o a.elf")).ok();
+        project.kiln("run --timeout 60 a.elf").code(42);
+    }
+}
+
 /// `check` is an expression that needs what start-up code has to enable, and gives 42.
 #[track_caller]
 fn each_crt0_enables(flags: &str, declarations: &str, check: &str) {

@@ -178,6 +178,16 @@ fn whole_suites_pass_on_the_starter_preset() {
 /// compiler-rt finds the hard float ABI by itself only from Armv7 on.
 #[test]
 #[ignore = "slow sweep"]
+fn those_of_exceptions_pass_with_the_other_c_libraries() {
+    let project = Project::new();
+    let variants = [(M4F, "newlib"), (RV32, "newlib-nano"), ("--target=aarch64-linux-musl", "musl")];
+    let table = |(flags, libc)| format!("[[variant]]\nname = 'with-{libc}'\nflags = '{flags}'\nlibc = '{libc}'\n");
+    project.write("crosskiln.toml", variants.map(table).concat());
+    project.kiln("test --strict --suite unwind,cxxabi").ok();
+}
+
+#[test]
+#[ignore = "slow sweep"]
 fn helpers_take_floats_in_the_right_registers_on_old_cores() {
     let project = Project::new();
     project.write(

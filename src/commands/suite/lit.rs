@@ -176,6 +176,7 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
         "features": features,
         "include": Path::new(bench.variant.target.platform().prefix).join("include"),
         "is_bare_metal": !target.system.has_os(),
+        "is_under_qemu_user": bench.is_under_qemu_user(),
         "exceptions": has_exceptions,
         "rtti": has_exceptions || target.code.is_on(Property::Rtti),
     }))

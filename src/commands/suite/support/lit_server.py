@@ -31,8 +31,10 @@ FOLDERS = {
     "cxxabi": "libcxxabi/test",
     "unwind": "libunwind/test",
 }
-# Upstream expects these to fail with picolibc: it has a smaller board, an older release, and none of our fixes.
-SOUND_WITH_PICOLIBC = [
+EXPECTED_TO_PASS = [
+    # Upstream expects this to fail with musl, though on some architectures libunwind knows a signal's frame by itself.
+    "unwind_leaffunction.pass.cpp",
+    # Upstream expects these to fail with picolibc: it has a smaller board, an older release, and none of our fixes.
     "test_demangle.pass.cpp",
     "std/depr/depr.c.headers/uchar_h.compile.pass.cpp",
     "std/input.output/iostream.objects/narrow.stream.objects/cerr.sh.cpp",
@@ -103,6 +105,9 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
     if SETTINGS["is_bare_metal"]:
         # The first need folders, the second makes 200,000 rounds of polling, and the third writes a file of 4 GiB.
         config.excludes += ["filesystems", "lost_wakeup.pass.cpp", "offset_range.pass.cpp"]
+    if SETTINGS["is_under_qemu_user"]:
+        # It starts 80,000 threads, and qemu-user keeps memory for each that has ended: above 10 GB for AArch64.
+        config.excludes += ["guard_threaded_test.pass.cpp"]
 
     includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.
@@ -202,7 +207,7 @@ def main() -> None:
     os.dup2(2, 1)
     (BUILD / "lit.site.cfg.py").write_text("import __main__\n__main__.configure(config, lit_config)\n")
     sys.path.insert(0, str(SOURCE / "llvm/utils/lit"))
-    sys.argv[1:] = ["--order=lexical", "--xfail-not=" + ";".join(SOUND_WITH_PICOLIBC), str(BUILD)]
+    sys.argv[1:] = ["--order=lexical", "--xfail-not=" + ";".join(EXPECTED_TO_PASS), str(BUILD)]
     lit_main: Any = importlib.import_module("lit.main")
     lit_main.run_tests = serve
     lit_main.main()

@@ -95,7 +95,7 @@ NAKED FIRST void _start(void)
     /* Enables the floating-point and vector units, if there are any. */
     __asm__(WITH_CSRS("li t0, 0x2200; csrs mstatus, t0"));
 #endif
-    __asm__("j __crosskiln_reset");
+    __asm__("tail __crosskiln_reset");
 #if defined(HALTS_ON_FAULTS)
     __asm__(".balign 4; .Lhalt: j .Lhalt");
 #endif
