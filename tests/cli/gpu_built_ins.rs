@@ -239,3 +239,15 @@ fn arithmetic_is_right_where_libclcs_own_is_not() {
 fn so_is_it_with_llvm_19() {
     check_arithmetic(&Project::new().env("CROSSKILN_LLVM", LLVM_19));
 }
+
+#[test]
+fn printf_hands_nvidias_driver_only_formats_that_it_knows() {
+    let project = Project::new();
+    project.write("library.c", include_str!("../../src/runtime/recipe/support/opencl/ptx_printf.c"));
+    project.write("main.c", include_str!("../programs/ptx_printf.c"));
+    project.llvm("clang", "-w main.c -o main").ok();
+    let (ones, twos) = (["1"; 16].join(","), ["2"; 16].join(","));
+    project.exec(project.path("main"), "").ok().stdout(&format!(
+        "-3 255 -300 10000000000|  1.5% ok text\n-1,2,3|1.5,2.5|004,005,006,007|8\n{ones} {twos} 3,-4\na wrong  gives -1\n"
+    ));
+}

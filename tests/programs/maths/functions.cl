@@ -6,12 +6,18 @@
 REAL(asin) REAL(atan) REAL(erf) REAL(expm1) REAL(sin) REAL(tan) REAL(tgamma)
 
 float cl_lgammaf(float x) { return lgamma(x); }
+float cl_erfcf(float x) { return erfc(x); }
+float cl_rootnf(float x, int n) { return rootn(x, n); }
+double cl_nextafter(double x, double y) { return nextafter(x, y); }
 double cl_ldexp(double x, int n) { return ldexp(x, n); }
 double cl_pow(double x, double y) { return pow(x, y); }
 double cl_sine_of_sincos(double x) { double cosine; return sincos(x, &cosine); }
 
 long cl_mad_sat(long a, long b, long c) { return mad_sat(a, b, c); }
 int cl_int_mad_sat(int a, int b, int c) { return mad_sat(a, b, c); }
+int cl_sub_sat(int a, int b) { return sub_sat(a, b); }
+float cl_float_rtz(int x) { return convert_float_rtz(x); }
+double cl_double_rtn(ulong x) { return convert_double2_rtn((ulong2)x).y; }
 long cl_long_sat(float x) { return convert_long_sat(x); }
 uint cl_uint_sat(double x) { return convert_uint2_sat_rte((double2)x).y; }
 

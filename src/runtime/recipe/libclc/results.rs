@@ -7,7 +7,7 @@ use crate::engine::Fix;
 const ODD_FUNCTIONS: [&str; 8] = ["asin", "asinpi", "atan", "atanpi", "erf", "expm1", "sin", "tan"];
 
 /// The name of a fix, the faulty code, and what replaces it. A version without that code needs no fix.
-const EDITS: [(&str, &str, &str); 9] = [
+const EDITS: [(&str, &str, &str); 16] = [
     // `pow` and its kin limit a huge exponent, but not `vt`, the exponent's low part.
     ("underflow", r"\bv = v > max_exp_arg \? 1000\.0", "vt = v > max_exp_arg || v < min_exp_arg ? 0.0 : vt; $0"),
     // Below 2^-63 the reflection of a negative argument overflows. From 2^-30 down, the logarithm alone is exact.
@@ -22,7 +22,7 @@ const EDITS: [(&str, &str, &str); 9] = [
     ),
     // `__clc_rti` rounds away from zero, but only to a power of two that may be below the smallest `half`.
     (
-        "half-rounding",
+        "rounding",
         r"const (float|double) inf = \w*copysign\(",
         "if (x != 0 && x > -0x1p-24f && x < 0x1p-24f) return x < 0 ? -0x1p-24f : 0x1p-24f; $0",
     ),
@@ -30,7 +30,25 @@ const EDITS: [(&str, &str, &str); 9] = [
     ("saturation", r"( y = __CLC_FUNCTION_[SU]\()x\);", "${1}x == x ? x : (__CLC_GENTYPE)0);"),
     ("saturation", r"( y = convert_\{DST\}\{N\}\()x\);(\s*y = select)", "${1}x == x ? x : ({SRC}{N})0);$2"),
     ("saturation", r"\(x > (\(\{SRC\}\{N\}\)\{DST_MAX\})", "(x >= $1"),
+    ("saturation", r"return x > 0 (\? (INT|LONG)_MAX :)", "return x >= 0 $1"),
+    ("rounding", r#"( +)print\("  \{DST\}\{N\} r = convert_"#, BELOW_THE_LIMIT),
+    // `rootn` takes the lowest binade of `float` for subnormal, and flushes it.
+    ("underflow", r"\w*fp32_subnormals_supported\(\)(\s*\? expylogx \*)", "1$1"),
+    // From 64 on, the sum of the two terms loses a bit, which `exp` magnifies.
+    ("erfc", r"exp\(mad\(-z, z, -0\.5625f\)\)", "exp(-z * z) * 0.569782825f"),
+    ("signed-zero", r"r = t < 0 \? r : t;", "r = t < 0 || (t == 0 && ix < 0) ? r : t;"),
+    // NVIDIA's instruction for `fabs` leaves a NaN its sign, which these two would take for part of the exponent.
+    ("negative-nan", r"res1 = xexp < -56 \? 0\.5 : res1;", "$0 res1 = x != x ? x : res1;"),
+    ("negative-nan", r"(_LONGN t = ai == 0 \| e == 1025);", "$1 | x != x;"),
 ];
+
+/// For version 19's script. It finds out which way an integer was rounded by converting it back, which fails if the
+/// result is beyond the integers' range. So what is to be rounded down is first limited to the largest exact value.
+const BELOW_THE_LIMIT: &str = r#"${1}if src in int_types and dst != "half" and mode != "_rtp":
+${1}    bits = 8 * sizeof_type[src] - (src not in unsigned_types)
+${1}    inexact = max(bits - (24 if dst == "float" else 53), 0)
+${1}    print("  x = min(x, (%s%s)%dUL);" % (src, size, (1 << bits) - (1 << inexact)))
+$0"#;
 
 /// `folder` is libclc's within the source.
 pub fn fixes(folder: &str) -> Vec<Fix> {
