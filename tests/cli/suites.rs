@@ -180,9 +180,10 @@ fn whole_suites_pass_on_the_starter_preset() {
 #[ignore = "slow sweep"]
 fn those_of_exceptions_pass_with_the_other_c_libraries() {
     let project = Project::new();
-    let variants = [(M4F, "newlib"), (RV32, "newlib-nano"), ("--target=aarch64-linux-musl", "musl")];
-    let table = |(flags, libc)| format!("[[variant]]\nname = 'with-{libc}'\nflags = '{flags}'\nlibc = '{libc}'\n");
-    project.write("crosskiln.toml", variants.map(table).concat());
+    let variants = [(M4F, "newlib"), (RV32, "newlib-nano"), (MUSL, "musl"), ("--target=x86_64-linux-musl", "musl")];
+    let table =
+        |(number, (flags, libc))| format!("[[variant]]\nname = 'v{number}'\nflags = '{flags}'\nlibc = '{libc}'\n");
+    project.write("crosskiln.toml", variants.into_iter().enumerate().map(table).collect::<String>());
     project.kiln("test --strict --suite unwind,cxxabi").ok();
 }
 

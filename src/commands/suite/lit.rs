@@ -21,6 +21,7 @@ use crate::machine::inspect::Mapped;
 use crate::machine::{Arch, Property, arm};
 use crate::manifest::Suite;
 use crate::runtime::Runtime;
+use crate::runtime::platform::position::STATIC_PIE;
 use crate::source::Project;
 use crate::store::{self, Inputs};
 
@@ -126,7 +127,10 @@ fn script(path: &Path, line: &str) -> Result<String> {
 
 fn compiler(bench: &Bench, name: &str, flags: &[String]) -> Result<String> {
     let command = [vec![bench.workspace.expand(CLANG)], bench.target_flags(), flags.to_vec()].concat();
-    script(&bench.workspace.root().join(name), &format!("{} \"$@\"", shell_join(command)))
+    // Some tests ask for fixed addresses, which clang refuses beside `-static-pie`.
+    let (usual, fixed) = (shell_join(&command), shell_join(command.iter().filter(|flag| *flag != STATIC_PIE)));
+    let line = format!("case \" $* \" in *' -no-pie '*) {fixed} \"$@\" ;; *) {usual} \"$@\" ;; esac");
+    script(&bench.workspace.root().join(name), &line)
 }
 
 fn builtins(bench: &Bench) -> Result<Value> {
