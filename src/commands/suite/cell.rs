@@ -183,7 +183,7 @@ fn task(variant: &Variant, suite: Suite, runtime: &Runtime) -> Result<Arc<Task>>
     let (inputs, source) = match suite {
         Suite::Libc => return recipe::picolibc::tests(runtime, sysroot),
         Suite::Smoke => (smoke::inputs(), None),
-        _ => (lit::inputs(), Some(lit::source(runtime, suite)?)),
+        _ => (lit::inputs(), Some(lit::source(variant, runtime, suite)?)),
     };
     let builtins = sysroot.dependencies.iter().find(|(name, _)| *name == "builtins").cloned();
     let dependencies = [("sysroot", sysroot)].into_iter().chain(builtins).collect();

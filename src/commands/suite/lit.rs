@@ -13,13 +13,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::results::{Attempt, Verdict};
-use super::rig::{Bench, Threads};
+use super::rig::{self, Bench, Threads};
 use super::{Harness, timed};
 use crate::base::{Error, Result, host, process, shell_join, tree, words};
-use crate::engine::{Action, CLANG, Plan, Source};
+use crate::engine::{Action, CLANG, Fix, Plan, Source};
 use crate::machine::inspect::Mapped;
 use crate::machine::{Arch, Property, arm};
-use crate::manifest::Suite;
+use crate::manifest::{Suite, Variant};
 use crate::runtime::Runtime;
 use crate::runtime::platform::position::STATIC_PIE;
 use crate::source::Project;
@@ -34,12 +34,24 @@ pub fn inputs() -> Inputs {
     Inputs::default().with("lit server", store::digest(SERVER)).with("scheduler", store::digest(SCHEDULER))
 }
 
-pub fn source(runtime: &Runtime, suite: Suite) -> Result<Source> {
+pub fn source(variant: &Variant, runtime: &Runtime, suite: Suite) -> Result<Source> {
     let folders: &[&str] = match suite {
         Suite::Builtins => &["compiler-rt", "llvm/utils/lit", "third-party"],
         _ => &["libcxx", "libcxxabi", "libunwind", "llvm/utils/lit"],
     };
-    runtime.source(Project::Llvm, folders, Vec::new())
+    let fixes = fewer_threads(suite).filter(|_| rig::is_under_qemu_user(variant));
+    runtime.source(Project::Llvm, folders, Vec::from_iter(fixes))
+}
+
+/// Some tests start tens of thousands of threads, in rounds that are all alike. qemu-user keeps memory for each thread
+/// that has ended, 240 KB in 7.2 for AArch64, and gets slower with each.
+fn fewer_threads(suite: Suite) -> Option<Fix> {
+    let (tests, rounds) = match suite {
+        Suite::Cxx => ("libcxx/test/std/atomics", r"(for \((?:int|auto) i = 0; i < )100;"),
+        Suite::Cxxabi => ("libcxxabi/test", r"(constexpr int TestSamples = )50;"),
+        _ => return None,
+    };
+    Some(Fix::replace("fewer-threads", &[tests], rounds, "${1}2;").needed_with(rounds))
 }
 
 pub struct Server {
@@ -180,7 +192,6 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
         "features": features,
         "include": Path::new(bench.variant.target.platform().prefix).join("include"),
         "is_bare_metal": !target.system.has_os(),
-        "is_under_qemu_user": bench.is_under_qemu_user(),
         "exceptions": has_exceptions,
         "rtti": has_exceptions || target.code.is_on(Property::Rtti),
     }))

@@ -141,12 +141,11 @@ impl<'a> Rig<'a> {
     }
 }
 
-impl Bench<'_> {
-    pub fn is_under_qemu_user(&self) -> bool {
-        let Variant { target, stated, .. } = self.variant;
-        target.platform().runs == Runs::AsProcess && stated.runner.is_empty() && !runner::linux::is_native(&target.code)
-    }
+pub fn is_under_qemu_user(Variant { target, stated, .. }: &Variant) -> bool {
+    target.platform().runs == Runs::AsProcess && stated.runner.is_empty() && !runner::linux::is_native(&target.code)
+}
 
+impl Bench<'_> {
     pub fn dependency(&self, name: &str) -> Result<&Task> {
         let found = self.workspace.task.dependencies.iter().find(|(own, _)| *own == name);
         found.map(|(_, task)| &**task).ok_or_else(|| self.workspace.error(format!("the variant has no {name}")))

@@ -107,9 +107,6 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
         config.excludes += ["filesystems", "lost_wakeup.pass.cpp", "offset_range.pass.cpp"]
         # It throws thousands of times across 4 MB of code, which takes too long without an index of the unwind tables.
         config.excludes += ["catch_multi_level_pointer.pass.cpp"]
-    if SETTINGS["is_under_qemu_user"]:
-        # It starts 80,000 threads, and qemu-user keeps memory for each that has ended: above 10 GB for AArch64.
-        config.excludes += ["guard_threaded_test.pass.cpp"]
 
     includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.
