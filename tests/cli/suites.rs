@@ -189,6 +189,15 @@ fn those_of_exceptions_pass_with_the_other_c_libraries() {
 
 #[test]
 #[ignore = "slow sweep"]
+fn tests_of_permissions_pass_for_root_too() {
+    let project = Project::new();
+    project.write("crosskiln.toml", format!("[[variant]]\nname = 'linux-arm'\nflags = '{MUSL}'\n"));
+    let test = "std/input.output/filesystems/fs.op.funcs/fs.op.remove/remove.pass.cpp";
+    project.kiln(&format!("test --suite cxx --test {test}")).ok().stdout("[...]\n1 passed[...]");
+}
+
+#[test]
+#[ignore = "slow sweep"]
 fn helpers_take_floats_in_the_right_registers_on_old_cores() {
     let project = Project::new();
     project.write(

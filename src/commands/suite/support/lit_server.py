@@ -7,6 +7,7 @@ when its stdin does.
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import json
 import os
@@ -187,12 +188,21 @@ def serve(tests: list[Any], lit_config: Any, *_: Any) -> None:
     os._exit(0)
 
 
+def obey_permissions() -> None:
+    """Tests of `<filesystem>` expect to be denied access, and root is not. This binds the programs started from here."""
+    drop_from_bounding_set, dac_override, dac_read_search, fowner = 24, 1, 2, 3
+    for capability in dac_override, dac_read_search, fowner:
+        ctypes.CDLL(None).prctl(drop_from_bounding_set, ctypes.c_ulong(capability))
+
+
 def answer(connection: socket.socket, tests: dict[str, Any], lit_config: Any) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     stream = connection.makefile("rw")
     request = json.loads(stream.readline())
     print(os.getpid(), file=stream, flush=True)
     test = tests[request["name"]]
+    if "filesystems" in test.path_in_suite and os.geteuid() == 0:
+        obey_permissions()
     test.setResult(importlib.import_module("lit.worker")._execute(test, lit_config))
     # Its files go to the caller, who removes them: those of a whole suite would take gigabytes.
     base = Path(importlib.import_module("lit.TestRunner").getTempPaths(test)[1])
