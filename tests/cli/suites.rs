@@ -189,11 +189,12 @@ fn those_of_exceptions_pass_with_the_other_c_libraries() {
 
 #[test]
 #[ignore = "slow sweep"]
-fn tests_of_permissions_pass_for_root_too() {
+fn libcxxs_tests_of_permissions_modules_and_racing_threads_pass_on_linux() {
     let project = Project::new();
     project.write("crosskiln.toml", format!("[[variant]]\nname = 'linux-arm'\nflags = '{MUSL}'\n"));
-    let test = "std/input.output/filesystems/fs.op.funcs/fs.op.remove/remove.pass.cpp";
-    project.kiln(&format!("test --suite cxx --test {test}")).ok().stdout("[...]\n1 passed[...]");
+    let tests =
+        "--test */fs.op.remove/remove.pass.cpp --test std/modules/std.pass.cpp --test */several_threads.pass.cpp";
+    project.kiln(&format!("test --suite cxx {tests}")).ok().stdout("[...]\n3 passed[...]");
 }
 
 #[test]

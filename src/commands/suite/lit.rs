@@ -39,19 +39,23 @@ pub fn source(variant: &Variant, runtime: &Runtime, suite: Suite) -> Result<Sour
         Suite::Builtins => &["compiler-rt", "llvm/utils/lit", "third-party"],
         _ => &["libcxx", "libcxxabi", "libunwind", "llvm/utils/lit"],
     };
-    let fixes = fewer_threads(suite).filter(|_| rig::is_under_qemu_user(variant));
-    runtime.source(Project::Llvm, folders, Vec::from_iter(fixes))
+    let fixes = if rig::is_under_qemu_user(variant) { fewer_threads(suite) } else { Vec::new() };
+    runtime.source(Project::Llvm, folders, fixes)
 }
 
 /// Some tests start tens of thousands of threads, in rounds that are all alike. qemu-user keeps memory for each thread
 /// that has ended, 240 KB in 7.2 for AArch64, and gets slower with each.
-fn fewer_threads(suite: Suite) -> Option<Fix> {
-    let (tests, rounds) = match suite {
-        Suite::Cxx => ("libcxx/test/std/atomics", r"(for \((?:int|auto) i = 0; i < )100;"),
-        Suite::Cxxabi => ("libcxxabi/test", r"(constexpr int TestSamples = )50;"),
-        _ => return None,
+fn fewer_threads(suite: Suite) -> Vec<Fix> {
+    let loops: &[(&str, &str)] = match suite {
+        Suite::Cxx => &[
+            ("libcxx/test/std/atomics", r"(for \((?:int|auto) i = 0; i < )100;"),
+            ("libcxx/test/std/input.output/syncstream", r"(for \(size_t i = 0; i < )1024;"),
+        ],
+        Suite::Cxxabi => &[("libcxxabi/test", r"(constexpr int TestSamples = )50;")],
+        _ => &[],
     };
-    Some(Fix::replace("fewer-threads", &[tests], rounds, "${1}2;").needed_with(rounds))
+    let fix = |&(tests, rounds)| Fix::replace("fewer-threads", &[tests], rounds, "${1}2;").needed_with(rounds);
+    loops.iter().map(fix).collect()
 }
 
 pub struct Server {
@@ -177,6 +181,8 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
     let mut features = Vec::from_iter((!target.system.has_os()).then_some("libunwind-no-threads"));
     features.extend((target.code.arch == Arch::Arm && suite == Suite::Unwind).then_some("libunwind-arm-ehabi"));
     let (mut flags, mut link_flags) = (words(["--driver-mode=g++"]), bench.link_flags());
+    // A module is refused unless it was compiled with `-pthread` as the test that imports it is.
+    flags.extend(target.system.has_os().then(|| "-pthread".to_owned()));
     match bench.threads {
         Threads::OnOurScheduler if suite != Suite::Unwind => link_flags.insert(0, scheduler(bench)?),
         Threads::AsConfigured => {}
