@@ -108,6 +108,9 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
         config.excludes += ["filesystems", "lost_wakeup.pass.cpp", "offset_range.pass.cpp"]
         # It throws thousands of times across 4 MB of code, which takes too long without an index of the unwind tables.
         config.excludes += ["catch_multi_level_pointer.pass.cpp"]
+    elif os.geteuid() == 0:
+        # It sets a limit on threads, which does not bind root.
+        config.excludes += ["thread_create_failure.pass.cpp"]
 
     includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.

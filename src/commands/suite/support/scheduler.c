@@ -200,15 +200,20 @@ static void start_timer(void)
 
 struct crosskiln_task *crosskiln_rtos_task(void) { return &running->context.task; }
 
-int crosskiln_rtos_start(void (*run)(void *), void *argument)
+static struct task *take_ended(void)
 {
     disable_interrupts();
-    struct task *to_free = ended;
-    ended = NULL;
+    struct task *task = ended;
+    if (task)
+        ended = task->next;
     enable_interrupts();
-    while (to_free) {
-        struct task *task = to_free;
-        to_free = task->next;
+    return task;
+}
+
+int crosskiln_rtos_start(void (*run)(void *), void *argument)
+{
+    /* One at a time: a task that took the whole list could lose its turn, while the others fill the heap. */
+    for (struct task *task; (task = take_ended());) {
         crosskiln_context_free(&task->context);
         free(task);
     }
