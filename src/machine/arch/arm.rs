@@ -152,7 +152,7 @@ pub fn march_name(code: &Code) -> Option<String> {
         _ if code.has("armv7-m") => if code.has("dsp") { "armv7e-m" } else { "armv7-m" }.into(),
         _ if code.has("armv9a") => "armv9-a".into(),
         _ if code.has("armv8") => if is_r_profile { "armv8-r" } else { "armv8-a" }.into(),
-        _ if code.has("armv7") && is_r_profile => if code.has("hwdiv-arm") { "armv7-r+idiv" } else { "armv7-r" }.into(),
+        _ if code.has("armv7") && is_r_profile => "armv7-r".into(),
         _ if code.has("armv7") => if code.has("hwdiv") { "armv7ve" } else { "armv7-a" }.into(),
         _ => older.into_iter().find(|version| code.has(version))?.into(),
     })

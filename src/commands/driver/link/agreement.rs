@@ -27,8 +27,9 @@ const CHIP: &[&str] = &["-mcpu=", "-march="];
 const ALIGNMENT: &[&str] = &["-munaligned-access", "-mno-unaligned-access", "-mstrict-align", "-mno-strict-align"];
 
 /// In an order in which each builds on those before it.
-const TOPICS: [Topic; 10] = [
+const TOPICS: [Topic; 11] = [
     Topic { gives_instructions: true, ..topic(CHIP, architecture) },
+    Topic { gives_instructions: true, ..topic(&["-mhwdiv="], division) },
     topic(&["-mfloat-abi=", "-mhard-float", "-msoft-float"], float_abi),
     Topic { gives_instructions: true, ..topic(&["-mfpu="], fpu) },
     topic(&["-mabi="], riscv_abi),
@@ -119,6 +120,12 @@ fn architecture(code: &Code) -> Option<String> {
         _ => return None,
     };
     Some(format!("-march={name}"))
+}
+
+/// Armv7-R may divide in the Arm state too, and clang has no `-march` for that.
+fn division(code: &Code) -> Option<String> {
+    let is_armv7_r = code.arch == Arch::Arm && arm::march_name(code).is_some_and(|name| name == "armv7-r");
+    (is_armv7_r && code.has("hwdiv-arm")).then(|| "-mhwdiv=arm,thumb".into())
 }
 
 fn float_abi(code: &Code) -> Option<String> {
