@@ -30,7 +30,7 @@ fn without_fixes(project: Project) -> Project {
     project
 }
 
-fn with_llvm_19() -> Project {
+pub fn with_llvm_19() -> Project {
     Project::new().env("CROSSKILN_LLVM", LLVM_19)
 }
 

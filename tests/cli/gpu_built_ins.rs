@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use crate::gpu::{HSA, PTX, cuda, rocm};
+use crate::gpu::{HSA, PTX, cuda, rocm, with_llvm_19};
 use crate::support::*;
 
 const KERNELS_IN_A_FILE: usize = 400;
@@ -237,7 +237,7 @@ fn arithmetic_is_right_where_libclcs_own_is_not() {
 #[test]
 #[ignore = "builds libclc for a second compiler"]
 fn so_is_it_with_llvm_19() {
-    check_arithmetic(&Project::new().env("CROSSKILN_LLVM", LLVM_19));
+    check_arithmetic(&with_llvm_19());
 }
 
 #[test]

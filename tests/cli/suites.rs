@@ -175,7 +175,6 @@ fn whole_suites_pass_on_the_starter_preset() {
     Project::new().kiln("test --preset starter --strict --suite smoke,multilib,builtins,libc,unwind,cxxabi").ok();
 }
 
-/// compiler-rt finds the hard float ABI by itself only from Armv7 on.
 #[test]
 #[ignore = "slow sweep"]
 fn those_of_exceptions_pass_with_the_other_c_libraries() {
@@ -197,6 +196,7 @@ fn libcxxs_tests_of_permissions_modules_and_racing_threads_pass_on_linux() {
     project.kiln(&format!("test --suite cxx {tests}")).ok().stdout("[...]\n3 passed[...]");
 }
 
+/// compiler-rt finds the hard float ABI by itself only from Armv7 on.
 #[test]
 #[ignore = "slow sweep"]
 fn helpers_take_floats_in_the_right_registers_on_old_cores() {

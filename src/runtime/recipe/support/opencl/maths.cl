@@ -1,4 +1,4 @@
-/* Functions of real numbers whose results libclc has wrong. `fixes.rs` takes libclc's away, or renames them. */
+/* Functions of real numbers whose results libclc has wrong. `results.rs` takes libclc's away, or renames them. */
 #include "common.h"
 #include "vectors.h"
 
