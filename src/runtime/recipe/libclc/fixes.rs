@@ -1,5 +1,6 @@
 //! Mends of libclc's source, where a kernel would be wrong or incomplete. Those of its arithmetic are in `results`.
 
+use super::places;
 use crate::engine::Fix;
 use crate::machine::gpu::Triple;
 
@@ -65,11 +66,6 @@ pub fn for_library(triple: &Triple, folder: &str, has_vendor_library: bool) -> V
         fixes.extend(for_hsa(folder));
     }
     fixes
-}
-
-/// Where each version keeps a layer's file of OpenCL's functions.
-pub(super) fn places(folder: &str, layer: &str, file: &str) -> [String; 2] {
-    [format!("{folder}opencl/lib/{layer}/{file}"), format!("{folder}{layer}/lib/{file}")]
 }
 
 fn for_ptx(folder: &str) -> [Fix; 2] {

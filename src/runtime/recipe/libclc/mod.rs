@@ -52,6 +52,11 @@ impl Request<'_> {
     }
 }
 
+/// Where each version keeps a layer's file of OpenCL's functions.
+fn places(folder: &str, layer: &str, file: &str) -> [String; 2] {
+    [format!("{folder}opencl/lib/{layer}/{file}"), format!("{folder}{layer}/lib/{file}")]
+}
+
 /// The command that makes `output` of `input`, with each external definition `linkonce_odr`. All but `bin` are shell words.
 pub fn link_once_script(bin: &std::path::Path, input: &str, output: &str) -> String {
     let tool = |name: &str| shell_join([bin.join(name).to_string_lossy()]);

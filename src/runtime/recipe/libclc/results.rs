@@ -1,6 +1,6 @@
 //! Mends of libclc's arithmetic, where a function gives another result than OpenCL defines.
 
-use super::fixes::places;
+use super::places;
 use crate::engine::Fix;
 
 /// For a `double`, libclc's give 0 for -0. `maths.cl` has the same list.
