@@ -33,6 +33,20 @@ int main()
         std::cout << "caught " << error.what() << '\n';
     }
 
+    std::promise<std::thread *> itself;
+    std::promise<std::error_code> refusal;
+    std::thread joiner([&] {
+        try {
+            itself.get_future().get()->join();
+        } catch (const std::system_error &error) {
+            refusal.set_value(error.code());
+        }
+    });
+    itself.set_value(&joiner);
+    if (refusal.get_future().get() != std::errc::resource_deadlock_would_occur)
+        return 1;
+    joiner.join();
+
     std::filesystem::create_directories("made/below");
     std::ofstream("made/below/file") << "12345";
     std::cout << "file " << std::filesystem::file_size("made/below/file");

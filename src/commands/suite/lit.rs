@@ -198,7 +198,6 @@ fn cxx(bench: &Bench, suite: Suite) -> Result<Value> {
         "features": features,
         "include": Path::new(bench.variant.target.platform().prefix).join("include"),
         "is_bare_metal": !target.system.has_os(),
-        "libc": bench.variant.libc().to_string(),
         "exceptions": has_exceptions,
         "rtti": has_exceptions || target.code.is_on(Property::Rtti),
     }))

@@ -1,13 +1,13 @@
-//! What libc++, libc++abi and libunwind need on bare metal, mostly to take less room.
+//! Mends of libc++, libc++abi and libunwind. Most are for bare metal, and make them take less room.
 
 use super::threads;
 use crate::engine::Fix;
-use crate::machine::Arch;
+use crate::machine::{Arch, System};
 use crate::runtime::{Optimize, Runtime};
 
 pub(super) fn all(runtime: &Runtime) -> Vec<Fix> {
     if runtime.target.system.has_os() {
-        return Vec::new();
+        return Vec::from_iter((runtime.target.system == System::Musl).then(refuse_self_join));
     }
     let mut fixes =
         [of_unwinder(runtime), smallest(runtime, "libcxxabi"), last_words(), fewer_functions(runtime)].concat();
@@ -37,6 +37,12 @@ pub(super) fn of_unwinder(runtime: &Runtime) -> Vec<Fix> {
         replace("UnwindCursor.hpp", r"\b_registers\.getRegisterName\(regNum\)", "(void)regNum, nullptr"),
     ];
     [register_names, smallest(runtime, "libunwind"), Vec::from_iter(threads::libcxx::of_unwinder(runtime))].concat()
+}
+
+/// A `std::thread` that joins itself must throw, and musl's `pthread_join` would wait for ever.
+fn refuse_self_join() -> Fix {
+    let (join, checked) = (r"\b__libcpp_thread_join\(&__t_\)", "pthread_equal(__t_, pthread_self()) ? EDEADLK : $0");
+    Fix::replace("self-join", &["libcxx/src/thread.cpp"], join, checked).needed_with(join)
 }
 
 /// Most programs carry the code for exceptions, and seldom run it. It is not outlined, since it unwinds its own frames.

@@ -111,9 +111,6 @@ def configure_cxx(config: Any, lit_config: Any) -> None:
     elif os.geteuid() == 0:
         # It sets a limit on threads, which does not bind root.
         config.excludes += ["thread_create_failure.pass.cpp"]
-    if SETTINGS["libc"] == "musl":
-        # A thread joins itself, which musl does not notice. A test that hangs cannot be an expected failure.
-        config.excludes += ["join.deadlock.pass.cpp"]
 
     includes = SYSROOT / SETTINGS["include"]
     # Clang has an `unwind.h` too, which it would find first.
