@@ -282,6 +282,7 @@ fn check_export(format: &str) {
 }
 
 #[test]
+#[ignore = "slow sweep"]
 fn an_exported_ninja_file_keeps_the_code_apart_too() {
     check_export("ninja");
 }

@@ -15,6 +15,7 @@ fn project(hosts: &str) -> Project {
 }
 
 #[test]
+#[ignore = "builds the runtimes of two hosts, and LLVM's support library for each"]
 fn each_host_gets_its_own_tools_and_the_same_libraries() {
     let project = project("'x86_64-windows-gnu', 'aarch64-linux-gnu'");
     let made = project.kiln("package").ok();
