@@ -11,7 +11,9 @@ fn each_folder_uses_only_those_before_it() {
     };
     let order = names(r"(?m)^mod (\w+);", &read("src/lib.rs".as_ref()));
     assert_eq!(order.len(), 11);
-    assert_eq!(order, names(r"(?m)^\| `(\w+)` \|", &read("docs/architecture.md".as_ref())));
+    let manual = read("docs/architecture.md".as_ref());
+    let table = manual.split("\n\n").find(|paragraph| paragraph.starts_with("| Folder |")).unwrap();
+    assert_eq!(order, names(r"(?m)^\| `(\w+)` \|", table));
 
     for (place, folder) in order.iter().enumerate() {
         let files = walkdir::WalkDir::new(root.join("src").join(folder)).into_iter().map(Result::unwrap);
