@@ -5,15 +5,18 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Output};
 
+use memchr::memmem;
 use object::{Object, ObjectSection, SectionKind};
 
 use crate::base::{Error, Result, process, words};
+use crate::machine::inspect::BITCODE_MAGIC;
 
 /// Has the compiler's version, and code that optimisers differ on.
 const PROBE: &str = "extern const char version[];\nconst char version[] = __VERSION__;\n\
                      unsigned mix(const unsigned *p, int n) { unsigned s = 0; while (n--) s = s * 31 + *p++ / 7; return s; }\n";
 /// The section in which a compiler names itself.
 const SIGNATURES: &str = ".comment";
+const IN_CLANGS_SIGNATURE: &str = "clang version";
 
 /// The launcher as a command that works in any folder.
 pub fn find(words: &[String]) -> Result<Vec<String>> {
@@ -24,10 +27,12 @@ pub fn find(words: &[String]) -> Result<Vec<String>> {
     Ok([&[std::path::absolute(program)?.to_string_lossy().into_owned()], args].concat())
 }
 
-/// The words of a compile that say which compiler it is.
+/// The words of a compile that say which compiler it is. An object for a GPU takes the vendor's tools, so such a
+/// compiler is tried for its default target.
 pub fn compiler_of(command: &[String]) -> Vec<String> {
     let program = command.iter().take(1).chain(command.iter().skip(1).take_while(|word| !word.starts_with(['-', '@'])));
-    words(program.chain(command.iter().filter(|word| word.starts_with("--target="))))
+    let is_for_gpu = command.iter().any(|word| word == "-nogpulib");
+    words(program.chain(command.iter().filter(|word| !is_for_gpu && word.starts_with("--target="))))
 }
 
 /// A launcher that has compiled a small file exactly as the compiler does by itself.
@@ -48,7 +53,8 @@ impl Checked {
             command.args(args).args(["-O2", "-c", "probe.c", "-o", output]).current_dir(&folder);
             process::pass_launcher_settings(&mut command);
             let outcome = process::as_answer(program.as_ref(), run(&mut command)?)?;
-            Ok(outcome.status.success().then(|| sections(&folder.path().join(output))))
+            let object = || std::fs::read(folder.path().join(output)).unwrap_or_default();
+            Ok(outcome.status.success().then(|| sections(&object())))
         };
         let (ours, theirs) = (compile(compiler, "ours.o")?, compile(&[launcher, compiler].concat(), "theirs.o")?);
         let checked = Self {
@@ -61,14 +67,20 @@ impl Checked {
         }
     }
 
-    /// Each compile may have gone to another server. Assembly, bitcode and files for Windows are not signed.
+    /// Each compile may have gone to another server. Assembly and machine code for Windows are not signed.
     pub fn check(&self, source: &str, object: &Path) -> Result<()> {
-        let found = signatures(&sections(object));
-        let is_compilers = |text: &String| text.contains("clang version") || text.starts_with("GCC: ");
-        match self.signature.as_ref().is_some_and(|ours| !found.contains(ours)) && found.iter().any(is_compilers) {
-            true => Err(self.other_compiler(&format!("`{source}`"), &found)),
-            false => Ok(()),
-        }
+        let Some(ours) = &self.signature else { return Ok(()) };
+        let bytes = std::fs::read(object).unwrap_or_default();
+        let found = signatures(&sections(&bytes));
+        let is_foreign = if bytes.starts_with(BITCODE_MAGIC) {
+            // Bitcode has its signature among other texts, with nothing to mark where it ends.
+            let holds = |text: &str| memmem::find(&bytes, text.as_bytes()).is_some();
+            holds(IN_CLANGS_SIGNATURE) && !holds(ours)
+        } else {
+            let is_compilers = |text: &String| text.contains(IN_CLANGS_SIGNATURE) || text.starts_with("GCC: ");
+            found.iter().any(is_compilers) && !found.contains(ours)
+        };
+        if is_foreign { Err(self.other_compiler(&format!("`{source}`"), &found)) } else { Ok(()) }
     }
 
     fn other_compiler(&self, what: &str, found: &[String]) -> Error {
@@ -85,9 +97,8 @@ impl Checked {
 }
 
 /// An object's code, data and signatures, by section. Symbol tables hold a file name, which a launcher may change.
-fn sections(path: &Path) -> BTreeMap<String, Vec<u8>> {
-    let bytes = std::fs::read(path).unwrap_or_default();
-    let Ok(file) = object::File::parse(&*bytes) else { return BTreeMap::new() };
+fn sections(bytes: &[u8]) -> BTreeMap<String, Vec<u8>> {
+    let Ok(file) = object::File::parse(bytes) else { return BTreeMap::new() };
     let contents = file.sections().filter(|section| section.kind() != SectionKind::Metadata);
     contents.filter_map(|section| Some((section.name().ok()?.to_owned(), section.data().ok()?.to_vec()))).collect()
 }

@@ -112,4 +112,7 @@ fn a_launcher_with_another_compiler_is_caught_and_nothing_of_it_is_kept() {
     for _ in 0..2 {
         is_caught("mixed", "`[..]runtime.c` came back from [..]");
     }
+    project.write("crosskiln.toml", project.text("crosskiln.toml") + "flags = '-flto'\n");
+    is_caught("mixed", "`[..]runtime.c` came back with other code [..]");
+    project.kiln("build --launcher env").ok();
 }
