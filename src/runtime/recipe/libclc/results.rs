@@ -3,9 +3,6 @@
 use super::places;
 use crate::engine::Fix;
 
-/// For a `double`, libclc's give 0 for -0. `maths.cl` has the same list.
-const ODD_FUNCTIONS: [&str; 8] = ["asin", "asinpi", "atan", "atanpi", "erf", "expm1", "sin", "tan"];
-
 /// The name of a fix, the faulty code, and what replaces it. A version without that code needs no fix.
 const EDITS: [(&str, &str, &str); 16] = [
     // `pow` and its kin limit a huge exponent, but not `vt`, the exponent's low part.
@@ -58,10 +55,16 @@ pub fn fixes(folder: &str) -> Vec<Fix> {
     for (name, line) in [("gamma", r"math/tgamma\.cl\r?\n"), ("saturation", r"integer/mad_sat\.cl\r?\n")] {
         fixes.push(Fix::replace(name, &places(folder, "generic", "SOURCES"), line, ""));
     }
-    for name in ODD_FUNCTIONS {
+    for name in odd_functions() {
         // libclc derives the name of the implementation from that of the function.
         let rename = format!("#define {name} __plain_{name}\n#define __clc___plain_{name} __clc_{name}\n");
         fixes.push(Fix::wrap("signed-zero", &places(folder, "generic", &format!("math/{name}.cl")), &rename, ""));
     }
     fixes
+}
+
+/// The functions that `maths.cl` wraps, since for a `double` libclc's give 0 for -0.
+fn odd_functions() -> impl Iterator<Item = &'static str> {
+    let lines = include_str!("../support/opencl/maths.cl").lines();
+    lines.filter_map(|line| line.strip_prefix("KEEPS_SIGN_OF_ZERO(")?.strip_suffix(')'))
 }
