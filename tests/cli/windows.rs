@@ -26,7 +26,7 @@ fn link_with_dll(project: &Project, flags: &str) {
 }
 
 #[test]
-fn c_runs_with_threads_and_long_doubles_and_links_to_the_same_bytes() {
+fn c_runs_with_threads_and_links_to_the_same_bytes() {
     let project = project();
     for flags in ["-O2 -flto -Wl,--gc-sections", "-static -pthread -lm"] {
         project.kiln(&format!("cc {WINDOWS} {flags} system.c -lws2_32")).ok();
@@ -36,6 +36,14 @@ fn c_runs_with_threads_and_long_doubles_and_links_to_the_same_bytes() {
     std::thread::sleep(std::time::Duration::from_secs(1));
     project.kiln("cc --target=x86_64-w64-mingw32 -static -pthread -lm system.c -lws2_32").ok().stderr("");
     assert!(first == project.read("a.exe"));
+}
+
+#[test]
+fn each_form_of_printf_and_scanf_converts_a_long_double_or_ends_the_program() {
+    let project = project();
+    project.kiln(&format!("cc {WINDOWS} -w long_double.c")).ok();
+    project.kiln("run a.exe").code(42).stdout("1.5 2.5 3.5\r\n");
+    project.kiln("run a.exe 'a 1'").code(3).says("error: a `long double` cannot be converted by a `scanf_s` [...]");
 }
 
 #[test]

@@ -20,6 +20,15 @@ const ALWAYS: [&str; 16] = [
     "libpthread.a",
 ];
 
+/// Our `printf` and `scanf` for the 80-bit `long double`.
+const FORMATS: [(&str, &str); 5] = [
+    ("format.h", include_str!("support/windows/formats/format.h")),
+    ("printing.h", include_str!("support/windows/formats/printing.h")),
+    ("printf.c", include_str!("support/windows/formats/printf.c")),
+    ("scanf.c", include_str!("support/windows/formats/scanf.c")),
+    ("console.c", include_str!("support/windows/formats/console.c")),
+];
+
 const UCRT: &str = "--with-default-msvcrt=ucrt";
 
 /// A sysroot of the headers, which all targets share.
@@ -70,7 +79,8 @@ pub fn configured(runtime: &Runtime) -> Result<Arc<Task>> {
         start_files: None,
     };
     let rules = format!("FOLDER := {}\n{}", folder(arch), include_str!("support/windows/GNUmakefile"));
-    let files = vec![("build/GNUmakefile".into(), rules)];
+    let mut files = vec![("build/GNUmakefile".into(), rules)];
+    files.extend(FORMATS.map(|(name, text)| (format!("build/formats/{name}"), text.into())));
     let configure = Configure { files, ..Configure::new(BuildSystem::Make(make), args) };
     let source = runtime.source(Project::MingwW64, &[], fixes(arch))?;
     runtime.configure("mingw-w64", (extra, Inputs::default()), source, vec![("libc", headers(runtime)?)], configure)
@@ -99,15 +109,12 @@ fn folder(arch: Arch) -> &'static str {
     if arch == Arch::Aarch64 { "libarm64" } else { "lib64" }
 }
 
+/// Import libraries then give only the addresses of the common functions, and leave their names to `FORMATS`.
 fn fixes(arch: Arch) -> Vec<Fix> {
-    let families = ["printf", "fprintf", "sprintf", "snprintf", "scanf", "fscanf", "sscanf"];
-    let functions = families.iter().flat_map(|name| [name.to_string(), format!("v{name}")]);
-    let fix = |function: String| {
-        let (file, with) = (
-            format!("mingw-w64-crt/stdio/ucrt_{function}.c"),
-            concat!("#include <stdio.h>\n", include_str!("support/windows/long_double.h")),
-        );
-        Fix::replace("long-double-formats", &[file], "#include <stdio.h>", with)
+    let lists = ["api-ms-win-crt-stdio-l1-1-0.def", "api-ms-win-crt-conio-l1-1-0.def", "ucrtbase.def.in"];
+    let fix = |list: &&str| {
+        let list = format!("mingw-w64-crt/lib-common/{list}");
+        Fix::replace("long-double-formats", &[list], r"(?m)^__(stdio|conio)_common_v\w+", "$0 DATA")
     };
-    functions.filter(|_| arch == Arch::X86_64).map(fix).collect()
+    lists.iter().filter(|_| arch == Arch::X86_64).map(fix).collect()
 }

@@ -13,5 +13,13 @@ $(FOLDER)/libwinpthread.a: $(patsubst $(PTHREADS)/%.c,pthreads/%.o,$(sort $(wild
 $(FOLDER)/libpthread.a: $(FOLDER)/libwinpthread.a
 	cp $< $@
 
+FORMATS := formats/printf.o formats/scanf.o formats/console.o
+
+$(FORMATS): %.o: %.c
+	$(CC) $(CFLAGS) -D__USE_MINGW_ANSI_STDIO=0 -c -o $@ $<
+
+lib64/libucrt_extra.a: $(FORMATS)
+lib64_libucrt_extra_a_OBJECTS += $(FORMATS)
+
 libraries.txt:
 	$(file >$@,$(sort $(notdir $($(FOLDER)_LIBRARIES) $($(FOLDER)_DATA))))
