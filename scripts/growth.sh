@@ -3,7 +3,7 @@
 # usage: growth.sh [KIND...]. `GROWTH_SCALE=N` makes both sizes N times as large.
 set -euo pipefail
 export LC_ALL=C
-kinds=${*:-variants built_variants options conditions programs sources members entries}
+kinds=${*:-variants built_variants options conditions programs sources members orphans entries}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CROSSKILN_HOME=${CROSSKILN_HOME:-$work/store}
@@ -144,6 +144,36 @@ members() {
     step "verify, the program" crosskiln verify a.elf -- "${m4f[@]}"
 }
 
+# Functions with three sections each, none of which the script places.
+orphans() {
+    {
+        seq "$size" | sed 's/.*/int data& = &, zero&; int f&(void) { return data&++ + zero&++; }/'
+        cat <<'END'
+extern volatile char _sidata[], _sdata[], _edata[], _sbss[], _ebss[];
+void reset(void) {
+    for (volatile char *to = _sdata, *from = _sidata; to < _edata;) *to++ = *from++;
+    for (volatile char *to = _sbss; to < _ebss;) *to++ = 0;
+    for (;;) {}
+}
+END
+    } >main.c
+    cat >board.ld <<'END'
+ENTRY(reset)
+MEMORY { FLASH (rx) : ORIGIN = 0, LENGTH = 16M  RAM (rwx) : ORIGIN = 0x20000000, LENGTH = 16M }
+SECTIONS {
+    .text : { *(.text) } >FLASH
+    .data : { _sdata = .; *(.data) _edata = .; } >RAM AT>FLASH
+    _sidata = LOADADDR(.data);
+    .bss : { _sbss = .; *(.bss) _ebss = .; } >RAM
+}
+END
+    "$clang" "${m4f[@]}" -O1 -ffunction-sections -fdata-sections -c main.c
+    local link=("${m4f[@]}" -nostartfiles "-Wl,--no-gc-sections" -T board.ld main.o)
+    step "lld alone" "$clang" "${link[@]}" -nostdlib -fuse-ld=lld -o plain.elf
+    step cc crosskiln cc "${link[@]}" -o a.elf
+    step "verify, lld's image" sh -c 'crosskiln verify plain.elf || true'
+}
+
 # Entries of one small source each, beside a runtime that a shared store supplies.
 entries() {
     local n
@@ -167,7 +197,7 @@ entries() {
 }
 
 declare -A usual=([variants]=100 [built_variants]=4 [options]=30 [conditions]=12 [programs]=20 [sources]=200
-    [members]=3000 [entries]=100)
+    [members]=3000 [orphans]=500 [entries]=100)
 # Work that is done once for a store would count against the smaller size.
 (
     cd "$work" && m4f_variant >crosskiln.toml && echo 'int main(void) { return 0; }' >main.c

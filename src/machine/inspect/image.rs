@@ -1,5 +1,6 @@
 //! A linked bare-metal program as it lies in memory: where each section is loaded and runs, and its symbols.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
@@ -27,6 +28,12 @@ pub struct Image<'a> {
     pub symbols: Vec<Symbol<'a>>,
     /// The weak symbols that nothing defines.
     pub undefined: Vec<&'a str>,
+    /// The places in `symbols` of the markers.
+    markers: Vec<usize>,
+    /// The places in `symbols` of those of each section, by the section's index.
+    symbols_by_section: HashMap<usize, Vec<usize>>,
+    /// The start of each loaded section and its place in `sections`, by address.
+    starts: Vec<(u64, usize)>,
 }
 
 pub struct Section<'a> {
@@ -103,10 +110,14 @@ impl<'a> Image<'a> {
             sections: Vec::new(),
             symbols: Vec::new(),
             undefined: Vec::new(),
+            markers: Vec::new(),
+            symbols_by_section: HashMap::new(),
+            starts: Vec::new(),
         };
         let data = &object.bytes;
         let outcome = if code.arch.is_64_bit() { image.fill::<Elf64>(data) } else { image.fill::<Elf32>(data) };
         outcome.map_err(|error| damaged(&object.name, error))?;
+        image.index();
         Ok(Some(image))
     }
 
@@ -117,26 +128,29 @@ impl<'a> Image<'a> {
         self.entry = header.e_entry(endian).into();
         self.has_big_endian_code = self.big_endian && self.arch == Arch::Arm && header.e_flags(endian).0 & ARM_BE8 == 0;
         let (segments, sections) = (header.program_headers(endian, data)?, header.sections(endian, data)?);
-        self.loads_headers = segments
-            .iter()
-            .any(|segment| segment.p_type(endian) == elf::PT_LOAD && matches!(segment.file_range(endian), (0, 1..)));
+        let loads = segments.iter().filter(|segment| segment.p_type(endian) == elf::PT_LOAD);
+        // Backwards, so that of two segments with one offset `rfind` meets the first.
+        let mut loads = Vec::from_iter(loads.rev().map(|load| (load.file_range(endian), load.p_paddr(endian).into())));
+        loads.sort_by_key(|((offset, _), _)| *offset);
+        self.loads_headers = loads.iter().any(|(range, _)| matches!(range, (0, 1..)));
+        let load_address_at = |wanted: u64| {
+            let (earlier, _) = loads.split_at(loads.partition_point(|((offset, _), _)| *offset <= wanted));
+            let ((offset, _), address) = earlier.iter().rfind(|((offset, size), _)| wanted - offset < *size)?;
+            Some((wanted - offset).wrapping_add(*address))
+        };
         for (index, section) in sections.enumerate() {
             let flags = section.sh_flags(endian).0;
             let (address, size): (u64, u64) = (section.sh_addr(endian).into(), section.sh_size(endian).into());
             if flags & elf::SHF_ALLOC.0 == 0 || size == 0 {
                 continue;
             }
-            let load_address = |segment: &Elf::ProgramHeader| {
-                let into = section.sh_offset(endian).into().checked_sub(segment.p_offset(endian).into())?;
-                let is_holder = segment.p_type(endian) == elf::PT_LOAD && into < segment.p_filesz(endian).into();
-                is_holder.then(|| into.wrapping_add(segment.p_paddr(endian).into()))
-            };
             let bytes = section.data(endian, data)?;
+            let offset = (!bytes.is_empty()).then(|| section.sh_offset(endian).into());
             self.sections.push(Section {
                 index: index.0,
                 name: name_of(sections.section_name(endian, section)?),
                 place: address..address.saturating_add(size),
-                load_address: segments.iter().find_map(load_address).filter(|_| !bytes.is_empty()).unwrap_or(address),
+                load_address: offset.and_then(load_address_at).unwrap_or(address),
                 alignment: section.sh_addralign(endian).into(),
                 bytes,
                 is_writable: flags & elf::SHF_WRITE.0 != 0,
@@ -168,8 +182,24 @@ impl<'a> Image<'a> {
             });
             self.symbols.push(Symbol { name, place, role, section: section.map(|index| index.0), is_in_reserve });
         }
-        self.symbols.sort_by_key(|symbol| symbol.place.start);
         Ok(())
+    }
+
+    /// A check asks the same of each section, and so must not scan them all, or all symbols, for the answer.
+    fn index(&mut self) {
+        self.symbols.sort_by_key(|symbol| symbol.place.start);
+        for (place, symbol) in self.symbols.iter().enumerate() {
+            if symbol.role == Role::Marker && symbol.name != "__global_pointer$" {
+                self.markers.push(place);
+            }
+            if let Some(section) = symbol.section {
+                self.symbols_by_section.entry(section).or_default().push(place);
+            }
+        }
+        // Backwards, so that of the sections of an overlay `rfind` meets the first.
+        let loaded = self.sections.iter().enumerate().rev().filter(|(_, section)| section.is_loaded());
+        self.starts = loaded.map(|(place, section)| (section.place.start, place)).collect();
+        self.starts.sort_by_key(|(start, _)| *start);
     }
 
     pub fn symbol(&self, name: &str) -> Option<&Symbol<'a>> {
@@ -178,7 +208,12 @@ impl<'a> Image<'a> {
 
     /// RISC-V's global pointer is left out, since it marks no place.
     pub fn markers(&self) -> impl DoubleEndedIterator<Item = &Symbol<'a>> + Clone {
-        self.symbols.iter().filter(|symbol| symbol.role == Role::Marker && symbol.name != "__global_pointer$")
+        self.markers.iter().filter_map(|place| self.symbols.get(*place))
+    }
+
+    /// By address.
+    pub fn symbols_of(&self, section: &Section) -> impl Iterator<Item = &Symbol<'a>> {
+        self.symbols_by_section.get(&section.index).into_iter().flatten().filter_map(|place| self.symbols.get(*place))
     }
 
     pub fn loaded(&self) -> impl Iterator<Item = &Section<'a>> + Clone {
@@ -196,7 +231,9 @@ impl<'a> Image<'a> {
 
     /// The pointer that the program finds at this address when it starts.
     pub fn pointer_at(&self, address: u64) -> Option<u64> {
-        let section = self.loaded().find(|section| section.place.contains(&address))?;
+        let (earlier, _) = self.starts.split_at(self.starts.partition_point(|(start, _)| *start <= address));
+        let mut earlier = earlier.iter().filter_map(|(_, place)| self.sections.get(*place));
+        let section = earlier.rfind(|section| section.place.contains(&address))?;
         let bytes = section.bytes.get((address - section.place.start) as usize..)?.get(..self.pointer_size())?;
         let append = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
         Some(if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) })

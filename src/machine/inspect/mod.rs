@@ -3,6 +3,7 @@
 mod attributes;
 mod bitcode;
 mod elf;
+pub mod extents;
 pub mod flow;
 pub mod gpu;
 pub mod image;

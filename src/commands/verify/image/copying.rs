@@ -170,7 +170,7 @@ fn left_out(layout: &Layout, copy: &[&Section], before: &Section, section: &Sect
     }
     let is_needless = section.bytes.iter().all(|byte| *byte == 0)
         && !profile::is_profiles(section)
-        && !image.symbols.iter().any(|s| s.section == Some(section.index) && !s.place.is_empty());
+        && image.symbols_of(section).all(|symbol| symbol.place.is_empty());
     let cause = match early_end {
         _ if layout.is_orphan(section) => {
             format!("the script does not place that section, and the linker put it after `{}`", before.name)

@@ -1,9 +1,12 @@
 //! Whether each section is in the right memory: no bytes to load at a RAM address, and no variables in flash.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::copying::TABLE_MARKS;
 use super::{Fault, Layout, pattern, place_with_data};
+use crate::machine::inspect::extents::Extents;
 use crate::machine::inspect::image::{Image, Role, Section, Symbol};
 use crate::runtime::recipe::instrumentation::sections::RECORDS;
 
@@ -30,12 +33,34 @@ pub(super) struct Memories<'a> {
     home: Range<u64>,
     /// Whether start-up code copies variables from the code's memory to another.
     has_flash: bool,
+    /// Whether any section is copied to a place far from the code.
+    has_ram_elsewhere: bool,
+    /// The regions of the sections that are surely in RAM.
+    ram_regions: HashSet<&'a str>,
+    /// Each of those sections, and the addresses after it that are not yet `APART`.
+    near_ram: Extents,
+    /// The address after each of them that is copied.
+    ends_of_copies: Extents,
+    is_for_loader: OnceCell<bool>,
 }
 
 impl<'a> Memories<'a> {
     pub fn of(layout: &'a Layout, text: &'a Section) -> Self {
-        let has_flash = layout.image.loaded().any(|section| section.is_copied() && section.is_writable);
-        Self { layout, text, home: stretch_around(&layout.image, text), has_flash }
+        let (image, home) = (&layout.image, stretch_around(&layout.image, text));
+        let is_surely_ram = |one: &&Section| (one.is_copied() && one.is_writable) || one.name == ".bss";
+        let ram = || image.sections.iter().filter(is_surely_ram);
+        let ends_of_copies = ram().filter(|one| one.is_copied()).map(|one| one.place.end);
+        Self {
+            layout,
+            text,
+            has_flash: image.loaded().any(|one| one.is_copied() && one.is_writable),
+            has_ram_elsewhere: image.loaded().any(|one| one.is_copied() && !home.contains(&one.place.start)),
+            home,
+            ram_regions: ram().filter_map(|one| Some(layout.script.region_of(one.name)?.name)).collect(),
+            near_ram: ram().map(|one| one.place.start..one.place.end.saturating_add(APART)).collect(),
+            ends_of_copies: ends_of_copies.map(|end| end..end.saturating_add(1)).collect(),
+            is_for_loader: OnceCell::new(),
+        }
     }
 
     pub fn is_far(&self, section: &Section) -> bool {
@@ -45,24 +70,16 @@ impl<'a> Memories<'a> {
     /// Whether the section runs in a RAM that the code is not loaded to.
     pub fn is_in_other_ram(&self, section: &Section) -> bool {
         let region_of = |section: &Section| self.layout.script.region_of(section.name);
-        let is_surely_ram = |other: &&Section| (other.is_copied() && other.is_writable) || other.name == ".bss";
-        let mut surely_ram = self.layout.image.sections.iter().filter(is_surely_ram);
         match region_of(section).zip(region_of(self.text)) {
             Some((own, of_code)) if own == of_code || own.is_writable == Some(false) => false,
-            Some((own, _)) if surely_ram.clone().any(|other| region_of(other) == Some(own)) => {
-                self.has_flash || self.is_far(section)
-            }
+            Some((own, _)) if self.ram_regions.contains(own.name) => self.has_flash || self.is_far(section),
             // Option bytes and external flash are far from the code too, but hold constants.
             Some(_) => section.is_writable && self.is_far(section),
             None => {
-                let follows = |other: &Section| {
-                    (other.place.start..other.place.end.saturating_add(APART)).contains(&section.place.start)
-                };
-                let adjoins_copy = |other: &Section| {
-                    other.is_copied() && other.place.end.abs_diff(section.place.start) <= section.alignment
-                };
-                surely_ram.clone().any(adjoins_copy)
-                    || (self.is_far(section) && (section.is_writable || surely_ram.any(follows)))
+                let (start, gap) = (section.place.start, section.alignment);
+                let around = start.saturating_sub(gap)..start.saturating_add(gap).saturating_add(1);
+                self.ends_of_copies.overlap(around)
+                    || (self.is_far(section) && (section.is_writable || self.near_ram.contain(start)))
             }
         }
     }
@@ -70,13 +87,12 @@ impl<'a> Memories<'a> {
     /// Whether the section runs where the code is, and that is known not to be RAM.
     pub fn is_in_flash(&self, section: &Section) -> bool {
         let is_read_only = |section: &Section| self.layout.script.region_of(section.name)?.is_writable.map(|is| !is);
-        let has_ram_elsewhere = || self.layout.image.loaded().any(|other| other.is_copied() && self.is_far(other));
         let region_of = |section: &Section| self.layout.script.region_of(section.name);
         let is_with_code = region_of(section).is_none_or(|own| Some(own) == region_of(self.text))
             && !section.is_copied()
             && !self.is_far(section)
             && !self.is_in_other_ram(section);
-        let code_is_in_flash = is_read_only(self.text).unwrap_or(!self.text.is_copied()) && has_ram_elsewhere();
+        let code_is_in_flash = is_read_only(self.text).unwrap_or(!self.text.is_copied()) && self.has_ram_elsewhere;
         is_read_only(section).unwrap_or(is_with_code && code_is_in_flash)
     }
 }
@@ -99,16 +115,17 @@ fn loaded_in_ram(memories: &Memories, section: &Section) -> Option<Fault> {
         return None;
     }
     let (name, start) = (section.name, section.place.start);
-    let has_variables = layout.image.symbols.iter().any(|s| s.section == Some(section.index) && s.role != Role::Marker);
+    let has_variables = layout.image.symbols_of(section).any(|symbol| symbol.role != Role::Marker);
     let only_reserves = !has_variables && section.bytes.iter().all(|byte| *byte == 0);
     let code_is_in_ram = layout.script.region_of(text.name).is_some_and(|region| region.is_writable == Some(true));
+    let is_for_loader = || *memories.is_for_loader.get_or_init(|| is_for_loader(memories));
     let no_load = format!("write `{name} (NOLOAD) :` in the script");
     let copy_it =
         format!("load it to flash with `AT>` and copy it at start-up, or, if it needs no initial value, {no_load}");
     let hint = match () {
         _ if layout.is_orphan(section) && memories.has_flash => place_with_data(section),
         _ if only_reserves => format!("it only reserves memory, so {no_load}"),
-        _ if !memories.has_flash && (code_is_in_ram || is_for_loader(memories)) => return None,
+        _ if !memories.has_flash && (code_is_in_ram || is_for_loader()) => return None,
         _ if memories.has_flash => copy_it,
         _ => format!("{copy_it}; if a loader puts the code into RAM too, give the code's region `(rwx)`"),
     };

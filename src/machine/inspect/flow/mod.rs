@@ -73,10 +73,7 @@ impl Machine<'_> {
     /// Scripts put constants into the section of the code, so symbols say which of its bytes are instructions.
     fn run_section(&mut self, section: &Section) {
         let image = self.image;
-        let (_, from_start) =
-            image.symbols.split_at(image.symbols.partition_point(|symbol| symbol.place.start < section.place.start));
-        let within = from_start.iter().take_while(|symbol| symbol.place.start < section.place.end);
-        let mut symbols = within.filter(|symbol| symbol.section == Some(section.index)).peekable();
+        let mut symbols = image.symbols_of(section).filter(|one| section.place.contains(&one.place.start)).peekable();
         let mut is_thumb = image.is_m_profile || image.entry & 1 == 1;
         let (mut address, mut code_end) = (section.place.start, section.place.end);
         while address < section.place.end {

@@ -5,12 +5,14 @@
 //! longer counts the bytes in the region. So an empty section at their end moves the region on.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::edits::Edits;
 use super::expressions::number;
 use super::regions::load_addresses_used;
 use super::survey::Survey;
 use crate::machine::inspect::Script;
+use crate::machine::inspect::extents::Extents;
 use crate::machine::inspect::link_map::LaidOut;
 use crate::machine::inspect::script::outline::{Kind, Output, Words};
 
@@ -44,6 +46,10 @@ impl Placed<'_> {
         let Self { name, result, .. } = self;
         let value = result.load_address.wrapping_add(result.size);
         Address { text: format!("LOADADDR({name}) + SIZEOF({name})"), value }
+    }
+
+    fn loaded_at(&self) -> Range<u64> {
+        self.result.load_address..self.load_end().value
     }
 
     fn states_load(&self) -> bool {
@@ -82,9 +88,11 @@ impl<'a> Loading<'a> {
         let is_apart = Vec::from_iter(
             befores.zip(&sections).map(|(before, one)| before.is_some_and(|before| one.lies_apart_from(before))),
         );
+        let bytes = sections.iter().filter(|one| one.result.has_bytes).map(Placed::loaded_at).collect();
+        let has_segments = sections.iter().any(|one| !one.section.segments.is_empty());
         let differs = |((one, address), is_apart): ((&Placed, &Option<Address>), &bool)| {
             *is_apart
-                || hides_bytes(one, &sections)
+                || hides_bytes(one, &bytes)
                 || address.as_ref().is_some_and(|own| own.value != one.result.load_address)
         };
         let first = sections.iter().zip(&addresses).zip(&is_apart).position(differs);
@@ -94,7 +102,7 @@ impl<'a> Loading<'a> {
             if let Some(address) = address {
                 edits.replace(&one.section.load_address, &format!("AT({})", address.text));
                 edits.remove(&one.section.load_region);
-                self.move_region_on(&mut edits, &sections, place);
+                self.move_region_on(&mut edits, &sections, place, has_segments);
             } else if !one.states_load()
                 && (!one.result.has_bytes || (is_apart.get(place) == Some(&true) && self.can_name(one)))
             {
@@ -195,11 +203,10 @@ impl<'a> Loading<'a> {
     }
 
     /// Adds the empty section at the end of what a section loads.
-    fn move_region_on(&self, edits: &mut Edits, sections: &[Placed], place: usize) {
+    fn move_region_on(&self, edits: &mut Edits, sections: &[Placed], place: usize, has_segments: bool) {
         let Some((one, later)) = sections.get(place..).and_then(<[_]>::split_first) else { return };
         let Some(region) = one.load_region else { return };
         let (name, end) = (&one.section.name, one.load_end().text);
-        let has_segments = sections.iter().any(|other| !other.section.segments.is_empty());
         let segment = if has_segments { ":NONE" } else { "" };
         let marker = format!("\"{name}.load_end\" {end} : AT({end}) {{ . = .; }} >{region} {segment}");
         edits.behind(one.section, &format!("{marker} . = {};", one.end().text));
@@ -218,10 +225,6 @@ fn marks_its_end(section: &Output) -> bool {
 }
 
 /// lld refuses a section without bytes whose load address, which it only inherited, is that of another's bytes.
-fn hides_bytes(one: &Placed, sections: &[Placed]) -> bool {
-    let extent = |one: &Placed| one.result.load_address..one.load_end().value;
-    let overlaps = |other: &Placed| extent(one).start < extent(other).end && extent(other).start < extent(one).end;
-    !one.result.has_bytes
-        && one.result.load_address != one.result.address
-        && sections.iter().any(|other| other.result.has_bytes && overlaps(other))
+fn hides_bytes(one: &Placed, bytes: &Extents) -> bool {
+    !one.result.has_bytes && one.result.load_address != one.result.address && bytes.overlap(one.loaded_at())
 }
